@@ -1,0 +1,9 @@
+//! What every reader shares: opening text, naming things, and saying what is wrong.
+
+mod error;
+mod names;
+mod source;
+
+pub use error::InputError;
+pub(crate) use names::{Scalar, choose, named_enum, suggest};
+pub(crate) use source::{Lines, Preset, Source, check_format_version};

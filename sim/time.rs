@@ -1,0 +1,267 @@
+//! Simulated time, in integer nanoseconds.
+
+use std::{
+    fmt,
+    iter::Sum,
+    ops::{Add, AddAssign, Sub},
+    str::FromStr,
+};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::input::InputError;
+
+const NANOS_PER_SECOND: u64 = 1_000_000_000;
+
+/// Nanoseconds since the run began.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(u64);
+
+/// A length of simulated time, in nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Delay(u64);
+
+impl Time {
+    /// The start of a run.
+    pub const ZERO: Time = Time(0);
+    /// The end of time, after about 584 years. Nothing starts here.
+    pub const NEVER: Time = Time(u64::MAX);
+
+    /// The instant `nanos` nanoseconds into the run.
+    pub const fn from_nanos(nanos: u64) -> Time {
+        Time(nanos)
+    }
+
+    /// The instant `seconds` seconds into the run.
+    pub const fn from_secs(seconds: u64) -> Time {
+        Time(seconds.saturating_mul(NANOS_PER_SECOND))
+    }
+
+    /// Nanoseconds since the run began.
+    pub const fn as_nanos(self) -> u64 {
+        self.0
+    }
+
+    /// Seconds since the run began.
+    pub fn as_secs_f64(self) -> f64 {
+        Delay(self.0).as_secs_f64()
+    }
+
+    pub(crate) const fn whole_secs(self) -> u64 {
+        self.0 / NANOS_PER_SECOND
+    }
+}
+
+impl Delay {
+    /// No time at all.
+    pub const ZERO: Delay = Delay(0);
+    /// The length of a job that has no limit.
+    pub const FOREVER: Delay = Delay(u64::MAX);
+    /// The shortest span that can be planned.
+    pub(crate) const TICK: Delay = Delay(1);
+    /// The longest time that input may state: Fluxion's planning horizon of 100 years.
+    pub(crate) const LONGEST: Delay = Delay::from_secs(3_153_600_000);
+
+    /// A length of `nanos` nanoseconds.
+    pub const fn from_nanos(nanos: u64) -> Delay {
+        Delay(nanos)
+    }
+
+    /// A length of `seconds` seconds.
+    pub const fn from_secs(seconds: u64) -> Delay {
+        Delay(seconds.saturating_mul(NANOS_PER_SECOND))
+    }
+
+    /// The length in nanoseconds.
+    pub const fn as_nanos(self) -> u64 {
+        self.0
+    }
+
+    /// The length in seconds.
+    pub fn as_secs_f64(self) -> f64 {
+        self.0 as f64 / NANOS_PER_SECOND as f64
+    }
+
+    /// Refuses what is negative, not finite, or over [`Delay::LONGEST`].
+    pub(crate) fn checked_from_secs_f64(seconds: f64) -> Option<Delay> {
+        (0.0..=Delay::LONGEST.as_secs_f64())
+            .contains(&seconds)
+            .then(|| Delay::clamped_from_secs_f64(seconds))
+    }
+
+    /// For computed values, such as samples. Whole seconds are converted apart from the fraction,
+    /// because a product in `f64` loses nanoseconds after 104 days.
+    pub(crate) fn clamped_from_secs_f64(seconds: f64) -> Delay {
+        let seconds = seconds.clamp(0.0, Delay::LONGEST.as_secs_f64());
+        let fraction = (seconds.fract() * NANOS_PER_SECOND as f64).round();
+        Delay::from_secs(seconds as u64) + Delay(fraction as u64)
+    }
+
+    /// Reads decimal seconds without passing through `f64`, so that `0.1` is exact.
+    pub(crate) fn from_decimal(text: &str) -> Option<Delay> {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let plain = |digits: &str| digits.bytes().all(|byte| byte.is_ascii_digit());
+        if whole.is_empty() || fraction.len() > 9 || !plain(whole) || !plain(fraction) {
+            return Delay::checked_from_secs_f64(text.parse().ok()?);
+        }
+        let nanos = fraction.parse().unwrap_or(0) * 10_u64.pow(9 - fraction.len() as u32);
+        Some(Delay::from_secs(whole.parse().ok()?) + Delay(nanos))
+            .filter(|&delay| delay <= Delay::LONGEST)
+    }
+
+    pub(crate) fn scaled(self, factor: f64) -> Delay {
+        Delay((self.0 as f64 * factor).round() as u64)
+    }
+
+    pub(crate) const fn times(self, count: u64) -> Delay {
+        Delay(self.0.saturating_mul(count))
+    }
+
+    /// Appends exact decimal seconds with no trailing zeros. CSV files hold millions of these.
+    pub(crate) fn write_seconds(self, out: &mut Vec<u8>) {
+        let mut digits = itoa::Buffer::new();
+        out.extend_from_slice(digits.format(self.0 / NANOS_PER_SECOND).as_bytes());
+        let nanos = self.0 % NANOS_PER_SECOND;
+        if nanos > 0 {
+            let padded = digits.format(NANOS_PER_SECOND + nanos);
+            out.push(b'.');
+            out.extend_from_slice(padded[1..].trim_end_matches('0').as_bytes());
+        }
+    }
+}
+
+impl Add<Delay> for Time {
+    type Output = Time;
+
+    /// Saturates, so an unlimited job never ends in the past.
+    fn add(self, delay: Delay) -> Time {
+        Time(self.0.saturating_add(delay.0))
+    }
+}
+
+impl Sub for Time {
+    type Output = Delay;
+
+    /// Zero if `earlier` is in fact later.
+    fn sub(self, earlier: Time) -> Delay {
+        Delay(self.0.saturating_sub(earlier.0))
+    }
+}
+
+impl Add for Delay {
+    type Output = Delay;
+
+    fn add(self, other: Delay) -> Delay {
+        Delay(self.0.saturating_add(other.0))
+    }
+}
+
+impl AddAssign for Delay {
+    fn add_assign(&mut self, other: Delay) {
+        *self = *self + other;
+    }
+}
+
+impl Sum for Delay {
+    fn sum<I: Iterator<Item = Delay>>(delays: I) -> Delay {
+        delays.fold(Delay::ZERO, Add::add)
+    }
+}
+
+/// Exact decimal seconds.
+impl fmt::Display for Delay {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut text = Vec::new();
+        self.write_seconds(&mut text);
+        formatter.pad(&String::from_utf8_lossy(&text))
+    }
+}
+
+/// Exact decimal seconds.
+impl fmt::Display for Time {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        Delay(self.0).fmt(formatter)
+    }
+}
+
+/// Reads `0`, `90` (seconds), `1ms` or `1.5h`.
+impl FromStr for Delay {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Delay, InputError> {
+        let with_unit = || {
+            let nanos = humantime::parse_duration(text.trim()).ok()?.as_nanos();
+            Some(Delay(nanos.try_into().ok()?)).filter(|&delay| delay <= Delay::LONGEST)
+        };
+        Delay::from_decimal(text.trim())
+            .or_else(with_unit)
+            .ok_or_else(|| {
+                InputError::new(
+                    format!("`{text}` is not a time between 0 and 100 years"),
+                    "give seconds, or a number and a unit: 90, 1ms, 1.5h",
+                )
+            })
+    }
+}
+
+impl Serialize for Delay {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(self.as_secs_f64())
+    }
+}
+
+impl<'de> Deserialize<'de> for Delay {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Delay, D::Error> {
+        let crate::input::Scalar(text) = Deserialize::deserialize(deserializer)?;
+        text.parse()
+            .map_err(|error: InputError| de::Error::custom(error.in_one_line()))
+    }
+}
+
+/// The half-open interval `[start, end)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Window {
+    pub(crate) start: Time,
+    pub(crate) end: Time,
+}
+
+impl Window {
+    /// A job of no length still needs its resources for an instant.
+    pub(crate) fn new(start: Time, duration: Delay) -> Window {
+        let end = start + duration.max(Delay::TICK);
+        Window { start, end }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_read_with_or_without_a_unit() {
+        for (text, nanos) in [
+            ("0", 0),
+            ("90", 90_000_000_000),
+            ("1ms", 1_000_000),
+            ("1.5h", 5_400_000_000_000),
+            ("1e-3", 1_000_000),
+            ("29363626.123456789", 29_363_626_123_456_789),
+        ] {
+            assert_eq!(text.parse::<Delay>().unwrap(), Delay(nanos), "{text}");
+        }
+    }
+
+    #[test]
+    fn impossible_times_are_refused() {
+        for text in ["", "-1", "nan", "inf", "soon", "1e30", "200years", "."] {
+            assert!(text.parse::<Delay>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn seconds_print_exactly() {
+        assert_eq!(Delay(5_000_000_000).to_string(), "5");
+        assert_eq!(Delay(1_050_000_000).to_string(), "1.05");
+        assert_eq!(Delay(1).to_string(), "0.000000001");
+    }
+}
