@@ -5,5 +5,6 @@ mod names;
 mod source;
 
 pub use error::InputError;
+pub(crate) use error::parser_error;
 pub(crate) use names::{Scalar, choose, named_enum, suggest};
 pub(crate) use source::{Lines, Preset, Source, check_format_version};

@@ -11,7 +11,7 @@ use flate2::bufread::MultiGzDecoder;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use super::{InputError, suggest};
+use super::{InputError, parser_error, suggest};
 
 /// The most that a file read whole may hold, after decompression.
 const LARGEST_DOCUMENT_BYTES: u64 = 512 << 20;
@@ -221,23 +221,15 @@ pub(crate) fn check_format_version(version: Option<i64>) -> Result<(), InputErro
 }
 
 fn toml_error(text: &str, error: &toml::de::Error) -> InputError {
-    // Serde says "unknown field `x`, expected one of `a`, `b`", which holds the makings of a hint.
-    let message = error.message().trim();
-    let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-    let located = match (quoted.split_first(), message.split_once("; ")) {
-        (Some((unknown, known)), _) if message.starts_with("unknown ") => InputError::new(
-            message.split(", expected").next().unwrap_or(message),
-            suggest(unknown, known.iter().copied()),
-        ),
-        (_, Some((problem, remedy))) => InputError::new(problem, remedy),
-        _ => InputError::new(message, "correct the TOML at this line"),
-    };
-    located.at_line(error.span().map_or(0, |at| Source::line_at(text, at.start)))
+    let line = error.span().map_or(0, |at| Source::line_at(text, at.start));
+    parser_error(error.message(), "TOML").at_line(line)
 }
 
 fn read_capped(reader: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader.take(LARGEST_DOCUMENT_BYTES).read_to_end(&mut bytes)?;
+    reader
+        .take(LARGEST_DOCUMENT_BYTES)
+        .read_to_end(&mut bytes)?;
     if bytes.len() as u64 == LARGEST_DOCUMENT_BYTES {
         return Err(io::Error::other("it is over the limit of 512 MiB"));
     }

@@ -151,6 +151,17 @@ impl Planner {
         self.earliest_fit(changes.min()?, duration, counts)
     }
 
+    /// [`Planner::earliest_fit`] for one type, whatever the others do.
+    pub(crate) fn earliest_fit_of(
+        &self,
+        resource: usize,
+        from: Time,
+        duration: Delay,
+        count: u64,
+    ) -> Option<Time> {
+        self.types[resource].earliest_fit(from, duration, count)
+    }
+
     pub(crate) fn available_in(&self, window: Window, resource: usize) -> u64 {
         let track = &self.types[resource];
         (track.capacity - track.used.peak(window)).max(0) as u64

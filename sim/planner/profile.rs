@@ -114,7 +114,9 @@ impl Profile {
                 .iter()
                 .take_while(|child| child.start < window.end)
                 .filter(|child| wanted(offset + child.low, offset + child.high))
-                .find_map(|child| (child.profile).first_where(window, offset + child.offset, wanted)),
+                .find_map(|child| {
+                    (child.profile).first_where(window, offset + child.offset, wanted)
+                }),
         }
     }
 

@@ -1,0 +1,236 @@
+//! Reads a jobspec from YAML or JSON, and refuses requests that could never mean anything.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
+use serde_saphyr::Spanned;
+
+use super::{Count, Demand, Jobspec, Resource, constraint};
+use crate::{
+    input::{InputError, Scalar, parser_error},
+    time::Delay,
+};
+
+/// `tasks` and `attributes` may be missing, as they were in 2017.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    resources: Spanned<Vec<Spanned<Entry>>>,
+    #[serde(rename = "tasks")]
+    _tasks: Option<IgnoredAny>,
+    attributes: Option<Attributes>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    #[serde(rename = "type")]
+    type_name: String,
+    count: Spanned<Value>,
+    with: Option<Vec<Spanned<Entry>>>,
+    exclusive: Option<bool>,
+    #[serde(rename = "label")]
+    _label: Option<IgnoredAny>,
+    #[serde(rename = "unit")]
+    _unit: Option<IgnoredAny>,
+    #[serde(rename = "id")]
+    _id: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Attributes {
+    system: Option<System>,
+    #[serde(rename = "user")]
+    _user: Option<IgnoredAny>,
+}
+
+/// Other keys, such as `environment`, concern the job's launch and are passed over.
+#[derive(Default, Deserialize)]
+struct System {
+    duration: Option<Spanned<Scalar>>,
+    constraints: Option<Spanned<constraint::Stated>>,
+    demands: Option<BTreeMap<String, Spanned<u64>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Range {
+    min: u64,
+    max: Option<u64>,
+    operator: Option<String>,
+    operand: Option<u64>,
+}
+
+/// Why a jobspec is refused. `resource-query` answers the two differently.
+#[derive(Clone, Debug)]
+pub(crate) enum Refusal {
+    Malformed(InputError),
+    /// Well-formed, but no machine could match it.
+    Hopeless(InputError),
+}
+
+impl Refusal {
+    pub(crate) fn into_error(self) -> InputError {
+        let (Refusal::Malformed(error) | Refusal::Hopeless(error)) = self;
+        error
+    }
+
+    pub(super) fn map(self, locate: impl FnOnce(InputError) -> InputError) -> Refusal {
+        match self {
+            Refusal::Malformed(error) => Refusal::Malformed(locate(error)),
+            Refusal::Hopeless(error) => Refusal::Hopeless(locate(error)),
+        }
+    }
+}
+
+impl From<InputError> for Refusal {
+    fn from(error: InputError) -> Refusal {
+        Refusal::Malformed(error)
+    }
+}
+
+fn hopeless(problem: impl Into<String>, remedy: &str) -> Refusal {
+    Refusal::Hopeless(InputError::new(problem, remedy))
+}
+
+pub(super) fn parse(text: &str) -> Result<Jobspec, Refusal> {
+    let document: Document = serde_saphyr::from_str(text).map_err(|error| {
+        let line = error.location().map_or(1, |location| location.line());
+        parser_error(&error.without_snippet().to_string(), "jobspec").at_line(line)
+    })?;
+    if document.resources.value.is_empty() {
+        let error = InputError::new("`resources` is empty", "ask for at least one resource");
+        return Err(error.at_line(line(&document.resources)).into());
+    }
+    let mut jobspec = Jobspec::of(check_level(document.resources.value, false)?);
+
+    let system = document.attributes.and_then(|attributes| attributes.system);
+    let system = system.unwrap_or_default();
+    if let Some(duration) = system.duration {
+        jobspec.duration =
+            whole_seconds(&duration.value.0).map_err(|e| e.at_line(line(&duration)))?;
+    }
+    if let Some(stated) = system.constraints {
+        let line = line(&stated);
+        jobspec.constraint = Some(stated.value.check().map_err(|error| error.at_line(line))?);
+    }
+    let demands = system.demands.unwrap_or_default().into_iter();
+    jobspec.demands = (demands.filter(|(_, amount)| amount.value > 0))
+        .map(|(subsystem, amount)| Demand {
+            subsystem,
+            per_node: amount.value,
+            line: line(&amount),
+        })
+        .collect();
+    Ok(jobspec)
+}
+
+fn line<T>(spanned: &Spanned<T>) -> u64 {
+    spanned.referenced.line()
+}
+
+/// Fluxion plans in whole seconds, and rounds up.
+fn whole_seconds(text: &str) -> Result<Option<Delay>, InputError> {
+    let duration: Delay = text.parse().map_err(|error: InputError| {
+        InputError::new(format!("bad duration: {}", error.problem()), error.remedy())
+    })?;
+    let seconds = duration.as_nanos().div_ceil(Delay::from_secs(1).as_nanos());
+    Ok((seconds > 0).then(|| Delay::from_secs(seconds)))
+}
+
+/// `within_exclusive` says whether a slot or an exclusive entry is above.
+fn check_level(
+    entries: Vec<Spanned<Entry>>,
+    within_exclusive: bool,
+) -> Result<Vec<Resource>, Refusal> {
+    let mut level: Vec<Resource> = Vec::new();
+    for entry in entries {
+        let line = line(&entry);
+        let locate = |refusal: Refusal| refusal.map(|error| error.at_line(line));
+        let resource = check_entry(entry.value, line, within_exclusive).map_err(locate)?;
+        let clash = if level
+            .iter()
+            .any(|other| other.type_name == resource.type_name)
+        {
+            hopeless(
+                format!("type `{}` appears twice at one level", resource.type_name),
+                "merge the two entries into one",
+            )
+        } else if level
+            .iter()
+            .any(|other| other.is_slot() || resource.is_slot())
+        {
+            hopeless(
+                "a slot cannot have a sibling",
+                "move the sibling into the slot",
+            )
+        } else {
+            level.push(resource);
+            continue;
+        };
+        return Err(locate(clash));
+    }
+    Ok(level)
+}
+
+fn check_entry(entry: Entry, line: u64, within_exclusive: bool) -> Result<Resource, Refusal> {
+    if entry.count.value == 0 {
+        let problem = format!("the `count` of `{}` is 0", entry.type_name);
+        return Err(hopeless(
+            problem,
+            "ask for at least one, or remove the entry",
+        ));
+    }
+    let mut resource = Resource {
+        count: count(&entry.count.value).map_err(|e| e.at_line(self::line(&entry.count)))?,
+        exclusive: entry.exclusive == Some(true),
+        line,
+        ..Resource::shared(entry.type_name.trim(), 1)
+    };
+    if within_exclusive && entry.exclusive == Some(false) && !resource.is_slot() {
+        return Err(hopeless(
+            format!(
+                "`{}` says `exclusive: false` inside a slot or an exclusive resource",
+                entry.type_name
+            ),
+            "remove that line, or move the entry above the slot",
+        ));
+    }
+    let encloses = within_exclusive || resource.exclusive || resource.is_slot();
+    resource.with = check_level(entry.with.unwrap_or_default(), encloses)?;
+    match resource.with.first() {
+        None if resource.is_slot() => Err(hopeless(
+            "the slot is empty",
+            "list what each slot holds under `with`",
+        )),
+        Some(inner) if resource.is_slot() && inner.is_slot() => Err(hopeless(
+            "a slot cannot directly hold a slot",
+            "merge the two, and multiply their counts",
+        )),
+        _ => Ok(resource),
+    }
+}
+
+fn count(stated: &Value) -> Result<Count, InputError> {
+    let count = match stated {
+        Value::Number(number) => Count::from_text(&number.as_f64().unwrap_or(0.0).to_string()),
+        Value::String(text) => Count::from_text(text),
+        _ => (Range::deserialize(stated)
+            .ok()
+            .filter(|range| range.min > 0))
+        .map(|range| {
+            let operator = range.operator.as_deref().unwrap_or("+");
+            Count::range(range.min, range.max, operator, range.operand.unwrap_or(1))
+        }),
+    };
+    count.unwrap_or_else(|| {
+        Err(InputError::new(
+            format!("`count` is {stated}"),
+            "give a whole number of 1 or more, or {min, max, operator, operand}",
+        ))
+    })
+}
