@@ -1,1 +1,5 @@
-fn main(){}
+//! The `hiersim` command.
+
+fn main() -> std::process::ExitCode {
+    hiersim::run_cli()
+}

@@ -1,0 +1,295 @@
+//! `hiersim query`: `resource-query`'s flags, and the loop that feeds it commands.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, IsTerminal, Read},
+    path::PathBuf,
+    sync::Arc,
+    time::Instant,
+};
+
+use rustyline::{
+    Editor, Helper, completion, error::ReadlineError, highlight::Highlighter, hint::Hinter,
+    history::DefaultHistory, validate::Validator,
+};
+
+use super::{Failure, load_machine};
+use crate::{
+    input::InputError,
+    machine::{Machine, MachineFormat},
+    matcher::{MatchOptions, Matcher},
+    query::{
+        CommandError, Flow, GraphFormat, MatchFormat, Output, Session, Style, command_names,
+        lacking,
+    },
+    results::write_whole,
+};
+
+const LONGEST_COMMAND_BYTES: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+#[command(
+    args_override_self = true,
+    after_help = "Example:
+  echo 'match allocate workloads/one-core.yaml' | hiersim query -L medium -P low
+
+Commands come from standard input. `help` lists them."
+)]
+pub(super) struct QueryArgs {
+    /// GRUG or JGF file, preset or shorthand
+    #[arg(
+        short = 'L',
+        long,
+        visible_short_alias = 'G',
+        visible_alias = "grug",
+        alias = "machine"
+    )]
+    #[arg(value_name = "MACHINE", default_value = "tiny")]
+    load_file: String,
+    /// grug or jgf. The content tells, so this is only checked
+    #[arg(short = 'f', long, value_name = "FORMAT")]
+    load_format: Option<String>,
+    /// Keep only these types, separated by commas. Children of the others move up
+    #[arg(short = 'W', long, value_name = "TYPES")]
+    load_allowlist: Option<String>,
+    /// CA, IBA, IBBA, PFS1BA, PA, VA, C+IBA, C+PFS1BA, C+PA, IB+IBBA, C+P+IBA, V+PFS1BA or ALL
+    #[arg(short = 'S', long, value_name = "MATCHER", default_value = "CA")]
+    match_subsystems: String,
+    /// first, firstnodex, low, high, lonode, hinode, lonodex, hinodex, locality, variation, or spelled out
+    #[arg(short = 'P', long, value_name = "POLICY", default_value = "first")]
+    match_policy: String,
+    /// simple, pretty_simple, jgf, rlite, rv1 or rv1_nosched
+    #[arg(short = 'F', long, value_name = "FORMAT", default_value = "simple")]
+    match_format: String,
+    /// Pairs such as rack:node, or none
+    #[arg(
+        short,
+        long,
+        value_name = "FILTERS",
+        default_value = "ALL:core,ALL:node"
+    )]
+    prune_filters: String,
+    /// fast or exhaustive. Both select the same
+    #[arg(long, default_value = "fast")]
+    traversal: String,
+    /// Only simple
+    #[arg(short = 'T', long, value_name = "POLICY", default_value = "simple")]
+    traverser_policy: String,
+    /// dot or graphml
+    #[arg(short, long, value_name = "FORMAT", default_value = "dot")]
+    graph_format: String,
+    /// On exit, export the matcher's graph to BASENAME.dot or BASENAME.graphml
+    #[arg(short = 'o', long, visible_alias = "output", value_name = "BASENAME")]
+    graph_output: Option<String>,
+    /// Write results to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    test_output: Option<PathBuf>,
+    /// Print the time and the visits of each match
+    #[arg(short, long)]
+    elapse_time: bool,
+    /// Give the reason for every failed match, as at a terminal
+    #[arg(long)]
+    explain: bool,
+    /// Show no prompt
+    #[arg(short, long)]
+    disable_prompt: bool,
+    /// Accepted and not needed: the graph is sized before it is made
+    #[arg(short, long, value_name = "SIZE")]
+    reserve_vtx_vec: Option<u64>,
+}
+
+impl QueryArgs {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        self.refuse_what_we_lack()?;
+        let is_terminal = io::stdin().is_terminal();
+        let graph_format: GraphFormat = self.graph_format.parse()?;
+        let style = Style {
+            format: self.match_format.parse::<MatchFormat>()?,
+            elapsed: self.elapse_time,
+            explains: self.explain || is_terminal,
+        };
+        let options = (MatchOptions::default().policy(self.match_policy.parse()?))
+            .traversal(self.traversal.parse()?)
+            .subsystems(&self.match_subsystems)?
+            .prune_filters(&self.prune_filters)?;
+
+        let began = Instant::now();
+        let matcher = Matcher::new(Arc::new(self.machine()?), &options)?;
+        if self.elapse_time {
+            let machine = matcher.machine();
+            let edges: usize = machine.subsystems().iter().map(|s| s.edge_count()).sum();
+            super::print(&format!(
+                "INFO: Graph Load Time: {}\nINFO: Vertex Count: {}\nINFO: Edge Count: {edges}\n",
+                began.elapsed().as_secs_f64(),
+                machine.vertex_count(),
+            ))?;
+        }
+        let create =
+            |path: &PathBuf| File::create(path).map_err(|cause| Failure::writing(path, cause));
+        let file = self.test_output.as_ref().map(create).transpose()?;
+
+        let mut session = Session::new(matcher, Output::new(file), style);
+        let mistakes = match is_terminal {
+            true => converse(&mut session, !self.disable_prompt).map(|()| 0),
+            false => follow_script(&mut session),
+        };
+        let results = self.test_output.as_deref().unwrap_or("the output".as_ref());
+        let mistakes = (mistakes.and_then(|count| session.pause().map(|()| count)))
+            .map_err(|cause| Failure::writing(results, cause))?;
+        if let Some(basename) = &self.graph_output {
+            let path = PathBuf::from(format!("{basename}.{graph_format}"));
+            write_whole(&path, session.export_graph(graph_format).as_bytes())?;
+        }
+        // The process is about to end, and freeing a million vertices one by one only delays that.
+        std::mem::forget(session);
+        match mistakes {
+            0 => Ok(()),
+            _ => Err(InputError::new(
+                format!("{mistakes} of the commands failed"),
+                "see the errors above",
+            )
+            .into()),
+        }
+    }
+
+    fn refuse_what_we_lack(&self) -> Result<(), InputError> {
+        match self.load_format.as_deref() {
+            Some(format @ ("hwloc" | "rv1exec" | "rv1exec_force" | "jgf_shorthand")) => {
+                return Err(lacking(
+                    &format!("load format `{format}`"),
+                    "give the machine as GRUG or JGF",
+                ));
+            }
+            Some(format) => drop(format.parse::<MachineFormat>()?),
+            None => {}
+        }
+        if self.match_format == "jgf_shorthand" {
+            return Err(lacking("match format `jgf_shorthand`", "use -F jgf"));
+        }
+        match self.traverser_policy.as_str() {
+            "flexible" => Err(lacking("traverser policy `flexible`", "leave out -T")),
+            other => crate::input::choose("traverser policy", other, &[("simple", ())]),
+        }
+    }
+
+    fn machine(&self) -> Result<Machine, InputError> {
+        let mut machine = load_machine(&self.load_file)?;
+        if let Some(list) = &self.load_allowlist {
+            let names: Vec<&str> = list.split(',').map(str::trim).collect();
+            for error in names
+                .iter()
+                .filter_map(|name| machine.require_kind(name).err())
+            {
+                super::warn(&error);
+            }
+            machine.keep_only_types(&names);
+        }
+        Ok(machine)
+    }
+}
+
+/// Runs one line and reports its failure. `None` means that the line was a mistake.
+fn obey(session: &mut Session, line: &str, number: u64) -> io::Result<Option<Flow>> {
+    let locate = |error: InputError| {
+        if number > 0 {
+            error.at_line(number).in_file("<stdin>")
+        } else {
+            error
+        }
+    };
+    match session.execute(line) {
+        Ok(flow) => Ok(Some(flow)),
+        Err(CommandError::Output(cause)) => Err(cause),
+        Err(CommandError::Absent(error)) => {
+            session.output.diagnostic("warning", locate(error))?;
+            Ok(Some(Flow::Continue))
+        }
+        Err(CommandError::Invalid(error)) => session
+            .output
+            .diagnostic("error", locate(error))
+            .map(|()| None),
+    }
+}
+
+/// Returns the number of lines that were mistakes.
+fn follow_script(session: &mut Session) -> io::Result<u64> {
+    let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
+    let (mut line, mut mistakes) = (Vec::new(), 0);
+    for number in 1.. {
+        if !input.buffer().contains(&b'\n') {
+            session.pause()?;
+        }
+        line.clear();
+        match input
+            .by_ref()
+            .take(LONGEST_COMMAND_BYTES)
+            .read_until(b'\n', &mut line)? as u64
+        {
+            0 => break,
+            LONGEST_COMMAND_BYTES => {
+                let problem = format!("<stdin>:{number}: the command is over the limit of 1 MiB");
+                return session
+                    .output
+                    .diagnostic("error", problem)
+                    .map(|()| mistakes + 1);
+            }
+            _ => {}
+        }
+        match obey(session, &String::from_utf8_lossy(&line), number)? {
+            Some(Flow::Quit) => break,
+            Some(Flow::Continue) => {}
+            None => mistakes += 1,
+        }
+    }
+    Ok(mistakes)
+}
+
+fn converse(session: &mut Session, shows_prompt: bool) -> io::Result<()> {
+    let mut editor: Editor<Completer, DefaultHistory> = Editor::new().map_err(io::Error::other)?;
+    editor.set_helper(Some(Completer::default()));
+    loop {
+        session.pause()?;
+        let line = match editor.readline(if shows_prompt { "resource-query> " } else { "" }) {
+            Ok(line) => line,
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) => return Ok(()),
+            Err(error) => return Err(io::Error::other(error)),
+        };
+        editor.add_history_entry(&line).map_err(io::Error::other)?;
+        if obey(session, &line, 0)? == Some(Flow::Quit) {
+            return Ok(());
+        }
+    }
+}
+
+/// Completes the first word as a command, and later ones as files.
+#[derive(Default)]
+struct Completer(completion::FilenameCompleter);
+
+impl completion::Completer for Completer {
+    type Candidate = String;
+
+    fn complete(
+        &self,
+        line: &str,
+        at: usize,
+        _: &rustyline::Context,
+    ) -> rustyline::Result<(usize, Vec<String>)> {
+        if line[..at].contains(' ') {
+            let (start, files) = self.0.complete_path(line, at)?;
+            return Ok((
+                start,
+                files.into_iter().map(|file| file.replacement).collect(),
+            ));
+        }
+        let names = command_names().filter(|name| name.starts_with(&line[..at]));
+        Ok((0, names.map(|name| format!("{name} ")).collect()))
+    }
+}
+
+impl Hinter for Completer {
+    type Hint = String;
+}
+impl Highlighter for Completer {}
+impl Validator for Completer {}
+impl Helper for Completer {}

@@ -1,0 +1,47 @@
+//! Lines up columns for a terminal.
+
+use std::fmt;
+
+/// Columns of numbers are set to the right, and all others to the left.
+pub(super) struct Table {
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub(super) fn new<'a>(headings: impl IntoIterator<Item = &'a str>) -> Table {
+        Table {
+            rows: vec![headings.into_iter().map(str::to_owned).collect()],
+        }
+    }
+
+    pub(super) fn row(&mut self, cells: impl IntoIterator<Item = String>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let layout = |column: usize| {
+            let cells = || self.rows.iter().map(move |row| row[column].as_str());
+            let is_number =
+                |cell: &str| cell.is_empty() || cell.trim_end_matches('%').parse::<f64>().is_ok();
+            let is_numeric = self.rows[0][column] != "shape" && cells().skip(1).all(is_number);
+            (
+                cells().map(|cell| cell.chars().count()).max().unwrap_or(0),
+                is_numeric,
+            )
+        };
+        let layouts: Vec<_> = (0..self.rows[0].len()).map(layout).collect();
+        for row in &self.rows {
+            let cells =
+                row.iter()
+                    .zip(&layouts)
+                    .map(|(cell, &(width, is_numeric))| match is_numeric {
+                        true => format!("{cell:>width$}"),
+                        false => format!("{cell:<width$}"),
+                    });
+            writeln!(out, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
+        }
+        Ok(())
+    }
+}

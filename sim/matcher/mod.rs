@@ -1,0 +1,411 @@
+//! Which resources? Matches requests to a graph as Fluxion does, and keeps track of the result.
+
+mod catalog;
+mod graph;
+mod options;
+mod policy;
+mod request;
+mod reserve;
+mod search;
+mod selection;
+mod share;
+mod state;
+mod status;
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use catalog::Catalog;
+pub(crate) use graph::{Graph, Place};
+pub use options::{MatchOptions, Traversal};
+pub(crate) use options::{PruneFilters, Subsystems};
+pub use policy::{MatchPolicy, Vertex, Visitor};
+pub(crate) use request::Request;
+pub(crate) use search::Visits;
+pub(crate) use selection::{Pick, Selection};
+pub(crate) use share::Lease;
+
+use crate::{
+    input::InputError,
+    jobspec::Jobspec,
+    machine::Machine,
+    time::{Delay, Time, Window},
+};
+use policy::{ById, Scoring};
+use search::{Index, Probe, When};
+use state::{Booking, Budget, Change, Conditions, Ledger, Timeline};
+
+/// Selects resources for jobspecs, and remembers who has what.
+///
+/// Its clock stays at zero, as that of `resource-query` does.
+///
+/// ```
+/// use std::sync::Arc;
+/// use hiersim::{Jobspec, Machine, MatchOptions, Matcher, Time};
+///
+/// let machine = Arc::new(Machine::load("node:1/core:4")?);
+/// let mut matcher = Matcher::new(machine, &MatchOptions::default())?;
+/// let node = Jobspec::parse(
+///     "{resources: [{type: node, count: 1, exclusive: true}], attributes: {system: {duration: 60}}}",
+/// )?;
+/// let first = matcher.allocate(&node)?.expect("the machine is idle");
+/// assert!(matcher.allocate(&node)?.is_none());
+/// let second = matcher.allocate_or_reserve(&node)?.expect("the node comes free");
+/// assert_eq!(second.start(), Time::from_secs(60));
+/// matcher.cancel(first);
+/// # Ok::<(), hiersim::InputError>(())
+/// ```
+#[derive(Debug)]
+pub struct Matcher {
+    catalog: Arc<Catalog>,
+    graph: Graph,
+    policy: MatchPolicy,
+    /// Set if the fast traversal was asked for and serves this policy and graph.
+    fast_scoring: Option<ById>,
+    /// Windows end here at the latest.
+    horizon: Time,
+    ledger: Ledger,
+    timeline: Option<Box<Timeline>>,
+    conditions: Conditions,
+    budget: Budget,
+    index: Index,
+    /// By grant.
+    bookings: Vec<Option<Booking>>,
+    vacant_bookings: Vec<u32>,
+    nodes: OnceLock<Vec<Place>>,
+    effort: Effort,
+}
+
+/// An allocation or a reservation, to be handed back to the [`Matcher`] that made it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Grant {
+    booking: u32,
+    start: Time,
+}
+
+impl Grant {
+    /// When the resources are the job's.
+    pub fn start(&self) -> Time {
+        self.start
+    }
+}
+
+/// What the last operation took.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Effort {
+    /// By our own traversal.
+    pub(crate) visits: Visits,
+    /// The vertices that Fluxion's walk would have visited. No shortcut of ours changes this.
+    pub(crate) modelled: u64,
+}
+
+/// What to do if the resources are not free now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum IfBusy {
+    Fail,
+    Reserve,
+}
+
+impl Matcher {
+    /// A matcher over a whole, idle machine.
+    pub fn new(machine: Arc<Machine>, options: &MatchOptions) -> Result<Matcher, InputError> {
+        let catalog = Arc::new(Catalog::new(machine, options.subsystems, &options.filters)?);
+        let mut matcher = Matcher::whole(catalog, options.policy.clone(), options.traversal);
+        matcher.horizon = Time::ZERO + Delay::LONGEST;
+        Ok(matcher)
+    }
+
+    /// Allocates resources now, if enough are free for the jobspec's duration.
+    pub fn allocate(&mut self, jobspec: &Jobspec) -> Result<Option<Grant>, InputError> {
+        self.match_jobspec(jobspec, IfBusy::Fail)
+    }
+
+    /// Allocates now, or else reserves at the earliest time that the jobspec matches.
+    pub fn allocate_or_reserve(&mut self, jobspec: &Jobspec) -> Result<Option<Grant>, InputError> {
+        self.match_jobspec(jobspec, IfBusy::Reserve)
+    }
+
+    /// Whether the jobspec matches the empty machine with everything up.
+    pub fn is_satisfiable(&self, jobspec: &Jobspec) -> Result<bool, InputError> {
+        let request = Request::new(&self.catalog, jobspec)?;
+        Ok(self.satisfies(&request).0)
+    }
+
+    /// Says why the jobspec cannot be allocated now: which level runs short, and by how much.
+    pub fn explain(&self, jobspec: &Jobspec) -> Result<String, InputError> {
+        let request = Request::new(&self.catalog, jobspec)?;
+        Ok(self.why_not_now(&request, jobspec.duration.unwrap_or(Delay::FOREVER)))
+    }
+
+    /// Frees a grant's resources. Other reservations stay where they are.
+    ///
+    /// # Panics
+    /// May panic if another matcher made the grant.
+    pub fn cancel(&mut self, grant: Grant) {
+        self.unbook(grant);
+    }
+
+    /// The paths of the vertices that a grant holds, in preorder.
+    ///
+    /// # Panics
+    /// May panic if another matcher made the grant.
+    pub fn paths(&self, grant: &Grant) -> Vec<String> {
+        let path = |place| {
+            self.machine()
+                .path(self.catalog.dominant(), self.graph.vertex(place))
+        };
+        self.selection(grant).held().filter_map(path).collect()
+    }
+
+    /// The vertices that the last allocation or reservation looked at.
+    pub fn vertices_visited(&self) -> u64 {
+        self.effort.visits.seen
+    }
+
+    pub(crate) fn whole(
+        catalog: Arc<Catalog>,
+        policy: MatchPolicy,
+        traversal: Traversal,
+    ) -> Matcher {
+        let graph = Graph::whole(&catalog);
+        let budget = Budget::whole(&catalog, &graph);
+        let mut matcher = Matcher::over(catalog, graph, budget, policy, traversal);
+        for vertex in matcher.machine().down_at_start() {
+            matcher.set_down(vertex, true);
+        }
+        matcher
+    }
+
+    fn over(
+        catalog: Arc<Catalog>,
+        graph: Graph,
+        budget: Budget,
+        policy: MatchPolicy,
+        traversal: Traversal,
+    ) -> Matcher {
+        let ledger = Ledger::new(&catalog, &graph);
+        let fast_scoring = match policy.scoring {
+            Scoring::ById(by_id) if traversal == Traversal::Fast && !graph.has_twins() => {
+                Some(by_id)
+            }
+            _ => None,
+        };
+        let index = match fast_scoring.is_some() && policy.early_stop {
+            true => Index::by_weight(&graph, &ledger),
+            false => Index::default(),
+        };
+        Matcher {
+            catalog,
+            graph,
+            policy,
+            fast_scoring,
+            horizon: Time::NEVER,
+            ledger,
+            timeline: None,
+            conditions: Conditions::default(),
+            budget,
+            index,
+            bookings: Vec::new(),
+            vacant_bookings: Vec::new(),
+            nodes: OnceLock::new(),
+            effort: Effort::default(),
+        }
+    }
+
+    fn match_jobspec(
+        &mut self,
+        jobspec: &Jobspec,
+        if_busy: IfBusy,
+    ) -> Result<Option<Grant>, InputError> {
+        let request = Request::new(&self.catalog, jobspec)?;
+        Ok(self.place(
+            &request,
+            Time::ZERO,
+            jobspec.duration.unwrap_or(Delay::FOREVER),
+            if_busy,
+        ))
+    }
+
+    /// Allocates or reserves. A grant that starts after `now` is a reservation.
+    pub(crate) fn place(
+        &mut self,
+        request: &Request,
+        now: Time,
+        duration: Delay,
+        if_busy: IfBusy,
+    ) -> Option<Grant> {
+        let booking = self.find(request, Place::ROOT, now, duration, if_busy)?;
+        Some(self.book(booking))
+    }
+
+    /// Selects without allocating. Like Fluxion, it still steers later early-stop searches.
+    pub(crate) fn preview(
+        &mut self,
+        request: &Request,
+        duration: Delay,
+        if_busy: IfBusy,
+    ) -> Option<(Selection, Window)> {
+        let mut booking = self.find(request, Place::ROOT, Time::ZERO, duration, if_busy)?;
+        booking.is_reservation = true;
+        let grant = self.book(booking);
+        let booking = self.unbook(grant);
+        Some((booking.selection, booking.window))
+    }
+
+    /// Whether the request could be allocated now.
+    pub(crate) fn fits(&mut self, request: &Request, now: Time, duration: Delay) -> bool {
+        self.find(request, Place::ROOT, now, duration, IfBusy::Fail)
+            .is_some()
+    }
+
+    fn find(
+        &mut self,
+        request: &Request,
+        top: Place,
+        now: Time,
+        duration: Delay,
+        if_busy: IfBusy,
+    ) -> Option<Booking> {
+        if let Some(scoring) = self
+            .fast_scoring
+            .filter(|_| !self.policy.early_stop && top == Place::ROOT)
+        {
+            (self.index).prepare((&self.catalog, &self.graph, &self.ledger), scoring, request);
+        }
+        let window = self.window(now, duration);
+        let probe = Probe::new(self, request, When::Now(window));
+        let mut visits = Visits::default();
+        let found = search::search(probe, top, &mut visits);
+        let modelled = match &found {
+            Some((selection, _)) => self.modelled_walk(selection, self.ledger.walk_size()),
+            None if probe.may_have(top, &probe.needs_beneath(top)) => self.ledger.walk_size(),
+            None => 1,
+        };
+        self.effort = Effort { visits, modelled };
+        let (selection, draws, window) = match (found, if_busy) {
+            (Some((selection, draws)), _) => (selection, draws, window),
+            (None, IfBusy::Fail) => return None,
+            (None, IfBusy::Reserve) => {
+                let later = self.search_later(request, now, duration)?;
+                self.effort.modelled += self.modelled_walk(&later.0, self.graph.len() as u64);
+                later
+            }
+        };
+        Some(Booking {
+            selection,
+            window,
+            is_reservation: window.start > now,
+            draws,
+        })
+    }
+
+    /// A successful early stop visits about what it selects. Other policies walk all that is open.
+    fn modelled_walk(&self, selection: &Selection, open: u64) -> u64 {
+        match self.policy.early_stop {
+            true => selection.picks().len() as u64,
+            false => open,
+        }
+    }
+
+    /// Whether the request matches the idle graph, and the visits that it took to tell.
+    pub(crate) fn satisfies(&self, request: &Request) -> (bool, Visits) {
+        let mut visits = Visits::default();
+        let found = search::search(
+            Probe::new(self, request, When::Idle),
+            Place::ROOT,
+            &mut visits,
+        );
+        (found.is_some(), visits)
+    }
+
+    pub(crate) fn why_not_now(&self, request: &Request, duration: Delay) -> String {
+        search::explain(Probe::new(
+            self,
+            request,
+            When::Now(self.window(Time::ZERO, duration)),
+        ))
+    }
+
+    pub(crate) fn why_never(&self, request: &Request) -> String {
+        search::explain(Probe::new(self, request, When::Idle))
+    }
+
+    fn window(&self, start: Time, duration: Delay) -> Window {
+        let end = Window::new(start, duration).end.min(self.horizon);
+        Window { start, end }
+    }
+
+    fn book(&mut self, booking: Booking) -> Grant {
+        self.apply(&booking, Change::Book);
+        let start = booking.window.start;
+        let index = self.vacant_bookings.pop().unwrap_or_else(|| {
+            self.bookings.push(None);
+            self.bookings.len() as u32 - 1
+        });
+        self.bookings[index as usize] = Some(booking);
+        Grant {
+            booking: index,
+            start,
+        }
+    }
+
+    fn unbook(&mut self, grant: Grant) -> Booking {
+        let booking = self.bookings[grant.booking as usize].take();
+        let booking = booking.expect("the grant is this matcher's");
+        self.vacant_bookings.push(grant.booking);
+        self.apply(&booking, Change::Unbook);
+        booking
+    }
+
+    fn apply(&mut self, booking: &Booking, change: Change) {
+        let (catalog, graph) = (&*self.catalog, &self.graph);
+        self.ledger.apply(catalog, graph, booking, change);
+        if change == Change::Book && self.policy.early_stop {
+            self.ledger.reweigh(catalog, graph, &booking.selection);
+        }
+        if let Some(timeline) = &mut self.timeline {
+            timeline.apply(catalog, graph, booking, change);
+        }
+        self.budget.apply(booking, change);
+        self.index.refresh(graph, &self.ledger, &booking.selection);
+    }
+
+    fn booking(&self, grant: &Grant) -> &Booking {
+        let booking = self.bookings[grant.booking as usize].as_ref();
+        booking.expect("the grant is this matcher's")
+    }
+
+    pub(crate) fn selection(&self, grant: &Grant) -> &Selection {
+        &self.booking(grant).selection
+    }
+
+    pub(crate) fn planned_window(&self, grant: &Grant) -> Window {
+        self.booking(grant).window
+    }
+
+    pub(crate) fn effort(&self) -> Effort {
+        self.effort
+    }
+
+    pub(crate) fn policy(&self) -> &MatchPolicy {
+        &self.policy
+    }
+
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub(crate) fn machine(&self) -> &Machine {
+        &self.catalog.machine
+    }
+
+    pub(crate) fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// In preorder.
+    pub(crate) fn nodes(&self) -> &[Place] {
+        (self.nodes).get_or_init(|| self.graph.of_kind(self.catalog.node).collect())
+    }
+}

@@ -1,0 +1,191 @@
+//! A jobspec, checked against a machine and compiled for searching.
+
+use std::ops::Range;
+
+use super::catalog::{Amounts, Catalog};
+use crate::{
+    input::InputError,
+    jobspec::{Constraint, Count, Jobspec, Resource},
+    machine::Kind,
+};
+
+/// Sibling entries, which are consecutive.
+pub(super) type Level = Range<usize>;
+
+/// Says what, and not for how long, so that jobs of one size share it.
+#[derive(Clone, Debug)]
+pub(crate) struct Request {
+    pub(super) entries: Vec<Entry>,
+    pub(super) top: Level,
+    /// A lower bound on what the whole request takes.
+    pub(super) needs: Amounts,
+    pub(super) constraint: Option<Constraint>,
+    /// The amount for each node, by index of the catalog's supplies.
+    pub(super) demands: Vec<(usize, u64)>,
+    /// Whether it is for a child instance's share, which a whole-node policy must not widen.
+    pub(super) is_share: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    /// `None` for a slot.
+    pub(super) kind: Option<Kind>,
+    pub(super) count: Count,
+    /// Marked so, in a slot, or beneath an exclusive entry.
+    pub(super) exclusive: bool,
+    /// Some entry of the type says `exclusive: true`, so a chosen vertex brings its subtree.
+    pub(super) brings_subtree: bool,
+    pub(super) with: Level,
+    pub(super) with_any_depth: bool,
+    /// A lower bound on what lies beneath one candidate, or in one slot.
+    pub(super) needs: Amounts,
+    /// The same with the candidate itself: what a subtree must have to offer one.
+    pub(super) needs_with_self: Amounts,
+    /// Whether a subtree with all its cores held can offer no candidate.
+    pub(super) needs_free_core: bool,
+}
+
+impl Request {
+    pub(crate) fn new(catalog: &Catalog, jobspec: &Jobspec) -> Result<Request, InputError> {
+        let mut compiler = Compiler {
+            catalog,
+            jobspec,
+            entries: Vec::new(),
+        };
+        let top = compiler.level(&jobspec.resources, false)?;
+        let mut demands = Vec::new();
+        for demand in &jobspec.demands {
+            let subsystem = (catalog.machine.require_subsystem(&demand.subsystem))
+                .map_err(|error| jobspec.locate(demand.line, error))?;
+            let supply = catalog
+                .supplies
+                .iter()
+                .position(|s| s.subsystem == subsystem);
+            demands.extend(supply.map(|supply| (supply, demand.per_node)));
+        }
+        Ok(Request {
+            needs: compiler.needs_of(top.clone()),
+            entries: compiler.entries,
+            top,
+            constraint: jobspec.constraint.clone(),
+            demands,
+            is_share: false,
+        })
+    }
+
+    pub(crate) fn for_share(catalog: &Catalog, resources: Vec<Resource>) -> Request {
+        let request = Request::new(catalog, &Jobspec::of(resources));
+        Request {
+            is_share: true,
+            ..request.expect("a share names only the machine's own types")
+        }
+    }
+
+    /// The slot, if the level is one.
+    pub(super) fn slot_at(&self, level: &Level) -> Option<usize> {
+        Some(level.start).filter(|&first| !level.is_empty() && self.entries[first].kind.is_none())
+    }
+
+    pub(super) fn entry_for(&self, level: &Level, kind: Kind) -> Option<usize> {
+        level
+            .clone()
+            .find(|&index| self.entries[index].kind == Some(kind))
+    }
+
+    /// Whether any entry is exclusive. If none is, only a whole-node policy gives it anything.
+    pub(crate) fn holds_something(&self) -> bool {
+        self.entries.iter().any(|entry| entry.exclusive)
+    }
+
+    /// Multiplies minimum counts down the request, as Fluxion does before it searches.
+    pub(crate) fn least(&self, kind: Option<Kind>) -> u64 {
+        self.least_in(self.top.clone(), kind)
+    }
+
+    fn least_in(&self, level: Level, kind: Option<Kind>) -> u64 {
+        let of_entry = |entry: &Entry| match entry.kind.is_some() && entry.kind == kind {
+            true => entry.count.min(),
+            false => (entry.count.min()).saturating_mul(self.least_in(entry.with.clone(), kind)),
+        };
+        self.entries[level]
+            .iter()
+            .map(of_entry)
+            .fold(0, u64::saturating_add)
+    }
+}
+
+struct Compiler<'a> {
+    catalog: &'a Catalog,
+    jobspec: &'a Jobspec,
+    entries: Vec<Entry>,
+}
+
+impl Compiler<'_> {
+    /// Deeper levels are appended first, so that each level stays in one piece.
+    fn level(
+        &mut self,
+        resources: &[Resource],
+        within_exclusive: bool,
+    ) -> Result<Level, InputError> {
+        let compile = |resource| self.entry(resource, within_exclusive);
+        let level: Vec<Entry> = resources.iter().map(compile).collect::<Result<_, _>>()?;
+        let first = self.entries.len();
+        self.entries.extend(level);
+        Ok(first..self.entries.len())
+    }
+
+    fn entry(&mut self, resource: &Resource, within_exclusive: bool) -> Result<Entry, InputError> {
+        let catalog = self.catalog;
+        let kind = (!resource.is_slot()).then(|| catalog.machine.require_kind(&resource.type_name));
+        let kind = (kind.transpose()).map_err(|e| self.jobspec.locate(resource.line, e))?;
+        let brings_subtree = says_exclusive(&self.jobspec.resources, &resource.type_name);
+        let exclusive = within_exclusive || brings_subtree || resource.is_slot();
+        let with = self.level(&resource.with, exclusive)?;
+
+        let needs = self.needs_of(with.clone());
+        let mut needs_with_self = needs;
+        let facts = kind.map(|kind| catalog.facts(kind));
+        if let Some(column) = facts.and_then(|facts| facts.column) {
+            needs_with_self[column] = needs_with_self[column].saturating_add(1);
+        }
+        let needs_free_core = (kind.is_some() && kind == catalog.core)
+            || (exclusive && facts.is_some_and(|facts| !facts.is_ever_coreless))
+            || self.entries[with.clone()]
+                .iter()
+                .any(|inner| inner.needs_free_core);
+        Ok(Entry {
+            kind,
+            count: resource.count,
+            exclusive,
+            brings_subtree,
+            with,
+            with_any_depth: resource.with_any_depth,
+            needs,
+            needs_with_self,
+            needs_free_core,
+        })
+    }
+
+    fn needs_of(&self, level: Level) -> Amounts {
+        let mut total = Amounts::default();
+        for entry in &self.entries[level] {
+            let facts = entry.kind.map(|kind| self.catalog.facts(kind));
+            let largest = facts.map_or(1, |facts| facts.largest_size.max(1));
+            let candidates = entry.count.min().div_ceil(largest);
+            for (sum, each) in total.iter_mut().zip(entry.needs) {
+                *sum = sum.saturating_add(each.saturating_mul(candidates));
+            }
+            if let Some(column) = facts.and_then(|facts| facts.column) {
+                total[column] = total[column].saturating_add(entry.count.min());
+            }
+        }
+        total
+    }
+}
+
+fn says_exclusive(resources: &[Resource], type_name: &str) -> bool {
+    resources.iter().any(|resource| {
+        (resource.exclusive && resource.type_name == type_name)
+            || says_exclusive(&resource.with, type_name)
+    })
+}

@@ -1,0 +1,118 @@
+//! Yields some of a vertex's children in the order that a policy wants, doing no more than is used.
+
+use std::{
+    collections::{BinaryHeap, btree_set},
+    iter::{Peekable, Rev},
+};
+
+use super::{index::Turn, probe::Probe};
+use crate::{machine::Kind, matcher::graph::Place};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order {
+    /// As the edges were made.
+    Walk,
+    /// Ties keep walk order.
+    LowIds,
+    HighIds,
+    /// By descending weight, then descending serial.
+    Weight,
+}
+
+type Turns<'a> = Peekable<Rev<btree_set::Iter<'a, Turn>>>;
+
+pub(super) enum Cursor<'a> {
+    /// One run, which is in order as it lies. `step` wraps around to go backwards.
+    Row {
+        next: u32,
+        step: u32,
+        left: u32,
+    },
+    Sorted(BinaryHeap<Turn>),
+    /// A wide vertex's open and closed children, merged. They may be of any kind.
+    Queued(Turns<'a>, Option<Turns<'a>>),
+}
+
+impl<'a> Cursor<'a> {
+    /// With `only_open`, closed children may be left out. `spare` lends a buffer.
+    #[inline]
+    pub(super) fn new(
+        probe: &Probe<'a>,
+        parent: Place,
+        is_wanted: impl Fn(Kind) -> bool,
+        (order, only_open): (Order, bool),
+        spare: &mut Vec<Vec<Turn>>,
+    ) -> Cursor<'a> {
+        let Probe { graph, ledger, .. } = *probe;
+        let runs = || graph.runs(parent).iter().filter(|run| is_wanted(run.kind));
+        let mut wanted = runs();
+        if let (Some(run), None) = (wanted.next(), wanted.next())
+            && (order != Order::Weight || run.stride == 1 || run.count == 1)
+        {
+            let (next, step) = match order {
+                Order::Walk | Order::LowIds => (run.first.0, run.stride),
+                Order::HighIds | Order::Weight => (
+                    run.first.0 + (run.count - 1) * run.stride,
+                    run.stride.wrapping_neg(),
+                ),
+            };
+            let left = run.count;
+            return Cursor::Row { next, step, left };
+        }
+        if order == Order::Weight
+            && let Some(queue) = probe.matcher.index.queue(parent)
+            && runs().all(|run| run.stride > 1)
+        {
+            let closed = (!only_open).then(|| queue.closed.iter().rev().peekable());
+            return Cursor::Queued(queue.open.iter().rev().peekable(), closed);
+        }
+        let id = |child| i64::from(probe.catalog.machine.id(graph.vertex(child)));
+        let turn = |child: Place| match order {
+            Order::Walk => Turn::new(0, !child.0, child),
+            Order::LowIds => Turn::new(((1 << 32) - id(child)) as u64, !child.0, child),
+            Order::HighIds => Turn::new(((1 << 32) + id(child)) as u64, !child.0, child),
+            Order::Weight => Turn::by_weight(graph, ledger, child),
+        };
+        let mut turns = spare.pop().unwrap_or_default();
+        for run in runs() {
+            let children = run
+                .places()
+                .filter(|&c| !(only_open && ledger.is_closed(graph, c)));
+            turns.extend(children.map(turn));
+        }
+        Cursor::Sorted(turns.into())
+    }
+
+    /// Hands back the borrowed buffer.
+    #[inline]
+    pub(super) fn finish(self, spare: &mut Vec<Vec<Turn>>) {
+        if let Cursor::Sorted(mut heap) = self {
+            heap.clear();
+            spare.push(heap.into_vec());
+        }
+    }
+}
+
+impl Iterator for Cursor<'_> {
+    type Item = Place;
+
+    #[inline]
+    fn next(&mut self) -> Option<Place> {
+        match self {
+            Cursor::Row { next, step, left } => {
+                *left = left.checked_sub(1)?;
+                Some(Place(std::mem::replace(next, next.wrapping_add(*step))))
+            }
+            Cursor::Sorted(heap) => heap.pop().map(Turn::place),
+            Cursor::Queued(open, None) => open.next().map(|turn| turn.place()),
+            Cursor::Queued(open, Some(closed)) => {
+                let side = if open.peek() > closed.peek() {
+                    open
+                } else {
+                    closed
+                };
+                side.next().map(|turn| turn.place())
+            }
+        }
+    }
+}

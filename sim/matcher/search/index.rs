@@ -1,0 +1,236 @@
+//! Orders that the fast traversal keeps up to date, so that it need not scan what is busy.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::bitset::BitSet;
+use crate::{
+    machine::Kind,
+    matcher::{
+        Selection,
+        catalog::Catalog,
+        graph::{Graph, Place},
+        policy::ById,
+        request::Request,
+        state::Ledger,
+    },
+};
+
+/// Up to this many children are quicker to sort on the spot than to keep sorted.
+const WIDE: u32 = 12;
+
+/// A child's turn in an early-stop walk, largest first: weight, then serial. It ends in the place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Turn(u128);
+
+impl Turn {
+    pub(super) fn new(major: u64, minor: u32, place: Place) -> Turn {
+        Turn(u128::from(major) << 64 | u128::from(minor) << 32 | u128::from(place.0))
+    }
+
+    pub(super) fn by_weight(graph: &Graph, ledger: &Ledger, place: Place) -> Turn {
+        Turn::new(ledger.weight(graph, place), graph.vertex(place).0, place)
+    }
+
+    pub(super) fn place(self) -> Place {
+        Place(self.0 as u32)
+    }
+}
+
+/// The children of one wide vertex that have children themselves.
+#[derive(Debug, Default)]
+pub(super) struct Queue {
+    pub(super) open: BTreeSet<Turn>,
+    pub(super) closed: BTreeSet<Turn>,
+}
+
+impl Queue {
+    fn side(&mut self, closed: bool) -> &mut BTreeSet<Turn> {
+        if closed {
+            &mut self.closed
+        } else {
+            &mut self.open
+        }
+    }
+}
+
+/// Where a branch is filed.
+#[derive(Clone, Copy, Debug)]
+struct Filing {
+    queue: u32,
+    weight: u64,
+    closed: bool,
+}
+
+/// All the candidates that a top-level entry could have, best first.
+#[derive(Debug)]
+pub(super) struct Ranking {
+    kind: Kind,
+    slotted: bool,
+    pub(super) places: Vec<Place>,
+    /// By place: the index in `places`, or `u32::MAX`.
+    ranks: Vec<u32>,
+    /// The ranks that are not closed at present.
+    pub(super) open: BitSet,
+}
+
+#[derive(Debug, Default)]
+pub(in crate::matcher) struct Index {
+    queues: Vec<Queue>,
+    queue_of: FxHashMap<Place, u32>,
+    /// By branch. Empty if no vertex is wide.
+    filings: Vec<Option<Filing>>,
+    rankings: Vec<Ranking>,
+}
+
+impl Index {
+    /// For an early-stop policy.
+    pub(in crate::matcher) fn by_weight(graph: &Graph, ledger: &Ledger) -> Index {
+        let mut index = Index::default();
+        let mut pending = vec![Place::ROOT];
+        while let Some(parent) = pending.pop() {
+            let first = pending.len();
+            let runs = graph.runs(parent).iter().filter(|run| run.stride > 1);
+            pending.extend(runs.flat_map(|run| run.places()));
+            let children = &pending[first..];
+            if children.len() as u32 <= WIDE {
+                continue;
+            }
+            let queue = index.queues.len() as u32;
+            index.filings.resize(graph.branch_count(), None);
+            for branch in children.iter().filter_map(|&child| graph.branch(child)) {
+                index.filings[branch] = Some(Filing {
+                    queue,
+                    weight: u64::MAX,
+                    closed: false,
+                });
+            }
+            index.queue_of.insert(parent, queue);
+            index.queues.push(Queue {
+                open: children
+                    .iter()
+                    .map(|&c| Turn::by_weight(graph, ledger, c))
+                    .collect(),
+                closed: BTreeSet::new(),
+            });
+        }
+        index
+    }
+
+    pub(super) fn queue(&self, parent: Place) -> Option<&Queue> {
+        (self.queue_of.get(&parent)).map(|&queue| &self.queues[queue as usize])
+    }
+
+    /// The ranking that serves a request, with the entry that its vertices are candidates for.
+    pub(super) fn ranking(&self, request: &Request) -> Option<(&Ranking, usize)> {
+        let (entry, kind, slotted) = ranked_entry(request)?;
+        let mut rankings = self.rankings.iter();
+        Some((
+            rankings.find(|r| (r.kind, r.slotted) == (kind, slotted))?,
+            entry,
+        ))
+    }
+
+    /// Builds the ranking for a request, if it can have one and has none yet.
+    pub(in crate::matcher) fn prepare(
+        &mut self,
+        (catalog, graph, ledger): (&Catalog, &Graph, &Ledger),
+        scoring: ById,
+        request: &Request,
+    ) {
+        let Some((_, kind, slotted)) = ranked_entry(request) else {
+            return;
+        };
+        if self.ranking(request).is_some() {
+            return;
+        }
+        let mut scored = Vec::new();
+        let mut pending = vec![(Place::ROOT, 0)];
+        while let Some((place, mut bias)) = pending.pop() {
+            let score = |place, bias| {
+                (
+                    scoring.score(catalog.machine.id(graph.vertex(place)), bias),
+                    place,
+                )
+            };
+            if !slotted && graph.kind(place) == kind {
+                scored.push(score(place, bias));
+                continue;
+            }
+            if Some(graph.kind(place)) == catalog.node {
+                bias = scoring.bias(&catalog.machine, graph.vertex(place));
+            }
+            // A slot forms at the first vertex that has such children, and never deeper.
+            let hosts = slotted && graph.runs(place).iter().any(|run| run.kind == kind);
+            for run in graph.runs(place) {
+                if run.kind == kind {
+                    scored.extend(run.places().map(|child| score(child, bias)));
+                } else if !hosts && catalog.facts(run.kind).has_beneath(kind) {
+                    pending.extend(run.places().map(|child| (child, bias)));
+                }
+            }
+        }
+        scored.sort_unstable();
+        let mut ranking = Ranking {
+            kind,
+            slotted,
+            places: scored.iter().map(|&(_, place)| place).collect(),
+            ranks: vec![u32::MAX; graph.len()],
+            open: BitSet::new(scored.len()),
+        };
+        for (rank, &(_, place)) in scored.iter().enumerate() {
+            ranking.ranks[place.index()] = rank as u32;
+            ranking.open.set(rank, !ledger.is_closed(graph, place));
+        }
+        self.rankings.push(ranking);
+    }
+
+    /// Catches up with the ledger, after a selection was booked, unbooked or reweighed.
+    pub(in crate::matcher) fn refresh(
+        &mut self,
+        graph: &Graph,
+        ledger: &Ledger,
+        changed: &Selection,
+    ) {
+        for ranking in &mut self.rankings {
+            for place in changed.places() {
+                let rank = ranking.ranks[place.index()];
+                if rank != u32::MAX {
+                    ranking
+                        .open
+                        .set(rank as usize, !ledger.is_closed(graph, place));
+                }
+            }
+        }
+        if self.queues.is_empty() {
+            return;
+        }
+        for place in changed.places() {
+            let Some(filing) = graph.branch(place).and_then(|b| self.filings[b].as_mut()) else {
+                continue;
+            };
+            let (weight, closed) = (ledger.weight(graph, place), ledger.is_closed(graph, place));
+            if (weight, closed) != (filing.weight, filing.closed) {
+                let turn = |weight| Turn::new(weight, graph.vertex(place).0, place);
+                let queue = &mut self.queues[filing.queue as usize];
+                queue.side(filing.closed).remove(&turn(filing.weight));
+                queue.side(closed).insert(turn(weight));
+                (filing.weight, filing.closed) = (weight, closed);
+            }
+        }
+    }
+}
+
+/// A ranking serves one top-level entry, or slots of one vertex each, which behave like it.
+/// Returns that entry, its kind, and whether it is in a slot.
+fn ranked_entry(request: &Request) -> Option<(usize, Kind, bool)> {
+    let only = |level: &std::ops::Range<usize>| (level.len() == 1).then_some(level.start);
+    let top = only(&request.top)?;
+    if let Some(kind) = request.entries[top].kind {
+        return Some((top, kind, false));
+    }
+    let member = only(&request.entries[top].with)?;
+    let entry = &request.entries[member];
+    (entry.count.largest() == 1).then_some((member, entry.kind?, true))
+}

@@ -1,0 +1,89 @@
+//! Finds resources for a request at one time. A search changes nothing.
+
+mod bitset;
+mod cursor;
+mod exhaustive;
+mod explain;
+mod fast;
+mod index;
+mod offers;
+mod probe;
+mod ration;
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashSet;
+
+pub(super) use index::Index;
+pub(super) use probe::{Probe, When};
+
+use super::{Selection, graph::Place, state::Draws};
+
+/// How much of the graph a search looked at.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Visits {
+    pub(crate) seen: u64,
+    /// Those that it did not turn away from.
+    pub(crate) entered: u64,
+}
+
+impl std::ops::AddAssign for Visits {
+    fn add_assign(&mut self, more: Visits) {
+        self.seen += more.seen;
+        self.entered += more.entered;
+    }
+}
+
+thread_local! {
+    /// One for each thread, and not for each matcher, of which there can be 100,000.
+    static SCRATCH: RefCell<fast::Scratch> = RefCell::default();
+}
+
+/// Searches at and beneath `top`, within what the auxiliary pools allow.
+pub(super) fn search(probe: Probe, top: Place, visits: &mut Visits) -> Option<(Selection, Draws)> {
+    if probe.request.demands.is_empty() {
+        return Some((walk(probe, top, visits)?, Draws::new()));
+    }
+    ration::search(probe, &mut FxHashSet::default(), |probe| {
+        walk(probe, top, visits)
+    })
+}
+
+/// Says why [`search`] fails.
+pub(super) fn explain(probe: Probe) -> String {
+    let mut priced_out = FxHashSet::default();
+    ration::search(probe, &mut priced_out, |p| {
+        walk(p, Place::ROOT, &mut Visits::default())
+    });
+    let mut probe = probe;
+    probe.priced_out = Some(&priced_out);
+    explain::explain(probe)
+}
+
+fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
+    let Probe {
+        catalog,
+        graph,
+        request,
+        whole_nodes,
+        ..
+    } = probe;
+    if !graph.has_twins() && !probe.may_have(top, &probe.needs_beneath(top)) {
+        visits.seen += 1;
+        return None;
+    }
+    let select =
+        |choices: &mut [_]| Selection::from_choices(catalog, graph, request, whole_nodes, choices);
+    let Some(scoring) = probe.matcher.fast_scoring else {
+        let mut walk = exhaustive::Walk::new(probe);
+        let choices = walk.search(top);
+        *visits += walk.visits;
+        return select(&mut choices?);
+    };
+    SCRATCH.with_borrow_mut(|scratch| {
+        let mut walk = fast::Walk::new(probe, scoring, scratch);
+        let is_found = walk.search(top);
+        *visits += walk.visits;
+        is_found.then(|| select(&mut scratch.choices))?
+    })
+}

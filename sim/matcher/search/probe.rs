@@ -1,0 +1,184 @@
+//! Answers a search's questions about one vertex, for one request at one time.
+
+use rustc_hash::FxHashSet;
+
+use crate::{
+    matcher::{
+        Matcher,
+        catalog::{Amounts, Catalog},
+        graph::{Graph, Place},
+        request::{Entry, Request},
+        state::{Budget, Ledger, PoolKey, Timeline},
+    },
+    time::Window,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::matcher) enum When {
+    /// On the empty machine, with everything up.
+    Idle,
+    /// The window starts at present.
+    Now(Window),
+    Later(Window),
+}
+
+/// Why a vertex cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::matcher) enum Obstacle {
+    Busy,
+    Down,
+    CutOff,
+    Constraint,
+    PoolFull,
+    Partial,
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::matcher) struct Probe<'a> {
+    pub(in crate::matcher) matcher: &'a Matcher,
+    pub(in crate::matcher) catalog: &'a Catalog,
+    pub(in crate::matcher) graph: &'a Graph,
+    pub(in crate::matcher) ledger: &'a Ledger,
+    pub(in crate::matcher) request: &'a Request,
+    pub(in crate::matcher) when: When,
+    /// Nodes that earlier rounds of the search found no room for in a pool.
+    pub(in crate::matcher) priced_out: Option<&'a FxHashSet<Place>>,
+    pub(in crate::matcher) whole_nodes: bool,
+    timeline: Option<&'a Timeline>,
+    /// Whether anything but jobs can stand in the way. Usually not, which saves the checks.
+    has_restrictions: bool,
+}
+
+impl<'a> Probe<'a> {
+    pub(in crate::matcher) fn new(matcher: &'a Matcher, request: &'a Request, when: When) -> Self {
+        let whole_nodes = matcher.policy.whole_nodes && !request.is_share;
+        Probe {
+            matcher,
+            catalog: &matcher.catalog,
+            graph: &matcher.graph,
+            ledger: &matcher.ledger,
+            request,
+            when,
+            priced_out: None,
+            whole_nodes,
+            timeline: matcher.timeline.as_deref(),
+            has_restrictions: !matcher.conditions.all_up()
+                || request.constraint.is_some()
+                || !request.demands.is_empty(),
+        }
+    }
+
+    /// What keeps the walk out of a vertex, be it a candidate for `entry` or only on the way.
+    #[inline]
+    pub(super) fn obstacle(&self, place: Place, entry: Option<&Entry>) -> Option<Obstacle> {
+        let exclusive = entry.is_some_and(|entry| entry.exclusive);
+        let taken_whole = self.whole_nodes && Some(self.graph.kind(place)) == self.catalog.node;
+        if !self.is_vacant(place, exclusive || taken_whole) {
+            return Some(Obstacle::Busy);
+        } else if exclusive && self.graph.is_partial(place) {
+            return Some(Obstacle::Partial);
+        }
+        if self.graph.has_twins() && (taken_whole || entry.is_some_and(|e| e.brings_subtree)) {
+            // Another job can be beneath it without passing through it.
+            if !self
+                .graph
+                .subtree(place)
+                .all(|beneath| self.is_vacant(beneath, true))
+            {
+                return Some(Obstacle::Busy);
+            }
+        }
+        self.has_restrictions.then(|| self.restriction(place))?
+    }
+
+    /// Whether nobody holds the vertex or, if `alone`, even passes through it.
+    #[inline]
+    pub(in crate::matcher) fn is_vacant(&self, place: Place, alone: bool) -> bool {
+        let place = self.graph.first_twin(place);
+        match (self.when, self.timeline) {
+            (When::Idle, _) | (When::Later(_), None) => true,
+            (When::Later(window), Some(timeline)) => timeline.is_vacant(place, window, alone),
+            (When::Now(window), timeline) => {
+                let has_users = || {
+                    self.graph
+                        .branch(place)
+                        .is_some_and(|b| self.ledger.has_users(b))
+                };
+                let is_reserved = |timeline: &Timeline| {
+                    timeline.has_reservations(place) && !timeline.is_vacant(place, window, alone)
+                };
+                !(self.ledger.is_held(self.graph, place)
+                    || (alone && has_users())
+                    || timeline.is_some_and(is_reserved))
+            }
+        }
+    }
+
+    fn restriction(&self, place: Place) -> Option<Obstacle> {
+        let (conditions, vertex) = (&self.matcher.conditions, self.graph.vertex(place));
+        let heeds_status = self.when != When::Idle && !conditions.all_up();
+        if heeds_status && conditions.is_down(vertex) {
+            return Some(Obstacle::Down);
+        } else if !self.catalog.is_host(self.graph.kind(place)) {
+            return None;
+        }
+        let meets = |constraint| conditions.meets(&self.catalog.machine, vertex, constraint);
+        let mut draws = Budget::draws_of(self.catalog, self.request, vertex);
+        if !self.request.constraint.as_ref().is_none_or(meets) {
+            Some(Obstacle::Constraint)
+        } else if heeds_status && conditions.is_cut_off(self.catalog, vertex) {
+            Some(Obstacle::CutOff)
+        } else if self
+            .priced_out
+            .is_some_and(|nodes| nodes.contains(&self.graph.first_twin(place)))
+            || draws.any(|(pool, amount)| self.room(pool) < amount)
+        {
+            Some(Obstacle::PoolFull)
+        } else {
+            None
+        }
+    }
+
+    pub(in crate::matcher) fn room(&self, pool: PoolKey) -> u64 {
+        match self.when {
+            When::Idle => self.matcher.budget.room(pool, None, false),
+            When::Now(window) => self.matcher.budget.room(pool, Some(window), true),
+            When::Later(window) => self.matcher.budget.room(pool, Some(window), false),
+        }
+    }
+
+    /// Whether the totals beneath a vertex allow for the amounts. Only `false` is certain.
+    #[inline]
+    pub(in crate::matcher) fn may_have(&self, place: Place, needs: &Amounts) -> bool {
+        let Some(branch) = self.graph.branch(place) else {
+            return *needs == Amounts::default();
+        };
+        let covers = |amounts: &[u64]| amounts.iter().zip(needs).all(|(has, needs)| has >= needs);
+        let place = self.graph.first_twin(place);
+        match self.when {
+            When::Idle => covers(self.graph.totals(branch)),
+            When::Now(window) => {
+                covers(self.ledger.free(branch))
+                    && (self.timeline)
+                        .is_none_or(|t| !t.has_reservations(place) || t.has(place, window, needs))
+            }
+            When::Later(window) => {
+                covers(self.graph.totals(branch))
+                    && self.timeline.is_none_or(|t| t.has(place, window, needs))
+            }
+        }
+    }
+
+    /// The request's needs that must lie strictly beneath the top of the search.
+    pub(in crate::matcher) fn needs_beneath(&self, top: Place) -> Amounts {
+        let mut needs = self.request.needs;
+        if let Some(column) = self.catalog.facts(self.graph.kind(top)).column {
+            needs[column] = needs[column].saturating_sub(self.graph.size(self.catalog, top));
+        }
+        needs
+    }
+
+    pub(super) fn is_present(&self) -> bool {
+        matches!(self.when, When::Now(_))
+    }
+}

@@ -1,0 +1,135 @@
+//! What is held at present. Without reservations, this is all that a search needs.
+
+use super::{Booking, Change, for_each_tally};
+use crate::matcher::{
+    Selection,
+    catalog::Catalog,
+    graph::{Graph, Place},
+};
+
+#[derive(Debug)]
+pub(in crate::matcher) struct Ledger {
+    /// By place.
+    held: Vec<bool>,
+    branches: Vec<BranchState>,
+    /// By branch, then column: the amount beneath that is not itself held.
+    free: Vec<u64>,
+    columns: usize,
+    /// The vertices that a pruned, exhaustive walk would visit now. Costs are charged by it.
+    walk_size: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct BranchState {
+    /// Allocations that hold the vertex or pass through it.
+    users: u32,
+    /// Allocations and reservations that hold a tracked type beneath it.
+    tracked_users: u32,
+    /// Early-stop policies walk heavier children first.
+    weight: u64,
+    /// It is held, or has cores and none of them is free.
+    closed: bool,
+}
+
+impl Ledger {
+    pub(in crate::matcher) fn new(catalog: &Catalog, graph: &Graph) -> Ledger {
+        let untouched = BranchState {
+            users: 0,
+            tracked_users: 0,
+            weight: u64::MAX,
+            closed: false,
+        };
+        Ledger {
+            held: vec![false; graph.len()],
+            branches: vec![untouched; graph.branch_count()],
+            free: graph.all_totals().to_vec(),
+            columns: catalog.columns.len(),
+            walk_size: graph.len() as u64,
+        }
+    }
+
+    pub(in crate::matcher) fn is_held(&self, graph: &Graph, place: Place) -> bool {
+        self.held[graph.first_twin(place).index()]
+    }
+
+    pub(in crate::matcher) fn has_users(&self, branch: usize) -> bool {
+        self.branches[branch].users > 0
+    }
+
+    pub(in crate::matcher) fn free(&self, branch: usize) -> &[u64] {
+        &self.free[branch * self.columns..][..self.columns]
+    }
+
+    pub(in crate::matcher) fn weight(&self, graph: &Graph, place: Place) -> u64 {
+        graph
+            .branch(place)
+            .map_or(u64::MAX, |branch| self.branches[branch].weight)
+    }
+
+    /// Whether a request that needs a free core can skip the place at present.
+    pub(in crate::matcher) fn is_closed(&self, graph: &Graph, place: Place) -> bool {
+        match graph.branch(place) {
+            Some(branch) => self.branches[branch].closed,
+            None => self.is_held(graph, place),
+        }
+    }
+
+    pub(in crate::matcher) fn walk_size(&self) -> u64 {
+        self.walk_size
+    }
+
+    pub(in crate::matcher) fn apply(
+        &mut self,
+        catalog: &Catalog,
+        graph: &Graph,
+        booking: &Booking,
+        change: Change,
+    ) {
+        for_each_tally(catalog, graph, &booking.selection, &mut |pick, tally| {
+            let place = graph.first_twin(pick.place());
+            if pick.is_held() && !booking.is_reservation {
+                debug_assert_eq!(self.held[place.index()], change == Change::Unbook);
+                self.held[place.index()] = change == Change::Book;
+            }
+            let Some(branch) = graph.branch(place) else {
+                return;
+            };
+            let state = &mut self.branches[branch];
+            change.apply(&mut state.tracked_users, tally.holds_tracked.into());
+            if booking.is_reservation {
+                return;
+            }
+            change.apply(&mut state.users, 1);
+            let free = &mut self.free[branch * self.columns..][..self.columns];
+            for (free, held) in free.iter_mut().zip(tally.held) {
+                match change {
+                    Change::Book => *free -= held,
+                    Change::Unbook => *free += held,
+                }
+            }
+            let is_spent = |cores: usize| free[cores] == 0 && graph.totals(branch)[cores] > 0;
+            let closed = self.held[place.index()] || catalog.core_column.is_some_and(is_spent);
+            // Fluxion prunes nowhere above the nodes for a request that starts at a node.
+            if closed != state.closed && !catalog.facts(graph.kind(place)).holds_nodes {
+                let opens = if closed { Change::Unbook } else { Change::Book };
+                opens.apply(&mut self.walk_size, graph.child_count(branch).into());
+            }
+            state.closed = closed;
+        });
+    }
+
+    /// Fluxion sets weights when it selects, and leaves them stale when a job ends.
+    pub(in crate::matcher) fn reweigh(&mut self, catalog: &Catalog, graph: &Graph, of: &Selection) {
+        for place in of.places() {
+            if let Some(branch) = graph.branch(place)
+                && let Some(gauge) = catalog.facts(graph.kind(place)).gauge
+            {
+                let amount = self.free(branch)[gauge];
+                let state = &mut self.branches[branch];
+                if amount > 0 || state.tracked_users > 0 {
+                    state.weight = amount;
+                }
+            }
+        }
+    }
+}

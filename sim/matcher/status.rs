@@ -1,0 +1,51 @@
+//! Reads and changes what is up or down, and which properties a vertex has.
+
+use super::{Matcher, Place, Request};
+use crate::machine::{Properties, VertexId};
+
+impl Matcher {
+    /// Running jobs are not affected.
+    pub(crate) fn set_down(&mut self, vertex: VertexId, down: bool) {
+        self.conditions.set_down(vertex, down);
+    }
+
+    /// The vertex's own status, whatever its ancestors' is.
+    pub(crate) fn is_down(&self, vertex: VertexId) -> bool {
+        self.conditions.is_down(vertex)
+    }
+
+    pub(crate) fn properties(&self, vertex: VertexId) -> Option<&Properties> {
+        self.conditions.properties(self.machine(), vertex)
+    }
+
+    pub(crate) fn properties_mut(&mut self, vertex: VertexId) -> &mut Properties {
+        self.conditions
+            .properties_mut(&self.catalog.machine, vertex)
+    }
+
+    /// Whether a place and all above it are up.
+    pub(crate) fn is_reachable(&self, place: Place) -> bool {
+        let mut upwards = std::iter::once(place).chain(self.graph.ancestors(place));
+        self.conditions.all_up() || !upwards.any(|above| self.is_down(self.graph.vertex(above)))
+    }
+
+    /// Fluxion's check before it searches: whether the request names more nodes than are up, or
+    /// than meet its constraint. `counts_down_nodes` concerns only the second.
+    pub(crate) fn lacks_nodes(&self, request: &Request, counts_down_nodes: bool) -> bool {
+        let wanted = request.least(self.catalog.node);
+        if !self.catalog.totals_nodes() || wanted == 0 {
+            return false;
+        }
+        let nodes = || self.nodes().iter().copied();
+        let is_allowed = |&node: &Place| {
+            let meets = |rule| {
+                self.conditions
+                    .meets(self.machine(), self.graph.vertex(node), rule)
+            };
+            request.constraint.as_ref().is_none_or(meets)
+                && (counts_down_nodes || self.is_reachable(node))
+        };
+        let up = nodes().filter(|&node| self.is_reachable(node)).count();
+        wanted > up.min(nodes().filter(is_allowed).count()) as u64
+    }
+}

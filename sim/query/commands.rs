@@ -1,0 +1,317 @@
+//! The command language, and the commands that neither match nor find.
+
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::{CommandError, Job, Session};
+use crate::{
+    input::{InputError, Source, choose, suggest},
+    machine::VertexId,
+    time::Time,
+};
+
+/// Whether the session goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Continue,
+    Quit,
+}
+
+type Outcome = Result<(), CommandError>;
+
+struct Command {
+    name: &'static str,
+    short: &'static str,
+    /// One word for each argument. `[x]` may be left out, and `x...` may be repeated.
+    usage: &'static str,
+    summary: &'static str,
+    run: fn(&mut Session, &[&str]) -> Outcome,
+}
+
+#[rustfmt::skip]
+const COMMANDS: [Command; 15] = [
+    Command { name: "match", short: "m", usage: "OPERATION JOBSPEC", run: Session::match_each,
+        summary: "allocate, allocate_with_satisfiability, allocate_orelse_reserve, satisfiability, without_allocating or without_allocating_future" },
+    Command { name: "multi-match", short: "M", usage: "OPERATION JOBSPEC...", run: Session::match_each,
+        summary: "match in turn, and stop after the first failure" },
+    Command { name: "explain", short: "x", usage: "JOBSPEC", run: Session::explain,
+        summary: "say why a jobspec cannot be allocated now" },
+    Command { name: "cancel", short: "c", usage: "JOBID [stats]", run: Session::cancel,
+        summary: "free an allocation or a reservation" },
+    Command { name: "find", short: "f", usage: "EXPRESSION...", run: Session::find,
+        summary: "print what meets terms such as status=down, joined by and, or and parentheses" },
+    Command { name: "set-status", short: "t", usage: "PATH up|down", run: Session::set_status,
+        summary: "mark a vertex up or down" },
+    Command { name: "get-status", short: "e", usage: "PATH", run: Session::get_status,
+        summary: "print whether a vertex is up" },
+    Command { name: "set-property", short: "p", usage: "PATH KEY=VALUE", run: Session::set_property,
+        summary: "give a vertex a property" },
+    Command { name: "get-property", short: "g", usage: "PATH", run: Session::get_property,
+        summary: "print a vertex's properties" },
+    Command { name: "info", short: "i", usage: "JOBID", run: Session::info,
+        summary: "print a job's state, start, jobspec and match time" },
+    Command { name: "list", short: "l", usage: "", run: Session::list,
+        summary: "print the same for every job" },
+    Command { name: "stat", short: "s", usage: "", run: Session::stat,
+        summary: "print the number of jobs matched, and their match times" },
+    Command { name: "cat", short: "a", usage: "JOBSPEC", run: Session::cat,
+        summary: "print a file" },
+    Command { name: "help", short: "h", usage: "[COMMAND]", run: Session::help,
+        summary: "print this list" },
+    Command { name: "quit", short: "q", usage: "", run: |_, _| Ok(()),
+        summary: "end the session, as the end of input does" },
+];
+
+/// Fluxion's commands that change the graph or split a job.
+const LACKING: [(&str, &str); 4] = [
+    ("update", "u"),
+    ("attach", "j"),
+    ("remove", "j"),
+    ("partial-cancel", "pc"),
+];
+
+pub(crate) fn command_names() -> impl Iterator<Item = &'static str> {
+    COMMANDS.iter().map(|command| command.name)
+}
+
+/// The error for something of Fluxion's that we lack.
+pub(crate) fn lacking(what: &str, remedy: &str) -> InputError {
+    InputError::new(format!("hiersim lacks Fluxion's {what}"), remedy)
+}
+
+impl Command {
+    fn named(word: &str) -> Result<&'static Command, InputError> {
+        let known = COMMANDS.iter().find(|c| c.name == word || c.short == word);
+        known.ok_or_else(
+            || match LACKING.iter().find(|c| c.0 == word || c.1 == word) {
+                Some((name, _)) => lacking(
+                    &format!("command `{name}`"),
+                    "`help` lists the commands here",
+                ),
+                None => InputError::new(
+                    format!("unknown command `{word}`"),
+                    suggest(word, command_names()),
+                ),
+            },
+        )
+    }
+
+    fn check(&self, arguments: &[&str]) -> Result<(), InputError> {
+        let words = self.usage.split_ascii_whitespace();
+        let least = words.clone().filter(|word| !word.starts_with('[')).count();
+        if arguments.len() >= least
+            && (arguments.len() <= words.count() || self.usage.ends_with("..."))
+        {
+            return Ok(());
+        }
+        Err(InputError::new(
+            format!("`{}` cannot take {} arguments", self.name, arguments.len()),
+            format!("write: {} {}", self.name, self.usage),
+        ))
+    }
+}
+
+/// Splits at spaces, except between double quotes, and stops at a word that starts with `#`.
+fn words(line: &str) -> SmallVec<[&str; 4]> {
+    let (mut words, mut rest) = (SmallVec::new(), line.trim());
+    while !rest.is_empty() && !rest.starts_with('#') {
+        let (word, after) = match rest.strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"').unwrap_or((quoted, "")),
+            None => rest.split_once([' ', '\t']).unwrap_or((rest, "")),
+        };
+        words.push(word);
+        rest = after.trim_start();
+    }
+    words
+}
+
+impl Session {
+    pub(crate) fn execute(&mut self, line: &str) -> Result<Flow, CommandError> {
+        let words = words(line.trim_start_matches('\u{feff}'));
+        let Some((name, arguments)) = words.split_first() else {
+            return Ok(Flow::Continue);
+        };
+        let command = Command::named(name)?;
+        command.check(arguments)?;
+        (command.run)(self, arguments)?;
+        Ok(if command.name == "quit" {
+            Flow::Quit
+        } else {
+            Flow::Continue
+        })
+    }
+
+    fn cancel(&mut self, arguments: &[&str]) -> Outcome {
+        let id = job_id(arguments[0])?;
+        let wants_stats = arguments
+            .get(1)
+            .map(|word| choose("option of `cancel`", word, &[("stats", ())]));
+        let wants_stats = wants_stats.transpose()?.is_some();
+        let grant = self.jobs.get_mut(&id).and_then(|job| job.grant.take());
+        let grant = grant.ok_or_else(|| no_such_job(id))?;
+        let vertices = self.matcher.selection(&grant).picks().len();
+        self.matcher.cancel(grant);
+        if wants_stats {
+            let lines = format!(
+                "CANCEL PREORDER COUNT=\"{vertices}\"\nCANCEL POSTORDER COUNT=\"{vertices}\"\n"
+            );
+            self.output.block(&lines)?;
+        }
+        Ok(())
+    }
+
+    fn info(&mut self, arguments: &[&str]) -> Outcome {
+        let id = job_id(arguments[0])?;
+        let job = self.jobs.get(&id).ok_or_else(|| no_such_job(id))?;
+        Ok(writeln!(self.output.screen(), "{}", describe(id, job))?)
+    }
+
+    fn list(&mut self, _: &[&str]) -> Outcome {
+        for (&id, job) in &self.jobs {
+            writeln!(self.output.screen(), "{}", describe(id, job))?;
+        }
+        Ok(())
+    }
+
+    fn stat(&mut self, _: &[&str]) -> Outcome {
+        let times = || self.jobs.values().map(|job| job.match_time);
+        let mean = times()
+            .sum::<Duration>()
+            .div_f64(self.jobs.len().max(1) as f64);
+        let out = self.output.screen();
+        writeln!(out, "INFO: Num. of Jobs Matched: {}", self.jobs.len())?;
+        for (label, time) in [
+            ("Min", times().min()),
+            ("Max", times().max()),
+            ("Avg", Some(mean)),
+        ] {
+            writeln!(
+                out,
+                "INFO: {label}. Match Time: {}",
+                time.unwrap_or_default().as_secs_f64()
+            )?;
+        }
+        Ok(())
+    }
+
+    fn cat(&mut self, arguments: &[&str]) -> Outcome {
+        let text = Source::File(arguments[0].into())
+            .text()
+            .map_err(CommandError::Absent)?;
+        let text = text.strip_suffix('\n').unwrap_or(&text);
+        Ok(writeln!(
+            self.output.screen(),
+            "{text}\nINFO: Jobspec in {}",
+            arguments[0]
+        )?)
+    }
+
+    fn help(&mut self, arguments: &[&str]) -> Outcome {
+        let only = arguments
+            .first()
+            .map(|word| Command::named(word))
+            .transpose()?;
+        for command in COMMANDS
+            .iter()
+            .filter(|c| only.is_none_or(|only| only.name == c.name))
+        {
+            let form = format!("{} ({}) {}", command.name, command.short, command.usage);
+            writeln!(self.output.screen(), "INFO: {form:37} {}", command.summary)?;
+        }
+        Ok(())
+    }
+
+    fn set_status(&mut self, arguments: &[&str]) -> Outcome {
+        let down = choose("status", arguments[1], &[("up", false), ("down", true)])?;
+        for vertex in self.at_path(arguments[0])? {
+            self.matcher.set_down(vertex, down);
+        }
+        Ok(())
+    }
+
+    fn get_status(&mut self, arguments: &[&str]) -> Outcome {
+        for vertex in self.at_path(arguments[0])? {
+            let status = if self.matcher.is_down(vertex) {
+                "down"
+            } else {
+                "up"
+            };
+            writeln!(self.output.results(), "{} is {status}", arguments[0])?;
+        }
+        Ok(())
+    }
+
+    fn set_property(&mut self, arguments: &[&str]) -> Outcome {
+        let pair = arguments[1]
+            .split_once('=')
+            .filter(|(key, _)| !key.is_empty());
+        let (key, value) = pair.ok_or_else(|| {
+            InputError::new(
+                format!("`{}` is not KEY=VALUE", arguments[1]),
+                "write it as in perf_class=2",
+            )
+        })?;
+        for vertex in self.at_path(arguments[0])? {
+            (self.matcher.properties_mut(vertex)).insert(key.to_owned(), value.to_owned());
+        }
+        Ok(())
+    }
+
+    fn get_property(&mut self, arguments: &[&str]) -> Outcome {
+        let path = arguments[0];
+        for vertex in self.at_path(path)? {
+            let out = self.output.results();
+            let Some(properties) = self
+                .matcher
+                .properties(vertex)
+                .filter(|all| !all.is_empty())
+            else {
+                let serial = self.matcher.machine().serial(vertex);
+                writeln!(
+                    out,
+                    "No properties were found for {path} (vtx's uniq_id={serial})."
+                )?;
+                continue;
+            };
+            for (key, value) in properties {
+                writeln!(out, "{key}={value}")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fluxion reports an unknown path among the results.
+    fn at_path(&mut self, path: &str) -> Result<Vec<VertexId>, CommandError> {
+        let found = self.matcher.machine().at_path(path);
+        if found.is_empty() {
+            writeln!(
+                self.output.results(),
+                "Could not find path {path} in resource graph."
+            )?;
+        }
+        Ok(found)
+    }
+}
+
+pub(super) fn job_id(word: &str) -> Result<u64, InputError> {
+    let error = |_| InputError::new(format!("`{word}` is not a job id"), "`list` shows the ids");
+    word.parse().map_err(error)
+}
+
+fn no_such_job(id: u64) -> CommandError {
+    CommandError::Absent(InputError::new(
+        format!("there is no live job {id}"),
+        "`list` shows the jobs",
+    ))
+}
+
+fn describe(id: u64, job: &Job) -> String {
+    let state = match (&job.grant, job.start) {
+        (None, _) => "CANCELED",
+        (Some(_), Time::ZERO) => "ALLOCATED",
+        (Some(_), _) => "RESERVED",
+    };
+    let (path, seconds) = (&job.jobspec.path, job.match_time.as_secs_f64());
+    format!("INFO: {id}, {state}, {}, {path}, {seconds}", job.start)
+}

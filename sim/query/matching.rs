@@ -1,0 +1,292 @@
+//! The `match`, `multi-match` and `explain` commands.
+
+use std::{
+    cell::Cell,
+    fmt::Write,
+    rc::Rc,
+    time::{Duration, Instant, SystemTime},
+};
+
+use super::{CommandError, Job, Session};
+use crate::{
+    input::{InputError, Source, named_enum},
+    jobspec::{Jobspec, Refusal},
+    matcher::{IfBusy, Request, Visits},
+    time::{Delay, Time},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Operation {
+    Allocate,
+    AllocateWithSatisfiability,
+    AllocateOrReserve,
+    Satisfiability,
+    Preview,
+    PreviewFuture,
+}
+named_enum!(Operation, "match operation", {
+    Allocate => "allocate",
+    AllocateWithSatisfiability => "allocate_with_satisfiability",
+    AllocateOrReserve => "allocate_orelse_reserve",
+    Satisfiability => "satisfiability",
+    Preview => "without_allocating",
+    PreviewFuture => "without_allocating_future",
+});
+
+/// A jobspec file, read and compiled.
+pub(super) struct Prepared {
+    pub(super) path: String,
+    request: Result<(Request, Delay), Refusal>,
+    /// The file's time and length when it was read.
+    stamp: Option<(SystemTime, u64)>,
+    /// Whether the stamp must be compared before the next use.
+    is_stale: Cell<bool>,
+    /// Whether the user has been told if it can never match. That takes a search, so once is enough.
+    is_diagnosed: Cell<bool>,
+}
+
+impl Prepared {
+    pub(super) fn mark_stale(&self) {
+        self.is_stale.set(true);
+    }
+}
+
+/// A file's time can be as coarse as this, so one changed this recently might change unseen.
+const CLOCK_GRAIN: Duration = Duration::from_millis(20);
+
+impl Session {
+    pub(super) fn match_each(&mut self, arguments: &[&str]) -> Result<(), CommandError> {
+        let operation = arguments[0].parse()?;
+        for path in &arguments[1..] {
+            let jobspec = self.prepare(path)?;
+            if !self.match_one(operation, &jobspec)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn explain(&mut self, arguments: &[&str]) -> Result<(), CommandError> {
+        let jobspec = self.prepare(arguments[0])?;
+        let (request, duration) = jobspec
+            .request
+            .as_ref()
+            .map_err(|r| r.clone().into_error())?;
+        let reason = self.matcher.why_not_now(request, *duration);
+        Ok(writeln!(
+            self.output.screen(),
+            "INFO: {}: {reason}",
+            jobspec.path
+        )?)
+    }
+
+    fn prepare(&mut self, path: &str) -> Result<Rc<Prepared>, CommandError> {
+        let known = self.jobspecs.get(path);
+        if let Some(known) = known.filter(|known| !known.is_stale.get()) {
+            return Ok(Rc::clone(known));
+        }
+        let metadata = std::fs::metadata(path)
+            .map_err(|cause| CommandError::Absent(InputError::unreadable(path.as_ref(), &cause)))?;
+        let is_settled = |time: &SystemTime| time.elapsed().is_ok_and(|age| age > CLOCK_GRAIN);
+        let stamp =
+            (metadata.modified().ok().filter(is_settled)).map(|time| (time, metadata.len()));
+        if let Some(known) = known.filter(|known| stamp.is_some() && known.stamp == stamp) {
+            known.is_stale.set(false);
+            return Ok(Rc::clone(known));
+        }
+        let jobspec = Jobspec::read(&Source::File(path.into()));
+        if let Ok(jobspec) = &jobspec {
+            self.warn_of_unheeded_demands(jobspec)?;
+        }
+        let compile = |jobspec: Jobspec| {
+            let request = Request::new(self.matcher.catalog(), &jobspec)?;
+            Ok((request, jobspec.duration.unwrap_or(Delay::FOREVER)))
+        };
+        let prepared = Rc::new(Prepared {
+            path: path.to_owned(),
+            request: jobspec.and_then(compile),
+            stamp,
+            is_stale: Cell::new(false),
+            is_diagnosed: Cell::new(false),
+        });
+        self.jobspecs.insert(path.to_owned(), Rc::clone(&prepared));
+        Ok(prepared)
+    }
+
+    fn warn_of_unheeded_demands(&mut self, jobspec: &Jobspec) -> std::io::Result<()> {
+        let catalog = self.matcher.catalog();
+        for demand in &jobspec.demands {
+            if let Ok(subsystem) = catalog.machine.require_subsystem(&demand.subsystem)
+                && catalog
+                    .supplies
+                    .iter()
+                    .all(|supply| supply.subsystem != subsystem)
+            {
+                let warning = InputError::new(
+                    format!(
+                        "this matcher does not enforce the demand on `{}`",
+                        demand.subsystem
+                    ),
+                    "choose a matcher with that auxiliary subsystem, such as -S ALL",
+                );
+                self.output
+                    .diagnostic("warning", jobspec.locate(demand.line, warning))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether it matched.
+    fn match_one(
+        &mut self,
+        operation: Operation,
+        jobspec: &Rc<Prepared>,
+    ) -> Result<bool, CommandError> {
+        let (request, duration) = match &jobspec.request {
+            Ok((request, duration)) => (request, *duration),
+            Err(refusal) => return self.refuse(operation, refusal),
+        };
+        let began = Instant::now();
+        if operation == Operation::Satisfiability {
+            let (is_satisfiable, visits) = self.matcher.satisfies(request);
+            let verdict = if is_satisfiable {
+                "Satisfiable"
+            } else {
+                "Unsatisfiable"
+            };
+            self.report(format!("{verdict} request\n"), began.elapsed(), visits)?;
+            if !is_satisfiable {
+                self.diagnose(jobspec, request, duration)?;
+            }
+            return Ok(is_satisfiable);
+        }
+        let if_busy = match operation {
+            Operation::AllocateOrReserve | Operation::PreviewFuture => IfBusy::Reserve,
+            _ => IfBusy::Fail,
+        };
+        let id = self.next_job_id;
+        let (matched, match_time);
+        if matches!(operation, Operation::Preview | Operation::PreviewFuture) {
+            let preview = self.matcher.preview(request, duration, if_busy);
+            match_time = began.elapsed();
+            if let Some((selection, window)) = &preview {
+                self.style.format.write(
+                    &self.matcher,
+                    selection,
+                    *window,
+                    self.output.results(),
+                )?;
+            }
+            matched = preview.map(|(_, window)| ("MATCHED", window.start));
+        } else {
+            self.next_job_id += 1;
+            let grant = self.matcher.place(request, Time::ZERO, duration, if_busy);
+            match_time = began.elapsed();
+            matched = grant.as_ref().map(|grant| match grant.start() {
+                Time::ZERO => ("ALLOCATED", Time::ZERO),
+                later => ("RESERVED", later),
+            });
+            if let Some(grant) = grant {
+                let (selection, window) = (
+                    self.matcher.selection(&grant),
+                    self.matcher.planned_window(&grant),
+                );
+                self.style
+                    .format
+                    .write(&self.matcher, selection, window, self.output.results())?;
+                let job = Job {
+                    start: grant.start(),
+                    grant: Some(grant),
+                    jobspec: Rc::clone(jobspec),
+                    match_time,
+                };
+                self.jobs.insert(id, job);
+            }
+        }
+        let lines = match matched {
+            Some((state, Time::ZERO)) => {
+                format!("JOBID={id}\nRESOURCES={state}\nSCHEDULED AT=Now\n")
+            }
+            Some((state, at)) => format!("JOBID={id}\nRESOURCES={state}\nSCHEDULED AT={at}\n"),
+            None => failure(id, self.says_unsatisfiable(operation, request)),
+        };
+        self.report(lines, match_time, self.matcher.effort().visits)?;
+        if matched.is_none() {
+            self.diagnose(jobspec, request, duration)?;
+        }
+        Ok(matched.is_some())
+    }
+
+    /// Fluxion's count of nodes comes before its search, and decides the line by itself.
+    fn says_unsatisfiable(&self, operation: Operation, request: &Request) -> bool {
+        let is_hopeless = || !self.matcher.satisfies(request).0;
+        match operation {
+            Operation::AllocateWithSatisfiability => {
+                self.matcher.lacks_nodes(request, true) || is_hopeless()
+            }
+            Operation::AllocateOrReserve | Operation::PreviewFuture => {
+                !self.matcher.lacks_nodes(request, false) && is_hopeless()
+            }
+            _ => false,
+        }
+    }
+
+    fn refuse(&mut self, operation: Operation, refusal: &Refusal) -> Result<bool, CommandError> {
+        let is_hopeless = matches!(refusal, Refusal::Hopeless(_));
+        let checks = [
+            Operation::AllocateWithSatisfiability,
+            Operation::AllocateOrReserve,
+        ];
+        self.output.block(&match operation {
+            Operation::Satisfiability => "Unsatisfiable request\n".to_owned(),
+            _ => failure(self.next_job_id, is_hopeless && checks.contains(&operation)),
+        })?;
+        let Refusal::Hopeless(cause) = refusal else {
+            return Err(refusal.clone().into_error().into());
+        };
+        self.next_job_id +=
+            u64::from(operation == Operation::Allocate || checks.contains(&operation));
+        self.output.diagnostic("warning", cause)?;
+        Ok(false)
+    }
+
+    fn report(&mut self, mut lines: String, time: Duration, visits: Visits) -> std::io::Result<()> {
+        if self.style.elapsed {
+            let (seconds, Visits { seen, entered }) = (time.as_secs_f64(), visits);
+            writeln!(
+                lines,
+                "ELAPSE={seconds:.9}\nPREORDER VISIT COUNT={seen}\nPOSTORDER VISIT COUNT={entered}"
+            )
+            .map_err(std::io::Error::other)?;
+        }
+        self.output.block(&lines)
+    }
+
+    fn diagnose(
+        &mut self,
+        jobspec: &Prepared,
+        request: &Request,
+        duration: Delay,
+    ) -> std::io::Result<()> {
+        let (path, is_first) = (&jobspec.path, !jobspec.is_diagnosed.replace(true));
+        if (is_first || self.style.explains) && !self.matcher.satisfies(request).0 {
+            let reason = self.matcher.why_never(request);
+            self.output
+                .diagnostic("note", format!("{path} can never match: {reason}"))?;
+        } else if self.style.explains {
+            let reason = self.matcher.why_not_now(request, duration);
+            self.output
+                .diagnostic("note", format!("{path} does not match now: {reason}"))?;
+        }
+        Ok(())
+    }
+}
+
+fn failure(id: u64, is_unsatisfiable: bool) -> String {
+    let verdict = if is_unsatisfiable {
+        "Unsatisfiable request\n"
+    } else {
+        ""
+    };
+    format!("No matching resources found\n{verdict}JOBID={id}\n")
+}

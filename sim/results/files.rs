@@ -1,0 +1,59 @@
+//! Writes files so that they appear whole or not at all.
+
+use std::{
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+/// A file that could not be written.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write {}: {cause}\n  help: {}", .path.display(), remedy(.cause))]
+pub(crate) struct WriteError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+impl WriteError {
+    pub(crate) fn new(path: &Path, cause: io::Error) -> WriteError {
+        let path = path.to_owned();
+        WriteError { path, cause }
+    }
+}
+
+fn remedy(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            "free some space, or write elsewhere"
+        }
+        io::ErrorKind::BrokenPipe => "the program reading it has stopped",
+        _ => "check that the folder exists and that you may write to it",
+    }
+}
+
+/// The folder that a path is in, even if the path is a bare name.
+pub(super) fn folder_of(path: &Path) -> &Path {
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
+    folder.unwrap_or(Path::new("."))
+}
+
+/// Makes temporary files and folders with the permissions of ordinary ones.
+pub(super) fn temporary(mode: u32) -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".partial-");
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+    builder
+}
+
+pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), WriteError> {
+    let write = || {
+        let mut file = temporary(0o666).tempfile_in(folder_of(path))?;
+        file.write_all(bytes)?;
+        file.persist(path)
+            .map(drop)
+            .map_err(|failure| failure.error)
+    };
+    write().map_err(|cause| WriteError::new(path, cause))
+}
