@@ -11,6 +11,7 @@ mod results;
 #[cfg(test)]
 mod testing;
 mod time;
+mod workload;
 
 pub use cli::run_cli;
 pub use input::InputError;

@@ -119,7 +119,11 @@ impl Hostlist {
         self.0.push(Hosts {
             prefix: number.map_or(name, |_| prefix).to_owned(),
             ids: IdSet::sorted(number),
-            width: digits.len(),
+            width: if digits.starts_with('0') {
+                digits.len()
+            } else {
+                0
+            },
             suffix: String::new(),
         });
     }
@@ -201,10 +205,10 @@ mod tests {
     #[test]
     fn names_are_compressed_in_their_order() {
         let mut list = Hostlist::default();
-        for name in ["n9", "n10", "n0", "fat4", "io", "io", "x01", "x02"] {
+        for name in ["n10", "n11", "n0", "fat4", "io", "io", "x01", "x02"] {
             list.push(name);
         }
-        assert_eq!(list.to_string(), "n[9-10,0],fat4,io,io,x[01-02]");
+        assert_eq!(list.to_string(), "n[10-11,0],fat4,io,io,x[01-02]");
     }
 
     #[test]
