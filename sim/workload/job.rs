@@ -6,6 +6,7 @@ use crate::time::{Delay, Time};
 
 /// Flux's default. Urgencies run from 0 to 31, and the highest goes first.
 pub(crate) const DEFAULT_URGENCY: u8 = 16;
+pub(super) const HIGHEST_URGENCY: u8 = 31;
 
 /// Jobs come in order of `submit`. A job's ordinal is its position in that order, from 0.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,5 +1,139 @@
 //! What arrives? Jobs, generated or read from a trace.
 
+mod distribution;
+mod events;
 mod job;
+mod options;
+mod random;
+mod size;
+mod stream;
+mod synthetic;
+mod trace;
 
+use std::sync::Arc;
+
+pub(crate) use distribution::Distribution;
+pub(crate) use events::{Disruption, DisruptionKind, read_disruptions};
 pub(crate) use job::{DEFAULT_URGENCY, Job, JobName, JobspecId};
+pub(crate) use options::WorkloadOptions;
+pub(crate) use random::random_stream;
+pub(crate) use size::MachineSize;
+pub(crate) use stream::Jobs;
+pub(crate) use trace::RowCounts;
+
+use crate::input::{InputError, Preset, Source};
+use stream::Supplier;
+use synthetic::{Definition, Generator};
+use trace::Trace;
+
+const PRESETS: &[Preset] = &[
+    (
+        "throughput",
+        include_str!("../../workloads/throughput.toml"),
+    ),
+    ("mixed", include_str!("../../workloads/mixed.toml")),
+];
+
+const MOST_JOBS: u64 = 1_000_000_000;
+/// Enough for the longest header of a log.
+const BYTES_TO_RECOGNISE: u64 = 64 << 10;
+
+/// The jobs of a simulation: a synthetic definition, or a trace. Cloning it is cheap.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    name: Arc<str>,
+    content: Content,
+    options: WorkloadOptions,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    Synthetic(Arc<Definition>),
+    Trace(Arc<Trace>),
+}
+
+impl Workload {
+    /// Loads a preset such as `mixed`, a TOML definition or a trace, and checks all of it.
+    ///
+    /// The format is told from the content, which may be gzipped.
+    pub fn load(name: &str) -> Result<Workload, InputError> {
+        let source = Source::find("workload", name, PRESETS)?;
+        let beginning = source.beginning(BYTES_TO_RECOGNISE)?;
+        let content = match Definition::recognises(&beginning) {
+            true => Content::Synthetic(Definition::read(&source)?.into()),
+            false => Content::Trace(Trace::read(&source, &beginning)?.into()),
+        };
+        Ok(Workload {
+            name: source.label().into(),
+            content,
+            options: WorkloadOptions::default(),
+        })
+    }
+
+    /// The same input with `options` in place of its present ones.
+    pub(crate) fn with_options(&self, options: &WorkloadOptions) -> Result<Workload, InputError> {
+        options.check(self.is_synthetic())?;
+        Ok(Workload {
+            options: options.clone(),
+            ..self.clone()
+        })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Every file that was read, jobspecs included.
+    pub(crate) fn sources(&self) -> Vec<Source> {
+        match &self.content {
+            Content::Synthetic(definition) => definition.sources().to_vec(),
+            Content::Trace(trace) => vec![trace.source().clone()],
+        }
+    }
+
+    pub(crate) fn row_counts(&self) -> Option<&RowCounts> {
+        match &self.content {
+            Content::Synthetic(_) => None,
+            Content::Trace(trace) => Some(trace.counts()),
+        }
+    }
+
+    pub(crate) fn is_synthetic(&self) -> bool {
+        matches!(self.content, Content::Synthetic(_))
+    }
+
+    /// The same machine size and seed always give the same jobs.
+    pub(crate) fn jobs(&self, machine: &MachineSize, seed: u64) -> Result<Jobs, InputError> {
+        let options = &self.options;
+        match &self.content {
+            Content::Synthetic(definition) => {
+                let generator = Generator::new(definition, options, machine, seed)?;
+                let supplier = || Ok(Supplier::Synthetic(Box::new(generator.clone())));
+                // The generator has met the load itself.
+                let rest = WorkloadOptions {
+                    load: None,
+                    ..options.clone()
+                };
+                Jobs::new(supplier, &rest, machine)
+            }
+            Content::Trace(trace) => {
+                let supplier = || Trace::replay(trace, machine).map(Supplier::Trace);
+                Jobs::new(supplier, options, machine)
+            }
+        }
+    }
+}
+
+fn check_job_count(count: u64) -> Result<(), InputError> {
+    match count {
+        0 => Err(InputError::new(
+            "the workload has no jobs",
+            "give it at least one",
+        )),
+        1..=MOST_JOBS => Ok(()),
+        _ => Err(InputError::new(
+            "the workload is over the limit of 1,000,000,000 jobs",
+            "use fewer jobs",
+        )),
+    }
+}

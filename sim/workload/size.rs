@@ -1,0 +1,190 @@
+//! What a job asks for, in totals, and the jobspec that says so.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::JobspecId;
+use crate::{
+    jobspec::{Demand, Jobspec, Resource},
+    machine::Machine,
+};
+
+/// All that a workload knows of a machine, so that a shape can never change the jobs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MachineSize {
+    pub(crate) nodes: u64,
+    pub(crate) cores: u64,
+    pub(crate) gpus: u64,
+    pub(crate) memory: u64,
+}
+
+impl MachineSize {
+    pub(crate) fn of(machine: &Machine) -> MachineSize {
+        MachineSize {
+            nodes: machine.total("node"),
+            cores: machine.total("core"),
+            gpus: machine.total("gpu"),
+            memory: machine.total("memory"),
+        }
+    }
+
+    /// How many average nodes hold `wanted` of a resource of which the machine has `total`.
+    fn nodes_holding(&self, wanted: u64, total: u64) -> u64 {
+        match total {
+            0 => 1,
+            _ => wanted.div_ceil(total.div_ceil(self.nodes.max(1))),
+        }
+    }
+}
+
+/// Totals for the whole job. Zero means that it does not ask.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Size {
+    pub(super) nodes: u64,
+    pub(super) cores: u64,
+    pub(super) gpus: u64,
+    pub(super) memory: u64,
+    /// A subsystem, and the amount that each node draws from it.
+    pub(super) demands: Vec<(Arc<str>, u64)>,
+}
+
+impl Size {
+    pub(super) fn of_cores(cores: u64) -> Size {
+        Size {
+            cores,
+            ..Size::default()
+        }
+    }
+
+    /// The least that a jobspec file asks for.
+    pub(super) fn of_jobspec(jobspec: &Jobspec) -> Size {
+        let total = |type_name| total_of(type_name, &jobspec.resources);
+        let demands = jobspec.demands.iter();
+        Size {
+            nodes: total("node"),
+            cores: total("core"),
+            gpus: total("gpu"),
+            memory: total("memory"),
+            demands: demands
+                .map(|demand| (demand.subsystem.as_str().into(), demand.per_node))
+                .collect(),
+        }
+    }
+
+    /// The cores that it keeps from other jobs, taking whole nodes to be average ones.
+    pub(super) fn cores_on(&self, machine: &MachineSize) -> f64 {
+        match (self.nodes, self.cores) {
+            (0, cores) => cores as f64,
+            (nodes, 0) => nodes as f64 * machine.cores as f64 / machine.nodes.max(1) as f64,
+            (nodes, cores) => nodes as f64 * cores.div_ceil(nodes) as f64,
+        }
+    }
+
+    fn jobspec(&self, machine: &MachineSize) -> Jobspec {
+        let nodes = match self.nodes {
+            0 => (machine.nodes_holding(self.cores, machine.cores))
+                .max(machine.nodes_holding(self.gpus, machine.gpus))
+                .max(1),
+            nodes => nodes,
+        };
+        let parts: Vec<_> = [
+            ("core", self.cores),
+            ("gpu", self.gpus),
+            ("memory", self.memory),
+        ]
+        .into_iter()
+        .filter(|&(_, total)| total > 0)
+        .map(|(type_name, total)| Resource::exclusive(type_name, total.div_ceil(nodes)))
+        .collect();
+        let node = Resource::exclusive("node", 1);
+        // Demands are drawn by nodes, so a job that has them must name its nodes.
+        let resource = match (self.nodes, self.cores, parts.len()) {
+            (0, cores @ 1.., 1) if self.demands.is_empty() => {
+                Resource::slots(cores, Resource::shared("core", 1))
+            }
+            (_, 0, 0) => Resource::slots(nodes, node),
+            (_, 0, _) => Resource::slots(nodes, node.holding_at_any_depth(parts)),
+            _ => Resource::shared("node", nodes).holding_at_any_depth(parts),
+        };
+        let demands = self.demands.iter().filter(|&&(_, amount)| amount > 0);
+        Jobspec {
+            demands: demands
+                .map(|(subsystem, amount)| Demand {
+                    subsystem: subsystem.to_string(),
+                    per_node: *amount,
+                    line: 0,
+                })
+                .collect(),
+            ..Jobspec::of(vec![resource])
+        }
+    }
+}
+
+fn total_of(type_name: &str, resources: &[Resource]) -> u64 {
+    let of_one = |resource: &Resource| match resource.type_name == type_name {
+        true => resource.count.min(),
+        false => resource
+            .count
+            .min()
+            .saturating_mul(total_of(type_name, &resource.with)),
+    };
+    resources.iter().map(of_one).fold(0, u64::saturating_add)
+}
+
+/// The distinct jobspecs of one stream of jobs.
+#[derive(Clone, Debug)]
+pub(super) struct Jobspecs {
+    machine: MachineSize,
+    entries: Vec<(Size, Jobspec)>,
+    ids: FxHashMap<Size, JobspecId>,
+}
+
+impl Jobspecs {
+    pub(super) fn new(machine: &MachineSize) -> Jobspecs {
+        Jobspecs {
+            machine: *machine,
+            entries: Vec::new(),
+            ids: FxHashMap::default(),
+        }
+    }
+
+    pub(super) fn intern(&mut self, size: &Size) -> JobspecId {
+        if let Some(&id) = self.ids.get(size) {
+            return id;
+        }
+        let id = self.push(size.clone(), size.jobspec(&self.machine));
+        self.ids.insert(size.clone(), id);
+        id
+    }
+
+    pub(super) fn add_file(&mut self, jobspec: &Jobspec) -> JobspecId {
+        self.push(Size::of_jobspec(jobspec), jobspec.clone())
+    }
+
+    fn push(&mut self, size: Size, jobspec: Jobspec) -> JobspecId {
+        self.entries.push((size, jobspec));
+        // The limit on jobs keeps this within `u32`.
+        JobspecId(self.entries.len() as u32 - 1)
+    }
+
+    pub(super) fn jobspec(&self, id: JobspecId) -> &Jobspec {
+        &self.entries[id.0 as usize].1
+    }
+
+    pub(super) fn size(&self, id: JobspecId) -> &Size {
+        &self.entries[id.0 as usize].0
+    }
+
+    /// The core-seconds that a job offers. One that is larger than the machine offers none.
+    pub(super) fn work(&self, job: &super::Job) -> f64 {
+        let size = self.size(job.jobspec);
+        if size.nodes > self.machine.nodes || size.cores > self.machine.cores {
+            return 0.0;
+        }
+        let held = job
+            .limit
+            .map_or(job.runtime, |limit| limit.min(job.runtime));
+        size.cores_on(&self.machine) * held.as_secs_f64()
+    }
+}

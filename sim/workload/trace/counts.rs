@@ -1,0 +1,35 @@
+//! Accounts for every row of a trace.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::Serialize;
+
+/// `rows` is `used` plus the sum of `skipped`. A repaired row is a used one, and counts once under
+/// each rule that changed it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct RowCounts {
+    pub(crate) format: &'static str,
+    pub(crate) rows: u64,
+    pub(crate) used: u64,
+    pub(crate) repaired: BTreeMap<&'static str, u64>,
+    pub(crate) skipped: BTreeMap<&'static str, u64>,
+}
+
+impl fmt::Display for RowCounts {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let RowCounts {
+            format, rows, used, ..
+        } = self;
+        write!(
+            out,
+            "{format} trace: {rows} rows, {used} used, {} skipped",
+            rows - used
+        )?;
+        for (verdict, rules) in [("repaired", &self.repaired), ("skipped", &self.skipped)] {
+            for (rule, count) in rules {
+                write!(out, "\n  {verdict} {count}: {rule}")?;
+            }
+        }
+        Ok(())
+    }
+}
