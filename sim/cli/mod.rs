@@ -3,6 +3,7 @@
 mod grug;
 mod query;
 mod table;
+mod workload;
 
 use std::{
     fmt::Display,
@@ -32,6 +33,9 @@ enum Command {
     /// Write, summarise or draw a machine
     #[command(subcommand)]
     Grug(grug::GrugCommand),
+    /// Write or summarise a workload
+    #[command(subcommand)]
+    Workload(workload::WorkloadCommand),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,6 +59,7 @@ pub fn run_cli() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Query(arguments) => arguments.run(),
         Command::Grug(command) => command.run(),
+        Command::Workload(command) => command.run(),
     };
     let Err(failure) = outcome else {
         return ExitCode::SUCCESS;

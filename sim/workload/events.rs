@@ -1,6 +1,9 @@
 //! The events file: cancellations, and nodes that go down and come back.
 
-use super::JobName;
+use super::{
+    JobName,
+    table::{Instant, Table},
+};
 use crate::{
     input::{InputError, Source, choose},
     jobspec::Hostlist,
@@ -32,18 +35,37 @@ const EVENTS: &[(&str, ReadTarget)] = &[
 
 /// In order of time, and of the file within one instant.
 pub(crate) fn read_disruptions(source: &Source) -> Result<Vec<Disruption>, InputError> {
-    let mut lines = source.lines()?;
+    let Some(mut table) = Table::open(source, &["time", "event", "target"])? else {
+        let error = InputError::new(
+            "the events file has no header",
+            "begin it with the line time,event,target",
+        );
+        return Err(error.in_file(&source.name()));
+    };
+    let (time, event) = (table.require(&["time"])?, table.require(&["event"])?);
+    let target = table.require(&["target"])?;
     let mut disruptions = Vec::new();
-    lines.next_line()?;
-    while let Some(line) = lines.next_line()? {
-        let line = line.into_owned();
-        if let [time, event, target] = line.splitn(3, ',').collect::<Vec<_>>()[..] {
-            disruptions.push(Disruption {
-                time: Time::ZERO + time.parse()?,
-                line: lines.number(),
-                kind: choose("event", event, EVENTS)?(target)?,
-            });
+    while table.advance()? {
+        // A hostlist has commas of its own. With other columns after it, they need quotes.
+        if table.delimiter() == ',' && table.is_last(target) {
+            table.absorb_surplus(target);
         }
+        table.check_width()?;
+        let Some(Instant::Seconds(at)) = table.instant(Some(time))? else {
+            let remedy = "count from the start of the run, as in 90 or 1.5h";
+            return Err(table.refuse(time, "is not a time of 0 or more", remedy));
+        };
+        if table.text(target).is_empty() {
+            let remedy = "give a job id for cancel, or node names for down and up";
+            return Err(table.locate(InputError::new("the event has no target", remedy)));
+        }
+        let kind =
+            choose("event", table.text(event), EVENTS).and_then(|read| read(table.text(target)));
+        disruptions.push(Disruption {
+            time: at,
+            line: table.line(),
+            kind: kind.map_err(|error| table.locate(error))?,
+        });
     }
     disruptions.sort_by_key(|disruption| disruption.time);
     Ok(disruptions)

@@ -2,23 +2,28 @@
 
 mod distribution;
 mod events;
+mod export;
 mod job;
 mod options;
 mod random;
 mod size;
 mod stream;
+mod summary;
 mod synthetic;
+mod table;
 mod trace;
 
 use std::sync::Arc;
 
 pub(crate) use distribution::Distribution;
 pub(crate) use events::{Disruption, DisruptionKind, read_disruptions};
+pub(crate) use export::{ExportFormat, Exporter};
 pub(crate) use job::{DEFAULT_URGENCY, Job, JobName, JobspecId};
 pub(crate) use options::WorkloadOptions;
 pub(crate) use random::random_stream;
 pub(crate) use size::MachineSize;
 pub(crate) use stream::Jobs;
+pub(crate) use summary::Summary;
 pub(crate) use trace::RowCounts;
 
 use crate::input::{InputError, Preset, Source};
@@ -31,7 +36,19 @@ const PRESETS: &[Preset] = &[
         "throughput",
         include_str!("../../workloads/throughput.toml"),
     ),
+    ("ensemble", include_str!("../../workloads/ensemble.toml")),
     ("mixed", include_str!("../../workloads/mixed.toml")),
+    ("gpu", include_str!("../../workloads/gpu.toml")),
+    (
+        "capability",
+        include_str!("../../workloads/capability.toml"),
+    ),
+    ("lublin", include_str!("../../workloads/lublin.toml")),
+    (
+        "power-hungry",
+        include_str!("../../workloads/power-hungry.toml"),
+    ),
+    ("io-heavy", include_str!("../../workloads/io-heavy.toml")),
 ];
 
 const MOST_JOBS: u64 = 1_000_000_000;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::JobspecId;
+use super::{Job, JobspecId};
 use crate::{
     jobspec::{Demand, Jobspec, Resource},
     machine::Machine,
@@ -70,6 +70,10 @@ impl Size {
                 .map(|demand| (demand.subsystem.as_str().into(), demand.per_node))
                 .collect(),
         }
+    }
+
+    pub(super) fn exceeds(&self, machine: &MachineSize) -> bool {
+        self.nodes > machine.nodes || self.cores > machine.cores
     }
 
     /// The cores that it keeps from other jobs, taking whole nodes to be average ones.
@@ -177,9 +181,9 @@ impl Jobspecs {
     }
 
     /// The core-seconds that a job offers. One that is larger than the machine offers none.
-    pub(super) fn work(&self, job: &super::Job) -> f64 {
+    pub(super) fn work(&self, job: &Job) -> f64 {
         let size = self.size(job.jobspec);
-        if size.nodes > self.machine.nodes || size.cores > self.machine.cores {
+        if size.exceeds(&self.machine) {
             return 0.0;
         }
         let held = job

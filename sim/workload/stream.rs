@@ -1,7 +1,7 @@
 //! Hands out a workload's jobs one at a time, cut to a window and with their arrivals scaled.
 
 use super::{
-    Job, JobspecId, MachineSize, WorkloadOptions, size::Jobspecs, synthetic::Generator,
+    Job, JobName, JobspecId, MachineSize, WorkloadOptions, size::Jobspecs, synthetic::Generator,
     trace::Replay,
 };
 use crate::{
@@ -141,6 +141,15 @@ impl Jobs {
         match &self.supplier {
             Supplier::Synthetic(generator) => generator.jobspecs(),
             Supplier::Trace(replay) => replay.jobspecs(),
+        }
+    }
+
+    /// The name of a job that another comes after.
+    pub(super) fn name_of(&self, ordinal: u64) -> Option<JobName> {
+        let supplied = ordinal + self.passed_over;
+        match &self.supplier {
+            Supplier::Synthetic(_) => Some(JobName::Number(supplied + 1)),
+            Supplier::Trace(replay) => replay.name_of(supplied),
         }
     }
 

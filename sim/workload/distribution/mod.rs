@@ -27,11 +27,30 @@ pub(crate) struct Distribution {
 enum Law {
     Constant(f64),
     Uniform,
-    Exponential { mean: f64 },
-    LogNormal { median: f64, sigma: f64 },
-    Weibull { sampler: Weibull<f64>, mean: f64 },
-    Gamma { sampler: Gamma<f64>, mean: f64 },
-    Among { values: Vec<f64>, weights: Weights },
+    Exponential {
+        mean: f64,
+    },
+    LogNormal {
+        median: f64,
+        sigma: f64,
+    },
+    Weibull {
+        sampler: Weibull<f64>,
+        mean: f64,
+    },
+    Gamma {
+        sampler: Gamma<f64>,
+        mean: f64,
+    },
+    /// Its logarithm is gamma, drawn again while it is above `highest_log`.
+    LogGamma {
+        sampler: Gamma<f64>,
+        highest_log: f64,
+    },
+    Among {
+        values: Vec<f64>,
+        weights: Weights,
+    },
 }
 
 impl Distribution {
@@ -41,6 +60,13 @@ impl Distribution {
 
     pub(super) fn exponential(mean: f64) -> Distribution {
         Distribution::unbounded(Law::Exponential { mean })
+    }
+
+    pub(super) fn log_gamma(sampler: Gamma<f64>, highest_log: f64) -> Distribution {
+        Distribution::unbounded(Law::LogGamma {
+            sampler,
+            highest_log,
+        })
     }
 
     fn unbounded(law: Law) -> Distribution {
@@ -62,6 +88,15 @@ impl Distribution {
             }
             Law::Weibull { sampler, .. } => rng.sample(sampler),
             Law::Gamma { sampler, .. } => rng.sample(sampler),
+            Law::LogGamma {
+                sampler,
+                highest_log,
+            } => loop {
+                let log = rng.sample(sampler);
+                if log <= *highest_log {
+                    break libm::exp(log);
+                }
+            },
             Law::Among { values, weights } => values[weights.pick(rng)],
         };
         // Unlike `clamp`, this turns a NaN from extreme parameters into a bound.
@@ -89,16 +124,19 @@ impl Distribution {
             Law::Among { values, weights } => (values.iter().enumerate())
                 .map(|(index, &value)| bounded(value) * weights.share(index))
                 .sum(),
-            _ if self.min > 0.0 || self.max < f64::MAX => {
-                let mut rng = random_stream(0, "mean", 0);
-                let sum: f64 = (0..SAMPLES_FOR_MEAN).map(|_| self.sample(&mut rng)).sum();
-                sum / f64::from(SAMPLES_FOR_MEAN)
-            }
+            Law::LogGamma { .. } => self.sampled_mean(),
+            _ if self.min > 0.0 || self.max < f64::MAX => self.sampled_mean(),
             Law::LogNormal { median, sigma } => median * libm::exp(sigma * sigma / 2.0),
             Law::Exponential { mean } | Law::Weibull { mean, .. } | Law::Gamma { mean, .. } => {
                 *mean
             }
         }
+    }
+
+    fn sampled_mean(&self) -> f64 {
+        let mut rng = random_stream(0, "mean", 0);
+        let sum: f64 = (0..SAMPLES_FOR_MEAN).map(|_| self.sample(&mut rng)).sum();
+        sum / f64::from(SAMPLES_FOR_MEAN)
     }
 
     pub(crate) fn as_constant(&self) -> Option<f64> {

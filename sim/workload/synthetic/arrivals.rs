@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::class::Variable;
+use super::{lublin, sampler::Variable};
 use crate::{
     input::{InputError, named_enum},
     time::{Delay, Time},
@@ -17,12 +17,14 @@ enum Process {
     Poisson,
     Bursts,
     Daily,
+    Lublin,
 }
 named_enum!(Process, "arrival process", {
     AtOnce => "at-once",
     Poisson => "poisson",
     Bursts => "bursts",
     Daily => "daily",
+    Lublin => "lublin",
 });
 
 #[derive(Deserialize)]
@@ -39,10 +41,12 @@ impl Stated {
     pub(super) fn check(&self) -> Result<Arrivals, InputError> {
         let process = self.process.parse()?;
         check_positive("`load`", self.load)?;
+        let has_own_pace = process == Process::Lublin;
         let keys = [
+            ("`gap`", has_own_pace && self.gap.is_some(), false),
             (
                 "`gap` or `load`",
-                self.gap.is_some() || self.load.is_some(),
+                has_own_pace || self.gap.is_some() || self.load.is_some(),
                 process != Process::AtOnce,
             ),
             ("`burst`", self.burst.is_some(), process == Process::Bursts),
@@ -58,6 +62,14 @@ impl Stated {
                 format!("the {process} process {fault} {key}"),
                 remedy,
             ));
+        }
+        if has_own_pace {
+            return Ok(Arrivals {
+                gap: Some(lublin::gap()),
+                burst: None,
+                cycle: Some(Weights::new(lublin::cycle())?),
+                load: self.load,
+            });
         }
         // With a target load, only the form of the gaps matters.
         let gap = self.gap.clone().unwrap_or(Distribution::constant(1.0));

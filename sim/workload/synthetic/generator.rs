@@ -5,7 +5,7 @@ use rand_pcg::Pcg64Mcg;
 use super::{
     Definition,
     arrivals::Clock,
-    class::{ClassSampler, Setting},
+    sampler::{ClassSampler, Setting},
 };
 use crate::{
     input::InputError,

@@ -3,6 +3,8 @@
 mod arrivals;
 mod class;
 mod generator;
+mod lublin;
+mod sampler;
 
 use serde::Deserialize;
 use toml::Spanned;

@@ -1,9 +1,15 @@
 //! Traces: checked and counted once, then replayed any number of times.
 
+mod batsim;
 mod counts;
+mod flux;
 mod format;
+mod json;
+mod native;
+mod realign;
 mod replay;
 mod row;
+mod sacct;
 mod swf;
 
 use std::sync::Arc;
@@ -11,6 +17,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub(crate) use counts::RowCounts;
+pub(super) use native::COLUMNS as NATIVE_COLUMNS;
 pub(super) use replay::Replay;
 
 use super::{MachineSize, check_job_count};
@@ -112,14 +119,19 @@ impl Trace {
 
     fn check(source: &Source, beginning: &str) -> Result<Trace, InputError> {
         let format = Format::of(source, beginning)?;
-        let (mut survey, mut rows) = Survey::take(source, format, MOST_ROWS_KEPT)?;
+        let most_kept = if format.is_read_whole() {
+            u64::MAX
+        } else {
+            MOST_ROWS_KEPT
+        };
+        let (mut survey, mut rows) = Survey::take(source, format, most_kept)?;
         if survey.counts.used == 0 {
             return Err(InputError::new(
                 format!("there is no job to run in this {}", survey.counts),
                 "give a trace with jobs that have a submit time, a run time and a size",
             ));
         }
-        if survey.counts.used > MOST_ROWS_KEPT && survey.needs_memory {
+        if survey.counts.used > most_kept && survey.needs_memory {
             (survey, rows) = Survey::take(source, format, u64::MAX)?;
         }
         let is_whole = rows.len() as u64 == survey.counts.used;

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     input::InputError,
     time::Time,
-    workload::{Job, MachineSize, size::Jobspecs},
+    workload::{Job, JobName, MachineSize, size::Jobspecs},
 };
 
 pub(in crate::workload) struct Replay {
@@ -78,6 +78,19 @@ impl Replay {
             }
         }
         Ok(None)
+    }
+
+    /// Known for any trace that has dependencies, since those are kept in memory.
+    pub(in crate::workload) fn name_of(&self, ordinal: u64) -> Option<JobName> {
+        Some(
+            self.trace
+                .kept
+                .as_ref()?
+                .get(ordinal as usize)?
+                .job
+                .name
+                .clone(),
+        )
     }
 
     pub(in crate::workload) fn total(&self) -> u64 {

@@ -11,9 +11,12 @@ use crate::{
 /// The name of a rule, as the counts and `docs/traces.md` give it.
 pub(super) type Rule = &'static str;
 
-pub(super) const NO_SUBMIT: Rule = "no submit time";
-pub(super) const NO_RUNTIME: Rule = "no run time";
-pub(super) const NO_SIZE: Rule = "no size";
+pub(super) const NEVER_STARTED: Rule = "never started";
+pub(super) const NOT_FINISHED: Rule = "not finished";
+const NO_SUBMIT: Rule = "no submit time";
+const NO_RUNTIME: Rule = "no run time";
+const NO_SIZE: Rule = "no size";
+const NO_ID: Rule = "no id, so named after its line";
 const NO_ESTIMATE: Rule = "no estimate, so no limit";
 
 /// A reader of one format.
@@ -46,8 +49,8 @@ pub(super) struct Row {
 }
 
 /// What every format has to say of a job. `None` is a value that is missing or negative.
-pub(super) struct Essentials {
-    pub(super) name: JobName,
+pub(super) struct Essentials<'a> {
+    pub(super) id: &'a str,
     pub(super) submit: Option<Time>,
     pub(super) runtime: Option<Delay>,
     pub(super) limit: Option<Delay>,
@@ -55,7 +58,7 @@ pub(super) struct Essentials {
     pub(super) line: u64,
 }
 
-impl Essentials {
+impl Essentials<'_> {
     /// Applies the rules that all formats share, and lets the format add to a row that is used.
     pub(super) fn judge(self, finish: impl FnOnce(&mut Row)) -> Verdict {
         let (submit, runtime) = match (self.submit, self.runtime) {
@@ -67,7 +70,10 @@ impl Essentials {
         let limit = self.limit.filter(|&limit| limit > Delay::ZERO);
         let mut row = Row {
             job: Job {
-                name: self.name,
+                name: match self.id {
+                    "" => JobName::new(&format!("line{}", self.line)),
+                    id => JobName::new(id),
+                },
                 submit,
                 runtime,
                 limit,
@@ -83,6 +89,7 @@ impl Essentials {
             repairs: limit.is_none().then_some(NO_ESTIMATE).into_iter().collect(),
             line: self.line,
         };
+        row.repairs.extend(self.id.is_empty().then_some(NO_ID));
         finish(&mut row);
         Verdict::Use(row)
     }

@@ -6,7 +6,7 @@ use super::row::{Essentials, Rows, Rule, Verdict};
 use crate::{
     input::{InputError, Lines, Source},
     time::{Delay, Time},
-    workload::{JobName, size::Size},
+    workload::size::Size,
 };
 
 const FIELDS: usize = 18;
@@ -87,7 +87,7 @@ fn read_row(text: &str, line: u64) -> Result<Verdict, InputError> {
     };
     let requested = processors(8)?;
     let essentials = Essentials {
-        name: JobName::new(fields[0]),
+        id: fields[0],
         submit: seconds(2)?.map(|submit| Time::ZERO + submit),
         runtime: seconds(4)?,
         limit: seconds(9)?,

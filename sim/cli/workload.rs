@@ -1,0 +1,214 @@
+//! `hiersim workload`: writes and summarises workloads.
+
+use std::{
+    fs::File,
+    io::{self, BufWriter, Write},
+    path::Path,
+};
+
+use flate2::{Compression, write::GzEncoder};
+
+use super::{Failure, Table, grug::Destination, load_machine, print, tell, warn};
+use crate::{
+    input::InputError,
+    time::Delay,
+    workload::{ExportFormat, Exporter, Jobs, MachineSize, Summary, Workload, WorkloadOptions},
+};
+
+#[derive(clap::Subcommand)]
+pub(super) enum WorkloadCommand {
+    /// Write a workload's jobs as a native CSV trace or as SWF
+    #[command(
+        after_help = "Examples:\n  hiersim workload gen mixed --seed 7 --out mixed.csv\n  hiersim workload gen sacct.psv --until 7d --format swf"
+    )]
+    Gen {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// csv or swf [default: from the extension of --out, or else csv]
+        #[arg(long)]
+        format: Option<ExportFormat>,
+        #[command(flatten)]
+        destination: Destination,
+    },
+    /// Summarise a workload's sizes, times and load
+    #[command(after_help = "Example:\n  hiersim workload info lublin --machine node:128/core:1")]
+    Info {
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+}
+
+#[derive(clap::Args)]
+pub(super) struct Inputs {
+    /// A preset, a TOML definition or a trace [default: throughput]
+    #[arg(value_name = "WORKLOAD")]
+    name: Option<String>,
+    /// The same as WORKLOAD
+    #[arg(long, conflicts_with = "name")]
+    workload: Option<String>,
+    /// The machine that relative sizes and loads refer to
+    #[arg(long, default_value = "small")]
+    machine: String,
+    /// Seeds every random quantity
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Generate this many jobs, or keep the first so many of a trace
+    #[arg(long, value_name = "N")]
+    njobs: Option<u64>,
+    /// Give every synthetic job this run time
+    #[arg(long, value_name = "TIME")]
+    runtime: Option<Delay>,
+    /// Give every synthetic job this many cores
+    #[arg(long, value_name = "N")]
+    cores_per_job: Option<u64>,
+    /// Keep jobs submitted at least this long after the first
+    #[arg(long, value_name = "TIME")]
+    from: Option<Delay>,
+    /// Keep jobs submitted less than this long after the first
+    #[arg(long, value_name = "TIME")]
+    until: Option<Delay>,
+    /// Divide the gaps between submissions by this
+    #[arg(long, value_name = "FACTOR")]
+    load_scale: Option<f64>,
+    /// Scale arrivals so that jobs ask for this share of the machine's core time
+    #[arg(long, value_name = "SHARE")]
+    load: Option<f64>,
+}
+
+impl Inputs {
+    fn open(&self) -> Result<(Workload, MachineSize, Jobs), InputError> {
+        let name = self.name.as_deref().or(self.workload.as_deref());
+        let workload =
+            Workload::load(name.unwrap_or("throughput"))?.with_options(&WorkloadOptions {
+                njobs: self.njobs,
+                runtime: self.runtime,
+                cores_per_job: self.cores_per_job,
+                from: self.from,
+                until: self.until,
+                load_scale: self.load_scale,
+                load: self.load,
+            })?;
+        let machine = MachineSize::of(&load_machine(&self.machine)?);
+        let jobs = workload.jobs(&machine, self.seed)?;
+        jobs.notes().iter().for_each(|note| tell("note", note));
+        Ok((workload, machine, jobs))
+    }
+}
+
+impl WorkloadCommand {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        match self {
+            WorkloadCommand::Gen {
+                inputs,
+                format,
+                destination,
+            } => {
+                let (workload, machine, mut jobs) = inputs.open()?;
+                workload.row_counts().inspect(|counts| tell("note", counts));
+                let format = format.or(destination.out.as_deref().and_then(format_of));
+                let mut exporter = Exporter::new(format.unwrap_or(ExportFormat::Csv), &machine);
+                stream(&destination, |write| {
+                    write(&exporter.header())?;
+                    while let Some(job) = jobs.next_job()? {
+                        write(&exporter.row(&job, &jobs))?;
+                    }
+                    Ok(())
+                })?;
+                exporter.losses().inspect(|losses| warn(losses));
+                Ok(())
+            }
+            WorkloadCommand::Info { inputs } => {
+                let (workload, machine, jobs) = inputs.open()?;
+                print(&describe(
+                    &workload,
+                    &Summary::of(jobs, &machine)?,
+                    &machine,
+                ))
+            }
+        }
+    }
+}
+
+fn is_gzipped(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "gz")
+}
+
+fn format_of(path: &Path) -> Option<ExportFormat> {
+    let name = if is_gzipped(path) {
+        Path::new(path.file_stem()?)
+    } else {
+        path
+    };
+    name.extension()?.to_str()?.parse().ok()
+}
+
+type Sink<'a> = &'a mut dyn FnMut(&str) -> Result<(), Failure>;
+
+/// As `emit`, for text that is too long to hold. A file appears whole or not at all.
+fn stream(
+    destination: &Destination,
+    produce: impl FnOnce(Sink) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let name = destination.out.as_deref().unwrap_or("the output".as_ref());
+    let failed = |cause| Failure::writing(name, cause);
+    let fill = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        produce(&mut |text| out.write_all(text.as_bytes()).map_err(failed))?;
+        out.flush().map_err(failed)
+    };
+    let Some(path) = &destination.out else {
+        return fill(&mut io::stdout().lock());
+    };
+    if path.exists() && !destination.force {
+        let problem = format!("`{}` already exists", path.display());
+        return Err(InputError::new(
+            problem,
+            "choose another --out, or add --force to replace it",
+        )
+        .into());
+    }
+    let mut file = (tempfile::Builder::new().prefix(".partial-"))
+        .make_in(path.parent().unwrap_or(".".as_ref()), |path| {
+            File::create_new(path)
+        })
+        .map_err(failed)?;
+    if is_gzipped(path) {
+        let mut encoder = GzEncoder::new(&mut file, Compression::default());
+        fill(&mut encoder)?;
+        encoder.finish().map_err(failed)?;
+    } else {
+        fill(&mut file)?;
+    }
+    file.persist(path)
+        .map(drop)
+        .map_err(|failure| failed(failure.error))
+}
+
+fn describe(workload: &Workload, summary: &Summary, machine: &MachineSize) -> String {
+    let rounded = |value: f64| match value {
+        0.0..1.0 => ((value * 1e6).round() / 1e6).to_string(),
+        _ => ((value * 100.0).round() / 100.0).to_string(),
+    };
+    let (name, jobs) = (workload.name(), summary.jobs);
+    let mut text = match summary.offered_load {
+        Some(load) => format!(
+            "{name}: {jobs} jobs, submitted over {} s\noffered load on {} cores: {load:.3}\n",
+            rounded(summary.span.as_secs_f64()),
+            machine.cores
+        ),
+        None => format!("{name}: {jobs} jobs, submitted at once\n"),
+    };
+    text.extend((summary.traits.iter()).map(|(name, count)| format!("jobs {name}: {count}\n")));
+    let mut table = Table::new(["", "jobs", "min", "mean", "max"]);
+    for (name, spread) in &summary.quantities {
+        let figures = [spread.min, spread.mean(), spread.max].map(rounded);
+        table.row(
+            [(*name).to_owned(), spread.count.to_string()]
+                .into_iter()
+                .chain(figures),
+        );
+    }
+    text += &format!("\n{table}");
+    text.extend(workload.row_counts().map(|counts| format!("\n{counts}\n")));
+    text
+}
