@@ -175,10 +175,9 @@ impl Lines {
     pub(crate) fn next_line(&mut self) -> Result<Option<Cow<'_, str>>, InputError> {
         self.bytes.clear();
         self.number += 1;
-        let mut capped = self.reader.by_ref().take(LONGEST_LINE_BYTES);
-        let length = capped
-            .read_until(b'\n', &mut self.bytes)
-            .map_err(|cause| self.source.unreadable(&cause))?;
+        let capped = self.reader.by_ref().take(LONGEST_LINE_BYTES);
+        let length = read_line(capped, &mut self.bytes);
+        let length = length.map_err(|cause| self.source.unreadable(&cause))?;
         if length as u64 == LONGEST_LINE_BYTES {
             return Err(self.locate(InputError::new(
                 "the line is over the limit of 1 MiB",
@@ -202,6 +201,26 @@ impl Lines {
     /// Places an error on the line last read.
     pub(crate) fn locate(&self, error: InputError) -> InputError {
         error.at_line(self.number).in_file(&self.source.name())
+    }
+}
+
+/// As `read_until`, but a line may also end in a lone CR, as Excel for Mac saves it.
+fn read_line(mut reader: impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
+    loop {
+        let chunk = reader.fill_buf()?;
+        let is_after_cr = line.last() == Some(&b'\r');
+        let length = match chunk.first() {
+            Some(b'\r' | b'\n') => 1,
+            Some(_) if !is_after_cr => (chunk.iter())
+                .position(|byte| matches!(byte, b'\r' | b'\n'))
+                .unwrap_or(chunk.len()),
+            _ => return Ok(line.len()),
+        };
+        line.extend_from_slice(&chunk[..length]);
+        reader.consume(length);
+        if line.last() == Some(&b'\n') {
+            return Ok(line.len());
+        }
     }
 }
 
