@@ -11,6 +11,8 @@ mod stream;
 mod summary;
 mod synthetic;
 mod table;
+#[cfg(test)]
+mod tests;
 mod trace;
 
 use std::sync::Arc;

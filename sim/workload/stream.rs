@@ -203,11 +203,14 @@ impl Offered {
         target: f64,
         machine: &MachineSize,
     ) -> Result<f64, InputError> {
-        self.load(machine).map(|load| load / target).ok_or_else(|| {
-            InputError::new(
-                "the load cannot be set, because all the jobs are submitted at one instant",
-                "leave out --load, or take jobs that arrive over time",
-            )
-        })
+        let cause = match self.load(machine) {
+            Some(0.0) => "no job that fits the machine takes any time",
+            Some(load) => return Ok(load / target),
+            None => "all the jobs are submitted at one instant",
+        };
+        Err(InputError::new(
+            format!("the load cannot be set, because {cause}"),
+            "leave out --load",
+        ))
     }
 }

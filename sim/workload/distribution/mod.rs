@@ -1,6 +1,8 @@
 //! Random quantities, and how they are sampled.
 
 mod read;
+#[cfg(test)]
+mod tests;
 
 use rand::RngExt;
 use rand_distr::{Exp1, Gamma, StandardNormal, Weibull};

@@ -58,11 +58,14 @@ impl Definition {
                     .chars()
                     .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
         };
-        first.is_some_and(|line| match line.strip_prefix('[') {
-            Some(table) => (table.trim_start_matches('[').split_once(']'))
-                .is_some_and(|(name, _)| is_key(name)),
-            None => line.split_once('=').is_some_and(|(key, _)| is_key(key)),
-        })
+        // Excel's `sep=;` above a table only looks like TOML.
+        first
+            .filter(|line| !line.starts_with("sep="))
+            .is_some_and(|line| match line.strip_prefix('[') {
+                Some(table) => (table.trim_start_matches('[').split_once(']'))
+                    .is_some_and(|(name, _)| is_key(name)),
+                None => line.split_once('=').is_some_and(|(key, _)| is_key(key)),
+            })
     }
 
     pub(super) fn read(source: &Source) -> Result<Definition, InputError> {

@@ -3,6 +3,8 @@
 mod cells;
 mod dates;
 mod numbers;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::cell::OnceCell;

@@ -167,9 +167,11 @@ impl Table {
                 let length = self
                     .length(Some(column))
                     .map_err(|error| match is_date_like {
-                        true => {
-                            self.refuse(column, "is not a date", "write it as 2024-01-31T13:00:00")
-                        }
+                        true => self.refuse(
+                            column,
+                            "is not a date or a time",
+                            "write it as 5400 or 2024-01-31T13:00:00",
+                        ),
                         false => error,
                     })?;
                 return Ok(length.map(|length| Instant::Seconds(Time::ZERO + length)));

@@ -16,6 +16,8 @@ use crate::{
 };
 
 const WORK: Rule = "the profile gives work, not a run time";
+/// Batsim has renamed its types of work several times, but each name holds one of these.
+const WORDS_OF_WORK: [&str; 6] = ["par", "ptask", "smpi", "trace", "staging", "usage"];
 /// Stops a profile that contains itself, too.
 const DEEPEST_COMPOSITION: u32 = 64;
 
@@ -88,7 +90,17 @@ impl<'a> Profiles<'a> {
                 let repeat = count("repeat", profile.repeat.as_ref())?.unwrap_or(1);
                 once.map(|once| once.times(repeat))
             }
-            _ => None,
+            kind if WORDS_OF_WORK.iter().any(|word| kind.contains(word)) => None,
+            _ => {
+                let problem = format!("profile `{name}` has the unknown type `{}`", profile.kind);
+                return Err(InputError::new(
+                    problem,
+                    suggest(
+                        &profile.kind,
+                        ["DelayProfile", "SequentialCompositionProfile"],
+                    ),
+                ));
+            }
         };
         if length > Some(Delay::LONGEST) {
             let problem = format!("profile `{name}` lasts longer than the limit of 100 years");

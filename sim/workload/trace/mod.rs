@@ -12,7 +12,7 @@ mod row;
 mod sacct;
 mod swf;
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
@@ -30,6 +30,9 @@ use row::{Row, Verdict};
 
 /// A trace this short is kept, in about 12 MB, so that a sweep parses it once.
 const MOST_ROWS_KEPT: u64 = 50_000;
+
+/// The years 2000 to 2049, as a spreadsheet numbers their days.
+const SPREADSHEET_DAYS: Range<Time> = Time::from_secs(36_526)..Time::from_secs(54_789);
 
 #[derive(Debug)]
 pub(super) struct Trace {
@@ -103,6 +106,13 @@ impl Survey {
             }
         }
         survey.notes = rows.notes();
+        if format == Format::Native
+            && survey.range.is_some_and(|(first, last)| {
+                SPREADSHEET_DAYS.contains(&first) && SPREADSHEET_DAYS.contains(&last)
+            })
+        {
+            survey.notes.push("`submit` is read as seconds, but looks like a spreadsheet's day numbers; if it is, save it as dates".to_owned());
+        }
         Ok((survey, kept))
     }
 

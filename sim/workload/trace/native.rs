@@ -20,6 +20,7 @@ pub(in crate::workload) const COLUMNS: [&str; 13] = [
     "barrier", "cancel", "demands",
 ];
 
+const TOTALS: Rule = "a row of totals";
 const ONE_CORE: Rule = "no size column, so one core";
 const EARLY_CANCEL: Rule = "cancelled before submission, so at submission";
 
@@ -146,6 +147,12 @@ impl Rows for Native {
         }
         let table = &self.table;
         table.check_width()?;
+        if ["total", "totals", "sum"]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(table.text(self.id)))
+        {
+            return Ok(Some(Verdict::Skip(TOTALS)));
+        }
         let (submit, is_dated) = match table.instant(self.submit)? {
             Some(Instant::Date(time)) => (Some(time), true),
             Some(Instant::Seconds(time)) => (Some(time), false),

@@ -54,9 +54,9 @@ impl Replay {
             return Err(error.in_file(&self.trace.source.name()));
         };
         (self.ordinal, self.latest) = (self.ordinal + 1, job.submit);
-        let from_origin = |time| Time::ZERO + (time - self.trace.survey.origin());
-        job.submit = from_origin(job.submit);
-        job.cancel = job.cancel.map(from_origin);
+        let origin = self.trace.survey.origin();
+        job.submit = Time::ZERO + (job.submit - origin);
+        job.cancel = job.cancel.map(|cancel| Time::ZERO + (cancel - origin));
         if self.machine.gpus == 0 {
             size.gpus = 0;
         }

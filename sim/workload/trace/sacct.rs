@@ -174,10 +174,12 @@ impl Sacct {
 
     fn read_row(&self, is_realigned: bool) -> Result<Verdict, InputError> {
         let table = &self.table;
-        let id = table.text(self.id);
-        if id.contains('.') {
-            return Ok(Verdict::Skip(STEP));
-        }
+        let id = match table.text(self.id).split_once('.') {
+            None => table.text(self.id),
+            // A step has no limit of its own, so this is an id that was saved as a float.
+            Some((id, "0")) if !table.text(self.limit).is_empty() => id,
+            Some(_) => return Ok(Verdict::Skip(STEP)),
+        };
         let state = table.text(self.state).to_uppercase();
         let runtime = self.runtime()?;
         // Slurm dates the start of a job that was cancelled in the queue to its cancellation.

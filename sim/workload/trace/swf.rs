@@ -18,7 +18,7 @@ fn is_comment(line: &str) -> bool {
 
 /// Whether the first line that is not a comment is a row of numbers.
 pub(super) fn recognises(beginning: &str) -> bool {
-    match beginning.lines().find(|line| !is_comment(line)) {
+    match beginning.split(['\r', '\n']).find(|line| !is_comment(line)) {
         Some(line) => {
             let mut fields = line.split_whitespace();
             fields.clone().count() > FIELDS / 2
