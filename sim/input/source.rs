@@ -67,6 +67,14 @@ impl Source {
         }
     }
 
+    /// A value that this source gives: the path of a file beside it, if there is one, or else as it is.
+    pub(crate) fn resolve(&self, value: &str) -> String {
+        match self.beside(value) {
+            path if value.contains(['.', '/']) && path.is_file() => path.display().to_string(),
+            _ => value.to_owned(),
+        }
+    }
+
     /// The whole text, in UTF-8 and without a byte-order mark.
     pub(crate) fn text(&self) -> Result<String, InputError> {
         let bytes = self.decoded().and_then(read_capped);
@@ -237,6 +245,14 @@ pub(crate) fn check_format_version(version: Option<i64>) -> Result<(), InputErro
             "write `format_version = 1`",
         )),
     }
+}
+
+/// Reads YAML or JSON. `what` names the kind of file in the error.
+pub(crate) fn parse_yaml<T: DeserializeOwned>(text: &str, what: &str) -> Result<T, InputError> {
+    serde_saphyr::from_str(text).map_err(|error| {
+        let line = error.location().map_or(1, |location| location.line());
+        parser_error(&error.without_snippet().to_string(), what).at_line(line)
+    })
 }
 
 fn toml_error(text: &str, error: &toml::de::Error) -> InputError {

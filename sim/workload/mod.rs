@@ -1,11 +1,9 @@
 //! What arrives? Jobs, generated or read from a trace.
 
-mod distribution;
 mod events;
 mod export;
 mod job;
 mod options;
-mod random;
 mod size;
 mod stream;
 mod summary;
@@ -17,12 +15,10 @@ mod trace;
 
 use std::sync::Arc;
 
-pub(crate) use distribution::Distribution;
 pub(crate) use events::{Disruption, DisruptionKind, read_disruptions};
 pub(crate) use export::{ExportFormat, Exporter};
 pub(crate) use job::{DEFAULT_URGENCY, Job, JobName, JobspecId};
 pub(crate) use options::WorkloadOptions;
-pub(crate) use random::random_stream;
 pub(crate) use size::MachineSize;
 pub(crate) use stream::Jobs;
 pub(crate) use summary::Summary;

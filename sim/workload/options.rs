@@ -1,6 +1,7 @@
 //! The settings that change a workload without changing its file.
 
 use super::check_job_count;
+use crate::input::check_positive;
 use crate::{input::InputError, time::Delay};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,15 +53,5 @@ impl WorkloadOptions {
             return Ok(());
         };
         Err(InputError::new(problem, remedy))
-    }
-}
-
-pub(super) fn check_positive(what: &str, value: Option<f64>) -> Result<(), InputError> {
-    match value {
-        Some(value) if !(value.is_finite() && value > 0.0) => Err(InputError::new(
-            format!("{what} is {value}"),
-            "give a finite number above 0",
-        )),
-        _ => Ok(()),
     }
 }

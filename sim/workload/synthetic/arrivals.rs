@@ -4,9 +4,9 @@ use serde::Deserialize;
 
 use super::{lublin, sampler::Variable};
 use crate::{
-    input::{InputError, named_enum},
+    input::{InputError, check_positive, named_enum},
+    random::{Distribution, Weights, random_stream},
     time::{Delay, Time},
-    workload::{Distribution, distribution::Weights, options::check_positive, random_stream},
 };
 
 const SECONDS_PER_DAY: f64 = 86_400.0;

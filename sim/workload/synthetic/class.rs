@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::{
-    input::InputError,
+    input::{InputError, check_positive},
+    random::Distribution,
     time::Delay,
-    workload::{Distribution, job::HIGHEST_URGENCY, options::check_positive},
+    workload::job::HIGHEST_URGENCY,
 };
 
 /// Bounds the memory of one job.

@@ -9,10 +9,9 @@ use super::{
 };
 use crate::{
     input::InputError,
+    random::{Weights, random_stream},
     workload::{
         Job, MachineSize, WorkloadOptions,
-        distribution::Weights,
-        random_stream,
         size::Jobspecs,
         stream::{Offered, check_submit},
     },

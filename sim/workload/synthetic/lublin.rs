@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand_distr::Gamma;
 use rand_pcg::Pcg64Mcg;
 
-use crate::workload::{Distribution, random_stream};
+use crate::random::{Distribution, random_stream};
 
 const FITTED_NODES: f64 = 128.0;
 const SERIAL_SHARE: f64 = 0.244;

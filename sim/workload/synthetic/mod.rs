@@ -11,10 +11,11 @@ use toml::Spanned;
 
 pub(super) use generator::Generator;
 
-use super::{check_job_count, distribution::Weights};
+use super::check_job_count;
 use crate::{
     input::{InputError, Source},
     jobspec::{Jobspec, Refusal},
+    random::Weights,
 };
 use arrivals::Arrivals;
 use class::Class;

@@ -9,11 +9,11 @@ use super::{
 };
 use crate::{
     jobspec::Jobspec,
+    random::{Distribution, random_stream},
     time::{Delay, Time},
     workload::{
-        DEFAULT_URGENCY, Distribution, Job, JobName, JobspecId, MachineSize, WorkloadOptions,
+        DEFAULT_URGENCY, Job, JobName, JobspecId, MachineSize, WorkloadOptions,
         job::HIGHEST_URGENCY,
-        random_stream,
         size::{Jobspecs, Size},
     },
 };

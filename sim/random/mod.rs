@@ -1,6 +1,7 @@
 //! Random quantities, and how they are sampled.
 
 mod read;
+mod stream;
 #[cfg(test)]
 mod tests;
 
@@ -8,8 +9,12 @@ use rand::RngExt;
 use rand_distr::{Exp1, Gamma, StandardNormal, Weibull};
 use rand_pcg::Pcg64Mcg;
 
-use super::{options::check_positive, random_stream};
-use crate::{input::InputError, time::Delay};
+pub(crate) use stream::random_stream;
+
+use crate::{
+    input::{InputError, check_positive},
+    time::Delay,
+};
 
 /// Gives the mean of a clamped distribution to about a part in a thousand.
 const SAMPLES_FOR_MEAN: u32 = 1 << 20;
@@ -60,11 +65,11 @@ impl Distribution {
         Distribution::unbounded(Law::Constant(value))
     }
 
-    pub(super) fn exponential(mean: f64) -> Distribution {
+    pub(crate) fn exponential(mean: f64) -> Distribution {
         Distribution::unbounded(Law::Exponential { mean })
     }
 
-    pub(super) fn log_gamma(sampler: Gamma<f64>, highest_log: f64) -> Distribution {
+    pub(crate) fn log_gamma(sampler: Gamma<f64>, highest_log: f64) -> Distribution {
         Distribution::unbounded(Law::LogGamma {
             sampler,
             highest_log,
@@ -106,14 +111,14 @@ impl Distribution {
     }
 
     /// A whole number. Rounding a uniform sample would halve the chance of each end.
-    pub(super) fn sample_count(&self, rng: &mut Pcg64Mcg) -> u64 {
+    pub(crate) fn sample_count(&self, rng: &mut Pcg64Mcg) -> u64 {
         match self.law {
             Law::Uniform => rng.random_range(self.min.round() as u64..=self.max.round() as u64),
             _ => self.sample(rng).round() as u64,
         }
     }
 
-    pub(super) fn sample_delay(&self, rng: &mut Pcg64Mcg) -> Delay {
+    pub(crate) fn sample_delay(&self, rng: &mut Pcg64Mcg) -> Delay {
         Delay::clamped_from_secs_f64(self.sample(rng))
     }
 
@@ -145,17 +150,17 @@ impl Distribution {
         matches!(self.law, Law::Constant(_)).then(|| self.mean())
     }
 
-    pub(super) fn has_unit(&self) -> bool {
+    pub(crate) fn has_unit(&self) -> bool {
         self.has_unit
     }
 }
 
 /// The relative chances of some choices, as running totals.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Weights(Vec<f64>);
+pub(crate) struct Weights(Vec<f64>);
 
 impl Weights {
-    pub(super) fn new(weights: impl IntoIterator<Item = f64>) -> Result<Weights, InputError> {
+    pub(crate) fn new(weights: impl IntoIterator<Item = f64>) -> Result<Weights, InputError> {
         let (mut totals, mut sum) = (Vec::new(), 0.0);
         for weight in weights {
             if weight < 0.0 {
@@ -169,26 +174,26 @@ impl Weights {
         Ok(Weights(totals.iter().map(|total| total / sum).collect()))
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
 
-    pub(super) fn pick(&self, rng: &mut Pcg64Mcg) -> usize {
+    pub(crate) fn pick(&self, rng: &mut Pcg64Mcg) -> usize {
         self.index_at(rng.random())
     }
 
     /// The choice that covers a point of `[0, 1)`.
-    pub(super) fn index_at(&self, point: f64) -> usize {
+    pub(crate) fn index_at(&self, point: f64) -> usize {
         self.0.partition_point(|&total| total <= point)
     }
 
-    pub(super) fn share_before(&self, index: usize) -> f64 {
+    pub(crate) fn share_before(&self, index: usize) -> f64 {
         index
             .checked_sub(1)
             .map_or(0.0, |previous| self.0[previous])
     }
 
-    pub(super) fn share(&self, index: usize) -> f64 {
+    pub(crate) fn share(&self, index: usize) -> f64 {
         self.0[index] - self.share_before(index)
     }
 }
