@@ -113,6 +113,10 @@ impl Delay {
         Delay((self.0 as f64 * factor).round() as u64)
     }
 
+    pub(crate) const fn saturating_sub(self, other: Delay) -> Delay {
+        Delay(self.0.saturating_sub(other.0))
+    }
+
     pub(crate) const fn times(self, count: u64) -> Delay {
         Delay(self.0.saturating_mul(count))
     }

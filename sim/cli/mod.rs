@@ -2,6 +2,7 @@
 
 mod grug;
 mod query;
+mod simulate;
 mod table;
 mod workload;
 
@@ -18,6 +19,7 @@ use crate::{
     input::InputError,
     machine::Machine,
     results::{WriteError, write_whole},
+    study::{Layout, StudyError},
 };
 use table::Table;
 
@@ -28,6 +30,21 @@ use table::Table;
     about = "Simulates a tree of HPC scheduler instances, in the manner of nested Flux"
 )]
 enum Command {
+    /// Simulate one workload through one tree of instances
+    #[command(after_help = "Examples:
+  hiersim run --machine node:32/core:36 --shape 1x32 --njobs 10000
+  hiersim run --machine node:100/core:1 --workload log.swf.gz --queue-policy easy --cost ideal
+
+A setting \"by level\" takes a value for each level from the root, as in easy:fcfs.")]
+    Run(simulate::SimulateArgs),
+    /// Simulate every combination of some settings, and rank the results
+    #[command(after_help = "Examples:
+  hiersim sweep
+  hiersim sweep --machine medium --workload mixed --shape 1,1x4,1x4x18 --seed 1,2,3
+  hiersim sweep power-cap
+
+Commas separate the values of a setting. With no setting at all, the study `shapes` runs.")]
+    Sweep(simulate::SimulateArgs),
     /// Match jobspecs to a machine, as Fluxion's resource-query does
     Query(query::QueryArgs),
     /// Write, summarise or draw a machine
@@ -46,6 +63,15 @@ enum Failure {
     Write(#[from] WriteError),
 }
 
+impl From<StudyError> for Failure {
+    fn from(error: StudyError) -> Failure {
+        match error {
+            StudyError::Input(error) => Failure::Input(error),
+            StudyError::Write(error) => Failure::Write(error),
+        }
+    }
+}
+
 impl Failure {
     fn writing(path: &Path, cause: io::Error) -> Failure {
         WriteError::new(path, cause).into()
@@ -57,6 +83,8 @@ impl Failure {
 /// The status is 0 for success, 1 for a failed run, and 2 for bad usage or input.
 pub fn run_cli() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Run(arguments) => arguments.run(Layout::Single),
+        Command::Sweep(arguments) => arguments.run(Layout::Sweep),
         Command::Query(arguments) => arguments.run(),
         Command::Grug(command) => command.run(),
         Command::Workload(command) => command.run(),

@@ -17,6 +17,10 @@ impl IdSet {
         &self.0
     }
 
+    pub(crate) fn clear(&mut self) {
+        self.0.clear();
+    }
+
     /// Keeps the order in which ids come.
     pub(crate) fn push(&mut self, id: u64) {
         match self.0.last_mut() {

@@ -8,7 +8,7 @@ use serde_saphyr::Spanned;
 
 use super::{Count, Demand, Jobspec, Resource, constraint};
 use crate::{
-    input::{InputError, Scalar, parser_error},
+    input::{InputError, Scalar, parse_yaml},
     time::Delay,
 };
 
@@ -98,10 +98,7 @@ fn hopeless(problem: impl Into<String>, remedy: &str) -> Refusal {
 }
 
 pub(super) fn parse(text: &str) -> Result<Jobspec, Refusal> {
-    let document: Document = serde_saphyr::from_str(text).map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line());
-        parser_error(&error.without_snippet().to_string(), "jobspec").at_line(line)
-    })?;
+    let document: Document = parse_yaml(text, "jobspec")?;
     if document.resources.value.is_empty() {
         let error = InputError::new("`resources` is empty", "ask for at least one resource");
         return Err(error.at_line(line(&document.resources)).into());

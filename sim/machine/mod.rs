@@ -160,6 +160,32 @@ impl Machine {
         &self.warnings
     }
 
+    /// That of the smallest node, or all the cores if there are no nodes.
+    pub(crate) fn fewest_cores_per_node(&self) -> u64 {
+        let (node, core) = (self.kind_named("node"), self.kind_named("core"));
+        let Ok(containment) = self
+            .require_subsystem(CONTAINMENT)
+            .map(|index| &self.subsystems[index])
+        else {
+            return 1;
+        };
+        let cores_in = |top: VertexId| {
+            let (mut pending, mut cores) = (vec![top], 0);
+            while let Some(vertex) = pending.pop() {
+                cores += u64::from(Some(self.kind(vertex)) == core);
+                pending.extend(containment.children(vertex));
+            }
+            cores
+        };
+        let nodes = self
+            .vertices()
+            .filter(|&vertex| Some(self.kind(vertex)) == node);
+        nodes
+            .map(cores_in)
+            .min()
+            .unwrap_or_else(|| self.total("core"))
+    }
+
     pub(crate) fn vertices(&self) -> impl Iterator<Item = VertexId> + use<> {
         (0..self.vertices.len() as u32).map(VertexId)
     }

@@ -109,6 +109,22 @@ impl Catalog {
         self.node.is_some_and(|node| self.columns.contains(&node))
     }
 
+    /// By vertex: each core's position among all cores, in preorder.
+    pub(crate) fn number_cores(&self) -> Vec<u32> {
+        let mut numbers = vec![u32::MAX; self.machine.vertex_count()];
+        let (mut pending, mut next) = (vec![self.root()], 0);
+        while let Some(vertex) = pending.pop() {
+            let number = &mut numbers[vertex.0 as usize];
+            if Some(self.machine.kind(vertex)) == self.core && *number == u32::MAX {
+                (*number, next) = (next, next + 1);
+            }
+            let first_child = pending.len();
+            pending.extend(self.dominant().children(vertex));
+            pending[first_child..].reverse();
+        }
+        numbers
+    }
+
     /// Returns whether the vertex is or holds a core.
     fn survey(&self, vertex: VertexId, above: &mut Vec<Kind>, facts: &mut [KindFacts]) -> bool {
         let template = self.machine.template(vertex);

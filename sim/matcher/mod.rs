@@ -19,7 +19,6 @@ use std::sync::{Arc, OnceLock};
 pub(crate) use catalog::Catalog;
 pub(crate) use graph::{Graph, Place};
 pub use options::{MatchOptions, Traversal};
-pub(crate) use options::{PruneFilters, Subsystems};
 pub use policy::{MatchPolicy, Vertex, Visitor};
 pub(crate) use request::Request;
 pub(crate) use search::Visits;
@@ -129,7 +128,7 @@ impl Matcher {
     /// Whether the jobspec matches the empty machine with everything up.
     pub fn is_satisfiable(&self, jobspec: &Jobspec) -> Result<bool, InputError> {
         let request = Request::new(&self.catalog, jobspec)?;
-        Ok(self.satisfies(&request).0)
+        Ok(self.satisfies(&request))
     }
 
     /// Says why the jobspec cannot be allocated now: which level runs short, and by how much.
@@ -253,12 +252,6 @@ impl Matcher {
         Some((booking.selection, booking.window))
     }
 
-    /// Whether the request could be allocated now.
-    pub(crate) fn fits(&mut self, request: &Request, now: Time, duration: Delay) -> bool {
-        self.find(request, Place::ROOT, now, duration, IfBusy::Fail)
-            .is_some()
-    }
-
     fn find(
         &mut self,
         request: &Request,
@@ -308,15 +301,19 @@ impl Matcher {
         }
     }
 
-    /// Whether the request matches the idle graph, and the visits that it took to tell.
-    pub(crate) fn satisfies(&self, request: &Request) -> (bool, Visits) {
+    /// What the request would get with no job anywhere and everything up, and the visits it took.
+    pub(crate) fn select_when_idle(&self, request: &Request) -> (Option<Selection>, Visits) {
         let mut visits = Visits::default();
         let found = search::search(
             Probe::new(self, request, When::Idle),
             Place::ROOT,
             &mut visits,
         );
-        (found.is_some(), visits)
+        (found.map(|(selection, _)| selection), visits)
+    }
+
+    pub(crate) fn satisfies(&self, request: &Request) -> bool {
+        self.select_when_idle(request).0.is_some()
     }
 
     pub(crate) fn why_not_now(&self, request: &Request, duration: Delay) -> String {
@@ -386,10 +383,6 @@ impl Matcher {
 
     pub(crate) fn effort(&self) -> Effort {
         self.effort
-    }
-
-    pub(crate) fn policy(&self) -> &MatchPolicy {
-        &self.policy
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {

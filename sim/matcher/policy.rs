@@ -242,10 +242,6 @@ impl MatchPolicy {
     pub(super) fn bundles_worst_first(&self) -> bool {
         matches!(self.scoring, Scoring::Variation)
     }
-
-    pub(crate) fn takes_whole_nodes(&self) -> bool {
-        self.whole_nodes
-    }
 }
 
 /// `first`, as in Fluxion.

@@ -97,6 +97,11 @@ impl Request {
         self.entries.iter().any(|entry| entry.exclusive)
     }
 
+    /// Whether it can tell apart graphs that have the same form.
+    pub(crate) fn depends_on_identity(&self) -> bool {
+        self.constraint.is_some() || !self.demands.is_empty()
+    }
+
     /// Multiplies minimum counts down the request, as Fluxion does before it searches.
     pub(crate) fn least(&self, kind: Option<Kind>) -> u64 {
         self.least_in(self.top.clone(), kind)

@@ -130,6 +130,27 @@ impl Selection {
         })
     }
 
+    /// The cores that no other job can have, in preorder.
+    pub(crate) fn cores<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+        graph: &'a Graph,
+    ) -> impl Iterator<Item = Place> + 'a {
+        self.occupied(graph)
+            .filter(|&place| Some(graph.kind(place)) == catalog.core)
+    }
+
+    /// Whether it has any part of a place.
+    pub(crate) fn uses(&self, graph: &Graph, place: Place) -> bool {
+        let pick = |place| {
+            self.0
+                .binary_search_by_key(&place, |pick| pick.place())
+                .ok()
+                .map(|at| self.0[at])
+        };
+        pick(place).is_some() || graph.ancestors(place).filter_map(pick).any(Pick::is_held)
+    }
+
     /// The nodes that it has any part of.
     pub(crate) fn nodes(&self, catalog: &Catalog, graph: &Graph) -> Vec<Place> {
         let is_node = |&place: &Place| Some(graph.kind(place)) == catalog.node;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Grant, IfBusy, MatchPolicy, Matcher, Place, Request, Traversal,
+    Grant, IfBusy, MatchPolicy, Matcher, Place, Request, Selection, Traversal,
     search::{Probe, When},
     state::Booking,
 };
@@ -33,6 +33,53 @@ impl Matcher {
         let mut child = Matcher::over(Arc::clone(&self.catalog), graph, budget, policy, traversal);
         child.conditions = self.conditions.clone();
         Some((self.book(booking), child))
+    }
+
+    /// The same matcher without its last `count` cores, or `None` if that would leave it none.
+    /// It must not have booked anything yet.
+    pub(crate) fn without_cores(self, count: u64, traversal: Traversal) -> Option<Matcher> {
+        let cores: Vec<Place> = self.graph.of_kind(self.catalog.core).collect();
+        let lost = &cores[cores
+            .len()
+            .checked_sub(count as usize)
+            .filter(|&kept| kept > 0)?..];
+        let overlaps_lost = |place: Place| {
+            let next = lost.get(lost.partition_point(|&core| self.graph.end(core) <= place));
+            next.is_some_and(|&core| core < self.graph.end(place))
+        };
+        let kept = Selection::holding(
+            &self.graph,
+            self.graph.places().filter(|&p| !overlaps_lost(p)),
+        );
+        let graph = self.graph.share(&self.catalog, &kept);
+        let budget = self.budget.share(&self.catalog, &graph);
+        let mut smaller = Matcher::over(self.catalog, graph, budget, self.policy, traversal);
+        smaller.conditions = self.conditions;
+        Some(smaller)
+    }
+
+    /// Whether no allocation holds a place or passes through it.
+    pub(crate) fn is_unused(&self, place: Place) -> bool {
+        let has_users = self
+            .graph
+            .branch(place)
+            .is_some_and(|branch| self.ledger.has_users(branch));
+        !has_users && !self.ledger.is_held(&self.graph, place)
+    }
+
+    /// Equal for matchers that can satisfy the same requests, unless those depend on identity.
+    pub(crate) fn form(&self) -> Vec<u64> {
+        let graph = &self.graph;
+        let mut form = vec![u64::from(self.policy.whole_nodes)];
+        for place in graph.places() {
+            let extent = (graph.end(place).index() - graph.first_twin(place).index()) as u64;
+            let kind = graph.kind(place).index() as u64;
+            form.extend([
+                extent << 32 | kind << 1 | u64::from(graph.is_partial(place)),
+                graph.size(&self.catalog, place),
+            ]);
+        }
+        form
     }
 
     pub(crate) fn suspend(&mut self, grant: Grant) -> Lease {

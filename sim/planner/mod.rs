@@ -4,10 +4,26 @@ mod profile;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
+
 use smallvec::SmallVec;
 
 use crate::time::{Delay, Time, Window};
 use profile::Profile;
+
+thread_local! {
+    /// Kept apart from the planners, so that a query need not change one.
+    static OPERATIONS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// The changes, window queries and searches that this thread's planners have served so far.
+pub(crate) fn operations_so_far() -> u64 {
+    OPERATIONS.get()
+}
+
+fn count_operation() {
+    OPERATIONS.set(OPERATIONS.get() + 1);
+}
 
 /// Counted resources of one or several types, planned over time.
 ///
@@ -163,11 +179,13 @@ impl Planner {
     }
 
     pub(crate) fn available_in(&self, window: Window, resource: usize) -> u64 {
+        count_operation();
         let track = &self.types[resource];
         (track.capacity - track.used.peak(window)).max(0) as u64
     }
 
     pub(crate) fn fits_window(&self, window: Window, counts: &[u64]) -> bool {
+        count_operation();
         let fits = |(track, &count): (&Track, &u64)| match track.most_used(count) {
             Some(most) => count == 0 || track.used.first_above(window, most).is_none(),
             None => false,
@@ -186,6 +204,7 @@ impl Planner {
     }
 
     fn shift(&mut self, window: Window, counts: &[u64], sign: i64) {
+        count_operation();
         for (track, &count) in self.types.iter_mut().zip(counts) {
             if count > 0 {
                 track.used.add(window, sign * count as i64);
@@ -201,6 +220,7 @@ impl Track {
     }
 
     fn earliest_fit(&self, mut start: Time, duration: Delay, count: u64) -> Option<Time> {
+        count_operation();
         let most = self.most_used(count)?;
         if count == 0 {
             return Some(start);

@@ -148,7 +148,8 @@ impl Session {
         };
         let began = Instant::now();
         if operation == Operation::Satisfiability {
-            let (is_satisfiable, visits) = self.matcher.satisfies(request);
+            let (selection, visits) = self.matcher.select_when_idle(request);
+            let is_satisfiable = selection.is_some();
             let verdict = if is_satisfiable {
                 "Satisfiable"
             } else {
@@ -219,7 +220,7 @@ impl Session {
 
     /// Fluxion's count of nodes comes before its search, and decides the line by itself.
     fn says_unsatisfiable(&self, operation: Operation, request: &Request) -> bool {
-        let is_hopeless = || !self.matcher.satisfies(request).0;
+        let is_hopeless = || !self.matcher.satisfies(request);
         match operation {
             Operation::AllocateWithSatisfiability => {
                 self.matcher.lacks_nodes(request, true) || is_hopeless()
@@ -269,7 +270,7 @@ impl Session {
         duration: Delay,
     ) -> std::io::Result<()> {
         let (path, is_first) = (&jobspec.path, !jobspec.is_diagnosed.replace(true));
-        if (is_first || self.style.explains) && !self.matcher.satisfies(request).0 {
+        if (is_first || self.style.explains) && !self.matcher.satisfies(request) {
             let reason = self.matcher.why_never(request);
             self.output
                 .diagnostic("note", format!("{path} can never match: {reason}"))?;

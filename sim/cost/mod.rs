@@ -1,0 +1,327 @@
+//! What does a step cost? A profile of one scheduler instance, read from TOML.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, LazyLock},
+};
+
+use rand_pcg::Pcg64Mcg;
+use serde::{Deserialize, Deserializer, de};
+
+use crate::{
+    input::{InputError, Limit, Preset, Source, parser_error},
+    random::Distribution,
+    time::Delay,
+};
+
+const PRESETS: &[Preset] = &[
+    ("ideal", include_str!("../../topologies/costs/ideal.toml")),
+    (
+        "measured",
+        include_str!("../../topologies/costs/measured.toml"),
+    ),
+    ("flux", include_str!("../../topologies/costs/flux.toml")),
+    (
+        "flux-mock",
+        include_str!("../../topologies/costs/flux-mock.toml"),
+    ),
+];
+
+/// What each step of a scheduler instance costs in simulated time.
+#[derive(Clone, Debug)]
+pub struct CostProfile {
+    name: Arc<str>,
+    source: Source,
+    /// As the file has it, so that fields can be replaced.
+    document: Arc<toml::Table>,
+    pub(crate) costs: Arc<Costs>,
+}
+
+impl CostProfile {
+    /// Loads a preset, such as `flux` or `ideal`, or a TOML file.
+    pub fn load(name: &str) -> Result<CostProfile, InputError> {
+        let source = Source::find("cost", name, PRESETS)?;
+        Ok(CostProfile {
+            name: source.label().into(),
+            costs: Arc::new(source.toml()?.0),
+            document: Arc::new(source.toml()?.0),
+            source,
+        })
+    }
+
+    /// The same profile with one field, such as `link.latency`, replaced.
+    pub(crate) fn tuned(&self, field: &str, value: &str) -> Result<CostProfile, InputError> {
+        let number = || {
+            value
+                .parse()
+                .map(toml::Value::Integer)
+                .ok()
+                .or(value.parse().map(toml::Value::Float).ok())
+        };
+        let mut document = toml::Value::Table((*self.document).clone());
+        let mut slot = &mut document;
+        for part in field.split('.') {
+            if !slot.is_table() {
+                *slot = toml::Table::new().into();
+            }
+            slot = slot
+                .as_table_mut()
+                .expect("it was just made one")
+                .entry(part)
+                .or_insert(0.into());
+        }
+        *slot = number().unwrap_or_else(|| value.into());
+        let read = || Ok((document.clone().try_into()?, document.clone().try_into()?));
+        let (costs, document) = read().map_err(|error: toml::de::Error| {
+            let cause = parser_error(error.message(), "cost");
+            InputError::new(
+                format!("cannot tune `{field}` to `{value}`: {}", cause.problem()),
+                cause.remedy(),
+            )
+        })?;
+        Ok(CostProfile {
+            costs: Arc::new(costs),
+            document: Arc::new(document),
+            ..self.clone()
+        })
+    }
+
+    pub(crate) fn source(&self) -> &Source {
+        &self.source
+    }
+}
+
+/// `flux`.
+impl Default for CostProfile {
+    fn default() -> CostProfile {
+        static FLUX: LazyLock<CostProfile> =
+            LazyLock::new(|| CostProfile::load("flux").expect("the presets are tested"));
+        FLUX.clone()
+    }
+}
+
+impl fmt::Display for CostProfile {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&self.name)
+    }
+}
+
+/// Whatever a file leaves out is free. `docs/costs.md` describes each field.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Costs {
+    #[serde(rename = "format_version")]
+    _format_version: u32,
+    pub(crate) ingest: Stage,
+    pub(crate) schedule: Stage,
+    pub(crate) launch: Stage,
+    pub(crate) release: Stage,
+    #[serde(rename = "match")]
+    pub(crate) matching: Matching,
+    pub(crate) start: Components,
+    /// After the start, and before the first job is taken in. The root's is part of the makespan.
+    pub(crate) warmup: Components,
+    pub(crate) shutdown: Components,
+    /// Between this instance and its parent.
+    pub(crate) link: Link,
+    pub(crate) cores: Cores,
+    pub(crate) processes: Processes,
+    /// One for the whole machine, so only the root's profile counts.
+    pub(crate) shared_service: SharedService,
+}
+
+/// A time that may be drawn afresh for each use.
+#[derive(Clone, Debug)]
+pub(crate) enum Cost {
+    Fixed(Delay),
+    Drawn(Distribution),
+}
+
+impl Cost {
+    pub(crate) fn draw(&self, random: &mut Pcg64Mcg) -> Delay {
+        match self {
+            Cost::Fixed(delay) => *delay,
+            Cost::Drawn(distribution) => Delay::clamped_from_secs_f64(distribution.sample(random)),
+        }
+    }
+}
+
+impl Default for Cost {
+    fn default() -> Cost {
+        Cost::Fixed(Delay::ZERO)
+    }
+}
+
+impl<'de> Deserialize<'de> for Cost {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Cost, D::Error> {
+        let distribution = Distribution::deserialize(deserializer)?;
+        let Some(seconds) = distribution.as_constant() else {
+            return Ok(Cost::Drawn(distribution));
+        };
+        let refusal = || de::Error::custom(format!("{seconds} is not a time; give 0 to 100 years"));
+        Delay::checked_from_secs_f64(seconds)
+            .map(Cost::Fixed)
+            .ok_or_else(refusal)
+    }
+}
+
+/// A number that is finite and not negative.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(try_from = "f64")]
+pub(crate) struct Factor(pub(crate) f64);
+
+impl TryFrom<f64> for Factor {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Factor, String> {
+        match number.is_finite() && number >= 0.0 {
+            true => Ok(Factor(number)),
+            false => Err(format!(
+                "{number} is out of range; give a finite number of 0 or more"
+            )),
+        }
+    }
+}
+
+/// A queue in front of some service threads.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Stage {
+    /// Takes a thread and a core.
+    cpu: Cost,
+    /// Follows the work, and takes neither.
+    pub(crate) delay: Cost,
+    threads: Option<Limit>,
+    /// Added to `cpu` for each job that the instance holds beyond `growth_after`.
+    growth: Delay,
+    growth_after: u64,
+}
+
+impl Stage {
+    pub(crate) fn threads(&self) -> u32 {
+        self.threads.map_or(1, |limit| limit.0)
+    }
+
+    pub(crate) fn cpu(&self, jobs_held: u64, random: &mut Pcg64Mcg) -> Delay {
+        self.cpu.draw(random)
+            + self
+                .growth
+                .times(jobs_held.saturating_sub(self.growth_after))
+    }
+}
+
+/// What one matcher call costs, whether or not it succeeds.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Matching {
+    per_call: Cost,
+    /// For each vertex that the modelled scheduler's walk would visit.
+    per_vertex: Delay,
+    /// Times our own matcher's wall time.
+    measured_scale: Factor,
+}
+
+impl Matching {
+    pub(crate) fn is_measured(&self) -> bool {
+        self.measured_scale.0 > 0.0
+    }
+
+    pub(crate) fn cpu(&self, vertices: u64, wall: Delay, random: &mut Pcg64Mcg) -> Delay {
+        let measured = if self.is_measured() {
+            wall.scaled(self.measured_scale.0)
+        } else {
+            Delay::ZERO
+        };
+        self.per_call.draw(random) + self.per_vertex.times(vertices) + measured
+    }
+}
+
+/// Named parts of starting or stopping an instance. They happen one after another.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub(crate) struct Components(BTreeMap<String, Component>);
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Component {
+    cpu: Cost,
+    cpu_per_vertex: Delay,
+    delay: Cost,
+    delay_per_node: Delay,
+    /// For each time that the nodes double, as in wiring up a tree of brokers.
+    delay_per_doubling: Delay,
+}
+
+/// Time on a core, and time spent waiting.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Charge {
+    pub(crate) cpu: Delay,
+    pub(crate) delay: Delay,
+}
+
+impl Components {
+    pub(crate) fn draw(&self, nodes: u64, vertices: u64, random: &mut Pcg64Mcg) -> Charge {
+        let doublings = nodes.next_power_of_two().ilog2().into();
+        let mut charge = Charge::default();
+        for part in self.0.values() {
+            charge.cpu += part.cpu.draw(random) + part.cpu_per_vertex.times(vertices);
+            charge.delay += part.delay.draw(random) + part.delay_per_node.times(nodes);
+            charge.delay += part.delay_per_doubling.times(doublings);
+        }
+        charge
+    }
+}
+
+/// Carries one message at a time in each direction.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Link {
+    pub(crate) latency: Delay,
+    /// The most jobs, or notices of ended jobs, in one message.
+    pub(crate) bulk: Limit,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Cores {
+    /// Set aside for the instance's services, and lost to jobs.
+    pub(crate) reserved: u64,
+    /// How busy a job keeps its cores: 0 for sleeping, and 1 for computing.
+    pub(crate) job_load: Factor,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Processes {
+    /// The least time between two starts on one node, by any instances.
+    pub(crate) start_interval: Delay,
+    /// The most jobs that one instance has launched at a time.
+    pub(crate) most_live: Limit,
+}
+
+/// Something that every job needs once before it starts, such as its files being created.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SharedService {
+    pub(crate) time: Cost,
+    servers: Option<Limit>,
+}
+
+impl SharedService {
+    pub(crate) fn servers(&self) -> u32 {
+        self.servers.map_or(1, |limit| limit.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_preset_loads_and_only_one_is_measured() {
+        for (name, _) in PRESETS {
+            let profile = CostProfile::load(name).unwrap();
+            assert_eq!(profile.costs.matching.is_measured(), *name == "measured");
+        }
+    }
+}

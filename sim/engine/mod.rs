@@ -1,0 +1,190 @@
+//! Runs one simulation and emits records. No file I/O.
+//!
+//! [`Engine`] holds the state, and each file here is one side of its behaviour.
+
+mod drain;
+mod events;
+mod failures;
+mod instance;
+mod jobs;
+mod launch;
+mod lifecycle;
+mod links;
+mod pools;
+mod records;
+mod requests;
+mod routing;
+mod scheduling;
+mod simulation;
+mod stages;
+mod stealing;
+mod submission;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use rand_pcg::Pcg64Mcg;
+
+pub(crate) use failures::{Failures, OnFailure};
+pub(crate) use pools::PoolSeries;
+pub use records::Summary;
+pub(crate) use records::{
+    DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord, Outcome, Recorder, WallTimes,
+};
+pub(crate) use routing::Routing;
+pub use simulation::Simulation;
+pub(crate) use stages::Stage;
+
+use crate::{
+    input::InputError,
+    random::random_stream,
+    time::{Delay, Time},
+    workload::MachineSize,
+};
+use events::{Event, EventQueue};
+use instance::{InstanceId, Instances, Life};
+use simulation::WideJobs;
+
+struct Engine<'a> {
+    simulation: &'a Simulation,
+    recorder: &'a mut dyn Recorder,
+    detail: Detail,
+    now: Time,
+    events: EventQueue,
+    instances: Instances,
+    /// Those that something has reached at this instant.
+    to_review: Vec<InstanceId>,
+    jobs: jobs::Jobs,
+    arrivals: submission::Arrivals,
+    requests: requests::Requests,
+    /// Service threads at work on the one host, if all instances run there.
+    host_threads: u32,
+    launcher: launch::Launcher,
+    outages: failures::Outages,
+    meter: pools::Meter,
+    tally: tally::Tally,
+    /// For costs, by stage.
+    cost_streams: [Pcg64Mcg; Stage::COUNT],
+    routing_stream: Pcg64Mcg,
+}
+
+impl Simulation {
+    /// Runs to the end, and hands each record to `recorder` as it comes.
+    pub(crate) fn run_with(&self, recorder: &mut dyn Recorder) -> Result<Outcome, InputError> {
+        let instances = tree::build(self)?;
+        let stream = self
+            .workload
+            .jobs(&MachineSize::of(&self.machine), self.seed)?;
+        let mut engine = Engine {
+            simulation: self,
+            detail: recorder.detail(),
+            recorder,
+            now: Time::ZERO,
+            events: EventQueue::default(),
+            to_review: Vec::new(),
+            jobs: jobs::Jobs::default(),
+            arrivals: submission::Arrivals::new(stream),
+            requests: requests::Requests::default(),
+            host_threads: 0,
+            launcher: launch::Launcher::new(self, &instances),
+            outages: failures::Outages::new(self, &instances)?,
+            meter: pools::Meter::default(),
+            tally: tally::Tally::new(),
+            cost_streams: std::array::from_fn(|stage| {
+                random_stream(self.seed, "cost", stage as u64)
+            }),
+            routing_stream: random_stream(self.seed, "routing", 0),
+            instances,
+        };
+        engine.run()?;
+        Ok(engine.conclude())
+    }
+}
+
+impl Engine<'_> {
+    fn run(&mut self) -> Result<(), InputError> {
+        self.await_next_submission()?;
+        self.plan_outages();
+        let mut reviewing = Vec::new();
+        while !self.is_over() {
+            if let Some(event) = self.events.pop_at(self.now) {
+                self.handle(event)?;
+            } else if !self.to_review.is_empty() {
+                // Parents come before their children, so that what they send is seen at once.
+                std::mem::swap(&mut reviewing, &mut self.to_review);
+                reviewing.sort_unstable();
+                reviewing.drain(..).for_each(|id| self.review(id));
+            } else if self.is_stalled() {
+                self.break_stall();
+            } else {
+                self.now = self
+                    .events
+                    .next_time()
+                    .filter(|&time| time < Time::NEVER)
+                    .ok_or_else(|| {
+                        InputError::new(
+                            "the simulated time has passed the limit of 584 years",
+                            "shorten the workload, or use a larger machine",
+                        )
+                    })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_over(&self) -> bool {
+        let never_started = self.tally.first_submit.is_none();
+        self.tally.is_abandoned
+            || (self.arrivals.is_exhausted()
+                && (never_started || self.instances.root().life == Life::Stopped))
+    }
+
+    fn handle(&mut self, event: Event) -> Result<(), InputError> {
+        match event {
+            Event::JobsSubmitted => self.submit_due_jobs()?,
+            Event::JobUnblocked { job } => self.unblock(job),
+            Event::JobCancelled { job } => self.cancel(job),
+            Event::JobStolen { job, thief } => self.carry_down(thief, job),
+            Event::JobFinished { job, run } => self.finish_run(job, run),
+            Event::WorkServed {
+                instance,
+                stage,
+                work,
+            } => self.free_thread(instance, stage, work),
+            Event::WorkPassed {
+                instance,
+                stage,
+                work,
+            } => self.pass_on(instance, stage, work),
+            Event::JobsDelivered { instance } => self.deliver_jobs(instance),
+            Event::NoticesDelivered { instance } => self.deliver_notices(instance),
+            Event::ReservationDue { instance } => self.wake(instance),
+            Event::OutageListed { index } => self.apply_listed_outage(index),
+            Event::NodeFailed => self.fail_random_node(),
+            Event::NodeRepaired { node } => self.repair(node),
+        }
+        Ok(())
+    }
+
+    fn after(&mut self, delay: Delay, event: Event) {
+        self.events.push(self.now + delay, event);
+    }
+
+    /// Has an instance reviewed once everything at this instant has reached it.
+    fn touch(&mut self, id: InstanceId) {
+        if !std::mem::replace(&mut self.instances[id].awaits_review, true) {
+            self.to_review.push(id);
+        }
+    }
+
+    fn review(&mut self, id: InstanceId) {
+        self.instances[id].awaits_review = false;
+        self.send_messages(id);
+        if self.instances[id].life == Life::Up {
+            self.dispatch(id);
+            self.schedule(id);
+            self.stop_if_drained(id);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Measures what jobs draw from auxiliary pools, whether or not the matcher heeds their demands.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    machine::{PoolId, Supply},
+    matcher::{Matcher, Selection},
+    time::{Delay, Time},
+};
+
+/// More points than a chart can show are merged in pairs.
+const MOST_POINTS: usize = 8192;
+
+/// The draw over time on a subsystem's largest pool.
+#[derive(Clone, Debug)]
+pub(crate) struct PoolSeries {
+    pub(crate) subsystem: String,
+    pub(crate) pool: String,
+    pub(crate) unit: String,
+    pub(crate) size: u64,
+    /// Each draw holds until the next point.
+    pub(crate) points: Vec<(Time, u64)>,
+}
+
+#[derive(Default)]
+pub(super) struct Meter {
+    by_subsystem: BTreeMap<usize, Gauges>,
+    /// The highest draw on any pool, as a part of its size.
+    pub(super) peak_load: Option<f64>,
+    /// The time with any pool over its size.
+    pub(super) overload: Delay,
+    overloaded_pools: i64,
+    last_change: Time,
+}
+
+struct Gauges {
+    supply: Supply,
+    /// By pool.
+    drawn: Vec<u64>,
+    largest: Option<(PoolId, PoolSeries)>,
+}
+
+impl Meter {
+    /// `sign` is 1 when the job gets its resources, and -1 when it gives them back.
+    pub(super) fn draw(
+        &mut self,
+        now: Time,
+        matcher: &Matcher,
+        job: &Selection,
+        demands: &[(usize, u64)],
+        sign: i64,
+    ) {
+        for &(subsystem, amount) in demands {
+            if self.overloaded_pools > 0 {
+                self.overload += now - self.last_change;
+            }
+            self.last_change = now;
+            let gauges = self
+                .by_subsystem
+                .entry(subsystem)
+                .or_insert_with(|| Gauges::new(matcher, subsystem));
+            for node in job.nodes(matcher.catalog(), matcher.graph()) {
+                for &pool in gauges.supply.pools_of(matcher.graph().vertex(node)) {
+                    let (size, drawn) = (
+                        gauges.supply.pool(pool).size,
+                        &mut gauges.drawn[pool.0 as usize],
+                    );
+                    self.overloaded_pools -= i64::from(*drawn > size);
+                    *drawn = if sign > 0 {
+                        drawn.saturating_add(amount)
+                    } else {
+                        drawn.saturating_sub(amount)
+                    };
+                    self.overloaded_pools += i64::from(*drawn > size);
+                    self.peak_load = Some(
+                        self.peak_load
+                            .unwrap_or(0.0)
+                            .max(*drawn as f64 / size as f64),
+                    );
+                }
+            }
+            if let Some((pool, series)) = &mut gauges.largest {
+                series.push(now, gauges.drawn[pool.0 as usize]);
+            }
+        }
+    }
+
+    pub(super) fn into_series(self) -> Vec<PoolSeries> {
+        let largest = self
+            .by_subsystem
+            .into_values()
+            .filter_map(|gauges| gauges.largest);
+        largest.map(|(_, series)| series).collect()
+    }
+}
+
+impl Gauges {
+    fn new(matcher: &Matcher, subsystem: usize) -> Gauges {
+        let machine = matcher.machine();
+        let supply = Supply::new(machine, subsystem);
+        let largest = supply
+            .pools()
+            .iter()
+            .enumerate()
+            .max_by_key(|(_, pool)| pool.size)
+            .map(|(index, pool)| {
+                let series = PoolSeries {
+                    subsystem: machine.subsystems()[subsystem].name().to_owned(),
+                    pool: machine.vertex_name(pool.owner),
+                    unit: pool.unit.clone(),
+                    size: pool.size,
+                    points: Vec::new(),
+                };
+                (PoolId(index as u32), series)
+            });
+        Gauges {
+            drawn: vec![0; supply.pools().len()],
+            supply,
+            largest,
+        }
+    }
+}
+
+impl PoolSeries {
+    fn push(&mut self, time: Time, drawn: u64) {
+        self.points.pop_if(|(last, _)| *last == time);
+        if self.points.len() == MOST_POINTS {
+            // Keeping the higher of each pair means that no breach is ever smoothed away.
+            let (pairs, _) = self.points.as_chunks();
+            self.points = pairs
+                .iter()
+                .map(|&[(time, first), (_, second)]| (time, first.max(second)))
+                .collect();
+        }
+        self.points.push((time, drawn));
+    }
+}

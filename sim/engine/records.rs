@@ -1,0 +1,210 @@
+//! What a run emits: records as it goes, and totals at its end.
+
+use super::{PoolSeries, Stage};
+use crate::{
+    input::named_enum,
+    jobspec::IdSet,
+    matcher::Effort,
+    time::{Delay, Time},
+    workload::JobName,
+};
+
+/// How much of a run is recorded. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Detail {
+    Summary,
+    Jobs,
+    Decisions,
+}
+named_enum!(Detail, "level of recording", { Summary => "summary", Jobs => "jobs", Decisions => "decisions" });
+
+/// Takes the records that its level of detail includes.
+pub(crate) trait Recorder {
+    fn detail(&self) -> Detail;
+
+    fn job(&mut self, _record: &JobRecord) {}
+
+    fn decision(&mut self, _record: &DecisionRecord) {}
+
+    /// At the end of the run, along with jobs.
+    fn instance(&mut self, _record: &InstanceRecord) {}
+
+    /// Told now and then how many jobs have ended, and of how many. Returning `false` stops the run.
+    fn progress(&mut self, _ended: u64, _total: Option<u64>) -> bool {
+        true
+    }
+}
+
+pub(super) struct NoRecords;
+
+impl Recorder for NoRecords {
+    fn detail(&self) -> Detail {
+        Detail::Summary
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FinalState {
+    Completed,
+    KilledAtLimit,
+    KilledByFailure,
+    Cancelled,
+    Rejected,
+}
+// Batsim's names, where it has one.
+named_enum!(FinalState, "final state", {
+    Completed => "COMPLETED_SUCCESSFULLY",
+    KilledAtLimit => "COMPLETED_WALLTIME_REACHED",
+    KilledByFailure => "COMPLETED_KILLED",
+    Cancelled => "CANCELLED",
+    Rejected => "REJECTED",
+});
+
+pub(crate) struct JobRecord<'a> {
+    pub(crate) name: &'a JobName,
+    pub(crate) submit: Time,
+    /// Those that it held, or else those that it asked for.
+    pub(crate) cores: u32,
+    pub(crate) limit: Option<Delay>,
+    pub(crate) state: FinalState,
+    pub(crate) start: Option<Time>,
+    pub(crate) end: Time,
+    /// Machine-wide core numbers.
+    pub(crate) resources: &'a IdSet,
+    pub(crate) instance: &'a str,
+    /// Why it was rejected.
+    pub(crate) reason: &'a str,
+}
+
+pub(crate) struct DecisionRecord<'a> {
+    pub(crate) time: Time,
+    pub(crate) instance: &'a str,
+    pub(crate) job: &'a JobName,
+    pub(crate) operation: &'static str,
+    pub(crate) outcome: &'static str,
+    pub(crate) effort: Effort,
+    pub(crate) charged: Delay,
+    pub(crate) wall: Delay,
+}
+
+pub(crate) struct InstanceRecord<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) children: usize,
+    pub(crate) nodes: u32,
+    pub(crate) cores: u32,
+    pub(crate) gpus: u64,
+    pub(crate) memory: u64,
+    pub(crate) resources: &'a IdSet,
+    /// Those that ended here.
+    pub(crate) jobs: u64,
+    pub(crate) decisions: u64,
+    pub(crate) starts: u64,
+    pub(crate) stage_times: [Delay; Stage::COUNT],
+    pub(crate) draining: Delay,
+    /// The part of the makespan with no job anywhere in its subtree.
+    pub(crate) idle: Delay,
+    pub(crate) utilization: Option<f64>,
+}
+
+/// The totals of one simulation. Times are in seconds.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The sum of the next four.
+    pub jobs: u64,
+    /// Ran to their end.
+    pub completed: u64,
+    /// At their limit, or by the failure of a node.
+    pub killed: u64,
+    /// Could never fit.
+    pub rejected: u64,
+    /// By their user.
+    pub cancelled: u64,
+    /// From the first submission to the last release.
+    pub makespan_s: f64,
+    /// The makespan, with the root's start and the tree's shutdown.
+    pub total_s: f64,
+    /// The part of the machine's core time in the makespan that jobs ran for.
+    pub utilization: f64,
+    /// From submission to start, over the jobs that started.
+    pub mean_wait_s: f64,
+    /// The mean of `max(1, (wait + run) / max(run, 10 s))` over the jobs that started.
+    pub mean_bounded_slowdown: f64,
+    /// Attempts to place a job or a child instance.
+    pub decisions: u64,
+    /// By hiersim's own traversal, in those attempts.
+    pub vertices_visited: u64,
+}
+
+/// A summary, and what only the command line reports.
+#[derive(Clone, Debug)]
+pub(crate) struct Outcome {
+    pub(crate) summary: Summary,
+    /// Jobs that started, for each second of the makespan.
+    pub(crate) throughput: Option<f64>,
+    pub(crate) vertices_modelled: u64,
+    pub(crate) planner_operations: u64,
+    pub(crate) events: u64,
+    pub(crate) requeues: u64,
+    pub(crate) peak_pool_load: Option<f64>,
+    pub(crate) pool_overload: Delay,
+    pub(crate) pools: Vec<PoolSeries>,
+    pub(crate) wall_times: WallTimes,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// How many decisions took how long, in buckets about 6% wide.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct WallTimes {
+    buckets: Vec<u64>,
+}
+
+/// Each power of two is split by this many bits after the leading one.
+const FINE_BITS: u32 = 4;
+
+impl WallTimes {
+    pub(super) fn add(&mut self, time: Delay, weight: u64) {
+        let shift = time.as_nanos().max(1).ilog2().saturating_sub(FINE_BITS);
+        let bucket = ((u64::from(shift) << FINE_BITS) + (time.as_nanos() >> shift)) as usize;
+        if bucket >= self.buckets.len() {
+            self.buckets.resize(bucket + 1, 0);
+        }
+        self.buckets[bucket] += weight;
+    }
+
+    /// The middle of the bucket in which the quantile lies, in nanoseconds.
+    pub(crate) fn quantile(&self, fraction: f64) -> Option<u64> {
+        let total: u64 = self.buckets.iter().sum();
+        let rank = ((total as f64 * fraction).ceil() as u64).max(1);
+        let mut seen = 0;
+        let bucket = self.buckets.iter().position(|count| {
+            seen += count;
+            seen >= rank
+        })? as u64;
+        let shift = (bucket >> FINE_BITS).saturating_sub(1);
+        Some(((bucket - (shift << FINE_BITS)) << shift) + (1 << shift) / 2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(100))]
+
+        #[test]
+        fn quantiles_are_within_four_percent_of_a_sort(
+            mut times in prop::collection::vec((0..40_u32, 0..1000_u64).prop_map(|(e, m)| m << e), 1..100),
+            fraction in 0.0..=1.0_f64,
+        ) {
+            let mut histogram = WallTimes::default();
+            times.iter().for_each(|&time| histogram.add(Delay::from_nanos(time), 1));
+            times.sort_unstable();
+            let exact = times[((times.len() as f64 * fraction).ceil() as usize).max(1) - 1];
+            prop_assert!(histogram.quantile(fraction).unwrap().abs_diff(exact) <= exact / 25);
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! An instance's stages: queues in front of service threads, which compete for cores.
+
+use std::collections::VecDeque;
+
+use super::{Engine, events::Event, instance::InstanceId};
+use crate::{
+    cost::{self, Charge, Costs},
+    queue::JobKey,
+    time::Delay,
+};
+
+/// The first four are passed by each job and each child, and the last two by the instance itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Ingest,
+    Schedule,
+    Launch,
+    Release,
+    Start,
+    Shutdown,
+}
+
+impl Stage {
+    pub(crate) const COUNT: usize = 6;
+
+    pub(super) fn costs(self, costs: &Costs) -> Option<&cost::Stage> {
+        match self {
+            Stage::Ingest => Some(&costs.ingest),
+            Stage::Schedule => Some(&costs.schedule),
+            Stage::Launch => Some(&costs.launch),
+            Stage::Release => Some(&costs.release),
+            Stage::Start | Stage::Shutdown => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Work {
+    Job(JobKey),
+    Child(InstanceId),
+    /// A failed match, or the instance's own start or shutdown.
+    Own,
+}
+
+#[derive(Default)]
+pub(super) struct Station {
+    pub(super) backlog: VecDeque<Work>,
+    pub(super) busy_threads: u32,
+    /// Summed over its threads, with the waiting for a core.
+    pub(super) time_spent: Delay,
+    /// What follows the instance's own start or shutdown. Other stages draw theirs when due.
+    own_delay: Delay,
+}
+
+impl Engine<'_> {
+    /// Queues work at the ingest, launch or release stage.
+    pub(super) fn enter(&mut self, id: InstanceId, stage: Stage, work: Work) {
+        match self.has_free_thread(id, stage) {
+            true => self.serve(id, stage, work, Delay::ZERO),
+            false => self.instances[id].stations[stage as usize]
+                .backlog
+                .push_back(work),
+        }
+    }
+
+    pub(super) fn has_free_thread(&self, id: InstanceId, stage: Stage) -> bool {
+        let instance = &self.instances[id];
+        let threads = stage
+            .costs(&instance.role.costs)
+            .map_or(1, cost::Stage::threads);
+        instance.stations[stage as usize].busy_threads < threads
+    }
+
+    pub(super) fn serve_own(&mut self, id: InstanceId, stage: Stage, charge: Charge) {
+        self.instances[id].stations[stage as usize].own_delay = charge.delay;
+        self.serve(id, stage, Work::Own, charge.cpu);
+    }
+
+    /// Puts a free thread to work, for `extra_cpu` more than the stage's own cost.
+    pub(super) fn serve(&mut self, id: InstanceId, stage: Stage, work: Work, extra_cpu: Delay) {
+        let time = self.service_time(id, stage, work, extra_cpu);
+        self.occupy_thread(id, stage, work, time);
+    }
+
+    pub(super) fn service_time(
+        &mut self,
+        id: InstanceId,
+        stage: Stage,
+        work: Work,
+        extra_cpu: Delay,
+    ) -> Delay {
+        let instance = &self.instances[id];
+        let costs = stage
+            .costs(&instance.role.costs)
+            .filter(|_| work != Work::Own);
+        // A parent holds what it runs itself, and not what it has passed down.
+        let held = match instance.router {
+            None => instance.outstanding,
+            Some(_) => u64::from(instance.live) + instance.scheduler.waiting().len() as u64,
+        };
+        let random = &mut self.cost_streams[stage as usize];
+        let cpu = extra_cpu + costs.map_or(Delay::ZERO, |costs| costs.cpu(held, random));
+        if cpu == Delay::ZERO {
+            return cpu;
+        }
+        let slowdown = match self.simulation.host_cores {
+            Some(cores) => slowdown(self.host_threads + 1, cores.into(), 0.0),
+            None => {
+                let cores = &instance.role.costs.cores;
+                let computing = instance.busy_cores as f64 * cores.job_load.0.min(1.0);
+                slowdown(
+                    instance.threads_at_work + 1,
+                    u64::from(instance.cores) + cores.reserved,
+                    computing,
+                )
+            }
+        };
+        if slowdown > 1.0 {
+            cpu.scaled(slowdown)
+        } else {
+            cpu
+        }
+    }
+
+    pub(super) fn occupy_thread(&mut self, id: InstanceId, stage: Stage, work: Work, time: Delay) {
+        if time == Delay::ZERO {
+            return self.await_delay(id, stage, work);
+        }
+        let instance = &mut self.instances[id];
+        let station = &mut instance.stations[stage as usize];
+        station.busy_threads += 1;
+        station.time_spent += time;
+        instance.threads_at_work += 1;
+        self.host_threads += 1;
+        self.after(
+            time,
+            Event::WorkServed {
+                instance: id,
+                stage,
+                work,
+            },
+        );
+    }
+
+    pub(super) fn free_thread(&mut self, id: InstanceId, stage: Stage, work: Work) {
+        let instance = &mut self.instances[id];
+        instance.stations[stage as usize].busy_threads -= 1;
+        instance.threads_at_work -= 1;
+        self.host_threads -= 1;
+        self.await_delay(id, stage, work);
+        if stage == Stage::Schedule {
+            return self.touch(id);
+        }
+        while self.has_free_thread(id, stage)
+            && let Some(next) = self.instances[id].stations[stage as usize]
+                .backlog
+                .pop_front()
+        {
+            self.serve(id, stage, next, Delay::ZERO);
+        }
+    }
+
+    fn await_delay(&mut self, id: InstanceId, stage: Stage, work: Work) {
+        let instance = &mut self.instances[id];
+        let delay = match (stage.costs(&instance.role.costs), work) {
+            (Some(_), Work::Own) => return,
+            (Some(costs), _) => costs.delay.draw(&mut self.cost_streams[stage as usize]),
+            (None, _) => {
+                let station = &mut instance.stations[stage as usize];
+                station.time_spent += station.own_delay;
+                station.own_delay
+            }
+        };
+        match delay {
+            Delay::ZERO => self.pass_on(id, stage, work),
+            _ => self.after(
+                delay,
+                Event::WorkPassed {
+                    instance: id,
+                    stage,
+                    work,
+                },
+            ),
+        }
+    }
+
+    /// Hands work to whatever comes after a stage.
+    pub(super) fn pass_on(&mut self, id: InstanceId, stage: Stage, work: Work) {
+        match (stage, work) {
+            (Stage::Ingest, Work::Job(key)) => self.enqueue(id, key),
+            (Stage::Ingest, Work::Child(_)) => {
+                self.instances[id].stations[Stage::Schedule as usize]
+                    .backlog
+                    .push_back(work);
+                self.touch(id);
+            }
+            (Stage::Schedule, _) => self.enter(id, Stage::Launch, work),
+            (Stage::Launch, Work::Job(key)) => self.begin_run(key),
+            (Stage::Launch, Work::Child(child)) => self.boot(child),
+            (Stage::Release, Work::Job(key)) => self.release(key),
+            (Stage::Release, Work::Child(child)) => self.take_back_share(id, child),
+            (Stage::Start, _) => self.come_up(id),
+            (Stage::Shutdown, _) => self.exit(id),
+            (Stage::Ingest | Stage::Launch | Stage::Release, Work::Own) => {
+                unreachable!("only jobs and children enter these stages")
+            }
+        }
+    }
+}
+
+/// How much longer work takes when `threads` want `cores`, of which jobs keep `computing` busy.
+/// A thread that finds no idle core gets half of a job's. The factor is fixed when work begins.
+fn slowdown(threads: u32, cores: u64, computing: f64) -> f64 {
+    let (threads, idle) = (f64::from(threads), cores as f64 - computing);
+    if threads <= idle {
+        return 1.0;
+    }
+    threads / (idle + 0.5 * (threads - idle).min(computing))
+}

@@ -1,0 +1,201 @@
+//! Reads an uneven tree from flux-hierarchy's YAML, or from the same keys in TOML.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::shape::{Group, MOST_LEVELS, Shape, too_deep};
+use crate::input::{InputError, Scalar, Source, check_format_version, parse_yaml, suggest};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    /// flux-hierarchy's own.
+    #[serde(rename = "version")]
+    _version: Option<IgnoredAny>,
+    format_version: Option<i64>,
+    entrypoint: String,
+    groups: Vec<StatedGroup>,
+    #[serde(default)]
+    resources: BTreeMap<String, Resources>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StatedGroup {
+    name: String,
+    resources: Option<String>,
+    #[serde(default)]
+    launch: Vec<Launch>,
+    queue_policy: Option<Scalar>,
+    queue_depth: Option<Scalar>,
+    reservation_depth: Option<Scalar>,
+    reservations: Option<Scalar>,
+    match_policy: Option<Scalar>,
+    routing: Option<Scalar>,
+    cost: Option<Scalar>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Launch {
+    group: String,
+    count: Option<std::num::NonZeroU64>,
+}
+
+/// What one instance asks for.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Resources {
+    nodes: Option<std::num::NonZeroU64>,
+    /// In total, and not for each node.
+    cores: Option<std::num::NonZeroU64>,
+    /// Tasks, of one core each unless `cores` says more.
+    count: Option<std::num::NonZeroU64>,
+    #[serde(default)]
+    exclusive: bool,
+}
+
+pub(super) fn read(source: Source) -> Result<Shape, InputError> {
+    let text = source.text()?;
+    let is_toml = |line: &str| {
+        line.trim_start().starts_with("[[") || line.replace(' ', "").starts_with("entrypoint=")
+    };
+    let read_root = || {
+        let document: Document = match text.lines().any(is_toml) {
+            true => source.toml()?.0,
+            false => parse_yaml(&text, "hierarchy")?,
+        };
+        check_format_version(document.format_version.or(Some(1)))?;
+        let mut reader = Reader {
+            document: &document,
+            source: &source,
+            text: &text,
+            open: Vec::new(),
+            done: BTreeMap::new(),
+        };
+        reader.group(&document.entrypoint)
+    };
+    Ok(Shape {
+        name: source.label(),
+        root: read_root().map_err(|error| error.in_file(&source.name()))?,
+        source: Some(source),
+    })
+}
+
+struct Reader<'a> {
+    document: &'a Document,
+    source: &'a Source,
+    text: &'a str,
+    /// The groups on the way down from the entry point.
+    open: Vec<&'a str>,
+    /// Each with its height, so that a group met again at a greater depth is still checked.
+    done: BTreeMap<&'a str, (Arc<Group>, usize)>,
+}
+
+impl<'a> Reader<'a> {
+    fn group(&mut self, name: &'a str) -> Result<Arc<Group>, InputError> {
+        if let Some((group, height)) = self.done.get(name) {
+            return if self.open.len() + height > MOST_LEVELS {
+                Err(too_deep())
+            } else {
+                Ok(Arc::clone(group))
+            };
+        }
+        let stated = self.find(name)?;
+        let line = self.line_of(&["name", name]);
+        if self.open.contains(&name) {
+            let problem = format!("group `{name}` launches itself, which makes a cycle");
+            return Err(InputError::new(problem, "remove that launch").at_line(line));
+        } else if self.open.len() == MOST_LEVELS {
+            return Err(too_deep().at_line(line));
+        }
+        self.open.push(name);
+        let mut children = Vec::new();
+        for launch in &stated.launch {
+            children.push((
+                self.group(&launch.group)?,
+                launch.count.map_or(1, Into::into),
+            ));
+        }
+        self.open.pop();
+
+        let asked = self.resources(stated)?;
+        let group = Group {
+            nodes: asked.nodes.map(Into::into),
+            cores: (asked.cores.or(asked.count).map(Into::into))
+                .filter(|_| !asked.exclusive || asked.nodes.is_none()),
+            settings: self.settings(stated),
+            line,
+            ..Group::default()
+        };
+        let group = Arc::new(group.with_children(children));
+        let below = stated
+            .launch
+            .iter()
+            .map(|launch| self.done[&*launch.group].1)
+            .max();
+        self.done
+            .insert(name, (Arc::clone(&group), 1 + below.unwrap_or(0)));
+        Ok(group)
+    }
+
+    fn find(&self, name: &str) -> Result<&'a StatedGroup, InputError> {
+        let groups = &self.document.groups;
+        let mut named = groups.iter().filter(|group| group.name == name);
+        let error = match (named.next(), named.next()) {
+            (Some(group), None) => return Ok(group),
+            (Some(_), Some(_)) => {
+                InputError::new(format!("two groups are named `{name}`"), "rename one")
+            }
+            (None, _) => InputError::new(
+                format!("there is no group `{name}`"),
+                suggest(name, groups.iter().map(|group| &*group.name)),
+            ),
+        };
+        Err(error.at_line(self.line_of(&[name])))
+    }
+
+    fn resources(&self, group: &StatedGroup) -> Result<Resources, InputError> {
+        let Some(label) = &group.resources else {
+            return Ok(Resources::default());
+        };
+        let known = &self.document.resources;
+        known.get(label).copied().ok_or_else(|| {
+            let remedy = suggest(label, known.keys().map(String::as_str));
+            InputError::new(format!("there are no resources labelled `{label}`"), remedy)
+                .at_line(self.line_of(&["resources", label]))
+        })
+    }
+
+    fn settings(&self, group: &StatedGroup) -> Vec<(&'static str, String, u64)> {
+        let stated = [
+            ("queue_policy", &group.queue_policy),
+            ("queue_depth", &group.queue_depth),
+            ("reservation_depth", &group.reservation_depth),
+            ("reservations", &group.reservations),
+            ("match_policy", &group.match_policy),
+            ("routing", &group.routing),
+            ("cost", &group.cost),
+        ];
+        let setting = |(key, value): (&'static str, &Option<Scalar>)| {
+            let Scalar(value) = value.as_ref()?;
+            Some((key, self.source.resolve(value), self.line_of(&[key, value])))
+        };
+        stated.into_iter().filter_map(setting).collect()
+    }
+
+    /// The first line that has the words next to each other, or 0. The two parsers keep positions
+    /// in different ways, and this serves both.
+    fn line_of(&self, words: &[&str]) -> u64 {
+        let has_words = |line: &str| {
+            let split = line.split(|c: char| c.is_whitespace() || ":=,{}[]\"'".contains(c));
+            let found: Vec<&str> = split.filter(|word| !word.is_empty()).collect();
+            found.windows(words.len()).any(|window| window == words)
+        };
+        self.text
+            .lines()
+            .position(has_words)
+            .map_or(0, |index| index as u64 + 1)
+    }
+}

@@ -1,0 +1,198 @@
+//! The form of a tree of instances, apart from any machine.
+
+use std::{fmt, path::Path, sync::Arc};
+
+use crate::input::{InputError, Source};
+
+pub(super) const MOST_LEVELS: usize = 32;
+const MOST_INSTANCES: u64 = 1 << 22;
+
+/// A tree of scheduler instances.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub(super) name: String,
+    pub(super) source: Option<Source>,
+    pub(super) root: Arc<Group>,
+}
+
+/// What like instances have in common.
+#[derive(Debug, Default)]
+pub(crate) struct Group {
+    /// Each kind of child, and how many of it.
+    pub(super) children: Vec<(Arc<Group>, u64)>,
+    /// With neither, an instance takes an equal part of what its sized siblings leave.
+    pub(super) nodes: Option<u64>,
+    pub(super) cores: Option<u64>,
+    /// Settings that replace its level's: name, value and line.
+    pub(crate) settings: Vec<(&'static str, String, u64)>,
+    pub(super) line: u64,
+    /// Both count the group's own instance too, and saturate.
+    pub(super) instances: u64,
+    pub(crate) leaves: u64,
+}
+
+impl Group {
+    pub(super) fn with_children(self, children: Vec<(Arc<Group>, u64)>) -> Group {
+        let sum = |of: fn(&Group) -> u64| {
+            let parts = children
+                .iter()
+                .map(|(child, count)| of(child).saturating_mul(*count));
+            parts.fold(0, u64::saturating_add)
+        };
+        Group {
+            instances: sum(|child| child.instances).saturating_add(1),
+            leaves: sum(|child| child.leaves).max(1),
+            children,
+            ..self
+        }
+    }
+
+    pub(crate) fn children(&self) -> impl Iterator<Item = &Arc<Group>> {
+        let each = self.children.iter();
+        each.flat_map(|(child, count)| std::iter::repeat_n(child, *count as usize))
+    }
+}
+
+impl Shape {
+    /// Reads fan-outs from the root, such as `1x32x36`, or else a hierarchy file.
+    ///
+    /// The leading `1` may be left out, so `2x4` is `1x2x4`.
+    pub fn load(text: &str) -> Result<Shape, InputError> {
+        let text = text.trim();
+        let fan_outs: Option<Vec<u64>> = (text.split(['x', 'X', '×']))
+            .map(|part| part.trim().parse().ok().filter(|&fan_out| fan_out > 0))
+            .collect();
+        let shape = match fan_outs {
+            Some(fan_outs) => Shape::of_fan_outs(&fan_outs[usize::from(fan_outs[0] == 1)..])?,
+            None if text.contains(['.', '/']) || Path::new(text).is_file() => {
+                super::file::read(Source::File(text.into()))?
+            }
+            None => {
+                return Err(InputError::new(
+                    format!("`{text}` is not a shape"),
+                    "give fan-outs of 1 or more, as in 1, 1x32 or 1x32x36, or a hierarchy file",
+                ));
+            }
+        };
+        if shape.root.instances > MOST_INSTANCES {
+            return Err(shape.locate(
+                &shape.root,
+                InputError::new(
+                    format!("shape `{shape}` is over the limit of {MOST_INSTANCES} instances"),
+                    "lower the fan-outs",
+                ),
+            ));
+        }
+        Ok(shape)
+    }
+
+    /// The fan-outs beneath the root.
+    pub(crate) fn of_fan_outs(fan_outs: &[u64]) -> Result<Shape, InputError> {
+        if fan_outs.len() >= MOST_LEVELS {
+            return Err(too_deep());
+        }
+        let mut group = Group::default().with_children(Vec::new());
+        for &fan_out in fan_outs.iter().rev() {
+            group = Group::default().with_children(vec![(Arc::new(group), fan_out)]);
+        }
+        Ok(Shape {
+            name: fan_outs
+                .iter()
+                .fold("1".to_owned(), |name, n| format!("{name}x{n}")),
+            source: None,
+            root: Arc::new(group),
+        })
+    }
+
+    pub(crate) fn root(&self) -> &Arc<Group> {
+        &self.root
+    }
+
+    pub(crate) fn instance_count(&self) -> u64 {
+        self.root.instances
+    }
+
+    pub(crate) fn source(&self) -> Option<&Source> {
+        self.source.as_ref()
+    }
+
+    pub(crate) fn check_leaves(&self, machine: &str, cores: u64) -> Result<(), InputError> {
+        let leaves = self.root.leaves;
+        if leaves <= cores {
+            return Ok(());
+        }
+        let error = InputError::new(
+            format!(
+                "shape `{self}` has {leaves} leaves, but machine `{machine}` has only {cores} cores"
+            ),
+            "lower the fan-outs until each leaf has a core, or use a larger machine",
+        );
+        Err(self.locate(&self.root, error))
+    }
+
+    /// Places an error at a group, if the shape came from a file.
+    pub(crate) fn locate(&self, group: &Group, error: InputError) -> InputError {
+        match &self.source {
+            Some(source) => error.at_line(group.line).in_file(&source.name()),
+            None => error,
+        }
+    }
+}
+
+pub(super) fn too_deep() -> InputError {
+    InputError::new(
+        format!("the shape is over the limit of {MOST_LEVELS} levels"),
+        "remove some levels",
+    )
+}
+
+/// One flat instance.
+impl Default for Shape {
+    fn default() -> Shape {
+        Shape::of_fan_outs(&[]).expect("one level is within the limit")
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_leading_one_may_be_left_out() {
+        for (text, name, leaves, instances) in [
+            ("1", "1", 1, 1),
+            ("4", "1x4", 4, 5),
+            ("2x4", "1x2x4", 8, 11),
+            ("1x1", "1x1", 1, 2),
+            ("1X32x36", "1x32x36", 1152, 1185),
+        ] {
+            let shape = Shape::load(text).unwrap();
+            assert_eq!(
+                (&*shape.name, shape.root.leaves, shape.instance_count()),
+                (name, leaves, instances)
+            );
+        }
+    }
+
+    #[test]
+    fn bad_shapes_are_refused() {
+        for text in [
+            "",
+            "0",
+            "1x0",
+            "1x",
+            "x4",
+            "1x-2",
+            "flat",
+            "99999x99999x99999x99999x99999",
+        ] {
+            assert!(Shape::load(text).is_err(), "{text}");
+        }
+    }
+}

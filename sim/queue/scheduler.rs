@@ -1,0 +1,406 @@
+//! One instance's queue in front of its matcher. A pass advances one decision at a time, so that
+//! the engine can charge for each.
+
+use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Attempt, Discipline, Pass, QueuePolicy, WaitingJob,
+    floating::{Counts, FloatingPlan},
+};
+use crate::{
+    input::{Limit, named_enum},
+    matcher::{Effort, Grant, IfBusy, Matcher, Request},
+    time::{Delay, Time, Window},
+};
+
+/// The engine's handle on a live job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct JobKey(pub(crate) u32);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Reservations {
+    /// To particular resources, as in Fluxion.
+    #[default]
+    Pinned,
+    /// Counts only, as in textbook backfilling.
+    Floating,
+}
+named_enum!(Reservations, "kind of reservations", { Pinned => "pinned", Floating => "floating" });
+
+/// Shared by all instances of a group.
+pub(crate) struct QueueSettings {
+    discipline: Arc<dyn Discipline>,
+    keeps_reservations: bool,
+    depth: Limit,
+    reservations: Reservations,
+}
+
+impl QueueSettings {
+    /// Fluxion's.
+    pub(crate) const DEFAULT_DEPTH: Limit = Limit(32);
+
+    pub(crate) fn new(
+        policy: &QueuePolicy,
+        (depth, reservation_depth): (Limit, Option<Limit>),
+        reservations: Reservations,
+    ) -> QueueSettings {
+        QueueSettings {
+            discipline: policy.discipline(reservation_depth),
+            keeps_reservations: policy.keeps_reservations(),
+            depth,
+            reservations,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Waiting {
+    priority: i64,
+    /// Its place in the order of submission.
+    pub(crate) ordinal: u64,
+    pub(crate) key: JobKey,
+    /// An index of the engine's requests.
+    pub(crate) request: u32,
+    pub(crate) job: WaitingJob,
+}
+
+impl Waiting {
+    fn order(&self) -> (Reverse<i64>, u64) {
+        (Reverse(self.priority), self.ordinal)
+    }
+
+    pub(crate) fn duration(&self) -> Delay {
+        self.job.limit.unwrap_or(Delay::FOREVER)
+    }
+}
+
+enum Reservation {
+    Pinned(Grant),
+    Floating(Window, Counts),
+}
+
+impl Reservation {
+    fn start(&self) -> Time {
+        match self {
+            Reservation::Pinned(grant) => grant.start(),
+            Reservation::Floating(window, _) => window.start,
+        }
+    }
+}
+
+/// One attempt to place a job.
+pub(crate) struct Decision {
+    pub(crate) job: JobKey,
+    pub(crate) if_busy: IfBusy,
+    pub(crate) outcome: Outcome,
+    pub(crate) effort: Effort,
+}
+
+pub(crate) enum Outcome {
+    Allocated(Grant),
+    Reserved,
+    Busy,
+}
+
+/// A pass under way.
+struct Progress {
+    pass: Pass,
+    /// Whether resources came free before it, so that kept reservations may move.
+    compresses: bool,
+    last_was_placed: bool,
+}
+
+pub(crate) struct Scheduler {
+    pub(crate) matcher: Matcher,
+    settings: Arc<QueueSettings>,
+    /// Whether children hold resources here, for a time that nobody knows.
+    has_children: bool,
+    waiting: VecDeque<Waiting>,
+    reservations: FxHashMap<JobKey, Reservation>,
+    floating: Option<Box<FloatingPlan>>,
+    progress: Option<Progress>,
+    /// Whether anything has happened that the pass under way, if any, may have missed.
+    needs_pass: bool,
+    has_freed: bool,
+}
+
+impl Scheduler {
+    /// Counts cannot say which children a job needs, so a parent's reservations are always pinned.
+    pub(crate) fn new(
+        matcher: Matcher,
+        settings: Arc<QueueSettings>,
+        has_children: bool,
+    ) -> Scheduler {
+        let floats = settings.reservations == Reservations::Floating && !has_children;
+        Scheduler {
+            floating: floats.then(|| Box::new(FloatingPlan::new(&matcher))),
+            matcher,
+            settings,
+            has_children,
+            waiting: VecDeque::new(),
+            reservations: FxHashMap::default(),
+            progress: None,
+            needs_pass: false,
+            has_freed: false,
+        }
+    }
+
+    pub(crate) fn waiting(&self) -> &VecDeque<Waiting> {
+        &self.waiting
+    }
+
+    pub(crate) fn enqueue(&mut self, key: JobKey, ordinal: u64, request: u32, job: WaitingJob) {
+        let entry = Waiting {
+            priority: self.settings.discipline.priority(&job),
+            ordinal,
+            key,
+            request,
+            job,
+        };
+        self.needs_pass = true;
+        if self
+            .waiting
+            .back()
+            .is_none_or(|last| last.order() < entry.order())
+        {
+            return self.waiting.push_back(entry);
+        }
+        let index = self
+            .waiting
+            .partition_point(|other| other.order() < entry.order());
+        self.waiting.insert(index, entry);
+        if self
+            .progress
+            .as_ref()
+            .is_some_and(|progress| index < progress.pass.skipped)
+        {
+            self.abandon_pass();
+        }
+    }
+
+    /// Takes a job out of the queue, by its position there.
+    pub(crate) fn withdraw(&mut self, index: usize) -> Option<Waiting> {
+        let entry = self.waiting.remove(index)?;
+        if let Some(reservation) = self.reservations.remove(&entry.key) {
+            self.give_up(reservation);
+        }
+        if self
+            .progress
+            .as_ref()
+            .is_some_and(|progress| index < progress.pass.skipped)
+        {
+            self.abandon_pass();
+        }
+        self.resources_changed();
+        Some(entry)
+    }
+
+    /// The position of a job that was enqueued with these values.
+    pub(crate) fn position(&self, ordinal: u64, job: &WaitingJob) -> Option<usize> {
+        let order = (Reverse(self.settings.discipline.priority(job)), ordinal);
+        let found = self
+            .waiting
+            .binary_search_by_key(&order, Waiting::order)
+            .ok();
+        // A policy of the user's need not give the same priority twice.
+        found.or_else(|| {
+            self.waiting
+                .iter()
+                .position(|entry| entry.ordinal == ordinal)
+        })
+    }
+
+    pub(crate) fn release(&mut self, grant: Grant) {
+        if let Some(plan) = &mut self.floating {
+            let counts = plan.counts_of(&self.matcher, self.matcher.selection(&grant));
+            plan.planner
+                .unbook(self.matcher.planned_window(&grant), &counts);
+        }
+        self.matcher.cancel(grant);
+        self.resources_changed();
+    }
+
+    /// Asks for a pass that may move reservations.
+    pub(crate) fn resources_changed(&mut self) {
+        (self.needs_pass, self.has_freed) = (true, true);
+    }
+
+    /// Asks for a pass that leaves kept reservations where they are, unless they are due.
+    pub(crate) fn ask_for_pass(&mut self) {
+        self.needs_pass = true;
+    }
+
+    /// When a kept reservation next falls due, even if no event does.
+    pub(crate) fn next_due(&self) -> Option<Time> {
+        let starts = self.reservations.values().map(Reservation::start);
+        self.settings.keeps_reservations.then(|| starts.min())?
+    }
+
+    pub(crate) fn drop_reservations(&mut self) {
+        if !self.reservations.is_empty() {
+            let mut reservations = std::mem::take(&mut self.reservations);
+            // The order cannot matter: each only gives back what it took.
+            reservations
+                .drain()
+                .for_each(|(_, reservation)| self.give_up(reservation));
+            self.reservations = reservations;
+        }
+    }
+
+    /// Makes the next decision, or returns `None` if there is none to make until something
+    /// happens. Jobs submitted after ordinal `youngest` are not tried.
+    pub(crate) fn step(
+        &mut self,
+        now: Time,
+        requests: &[Request],
+        youngest: u64,
+    ) -> Option<Decision> {
+        loop {
+            let mut progress = self.progress.take().or_else(|| self.begin_pass())?;
+            let Pass {
+                started, skipped, ..
+            } = progress.pass;
+            let Some(&entry) = self
+                .waiting
+                .get(skipped)
+                .filter(|entry| entry.ordinal <= youngest)
+            else {
+                continue;
+            };
+            if started + skipped >= self.settings.depth.0 as usize {
+                // Fluxion's rule (cases `*-q4`). Without a start, a repeat would change nothing.
+                self.needs_pass |= progress.last_was_placed && started > 0;
+                continue;
+            }
+            let if_busy = match self.attempt(&entry, &progress, now) {
+                Attempt::EndPass => continue,
+                Attempt::Skip => {
+                    progress.pass.skipped += 1;
+                    progress.last_was_placed = self.reservations.contains_key(&entry.key);
+                    self.progress = Some(progress);
+                    continue;
+                }
+                Attempt::Start => IfBusy::Fail,
+                Attempt::StartOrReserve => IfBusy::Reserve,
+            };
+            let (outcome, effort) =
+                self.place(&entry, &requests[entry.request as usize], now, if_busy);
+            progress.last_was_placed = !matches!(outcome, Outcome::Busy);
+            match outcome {
+                Outcome::Allocated(_) => {
+                    self.waiting.remove(skipped);
+                    progress.pass.started += 1;
+                }
+                Outcome::Reserved => {
+                    progress.pass.skipped += 1;
+                    progress.pass.reserved += 1;
+                }
+                Outcome::Busy => progress.pass.skipped += 1,
+            }
+            // A job that waits for children to exit has no reservation to protect it.
+            let is_exposed =
+                self.has_children && if_busy == IfBusy::Reserve && !progress.last_was_placed;
+            self.progress = (!is_exposed).then_some(progress);
+            return Some(Decision {
+                job: entry.key,
+                if_busy,
+                outcome,
+                effort,
+            });
+        }
+    }
+
+    fn begin_pass(&mut self) -> Option<Progress> {
+        if !std::mem::take(&mut self.needs_pass) {
+            return None;
+        }
+        if !self.settings.keeps_reservations {
+            self.drop_reservations();
+        }
+        Some(Progress {
+            pass: Pass::default(),
+            compresses: std::mem::take(&mut self.has_freed),
+            last_was_placed: false,
+        })
+    }
+
+    /// The queue has changed behind the pass, so it starts again.
+    fn abandon_pass(&mut self) {
+        self.has_freed |= self
+            .progress
+            .take()
+            .is_some_and(|progress| progress.compresses);
+        self.needs_pass = true;
+    }
+
+    /// Takes out a kept reservation that is due or may move, so that the job is placed anew.
+    fn attempt(&mut self, entry: &Waiting, progress: &Progress, now: Time) -> Attempt {
+        if self.settings.keeps_reservations
+            && let Some(kept) = self.reservations.remove(&entry.key)
+        {
+            if kept.start() > now && !progress.compresses {
+                self.reservations.insert(entry.key, kept);
+                return Attempt::Skip;
+            }
+            self.give_up(kept);
+        }
+        self.settings.discipline.attempt(&entry.job, &progress.pass)
+    }
+
+    fn place(
+        &mut self,
+        entry: &Waiting,
+        request: &Request,
+        now: Time,
+        if_busy: IfBusy,
+    ) -> (Outcome, Effort) {
+        let duration = entry.duration();
+        let Some(plan) = &mut self.floating else {
+            let outcome = match self.matcher.place(request, now, duration, if_busy) {
+                None => Outcome::Busy,
+                Some(grant) if grant.start() == now => Outcome::Allocated(grant),
+                Some(grant) => {
+                    self.reservations
+                        .insert(entry.key, Reservation::Pinned(grant));
+                    Outcome::Reserved
+                }
+            };
+            return (outcome, self.matcher.effort());
+        };
+        let (window, counts) = (
+            Window::new(now, duration),
+            plan.footprint(&self.matcher, entry.request, request),
+        );
+        let mut effort = Effort::default();
+        if plan.planner.fits_window(window, &counts) {
+            let grant = self.matcher.place(request, now, duration, IfBusy::Fail);
+            effort = self.matcher.effort();
+            if let Some(grant) = grant {
+                let taken = plan.counts_of(&self.matcher, self.matcher.selection(&grant));
+                plan.planner.book(window, &taken);
+                return (Outcome::Allocated(grant), effort);
+            }
+        }
+        let Some(window) = (if_busy == IfBusy::Reserve)
+            .then(|| plan.reserve(now, duration, &counts))
+            .flatten()
+        else {
+            return (Outcome::Busy, effort);
+        };
+        self.reservations
+            .insert(entry.key, Reservation::Floating(window, counts));
+        (Outcome::Reserved, effort)
+    }
+
+    fn give_up(&mut self, reservation: Reservation) {
+        match (reservation, &mut self.floating) {
+            (Reservation::Pinned(grant), _) => self.matcher.cancel(grant),
+            (Reservation::Floating(window, counts), Some(plan)) => {
+                plan.planner.unbook(window, &counts)
+            }
+            (Reservation::Floating(..), None) => unreachable!("only a floating plan makes these"),
+        }
+    }
+}

@@ -1,0 +1,342 @@
+//! Decides what the charts of a study show.
+
+use serde::Deserialize;
+
+use super::{
+    Entrant, Finished, Plan, TUNE_PREFIX,
+    ranking::{describe, group},
+    rankings,
+};
+use crate::report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart};
+
+/// Beyond these a chart cannot be read, and `runs.csv` has the rest.
+const MOST_ROWS: usize = 24;
+const MOST_CURVES: usize = 8;
+
+/// A chart that a study file asks for, of one column of `runs.csv` against one setting.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ChartSpec {
+    name: FileStem,
+    title: String,
+    /// Without it, the chart has a bar for each run.
+    x: Option<String>,
+    y: String,
+    x_label: Option<String>,
+    y_label: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct FileStem(String);
+
+impl TryFrom<String> for FileStem {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<FileStem, String> {
+        match !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || c == '-' || c == '_')
+        {
+            true => Ok(FileStem(name)),
+            false => Err(format!(
+                "`{name}` cannot name a chart's file; use letters, digits, - and _"
+            )),
+        }
+    }
+}
+
+impl ChartSpec {
+    pub(super) fn columns(&self) -> impl Iterator<Item = &str> {
+        self.x.iter().chain([&self.y]).map(String::as_str)
+    }
+}
+
+pub(super) fn figures(plan: &Plan, finished: &[Finished]) -> Vec<Figure> {
+    let charts = Charts { plan, finished };
+    let mut figures = vec![
+        charts.makespan(),
+        charts.throughput(),
+        charts.decision_time(),
+    ];
+    figures.extend(charts.pools());
+    for spec in &plan.study.charts {
+        figures.retain(|figure| figure.name != spec.name.0);
+        figures.push(charts.asked_for(spec));
+    }
+    figures
+}
+
+struct Charts<'a> {
+    plan: &'a Plan,
+    finished: &'a [Finished],
+}
+
+impl Charts<'_> {
+    /// The caption names the main settings that all runs share.
+    fn figure(&self, name: &str, title: &str, remarks: &str, body: Body) -> Figure {
+        let (varied, run) = (self.plan.varied(), &self.finished[0].row);
+        let shared = [
+            "workload",
+            "machine",
+            "cost",
+            "queue_policy",
+            "match_policy",
+        ]
+        .into_iter()
+        .filter(|key| !varied.contains(key));
+        let shared: Vec<String> = shared
+            .map(|key| format!("{} {}", key.replace('_', " "), run.text(key)))
+            .collect();
+        let seeds = if varied.contains(&"seed") {
+            "Means over seeds. "
+        } else {
+            ""
+        };
+        Figure {
+            name: name.to_owned(),
+            title: title.to_owned(),
+            caption: format!("Simulated with {}. {seeds}{remarks}", shared.join(", ")),
+            body,
+        }
+    }
+
+    /// A row for each of the best entrants of each ranking, and a remark on what is shown.
+    fn ranked_rows(
+        &self,
+        mark: impl Fn(&Entrant) -> Option<Mark>,
+    ) -> (Vec<(String, usize, Mark)>, String) {
+        let rankings = rankings(self.plan, self.finished);
+        let (mut rows, mut total) = (Vec::new(), 0);
+        for (series, (problem, entrants)) in rankings.iter().enumerate() {
+            total += entrants.len();
+            for entrant in entrants.iter().take((MOST_ROWS / rankings.len()).max(1)) {
+                let mut label = entrant.label.clone();
+                if rankings.len() > 1 {
+                    label = format!("{label}, {problem}");
+                }
+                if entrant.has_rejected() {
+                    label += " (rejects jobs)";
+                }
+                rows.extend(mark(entrant).map(|mark| (label, series, mark)));
+            }
+        }
+        rows.truncate(MOST_ROWS);
+        let mut remarks = String::new();
+        if let [(_, entrants)] = &rankings[..] {
+            remarks += &format!("{} jobs. ", entrants[0].runs[0].row.text("jobs"));
+        }
+        if total > MOST_ROWS {
+            remarks += &format!("The best {} of {total}. ", rows.len());
+        }
+        (rows, remarks)
+    }
+
+    fn makespan(&self) -> Figure {
+        let (rows, remarks) = self.ranked_rows(|entrant| bar(entrant, "makespan_s"));
+        let axis = Axis::linear("Makespan (s)");
+        self.figure(
+            "makespan",
+            "Makespan by shape",
+            &remarks,
+            Body::Rows(RowChart { axis, rows }),
+        )
+    }
+
+    fn decision_time(&self) -> Figure {
+        let (rows, remarks) = self.ranked_rows(|entrant| {
+            let micros = |percent| {
+                entrant
+                    .mean(&format!("decision_p{percent}_ns"))
+                    .map(|nanos| nanos.max(1.0) / 1e3)
+            };
+            Some(Mark::Box([
+                micros("05")?,
+                micros("25")?,
+                micros("50")?,
+                micros("75")?,
+                micros("95")?,
+            ]))
+        });
+        let remarks =
+            remarks + "Median, quartiles, and 5th to 95th percentile of hiersim's own matcher.";
+        let axis = Axis::logarithmic("Wall time of one decision (µs)");
+        self.figure(
+            "decision-time",
+            "Decision time by shape",
+            &remarks,
+            Body::Rows(RowChart { axis, rows }),
+        )
+    }
+
+    fn throughput(&self) -> Figure {
+        let (curves, remarks) = self.curves("njobs", "jobs", "throughput_jobs_per_s");
+        let chart = LineChart {
+            x: Axis::logarithmic("Jobs"),
+            y: Axis::suiting("Throughput (jobs/s)", heights(&curves)),
+            curves,
+        };
+        self.figure(
+            "throughput",
+            "Throughput against job count",
+            &remarks,
+            Body::Lines(chart),
+        )
+    }
+
+    /// One curve for each combination of the varied settings other than `along`.
+    fn curves(&self, along: &str, x: &str, y: &str) -> (Vec<Curve>, String) {
+        let mut keys = self.plan.varied();
+        keys.retain(|&key| key != along && key != "seed");
+        if keys.is_empty() {
+            keys.push("shape");
+        }
+        let curve = |family: Entrant| {
+            let point = |at: &Entrant| {
+                Some((
+                    at.mean(x).or_else(|| seconds(at.runs[0].row.text(x)))?,
+                    at.mean(y)?,
+                ))
+            };
+            let mut points: Vec<_> = group(family.runs, &[along])
+                .iter()
+                .filter_map(point)
+                .collect();
+            points.sort_by(|a, b| a.0.total_cmp(&b.0));
+            Curve {
+                label: family.label,
+                series: 0,
+                look: Look::Marked,
+                points,
+            }
+        };
+        let mut curves: Vec<Curve> = group(self.finished, &keys).into_iter().map(curve).collect();
+        let mut remarks = String::new();
+        if curves.len() > MOST_CURVES {
+            remarks = format!("The {MOST_CURVES} highest of {} curves.", curves.len());
+            let peak = |curve: &Curve| heights(std::slice::from_ref(curve)).fold(0.0, f64::max);
+            curves.sort_by(|a, b| peak(b).total_cmp(&peak(a)));
+            curves.truncate(MOST_CURVES);
+        }
+        curves
+            .iter_mut()
+            .enumerate()
+            .for_each(|(series, curve)| curve.series = series);
+        (curves, remarks)
+    }
+
+    fn asked_for(&self, spec: &ChartSpec) -> Figure {
+        let y_label = spec.y_label.as_deref().unwrap_or(&spec.y);
+        let (body, remarks) = match &spec.x {
+            Some(x) => {
+                let (curves, remarks) = self.curves(x, x, &spec.y);
+                let widths = curves
+                    .iter()
+                    .flat_map(|curve| &curve.points)
+                    .map(|point| point.0);
+                let chart = LineChart {
+                    x: Axis::suiting(
+                        spec.x_label
+                            .as_deref()
+                            .unwrap_or(x.trim_start_matches(TUNE_PREFIX)),
+                        widths,
+                    ),
+                    y: Axis::suiting(y_label, heights(&curves)),
+                    curves,
+                };
+                (Body::Lines(chart), remarks)
+            }
+            None => {
+                let (rows, remarks) = self.ranked_rows(|entrant| bar(entrant, &spec.y));
+                let axis = Axis::linear(y_label);
+                (Body::Rows(RowChart { axis, rows }), remarks)
+            }
+        };
+        let note = self.plan.study.note.as_deref().unwrap_or_default();
+        self.figure(
+            &spec.name.0,
+            &spec.title,
+            &format!("{remarks} {note}"),
+            body,
+        )
+    }
+
+    /// For each subsystem that jobs drew on: the draw on its largest pool, against that pool's size.
+    fn pools(&self) -> Vec<Figure> {
+        let mut keys = self.plan.varied();
+        if keys.is_empty() {
+            keys.push("match_subsystems");
+        }
+        let draw = |first: &crate::engine::PoolSeries| {
+            let mut curves = Vec::new();
+            for run in self.finished {
+                let same = run
+                    .pools
+                    .iter()
+                    .find(|s| (&s.subsystem, s.size) == (&first.subsystem, first.size));
+                curves.extend(same.map(|series| {
+                    Curve {
+                        label: describe(run, &keys),
+                        series: curves.len(),
+                        look: Look::Steps,
+                        points: series
+                            .points
+                            .iter()
+                            .map(|&(time, drawn)| (time.as_secs_f64(), drawn as f64))
+                            .collect(),
+                    }
+                }));
+            }
+            let end = curves
+                .iter()
+                .flat_map(|curve| &curve.points)
+                .map(|point| point.0)
+                .fold(0.0, f64::max);
+            curves.push(Curve {
+                label: "Capacity".to_owned(),
+                series: 0,
+                look: Look::Reference,
+                points: vec![(0.0, first.size as f64), (end, first.size as f64)],
+            });
+            let unit = if first.unit.is_empty() {
+                "units"
+            } else {
+                &first.unit
+            };
+            let chart = LineChart {
+                x: Axis::linear("Time (s)"),
+                y: Axis::linear(&format!("Demand of running jobs ({unit})")),
+                curves,
+            };
+            let stem: String = first
+                .subsystem
+                .chars()
+                .filter(|c| c.is_alphanumeric())
+                .collect();
+            let title = format!("Demand on {} in subsystem {}", first.pool, first.subsystem);
+            self.figure(&format!("pool-{stem}"), &title, "", Body::Lines(chart))
+        };
+        self.finished[0].pools.iter().map(draw).collect()
+    }
+}
+
+fn bar(entrant: &Entrant, column: &str) -> Option<Mark> {
+    Some(Mark::Bar {
+        value: entrant.mean(column)?,
+        least: entrant.values(column).reduce(f64::min)?,
+        most: entrant.values(column).reduce(f64::max)?,
+    })
+}
+
+fn heights(curves: &[Curve]) -> impl Iterator<Item = f64> {
+    curves
+        .iter()
+        .flat_map(|curve| &curve.points)
+        .map(|point| point.1)
+}
+
+/// A setting such as `10ms`, as a position on an axis.
+fn seconds(text: &str) -> Option<f64> {
+    text.parse().ok().map(crate::time::Delay::as_secs_f64)
+}
