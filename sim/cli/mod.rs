@@ -1,9 +1,13 @@
 //! The command line: arguments, progress and exit codes.
 
+mod calibrate;
+mod check;
 mod grug;
+mod milestone;
 mod query;
 mod simulate;
 mod table;
+mod validate;
 mod workload;
 
 use std::{
@@ -45,6 +49,10 @@ A setting \"by level\" takes a value for each level from the root, as in easy:fc
 
 Commas separate the values of a setting. With no setting at all, the study `shapes` runs.")]
     Sweep(simulate::SimulateArgs),
+    Milestone(milestone::MilestoneArgs),
+    Check(check::CheckArgs),
+    Calibrate(calibrate::CalibrateArgs),
+    Validate(validate::ValidateArgs),
     /// Match jobspecs to a machine, as Fluxion's resource-query does
     Query(query::QueryArgs),
     /// Write, summarise or draw a machine
@@ -61,6 +69,9 @@ enum Failure {
     Input(#[from] InputError),
     #[error(transparent)]
     Write(#[from] WriteError),
+    /// The command did its work, and what it checked fell short.
+    #[error("{0}")]
+    Verdict(String),
 }
 
 impl From<StudyError> for Failure {
@@ -85,6 +96,10 @@ pub fn run_cli() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(arguments) => arguments.run(Layout::Single),
         Command::Sweep(arguments) => arguments.run(Layout::Sweep),
+        Command::Milestone(arguments) => arguments.run(),
+        Command::Check(arguments) => arguments.run(),
+        Command::Calibrate(arguments) => arguments.run(),
+        Command::Validate(arguments) => arguments.run(),
         Command::Query(arguments) => arguments.run(),
         Command::Grug(command) => command.run(),
         Command::Workload(command) => command.run(),

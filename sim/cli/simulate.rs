@@ -44,6 +44,18 @@ pub(super) struct SimulateArgs {
 /// One flag for each setting, and `--tune`. Each holds the text of every time that it was given.
 pub(super) struct SettingFlags(BTreeMap<String, Vec<String>>);
 
+impl SettingFlags {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn apply_to(&self, study: &mut Study) {
+        for (key, flags) in &self.0 {
+            study.set(key, flags.iter().map(String::as_str));
+        }
+    }
+}
+
 impl clap::Args for SettingFlags {
     fn augment_args(command: clap::Command) -> clap::Command {
         let flag = |key: &'static str| {
@@ -173,15 +185,13 @@ impl SimulateArgs {
     }
 
     fn study(&self, layout: Layout) -> Result<Study, InputError> {
-        let is_bare_sweep = layout == Layout::Sweep && self.settings.0.is_empty();
+        let is_bare_sweep = layout == Layout::Sweep && self.settings.is_empty();
         let name = self
             .study
             .as_deref()
             .or(is_bare_sweep.then_some(FIRST_STUDY));
         let mut study = name.map(Study::load).transpose()?.unwrap_or_default();
-        for (key, flags) in &self.settings.0 {
-            study.set(key, flags.iter().map(String::as_str));
-        }
+        self.settings.apply_to(&mut study);
         // With nothing else to compare, a sweep compares shapes.
         if layout == Layout::Sweep && !study.has("shape") && !study.varies() {
             study.set("shape", ["auto"]);

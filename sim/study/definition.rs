@@ -14,6 +14,10 @@ use crate::{
 const PRESETS: &[Preset] = &[
     ("shapes", include_str!("../../studies/shapes.toml")),
     ("power-cap", include_str!("../../studies/power-cap.toml")),
+    ("pilots", include_str!("../../studies/pilots.toml")),
+    ("cram", include_str!("../../studies/cram.toml")),
+    ("launch", include_str!("../../studies/launch.toml")),
+    ("threads", include_str!("../../studies/threads.toml")),
     ("io-aware", include_str!("../../studies/io-aware.toml")),
 ];
 

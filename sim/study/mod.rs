@@ -1,12 +1,16 @@
 //! Sweeps: settings that each have one or several values, and a run for every combination.
 
+pub(crate) mod calibrate;
 mod charts;
+pub(crate) mod check;
 mod definition;
 mod execute;
+pub(crate) mod milestone;
 mod plan;
 mod ranking;
 mod settings;
 mod shapes;
+pub(crate) mod validate;
 
 pub(crate) use definition::Study;
 pub(crate) use execute::{Execution, Finished, Layout, StudyError};

@@ -1,0 +1,1 @@
+//! Fits a cost profile to measurements of real Flux.

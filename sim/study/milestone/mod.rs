@@ -1,0 +1,1 @@
+//! The charts of the 2017 Flux scheduler milestone.

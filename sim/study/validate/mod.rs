@@ -1,0 +1,1 @@
+//! Sets predictions beside measurements of real Flux.
