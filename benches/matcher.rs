@@ -1,0 +1,3 @@
+//! Benchmarks of the matcher.
+
+fn main() {}
