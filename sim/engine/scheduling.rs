@@ -179,7 +179,7 @@ impl Engine<'_> {
         if let Some(due) = instance
             .scheduler
             .next_due()
-            .filter(|&due| due != instance.alarm)
+            .filter(|&due| due != instance.alarm || due <= self.now)
         {
             instance.alarm = due;
             self.events

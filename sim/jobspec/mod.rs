@@ -110,14 +110,6 @@ impl Resource {
         }
     }
 
-    /// `count` slots of one `member` each, as `flux run` asks.
-    pub(crate) fn slots(count: u64, member: Resource) -> Resource {
-        Resource {
-            with: vec![member],
-            ..Resource::shared(SLOT, count)
-        }
-    }
-
     pub(crate) fn holding_at_any_depth(self, with: Vec<Resource>) -> Resource {
         Resource {
             with,

@@ -1,1 +1,317 @@
-//! t
+//! Holds the fast traversal to the exhaustive one, and both to rules checked from outside.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    machine::Supply,
+    testing::{Dice, MATCH_POLICIES, random_machine, seeded},
+};
+
+fn matcher(machine: &Arc<Machine>, policy: &str, traversal: Traversal, filters: &str) -> Matcher {
+    let options = MatchOptions::default()
+        .policy(policy.parse().unwrap())
+        .traversal(traversal);
+    Matcher::new(
+        Arc::clone(machine),
+        &options.prune_filters(filters).unwrap(),
+    )
+    .unwrap()
+}
+
+fn random_entry(dice: &mut Dice, kind: &str, most: u64, with: Vec<Value>) -> Value {
+    let least = dice.between(1, most);
+    let count = match dice.between(0, 9) {
+        0 => json!({"min": least}),
+        1 => {
+            json!({"min": least, "max": least + dice.between(0, 6), "operator": dice.pick(&["+", "*"]), "operand": 2})
+        }
+        _ => json!(least),
+    };
+    let mut entry = json!({"type": kind, "count": count});
+    if dice.percent(if with.is_empty() { 60 } else { 15 }) {
+        entry["exclusive"] = json!(true);
+    }
+    entry["with"] = json!(with);
+    entry
+}
+
+fn random_jobspec(dice: &mut Dice, machine: &Machine) -> Jobspec {
+    let mut level = Vec::new();
+    for (kind, chance, most) in [("core", 80, 3), ("memory", 30, 9), ("gpu", 25, 1)] {
+        if dice.percent(chance) {
+            level.push(random_entry(dice, kind, most, Vec::new()));
+        }
+    }
+    let slot_at = dice.between(0, 4);
+    let above = ["socket", "node", "rack", "cluster"]
+        .into_iter()
+        .take(dice.between(0, 4) as usize);
+    for (height, kind) in above.chain([""]).enumerate() {
+        if height as u64 == slot_at && !level.is_empty() {
+            level = vec![random_entry(dice, "slot", 4, level)];
+        }
+        if machine.kind_named(kind).is_some() && dice.percent(90) {
+            level = vec![random_entry(
+                dice,
+                kind,
+                if kind == "node" { 3 } else { 1 },
+                level,
+            )];
+        }
+    }
+    if level.is_empty() {
+        level.push(json!({"type": "node", "count": 1, "exclusive": true}));
+    }
+    let mut system = json!({"duration": dice.pick(&[10, 20, 35, 60])});
+    if dice.percent(15) {
+        system["constraints"] = json!({"not": [{"ranks": ["1,4-5"]}]});
+    }
+    let mut jobspec =
+        Jobspec::parse(&json!({"resources": level, "attributes": {"system": system}}).to_string())
+            .unwrap();
+    jobspec.resources[0].with_any_depth = dice.percent(20);
+    jobspec
+}
+
+/// No vertex that one grant occupies is touched by another while both last.
+fn assert_apart(matcher: &Matcher, new: &Grant, others: &[Grant]) {
+    let (graph, window, selection) = (
+        matcher.graph(),
+        matcher.planned_window(new),
+        matcher.selection(new),
+    );
+    for other in others {
+        let theirs = matcher.planned_window(other);
+        if theirs.start < window.end && window.start < theirs.end {
+            let other = matcher.selection(other);
+            assert!(
+                !selection
+                    .occupied(graph)
+                    .any(|place| other.uses(graph, place))
+            );
+            assert!(
+                !other
+                    .occupied(graph)
+                    .any(|place| selection.uses(graph, place))
+            );
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(1500))]
+
+    #[test]
+    fn fast_selects_what_exhaustive_does_and_nothing_is_booked_twice(seed: u64) {
+        let dice = &mut Dice::new(seed);
+        let machine = Arc::new(random_machine(dice));
+        let policy = dice.pick(&[&MATCH_POLICIES[..8], &["first", "policy=low stop_on_1_matches=true"]].concat());
+        let filters = dice.pick(&["", "", "none", "ALL:core", "ALL:node,ALL:memory", "node:core,ALL:gpu"]);
+        let mut fast = matcher(&machine, policy, Traversal::Fast, filters);
+        // Pruning never changes a selection, except through the weights of an early stop.
+        let filters = if fast.policy.early_stop { filters } else { "none" };
+        let mut slow = matcher(&machine, policy, Traversal::Exhaustive, filters);
+        let jobspecs: Vec<Jobspec> = (0..5).map(|_| random_jobspec(dice, &machine)).collect();
+        let (mut fast_grants, mut slow_grants) = (Vec::new(), Vec::new());
+        for _ in 0..40 {
+            if dice.percent(8) {
+                let (vertex, down) = (dice.between(1, machine.vertex_count() as u64 / 3), dice.percent(60));
+                [&mut fast, &mut slow].map(|matcher| matcher.set_down(crate::machine::VertexId(vertex as u32), down));
+            } else if !fast_grants.is_empty() && dice.percent(25) {
+                let index = dice.between(1, fast_grants.len() as u64) as usize - 1;
+                fast.cancel(fast_grants.swap_remove(index));
+                slow.cancel(slow_grants.swap_remove(index));
+            } else {
+                let (jobspec, if_busy) = (dice.pick(&jobspecs), dice.pick(&[IfBusy::Fail, IfBusy::Reserve]));
+                prop_assert_eq!(fast.is_satisfiable(&jobspec), slow.is_satisfiable(&jobspec));
+                let (ours, theirs) = (fast.match_jobspec(&jobspec, if_busy)?, slow.match_jobspec(&jobspec, if_busy)?);
+                prop_assert_eq!(
+                    ours.as_ref().map(|grant| (grant.start(), fast.selection(grant))),
+                    theirs.as_ref().map(|grant| (grant.start(), slow.selection(grant))),
+                    "{} {:?}", policy, jobspec
+                );
+                ours.iter().for_each(|grant| assert_apart(&fast, grant, &fast_grants));
+                fast_grants.extend(ours);
+                slow_grants.extend(theirs);
+            }
+        }
+    }
+}
+
+fn wired(subsystems: &str, policy: &str, traversal: Traversal) -> Matcher {
+    let options = MatchOptions::default()
+        .policy(policy.parse().unwrap())
+        .traversal(traversal);
+    Matcher::new(
+        Arc::new(Machine::load("wired").unwrap()),
+        &options.subsystems(subsystems).unwrap(),
+    )
+    .unwrap()
+}
+
+fn drawing(resources: &str, demands: &str, seconds: u64) -> Jobspec {
+    let system = format!("{{duration: {seconds}, demands: {{{demands}}}}}");
+    Jobspec::parse(&format!(
+        "{{resources: [{resources}], attributes: {{system: {system}}}}}"
+    ))
+    .unwrap()
+}
+
+fn whole_nodes(count: u64) -> String {
+    format!("{{type: node, count: {count}, exclusive: true}}")
+}
+
+fn node_names(matcher: &Matcher, grant: &Grant) -> Vec<String> {
+    let nodes = matcher
+        .selection(grant)
+        .nodes(matcher.catalog(), matcher.graph());
+    nodes
+        .into_iter()
+        .map(|node| matcher.machine().vertex_name(matcher.graph().vertex(node)))
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn no_auxiliary_pool_is_ever_over_its_size(seed: u64) {
+        let dice = &mut Dice::new(seed);
+        let mut matcher = wired("ALL", dice.pick(&MATCH_POLICIES), dice.pick(&[Traversal::Fast, Traversal::Exhaustive]));
+        let machine = Arc::clone(&matcher.catalog.machine);
+        let supplies = ["power", "pfs1bw"].map(|name| Supply::new(&machine, machine.require_subsystem(name).unwrap()));
+        let mut live: Vec<(Grant, [u64; 2])> = Vec::new();
+        for _ in 0..40 {
+            if !live.is_empty() && dice.percent(20) {
+                matcher.cancel(live.swap_remove(dice.between(1, live.len() as u64) as usize - 1).0);
+            }
+            let resources = match dice.between(0, 3) {
+                0 => format!("{{type: core, count: {}, exclusive: true}}", dice.between(1, 100)),
+                1 => "{type: rack, count: 1, exclusive: true}".to_owned(),
+                _ => whole_nodes(dice.between(1, 24)),
+            };
+            let [watts, bandwidth] = [dice.between(0, 500), dice.between(0, 3000)];
+            let jobspec = drawing(&resources, &format!("power: {watts}, pfs1bw: {bandwidth}"), dice.between(1, 50));
+            live.extend(matcher.allocate_or_reserve(&jobspec)?.map(|grant| (grant, [watts, bandwidth])));
+            let Some((newest, _)) = live.last() else { continue };
+            let window = matcher.planned_window(newest);
+            for time in live.iter().map(|(grant, _)| grant.start().max(window.start)).filter(|&time| time < window.end) {
+                for (index, supply) in supplies.iter().enumerate() {
+                    let mut drawn = vec![0; supply.pools().len()];
+                    for (grant, demands) in &live {
+                        let window = matcher.planned_window(grant);
+                        let nodes = matcher.selection(grant).nodes(matcher.catalog(), matcher.graph());
+                        for node in nodes.into_iter().filter(|_| (window.start..window.end).contains(&time)) {
+                            supply.pools_of(matcher.graph().vertex(node)).iter().for_each(|pool| drawn[pool.0 as usize] += demands[index]);
+                        }
+                    }
+                    prop_assert!(drawn.iter().zip(supply.pools()).all(|(&drawn, pool)| drawn <= pool.size));
+                }
+            }
+        }
+        prop_assert!(live.len() > 5);
+    }
+}
+
+#[test]
+fn a_full_pool_moves_a_job_and_then_delays_one() {
+    let mut matcher = wired("C+PA", "low", Traversal::Fast);
+    // A PDU of 6,400 W feeds twelve such nodes, and the panel of 20,000 W forty.
+    let first = matcher
+        .allocate(&drawing(&whole_nodes(14), "power: 500", 60))
+        .unwrap()
+        .unwrap();
+    assert_eq!(
+        node_names(&matcher, &first)[11..],
+        ["node11", "node16", "node17"]
+    );
+    let too_many = drawing(&whole_nodes(27), "power: 500", 60);
+    assert!(
+        matcher
+            .explain(&too_many)
+            .unwrap()
+            .contains("node: 26 of 27, short by 1")
+    );
+    assert_eq!(
+        matcher
+            .allocate_or_reserve(&too_many)
+            .unwrap()
+            .unwrap()
+            .start(),
+        Time::from_secs(60)
+    );
+    assert!(
+        !matcher
+            .is_satisfiable(&drawing(&whole_nodes(41), "power: 500", 60))
+            .unwrap()
+    );
+    assert!(
+        !matcher
+            .is_satisfiable(&drawing(&whole_nodes(1), "power: 501", 60))
+            .unwrap()
+    );
+}
+
+#[test]
+fn a_node_is_not_chosen_while_what_it_hangs_from_is_down() {
+    for (subsystems, path, expected) in [
+        ("CA", "/powerpanel0/pdu0", Some("node0")),
+        ("C+PA", "/powerpanel0/pdu0", Some("node16")),
+        ("C+IBA", "/coreswitch0/edgeswitch0", Some("node16")),
+        ("IB+IBBA", "/fabric0/uplink0", Some("node16")),
+        ("C+P+IBA", "/pfs0", Some("node0")),
+        ("C+PFS1BA", "/pfs0", None),
+        ("ALL", "/powerpanel0", None),
+    ] {
+        let mut matcher = wired(subsystems, "low", Traversal::Fast);
+        matcher.set_down(matcher.machine().at_path(path)[0], true);
+        let grant = matcher.allocate(&drawing(&whole_nodes(1), "", 60)).unwrap();
+        let chosen = grant.map(|grant| node_names(&matcher, &grant).concat());
+        assert_eq!(chosen.as_deref(), expected, "{subsystems}");
+    }
+}
+
+#[test]
+fn a_failure_names_the_level_that_ran_short() {
+    let mut matcher = matcher(
+        &Arc::new(Machine::load("node:3/core:4").unwrap()),
+        "low",
+        Traversal::Fast,
+        "",
+    );
+    matcher.allocate(&drawing(&whole_nodes(1), "", 60)).unwrap();
+    matcher
+        .allocate(&drawing("{type: core, count: 2, exclusive: true}", "", 60))
+        .unwrap();
+    let wanted = drawing(
+        "{type: node, count: 2, with: [{type: core, count: 4, exclusive: true}]}",
+        "",
+        60,
+    );
+    assert_eq!(
+        matcher.explain(&wanted).unwrap(),
+        "node: 0 of 2, short by 2; core in a node: at most 3 of 4, short by 1; 1 node busy; 2 core busy"
+    );
+}
+
+#[test]
+fn the_modelled_walk_is_the_pruned_exhaustive_one_under_either_traversal() {
+    let machine = Arc::new(Machine::load("rack:2/node:3/socket:2/core:3+gpu:1").unwrap());
+    let mut both =
+        [Traversal::Fast, Traversal::Exhaustive].map(|t| matcher(&machine, "high", t, ""));
+    let core = drawing(
+        "{type: slot, count: 1, with: [{type: core, count: 1}]}",
+        "",
+        60,
+    );
+    for _ in 0..36 {
+        both.iter_mut()
+            .for_each(|matcher| assert!(matcher.allocate(&core).unwrap().is_some()));
+        assert_eq!(
+            both.each_ref().map(|matcher| matcher.effort().modelled),
+            [both[1].vertices_visited(); 2]
+        );
+    }
+}

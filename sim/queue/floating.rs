@@ -61,20 +61,17 @@ impl FloatingPlan {
     }
 
     /// For a job that could not start now. If the counts alone would have let it, the resources
-    /// were scattered or overdue, and the next change is its next chance.
+    /// were scattered, overdue or down, and it claims its counts from the very next instant.
     pub(super) fn reserve(
         &mut self,
         now: Time,
         duration: Delay,
         counts: &Counts,
     ) -> Option<Window> {
-        let mut start = self.planner.earliest_fit(now, duration, counts)?;
-        if start == now {
-            start = self
-                .planner
-                .next_fit(now, duration, counts)
-                .unwrap_or(now + Delay::TICK);
-        }
+        let start = self
+            .planner
+            .earliest_fit(now, duration, counts)?
+            .max(now + Delay::TICK);
         let window = Window::new(start, duration);
         self.planner.book(window, counts);
         Some(window)

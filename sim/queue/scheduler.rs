@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     input::{Limit, named_enum},
-    matcher::{Effort, Grant, IfBusy, Matcher, Request},
+    matcher::{Effort, Grant, IfBusy, Matcher, Place, Request},
     time::{Delay, Time, Window},
 };
 
@@ -76,17 +76,26 @@ impl Waiting {
     }
 }
 
-enum Reservation {
+struct Reservation {
+    claim: Claim,
+    /// Its start. `None` if that was the very next instant: then it waits for an overdue job or
+    /// for scattered resources, and every pass tries it again.
+    due: Option<Time>,
+}
+
+enum Claim {
     Pinned(Grant),
     Floating(Window, Counts),
 }
 
 impl Reservation {
-    fn start(&self) -> Time {
-        match self {
-            Reservation::Pinned(grant) => grant.start(),
-            Reservation::Floating(window, _) => window.start,
-        }
+    fn new(claim: Claim, now: Time) -> Reservation {
+        let start = match &claim {
+            Claim::Pinned(grant) => grant.start(),
+            Claim::Floating(window, _) => window.start,
+        };
+        let due = Some(start).filter(|&start| start > now + Delay::TICK);
+        Reservation { claim, due }
     }
 }
 
@@ -234,8 +243,11 @@ impl Scheduler {
 
     /// When a kept reservation next falls due, even if no event does.
     pub(crate) fn next_due(&self) -> Option<Time> {
-        let starts = self.reservations.values().map(Reservation::start);
-        self.settings.keeps_reservations.then(|| starts.min())?
+        let dues = self
+            .reservations
+            .values()
+            .filter_map(|reservation| reservation.due);
+        self.settings.keeps_reservations.then(|| dues.min())?
     }
 
     pub(crate) fn drop_reservations(&mut self) {
@@ -262,7 +274,7 @@ impl Scheduler {
             let Pass {
                 started, skipped, ..
             } = progress.pass;
-            let Some(&entry) = self
+            let Some(&(mut entry)) = self
                 .waiting
                 .get(skipped)
                 .filter(|entry| entry.ordinal <= youngest)
@@ -274,7 +286,7 @@ impl Scheduler {
                 self.needs_pass |= progress.last_was_placed && started > 0;
                 continue;
             }
-            let if_busy = match self.attempt(&entry, &progress, now) {
+            let if_busy = match self.attempt(&mut entry, &progress, now) {
                 Attempt::EndPass => continue,
                 Attempt::Skip => {
                     progress.pass.skipped += 1;
@@ -336,15 +348,25 @@ impl Scheduler {
     }
 
     /// Takes out a kept reservation that is due or may move, so that the job is placed anew.
-    fn attempt(&mut self, entry: &Waiting, progress: &Progress, now: Time) -> Attempt {
+    fn attempt(&mut self, entry: &mut Waiting, progress: &Progress, now: Time) -> Attempt {
         if self.settings.keeps_reservations
             && let Some(kept) = self.reservations.remove(&entry.key)
         {
-            if kept.start() > now && !progress.compresses {
+            if kept.due > Some(now) && !progress.compresses {
                 self.reservations.insert(entry.key, kept);
                 return Attempt::Skip;
             }
+            let lateness = kept.due.map_or(Delay::ZERO, |due| now - due);
             self.give_up(kept);
+            if lateness > Delay::ZERO {
+                // Decisions take time, so the job is late and would run into those planned behind
+                // it. It keeps its planned end, and will be overdue. If nothing is running, late
+                // jobs could block each other for ever, so the plan is made afresh.
+                entry.job.limit = entry.job.limit.map(|limit| limit.saturating_sub(lateness));
+                if self.matcher.is_unused(Place::ROOT) {
+                    self.drop_reservations();
+                }
+            }
         }
         self.settings.discipline.attempt(&entry.job, &progress.pass)
     }
@@ -363,7 +385,7 @@ impl Scheduler {
                 Some(grant) if grant.start() == now => Outcome::Allocated(grant),
                 Some(grant) => {
                     self.reservations
-                        .insert(entry.key, Reservation::Pinned(grant));
+                        .insert(entry.key, Reservation::new(Claim::Pinned(grant), now));
                     Outcome::Reserved
                 }
             };
@@ -381,6 +403,9 @@ impl Scheduler {
                 let taken = plan.counts_of(&self.matcher, self.matcher.selection(&grant));
                 plan.planner.book(window, &taken);
                 return (Outcome::Allocated(grant), effort);
+            } else if self.matcher.is_unused(Place::ROOT) {
+                // No job is in its way, so it waits for nodes that are down, and that has no date.
+                return (Outcome::Busy, effort);
             }
         }
         let Some(window) = (if_busy == IfBusy::Reserve)
@@ -389,18 +414,18 @@ impl Scheduler {
         else {
             return (Outcome::Busy, effort);
         };
-        self.reservations
-            .insert(entry.key, Reservation::Floating(window, counts));
+        self.reservations.insert(
+            entry.key,
+            Reservation::new(Claim::Floating(window, counts), now),
+        );
         (Outcome::Reserved, effort)
     }
 
     fn give_up(&mut self, reservation: Reservation) {
-        match (reservation, &mut self.floating) {
-            (Reservation::Pinned(grant), _) => self.matcher.cancel(grant),
-            (Reservation::Floating(window, counts), Some(plan)) => {
-                plan.planner.unbook(window, &counts)
-            }
-            (Reservation::Floating(..), None) => unreachable!("only a floating plan makes these"),
+        match (reservation.claim, &mut self.floating) {
+            (Claim::Pinned(grant), _) => self.matcher.cancel(grant),
+            (Claim::Floating(window, counts), Some(plan)) => plan.planner.unbook(window, &counts),
+            (Claim::Floating(..), None) => unreachable!("only a floating plan makes these"),
         }
     }
 }

@@ -101,14 +101,13 @@ impl Size {
         .filter(|&(_, total)| total > 0)
         .map(|(type_name, total)| Resource::exclusive(type_name, total.div_ceil(nodes)))
         .collect();
-        let node = Resource::exclusive("node", 1);
+        let node = Resource::exclusive("node", nodes);
+        // No slots: one forms at the first vertex that has such children, and misses any deeper.
         // Demands are drawn by nodes, so a job that has them must name its nodes.
         let resource = match (self.nodes, self.cores, parts.len()) {
-            (0, cores @ 1.., 1) if self.demands.is_empty() => {
-                Resource::slots(cores, Resource::shared("core", 1))
-            }
-            (_, 0, 0) => Resource::slots(nodes, node),
-            (_, 0, _) => Resource::slots(nodes, node.holding_at_any_depth(parts)),
+            (0, cores @ 1.., 1) if self.demands.is_empty() => Resource::exclusive("core", cores),
+            (_, 0, 0) => node,
+            (_, 0, _) => node.holding_at_any_depth(parts),
             _ => Resource::shared("node", nodes).holding_at_any_depth(parts),
         };
         let demands = self.demands.iter().filter(|&&(_, amount)| amount > 0);

@@ -215,17 +215,11 @@ fn sizes_become_jobspecs() {
     let part = Resource::exclusive;
     let sharing = |nodes, parts| Resource::shared("node", nodes).holding_at_any_depth(parts);
     for (size, expected) in [
-        (
-            "cores = 20",
-            Resource::slots(20, Resource::shared("core", 1)),
-        ),
-        ("nodes = 3", Resource::slots(3, part("node", 1))),
+        ("cores = 20", part("core", 20)),
+        ("nodes = 3", part("node", 3)),
         (
             "nodes = 2\ngpus = 3",
-            Resource::slots(
-                2,
-                part("node", 1).holding_at_any_depth(vec![part("gpu", 2)]),
-            ),
+            part("node", 2).holding_at_any_depth(vec![part("gpu", 2)]),
         ),
         ("nodes = 2\ncores = 7", sharing(2, vec![part("core", 4)])),
         (
