@@ -193,6 +193,8 @@ pub(crate) struct Stage {
     /// Follows the work, and takes neither.
     pub(crate) delay: Cost,
     threads: Option<Limit>,
+    /// Added to `cpu` the first time that each thread is needed, as when Flux starts a validator.
+    pub(crate) thread_start: Delay,
     /// Added to `cpu` for each job that the instance holds beyond `growth_after`.
     growth: Delay,
     growth_after: u64,

@@ -132,6 +132,10 @@ impl Instance {
             && !self.has_lost_all_nodes()
     }
 
+    pub(super) fn may_launch(&self) -> bool {
+        self.live < self.role.costs.processes.most_live.0
+    }
+
     pub(super) fn has_lost_all_nodes(&self) -> bool {
         self.nodes > 0 && self.nodes_up == 0
     }

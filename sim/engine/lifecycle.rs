@@ -63,6 +63,10 @@ impl Engine<'_> {
 
     /// Its parent has launched it.
     pub(super) fn boot(&mut self, id: InstanceId) {
+        self.instances[id]
+            .stations
+            .iter_mut()
+            .for_each(|station| station.threads_started = 0);
         let start = self.own_charge(id, Stage::Start, |costs| &costs.start);
         let warmup = self.own_charge(id, Stage::Start, |costs| &costs.warmup);
         let both = Charge {

@@ -86,7 +86,7 @@ impl Engine<'_> {
         let youngest = self.youngest_eligible(id);
         let instance = &mut self.instances[id];
         let costs = &instance.role.costs;
-        if instance.live >= costs.processes.most_live.0 || instance.scheduler.waiting().is_empty() {
+        if !instance.may_launch() || instance.scheduler.waiting().is_empty() {
             return None;
         }
         let count = self.tally.decisions;
@@ -176,10 +176,9 @@ impl Engine<'_> {
             self.make_room(id);
         }
         let instance = &mut self.instances[id];
-        if let Some(due) = instance
-            .scheduler
-            .next_due()
-            .filter(|&due| due != instance.alarm || due <= self.now)
+        if let Some(due) = instance.scheduler.next_due()
+            && (due != instance.alarm || due <= self.now)
+            && instance.may_launch()
         {
             instance.alarm = due;
             self.events

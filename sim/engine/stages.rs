@@ -46,6 +46,8 @@ pub(super) enum Work {
 pub(super) struct Station {
     pub(super) backlog: VecDeque<Work>,
     pub(super) busy_threads: u32,
+    /// The most that have been busy at once since the instance last started.
+    pub(super) threads_started: u32,
     /// Summed over its threads, with the waiting for a core.
     pub(super) time_spent: Delay,
     /// What follows the instance's own start or shutdown. Other stages draw theirs when due.
@@ -87,12 +89,17 @@ impl Engine<'_> {
         id: InstanceId,
         stage: Stage,
         work: Work,
-        extra_cpu: Delay,
+        mut extra_cpu: Delay,
     ) -> Delay {
-        let instance = &self.instances[id];
+        let instance = &mut self.instances[id];
         let costs = stage
             .costs(&instance.role.costs)
             .filter(|_| work != Work::Own);
+        let station = &mut instance.stations[stage as usize];
+        if let Some(costs) = costs.filter(|_| station.busy_threads >= station.threads_started) {
+            station.threads_started += 1;
+            extra_cpu += costs.thread_start;
+        }
         // A parent holds what it runs itself, and not what it has passed down.
         let held = match instance.router {
             None => instance.outstanding,

@@ -180,6 +180,12 @@ impl Scheduler {
             .waiting
             .partition_point(|other| other.order() < entry.order());
         self.waiting.insert(index, entry);
+        // No pass will reach a job that has been pushed past the queue depth.
+        let pushed_out = self.waiting.get(self.settings.depth.0 as usize);
+        if let Some(reservation) = pushed_out.and_then(|entry| self.reservations.remove(&entry.key))
+        {
+            self.give_up(reservation);
+        }
         if self
             .progress
             .as_ref()

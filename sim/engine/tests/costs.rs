@@ -193,3 +193,18 @@ fn a_drawn_cost_follows_the_seed() {
         "{first} {other}"
     );
 }
+
+#[test]
+fn each_thread_pays_for_its_start_once() {
+    let makespan = |jobs| {
+        let scenario = instant_jobs("1", jobs)
+            .costing("ingest.cpu", "1")
+            .costing("ingest.threads", "2");
+        scenario
+            .costing("ingest.thread_start", "10")
+            .and(|simulation| simulation.host_cores = Some(1))
+            .makespan()
+    };
+    assert_eq!([1, 2].map(makespan), [11.0, 22.0]);
+    assert!(makespan(10) < 31.0);
+}
