@@ -33,6 +33,7 @@ mod random;
 mod report;
 mod results;
 mod study;
+mod telemetry;
 #[cfg(test)]
 mod testing;
 mod time;

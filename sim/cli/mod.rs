@@ -1,11 +1,15 @@
 //! The command line: arguments, progress and exit codes.
 
+mod advise;
 mod calibrate;
 mod check;
 mod grug;
 mod milestone;
 mod query;
+mod saved;
+mod settings;
 mod simulate;
+mod summary;
 mod table;
 mod validate;
 mod workload;
@@ -23,7 +27,7 @@ use crate::{
     input::InputError,
     machine::Machine,
     results::{WriteError, write_whole},
-    study::{Layout, StudyError},
+    study::StudyError,
 };
 use table::Table;
 
@@ -48,7 +52,10 @@ A setting \"by level\" takes a value for each level from the root, as in easy:fc
   hiersim sweep power-cap
 
 Commas separate the values of a setting. With no setting at all, the study `shapes` runs.")]
-    Sweep(simulate::SimulateArgs),
+    Sweep(simulate::SweepArgs),
+    Merge(saved::MergeArgs),
+    Advise(advise::AdviseArgs),
+    Report(saved::ReportArgs),
     Milestone(milestone::MilestoneArgs),
     Check(check::CheckArgs),
     Calibrate(calibrate::CalibrateArgs),
@@ -93,9 +100,14 @@ impl Failure {
 ///
 /// The status is 0 for success, 1 for a failed run, and 2 for bad usage or input.
 pub fn run_cli() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Run(arguments) => arguments.run(Layout::Single),
-        Command::Sweep(arguments) => arguments.run(Layout::Sweep),
+    let command = Command::parse();
+    let logging = crate::telemetry::start_logging().map_err(Failure::from);
+    let outcome = logging.and_then(|()| match command {
+        Command::Run(arguments) => arguments.run(),
+        Command::Sweep(arguments) => arguments.run(),
+        Command::Merge(arguments) => arguments.run(),
+        Command::Advise(arguments) => arguments.run(),
+        Command::Report(arguments) => arguments.run(),
         Command::Milestone(arguments) => arguments.run(),
         Command::Check(arguments) => arguments.run(),
         Command::Calibrate(arguments) => arguments.run(),
@@ -103,7 +115,7 @@ pub fn run_cli() -> ExitCode {
         Command::Query(arguments) => arguments.run(),
         Command::Grug(command) => command.run(),
         Command::Workload(command) => command.run(),
-    };
+    });
     let Err(failure) = outcome else {
         return ExitCode::SUCCESS;
     };

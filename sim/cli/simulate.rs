@@ -1,22 +1,25 @@
 //! `hiersim run` and `hiersim sweep`.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf};
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+};
 
-use clap::{Arg, ArgAction, ArgMatches};
 use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
 
-use super::{Failure, Table, print, tell, warn};
+pub(super) use super::settings::SettingFlags;
+use super::{Failure, print, summary, tell, warn};
 use crate::{
     engine::Detail,
     input::InputError,
-    results::Staging,
-    study::{Entrant, Execution, Finished, Layout, Plan, SETTINGS, Study, TUNE_PREFIX, rankings},
+    results::{Focus, Recording, Staging},
+    study::{Execution, JobArray, Layout, Plan, Shard, Study, StudyError},
 };
 
 /// The study that `sweep` runs when it is given no setting at all.
 const FIRST_STUDY: &str = "shapes";
-const MOST_ROWS_PRINTED: usize = 40;
-const MOST_WARNINGS_PRINTED: usize = 10;
+const USUAL_SHARDS: usize = 16;
 
 #[derive(clap::Args)]
 pub(super) struct SimulateArgs {
@@ -31,9 +34,24 @@ pub(super) struct SimulateArgs {
     /// summary (default of sweep), jobs, or decisions (default of run)
     #[arg(long, value_name = "DETAIL")]
     record: Option<String>,
-    /// Draw no charts
+    /// Record only these instances and those beneath them, as in 0.3,0.7.1
+    #[arg(long, value_name = "INSTANCES", value_delimiter = ',')]
+    watch: Vec<String>,
+    /// Record only the start of every period of simulated time, as in 10s/5min
+    #[arg(long, value_name = "LENGTH/PERIOD")]
+    window: Option<String>,
+    /// Write trace.json, a timeline that Perfetto opens
+    #[arg(long)]
+    trace: bool,
+    /// Draw no charts and no page
     #[arg(long)]
     no_report: bool,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+    /// Check the inputs and count the runs, but simulate and write nothing
+    #[arg(long)]
+    dry_run: bool,
     /// How many runs go at once [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -41,155 +59,115 @@ pub(super) struct SimulateArgs {
     settings: SettingFlags,
 }
 
-/// One flag for each setting, and `--tune`. Each holds the text of every time that it was given.
-pub(super) struct SettingFlags(BTreeMap<String, Vec<String>>);
-
-impl SettingFlags {
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(super) fn apply_to(&self, study: &mut Study) {
-        for (key, flags) in &self.0 {
-            study.set(key, flags.iter().map(String::as_str));
-        }
-    }
+#[derive(clap::Args)]
+pub(super) struct SweepArgs {
+    /// Keep the runs that --out has of this sweep, and do the rest
+    #[arg(long, requires = "out", conflicts_with = "force")]
+    resume: bool,
+    /// Do only part I of N, counted from 0, for `merge` to join
+    #[arg(long, value_name = "I/N")]
+    shard: Option<String>,
+    /// Print a script that submits the sweep to slurm or flux as a job array
+    #[arg(long, value_name = "SCHEDULER", conflicts_with_all = ["shard", "dry_run", "json", "resume"])]
+    emit: Option<String>,
+    /// How many shards the job array has [default: 16, or one for each run]
+    #[arg(long, value_name = "N", requires = "emit")]
+    shards: Option<NonZeroUsize>,
+    #[command(flatten)]
+    common: SimulateArgs,
 }
 
-impl clap::Args for SettingFlags {
-    fn augment_args(command: clap::Command) -> clap::Command {
-        let flag = |key: &'static str| {
-            let flag = Arg::new(key)
-                .long(key.replace('_', "-"))
-                .action(ArgAction::Append);
-            flag.allow_negative_numbers(true).help_heading("Settings")
+impl SweepArgs {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let shard = self.shard.as_deref().map(str::parse).transpose()?;
+        let plan = Plan::new(self.common.study(Layout::Sweep)?)?;
+        match &self.emit {
+            Some(scheduler) => print(&self.job_array(&plan, scheduler)?.script()?),
+            None => self.common.simulate(&plan, Layout::Sweep, shard.unwrap_or(Shard::WHOLE), self.resume),
+        }
+    }
+
+    fn job_array(&self, plan: &Plan, scheduler: &str) -> Result<JobArray, InputError> {
+        let (common, scheduler) = (&self.common, scheduler.parse()?);
+        let recording = common.recording(plan, Layout::Sweep)?;
+        plan.check_trees(&(0..plan.len()).collect::<Vec<_>>())?;
+        let destination = common.destination(plan, Layout::Sweep, false)?;
+        let text = |path: std::io::Result<PathBuf>| {
+            let text = path.ok().and_then(|path| path.into_os_string().into_string().ok());
+            text.ok_or_else(|| InputError::new("a path of the script is not UTF-8 text", "work in a folder whose name is"))
         };
-        let flags = SETTINGS.iter().map(|setting| {
-            let default = if setting.default.is_empty() {
-                String::new()
-            } else {
-                format!(" [default: {}]", setting.default)
-            };
-            flag(setting.key)
-                .value_name(setting.value_name)
-                .help(format!("{}{default}", setting.help))
-        });
-        let tune = flag("tune").value_name("FIELD=VALUE");
-        command
-            .args(flags)
-            .arg(tune.help("Replace one field of the cost profile, as in link.latency=50ms"))
-    }
-
-    fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        SettingFlags::augment_args(command)
-    }
-}
-
-impl clap::FromArgMatches for SettingFlags {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<SettingFlags, clap::Error> {
-        let given = |key| matches.get_many::<String>(key).into_iter().flatten();
-        let mut flags: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for setting in &SETTINGS {
-            given(setting.key).for_each(|text| {
-                flags
-                    .entry(setting.key.to_owned())
-                    .or_default()
-                    .push(text.clone())
-            });
-        }
-        for text in given("tune") {
-            let (field, values) = text.split_once('=').unwrap_or((text, ""));
-            flags
-                .entry(format!("{TUNE_PREFIX}{}", field.trim()))
-                .or_default()
-                .push(values.to_owned());
-        }
-        Ok(SettingFlags(flags))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        self.0.extend(SettingFlags::from_arg_matches(matches)?.0);
-        Ok(())
+        let flag = |is_set: bool, name: &str| is_set.then(|| name.to_owned());
+        let mut arguments = common.settings.arguments();
+        arguments.push(format!("--record={}", recording.detail));
+        arguments.extend(recording.focus.to_string().split_whitespace().map(str::to_owned));
+        arguments.extend(flag(common.trace, "--trace"));
+        arguments.extend(common.study.iter().flat_map(|study| ["--".to_owned(), study.clone()]));
+        Ok(JobArray {
+            scheduler,
+            working_folder: text(std::env::current_dir())?,
+            program: text(std::env::current_exe())?,
+            sweep_arguments: arguments,
+            merge_arguments: [flag(common.force, "--force"), flag(common.no_report, "--no-report")].into_iter().flatten().collect(),
+            destination: text(std::path::absolute(destination))?,
+            shards: self.shards.map_or(USUAL_SHARDS, Into::into).min(plan.len()),
+            cores: common.threads.map_or(1, Into::into),
+        })
     }
 }
 
 impl SimulateArgs {
-    pub(super) fn run(self, layout: Layout) -> Result<(), Failure> {
-        let plan = Plan::new(self.study(layout)?)?;
-        let (command, usual_detail) = match layout {
-            Layout::Single => ("run", Detail::Decisions),
-            Layout::Sweep => ("sweep", Detail::Summary),
-        };
-        if let (Layout::Single, [key, ..]) = (layout, &*plan.varied()) {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let plan = Plan::new(self.study(Layout::Single)?)?;
+        if let Some(key) = plan.varied().first() {
+            let problem = format!("`run` is one simulation, but `{key}` has several values");
             let remedy = "use `hiersim sweep` for several values, or give this setting one";
-            return Err(InputError::new(
-                format!("`run` is one simulation, but `{key}` has several values"),
-                remedy,
-            )
-            .into());
+            return Err(InputError::new(problem, remedy).into());
         }
-        let detail = self.record.as_deref().map(str::parse).transpose()?;
-        let stem = plan
-            .study
-            .label()
-            .filter(|_| self.study.is_some())
-            .unwrap_or(command.to_owned());
-        let destination = self.out.unwrap_or_else(|| Staging::first_unused(&stem));
-        if !self.force {
-            Staging::check_vacant(&destination)?;
-        }
-        plan.machines
-            .iter()
-            .flat_map(|machine| machine.warnings())
-            .for_each(|warning| warn(warning));
-        for (name, counts) in plan
-            .workloads
-            .iter()
-            .filter_map(|w| Some((w.name(), w.row_counts()?)))
-        {
-            tell(name, &counts.to_string().trim_end());
-        }
+        self.simulate(&plan, Layout::Single, Shard::WHOLE, false)
+    }
 
-        let bar = progress_bar(plan.len());
+    fn simulate(&self, plan: &Plan, layout: Layout, shard: Shard, resumes: bool) -> Result<(), Failure> {
+        let recording = self.recording(plan, layout)?;
+        describe_inputs(plan);
+        if self.dry_run {
+            return self.count_runs(plan, shard);
+        }
+        let destination = self.destination(plan, layout, resumes)?;
+        let bar = progress_bar(shard.runs(plan.len()).len());
         let execution = Execution {
-            plan: &plan,
+            plan,
             destination: &destination,
             layout,
-            detail: detail.or(plan.study.record).unwrap_or(usual_detail),
-            draws_charts: !self.no_report,
+            recording,
+            shard,
+            resumes,
+            has_report: !self.no_report,
             progress: &|thousandths| bar.inc(thousandths),
         };
-        let threads = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.threads.map_or(0, |n| n.get().min(plan.len())));
-        let pool = threads.build().map_err(|cause| {
-            InputError::new(
-                format!("cannot start the threads: {cause}"),
-                "lower --threads",
-            )
-        })?;
-        let finished = pool.install(|| execution.run());
+        let threads = self.threads.map(|threads| threads.get().min(plan.len()));
+        let results = thread_pool(threads)?.install(|| execution.run());
         bar.finish_and_clear();
-        let finished = finished?;
+        if matches!(results, Err(StudyError::Write(_))) && !Staging::unfinished_in(&destination).is_empty() {
+            tell("note", &format!("the finished runs are kept; add --resume --out {} to go on", destination.display()));
+        }
+        summary::conclude(&results?, &destination, self.json)
+    }
 
-        report_warnings(&finished);
-        let runs = if plan.len() == 1 {
-            "1 run".to_owned()
-        } else {
-            format!("{} runs", plan.len())
-        };
-        print(&format!(
-            "{}Results of {runs} are in {}\n",
-            summary(&plan, &finished),
-            destination.display()
-        ))
+    fn count_runs(&self, plan: &Plan, shard: Shard) -> Result<(), Failure> {
+        let runs: Vec<usize> = shard.runs(plan.len()).collect();
+        plan.check_trees(&runs)?;
+        let axes = plan.varied().into_iter().map(|key| (key, plan.values(key)));
+        if self.json {
+            let axes: serde_json::Map<_, _> = axes.map(|(key, values)| (key.to_owned(), json!(values))).collect();
+            return print(&format!("{:#}\n", json!({"runs": runs.len(), "varied": axes})));
+        }
+        let axes: String = axes.map(|(key, values)| format!("  {key} ({}): {}\n", values.len(), values.join(", "))).collect();
+        print(&format!("{}\n{axes}", summary::count_of_runs(runs.len())))
     }
 
     fn study(&self, layout: Layout) -> Result<Study, InputError> {
         let is_bare_sweep = layout == Layout::Sweep && self.settings.is_empty();
-        let name = self
-            .study
-            .as_deref()
-            .or(is_bare_sweep.then_some(FIRST_STUDY));
+        let name = self.study.as_deref().or(is_bare_sweep.then_some(FIRST_STUDY));
         let mut study = name.map(Study::load).transpose()?.unwrap_or_default();
         self.settings.apply_to(&mut study);
         // With nothing else to compare, a sweep compares shapes.
@@ -198,107 +176,57 @@ impl SimulateArgs {
         }
         Ok(study)
     }
+
+    fn recording(&self, plan: &Plan, layout: Layout) -> Result<Recording, InputError> {
+        let is_focused = !self.watch.is_empty() || self.window.is_some();
+        let usual = match layout {
+            Layout::Single => Detail::Decisions,
+            Layout::Sweep if is_focused => Detail::Jobs,
+            Layout::Sweep => Detail::Summary,
+        };
+        let stated = self.record.as_deref().map(str::parse).transpose()?;
+        Ok(Recording {
+            detail: stated.or(plan.study.record).unwrap_or(usual),
+            focus: Focus::new(&self.watch, self.window.as_deref())?,
+            has_trace: self.trace,
+        })
+    }
+
+    fn destination(&self, plan: &Plan, layout: Layout, resumes: bool) -> Result<PathBuf, InputError> {
+        let command = if layout == Layout::Single { "run" } else { "sweep" };
+        let stem = plan.study.label().filter(|_| self.study.is_some());
+        let destination = (self.out.clone()).unwrap_or_else(|| Staging::first_unused(stem.as_deref().unwrap_or(command)));
+        check_destination(&destination, self.force || resumes)?;
+        Ok(destination)
+    }
+}
+
+pub(super) fn check_destination(destination: &Path, may_hold_results: bool) -> Result<(), InputError> {
+    if destination.is_file() {
+        let problem = format!("`{}` is a file", destination.display());
+        return Err(InputError::new(problem, "give --out a folder"));
+    }
+    if may_hold_results { Ok(()) } else { Staging::check_vacant(destination) }
+}
+
+/// With a thread for each core unless told otherwise.
+pub(super) fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, InputError> {
+    let built = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
+    built.map_err(|cause| InputError::new(format!("cannot start the threads: {cause}"), "lower --threads"))
+}
+
+fn describe_inputs(plan: &Plan) {
+    plan.machines.iter().flat_map(|machine| machine.warnings()).for_each(|warning| warn(warning));
+    for workload in &plan.workloads {
+        if let Some(counts) = workload.row_counts() {
+            tell(workload.name(), &counts.to_string().trim_end());
+        }
+    }
 }
 
 /// It draws only at a terminal.
 fn progress_bar(runs: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% of {msg}, {eta} left");
-    let bar =
-        ProgressBar::new(1000 * runs as u64).with_style(style.expect("the template is valid"));
-    bar.with_message(if runs == 1 {
-        "the run".to_owned()
-    } else {
-        format!("{runs} runs")
-    })
-}
-
-fn report_warnings(finished: &[Finished]) {
-    let mut runs_by_warning: Vec<(&String, Vec<usize>)> = Vec::new();
-    for (run, warning) in finished
-        .iter()
-        .enumerate()
-        .flat_map(|(run, f)| f.warnings.iter().map(move |w| (run, w)))
-    {
-        match runs_by_warning
-            .iter_mut()
-            .take(MOST_WARNINGS_PRINTED)
-            .find(|(known, _)| *known == warning)
-        {
-            Some((_, runs)) => runs.push(run),
-            None => runs_by_warning.push((warning, vec![run])),
-        }
-    }
-    for (warning, runs) in runs_by_warning.iter().take(MOST_WARNINGS_PRINTED) {
-        match runs[..] {
-            _ if runs.len() == finished.len() => warn(warning),
-            [run] => warn(&format!("run {run}: {warning}")),
-            _ => warn(&format!(
-                "run {} and {} more: {warning}",
-                runs[0],
-                runs.len() - 1
-            )),
-        }
-    }
-    if runs_by_warning.len() > MOST_WARNINGS_PRINTED {
-        warn(&"manifest.json has more warnings");
-    }
-}
-
-fn summary(plan: &Plan, finished: &[Finished]) -> String {
-    let mut text: String = [&plan.study.title, &plan.study.note]
-        .into_iter()
-        .flatten()
-        .map(|line| format!("{line}\n"))
-        .collect();
-    for (problem, entrants) in rankings(plan, finished) {
-        // A column that says the same of every run would be noise.
-        let is_told = |column| {
-            entrants
-                .iter()
-                .any(|entrant| entrant.mean(column).is_some_and(|mean| mean > 0.0))
-        };
-        let counts = ["killed", "rejected", "cancelled", "peak_pool_load"]
-            .into_iter()
-            .filter(|&column| is_told(column));
-        let always = [
-            "makespan_s",
-            "throughput_jobs_per_s",
-            "utilization",
-            "mean_wait_s",
-            "completed",
-        ];
-        let columns: Vec<&str> = always.into_iter().chain(counts).collect();
-        let headings = columns
-            .iter()
-            .map(|column| column.trim_start_matches("throughput_"));
-        let mut table = Table::new(["rank", "shape"].into_iter().chain(headings));
-        for (index, entrant) in entrants.iter().enumerate().take(MOST_ROWS_PRINTED) {
-            let cells = columns.iter().map(|column| cell(entrant, column));
-            table.row(
-                [(index + 1).to_string(), entrant.label.clone()]
-                    .into_iter()
-                    .chain(cells),
-            );
-        }
-        let heading = if problem.is_empty() {
-            problem
-        } else {
-            format!("{problem}:\n")
-        };
-        text += &format!(
-            "{}{heading}{table}",
-            if text.is_empty() { "" } else { "\n" }
-        );
-    }
-    text + "\n"
-}
-
-fn cell(entrant: &Entrant, column: &str) -> String {
-    match (entrant.mean(column), column) {
-        (None, _) => String::new(),
-        (Some(part), "utilization" | "peak_pool_load") => format!("{:.1}%", 100.0 * part),
-        (Some(small), _) if small > 0.0 && small < 0.1 => format!("{small:.5}"),
-        (Some(value), _) if column.ends_with("_s") => format!("{value:.2}"),
-        (Some(count), _) => format!("{count:.0}"),
-    }
+    let bar = ProgressBar::new(1000 * runs as u64).with_style(style.expect("the template is valid"));
+    bar.with_message(summary::count_of_runs(runs))
 }

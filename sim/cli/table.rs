@@ -24,7 +24,7 @@ impl fmt::Display for Table {
         let layout = |column: usize| {
             let cells = || self.rows.iter().map(move |row| row[column].as_str());
             let is_number =
-                |cell: &str| cell.is_empty() || cell.trim_end_matches('%').parse::<f64>().is_ok();
+                |cell: &str| matches!(cell, "" | "-") || cell.trim_end_matches(['%', '=']).parse::<f64>().is_ok();
             let is_numeric = self.rows[0][column] != "shape" && cells().skip(1).all(is_number);
             (
                 cells().map(|cell| cell.chars().count()).max().unwrap_or(0),

@@ -138,6 +138,8 @@ impl Canvas {
         size: f64,
         colour: RGBColor,
     ) {
+        // XML has no way to write these.
+        let text = text.replace(char::is_control, "");
         self.shapes
             .push((Shape::Text(text, at, align, size), colour));
     }

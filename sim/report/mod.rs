@@ -3,12 +3,14 @@
 mod axis;
 mod canvas;
 mod lines;
+mod page;
 mod rows;
 
 use std::{io, path::Path};
 
 pub(crate) use axis::{Axis, short_number};
 pub(crate) use lines::{Curve, LineChart, Look};
+pub(crate) use page::page;
 pub(crate) use rows::{Mark, RowChart};
 
 use canvas::Canvas;
@@ -31,12 +33,17 @@ pub(crate) enum Body {
 impl Figure {
     /// Writes `NAME.svg` and `NAME.png`.
     pub(crate) fn save(&self, folder: &Path) -> io::Result<()> {
+        let canvas = self.draw();
+        std::fs::write(folder.join(format!("{}.svg", self.name)), canvas.svg()?)?;
+        canvas.save_png(&folder.join(format!("{}.png", self.name)))
+    }
+
+    fn draw(&self) -> Canvas {
         let mut canvas = Canvas::new(&self.title, &self.caption);
         match &self.body {
             Body::Lines(chart) => chart.draw(&mut canvas),
             Body::Rows(chart) => chart.draw(&mut canvas),
         }
-        std::fs::write(folder.join(format!("{}.svg", self.name)), canvas.svg()?)?;
-        canvas.save_png(&folder.join(format!("{}.png", self.name)))
+        canvas
     }
 }

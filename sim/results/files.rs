@@ -25,6 +25,7 @@ fn remedy(cause: &io::Error) -> &'static str {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
             "free some space, or write elsewhere"
         }
+        io::ErrorKind::ResourceBusy => "another hiersim is writing there; wait for it to end",
         io::ErrorKind::BrokenPipe => "the program reading it has stopped",
         _ => "check that the folder exists and that you may write to it",
     }

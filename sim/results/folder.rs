@@ -8,45 +8,79 @@ use std::{
 use tempfile::TempDir;
 
 use super::{
-    WriteError,
+    JOURNAL, WriteError,
     files::{folder_of, temporary},
 };
 use crate::input::InputError;
 
-const MANIFEST: &str = "manifest.json";
+pub(crate) const MANIFEST: &str = "manifest.json";
+/// Starts the name of the folder in which a sweep gathers its results.
+const UNFINISHED: &str = "unfinished-";
+const FINGERPRINT_DIGITS: usize = 12;
 
 /// All that a run or a sweep may put at the top of its folder.
-const OUR_NAMES: [&str; 9] = [
+const OUR_NAMES: [&str; 13] = [
     MANIFEST,
+    JOURNAL,
     "runs.csv",
     "timing.csv",
     "jobs.csv",
     "decisions.csv",
     "instances.csv",
+    "profiles.csv",
     "pools.csv",
+    "trace.json",
+    "report.html",
     "runs",
     "charts",
 ];
 
-/// Dropping it without publishing leaves no trace.
 pub(crate) struct Staging {
-    scratch: TempDir,
+    scratch: PathBuf,
+    /// Removes the scratch folder on being dropped. A sweep's has to outlive the process.
+    _cleaner: Option<TempDir>,
     destination: PathBuf,
+    /// The folders that were made to hold the scratch folder, innermost first.
+    made: Vec<PathBuf>,
+    /// Whether the destination's `runs` folder belongs with the new results.
+    keeps_runs: bool,
 }
 
 impl Staging {
     /// Refuses a folder that holds results already. Other files in it are left alone.
     pub(crate) fn check_vacant(destination: &Path) -> Result<(), InputError> {
-        match OUR_NAMES
-            .iter()
-            .find(|name| destination.join(name).exists())
-        {
+        let shown = destination.display();
+        if !Staging::unfinished_in(destination).is_empty() {
+            return Err(InputError::new(
+                format!("`{shown}` has an unfinished sweep"),
+                "add --resume to complete it, choose another --out, or add --force to replace it",
+            ));
+        }
+        match OUR_NAMES.iter().find(|name| destination.join(name).exists()) {
             None => Ok(()),
             Some(name) => Err(InputError::new(
-                format!("`{}` already has results ({name})", destination.display()),
+                format!("`{shown}` already has results ({name})"),
                 "choose another --out, or add --force to replace them",
             )),
         }
+    }
+
+    /// The folders of sweeps that were cut short.
+    pub(crate) fn unfinished_in(destination: &Path) -> Vec<PathBuf> {
+        let entries = fs::read_dir(destination).into_iter().flatten().flatten();
+        let ours = entries.filter(|entry| {
+            let name = entry.file_name();
+            let digits = name.to_str().and_then(|name| name.strip_prefix(UNFINISHED));
+            digits.is_some_and(|digits| {
+                digits.len() == FINGERPRINT_DIGITS && digits.bytes().all(|b| b.is_ascii_hexdigit())
+            })
+        });
+        ours.map(|entry| entry.path()).collect()
+    }
+
+    /// Where the sweep with this fingerprint gathers its results.
+    pub(crate) fn unfinished(destination: &Path, fingerprint: &str) -> PathBuf {
+        destination.join(format!("{UNFINISHED}{fingerprint:.FINGERPRINT_DIGITS$}"))
     }
 
     /// The first of `results/STEM-1`, `results/STEM-2` and so on that does not exist.
@@ -58,22 +92,47 @@ impl Staging {
             .expect("the numbers do not run out")
     }
 
+    /// Dropping it without publishing leaves no trace.
     pub(crate) fn new(destination: &Path) -> Result<Staging, WriteError> {
         // On the destination's file system, so that files can be renamed into place.
         let mut beside = destination;
         while !beside.exists() && folder_of(beside) != beside {
             beside = folder_of(beside);
         }
+        let scratch = (temporary(0o777).tempdir_in(beside))
+            .map_err(|cause| WriteError::new(destination, cause))?;
         Ok(Staging {
-            scratch: (temporary(0o777).tempdir_in(beside))
-                .map_err(|cause| WriteError::new(destination, cause))?,
+            scratch: scratch.path().to_owned(),
+            _cleaner: Some(scratch),
             destination: destination.to_owned(),
+            made: Vec::new(),
+            keeps_runs: false,
         })
+    }
+
+    /// What it gathers stays until it is published or discarded, however the process ends.
+    pub(crate) fn lasting(destination: &Path, fingerprint: &str, keeps_runs: bool) -> Result<Staging, WriteError> {
+        let missing = destination.ancestors().take_while(|folder| !folder.exists());
+        let staging = Staging {
+            scratch: Staging::unfinished(destination, fingerprint),
+            _cleaner: None,
+            destination: destination.to_owned(),
+            made: missing.map(Path::to_owned).collect(),
+            keeps_runs,
+        };
+        staging.folder(Path::new(""))?;
+        Ok(staging)
+    }
+
+    /// Leaves the destination as it was found.
+    pub(crate) fn discard(self) {
+        let _the_first_error_matters_more = fs::remove_dir_all(&self.scratch)
+            .and_then(|()| self.made.iter().try_for_each(fs::remove_dir));
     }
 
     /// Makes a folder among the results, or gives the top one for an empty path.
     pub(crate) fn folder(&self, relative: &Path) -> Result<PathBuf, WriteError> {
-        let path = self.scratch.path().join(relative);
+        let path = self.scratch.join(relative);
         fs::create_dir_all(&path)
             .map_err(|cause| WriteError::new(&self.destination.join(relative), cause))?;
         Ok(path)
@@ -82,7 +141,7 @@ impl Staging {
     /// Earlier results go all at once, so that none of their files is mistaken for a new one.
     pub(crate) fn publish(self, manifest: &serde_json::Value) -> Result<(), WriteError> {
         let publish = || {
-            let (from, to) = (self.scratch.path(), &self.destination);
+            let (from, to) = (&self.scratch, &self.destination);
             fs::write(from.join(MANIFEST), format!("{manifest:#}\n"))?;
             fs::create_dir_all(to)?;
             let earlier = temporary(0o777).tempdir_in(from)?;
@@ -92,6 +151,7 @@ impl Staging {
             for name in OUR_NAMES
                 .iter()
                 .filter(|name| has_results && to.join(name).exists())
+                .filter(|&&name| !(self.keeps_runs && name == "runs"))
             {
                 fs::rename(to.join(name), earlier.path().join(name))?;
             }
@@ -101,7 +161,9 @@ impl Staging {
                 .rev()
                 .filter(|name| from.join(name).exists());
             made.into_iter()
-                .try_for_each(|name| move_into(&from.join(name), &to.join(name)))
+                .try_for_each(|name| move_into(&from.join(name), &to.join(name)))?;
+            drop(earlier);
+            Staging::unfinished_in(to).iter().try_for_each(fs::remove_dir_all)
         };
         publish().map_err(|cause| WriteError::new(&self.destination, cause))
     }

@@ -1,13 +1,21 @@
-//! Writes the CSV files and the manifest of a run or a sweep.
+//! Writes the files of a run or a sweep.
 
 mod files;
+mod focus;
 mod folder;
+mod gantt;
+mod journal;
 mod records;
+mod sheet;
 mod table;
+mod trace;
 
 pub(crate) use files::{WriteError, write_whole};
-pub(crate) use folder::Staging;
-pub(crate) use records::{RecordFiles, write_pools};
+pub(crate) use focus::Focus;
+pub(crate) use folder::{MANIFEST, Staging};
+pub(crate) use gantt::{Gantt, Lane};
+pub(crate) use journal::{JOURNAL, Journal};
+pub(crate) use records::{RecordFiles, Recording, write_pools, write_profiles};
 pub(crate) use table::{Row, run_row, timing_row, write_rows};
 
 /// Of a results folder. It rises only with a change that older folders must be migrated for.

@@ -1,18 +1,9 @@
 //! Streams a run's records into `jobs.csv`, `decisions.csv` and `instances.csv`.
 
-use std::{
-    fs::File,
-    io,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
-use super::{WriteError, table::decimal};
-use crate::{
-    engine::{DecisionRecord, Detail, InstanceRecord, JobRecord, PoolSeries, Recorder},
-    jobspec::IdSet,
-    time::{Delay, Time},
-    workload::JobName,
-};
+use super::{Focus, Gantt, WriteError, sheet::Sheet, table::decimal, trace::Trace};
+use crate::engine::{CoreTime, CoreUse, DecisionRecord, Detail, InstanceRecord, JobRecord, PoolSeries, Recorder};
 
 /// Batsim's, so that evalys loads the file, and then our own.
 const JOB_COLUMNS: &str = "job_id,workload_name,submission_time,requested_number_of_resources,\
@@ -25,146 +16,91 @@ const INSTANCE_COLUMNS: &str = "instance,parent,level,children,nodes,cores,gpus,
     utilization";
 const POOL_COLUMNS: &str = "time_s,subsystem,pool,drawn,size,unit";
 
-/// A CSV file that is written field by field, and keeps its first error until it is closed.
-struct Sheet {
-    path: PathBuf,
-    writer: csv::Writer<File>,
-    row: csv::ByteRecord,
-    field: Vec<u8>,
-    error: Option<io::Error>,
+/// What is kept of each run.
+#[derive(Clone, Debug)]
+pub(crate) struct Recording {
+    pub(crate) detail: Detail,
+    pub(crate) focus: Focus,
+    pub(crate) has_trace: bool,
 }
 
-impl Sheet {
-    fn create(path: PathBuf, columns: &str) -> Result<Sheet, WriteError> {
-        let file = File::create(&path).map_err(|cause| WriteError::new(&path, cause))?;
-        let mut sheet = Sheet {
-            path,
-            writer: csv::WriterBuilder::new()
-                .buffer_capacity(1 << 16)
-                .from_writer(file),
-            row: columns.split(',').collect(),
-            field: Vec::new(),
-            error: None,
-        };
-        sheet.end_row();
-        Ok(sheet)
-    }
-
-    fn text(&mut self, text: &str) -> &mut Sheet {
-        self.row.push_field(text.as_bytes());
-        self
-    }
-
-    fn count(&mut self, number: impl itoa::Integer) -> &mut Sheet {
-        self.text(itoa::Buffer::new().format(number))
-    }
-
-    fn built(&mut self, build: impl FnOnce(&mut Vec<u8>)) -> &mut Sheet {
-        self.field.clear();
-        build(&mut self.field);
-        self.row.push_field(&self.field);
-        self
-    }
-
-    /// Empty for `None`.
-    fn seconds(&mut self, delay: impl Into<Option<Delay>>) -> &mut Sheet {
-        self.built(|field| {
-            delay
-                .into()
-                .into_iter()
-                .for_each(|delay| delay.write_seconds(field))
-        })
-    }
-
-    fn time(&mut self, time: impl Into<Option<Time>>) -> &mut Sheet {
-        self.seconds(time.into().map(|time| time - Time::ZERO))
-    }
-
-    fn name(&mut self, name: &JobName) -> &mut Sheet {
-        match name {
-            JobName::Number(number) => self.count(*number),
-            JobName::Text(text) => self.text(text),
-        }
-    }
-
-    /// As in `0-3 8`.
-    fn ranges(&mut self, set: &IdSet) -> &mut Sheet {
-        self.built(|field| {
-            let mut digits = itoa::Buffer::new();
-            for range in set.ranges() {
-                field.extend_from_slice(digits.format(*range.start()).as_bytes());
-                if range.end() > range.start() {
-                    field.push(b'-');
-                    field.extend_from_slice(digits.format(*range.end()).as_bytes());
-                }
-                field.push(b' ');
-            }
-            field.pop();
-        })
-    }
-
-    fn end_row(&mut self) {
-        if let Err(error) = self.writer.write_byte_record(&self.row) {
-            self.error.get_or_insert(super::table::io_cause(error));
-        }
-        self.row.clear();
-    }
-
-    fn close(mut self) -> Result<(), WriteError> {
-        let flushed = self.writer.flush();
-        (self.error.map_or(flushed, Err)).map_err(|cause| WriteError::new(&self.path, cause))
+impl Recording {
+    pub(crate) fn has_files(&self) -> bool {
+        self.detail > Detail::Summary || self.has_trace
     }
 }
 
-pub(crate) struct RecordFiles<P> {
-    detail: Detail,
+pub(crate) struct RecordFiles<'a, P> {
+    recording: &'a Recording,
     workload: String,
     jobs: Option<Sheet>,
     instances: Option<Sheet>,
     decisions: Option<Sheet>,
+    trace: Option<Trace>,
+    /// `None` unless the run is diagnosed.
+    gantt: Option<Gantt>,
     /// As [`Recorder::progress`].
     progress: P,
 }
 
-impl<P> RecordFiles<P> {
-    /// Creates the files that `detail` includes, which for a summary is none.
+impl<'a, P> RecordFiles<'a, P> {
+    /// Creates the files that the recording includes, which for a summary is none.
     pub(crate) fn create(
         folder: &Path,
-        detail: Detail,
+        recording: &'a Recording,
         workload: &str,
+        is_diagnosed: bool,
         progress: P,
     ) -> Result<Self, WriteError> {
         let sheet = |least, name, columns| {
-            (detail >= least).then(|| Sheet::create(folder.join(name), columns))
+            (recording.detail >= least).then(|| Sheet::create(folder.join(name), columns))
         };
+        let trace = recording.has_trace.then(|| Trace::create(folder.join("trace.json")));
         Ok(RecordFiles {
-            detail,
+            recording,
             workload: workload.to_owned(),
             jobs: sheet(Detail::Jobs, "jobs.csv", JOB_COLUMNS).transpose()?,
             instances: sheet(Detail::Jobs, "instances.csv", INSTANCE_COLUMNS).transpose()?,
             decisions: sheet(Detail::Decisions, "decisions.csv", DECISION_COLUMNS).transpose()?,
+            trace: trace.transpose()?,
+            gantt: is_diagnosed.then(Gantt::default),
             progress,
         })
     }
 
-    pub(crate) fn close(self) -> Result<(), WriteError> {
+    pub(crate) fn close(self) -> Result<Gantt, WriteError> {
         [self.jobs, self.instances, self.decisions]
             .into_iter()
             .flatten()
-            .try_for_each(Sheet::close)
+            .try_for_each(Sheet::close)?;
+        self.trace.map(Trace::close).transpose()?;
+        Ok(self.gantt.unwrap_or_default())
     }
 }
 
-impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<P> {
+impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
     fn detail(&self) -> Detail {
-        self.detail
+        match self.trace {
+            Some(_) => Detail::Decisions,
+            None => self.recording.detail,
+        }
+    }
+
+    fn wants_profiles(&self) -> bool {
+        self.gantt.is_some()
     }
 
     fn job(&mut self, job: &JobRecord) {
+        let focus = &self.recording.focus;
+        if !focus.has_instance(job.instance) || !focus.has_time(job.start.unwrap_or(job.end), job.end) {
+            return;
+        }
+        self.gantt.iter_mut().for_each(|gantt| gantt.add(job));
+        self.trace.iter_mut().for_each(|trace| trace.job(job));
         let Some(sheet) = &mut self.jobs else { return };
         sheet
             .name(job.name)
-            .text(&self.workload)
+            .label(&self.workload)
             .time(job.submit)
             .count(job.cores);
         match job.limit {
@@ -183,11 +119,16 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<P> {
         sheet
             .ranges(job.resources)
             .text(job.instance)
-            .text(job.reason)
+            .label(job.reason)
             .end_row();
     }
 
     fn decision(&mut self, decision: &DecisionRecord) {
+        let focus = &self.recording.focus;
+        if !focus.has_instance(decision.instance) || !focus.has_time(decision.time, decision.time) {
+            return;
+        }
+        self.trace.iter_mut().for_each(|trace| trace.decision(decision));
         let Some(sheet) = &mut self.decisions else {
             return;
         };
@@ -207,7 +148,8 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<P> {
     }
 
     fn instance(&mut self, instance: &InstanceRecord) {
-        let Some(sheet) = &mut self.instances else {
+        let is_watched = self.recording.focus.has_instance(instance.name);
+        let Some(sheet) = self.instances.as_mut().filter(|_| is_watched) else {
             return;
         };
         let parent = instance
@@ -243,7 +185,7 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<P> {
         let is_sound = [&self.jobs, &self.decisions]
             .into_iter()
             .flatten()
-            .all(|sheet| sheet.error.is_none());
+            .all(Sheet::is_sound);
         (self.progress)(ended, total) && is_sound
     }
 }
@@ -252,13 +194,33 @@ pub(crate) fn write_pools(folder: &Path, pools: &[PoolSeries]) -> Result<(), Wri
     let mut sheet = Sheet::create(folder.join("pools.csv"), POOL_COLUMNS)?;
     for series in pools {
         for &(time, drawn) in &series.points {
-            sheet.time(time).text(&series.subsystem).text(&series.pool);
+            sheet.time(time).label(&series.subsystem).label(&series.pool);
             sheet
                 .count(drawn)
                 .count(series.size)
-                .text(&series.unit)
+                .label(&series.unit)
                 .end_row();
         }
+    }
+    sheet.close()
+}
+
+/// Each profile is an instance's name, its group, why it is an outlier, and its own account.
+pub(crate) fn write_profiles<'a>(
+    folder: &Path,
+    profiles: impl Iterator<Item = (String, u32, &'a str, &'a CoreTime)>,
+) -> Result<(), WriteError> {
+    let columns = format!("instance,group,outlier,{}", CoreUse::ALL.map(CoreUse::column).join(","));
+    let mut sheet = Sheet::create(folder.join("profiles.csv"), &columns)?;
+    for (name, group, outlier, time) in profiles {
+        sheet.text(&name).count(group).text(outlier);
+        for part in CoreUse::ALL {
+            match time.seconds(part) {
+                0.0 => sheet.text("0"),
+                seconds => sheet.text(&decimal(seconds)),
+            };
+        }
+        sheet.end_row();
     }
     sheet.close()
 }

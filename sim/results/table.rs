@@ -1,9 +1,11 @@
 //! The tables with a row for each run: `runs.csv` and `timing.csv`.
 
-use std::{io, path::Path, time::Duration};
+use std::{borrow::Cow, io, path::Path, time::Duration};
+
+use serde::{Deserialize, Serialize};
 
 use super::WriteError;
-use crate::engine::Outcome;
+use crate::engine::{CoreUse, Outcome};
 
 /// The settings that lead `runs.csv`. All others follow the results.
 const LEADING_SETTINGS: [&str; 7] = [
@@ -17,7 +19,7 @@ const LEADING_SETTINGS: [&str; 7] = [
 ];
 
 /// Named cells, in the order of their columns.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Row(Vec<(String, String)>);
 
 impl Row {
@@ -85,6 +87,14 @@ pub(crate) fn run_row(run: usize, settings: &Row, outcome: &Outcome) -> Row {
     row.push("events_handled", outcome.events);
     row.push("peak_pool_load", decimal(outcome.peak_pool_load));
     row.push("pool_overload_s", outcome.pool_overload);
+    row.push("instances", outcome.tree.instances);
+    row.push("leaves", outcome.tree.leaves);
+    row.push("levels", outcome.tree.levels);
+    row.push("machine_cores", outcome.tree.cores);
+    row.push("lower_bound_s", decimal(outcome.lower_bound_s));
+    for part in CoreUse::ALL {
+        row.push(&part.column(), decimal(outcome.core_time.seconds(part)));
+    }
     for (column, value) in settings
         .cells()
         .filter(|(column, _)| !LEADING_SETTINGS.contains(column))
@@ -114,6 +124,15 @@ pub(crate) fn timing_row(run: usize, wall: Duration, outcome: &Outcome) -> Row {
     row
 }
 
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+pub(super) fn inert(text: &str) -> Cow<'_, str> {
+    let is_formula = text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']);
+    match is_formula && !text.parse().is_ok_and(f64::is_finite) {
+        true => format!("'{text}").into(),
+        false => text.into(),
+    }
+}
+
 /// The first row's columns are those of all.
 pub(crate) fn write_rows<'a>(
     path: &Path,
@@ -125,7 +144,8 @@ pub(crate) fn write_rows<'a>(
             if index == 0 {
                 writer.write_record(row.cells().map(|(column, _)| column))?;
             }
-            writer.write_record(row.cells().map(|(_, value)| value))?;
+            let cells: Vec<_> = row.cells().map(|(_, value)| inert(value)).collect();
+            writer.write_record(cells.iter().map(|cell| cell.as_bytes()))?;
         }
         Ok(writer.flush()?)
     };

@@ -1,11 +1,11 @@
 //! Decides what the charts of a study show.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Entrant, Finished, Plan, TUNE_PREFIX,
+    Entrant, Finished, Results, TUNE_PREFIX,
     ranking::{describe, group},
-    rankings,
+    saved::PoolDraw,
 };
 use crate::report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart};
 
@@ -14,7 +14,7 @@ const MOST_ROWS: usize = 24;
 const MOST_CURVES: usize = 8;
 
 /// A chart that a study file asks for, of one column of `runs.csv` against one setting.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ChartSpec {
     name: FileStem,
@@ -26,7 +26,7 @@ pub(super) struct ChartSpec {
     y_label: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize, Serialize)]
 #[serde(try_from = "String")]
 struct FileStem(String);
 
@@ -48,20 +48,22 @@ impl TryFrom<String> for FileStem {
 }
 
 impl ChartSpec {
-    pub(super) fn columns(&self) -> impl Iterator<Item = &str> {
-        self.x.iter().chain([&self.y]).map(String::as_str)
+    /// Each with its key.
+    pub(super) fn columns(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.x.iter().map(|x| ("x", &**x)).chain([("y", &*self.y)])
     }
 }
 
-pub(super) fn figures(plan: &Plan, finished: &[Finished]) -> Vec<Figure> {
-    let charts = Charts { plan, finished };
+pub(super) fn figures(results: &Results) -> Vec<Figure> {
+    let finished = &results.finished;
+    let charts = Charts { results, finished };
     let mut figures = vec![
         charts.makespan(),
         charts.throughput(),
         charts.decision_time(),
     ];
     figures.extend(charts.pools());
-    for spec in &plan.study.charts {
+    for spec in &results.manifest.charts {
         figures.retain(|figure| figure.name != spec.name.0);
         figures.push(charts.asked_for(spec));
     }
@@ -69,14 +71,14 @@ pub(super) fn figures(plan: &Plan, finished: &[Finished]) -> Vec<Figure> {
 }
 
 struct Charts<'a> {
-    plan: &'a Plan,
+    results: &'a Results,
     finished: &'a [Finished],
 }
 
 impl Charts<'_> {
     /// The caption names the main settings that all runs share.
     fn figure(&self, name: &str, title: &str, remarks: &str, body: Body) -> Figure {
-        let (varied, run) = (self.plan.varied(), &self.finished[0].row);
+        let (varied, run) = (self.results.varied(), &self.finished[0].row);
         let shared = [
             "workload",
             "machine",
@@ -89,10 +91,11 @@ impl Charts<'_> {
         let shared: Vec<String> = shared
             .map(|key| format!("{} {}", key.replace('_', " "), run.text(key)))
             .collect();
-        let seeds = if varied.contains(&"seed") {
-            "Means over seeds. "
-        } else {
-            ""
+        let has_bars = matches!(&body, Body::Rows(chart) if matches!(chart.rows.first(), Some((.., Mark::Bar { .. }))));
+        let seeds = match (varied.contains(&"seed"), has_bars) {
+            (true, true) => "Means over seeds, with 95% confidence intervals. ",
+            (true, false) => "Means over seeds. ",
+            (false, _) => "",
         };
         Figure {
             name: name.to_owned(),
@@ -107,7 +110,7 @@ impl Charts<'_> {
         &self,
         mark: impl Fn(&Entrant) -> Option<Mark>,
     ) -> (Vec<(String, usize, Mark)>, String) {
-        let rankings = rankings(self.plan, self.finished);
+        let rankings = self.results.rankings();
         let (mut rows, mut total) = (Vec::new(), 0);
         for (series, (problem, entrants)) in rankings.iter().enumerate() {
             total += entrants.len();
@@ -187,7 +190,7 @@ impl Charts<'_> {
 
     /// One curve for each combination of the varied settings other than `along`.
     fn curves(&self, along: &str, x: &str, y: &str) -> (Vec<Curve>, String) {
-        let mut keys = self.plan.varied();
+        let mut keys = self.results.varied();
         keys.retain(|&key| key != along && key != "seed");
         if keys.is_empty() {
             keys.push("shape");
@@ -253,7 +256,7 @@ impl Charts<'_> {
                 (Body::Rows(RowChart { axis, rows }), remarks)
             }
         };
-        let note = self.plan.study.note.as_deref().unwrap_or_default();
+        let note = self.results.manifest.note.as_deref().unwrap_or_default();
         self.figure(
             &spec.name.0,
             &spec.title,
@@ -264,11 +267,11 @@ impl Charts<'_> {
 
     /// For each subsystem that jobs drew on: the draw on its largest pool, against that pool's size.
     fn pools(&self) -> Vec<Figure> {
-        let mut keys = self.plan.varied();
+        let mut keys = self.results.varied();
         if keys.is_empty() {
             keys.push("match_subsystems");
         }
-        let draw = |first: &crate::engine::PoolSeries| {
+        let draw = |first: &PoolDraw| {
             let mut curves = Vec::new();
             for run in self.finished {
                 let same = run
@@ -280,11 +283,7 @@ impl Charts<'_> {
                         label: describe(run, &keys),
                         series: curves.len(),
                         look: Look::Steps,
-                        points: series
-                            .points
-                            .iter()
-                            .map(|&(time, drawn)| (time.as_secs_f64(), drawn as f64))
-                            .collect(),
+                        points: series.points.clone(),
                     }
                 }));
             }
@@ -322,11 +321,8 @@ impl Charts<'_> {
 }
 
 fn bar(entrant: &Entrant, column: &str) -> Option<Mark> {
-    Some(Mark::Bar {
-        value: entrant.mean(column)?,
-        least: entrant.values(column).reduce(f64::min)?,
-        most: entrant.values(column).reduce(f64::max)?,
-    })
+    let (value, margin) = (entrant.mean(column)?, entrant.margin(column).unwrap_or(0.0));
+    Some(Mark::Bar { value, least: (value - margin).max(0.0), most: value + margin })
 }
 
 fn heights(curves: &[Curve]) -> impl Iterator<Item = f64> {

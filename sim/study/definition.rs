@@ -32,6 +32,8 @@ pub(crate) struct Study {
     pub(crate) note: Option<String>,
     pub(crate) record: Option<Detail>,
     pub(super) charts: Vec<ChartSpec>,
+    /// Each column that a chart names, with its line.
+    pub(super) chart_columns: Vec<(String, u64)>,
     /// Only those that were given.
     pub(super) axes: BTreeMap<String, Axis>,
 }
@@ -50,7 +52,7 @@ struct Extras {
     note: Option<String>,
     record: Option<Spanned<String>>,
     #[serde(default)]
-    chart: Vec<ChartSpec>,
+    chart: Vec<Spanned<ChartSpec>>,
 }
 
 impl Study {
@@ -70,12 +72,22 @@ impl Study {
                 .parse()
                 .map_err(|error: InputError| error.at_line(line))
         });
+        let mut chart_columns = Vec::new();
+        for chart in &extras.chart {
+            let first = Source::line_at(&text, chart.span().start);
+            for (key, column) in chart.get_ref().columns() {
+                let states_it = |line: &str| line.split('=').next().map(str::trim) == Some(key);
+                let below = text.lines().skip(first as usize - 1).position(states_it);
+                chart_columns.push((column.to_owned(), first + below.unwrap_or(0) as u64));
+            }
+        }
         let mut study = Study {
             source: Some(source.clone()),
             title: extras.title,
             note: extras.note,
             record: record.transpose()?,
-            charts: extras.chart,
+            charts: extras.chart.into_iter().map(Spanned::into_inner).collect(),
+            chart_columns,
             axes: BTreeMap::new(),
         };
         for (key, value) in &table {
@@ -181,6 +193,16 @@ impl Study {
             axes.extend(tuned.map(|(key, axis)| (key.clone(), axis.clone())));
         }
         axes
+    }
+
+    pub(super) fn check_chart_columns(&self, known: &[&str]) -> Result<(), InputError> {
+        let unknown = self.chart_columns.iter().find(|(column, _)| !known.contains(&&**column));
+        let (Some((column, line)), Some(source)) = (unknown, &self.source) else {
+            return Ok(());
+        };
+        let problem = format!("a chart names `{column}`, which is no column of runs.csv or timing.csv");
+        let error = InputError::new(problem, suggest(column, known.iter().copied()));
+        Err(error.at_line(*line).in_file(&source.name()))
     }
 
     /// Places an error on an axis's line, if it came from the file.

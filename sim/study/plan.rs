@@ -1,18 +1,24 @@
 //! Turns a study into runs, and checks all their inputs before any of them starts.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use rayon::prelude::*;
 
 use super::{Study, definition::Axis, settings, shapes};
 use crate::{
-    engine::Simulation,
+    engine::{Outcome, Simulation},
     hierarchy::Shape,
     input::{InputError, Source},
     machine::{Machine, MachineSource},
-    results::Row,
+    results::{Row, run_row, timing_row},
     workload::{MachineSize, Workload, WorkloadOptions},
 };
 
-const MOST_RUNS: usize = 1_000_000;
+pub(super) const MOST_RUNS: usize = 1_000_000;
 const AUTO: &str = "auto";
 
 pub(crate) struct Plan {
@@ -52,6 +58,7 @@ impl Plan {
         plan.check_size()?;
         plan.list_runs(&shapes_by_machine);
         plan.check_values()?;
+        plan.check_charts()?;
         Ok(plan)
     }
 
@@ -67,6 +74,34 @@ impl Plan {
 
     pub(super) fn run(&self, index: usize) -> Result<Run, InputError> {
         self.resolve(&self.runs[index])
+    }
+
+    /// Builds each distinct tree of these runs, to refuse one that does not fit before any starts.
+    pub(crate) fn check_trees(&self, runs: &[usize]) -> Result<(), InputError> {
+        let shapes_tree = |key: &str| {
+            ["machine", "shape", "cost", "match_subsystems", "prune_filters", "tune.cores.reserved"].contains(&key)
+        };
+        let positions: Vec<usize> = (0..self.axes.len()).filter(|&at| shapes_tree(&self.axes[at].0)).collect();
+        let mut seen = BTreeSet::new();
+        let is_new = |&run: &usize| seen.insert(positions.iter().map(|&at| self.runs[run][at]).collect::<Vec<_>>());
+        let distinct: Vec<usize> = runs.iter().copied().filter(is_new).collect();
+        let refusal = distinct.into_par_iter().find_map_first(|index| {
+            self.run(index).and_then(|run| run.simulation.check_tree()).err()
+        });
+        let axis = &self.axes[self.position("shape")].1;
+        refusal.map_or(Ok(()), |error| Err(self.study.locate(axis, error)))
+    }
+
+    /// The values of a setting, with `auto` replaced.
+    pub(crate) fn values(&self, key: &str) -> &[String] {
+        self.axes.iter().find(|(known, _)| known == key).map_or(&[], |(_, axis)| &axis.values)
+    }
+
+    fn check_charts(&self) -> Result<(), InputError> {
+        let outcome = Outcome::default();
+        let rows = [run_row(0, &self.run(0)?.settings, &outcome), timing_row(0, Duration::ZERO, &outcome)];
+        let columns: Vec<&str> = rows.iter().flat_map(Row::cells).map(|(column, _)| column).collect();
+        self.study.check_chart_columns(&columns)
     }
 
     fn position(&self, key: &str) -> usize {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Finished, Plan, TUNE_PREFIX};
+use super::{Finished, TUNE_PREFIX, confidence::margin};
 
 /// The settings that say what is to be done, as against how. Only runs that agree in these compete.
 pub(super) const PROBLEM: [&str; 11] = [
@@ -24,6 +24,9 @@ pub(crate) struct Entrant<'a> {
     /// The values of those settings, in words.
     pub(crate) label: String,
     pub(crate) runs: Vec<&'a Finished>,
+    /// From 1, and shared by a tie. `None` if it rejected jobs, or has not been ranked.
+    pub(crate) rank: Option<usize>,
+    pub(crate) is_tied: bool,
 }
 
 impl Entrant<'_> {
@@ -37,6 +40,28 @@ impl Entrant<'_> {
     pub(crate) fn mean(&self, column: &str) -> Option<f64> {
         let count = self.values(column).count();
         (count > 0).then(|| self.values(column).sum::<f64>() / count as f64)
+    }
+
+    /// Half the width of the 95% confidence interval of the mean. `None` with one seed.
+    pub(crate) fn margin(&self, column: &str) -> Option<f64> {
+        margin(&self.values(column).collect::<Vec<_>>())
+    }
+
+    /// One seed gives every shape the same jobs, so the makespans are compared seed by seed.
+    fn is_within_noise_of(&self, other: &Entrant) -> bool {
+        let by_seed: FxHashMap<&str, f64> = (other.runs.iter())
+            .filter_map(|run| Some((run.row.text("seed"), run.row.number("makespan_s")?)))
+            .collect();
+        let gap = |run: &&Finished| Some(run.row.number("makespan_s")? - by_seed.get(run.row.text("seed"))?);
+        let gaps: Vec<f64> = self.runs.iter().filter_map(gap).collect();
+        let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
+        mean.abs() <= margin(&gaps).unwrap_or(0.0)
+    }
+
+    /// As a table shows it: `2`, `2=` for a tie, or `-`.
+    pub(crate) fn place(&self) -> String {
+        let tie = if self.is_tied { "=" } else { "" };
+        self.rank.map_or("-".to_owned(), |rank| format!("{rank}{tie}"))
     }
 
     /// A shape that sheds jobs finishes early for the wrong reason.
@@ -58,6 +83,8 @@ pub(super) fn group<'a>(
                 groups.push(Entrant {
                     label: label.clone(),
                     runs: Vec::new(),
+ rank: None,
+ is_tied: false,
                 });
                 groups.len() - 1
             });
@@ -88,14 +115,8 @@ pub(super) fn describe(run: &Finished, keys: &[&str]) -> String {
 /// One ranking for each problem, with its description. The shortest makespan comes first.
 ///
 /// Where the number of jobs varies, only the largest is ranked: the others are there for the curve.
-pub(crate) fn rankings<'a>(
-    plan: &Plan,
-    finished: &'a [Finished],
-) -> Vec<(String, Vec<Entrant<'a>>)> {
-    let (problem, mut choices): (Vec<&str>, Vec<&str>) = plan
-        .varied()
-        .into_iter()
-        .partition(|key| PROBLEM.contains(key));
+pub(super) fn rankings<'a>(varied: &[&str], finished: &'a [Finished]) -> Vec<(String, Vec<Entrant<'a>>)> {
+    let (problem, mut choices): (Vec<&str>, Vec<&str>) = varied.iter().partition(|key| PROBLEM.contains(key));
     choices.retain(|&key| key != "seed" && key != "shape");
     choices.push("shape");
     let most_jobs = finished
@@ -105,15 +126,25 @@ pub(crate) fn rankings<'a>(
     let largest = finished
         .iter()
         .filter(|run| run.row.number("njobs") == most_jobs);
-    let rank = |contest: Entrant<'a>| {
-        let mut entrants = group(contest.runs, &choices);
-        let score = |entrant: &Entrant| (entrant.mean("rejected"), entrant.mean("makespan_s"));
-        entrants.sort_by(|a, b| {
-            score(a)
-                .partial_cmp(&score(b))
-                .unwrap_or(std::cmp::Ordering::Equal)
-        });
-        (contest.label, entrants)
-    };
-    group(largest, &problem).into_iter().map(rank).collect()
+    let contests = group(largest, &problem).into_iter();
+    contests.map(|contest| (contest.label, rank(group(contest.runs, &choices), 0.0))).collect()
+}
+
+/// Sorts entrants, and gives a rank to each that rejected no more jobs than are `excused`.
+pub(super) fn rank(mut entrants: Vec<Entrant>, excused: f64) -> Vec<Entrant> {
+    let excess = |entrant: &Entrant| (entrant.mean("rejected").unwrap_or(0.0) - excused).max(0.0);
+    // Neither is negative, so their bits are in the order of their values.
+    entrants.sort_by_cached_key(|entrant| {
+        (excess(entrant).to_bits(), entrant.mean("makespan_s").map(f64::to_bits))
+    });
+    let mut leader = 0;
+    for index in 0..entrants.partition_point(|entrant| excess(entrant) == 0.0) {
+        if index > leader && entrants[index].is_within_noise_of(&entrants[leader]) {
+            (entrants[index].is_tied, entrants[leader].is_tied) = (true, true);
+        } else {
+            leader = index;
+        }
+        entrants[index].rank = Some(leader + 1);
+    }
+    entrants
 }

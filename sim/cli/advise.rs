@@ -1,0 +1,129 @@
+//! `hiersim advise`.
+
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+
+use indicatif::ProgressBar;
+use serde_json::json;
+
+use super::{
+    Failure, print,
+    simulate::{SettingFlags, thread_pool},
+    summary::ranking_table,
+    warn,
+};
+use crate::{
+    input::InputError,
+    results::write_whole,
+    study::{Advice, Entrant, LaunchPlan, Study, bottleneck},
+    time::Delay,
+};
+
+const PLACES_SHOWN: usize = 6;
+
+/// Search for the best shape and routing, and say why it is the best
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hiersim advise --machine node:32/core:36 --njobs 50000 --runtime 1s --script tree.sh
+  hiersim advise --workload mixed --routing round-robin --seed 1,2,3 --budget 1min
+
+Giving --shape or --routing limits the search to those values.")]
+pub(super) struct AdviseArgs {
+    /// A study preset or TOML file. Flags override it
+    study: Option<String>,
+    /// The most wall time that the search may take
+    #[arg(long, value_name = "TIME", default_value = "10s")]
+    budget: String,
+    /// Write a `flux batch` script that starts the best tree
+    #[arg(long, value_name = "FILE")]
+    script: Option<PathBuf>,
+    /// Write the best tree as a flux-hierarchy file, which --shape also reads
+    #[arg(long, value_name = "FILE")]
+    hierarchy: Option<PathBuf>,
+    /// Replace those files if they exist
+    #[arg(long)]
+    force: bool,
+    /// Print the advice as JSON
+    #[arg(long)]
+    json: bool,
+    /// How many runs go at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    settings: SettingFlags,
+}
+
+impl AdviseArgs {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let budget = Duration::from_nanos(self.budget.parse::<Delay>()?.as_nanos());
+        let mut files = self.script.iter().chain(&self.hierarchy);
+        if let Some(path) = files.find(|path| path.exists() && !self.force) {
+            let problem = format!("`{}` already exists", path.display());
+            return Err(InputError::new(problem, "choose another file, or add --force to replace it").into());
+        }
+        let mut study = self.study.as_deref().map(Study::load).transpose()?.unwrap_or_default();
+        self.settings.apply_to(&mut study);
+
+        let spinner = ProgressBar::new_spinner().with_message(format!("searching for up to {}", self.budget));
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        let advice = thread_pool(self.threads.map(Into::into))?.install(|| Advice::search(study, budget));
+        spinner.finish_and_clear();
+        let advice = advice?;
+        let ranking = advice.ranking();
+        ranking[0].runs[0].warnings.iter().for_each(|warning| warn(warning));
+        print(&self.describe(&advice, &ranking))?;
+
+        if let Some(path) = &self.script {
+            write_whole(path, LaunchPlan::new(&advice, &ranking[0])?.batch_script().as_bytes())?;
+        }
+        if let Some(path) = &self.hierarchy {
+            write_whole(path, LaunchPlan::new(&advice, &ranking[0])?.hierarchy_file().as_bytes())?;
+        }
+        Ok(())
+    }
+
+    fn describe(&self, advice: &Advice, ranking: &[Entrant]) -> String {
+        let (best, flat) = (&ranking[0], advice.flat());
+        let mean = |entrant: &Entrant, column| entrant.mean(column).unwrap_or(0.0);
+        let (makespan, flat_makespan, bound) = (mean(best, "makespan_s"), mean(&flat, "makespan_s"), mean(best, "lower_bound_s"));
+        let gain = if makespan > 0.0 { flat_makespan / makespan } else { 1.0 };
+        let excess = (bound > 0.0).then(|| makespan / bound - 1.0);
+        if self.json {
+            let entrant = |entrant: &Entrant| {
+                let mut value = entrant.json();
+                // The runs are not saved, so their numbers would lead nowhere.
+                value.as_object_mut().map(|fields| fields.shift_remove("runs"));
+                value
+            };
+            let advice = json!({
+                "best": entrant(best),
+                "runners_up": ranking.iter().take(PLACES_SHOWN).skip(1).map(entrant).collect::<Vec<_>>(),
+                "flat": entrant(&flat),
+                "gain_over_flat": gain,
+                "above_lower_bound": excess,
+                "tried": advice.tried(),
+                "converged": advice.has_converged,
+            });
+            return format!("{advice:#}\n");
+        }
+        let row = &best.runs[0].row;
+        let (shape, routing) = (row.text("shape"), row.text("routing"));
+        let verdict = match shape {
+            "1" => format!("Run one flat instance: {makespan:.2} s. No tree that was tried is faster."),
+            _ => format!("Run shape {shape} with {routing} routing: {makespan:.2} s, {gain:.2} times as fast as flat ({flat_makespan:.2} s)."),
+        };
+        let distance = match excess {
+            Some(excess) => format!("That is {:.1}% above the lower bound of {bound:.2} s.", 100.0 * excess),
+            None => "The jobs take no time, so all of that is overhead.".to_owned(),
+        };
+        let ending = match advice.has_converged {
+            true => "found nothing better near the best",
+            false => "ran out of time, so a larger --budget may find better",
+        };
+        format!(
+            "{verdict}\n{distance}\n{}\n\n{}\nThe search simulated {} shapes and routings, and {ending}.\n",
+            bottleneck(best),
+            ranking_table(ranking, PLACES_SHOWN),
+            advice.tried(),
+        )
+    }
+}

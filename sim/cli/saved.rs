@@ -1,0 +1,59 @@
+//! `hiersim merge` and `hiersim report`, which work on saved results.
+
+use std::path::PathBuf;
+
+use super::{Failure, print, simulate::check_destination, summary};
+use crate::{
+    input::InputError,
+    study::{Results, merge},
+};
+
+/// Join the shards of a sweep
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hiersim merge shard-0 shard-1 shard-2 --out whole")]
+pub(super) struct MergeArgs {
+    /// The folders that `sweep --shard` wrote
+    #[arg(required = true, value_name = "DIR")]
+    shards: Vec<PathBuf>,
+    /// The folder for the results
+    #[arg(short, long, value_name = "DIR")]
+    out: PathBuf,
+    /// Replace results that the folder already has
+    #[arg(long)]
+    force: bool,
+    /// Draw no charts and no page
+    #[arg(long)]
+    no_report: bool,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl MergeArgs {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        check_destination(&self.out, self.force)?;
+        let results = merge(&self.shards, &self.out, !self.no_report)?;
+        summary::conclude(&results, &self.out, self.json)
+    }
+}
+
+/// Draw the charts and the page again, from saved results
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hiersim report results/sweep-1")]
+pub(super) struct ReportArgs {
+    /// A folder that `run`, `sweep` or `merge` wrote
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+impl ReportArgs {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let results = Results::read(&self.folder)?;
+        if results.finished.is_empty() {
+            let problem = format!("`{}` has no finished run", self.folder.display());
+            return Err(InputError::new(problem, "if it is a shard, merge it with the others").into());
+        }
+        results.write_report(&self.folder)?;
+        print(&format!("The report is {}\n", self.folder.join("report.html").display()))
+    }
+}

@@ -1,0 +1,200 @@
+//! What `run`, `sweep` and `merge` print once their results are written.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::{Failure, Table, print, tell, warn};
+use crate::study::{Entrant, Finished, Results, account, bottleneck};
+
+const MOST_ROWS_PRINTED: usize = 40;
+const MOST_WARNINGS_PRINTED: usize = 10;
+const MOST_OUTLIERS_PRINTED: usize = 5;
+const MOST_GROUPS_PRINTED: usize = 10;
+
+/// Fails if any run did.
+pub(super) fn conclude(results: &Results, destination: &Path, as_json: bool) -> Result<(), Failure> {
+    report_warnings(&results.finished);
+    let (runs, failures) = (count_of_runs(results.finished.len()), &results.manifest.failures);
+    print(&match as_json {
+        true => format!("{:#}\n", json(results, destination)),
+        false => format!("{}Results of {runs} are in {}\n", text(results), destination.display()),
+    })?;
+    for failed in failures.iter().take(MOST_WARNINGS_PRINTED) {
+        tell(&format!("run {} failed", failed.run), &failed.error);
+    }
+    match failures.len() {
+        0 => Ok(()),
+        count => Err(Failure::Verdict(format!(
+            "{} failed\n  help: manifest.json lists them, and --resume tries them again",
+            count_of_runs(count)
+        ))),
+    }
+}
+
+pub(super) fn count_of_runs(count: usize) -> String {
+    format!("{count} run{}", if count == 1 { "" } else { "s" })
+}
+
+fn json(results: &Results, destination: &Path) -> Value {
+    let run = |run: &Finished| {
+        let cell = |(column, text): (&str, &str)| {
+            // A name stays a string, even if it is the shape `1`.
+            let is_name = ["machine", "workload", "shape", "cost"].contains(&column);
+            let value = match text.parse().ok().filter(|_| !is_name) {
+                Some(number) => Value::Number(number),
+                None => json!(Some(text).filter(|text| !text.is_empty())),
+            };
+            (column.to_owned(), value)
+        };
+        let mut cells: Map<_, _> = run.row.cells().map(cell).collect();
+        cells.insert("warnings".to_owned(), json!(run.warnings));
+        if let Some(diagnosis) = &run.diagnosis {
+            let outliers = diagnosis.outliers.iter().map(|(name, reason)| json!({"instance": name, "reason": reason}));
+            cells.insert("outliers".to_owned(), outliers.collect());
+            cells.insert("groups".to_owned(), json!(diagnosis.groups));
+        }
+        cells
+    };
+    let ranking = |(problem, entrants): &(String, Vec<Entrant>)| {
+        json!({"problem": problem, "entrants": entrants.iter().map(Entrant::json).collect::<Vec<_>>()})
+    };
+    json!({
+        "out": destination.display().to_string(),
+        "rankings": results.rankings().iter().map(ranking).collect::<Vec<_>>(),
+        "runs": results.finished.iter().map(run).collect::<Vec<_>>(),
+        "failures": results.manifest.failures,
+    })
+}
+
+fn text(results: &Results) -> String {
+    let heading = [&results.manifest.title, &results.manifest.note].into_iter().flatten();
+    let mut paragraphs: Vec<String> = vec![heading.map(|line| format!("{line}\n")).collect()];
+    for (problem, entrants) in results.rankings() {
+        let heading = if problem.is_empty() { problem } else { format!("{problem}:\n") };
+        paragraphs.push(heading + &ranking_table(&entrants, MOST_ROWS_PRINTED));
+        let best = &entrants[0];
+        if let [run] = &results.finished[..] {
+            paragraphs.extend([account_table(best), bottleneck(best) + "\n", instances(run)]);
+        } else if best.rank.is_some() {
+            paragraphs.push(format!("Best: {}. {}\n", best.label, bottleneck(best)));
+        } else {
+            paragraphs.push("None wins, because all rejected jobs.\n".to_owned());
+        }
+    }
+    let total = |column| results.finished.iter().filter_map(|run| run.row.number(column)).fold(0.0, |sum, n| sum + n);
+    let [jobs, instances, decisions, vertices, events] = ["jobs", "instances", "decisions", "vertices_visited", "events_handled"].map(total);
+    paragraphs.push(format!(
+        "Statistics: jobs {jobs}, instances {instances}, decisions {decisions}, vertices visited {vertices}, events {events}\n"
+    ));
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n")
+}
+
+pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
+    let shown = &entrants[..entrants.len().min(most)];
+    // A column that says the same of every run would be noise.
+    let is_told = |&column: &&str| match column {
+        "ci95_s" => shown.iter().any(|entrant| entrant.runs.len() > 1),
+        "killed" | "rejected" | "cancelled" | "peak_pool_load" => {
+            shown.iter().any(|entrant| entrant.mean(column).is_some_and(|mean| mean > 0.0))
+        }
+        _ => true,
+    };
+    let columns = [
+        "makespan_s", "ci95_s", "throughput_jobs_per_s", "utilization", "mean_wait_s", "completed",
+        "killed", "rejected", "cancelled", "peak_pool_load",
+    ];
+    let columns: Vec<&str> = columns.into_iter().filter(is_told).collect();
+    let headings = columns.iter().map(|column| column.trim_start_matches("throughput_"));
+    let mut table = Table::new(["rank", "shape"].into_iter().chain(headings));
+    for entrant in shown {
+        let cells = columns.iter().map(|column| cell(entrant, column));
+        table.row([entrant.place(), entrant.label.clone()].into_iter().chain(cells));
+    }
+    let mut text = table.to_string();
+    if shown.iter().any(|entrant| entrant.is_tied) {
+        text += "= marks a tie: the makespans are within noise of each other.\n";
+    }
+    if shown.iter().any(|entrant| entrant.rank.is_none()) {
+        text += "- marks a shape that rejected jobs, and so cannot win.\n";
+    }
+    text
+}
+
+fn cell(entrant: &Entrant, column: &str) -> String {
+    let value = if column == "ci95_s" { entrant.margin("makespan_s") } else { entrant.mean(column) };
+    match (value, column) {
+        (None, _) => String::new(),
+        (Some(part), "utilization" | "peak_pool_load") => format!("{:.1}%", 100.0 * part),
+        (Some(small), _) if small > 0.0 && small < 0.1 => format!("{small:.5}"),
+        (Some(value), _) if column.ends_with("_s") => format!("{value:.2}"),
+        (Some(count), _) => format!("{count:.0}"),
+    }
+}
+
+fn account_table(entrant: &Entrant) -> String {
+    let mut table = Table::new(["core time", "core_s", "share", "spent"]);
+    for (part, seconds, share) in account(entrant).into_iter().filter(|&(_, seconds, _)| seconds > 0.0) {
+        table.row([part.to_string(), format!("{seconds:.2}"), format!("{:.1}%", 100.0 * share), part.meaning().to_owned()]);
+    }
+    table.to_string()
+}
+
+/// The groups and the outliers. Empty for a flat run.
+fn instances(run: &Finished) -> String {
+    let Some(diagnosis) = run.diagnosis.as_ref().filter(|diagnosis| diagnosis.groups.len() > 1) else {
+        return String::new();
+    };
+    let mut table = Table::new(["group", "level", "instances", "such as", "utilization", "main loss"]);
+    for group in diagnosis.groups.iter().take(MOST_GROUPS_PRINTED) {
+        table.row([
+            group.number.to_string(),
+            group.level.to_string(),
+            group.instances.to_string(),
+            group.example.clone(),
+            format!("{:.1}%", 100.0 * group.utilization),
+            group.main_loss.clone(),
+        ]);
+    }
+    let mut text = table.to_string();
+    for (name, reason) in diagnosis.outliers.iter().take(MOST_OUTLIERS_PRINTED) {
+        text += &format!("Outlier: instance {name}: {reason}.\n");
+    }
+    if diagnosis.outlier_count > MOST_OUTLIERS_PRINTED {
+        text += &format!("There are {} outliers in all.\n", diagnosis.outlier_count);
+    }
+    text
+}
+
+pub(super) fn report_warnings(finished: &[Finished]) {
+    let mut runs_by_warning: Vec<(&String, Vec<usize>)> = Vec::new();
+    for (run, warning) in finished
+        .iter()
+        .flat_map(|f| f.warnings.iter().map(move |w| (f.run, w)))
+    {
+        match runs_by_warning
+            .iter_mut()
+            .take(MOST_WARNINGS_PRINTED)
+            .find(|(known, _)| *known == warning)
+        {
+            Some((_, runs)) => runs.push(run),
+            None => runs_by_warning.push((warning, vec![run])),
+        }
+    }
+    for (warning, runs) in runs_by_warning.iter().take(MOST_WARNINGS_PRINTED) {
+        match runs[..] {
+            _ if runs.len() == finished.len() => warn(warning),
+            [run] => warn(&format!("run {run}: {warning}")),
+            _ => warn(&format!(
+                "run {} and {} more: {warning}",
+                runs[0],
+                runs.len() - 1
+            )),
+        }
+    }
+    if runs_by_warning.len() > MOST_WARNINGS_PRINTED {
+        warn(&"manifest.json has more warnings");
+    }
+}
+

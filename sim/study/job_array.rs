@@ -1,0 +1,80 @@
+//! Writes a script that submits a sweep's shards to a cluster, and their merge after them.
+
+use crate::input::{InputError, named_enum};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Scheduler {
+    Slurm,
+    Flux,
+}
+named_enum!(Scheduler, "scheduler", { Slurm => "slurm", Flux => "flux" });
+
+pub(crate) struct JobArray {
+    pub(crate) scheduler: Scheduler,
+    /// The paths in the arguments are relative to it.
+    pub(crate) working_folder: String,
+    pub(crate) program: String,
+    pub(crate) sweep_arguments: Vec<String>,
+    pub(crate) merge_arguments: Vec<String>,
+    /// Absolute.
+    pub(crate) destination: String,
+    pub(crate) shards: usize,
+    /// Of each shard.
+    pub(crate) cores: usize,
+}
+
+impl JobArray {
+    /// Each of the user's words is quoted once for the job's shell, and again for the script's.
+    pub(crate) fn script(&self) -> Result<String, InputError> {
+        let (shards, last, cores) = (self.shards, self.shards - 1, self.cores);
+        let (index, submitter) = match self.scheduler {
+            Scheduler::Slurm => ("SLURM_ARRAY_TASK_ID", "sbatch"),
+            Scheduler::Flux => ("FLUX_JOB_CC", "flux submit"),
+        };
+        let start = format!("cd {} && exec {}", quote(&self.working_folder)?, quote(&self.program)?);
+        let words = |words: &[String]| words.iter().map(|word| Ok(format!(" {}", quote(word)?))).collect::<Result<String, InputError>>();
+        let out = quote(&self.destination)?;
+        let sweep = quote(&format!(
+            "{start} sweep --resume --no-report --threads {cores} --shard \"${index}/{shards}\" --out {out}/shards/\"${index}\"{}",
+            words(&self.sweep_arguments)?
+        ))?;
+        let merge = quote(&format!("{start} merge {out}/shards/* --out {out}{}", words(&self.merge_arguments)?))?;
+        let submission = match self.scheduler {
+            Scheduler::Slurm => format!(
+                r#"array=$(sbatch --parsable --job-name=hiersim --array=0-{last} --cpus-per-task={cores} \
+    --output=shard-%a.log "$@" --wrap="$HIERSIM_SHARD")
+sbatch --job-name=hiersim-merge --dependency="afterany:${{array%%;*}}" \
+    --output=merge.log "$@" --wrap="$HIERSIM_MERGE""#
+            ),
+            // Flux expands braces in a job's arguments, so the commands travel in its environment.
+            Scheduler::Flux => format!(
+                r#"array=$(flux submit --job-name=hiersim --cc=0-{last} --cores-per-task={cores} -n1 \
+    --output='shard-{{cc}}.log' "$@" sh -c 'eval "$HIERSIM_SHARD"')
+after=()
+for job in $array; do after+=("--dependency=afterany:$job"); done
+flux submit --job-name=hiersim-merge "${{after[@]}}" -n1 \
+    --output=merge.log "$@" sh -c 'eval "$HIERSIM_MERGE"'"#
+            ),
+        };
+        Ok(format!(
+            r#"#!/bin/bash
+# Submits {shards} shards of a hiersim sweep, and a job that merges them once all have ended.
+# Run it with bash. Its arguments, such as a queue or a time limit, go to {submitter}.
+# Running it again completes the shards that are unfinished.
+set -euo pipefail
+
+export HIERSIM_SHARD={sweep}
+export HIERSIM_MERGE={merge}
+
+mkdir -p {out}/logs
+cd {out}/logs
+{submission}
+"#
+        ))
+    }
+}
+
+fn quote(word: &str) -> Result<String, InputError> {
+    let quoted = shlex::try_quote(word).map(String::from);
+    quoted.map_err(|_| InputError::new("an argument holds a NUL character", "remove it"))
+}
