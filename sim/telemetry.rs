@@ -36,7 +36,9 @@ struct Logger {
 }
 
 enum Sink {
-    Stderr { has_colour: bool },
+    Stderr {
+        has_colour: bool,
+    },
     File(File),
     #[cfg(unix)]
     Syslog(std::os::unix::net::UnixDatagram),
@@ -66,12 +68,21 @@ pub(crate) fn start_logging() -> Result<(), InputError> {
 
 fn parse_filter(text: &str) -> Result<Vec<(String, LevelFilter)>, InputError> {
     let mut levels = Vec::new();
-    for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
+    for part in text
+        .split(',')
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
+    {
         let (module, level) = part.split_once('=').unwrap_or(("", part));
-        let module = module.trim_start_matches("hiersim").trim_start_matches("::");
+        let module = module
+            .trim_start_matches("hiersim")
+            .trim_start_matches("::");
         let top = module.split("::").next().unwrap_or_default();
         if !top.is_empty() && !MODULES.contains(&top) {
-            return Err(InputError::new(format!("no module `{top}` logs"), suggest(top, MODULES)));
+            return Err(InputError::new(
+                format!("no module `{top}` logs"),
+                suggest(top, MODULES),
+            ));
         }
         levels.push((module.to_owned(), choose("log level", level, &LEVELS)?));
     }
@@ -82,12 +93,19 @@ fn parse_filter(text: &str) -> Result<Vec<(String, LevelFilter)>, InputError> {
 impl Sink {
     fn open(destination: &str) -> io::Result<Sink> {
         #[cfg(unix)]
-        if let Some(socket) = destination.strip_prefix("syslog:").or((destination == "syslog").then_some("/dev/log")) {
+        if let Some(socket) = destination
+            .strip_prefix("syslog:")
+            .or((destination == "syslog").then_some("/dev/log"))
+        {
             let sender = std::os::unix::net::UnixDatagram::unbound()?;
             return sender.connect(socket).map(|()| Sink::Syslog(sender));
         }
         if destination != "stderr" {
-            return File::options().create(true).append(true).open(destination).map(Sink::File);
+            return File::options()
+                .create(true)
+                .append(true)
+                .open(destination)
+                .map(Sink::File);
         }
         let has_colour = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none();
         Ok(Sink::Stderr { has_colour })
@@ -97,7 +115,11 @@ impl Sink {
 impl Log for Logger {
     fn enabled(&self, metadata: &Metadata) -> bool {
         let module = metadata.target().strip_prefix(CRATE_PREFIX);
-        let rule = module.and_then(|module| self.levels.iter().rfind(|(start, _)| module.starts_with(start)));
+        let rule = module.and_then(|module| {
+            self.levels
+                .iter()
+                .rfind(|(start, _)| module.starts_with(start))
+        });
         rule.is_some_and(|&(_, level)| metadata.level() <= level)
     }
 
@@ -105,7 +127,12 @@ impl Log for Logger {
         if !self.enabled(record.metadata()) {
             return;
         }
-        let field = |key: &str| record.key_values().get(key.into()).map_or("-".to_owned(), |value| value.to_string());
+        let field = |key: &str| {
+            record
+                .key_values()
+                .get(key.into())
+                .map_or("-".to_owned(), |value| value.to_string())
+        };
         let rest = format!(
             "{} run={} time={} instance={} {}",
             record.target().trim_start_matches(CRATE_PREFIX),

@@ -58,25 +58,49 @@ impl AdviseArgs {
         let mut files = self.script.iter().chain(&self.hierarchy);
         if let Some(path) = files.find(|path| path.exists() && !self.force) {
             let problem = format!("`{}` already exists", path.display());
-            return Err(InputError::new(problem, "choose another file, or add --force to replace it").into());
+            return Err(InputError::new(
+                problem,
+                "choose another file, or add --force to replace it",
+            )
+            .into());
         }
-        let mut study = self.study.as_deref().map(Study::load).transpose()?.unwrap_or_default();
+        let mut study = self
+            .study
+            .as_deref()
+            .map(Study::load)
+            .transpose()?
+            .unwrap_or_default();
         self.settings.apply_to(&mut study);
 
-        let spinner = ProgressBar::new_spinner().with_message(format!("searching for up to {}", self.budget));
+        let spinner =
+            ProgressBar::new_spinner().with_message(format!("searching for up to {}", self.budget));
         spinner.enable_steady_tick(Duration::from_millis(100));
-        let advice = thread_pool(self.threads.map(Into::into))?.install(|| Advice::search(study, budget));
+        let advice =
+            thread_pool(self.threads.map(Into::into))?.install(|| Advice::search(study, budget));
         spinner.finish_and_clear();
         let advice = advice?;
         let ranking = advice.ranking();
-        ranking[0].runs[0].warnings.iter().for_each(|warning| warn(warning));
+        ranking[0].runs[0]
+            .warnings
+            .iter()
+            .for_each(|warning| warn(warning));
         print(&self.describe(&advice, &ranking))?;
 
         if let Some(path) = &self.script {
-            write_whole(path, LaunchPlan::new(&advice, &ranking[0])?.batch_script().as_bytes())?;
+            write_whole(
+                path,
+                LaunchPlan::new(&advice, &ranking[0])?
+                    .batch_script()
+                    .as_bytes(),
+            )?;
         }
         if let Some(path) = &self.hierarchy {
-            write_whole(path, LaunchPlan::new(&advice, &ranking[0])?.hierarchy_file().as_bytes())?;
+            write_whole(
+                path,
+                LaunchPlan::new(&advice, &ranking[0])?
+                    .hierarchy_file()
+                    .as_bytes(),
+            )?;
         }
         Ok(())
     }
@@ -84,14 +108,24 @@ impl AdviseArgs {
     fn describe(&self, advice: &Advice, ranking: &[Entrant]) -> String {
         let (best, flat) = (&ranking[0], advice.flat());
         let mean = |entrant: &Entrant, column| entrant.mean(column).unwrap_or(0.0);
-        let (makespan, flat_makespan, bound) = (mean(best, "makespan_s"), mean(&flat, "makespan_s"), mean(best, "lower_bound_s"));
-        let gain = if makespan > 0.0 { flat_makespan / makespan } else { 1.0 };
+        let (makespan, flat_makespan, bound) = (
+            mean(best, "makespan_s"),
+            mean(&flat, "makespan_s"),
+            mean(best, "lower_bound_s"),
+        );
+        let gain = if makespan > 0.0 {
+            flat_makespan / makespan
+        } else {
+            1.0
+        };
         let excess = (bound > 0.0).then(|| makespan / bound - 1.0);
         if self.json {
             let entrant = |entrant: &Entrant| {
                 let mut value = entrant.json();
                 // The runs are not saved, so their numbers would lead nowhere.
-                value.as_object_mut().map(|fields| fields.shift_remove("runs"));
+                value
+                    .as_object_mut()
+                    .map(|fields| fields.shift_remove("runs"));
                 value
             };
             let advice = json!({
@@ -108,11 +142,18 @@ impl AdviseArgs {
         let row = &best.runs[0].row;
         let (shape, routing) = (row.text("shape"), row.text("routing"));
         let verdict = match shape {
-            "1" => format!("Run one flat instance: {makespan:.2} s. No tree that was tried is faster."),
-            _ => format!("Run shape {shape} with {routing} routing: {makespan:.2} s, {gain:.2} times as fast as flat ({flat_makespan:.2} s)."),
+            "1" => {
+                format!("Run one flat instance: {makespan:.2} s. No tree that was tried is faster.")
+            }
+            _ => format!(
+                "Run shape {shape} with {routing} routing: {makespan:.2} s, {gain:.2} times as fast as flat ({flat_makespan:.2} s)."
+            ),
         };
         let distance = match excess {
-            Some(excess) => format!("That is {:.1}% above the lower bound of {bound:.2} s.", 100.0 * excess),
+            Some(excess) => format!(
+                "That is {:.1}% above the lower bound of {bound:.2} s.",
+                100.0 * excess
+            ),
             None => "The jobs take no time, so all of that is overhead.".to_owned(),
         };
         let ending = match advice.has_converged {

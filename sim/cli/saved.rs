@@ -51,9 +51,14 @@ impl ReportArgs {
         let results = Results::read(&self.folder)?;
         if results.finished.is_empty() {
             let problem = format!("`{}` has no finished run", self.folder.display());
-            return Err(InputError::new(problem, "if it is a shard, merge it with the others").into());
+            return Err(
+                InputError::new(problem, "if it is a shard, merge it with the others").into(),
+            );
         }
         results.write_report(&self.folder)?;
-        print(&format!("The report is {}\n", self.folder.join("report.html").display()))
+        print(&format!(
+            "The report is {}\n",
+            self.folder.join("report.html").display()
+        ))
     }
 }

@@ -17,10 +17,12 @@ impl SettingFlags {
     /// The flags again, for another process.
     pub(super) fn arguments(&self) -> Vec<String> {
         let each = self.0.iter().flat_map(|(key, flags)| {
-            flags.iter().map(move |text| match key.strip_prefix(TUNE_PREFIX) {
-                Some(field) => format!("--tune={field}={text}"),
-                None => format!("--{}={text}", key.replace('_', "-")),
-            })
+            flags
+                .iter()
+                .map(move |text| match key.strip_prefix(TUNE_PREFIX) {
+                    Some(field) => format!("--tune={field}={text}"),
+                    None => format!("--{}={text}", key.replace('_', "-")),
+                })
         });
         each.collect()
     }

@@ -83,7 +83,12 @@ impl SweepArgs {
         let plan = Plan::new(self.common.study(Layout::Sweep)?)?;
         match &self.emit {
             Some(scheduler) => print(&self.job_array(&plan, scheduler)?.script()?),
-            None => self.common.simulate(&plan, Layout::Sweep, shard.unwrap_or(Shard::WHOLE), self.resume),
+            None => self.common.simulate(
+                &plan,
+                Layout::Sweep,
+                shard.unwrap_or(Shard::WHOLE),
+                self.resume,
+            ),
         }
     }
 
@@ -93,21 +98,45 @@ impl SweepArgs {
         plan.check_trees(&(0..plan.len()).collect::<Vec<_>>())?;
         let destination = common.destination(plan, Layout::Sweep, false)?;
         let text = |path: std::io::Result<PathBuf>| {
-            let text = path.ok().and_then(|path| path.into_os_string().into_string().ok());
-            text.ok_or_else(|| InputError::new("a path of the script is not UTF-8 text", "work in a folder whose name is"))
+            let text = path
+                .ok()
+                .and_then(|path| path.into_os_string().into_string().ok());
+            text.ok_or_else(|| {
+                InputError::new(
+                    "a path of the script is not UTF-8 text",
+                    "work in a folder whose name is",
+                )
+            })
         };
         let flag = |is_set: bool, name: &str| is_set.then(|| name.to_owned());
         let mut arguments = common.settings.arguments();
         arguments.push(format!("--record={}", recording.detail));
-        arguments.extend(recording.focus.to_string().split_whitespace().map(str::to_owned));
+        arguments.extend(
+            recording
+                .focus
+                .to_string()
+                .split_whitespace()
+                .map(str::to_owned),
+        );
         arguments.extend(flag(common.trace, "--trace"));
-        arguments.extend(common.study.iter().flat_map(|study| ["--".to_owned(), study.clone()]));
+        arguments.extend(
+            common
+                .study
+                .iter()
+                .flat_map(|study| ["--".to_owned(), study.clone()]),
+        );
         Ok(JobArray {
             scheduler,
             working_folder: text(std::env::current_dir())?,
             program: text(std::env::current_exe())?,
             sweep_arguments: arguments,
-            merge_arguments: [flag(common.force, "--force"), flag(common.no_report, "--no-report")].into_iter().flatten().collect(),
+            merge_arguments: [
+                flag(common.force, "--force"),
+                flag(common.no_report, "--no-report"),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
             destination: text(std::path::absolute(destination))?,
             shards: self.shards.map_or(USUAL_SHARDS, Into::into).min(plan.len()),
             cores: common.threads.map_or(1, Into::into),
@@ -126,7 +155,13 @@ impl SimulateArgs {
         self.simulate(&plan, Layout::Single, Shard::WHOLE, false)
     }
 
-    fn simulate(&self, plan: &Plan, layout: Layout, shard: Shard, resumes: bool) -> Result<(), Failure> {
+    fn simulate(
+        &self,
+        plan: &Plan,
+        layout: Layout,
+        shard: Shard,
+        resumes: bool,
+    ) -> Result<(), Failure> {
         let recording = self.recording(plan, layout)?;
         describe_inputs(plan);
         if self.dry_run {
@@ -147,8 +182,16 @@ impl SimulateArgs {
         let threads = self.threads.map(|threads| threads.get().min(plan.len()));
         let results = thread_pool(threads)?.install(|| execution.run());
         bar.finish_and_clear();
-        if matches!(results, Err(StudyError::Write(_))) && !Staging::unfinished_in(&destination).is_empty() {
-            tell("note", &format!("the finished runs are kept; add --resume --out {} to go on", destination.display()));
+        if matches!(results, Err(StudyError::Write(_)))
+            && !Staging::unfinished_in(&destination).is_empty()
+        {
+            tell(
+                "note",
+                &format!(
+                    "the finished runs are kept; add --resume --out {} to go on",
+                    destination.display()
+                ),
+            );
         }
         summary::conclude(&results?, &destination, self.json)
     }
@@ -158,16 +201,26 @@ impl SimulateArgs {
         plan.check_trees(&runs)?;
         let axes = plan.varied().into_iter().map(|key| (key, plan.values(key)));
         if self.json {
-            let axes: serde_json::Map<_, _> = axes.map(|(key, values)| (key.to_owned(), json!(values))).collect();
-            return print(&format!("{:#}\n", json!({"runs": runs.len(), "varied": axes})));
+            let axes: serde_json::Map<_, _> = axes
+                .map(|(key, values)| (key.to_owned(), json!(values)))
+                .collect();
+            return print(&format!(
+                "{:#}\n",
+                json!({"runs": runs.len(), "varied": axes})
+            ));
         }
-        let axes: String = axes.map(|(key, values)| format!("  {key} ({}): {}\n", values.len(), values.join(", "))).collect();
+        let axes: String = axes
+            .map(|(key, values)| format!("  {key} ({}): {}\n", values.len(), values.join(", ")))
+            .collect();
         print(&format!("{}\n{axes}", summary::count_of_runs(runs.len())))
     }
 
     fn study(&self, layout: Layout) -> Result<Study, InputError> {
         let is_bare_sweep = layout == Layout::Sweep && self.settings.is_empty();
-        let name = self.study.as_deref().or(is_bare_sweep.then_some(FIRST_STUDY));
+        let name = self
+            .study
+            .as_deref()
+            .or(is_bare_sweep.then_some(FIRST_STUDY));
         let mut study = name.map(Study::load).transpose()?.unwrap_or_default();
         self.settings.apply_to(&mut study);
         // With nothing else to compare, a sweep compares shapes.
@@ -192,31 +245,58 @@ impl SimulateArgs {
         })
     }
 
-    fn destination(&self, plan: &Plan, layout: Layout, resumes: bool) -> Result<PathBuf, InputError> {
-        let command = if layout == Layout::Single { "run" } else { "sweep" };
+    fn destination(
+        &self,
+        plan: &Plan,
+        layout: Layout,
+        resumes: bool,
+    ) -> Result<PathBuf, InputError> {
+        let command = if layout == Layout::Single {
+            "run"
+        } else {
+            "sweep"
+        };
         let stem = plan.study.label().filter(|_| self.study.is_some());
-        let destination = (self.out.clone()).unwrap_or_else(|| Staging::first_unused(stem.as_deref().unwrap_or(command)));
+        let destination = (self.out.clone())
+            .unwrap_or_else(|| Staging::first_unused(stem.as_deref().unwrap_or(command)));
         check_destination(&destination, self.force || resumes)?;
         Ok(destination)
     }
 }
 
-pub(super) fn check_destination(destination: &Path, may_hold_results: bool) -> Result<(), InputError> {
+pub(super) fn check_destination(
+    destination: &Path,
+    may_hold_results: bool,
+) -> Result<(), InputError> {
     if destination.is_file() {
         let problem = format!("`{}` is a file", destination.display());
         return Err(InputError::new(problem, "give --out a folder"));
     }
-    if may_hold_results { Ok(()) } else { Staging::check_vacant(destination) }
+    if may_hold_results {
+        Ok(())
+    } else {
+        Staging::check_vacant(destination)
+    }
 }
 
 /// With a thread for each core unless told otherwise.
 pub(super) fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, InputError> {
-    let built = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
-    built.map_err(|cause| InputError::new(format!("cannot start the threads: {cause}"), "lower --threads"))
+    let built = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.unwrap_or(0))
+        .build();
+    built.map_err(|cause| {
+        InputError::new(
+            format!("cannot start the threads: {cause}"),
+            "lower --threads",
+        )
+    })
 }
 
 fn describe_inputs(plan: &Plan) {
-    plan.machines.iter().flat_map(|machine| machine.warnings()).for_each(|warning| warn(warning));
+    plan.machines
+        .iter()
+        .flat_map(|machine| machine.warnings())
+        .for_each(|warning| warn(warning));
     for workload in &plan.workloads {
         if let Some(counts) = workload.row_counts() {
             tell(workload.name(), &counts.to_string().trim_end());
@@ -227,6 +307,7 @@ fn describe_inputs(plan: &Plan) {
 /// It draws only at a terminal.
 fn progress_bar(runs: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% of {msg}, {eta} left");
-    let bar = ProgressBar::new(1000 * runs as u64).with_style(style.expect("the template is valid"));
+    let bar =
+        ProgressBar::new(1000 * runs as u64).with_style(style.expect("the template is valid"));
     bar.with_message(summary::count_of_runs(runs))
 }

@@ -13,12 +13,23 @@ const MOST_OUTLIERS_PRINTED: usize = 5;
 const MOST_GROUPS_PRINTED: usize = 10;
 
 /// Fails if any run did.
-pub(super) fn conclude(results: &Results, destination: &Path, as_json: bool) -> Result<(), Failure> {
+pub(super) fn conclude(
+    results: &Results,
+    destination: &Path,
+    as_json: bool,
+) -> Result<(), Failure> {
     report_warnings(&results.finished);
-    let (runs, failures) = (count_of_runs(results.finished.len()), &results.manifest.failures);
+    let (runs, failures) = (
+        count_of_runs(results.finished.len()),
+        &results.manifest.failures,
+    );
     print(&match as_json {
         true => format!("{:#}\n", json(results, destination)),
-        false => format!("{}Results of {runs} are in {}\n", text(results), destination.display()),
+        false => format!(
+            "{}Results of {runs} are in {}\n",
+            text(results),
+            destination.display()
+        ),
     })?;
     for failed in failures.iter().take(MOST_WARNINGS_PRINTED) {
         tell(&format!("run {} failed", failed.run), &failed.error);
@@ -50,15 +61,16 @@ fn json(results: &Results, destination: &Path) -> Value {
         let mut cells: Map<_, _> = run.row.cells().map(cell).collect();
         cells.insert("warnings".to_owned(), json!(run.warnings));
         if let Some(diagnosis) = &run.diagnosis {
-            let outliers = diagnosis.outliers.iter().map(|(name, reason)| json!({"instance": name, "reason": reason}));
+            let outliers = diagnosis
+                .outliers
+                .iter()
+                .map(|(name, reason)| json!({"instance": name, "reason": reason}));
             cells.insert("outliers".to_owned(), outliers.collect());
             cells.insert("groups".to_owned(), json!(diagnosis.groups));
         }
         cells
     };
-    let ranking = |(problem, entrants): &(String, Vec<Entrant>)| {
-        json!({"problem": problem, "entrants": entrants.iter().map(Entrant::json).collect::<Vec<_>>()})
-    };
+    let ranking = |(problem, entrants): &(String, Vec<Entrant>)| json!({"problem": problem, "entrants": entrants.iter().map(Entrant::json).collect::<Vec<_>>()});
     json!({
         "out": destination.display().to_string(),
         "rankings": results.rankings().iter().map(ranking).collect::<Vec<_>>(),
@@ -68,10 +80,16 @@ fn json(results: &Results, destination: &Path) -> Value {
 }
 
 fn text(results: &Results) -> String {
-    let heading = [&results.manifest.title, &results.manifest.note].into_iter().flatten();
+    let heading = [&results.manifest.title, &results.manifest.note]
+        .into_iter()
+        .flatten();
     let mut paragraphs: Vec<String> = vec![heading.map(|line| format!("{line}\n")).collect()];
     for (problem, entrants) in results.rankings() {
-        let heading = if problem.is_empty() { problem } else { format!("{problem}:\n") };
+        let heading = if problem.is_empty() {
+            problem
+        } else {
+            format!("{problem}:\n")
+        };
         paragraphs.push(heading + &ranking_table(&entrants, MOST_ROWS_PRINTED));
         let best = &entrants[0];
         if let [run] = &results.finished[..] {
@@ -82,8 +100,21 @@ fn text(results: &Results) -> String {
             paragraphs.push("None wins, because all rejected jobs.\n".to_owned());
         }
     }
-    let total = |column| results.finished.iter().filter_map(|run| run.row.number(column)).fold(0.0, |sum, n| sum + n);
-    let [jobs, instances, decisions, vertices, events] = ["jobs", "instances", "decisions", "vertices_visited", "events_handled"].map(total);
+    let total = |column| {
+        results
+            .finished
+            .iter()
+            .filter_map(|run| run.row.number(column))
+            .fold(0.0, |sum, n| sum + n)
+    };
+    let [jobs, instances, decisions, vertices, events] = [
+        "jobs",
+        "instances",
+        "decisions",
+        "vertices_visited",
+        "events_handled",
+    ]
+    .map(total);
     paragraphs.push(format!(
         "Statistics: jobs {jobs}, instances {instances}, decisions {decisions}, vertices visited {vertices}, events {events}\n"
     ));
@@ -96,21 +127,35 @@ pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
     // A column that says the same of every run would be noise.
     let is_told = |&column: &&str| match column {
         "ci95_s" => shown.iter().any(|entrant| entrant.runs.len() > 1),
-        "killed" | "rejected" | "cancelled" | "peak_pool_load" => {
-            shown.iter().any(|entrant| entrant.mean(column).is_some_and(|mean| mean > 0.0))
-        }
+        "killed" | "rejected" | "cancelled" | "peak_pool_load" => shown
+            .iter()
+            .any(|entrant| entrant.mean(column).is_some_and(|mean| mean > 0.0)),
         _ => true,
     };
     let columns = [
-        "makespan_s", "ci95_s", "throughput_jobs_per_s", "utilization", "mean_wait_s", "completed",
-        "killed", "rejected", "cancelled", "peak_pool_load",
+        "makespan_s",
+        "ci95_s",
+        "throughput_jobs_per_s",
+        "utilization",
+        "mean_wait_s",
+        "completed",
+        "killed",
+        "rejected",
+        "cancelled",
+        "peak_pool_load",
     ];
     let columns: Vec<&str> = columns.into_iter().filter(is_told).collect();
-    let headings = columns.iter().map(|column| column.trim_start_matches("throughput_"));
+    let headings = columns
+        .iter()
+        .map(|column| column.trim_start_matches("throughput_"));
     let mut table = Table::new(["rank", "shape"].into_iter().chain(headings));
     for entrant in shown {
         let cells = columns.iter().map(|column| cell(entrant, column));
-        table.row([entrant.place(), entrant.label.clone()].into_iter().chain(cells));
+        table.row(
+            [entrant.place(), entrant.label.clone()]
+                .into_iter()
+                .chain(cells),
+        );
     }
     let mut text = table.to_string();
     if shown.iter().any(|entrant| entrant.is_tied) {
@@ -123,7 +168,11 @@ pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
 }
 
 fn cell(entrant: &Entrant, column: &str) -> String {
-    let value = if column == "ci95_s" { entrant.margin("makespan_s") } else { entrant.mean(column) };
+    let value = if column == "ci95_s" {
+        entrant.margin("makespan_s")
+    } else {
+        entrant.mean(column)
+    };
     match (value, column) {
         (None, _) => String::new(),
         (Some(part), "utilization" | "peak_pool_load") => format!("{:.1}%", 100.0 * part),
@@ -135,18 +184,37 @@ fn cell(entrant: &Entrant, column: &str) -> String {
 
 fn account_table(entrant: &Entrant) -> String {
     let mut table = Table::new(["core time", "core_s", "share", "spent"]);
-    for (part, seconds, share) in account(entrant).into_iter().filter(|&(_, seconds, _)| seconds > 0.0) {
-        table.row([part.to_string(), format!("{seconds:.2}"), format!("{:.1}%", 100.0 * share), part.meaning().to_owned()]);
+    for (part, seconds, share) in account(entrant)
+        .into_iter()
+        .filter(|&(_, seconds, _)| seconds > 0.0)
+    {
+        table.row([
+            part.to_string(),
+            format!("{seconds:.2}"),
+            format!("{:.1}%", 100.0 * share),
+            part.meaning().to_owned(),
+        ]);
     }
     table.to_string()
 }
 
 /// The groups and the outliers. Empty for a flat run.
 fn instances(run: &Finished) -> String {
-    let Some(diagnosis) = run.diagnosis.as_ref().filter(|diagnosis| diagnosis.groups.len() > 1) else {
+    let Some(diagnosis) = run
+        .diagnosis
+        .as_ref()
+        .filter(|diagnosis| diagnosis.groups.len() > 1)
+    else {
         return String::new();
     };
-    let mut table = Table::new(["group", "level", "instances", "such as", "utilization", "main loss"]);
+    let mut table = Table::new([
+        "group",
+        "level",
+        "instances",
+        "such as",
+        "utilization",
+        "main loss",
+    ]);
     for group in diagnosis.groups.iter().take(MOST_GROUPS_PRINTED) {
         table.row([
             group.number.to_string(),
@@ -197,4 +265,3 @@ pub(super) fn report_warnings(finished: &[Finished]) {
         warn(&"manifest.json has more warnings");
     }
 }
-

@@ -23,8 +23,9 @@ impl fmt::Display for Table {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let layout = |column: usize| {
             let cells = || self.rows.iter().map(move |row| row[column].as_str());
-            let is_number =
-                |cell: &str| matches!(cell, "" | "-") || cell.trim_end_matches(['%', '=']).parse::<f64>().is_ok();
+            let is_number = |cell: &str| {
+                matches!(cell, "" | "-") || cell.trim_end_matches(['%', '=']).parse::<f64>().is_ok()
+            };
             let is_numeric = self.rows[0][column] != "shape" && cells().skip(1).all(is_number);
             (
                 cells().map(|cell| cell.chars().count()).max().unwrap_or(0),

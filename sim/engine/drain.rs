@@ -32,6 +32,13 @@ impl Engine<'_> {
             Some(head) if instance.router().planned_for == Some(head.ordinal) => {}
             Some(head) => {
                 instance.router().planned_for = Some(head.ordinal);
+                note!(
+                    self,
+                    Debug,
+                    id,
+                    "makes room for job {}",
+                    self.jobs[head.key].name
+                );
                 self.drain_for(id, &head);
             }
             None => {

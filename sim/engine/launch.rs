@@ -6,11 +6,12 @@ use rand_pcg::Pcg64Mcg;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Engine, OnFailure, Simulation, Stage,
+    CoreUse, Engine, OnFailure, Simulation, Stage,
     events::Event,
     instance::{InstanceId, Instances},
     jobs::{Interruption, Phase},
     stages::Work,
+    usage::Level,
 };
 use crate::{
     machine::VertexId,
@@ -113,6 +114,7 @@ impl Engine<'_> {
         self.outages.watch(job.instance, key);
         (job.phase, job.grant, job.cores_held) = (Phase::Launching, Some(grant), cores);
         self.instances[job.instance].live += 1;
+        self.accountant.allocate(job.instance, cores);
         self.instances.upwards(job.instance, |instance| {
             instance.busy_cores += u64::from(cores)
         });
@@ -124,6 +126,12 @@ impl Engine<'_> {
         let (id, instance) = (job.instance, &self.instances[job.instance]);
         let (Some(grant), None) = (&job.grant, job.interruption) else {
             job.phase = Phase::Releasing;
+            self.accountant.pass(
+                id,
+                job.cores_held,
+                (CoreUse::Launch, CoreUse::Release),
+                self.now,
+            );
             return self.enter(id, Stage::Release, Work::Job(key));
         };
         let interval = instance.role.costs.processes.start_interval;
@@ -177,7 +185,13 @@ impl Engine<'_> {
         let job = &mut self.jobs[key];
         job.phase = Phase::Releasing;
         let core_seconds = f64::from(job.cores_held) * (job.end - job.start).as_secs_f64();
-        let id = job.instance;
+        let (id, cores) = (job.instance, job.cores_held);
+        self.accountant
+            .pass(id, cores, (CoreUse::Launch, CoreUse::Useful), job.start);
+        self.accountant
+            .pass(id, cores, (CoreUse::Useful, CoreUse::Release), job.end);
+        let [start, end] = [job.start, job.end].map(|time| self.tally.since_first_submit(time));
+        self.tally.usage.add(Level::RunningCores, cores, start, end);
         self.instances
             .upwards(id, |instance| instance.account.core_seconds += core_seconds);
         self.enter(id, Stage::Release, Work::Job(key));
@@ -220,6 +234,7 @@ impl Engine<'_> {
         self.instances
             .upwards(id, |instance| instance.busy_cores -= u64::from(cores));
         self.tally.last_release = self.now;
+        self.accountant.release(id, cores);
         if let Some(router) = &mut self.instances[id].router {
             router.planned_for = None;
         }

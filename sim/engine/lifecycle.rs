@@ -16,6 +16,7 @@ impl Engine<'_> {
         let root = &mut self.instances[InstanceId::ROOT];
         (root.life, root.account.starts) = (Life::Starting, 1);
         root.stations[Stage::Start as usize].time_spent += self.tally.root_start;
+        self.hand_over_cores(InstanceId::ROOT);
         self.serve_own(InstanceId::ROOT, Stage::Start, warmup);
     }
 
@@ -32,6 +33,8 @@ impl Engine<'_> {
                 let router = self.instances[parent].router();
                 router.stopped -= 1;
                 router.may_route_more = true;
+                note!(self, Debug, child, "is starting");
+                self.hand_over_cores(child);
                 self.touch(parent);
                 self.enter(parent, Stage::Ingest, Work::Child(child));
             }
@@ -77,6 +80,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn come_up(&mut self, id: InstanceId) {
+        note!(self, Debug, id, "is up");
         self.instances[id].life = Life::Up;
         if self.instances[id].router.is_some() {
             self.start_children(id);
@@ -128,6 +132,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn exit(&mut self, id: InstanceId) {
+        note!(self, Debug, id, "has shut down");
         match self.instances[id].parent {
             Some(parent) => self.enter(parent, Stage::Release, Work::Child(id)),
             None => self.instances[id].life = Life::Stopped,
@@ -136,6 +141,7 @@ impl Engine<'_> {
 
     pub(super) fn take_back_share(&mut self, parent: InstanceId, child: InstanceId) {
         self.instances[child].life = Life::Stopped;
+        self.hand_over_cores(child);
         // Nothing can use the share while its parent is closing, so the ledger can stay as it is.
         if self.instances[parent].life == Life::Up {
             self.suspend_share(parent, child);

@@ -2,6 +2,19 @@
 //!
 //! [`Engine`] holds the state, and each file here is one side of its behaviour.
 
+/// Logs a line with the simulated time and the instance. Nothing is formatted unless it is wanted.
+macro_rules! note {
+    ($engine:expr, $level:ident, $id:expr, $($message:tt)+) => {
+        log::log!(
+            log::Level::$level,
+            time = $engine.now.as_secs_f64(), instance = $engine.instances.name($id).as_str();
+            $($message)+
+        )
+    };
+}
+
+mod accounting;
+mod core_time;
 mod drain;
 mod events;
 mod failures;
@@ -23,9 +36,12 @@ mod tally;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod usage;
 
 use rand_pcg::Pcg64Mcg;
 
+pub(crate) use accounting::Profile;
+pub(crate) use core_time::{CoreTime, CoreUse};
 pub(crate) use failures::{Failures, OnFailure};
 pub(crate) use pools::PoolSeries;
 pub use records::Summary;
@@ -64,12 +80,18 @@ struct Engine<'a> {
     outages: failures::Outages,
     meter: pools::Meter,
     tally: tally::Tally,
+    accountant: accounting::Accountant,
     /// For costs, by stage.
     cost_streams: [Pcg64Mcg; Stage::COUNT],
     routing_stream: Pcg64Mcg,
 }
 
 impl Simulation {
+    /// Fails if the shape does not fit the machine, without simulating.
+    pub(crate) fn check_tree(&self) -> Result<(), InputError> {
+        tree::build(self).map(drop)
+    }
+
     /// Runs to the end, and hands each record to `recorder` as it comes.
     pub(crate) fn run_with(&self, recorder: &mut dyn Recorder) -> Result<Outcome, InputError> {
         let instances = tree::build(self)?;
@@ -91,6 +113,7 @@ impl Simulation {
             outages: failures::Outages::new(self, &instances)?,
             meter: pools::Meter::default(),
             tally: tally::Tally::new(),
+            accountant: accounting::Accountant::new(&instances),
             cost_streams: std::array::from_fn(|stage| {
                 random_stream(self.seed, "cost", stage as u64)
             }),
@@ -128,6 +151,7 @@ impl Engine<'_> {
                             "shorten the workload, or use a larger machine",
                         )
                     })?;
+                self.accountant.advance(self.now);
             }
         }
         Ok(())
@@ -186,5 +210,6 @@ impl Engine<'_> {
             self.schedule(id);
             self.stop_if_drained(id);
         }
+        self.reassess(id);
     }
 }

@@ -1,6 +1,6 @@
 //! What a run emits: records as it goes, and totals at its end.
 
-use super::{PoolSeries, Stage};
+use super::{CoreTime, PoolSeries, Profile, Stage, usage::Usage};
 use crate::{
     input::named_enum,
     jobspec::IdSet,
@@ -21,6 +21,11 @@ named_enum!(Detail, "level of recording", { Summary => "summary", Jobs => "jobs"
 /// Takes the records that its level of detail includes.
 pub(crate) trait Recorder {
     fn detail(&self) -> Detail;
+
+    /// Whether the outcome is to have a profile of every instance.
+    fn wants_profiles(&self) -> bool {
+        false
+    }
 
     fn job(&mut self, _record: &JobRecord) {}
 
@@ -137,7 +142,7 @@ pub struct Summary {
 }
 
 /// A summary, and what only the command line reports.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Outcome {
     pub(crate) summary: Summary,
     /// Jobs that started, for each second of the makespan.
@@ -151,6 +156,23 @@ pub(crate) struct Outcome {
     pub(crate) pools: Vec<PoolSeries>,
     pub(crate) wall_times: WallTimes,
     pub(crate) warnings: Vec<String>,
+    pub(crate) tree: TreeSize,
+    /// No scheduler could have run the same jobs in a shorter makespan.
+    pub(crate) lower_bound_s: f64,
+    /// Adds up to the machine's cores times the makespan.
+    pub(crate) core_time: CoreTime,
+    pub(crate) usage: Usage,
+    /// By instance. Empty unless the recorder wants them.
+    pub(crate) profiles: Vec<Profile>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct TreeSize {
+    pub(crate) instances: usize,
+    pub(crate) leaves: u32,
+    pub(crate) levels: usize,
+    /// With those that are reserved.
+    pub(crate) cores: u64,
 }
 
 /// How many decisions took how long, in buckets about 6% wide.

@@ -115,6 +115,9 @@ impl Engine<'_> {
             self.end_job(key, FinalState::Cancelled, "");
         } else if instance.life != Life::Up {
             instance.inbox.push_back(key);
+            if instance.inbox.len() == 1 {
+                self.reassess(id);
+            }
         } else if instance.has_lost_all_nodes() && instance.parent.is_some() {
             self.hand_back(key);
         } else if instance.router.is_none() {

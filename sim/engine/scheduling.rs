@@ -107,6 +107,13 @@ impl Engine<'_> {
             Outcome::Reserved => ("reserved", false),
             Outcome::Busy => ("busy", false),
         };
+        note!(
+            self,
+            Trace,
+            id,
+            "job {}: {outcome}",
+            self.jobs[decision.job].name
+        );
         Some(Call {
             subject: Work::Job(decision.job),
             if_busy: decision.if_busy,

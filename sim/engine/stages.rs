@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Engine, events::Event, instance::InstanceId};
+use super::{CoreUse, Engine, events::Event, instance::InstanceId};
 use crate::{
     cost::{self, Charge, Costs},
     queue::JobKey,
@@ -57,11 +57,19 @@ pub(super) struct Station {
 impl Engine<'_> {
     /// Queues work at the ingest, launch or release stage.
     pub(super) fn enter(&mut self, id: InstanceId, stage: Stage, work: Work) {
+        let is_new_job = stage == Stage::Ingest && matches!(work, Work::Job(_));
+        if is_new_job {
+            self.accountant.count_ingesting(id, 1);
+        }
         match self.has_free_thread(id, stage) {
             true => self.serve(id, stage, work, Delay::ZERO),
             false => self.instances[id].stations[stage as usize]
                 .backlog
                 .push_back(work),
+        }
+        // One that awaits review is reassessed then.
+        if is_new_job && !self.instances[id].awaits_review {
+            self.reassess(id);
         }
     }
 
@@ -194,12 +202,21 @@ impl Engine<'_> {
     /// Hands work to whatever comes after a stage.
     pub(super) fn pass_on(&mut self, id: InstanceId, stage: Stage, work: Work) {
         match (stage, work) {
-            (Stage::Ingest, Work::Job(key)) => self.enqueue(id, key),
+            (Stage::Ingest, Work::Job(key)) => {
+                self.accountant.count_ingested(id);
+                self.enqueue(id, key);
+            }
             (Stage::Ingest, Work::Child(_)) => {
                 self.instances[id].stations[Stage::Schedule as usize]
                     .backlog
                     .push_back(work);
                 self.touch(id);
+            }
+            (Stage::Schedule, Work::Job(key)) => {
+                let uses = (CoreUse::Schedule, CoreUse::Launch);
+                self.accountant
+                    .pass(id, self.jobs[key].cores_held, uses, self.now);
+                self.enter(id, Stage::Launch, work);
             }
             (Stage::Schedule, _) => self.enter(id, Stage::Launch, work),
             (Stage::Launch, Work::Job(key)) => self.begin_run(key),

@@ -67,7 +67,10 @@ impl Engine<'_> {
         let instance = &mut self.instances[holder];
         match line {
             Line::Inbox => drop(instance.inbox.pop_back()),
-            Line::Ingest => drop(instance.stations[Stage::Ingest as usize].backlog.pop_back()),
+            Line::Ingest => {
+                instance.stations[Stage::Ingest as usize].backlog.pop_back();
+                self.accountant.count_ingesting(holder, -1);
+            }
             Line::Unrouted => drop(instance.router().unrouted.pop_back()),
             Line::Waiting => drop(
                 instance

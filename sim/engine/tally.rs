@@ -1,9 +1,11 @@
 //! Keeps a run's totals, and turns its state into records.
 
 use super::{
-    Detail, Engine, FinalState, InstanceRecord, JobRecord, Outcome, Summary, WallTimes,
+    CoreUse, Detail, Engine, FinalState, InstanceRecord, JobRecord, Outcome, Summary, WallTimes,
     instance::{InstanceId, Instances},
     jobs::LiveJob,
+    records::TreeSize,
+    usage::{Level, UsageMeter},
 };
 use crate::{
     jobspec::IdSet,
@@ -30,6 +32,9 @@ pub(super) struct Tally {
     pub(super) jobs_without_limit: u64,
     /// The recorder has asked for the run to stop.
     pub(super) is_abandoned: bool,
+    pub(super) usage: UsageMeter,
+    /// The latest that a job would have ended, had each started on its submission.
+    ideal_end: Time,
     started: u64,
     total_wait_s: f64,
     total_slowdown: f64,
@@ -49,6 +54,10 @@ impl Tally {
             planner_operations_before: planner::operations_so_far(),
             ..Tally::default()
         }
+    }
+
+    pub(super) fn since_first_submit(&self, time: Time) -> Delay {
+        time - self.first_submit.unwrap_or(time)
     }
 
     pub(super) fn count_decision(&mut self, effort: Effort, wall: Delay, weight: u64) {
@@ -81,6 +90,13 @@ impl Tally {
 
 impl Engine<'_> {
     pub(super) fn record_job(&mut self, job: &LiveJob, state: FinalState, reason: &str) {
+        note!(
+            self,
+            Trace,
+            job.instance,
+            "job {} ended as {state}",
+            job.name
+        );
         let tally = &mut self.tally;
         tally.summary.jobs += 1;
         *match state {
@@ -95,7 +111,11 @@ impl Engine<'_> {
                 .get_or_insert_with(|| format!("job {}, because {reason}", job.name));
         }
         let start = Some(job.start).filter(|&start| start < Time::NEVER);
+        let (from, to) = (job.submit, start.unwrap_or(self.now));
+        let (from, to) = (tally.since_first_submit(from), tally.since_first_submit(to));
+        tally.usage.add(Level::WaitingJobs, 1, from, to);
         if let Some(start) = start {
+            tally.ideal_end = tally.ideal_end.max(job.submit + (job.end - start));
             let (wait, run) = (
                 (start - job.submit).as_secs_f64(),
                 (job.end - start).as_secs_f64(),
@@ -151,6 +171,14 @@ impl Engine<'_> {
                 .for_each(|id| self.record_instance(id, makespan));
         }
         let warnings = self.warnings();
+        let core_time = self.accountant.close();
+        let profiles = self
+            .recorder
+            .wants_profiles()
+            .then(|| self.profiles(first_submit));
+        // Instances are numbered level by level, so the last is among the deepest.
+        let last = self.instances.ids().next_back();
+        let levels = std::iter::successors(last, |&id| self.instances[id].parent).count();
         let (tally, root) = (self.tally, self.instances.root());
         let machine_cores = u64::from(root.cores) + root.role.costs.cores.reserved;
         let mean = |total: f64| ratio(total, tally.started as f64).unwrap_or(0.0);
@@ -178,6 +206,17 @@ impl Engine<'_> {
             pools: self.meter.into_series(),
             wall_times: tally.wall_times,
             warnings,
+            tree: TreeSize {
+                instances: self.instances.0.len(),
+                leaves: root.leaves,
+                levels,
+                cores: machine_cores,
+            },
+            lower_bound_s: (core_time.seconds(CoreUse::Useful) / machine_cores as f64)
+                .max((tally.ideal_end - first_submit).as_secs_f64()),
+            core_time,
+            usage: tally.usage.finish(first_submit, makespan),
+            profiles: profiles.unwrap_or_default(),
         }
     }
 

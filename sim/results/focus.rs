@@ -37,7 +37,8 @@ impl Focus {
 
     pub(crate) fn has_instance(&self, name: &str) -> bool {
         let is_beneath = |top: &String| {
-            name.strip_prefix(top).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            name.strip_prefix(top)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
         self.watched.is_empty() || self.watched.iter().any(is_beneath)
     }
@@ -60,14 +61,25 @@ fn parse_window(text: &str) -> Result<(Delay, Delay), InputError> {
     };
     let (length, period) = text.split_once('/').ok_or_else(refusal)?;
     let (length, period) = (length.parse()?, period.parse()?);
-    (Delay::ZERO < length && length <= period).then_some((length, period)).ok_or_else(refusal)
+    (Delay::ZERO < length && length <= period)
+        .then_some((length, period))
+        .ok_or_else(refusal)
 }
 
 /// As flags.
 impl fmt::Display for Focus {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let watch = (!self.watched.is_empty()).then(|| format!("--watch {}", self.watched.join(",")));
-        let window = self.window.map(|(length, period)| format!("--window {length}/{period}"));
-        out.write_str(&watch.into_iter().chain(window).collect::<Vec<_>>().join(" "))
+        let watch =
+            (!self.watched.is_empty()).then(|| format!("--watch {}", self.watched.join(",")));
+        let window = self
+            .window
+            .map(|(length, period)| format!("--window {length}/{period}"));
+        out.write_str(
+            &watch
+                .into_iter()
+                .chain(window)
+                .collect::<Vec<_>>()
+                .join(" "),
+        )
     }
 }

@@ -56,7 +56,10 @@ impl Staging {
                 "add --resume to complete it, choose another --out, or add --force to replace it",
             ));
         }
-        match OUR_NAMES.iter().find(|name| destination.join(name).exists()) {
+        match OUR_NAMES
+            .iter()
+            .find(|name| destination.join(name).exists())
+        {
             None => Ok(()),
             Some(name) => Err(InputError::new(
                 format!("`{shown}` already has results ({name})"),
@@ -111,8 +114,14 @@ impl Staging {
     }
 
     /// What it gathers stays until it is published or discarded, however the process ends.
-    pub(crate) fn lasting(destination: &Path, fingerprint: &str, keeps_runs: bool) -> Result<Staging, WriteError> {
-        let missing = destination.ancestors().take_while(|folder| !folder.exists());
+    pub(crate) fn lasting(
+        destination: &Path,
+        fingerprint: &str,
+        keeps_runs: bool,
+    ) -> Result<Staging, WriteError> {
+        let missing = destination
+            .ancestors()
+            .take_while(|folder| !folder.exists());
         let staging = Staging {
             scratch: Staging::unfinished(destination, fingerprint),
             _cleaner: None,
@@ -163,7 +172,9 @@ impl Staging {
             made.into_iter()
                 .try_for_each(|name| move_into(&from.join(name), &to.join(name)))?;
             drop(earlier);
-            Staging::unfinished_in(to).iter().try_for_each(fs::remove_dir_all)
+            Staging::unfinished_in(to)
+                .iter()
+                .try_for_each(fs::remove_dir_all)
         };
         publish().map_err(|cause| WriteError::new(&self.destination, cause))
     }

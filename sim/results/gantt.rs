@@ -37,7 +37,9 @@ impl Gantt {
         let (start, end) = (start.as_secs_f64(), job.end.as_secs_f64());
         let stride = 1 << self.thinning;
         for range in job.resources.ranges() {
-            for core in (range.start().next_multiple_of(stride)..=*range.end()).step_by(stride as usize) {
+            for core in
+                (range.start().next_multiple_of(stride)..=*range.end()).step_by(stride as usize)
+            {
                 let lane = self.lanes.entry(core).or_default();
                 if job.instance.len() > lane.instance.len() {
                     (lane.core, lane.instance) = (core, job.instance.to_owned());
@@ -47,7 +49,8 @@ impl Gantt {
         }
         while self.lanes.len() > MOST_LANES {
             self.thinning += 1;
-            self.lanes.retain(|core, _| core.trailing_zeros() >= self.thinning);
+            self.lanes
+                .retain(|core, _| core.trailing_zeros() >= self.thinning);
         }
     }
 
@@ -59,7 +62,11 @@ impl Gantt {
 impl Lane {
     fn add(&mut self, start: f64, end: f64, job: &JobRecord) {
         let mut bar = Bar(start, end, (end - start) as f32, 1, String::new());
-        if let Some(last) = self.bars.last_mut().filter(|last| last.3 < self.jobs_per_bar) {
+        if let Some(last) = self
+            .bars
+            .last_mut()
+            .filter(|last| last.3 < self.jobs_per_bar)
+        {
             return last.absorb(&bar);
         }
         if self.bars.len() == MOST_BARS_IN_LANE {

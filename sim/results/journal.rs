@@ -32,8 +32,15 @@ impl Journal {
             if let Err(TryLockError::WouldBlock) = file.try_lock() {
                 return Err(io::ErrorKind::ResourceBusy.into());
             }
-            let earlier = if continues { fs::read(&path)? } else { Vec::new() };
-            let length = earlier.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at as u64 + 1);
+            let earlier = if continues {
+                fs::read(&path)?
+            } else {
+                Vec::new()
+            };
+            let length = earlier
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(0, |at| at as u64 + 1);
             file.set_len(length)?;
             Ok((file, length))
         };
@@ -62,7 +69,11 @@ impl Journal {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
             read => read.map_err(|cause| InputError::unreadable(&path, &cause))?,
         };
-        let lines = bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
-        Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+        let lines = bytes
+            .split_inclusive(|&byte| byte == b'\n')
+            .filter(|line| line.ends_with(b"\n"));
+        Ok(lines
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect())
     }
 }

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use super::{Focus, Gantt, WriteError, sheet::Sheet, table::decimal, trace::Trace};
-use crate::engine::{CoreTime, CoreUse, DecisionRecord, Detail, InstanceRecord, JobRecord, PoolSeries, Recorder};
+use crate::engine::{
+    CoreTime, CoreUse, DecisionRecord, Detail, InstanceRecord, JobRecord, PoolSeries, Recorder,
+};
 
 /// Batsim's, so that evalys loads the file, and then our own.
 const JOB_COLUMNS: &str = "job_id,workload_name,submission_time,requested_number_of_resources,\
@@ -55,7 +57,9 @@ impl<'a, P> RecordFiles<'a, P> {
         let sheet = |least, name, columns| {
             (recording.detail >= least).then(|| Sheet::create(folder.join(name), columns))
         };
-        let trace = recording.has_trace.then(|| Trace::create(folder.join("trace.json")));
+        let trace = recording
+            .has_trace
+            .then(|| Trace::create(folder.join("trace.json")));
         Ok(RecordFiles {
             recording,
             workload: workload.to_owned(),
@@ -92,7 +96,9 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
 
     fn job(&mut self, job: &JobRecord) {
         let focus = &self.recording.focus;
-        if !focus.has_instance(job.instance) || !focus.has_time(job.start.unwrap_or(job.end), job.end) {
+        if !focus.has_instance(job.instance)
+            || !focus.has_time(job.start.unwrap_or(job.end), job.end)
+        {
             return;
         }
         self.gantt.iter_mut().for_each(|gantt| gantt.add(job));
@@ -128,7 +134,9 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
         if !focus.has_instance(decision.instance) || !focus.has_time(decision.time, decision.time) {
             return;
         }
-        self.trace.iter_mut().for_each(|trace| trace.decision(decision));
+        self.trace
+            .iter_mut()
+            .for_each(|trace| trace.decision(decision));
         let Some(sheet) = &mut self.decisions else {
             return;
         };
@@ -194,7 +202,10 @@ pub(crate) fn write_pools(folder: &Path, pools: &[PoolSeries]) -> Result<(), Wri
     let mut sheet = Sheet::create(folder.join("pools.csv"), POOL_COLUMNS)?;
     for series in pools {
         for &(time, drawn) in &series.points {
-            sheet.time(time).label(&series.subsystem).label(&series.pool);
+            sheet
+                .time(time)
+                .label(&series.subsystem)
+                .label(&series.pool);
             sheet
                 .count(drawn)
                 .count(series.size)
@@ -210,7 +221,10 @@ pub(crate) fn write_profiles<'a>(
     folder: &Path,
     profiles: impl Iterator<Item = (String, u32, &'a str, &'a CoreTime)>,
 ) -> Result<(), WriteError> {
-    let columns = format!("instance,group,outlier,{}", CoreUse::ALL.map(CoreUse::column).join(","));
+    let columns = format!(
+        "instance,group,outlier,{}",
+        CoreUse::ALL.map(CoreUse::column).join(",")
+    );
     let mut sheet = Sheet::create(folder.join("profiles.csv"), &columns)?;
     for (name, group, outlier, time) in profiles {
         sheet.text(&name).count(group).text(outlier);

@@ -126,7 +126,9 @@ pub(crate) fn timing_row(run: usize, wall: Duration, outcome: &Outcome) -> Row {
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
 pub(super) fn inert(text: &str) -> Cow<'_, str> {
-    let is_formula = text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']);
+    let is_formula = text
+        .trim_start_matches(' ')
+        .starts_with(['=', '+', '-', '@', '\t', '\r']);
     match is_formula && !text.parse().is_ok_and(f64::is_finite) {
         true => format!("'{text}").into(),
         false => text.into(),

@@ -46,7 +46,12 @@ impl Trace {
 
     /// A job is drawn on the first of its cores.
     pub(super) fn job(&mut self, job: &JobRecord) {
-        let first_core = job.resources.ranges().into_iter().next().map(|range| *range.start());
+        let first_core = job
+            .resources
+            .ranges()
+            .into_iter()
+            .next()
+            .map(|range| *range.start());
         if let (Some(start), Some(core)) = (job.start, first_core) {
             let facts = json!({
                 "cores": job.cores,
@@ -54,16 +59,32 @@ impl Trace {
                 "state": job.state.name(),
             });
             let name = format!("job {}", job.name);
-            self.slice((job.instance, core + 1), &name, (start, job.end - start), facts);
+            self.slice(
+                (job.instance, core + 1),
+                &name,
+                (start, job.end - start),
+                facts,
+            );
         }
     }
 
     pub(super) fn decision(&mut self, decision: &DecisionRecord) {
         let facts = json!({"job": decision.job.to_string(), "vertices": decision.effort.modelled});
-        self.slice((decision.instance, 0), decision.outcome, (decision.time, decision.charged), facts);
+        self.slice(
+            (decision.instance, 0),
+            decision.outcome,
+            (decision.time, decision.charged),
+            facts,
+        );
     }
 
-    fn slice(&mut self, (instance, thread): (&str, u64), name: &str, (start, length): (Time, Delay), facts: Value) {
+    fn slice(
+        &mut self,
+        (instance, thread): (&str, u64),
+        name: &str,
+        (start, length): (Time, Delay),
+        facts: Value,
+    ) {
         let known = self.processes.get(instance).copied();
         let process = known.unwrap_or(self.processes.len() + 1);
         let naming = |what, name| json!({"ph": "M", "pid": process, "tid": thread, "name": what, "args": {"name": name}});
@@ -72,7 +93,9 @@ impl Trace {
             self.event(&naming("process_name", format!("instance {instance}")));
         }
         if self.threads.insert((process, thread)) {
-            let name = thread.checked_sub(1).map_or("scheduler".to_owned(), |core| format!("core {core}"));
+            let name = thread
+                .checked_sub(1)
+                .map_or("scheduler".to_owned(), |core| format!("core {core}"));
             self.event(&naming("thread_name", name));
         }
         let micros = |nanos: u64| nanos as f64 / 1e3;
@@ -90,7 +113,10 @@ impl Trace {
     }
 
     pub(super) fn close(mut self) -> Result<(), WriteError> {
-        let ended = self.out.write_all(b"\n]}\n").and_then(|()| self.out.flush());
+        let ended = self
+            .out
+            .write_all(b"\n]}\n")
+            .and_then(|()| self.out.flush());
         (self.error.map_or(ended, Err)).map_err(|cause| WriteError::new(&self.path, cause))
     }
 }

@@ -278,13 +278,11 @@ impl Charts<'_> {
                     .pools
                     .iter()
                     .find(|s| (&s.subsystem, s.size) == (&first.subsystem, first.size));
-                curves.extend(same.map(|series| {
-                    Curve {
-                        label: describe(run, &keys),
-                        series: curves.len(),
-                        look: Look::Steps,
-                        points: series.points.clone(),
-                    }
+                curves.extend(same.map(|series| Curve {
+                    label: describe(run, &keys),
+                    series: curves.len(),
+                    look: Look::Steps,
+                    points: series.points.clone(),
                 }));
             }
             let end = curves
@@ -322,7 +320,11 @@ impl Charts<'_> {
 
 fn bar(entrant: &Entrant, column: &str) -> Option<Mark> {
     let (value, margin) = (entrant.mean(column)?, entrant.margin(column).unwrap_or(0.0));
-    Some(Mark::Bar { value, least: (value - margin).max(0.0), most: value + margin })
+    Some(Mark::Bar {
+        value,
+        least: (value - margin).max(0.0),
+        most: value + margin,
+    })
 }
 
 fn heights(curves: &[Curve]) -> impl Iterator<Item = f64> {

@@ -196,11 +196,15 @@ impl Study {
     }
 
     pub(super) fn check_chart_columns(&self, known: &[&str]) -> Result<(), InputError> {
-        let unknown = self.chart_columns.iter().find(|(column, _)| !known.contains(&&**column));
+        let unknown = self
+            .chart_columns
+            .iter()
+            .find(|(column, _)| !known.contains(&&**column));
         let (Some((column, line)), Some(source)) = (unknown, &self.source) else {
             return Ok(());
         };
-        let problem = format!("a chart names `{column}`, which is no column of runs.csv or timing.csv");
+        let problem =
+            format!("a chart names `{column}`, which is no column of runs.csv or timing.csv");
         let error = InputError::new(problem, suggest(column, known.iter().copied()));
         Err(error.at_line(*line).in_file(&source.name()))
     }

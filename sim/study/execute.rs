@@ -79,19 +79,35 @@ impl Execution<'_> {
         let mut manifest = Manifest::new(self)?;
         let (mut finished, published) = self.earlier_runs(&manifest)?;
         let mut done: BTreeSet<usize> = finished.iter().map(|run| run.run).collect();
-        let published: Vec<_> = published.into_iter().filter(|run| done.insert(run.run)).collect();
-        let pending: Vec<usize> = self.shard.runs(self.plan.len()).filter(|run| !done.contains(run)).collect();
+        let published: Vec<_> = published
+            .into_iter()
+            .filter(|run| done.insert(run.run))
+            .collect();
+        let pending: Vec<usize> = self
+            .shard
+            .runs(self.plan.len())
+            .filter(|run| !done.contains(run))
+            .collect();
         if self.plan.len() > 1 {
             self.plan.check_trees(&pending)?;
         }
-        log::info!("{} runs to do, and {} kept from before", pending.len(), done.len());
+        log::info!(
+            "{} runs to do, and {} kept from before",
+            pending.len(),
+            done.len()
+        );
         (self.progress)(1000 * done.len() as u64);
 
         let workshop = self.open(&manifest)?;
-        published.iter().try_for_each(|run| workshop.journal.append(run))?;
+        published
+            .iter()
+            .try_for_each(|run| workshop.journal.append(run))?;
         finished.extend(published);
         // Handing runs out in order, one at a time, keeps every thread busy to the end.
-        let attempts = pending.into_iter().par_bridge().filter_map(|index| self.attempt(index, &workshop));
+        let attempts = pending
+            .into_iter()
+            .par_bridge()
+            .filter_map(|index| self.attempt(index, &workshop));
         let mut setbacks = Vec::new();
         for attempt in attempts.collect::<Vec<_>>() {
             match attempt {
@@ -103,7 +119,9 @@ impl Execution<'_> {
             return Err(error.into());
         }
         setbacks.sort_by_key(|(failed, _)| failed.run);
-        if finished.is_empty() && let Some(error) = setbacks.first_mut().and_then(|(_, error)| error.take()) {
+        if finished.is_empty()
+            && let Some(error) = setbacks.first_mut().and_then(|(_, error)| error.take())
+        {
             workshop.staging.discard();
             return Err(error);
         }
@@ -114,7 +132,10 @@ impl Execution<'_> {
     }
 
     /// The runs that can be kept: those of a sweep that was cut short, and those of one that ended.
-    fn earlier_runs(&self, manifest: &Manifest) -> Result<(Vec<Finished>, Vec<Finished>), InputError> {
+    fn earlier_runs(
+        &self,
+        manifest: &Manifest,
+    ) -> Result<(Vec<Finished>, Vec<Finished>), InputError> {
         if !self.resumes {
             return Ok(Default::default());
         }
@@ -132,7 +153,10 @@ impl Execution<'_> {
         for folder in &others {
             if let Some(difference) = difference(folder)? {
                 return Err(InputError::new(
-                    format!("`{}` holds another sweep: {difference}", self.destination.display()),
+                    format!(
+                        "`{}` holds another sweep: {difference}",
+                        self.destination.display()
+                    ),
                     "repeat the command that began it, or choose another --out",
                 ));
             }
@@ -140,24 +164,43 @@ impl Execution<'_> {
         if others.is_empty() && !ours.exists() {
             Staging::check_vacant(self.destination)?;
         }
-        let read = |folder, is_ours| if is_ours { Journal::read(folder) } else { Ok(Vec::new()) };
+        let read = |folder, is_ours| {
+            if is_ours {
+                Journal::read(folder)
+            } else {
+                Ok(Vec::new())
+            }
+        };
         let is_published = matches!(difference(self.destination), Ok(None));
-        Ok((read(&ours, is_begun)?, read(self.destination, is_published)?))
+        Ok((
+            read(&ours, is_begun)?,
+            read(self.destination, is_published)?,
+        ))
     }
 
     fn open(&self, manifest: &Manifest) -> Result<Workshop, WriteError> {
         let staging = match self.layout {
             Layout::Single => Staging::new(self.destination)?,
             Layout::Sweep => {
-                let is_ours = |found: Manifest| (&found.fingerprint, found.shard) == (&manifest.fingerprint, self.shard);
-                let keeps_runs = self.resumes && Manifest::read(self.destination).is_ok_and(is_ours);
+                let is_ours = |found: Manifest| {
+                    (&found.fingerprint, found.shard) == (&manifest.fingerprint, self.shard)
+                };
+                let keeps_runs =
+                    self.resumes && Manifest::read(self.destination).is_ok_and(is_ours);
                 Staging::lasting(self.destination, &manifest.fingerprint, keeps_runs)?
             }
         };
         let top = staging.folder(Path::new(""))?;
         let journal = Journal::open(&top, self.resumes)?;
-        write_whole(&top.join(MANIFEST), format!("{:#}\n", manifest.json()).as_bytes())?;
-        Ok(Workshop { staging, journal, stoppage: OnceLock::new() })
+        write_whole(
+            &top.join(MANIFEST),
+            format!("{:#}\n", manifest.json()).as_bytes(),
+        )?;
+        Ok(Workshop {
+            staging,
+            journal,
+            stoppage: OnceLock::new(),
+        })
     }
 
     /// `None` if the sweep has stopped.
@@ -166,9 +209,15 @@ impl Execution<'_> {
             return None;
         }
         let has_folder = self.layout == Layout::Sweep && self.recording.has_files();
-        let relative = if has_folder { Path::new("runs").join(index.to_string()) } else { PathBuf::new() };
+        let relative = if has_folder {
+            Path::new("runs").join(index.to_string())
+        } else {
+            PathBuf::new()
+        };
         telemetry::RUN.set(Some(index));
-        let attempt = catch_unwind(AssertUnwindSafe(|| self.run_one(index, &relative, workshop)));
+        let attempt = catch_unwind(AssertUnwindSafe(|| {
+            self.run_one(index, &relative, workshop)
+        }));
         let error = match attempt {
             // It may have been cut short, and must not be kept as if it were whole.
             _ if workshop.stoppage.get().is_some() => return None,
@@ -184,41 +233,80 @@ impl Execution<'_> {
         if has_folder && let Ok(folder) = workshop.staging.folder(&relative) {
             let _the_run_has_failed_anyway = fs::remove_dir_all(folder);
         }
-        let message = error.as_ref().map_or("it met a bug in hiersim".to_owned(), ToString::to_string);
+        let message = error
+            .as_ref()
+            .map_or("it met a bug in hiersim".to_owned(), ToString::to_string);
         log::error!("the run failed: {message}");
-        Some(Err((FailedRun { run: index, error: message }, error)))
+        Some(Err((
+            FailedRun {
+                run: index,
+                error: message,
+            },
+            error,
+        )))
     }
 
-    fn run_one(&self, index: usize, relative: &Path, workshop: &Workshop) -> Result<Finished, StudyError> {
+    fn run_one(
+        &self,
+        index: usize,
+        relative: &Path,
+        workshop: &Workshop,
+    ) -> Result<Finished, StudyError> {
         let (run, recording) = (self.plan.run(index)?, &self.recording);
         let folder = workshop.staging.folder(relative)?;
         let mut reported = 0;
         let report = |ended: u64, total: Option<u64>| {
-            let done = total.map_or(0, |total| (ended * 1000 / total.max(1)).clamp(reported, 1000));
+            let done = total.map_or(0, |total| {
+                (ended * 1000 / total.max(1)).clamp(reported, 1000)
+            });
             (self.progress)(done - std::mem::replace(&mut reported, done));
             workshop.stoppage.get().is_none()
         };
-        let (is_diagnosed, has_tables) = (self.plan.len() <= MOST_DIAGNOSED_RUNS, recording.detail > Detail::Summary);
+        let (is_diagnosed, has_tables) = (
+            self.plan.len() <= MOST_DIAGNOSED_RUNS,
+            recording.detail > Detail::Summary,
+        );
         let workload = run.simulation.workload.name();
-        let mut files = RecordFiles::create(&folder, recording, workload, is_diagnosed || has_tables, report)?;
+        let mut files = RecordFiles::create(
+            &folder,
+            recording,
+            workload,
+            is_diagnosed || has_tables,
+            report,
+        )?;
         let began = Instant::now();
         let mut outcome = run.simulation.run_with(&mut files)?;
         let gantt = files.close()?;
         let wall = began.elapsed();
 
         let peers = Peers::new(&outcome);
-        let unknown = recording.focus.watched().iter().filter(|name| has_tables && peers.find(name).is_none());
-        let unknown: Vec<_> = unknown.map(|name| format!("--watch names {name}, which the tree lacks")).collect();
+        let unknown = recording
+            .focus
+            .watched()
+            .iter()
+            .filter(|name| has_tables && peers.find(name).is_none());
+        let unknown: Vec<_> = unknown
+            .map(|name| format!("--watch names {name}, which the tree lacks"))
+            .collect();
         if has_tables {
-            write_profiles(&folder, peers.rows().filter(|(name, ..)| recording.focus.has_instance(name)))?;
+            write_profiles(
+                &folder,
+                peers
+                    .rows()
+                    .filter(|(name, ..)| recording.focus.has_instance(name)),
+            )?;
         }
-        let diagnosis = is_diagnosed.then(|| Diagnosis::new(&outcome, &peers, &recording.focus, gantt));
+        let diagnosis =
+            is_diagnosed.then(|| Diagnosis::new(&outcome, &peers, &recording.focus, gantt));
         if has_tables && !outcome.pools.is_empty() {
             write_pools(&folder, &outcome.pools)?;
         }
         (self.progress)(1000 - reported);
         outcome.warnings.extend(unknown);
-        outcome.warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        outcome
+            .warnings
+            .iter()
+            .for_each(|warning| log::warn!("{warning}"));
         let (summary, seconds) = (&outcome.summary, wall.as_secs_f64());
         log::info!(
             time = summary.total_s, instance = 0;
@@ -229,7 +317,12 @@ impl Execution<'_> {
             run: index,
             row: run_row(index, &run.settings, &outcome),
             timing: timing_row(index, wall, &outcome),
-            pools: outcome.pools.into_iter().filter(|_| index < MOST_POOL_RUNS).map(Into::into).collect(),
+            pools: outcome
+                .pools
+                .into_iter()
+                .filter(|_| index < MOST_POOL_RUNS)
+                .map(Into::into)
+                .collect(),
             warnings: outcome.warnings,
             diagnosis,
         })

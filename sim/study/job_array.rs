@@ -31,14 +31,26 @@ impl JobArray {
             Scheduler::Slurm => ("SLURM_ARRAY_TASK_ID", "sbatch"),
             Scheduler::Flux => ("FLUX_JOB_CC", "flux submit"),
         };
-        let start = format!("cd {} && exec {}", quote(&self.working_folder)?, quote(&self.program)?);
-        let words = |words: &[String]| words.iter().map(|word| Ok(format!(" {}", quote(word)?))).collect::<Result<String, InputError>>();
+        let start = format!(
+            "cd {} && exec {}",
+            quote(&self.working_folder)?,
+            quote(&self.program)?
+        );
+        let words = |words: &[String]| {
+            words
+                .iter()
+                .map(|word| Ok(format!(" {}", quote(word)?)))
+                .collect::<Result<String, InputError>>()
+        };
         let out = quote(&self.destination)?;
         let sweep = quote(&format!(
             "{start} sweep --resume --no-report --threads {cores} --shard \"${index}/{shards}\" --out {out}/shards/\"${index}\"{}",
             words(&self.sweep_arguments)?
         ))?;
-        let merge = quote(&format!("{start} merge {out}/shards/* --out {out}{}", words(&self.merge_arguments)?))?;
+        let merge = quote(&format!(
+            "{start} merge {out}/shards/* --out {out}{}",
+            words(&self.merge_arguments)?
+        ))?;
         let submission = match self.scheduler {
             Scheduler::Slurm => format!(
                 r#"array=$(sbatch --parsable --job-name=hiersim --array=0-{last} --cpus-per-task={cores} \

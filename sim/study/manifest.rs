@@ -32,7 +32,9 @@ impl FromStr for Shard {
     type Err = InputError;
 
     fn from_str(text: &str) -> Result<Shard, InputError> {
-        let numbers = text.split_once('/').and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+        let numbers = text
+            .split_once('/')
+            .and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
         match numbers {
             Some((index, count)) if index < count => Ok(Shard { index, count }),
             _ => Err(InputError::new(
@@ -92,11 +94,26 @@ impl Manifest {
         }
         contents.sort();
         // Shards may reach the same file by different paths.
-        let portable = |value: &String| plan.sources.get(value).map_or(value.clone(), Source::label);
-        let values: Vec<(_, Vec<_>)> = given().map(|(key, axis)| (key, axis.values.iter().map(portable).collect())).collect();
+        let portable =
+            |value: &String| plan.sources.get(value).map_or(value.clone(), Source::label);
+        let values: Vec<(_, Vec<_>)> = given()
+            .map(|(key, axis)| (key, axis.values.iter().map(portable).collect()))
+            .collect();
         let (version, focus) = (env!("CARGO_PKG_VERSION"), recording.focus.to_string());
-        let command = if execution.layout == Layout::Single { "run" } else { "sweep" };
-        let identity = json!([version, command, values, contents, recording.detail.name(), focus, recording.has_trace]);
+        let command = if execution.layout == Layout::Single {
+            "run"
+        } else {
+            "sweep"
+        };
+        let identity = json!([
+            version,
+            command,
+            values,
+            contents,
+            recording.detail.name(),
+            focus,
+            recording.has_trace
+        ]);
         let trace = |workload: &crate::workload::Workload| {
             Some(json!({"workload": workload.name(), "rows": workload.row_counts()?}))
         };
@@ -107,12 +124,17 @@ impl Manifest {
             command: command.to_owned(),
             title: plan.study.title.clone(),
             note: plan.study.note.clone(),
-            fingerprint: Sha256::digest(identity.to_string()).iter().map(|byte| format!("{byte:02x}")).collect(),
+            fingerprint: Sha256::digest(identity.to_string())
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect(),
             runs: plan.len(),
             shard: execution.shard,
             record: recording.detail.name().to_owned(),
             focus,
-            settings: given().map(|(key, axis)| (key.clone(), json!(axis.values))).collect(),
+            settings: given()
+                .map(|(key, axis)| (key.clone(), json!(axis.values)))
+                .collect(),
             varied: plan.varied().into_iter().map(str::to_owned).collect(),
             charts: plan.study.charts.clone(),
             inputs,
@@ -126,7 +148,10 @@ impl Manifest {
         let path = folder.join(MANIFEST);
         let text = fs::read(&path).map_err(|cause| InputError::unreadable(&path, &cause))?;
         let damaged = |cause: serde_json::Error| {
-            InputError::new(format!("it is not a manifest of hiersim: {cause}"), "name a folder that `run`, `sweep` or `merge` wrote")
+            InputError::new(
+                format!("it is not a manifest of hiersim: {cause}"),
+                "name a folder that `run`, `sweep` or `merge` wrote",
+            )
         };
         let parse = || {
             let value: Value = serde_json::from_slice(&text).map_err(damaged)?;
@@ -135,7 +160,10 @@ impl Manifest {
             manifest.shard.to_string().parse::<Shard>()?;
             match manifest.runs.max(manifest.shard.count) <= super::plan::MOST_RUNS {
                 true => Ok(manifest),
-                false => Err(InputError::new("it has more runs or shards than a sweep can have", "run the sweep again")),
+                false => Err(InputError::new(
+                    "it has more runs or shards than a sweep can have",
+                    "run the sweep again",
+                )),
             }
         };
         parse().map_err(|error: InputError| error.in_file(&path.display().to_string()))
@@ -145,11 +173,22 @@ impl Manifest {
     pub(super) fn difference_from(&self, other: &Manifest) -> Option<String> {
         let mut keys = self.settings.keys().chain(other.settings.keys());
         let setting = keys.find(|&key| self.settings.get(key) != other.settings.get(key));
-        let shown = |manifest: &Manifest, key| manifest.settings.get(key).map_or("not set".to_owned(), Value::to_string);
+        let shown = |manifest: &Manifest, key| {
+            manifest
+                .settings
+                .get(key)
+                .map_or("not set".to_owned(), Value::to_string)
+        };
         Some(match setting {
             _ if self.fingerprint == other.fingerprint => return None,
-            Some(key) => format!("its `{key}` is {} and not {}", shown(self, key), shown(other, key)),
-            None if self.tool_version != other.tool_version => format!("hiersim {} wrote it", self.tool_version),
+            Some(key) => format!(
+                "its `{key}` is {} and not {}",
+                shown(self, key),
+                shown(other, key)
+            ),
+            None if self.tool_version != other.tool_version => {
+                format!("hiersim {} wrote it", self.tool_version)
+            }
             None if self.inputs != other.inputs => "an input file has changed".to_owned(),
             None => "it records other detail".to_owned(),
         })

@@ -13,10 +13,18 @@ use crate::{
 
 const MOST_NAMED: usize = 20;
 
-pub(crate) fn merge(folders: &[PathBuf], destination: &Path, has_report: bool) -> Result<Results, StudyError> {
+pub(crate) fn merge(
+    folders: &[PathBuf],
+    destination: &Path,
+    has_report: bool,
+) -> Result<Results, StudyError> {
     // A shard whose job never ran has no manifest, and is named below as missing.
-    let (present, absent): (Vec<_>, Vec<_>) = folders.iter().partition(|folder| folder.join(MANIFEST).exists());
-    let shards = present.iter().map(|&folder| Ok((folder, Results::read(folder)?)));
+    let (present, absent): (Vec<_>, Vec<_>) = folders
+        .iter()
+        .partition(|folder| folder.join(MANIFEST).exists());
+    let shards = present
+        .iter()
+        .map(|&folder| Ok((folder, Results::read(folder)?)));
     let shards = shards.collect::<Result<Vec<_>, InputError>>()?;
     check(&shards, &absent)?;
 
@@ -37,14 +45,20 @@ pub(crate) fn merge(folders: &[PathBuf], destination: &Path, has_report: bool) -
     manifest.failures.sort_by_key(|failed| failed.run);
     let mut results = Results::new(manifest, finished);
     let journal = Journal::open(&staging.folder(Path::new(""))?, false)?;
-    results.finished.iter().try_for_each(|run| journal.append(run))?;
+    results
+        .finished
+        .iter()
+        .try_for_each(|run| journal.append(run))?;
     results.publish(staging, has_report)?;
     Ok(results)
 }
 
 fn check(shards: &[(&PathBuf, Results)], absent: &[&PathBuf]) -> Result<(), InputError> {
-    let no_results = absent.first().map(|folder| format!("`{}` has no finished results", folder.display()));
-    let remedy = "name the folders that `sweep --shard` wrote, and complete unfinished ones with --resume";
+    let no_results = absent
+        .first()
+        .map(|folder| format!("`{}` has no finished results", folder.display()));
+    let remedy =
+        "name the folders that `sweep --shard` wrote, and complete unfinished ones with --resume";
     let Some((first_folder, first)) = shards.first() else {
         return Err(InputError::new(no_results.unwrap_or_default(), remedy));
     };
@@ -57,25 +71,39 @@ fn check(shards: &[(&PathBuf, Results)], absent: &[&PathBuf]) -> Result<(), Inpu
         } else if let Some(difference) = manifest.difference_from(&first.manifest) {
             format!("`{this}` is of a different study from `{that}`: {difference}")
         } else if shard.count != count {
-            format!("`{this}` is one of {} shards, and `{that}` one of {count}", shard.count)
+            format!(
+                "`{this}` is one of {} shards, and `{that}` one of {count}",
+                shard.count
+            )
         } else if let Some(other) = holders[shard.index].replace(folder) {
             format!("`{}` and `{this}` both hold shard {shard}", other.display())
         } else {
             continue;
         };
-        return Err(InputError::new(problem, "name each shard of one sweep once"));
+        return Err(InputError::new(
+            problem,
+            "name each shard of one sweep once",
+        ));
     }
     let missing = (0..count).filter(|&index| holders[index].is_none());
-    let names: Vec<String> = missing.map(|index| Shard { index, count }.to_string()).collect();
+    let names: Vec<String> = missing
+        .map(|index| Shard { index, count }.to_string())
+        .collect();
     if names.is_empty() {
         return no_results.map_or(Ok(()), |problem| Err(InputError::new(problem, remedy)));
     }
-    let mut problem = format!("missing shards: {}", names[..names.len().min(MOST_NAMED)].join(", "));
+    let mut problem = format!(
+        "missing shards: {}",
+        names[..names.len().min(MOST_NAMED)].join(", ")
+    );
     if names.len() > MOST_NAMED {
         problem += &format!(" and {} more", names.len() - MOST_NAMED);
     }
     problem.extend(no_results.map(|reason| format!(" ({reason})")));
-    Err(InputError::new(problem, "run each with `sweep --shard I/N --resume`, and name its folder here"))
+    Err(InputError::new(
+        problem,
+        "run each with `sweep --shard I/N --resume`, and name its folder here",
+    ))
 }
 
 fn copy_files(from: &Path, to: &Path) -> Result<(), WriteError> {

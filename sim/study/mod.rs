@@ -24,7 +24,7 @@ pub(crate) use advice::{Advice, LaunchPlan};
 pub(crate) use definition::Study;
 pub(crate) use diagnosis::{account, bottleneck};
 pub(crate) use execute::{Execution, Layout, StudyError};
-pub(crate) use job_array::{JobArray, Scheduler};
+pub(crate) use job_array::JobArray;
 pub(crate) use manifest::Shard;
 pub(crate) use merge::merge;
 pub(crate) use plan::Plan;

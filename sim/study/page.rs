@@ -10,8 +10,18 @@ const MOST_NOTES: usize = 20;
 /// With the entrants and the figures, this keeps the page under 5 MB.
 const MOST_DIAGNOSIS_BYTES: usize = 2_500_000;
 const COLUMNS: [&str; 12] = [
-    "makespan_s", "throughput_jobs_per_s", "utilization", "mean_wait_s", "lower_bound_s", "jobs",
-    "completed", "killed", "rejected", "leaves", "levels", "machine_cores",
+    "makespan_s",
+    "throughput_jobs_per_s",
+    "utilization",
+    "mean_wait_s",
+    "lower_bound_s",
+    "jobs",
+    "completed",
+    "killed",
+    "rejected",
+    "leaves",
+    "levels",
+    "machine_cores",
 ];
 
 impl Entrant<'_> {
@@ -42,22 +52,38 @@ pub(super) fn data(results: &Results) -> Value {
     let total: usize = rankings.iter().map(|(_, entrants)| entrants.len()).sum();
     rankings.truncate(MOST_ENTRANTS);
     let each = MOST_ENTRANTS / rankings.len().max(1);
-    rankings.iter_mut().for_each(|(_, entrants)| entrants.truncate(each));
+    rankings
+        .iter_mut()
+        .for_each(|(_, entrants)| entrants.truncate(each));
 
     // The best of every ranking is diagnosed first, by its first seed.
     let (mut diagnoses, mut bytes) = (serde_json::Map::new(), 0);
-    let in_turn = (0..each).flat_map(|place| rankings.iter().filter_map(move |(_, entrants)| entrants.get(place)));
+    let in_turn = (0..each).flat_map(|place| {
+        rankings
+            .iter()
+            .filter_map(move |(_, entrants)| entrants.get(place))
+    });
     for run in in_turn.map(|entrant| entrant.runs[0]) {
         // Going through text keeps a 32-bit number as short as it was written.
         let text = serde_json::to_string(&run.diagnosis).unwrap_or_default();
         if bytes + text.len() <= MOST_DIAGNOSIS_BYTES {
             bytes += text.len();
-            diagnoses.insert(run.run.to_string(), serde_json::from_str(&text).unwrap_or_default());
+            diagnoses.insert(
+                run.run.to_string(),
+                serde_json::from_str(&text).unwrap_or_default(),
+            );
         }
     }
 
-    let failures = manifest.failures.iter().map(|failed| format!("Run {} failed: {}", failed.run, failed.error));
-    let warnings = results.finished.iter().flat_map(|run| run.warnings.iter().map(|warning| format!("Run {}: {warning}", run.run)));
+    let failures = manifest
+        .failures
+        .iter()
+        .map(|failed| format!("Run {} failed: {}", failed.run, failed.error));
+    let warnings = results.finished.iter().flat_map(|run| {
+        run.warnings
+            .iter()
+            .map(|warning| format!("Run {}: {warning}", run.run))
+    });
     let ranking = |(problem, entrants): &(String, Vec<Entrant>)| {
         let entrant = |entrant: &Entrant| {
             let mut value = entrant.json();
@@ -67,7 +93,11 @@ pub(super) fn data(results: &Results) -> Value {
         };
         json!({"problem": problem, "entrants": entrants.iter().map(entrant).collect::<Vec<_>>()})
     };
-    let values = |values: &Value| values.as_array().map(|all| all.iter().take(MOST_NOTES + 1).cloned().collect::<Vec<_>>());
+    let values = |values: &Value| {
+        values
+            .as_array()
+            .map(|all| all.iter().take(MOST_NOTES + 1).cloned().collect::<Vec<_>>())
+    };
     json!({
         "title": manifest.title,
         "note": manifest.note,

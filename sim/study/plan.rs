@@ -79,14 +79,33 @@ impl Plan {
     /// Builds each distinct tree of these runs, to refuse one that does not fit before any starts.
     pub(crate) fn check_trees(&self, runs: &[usize]) -> Result<(), InputError> {
         let shapes_tree = |key: &str| {
-            ["machine", "shape", "cost", "match_subsystems", "prune_filters", "tune.cores.reserved"].contains(&key)
+            [
+                "machine",
+                "shape",
+                "cost",
+                "match_subsystems",
+                "prune_filters",
+                "tune.cores.reserved",
+            ]
+            .contains(&key)
         };
-        let positions: Vec<usize> = (0..self.axes.len()).filter(|&at| shapes_tree(&self.axes[at].0)).collect();
+        let positions: Vec<usize> = (0..self.axes.len())
+            .filter(|&at| shapes_tree(&self.axes[at].0))
+            .collect();
         let mut seen = BTreeSet::new();
-        let is_new = |&run: &usize| seen.insert(positions.iter().map(|&at| self.runs[run][at]).collect::<Vec<_>>());
+        let is_new = |&run: &usize| {
+            seen.insert(
+                positions
+                    .iter()
+                    .map(|&at| self.runs[run][at])
+                    .collect::<Vec<_>>(),
+            )
+        };
         let distinct: Vec<usize> = runs.iter().copied().filter(is_new).collect();
         let refusal = distinct.into_par_iter().find_map_first(|index| {
-            self.run(index).and_then(|run| run.simulation.check_tree()).err()
+            self.run(index)
+                .and_then(|run| run.simulation.check_tree())
+                .err()
         });
         let axis = &self.axes[self.position("shape")].1;
         refusal.map_or(Ok(()), |error| Err(self.study.locate(axis, error)))
@@ -94,13 +113,23 @@ impl Plan {
 
     /// The values of a setting, with `auto` replaced.
     pub(crate) fn values(&self, key: &str) -> &[String] {
-        self.axes.iter().find(|(known, _)| known == key).map_or(&[], |(_, axis)| &axis.values)
+        self.axes
+            .iter()
+            .find(|(known, _)| known == key)
+            .map_or(&[], |(_, axis)| &axis.values)
     }
 
     fn check_charts(&self) -> Result<(), InputError> {
         let outcome = Outcome::default();
-        let rows = [run_row(0, &self.run(0)?.settings, &outcome), timing_row(0, Duration::ZERO, &outcome)];
-        let columns: Vec<&str> = rows.iter().flat_map(Row::cells).map(|(column, _)| column).collect();
+        let rows = [
+            run_row(0, &self.run(0)?.settings, &outcome),
+            timing_row(0, Duration::ZERO, &outcome),
+        ];
+        let columns: Vec<&str> = rows
+            .iter()
+            .flat_map(Row::cells)
+            .map(|(column, _)| column)
+            .collect();
         self.study.check_chart_columns(&columns)
     }
 

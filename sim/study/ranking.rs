@@ -52,7 +52,9 @@ impl Entrant<'_> {
         let by_seed: FxHashMap<&str, f64> = (other.runs.iter())
             .filter_map(|run| Some((run.row.text("seed"), run.row.number("makespan_s")?)))
             .collect();
-        let gap = |run: &&Finished| Some(run.row.number("makespan_s")? - by_seed.get(run.row.text("seed"))?);
+        let gap = |run: &&Finished| {
+            Some(run.row.number("makespan_s")? - by_seed.get(run.row.text("seed"))?)
+        };
         let gaps: Vec<f64> = self.runs.iter().filter_map(gap).collect();
         let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
         mean.abs() <= margin(&gaps).unwrap_or(0.0)
@@ -61,7 +63,8 @@ impl Entrant<'_> {
     /// As a table shows it: `2`, `2=` for a tie, or `-`.
     pub(crate) fn place(&self) -> String {
         let tie = if self.is_tied { "=" } else { "" };
-        self.rank.map_or("-".to_owned(), |rank| format!("{rank}{tie}"))
+        self.rank
+            .map_or("-".to_owned(), |rank| format!("{rank}{tie}"))
     }
 
     /// A shape that sheds jobs finishes early for the wrong reason.
@@ -83,8 +86,8 @@ pub(super) fn group<'a>(
                 groups.push(Entrant {
                     label: label.clone(),
                     runs: Vec::new(),
- rank: None,
- is_tied: false,
+                    rank: None,
+                    is_tied: false,
                 });
                 groups.len() - 1
             });
@@ -115,8 +118,12 @@ pub(super) fn describe(run: &Finished, keys: &[&str]) -> String {
 /// One ranking for each problem, with its description. The shortest makespan comes first.
 ///
 /// Where the number of jobs varies, only the largest is ranked: the others are there for the curve.
-pub(super) fn rankings<'a>(varied: &[&str], finished: &'a [Finished]) -> Vec<(String, Vec<Entrant<'a>>)> {
-    let (problem, mut choices): (Vec<&str>, Vec<&str>) = varied.iter().partition(|key| PROBLEM.contains(key));
+pub(super) fn rankings<'a>(
+    varied: &[&str],
+    finished: &'a [Finished],
+) -> Vec<(String, Vec<Entrant<'a>>)> {
+    let (problem, mut choices): (Vec<&str>, Vec<&str>) =
+        varied.iter().partition(|key| PROBLEM.contains(key));
     choices.retain(|&key| key != "seed" && key != "shape");
     choices.push("shape");
     let most_jobs = finished
@@ -127,7 +134,9 @@ pub(super) fn rankings<'a>(varied: &[&str], finished: &'a [Finished]) -> Vec<(St
         .iter()
         .filter(|run| run.row.number("njobs") == most_jobs);
     let contests = group(largest, &problem).into_iter();
-    contests.map(|contest| (contest.label, rank(group(contest.runs, &choices), 0.0))).collect()
+    contests
+        .map(|contest| (contest.label, rank(group(contest.runs, &choices), 0.0)))
+        .collect()
 }
 
 /// Sorts entrants, and gives a rank to each that rejected no more jobs than are `excused`.
@@ -135,7 +144,10 @@ pub(super) fn rank(mut entrants: Vec<Entrant>, excused: f64) -> Vec<Entrant> {
     let excess = |entrant: &Entrant| (entrant.mean("rejected").unwrap_or(0.0) - excused).max(0.0);
     // Neither is negative, so their bits are in the order of their values.
     entrants.sort_by_cached_key(|entrant| {
-        (excess(entrant).to_bits(), entrant.mean("makespan_s").map(f64::to_bits))
+        (
+            excess(entrant).to_bits(),
+            entrant.mean("makespan_s").map(f64::to_bits),
+        )
     });
     let mut leader = 0;
     for index in 0..entrants.partition_point(|entrant| excess(entrant) == 0.0) {

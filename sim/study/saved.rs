@@ -36,7 +36,10 @@ pub(super) struct PoolDraw {
 
 impl From<PoolSeries> for PoolDraw {
     fn from(series: PoolSeries) -> PoolDraw {
-        let points = series.points.iter().map(|&(time, drawn)| (time.as_secs_f64(), drawn as f64));
+        let points = series
+            .points
+            .iter()
+            .map(|&(time, drawn)| (time.as_secs_f64(), drawn as f64));
         PoolDraw {
             points: points.collect(),
             subsystem: series.subsystem,
@@ -92,13 +95,21 @@ impl Results {
     /// Writes the tables beside the journal, and moves everything into place.
     pub(super) fn publish(&mut self, staging: Staging, has_report: bool) -> Result<(), WriteError> {
         let top = staging.folder(Path::new(""))?;
-        write_rows(&top.join("runs.csv"), self.finished.iter().map(|run| &run.row))?;
-        write_rows(&top.join("timing.csv"), self.finished.iter().map(|run| &run.timing))?;
+        write_rows(
+            &top.join("runs.csv"),
+            self.finished.iter().map(|run| &run.row),
+        )?;
+        write_rows(
+            &top.join("timing.csv"),
+            self.finished.iter().map(|run| &run.timing),
+        )?;
         if has_report {
             self.write_report(&top)?;
         }
         let warnings = self.finished.iter().flat_map(|run| {
-            run.warnings.iter().map(|warning| json!({"run": run.run, "warning": warning}))
+            run.warnings
+                .iter()
+                .map(|warning| json!({"run": run.run, "warning": warning}))
         });
         self.manifest.warnings = warnings.collect();
         staging.publish(&self.manifest.json())
@@ -110,11 +121,18 @@ impl Results {
             return Ok(());
         }
         let (figures, charts) = (charts::figures(self), folder.join("charts"));
-        let saved = fs::create_dir_all(&charts)
-            .and_then(|()| figures.par_iter().try_for_each(|figure| figure.save(&charts)));
+        let saved = fs::create_dir_all(&charts).and_then(|()| {
+            figures
+                .par_iter()
+                .try_for_each(|figure| figure.save(&charts))
+        });
         saved.map_err(|cause| WriteError::new(&charts, cause))?;
         let path = folder.join("report.html");
         let page = crate::report::page(&page::data(self), &figures);
-        write_whole(&path, page.map_err(|cause| WriteError::new(&path, cause))?.as_bytes())
+        write_whole(
+            &path,
+            page.map_err(|cause| WriteError::new(&path, cause))?
+                .as_bytes(),
+        )
     }
 }

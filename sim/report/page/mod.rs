@@ -8,7 +8,11 @@ use super::Figure;
 
 /// A figure that does not fit in this is left to `charts/`.
 const MOST_FIGURE_BYTES: usize = 1_500_000;
-const SCRIPTS: [&str; 3] = [include_str!("draw.js"), include_str!("instances.js"), include_str!("main.js")];
+const SCRIPTS: [&str; 3] = [
+    include_str!("draw.js"),
+    include_str!("instances.js"),
+    include_str!("main.js"),
+];
 
 /// The scripts put `data` on the page only as text nodes, and plotters escapes a figure's text.
 pub(crate) fn page(data: &Value, figures: &[Figure]) -> io::Result<String> {
@@ -17,7 +21,9 @@ pub(crate) fn page(data: &Value, figures: &[Figure]) -> io::Result<String> {
         let svg = figure.draw().svg()?;
         drawn += &match drawn.len() + svg.len() <= MOST_FIGURE_BYTES {
             true => format!("<figure>{svg}</figure>\n"),
-            false => "<p>One more chart is too large for this page, and is in charts/.</p>\n".to_owned(),
+            false => {
+                "<p>One more chart is too large for this page, and is in charts/.</p>\n".to_owned()
+            }
         };
     }
     // Without a `<`, nothing in the data can end its element.

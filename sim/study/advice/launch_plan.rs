@@ -38,16 +38,28 @@ impl LaunchPlan {
     pub(crate) fn new(advice: &Advice, best: &Entrant) -> Result<LaunchPlan, InputError> {
         let (row, machine) = (&best.runs[0].row, &advice.plan.machines[0]);
         let fan_outs = fan_outs(row.text("shape")).ok_or_else(|| {
-            InputError::new("the best shape is a hierarchy file already", "give that file to flux-hierarchy")
+            InputError::new(
+                "the best shape is a hierarchy file already",
+                "give that file to flux-hierarchy",
+            )
         })?;
         let levels = advice.plan.run(0)?.simulation.levels;
         let options = |level| {
-            let queue = advice.plan.values("queue_policy")[0].split(':').take(level + 1).last();
-            let queue = FLUX_QUEUE_POLICIES.into_iter().find(|known| queue.is_some_and(|name| name.trim().starts_with(known)));
+            let queue = advice.plan.values("queue_policy")[0]
+                .split(':')
+                .take(level + 1)
+                .last();
+            let queue = FLUX_QUEUE_POLICIES
+                .into_iter()
+                .find(|known| queue.is_some_and(|name| name.trim().starts_with(known)));
             format!(
                 "--conf=sched-fluxion-qmanager.queue-policy={} --conf=sched-fluxion-resource.match-policy={}",
                 queue.unwrap_or(FLUX_QUEUE_POLICIES[0]),
-                levels.match_policy.at(level).to_string().replace(|c: char| !c.is_ascii_alphanumeric(), ""),
+                levels
+                    .match_policy
+                    .at(level)
+                    .to_string()
+                    .replace(|c: char| !c.is_ascii_alphanumeric(), ""),
             )
         };
         let size = MachineSize::of(machine);
@@ -56,7 +68,11 @@ impl LaunchPlan {
             routing: row.text("routing").replace(char::is_control, ""),
             options: (0..=fan_outs.len()).map(options).collect(),
             fan_outs,
-            cores_per_node: if size.nodes == 0 { size.cores } else { machine.fewest_cores_per_node() },
+            cores_per_node: if size.nodes == 0 {
+                size.cores
+            } else {
+                machine.fewest_cores_per_node()
+            },
             kinds: Vec::new(),
         };
         plan.kind(0, Share::Nodes(size.nodes.max(1)));
@@ -64,11 +80,18 @@ impl LaunchPlan {
     }
 
     fn kind(&mut self, level: usize, share: Share) -> usize {
-        if let Some(known) = self.kinds.iter().position(|kind| (kind.level, kind.share) == (level, share)) {
+        if let Some(known) = self
+            .kinds
+            .iter()
+            .position(|kind| (kind.level, kind.share) == (level, share))
+        {
             return known;
         }
         let mut children: Vec<(usize, u64)> = Vec::new();
-        let shares = self.fan_outs.get(level).map(|&count| self.divide(share, count));
+        let shares = self
+            .fan_outs
+            .get(level)
+            .map(|&count| self.divide(share, count));
         for share in shares.unwrap_or_default() {
             let child = self.kind(level + 1, share);
             match children.last_mut() {
@@ -76,27 +99,44 @@ impl LaunchPlan {
                 _ => children.push((child, 1)),
             }
         }
-        self.kinds.push(Kind { level, share, children });
+        self.kinds.push(Kind {
+            level,
+            share,
+            children,
+        });
         self.kinds.len() - 1
     }
 
     /// As the simulator does: into whole nodes if there are enough, and else node by node.
     fn divide(&self, share: Share, children: u64) -> Vec<Share> {
-        let parts = |total: u64, count: u64| (0..count).map(move |index| (total / count + u64::from(index < total % count)).max(1));
+        let parts = |total: u64, count: u64| {
+            (0..count).map(move |index| (total / count + u64::from(index < total % count)).max(1))
+        };
         match share {
             Share::Cores(cores) => parts(cores, children).map(Share::Cores).collect(),
-            Share::Nodes(nodes) if nodes >= children => parts(nodes, children).map(Share::Nodes).collect(),
-            Share::Nodes(nodes) => {
-                parts(children, nodes).flat_map(|on_node| parts(self.cores_per_node, on_node)).map(Share::Cores).collect()
+            Share::Nodes(nodes) if nodes >= children => {
+                parts(nodes, children).map(Share::Nodes).collect()
             }
+            Share::Nodes(nodes) => parts(children, nodes)
+                .flat_map(|on_node| parts(self.cores_per_node, on_node))
+                .map(Share::Cores)
+                .collect(),
         }
     }
 
     fn name(&self, index: usize) -> String {
         match self.kinds[index] {
             Kind { level: 0, .. } => "root".to_owned(),
-            Kind { level, share: Share::Nodes(nodes), .. } => format!("level{level}-{nodes}n"),
-            Kind { level, share: Share::Cores(cores), .. } => format!("level{level}-{cores}c"),
+            Kind {
+                level,
+                share: Share::Nodes(nodes),
+                ..
+            } => format!("level{level}-{nodes}n"),
+            Kind {
+                level,
+                share: Share::Cores(cores),
+                ..
+            } => format!("level{level}-{cores}c"),
         }
     }
 
@@ -110,7 +150,13 @@ impl LaunchPlan {
     /// The script submits itself for each child.
     pub(crate) fn batch_script(&self) -> String {
         let mut cases = String::new();
-        for (index, kind) in self.kinds.iter().enumerate().rev().filter(|(_, kind)| !kind.children.is_empty()) {
+        for (index, kind) in self
+            .kinds
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, kind)| !kind.children.is_empty())
+        {
             cases += &format!("{})\n", self.name(index));
             let leaves: u64 = self.fan_outs[kind.level + 1..].iter().product();
             for &(child, count) in &kind.children {
@@ -119,8 +165,16 @@ impl LaunchPlan {
             }
             cases += "    ;;\n";
         }
-        let root = self.kinds.last().map(|root| self.batch_options(root)).unwrap_or_default();
-        let (shape, routing, leaves) = (&self.shape, &self.routing, self.fan_outs.iter().product::<u64>());
+        let root = self
+            .kinds
+            .last()
+            .map(|root| self.batch_options(root))
+            .unwrap_or_default();
+        let (shape, routing, leaves) = (
+            &self.shape,
+            &self.routing,
+            self.fan_outs.iter().product::<u64>(),
+        );
         format!(
             r#"#!/bin/bash
 # Starts the tree {shape} of Flux instances, and runs a command in each leaf:
@@ -163,18 +217,28 @@ flux job wait --all
         for (index, kind) in self.kinds.iter().enumerate().rev() {
             let name = self.name(index);
             let _a_string_takes_all = match kind.share {
-                Share::Nodes(nodes) => writeln!(resources, "  {name}:\n    nodes: {nodes}\n    exclusive: true"),
-                Share::Cores(cores) => writeln!(resources, "  {name}:\n    nodes: 1\n    cores: {cores}"),
+                Share::Nodes(nodes) => writeln!(
+                    resources,
+                    "  {name}:\n    nodes: {nodes}\n    exclusive: true"
+                ),
+                Share::Cores(cores) => {
+                    writeln!(resources, "  {name}:\n    nodes: 1\n    cores: {cores}")
+                }
             };
             groups += &format!("  - name: {name}\n    resources: {name}\n");
             if !kind.children.is_empty() {
                 groups += "    launch:\n";
             }
             for &(child, count) in &kind.children {
-                groups += &format!("      - group: {}\n        count: {count}\n", self.name(child));
+                groups += &format!(
+                    "      - group: {}\n        count: {count}\n",
+                    self.name(child)
+                );
             }
         }
         let (shape, routing) = (&self.shape, &self.routing);
-        format!("# The tree {shape}, advised for {routing} routing.\nentrypoint: root\nresources:\n{resources}groups:\n{groups}")
+        format!(
+            "# The tree {shape}, advised for {routing} routing.\nentrypoint: root\nresources:\n{resources}groups:\n{groups}"
+        )
     }
 }

@@ -52,7 +52,9 @@ impl Recorder for Watch {
     }
 
     fn progress(&mut self, _ended: u64, _total: Option<u64>) -> bool {
-        self.has_stopped |= self.deadline.is_some_and(|deadline| Instant::now() > deadline);
+        self.has_stopped |= self
+            .deadline
+            .is_some_and(|deadline| Instant::now() > deadline);
         !self.has_stopped
     }
 }
@@ -62,9 +64,16 @@ impl Advice {
     /// however long that takes, because the gain is measured against it.
     pub(crate) fn search(study: Study, budget: Duration) -> Result<Advice, InputError> {
         let deadline = Instant::now().checked_add(budget);
-        let is_free = study.axes.get("shape").is_none_or(|axis| axis.values == ["auto"]);
+        let is_free = study
+            .axes
+            .get("shape")
+            .is_none_or(|axis| axis.values == ["auto"]);
         let plan = Plan::new(study)?;
-        if let Some(key) = plan.varied().into_iter().find(|key| !["shape", "routing", "seed"].contains(key)) {
+        if let Some(key) = plan
+            .varied()
+            .into_iter()
+            .find(|key| !["shape", "routing", "seed"].contains(key))
+        {
             return Err(InputError::new(
                 format!("`advise` answers for one case, but `{key}` has several values"),
                 "give it one value, or compare them with `hiersim sweep`",
@@ -86,7 +95,9 @@ impl Advice {
             }
         };
         let simulate = |(shape, routing): &Candidate, deadline| {
-            let runs = seeds.iter().map(|seed| simulate(seed, shape, &routings[*routing], deadline));
+            let runs = seeds
+                .iter()
+                .map(|seed| simulate(seed, shape, &routings[*routing], deadline));
             runs.collect::<Result<Option<Vec<_>>, InputError>>()
         };
         let flat = (FLAT.to_owned(), 0);
@@ -95,7 +106,9 @@ impl Advice {
             plan,
             has_converged: false,
         };
-        let mut tried: BTreeSet<Candidate> = (0..routings.len()).map(|routing| (FLAT.to_owned(), routing)).collect();
+        let mut tried: BTreeSet<Candidate> = (0..routings.len())
+            .map(|routing| (FLAT.to_owned(), routing))
+            .collect();
         let mut batch: Vec<Candidate> = (0..routings.len())
             .flat_map(|routing| shapes.iter().map(move |shape| (shape.clone(), routing)))
             .filter(|candidate| tried.insert(candidate.clone()))
@@ -104,20 +117,36 @@ impl Advice {
             // A neighbour that does not fit the machine is no fault of the user's, and is passed over.
             let attempt = |(order, candidate): (usize, Candidate)| {
                 let runs = simulate(&candidate, deadline).ok()??;
-                log::debug!("{} under {}: {} s", candidate.0, routings[candidate.1], runs[0].row.text("makespan_s"));
+                log::debug!(
+                    "{} under {}: {} s",
+                    candidate.0,
+                    routings[candidate.1],
+                    runs[0].row.text("makespan_s")
+                );
                 Some((order, candidate, runs))
             };
-            let mut done: Vec<_> = batch.into_iter().enumerate().par_bridge().filter_map(attempt).collect();
+            let mut done: Vec<_> = batch
+                .into_iter()
+                .enumerate()
+                .par_bridge()
+                .filter_map(attempt)
+                .collect();
             done.sort_by_key(|&(order, ..)| order);
-            advice.trials.extend(done.into_iter().map(|(_, candidate, runs)| (candidate, runs)));
+            advice.trials.extend(
+                done.into_iter()
+                    .map(|(_, candidate, runs)| (candidate, runs)),
+            );
             if deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 return Ok(advice);
             }
             let mut untried = advice.best().into_iter().map(|(shape, routing)| {
-                let shapes = neighbours::of(&shape, &size).into_iter().filter(|_| is_free);
+                let shapes = neighbours::of(&shape, &size)
+                    .into_iter()
+                    .filter(|_| is_free);
                 let others = (0..routings.len()).map(|other| (shape.clone(), other));
                 let all = others.chain(shapes.map(|shape| (shape, routing)));
-                all.filter(|candidate| tried.insert(candidate.clone())).collect::<Vec<_>>()
+                all.filter(|candidate| tried.insert(candidate.clone()))
+                    .collect::<Vec<_>>()
             });
             let Some(next) = untried.find(|batch| !batch.is_empty()) else {
                 advice.has_converged = true;
@@ -131,7 +160,9 @@ impl Advice {
     fn best(&self) -> Vec<Candidate> {
         let ranking = self.ranking();
         let best = ranking.iter().take(BEAM).filter_map(|entrant| {
-            self.trials.iter().find(|(_, runs)| std::ptr::eq(&runs[0], entrant.runs[0]))
+            self.trials
+                .iter()
+                .find(|(_, runs)| std::ptr::eq(&runs[0], entrant.runs[0]))
         });
         best.map(|(candidate, _)| candidate.clone()).collect()
     }
@@ -144,12 +175,27 @@ impl Advice {
     /// against none, so the first always has a rank.
     pub(crate) fn ranking(&self) -> Vec<Entrant<'_>> {
         let mut trials: Vec<_> = self.trials.iter().collect();
-        trials.sort_by_key(|((_, routing), runs)| (*routing, runs[0].row.number("instances").map(f64::to_bits)));
-        let entrants = ranking::group(trials.iter().flat_map(|(_, runs)| runs), &["shape", "routing"]);
+        trials.sort_by_key(|((_, routing), runs)| {
+            (*routing, runs[0].row.number("instances").map(f64::to_bits))
+        });
+        let entrants = ranking::group(
+            trials.iter().flat_map(|(_, runs)| runs),
+            &["shape", "routing"],
+        );
         let excused = self.flat().mean("rejected").unwrap_or(0.0);
         let mut seen = BTreeSet::new();
-        let best = ranking::rank(entrants, excused).into_iter().filter(|entrant| seen.insert(entrant.runs[0].row.text("shape")));
-        ranking::rank(best.map(|entrant| Entrant { rank: None, is_tied: false, ..entrant }).collect(), excused)
+        let best = ranking::rank(entrants, excused)
+            .into_iter()
+            .filter(|entrant| seen.insert(entrant.runs[0].row.text("shape")));
+        ranking::rank(
+            best.map(|entrant| Entrant {
+                rank: None,
+                is_tied: false,
+                ..entrant
+            })
+            .collect(),
+            excused,
+        )
     }
 
     pub(crate) fn tried(&self) -> usize {
@@ -158,8 +204,16 @@ impl Advice {
 }
 
 /// `None` if the deadline came first.
-fn simulate(seed: &Run, shape: &str, routing: &str, deadline: Option<Instant>) -> Result<Option<Finished>, InputError> {
-    let mut watch = Watch { deadline, has_stopped: false };
+fn simulate(
+    seed: &Run,
+    shape: &str,
+    routing: &str,
+    deadline: Option<Instant>,
+) -> Result<Option<Finished>, InputError> {
+    let mut watch = Watch {
+        deadline,
+        has_stopped: false,
+    };
     if !watch.progress(0, None) {
         return Ok(None);
     }

@@ -17,28 +17,54 @@ pub(super) fn of(shape: &str, machine: &MachineSize) -> Vec<String> {
     let Some(from) = fan_outs(shape) else {
         return Vec::new();
     };
-    let replacing = |level: usize, count: usize, with: &[u64]| [&from[..level], with, &from[level + count..]].concat();
-    let mut near = vec![replacing(from.len(), 0, &[2]), replacing(from.len(), 0, &[3])];
+    let replacing = |level: usize, count: usize, with: &[u64]| {
+        [&from[..level], with, &from[level + count..]].concat()
+    };
+    let mut near = vec![
+        replacing(from.len(), 0, &[2]),
+        replacing(from.len(), 0, &[3]),
+    ];
     for (level, &n) in from.iter().enumerate() {
         // Fan-outs that divide the nodes or the cores give equal shares, which often do best.
         let others = from.iter().product::<u64>() / n;
-        let is_even = |m: &u64| machine.nodes.is_multiple_of(m * others) || machine.cores.is_multiple_of(m * others);
+        let is_even = |m: &u64| {
+            machine.nodes.is_multiple_of(m * others) || machine.cores.is_multiple_of(m * others)
+        };
         let even = [(n + 1..=4 * n).find(is_even), (2..n).rev().find(is_even)];
-        for m in even.into_iter().flatten().chain([2 * n, n / 2, n + n / 4, n - n / 4, n + 1, n - 1]) {
+        for m in
+            even.into_iter()
+                .flatten()
+                .chain([2 * n, n / 2, n + n / 4, n - n / 4, n + 1, n - 1])
+        {
             near.push(replacing(level, 1, &[m]));
         }
-        let root = (2..=n.isqrt()).rev().find(|&part| n.is_multiple_of(part)).unwrap_or(n.isqrt());
-        near.extend([[root, n / root], [n / root, root], [2, n.div_ceil(2)]].map(|split| replacing(level, 1, &split)));
+        let root = (2..=n.isqrt())
+            .rev()
+            .find(|&part| n.is_multiple_of(part))
+            .unwrap_or(n.isqrt());
+        near.extend(
+            [[root, n / root], [n / root, root], [2, n.div_ceil(2)]]
+                .map(|split| replacing(level, 1, &split)),
+        );
         if let Some(&below) = from.get(level + 1) {
             near.push(replacing(level, 2, &[n * below]));
-            let moves = [[below, n], [2 * n, below.div_ceil(2)], [n.div_ceil(2), 2 * below]];
+            let moves = [
+                [below, n],
+                [2 * n, below.div_ceil(2)],
+                [n.div_ceil(2), 2 * below],
+            ];
             near.extend(moves.map(|pair| replacing(level, 2, &pair)));
         }
     }
     let name = |mut shape: Vec<u64>| {
         shape.retain(|&n| n > 1);
-        let fits = shape.len() <= MOST_LEVELS && shape.iter().product::<u64>() <= machine.cores.min(MOST_LEAVES);
-        fits.then(|| shape.iter().fold("1".to_owned(), |name, n| format!("{name}x{n}")))
+        let fits = shape.len() <= MOST_LEVELS
+            && shape.iter().product::<u64>() <= machine.cores.min(MOST_LEAVES);
+        fits.then(|| {
+            shape
+                .iter()
+                .fold("1".to_owned(), |name, n| format!("{name}x{n}"))
+        })
     };
     near.into_iter().filter_map(name).collect()
 }

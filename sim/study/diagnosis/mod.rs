@@ -60,7 +60,13 @@ impl Diagnosis {
     pub(super) fn new(outcome: &Outcome, peers: &Peers, focus: &Focus, gantt: Gantt) -> Diagnosis {
         let profiles = &outcome.profiles;
         let mut totals: Vec<(CoreTime, u64, f64)> = (profiles.iter())
-            .map(|profile| (profile.core_time, profile.jobs, profile.last_release.as_secs_f64()))
+            .map(|profile| {
+                (
+                    profile.core_time,
+                    profile.jobs,
+                    profile.last_release.as_secs_f64(),
+                )
+            })
             .collect();
         for (index, profile) in profiles.iter().enumerate().rev() {
             if let Some(parent) = profile.parent {
@@ -80,12 +86,19 @@ impl Diagnosis {
                 outlier: peers.reason(index).to_owned(),
                 up_s: profile.up.as_secs_f64() as f32,
                 last_release_s: *last as f32,
-                account: CoreUse::ALL.map(|part| ((time.share(part) * 1e4).round() / 1e4) as f32).into(),
+                account: CoreUse::ALL
+                    .map(|part| ((time.share(part) * 1e4).round() / 1e4) as f32)
+                    .into(),
             }
         };
         let operation = |(stage, name): (usize, &str)| {
-            let count = profiles.iter().map(|profile| profile.operations[stage]).sum();
-            let seconds = profiles.iter().map(|profile| profile.stage_times[stage].as_secs_f64());
+            let count = profiles
+                .iter()
+                .map(|profile| profile.operations[stage])
+                .sum();
+            let seconds = profiles
+                .iter()
+                .map(|profile| profile.stage_times[stage].as_secs_f64());
             (name.to_owned(), count, seconds.sum())
         };
         let mut groups = peers.groups.clone();
@@ -95,14 +108,20 @@ impl Diagnosis {
         let worst = peers.worst_outliers(MOST_OUTLIERS);
         Diagnosis {
             groups,
-            outliers: worst.iter().map(|&index| (peers.name(index), peers.reason(index).to_owned())).collect(),
+            outliers: worst
+                .iter()
+                .map(|&index| (peers.name(index), peers.reason(index).to_owned()))
+                .collect(),
             outlier_count: peers.outlier_count(),
             operations: OPERATIONS.into_iter().enumerate().map(operation).collect(),
             origin_s: outcome.usage.origin.as_secs_f64(),
             step_s: outcome.usage.step.as_secs_f64(),
             running_cores: outcome.usage.running_cores.clone(),
             waiting_jobs: outcome.usage.waiting_jobs.clone(),
-            instances: shown(outcome, peers, focus, worst).into_iter().map(subtree).collect(),
+            instances: shown(outcome, peers, focus, worst)
+                .into_iter()
+                .map(subtree)
+                .collect(),
             lanes: gantt.into_lanes(),
         }
     }
@@ -111,15 +130,27 @@ impl Diagnosis {
 /// The outliers and the watched instances, with their ancestors, and then the top of the tree.
 fn shown(outcome: &Outcome, peers: &Peers, focus: &Focus, outliers: Vec<usize>) -> BTreeSet<usize> {
     let profiles = &outcome.profiles;
-    let watched = focus.watched().iter().take(MOST_OUTLIERS).filter_map(|name| peers.find(name));
+    let watched = focus
+        .watched()
+        .iter()
+        .take(MOST_OUTLIERS)
+        .filter_map(|name| peers.find(name));
     let mut open: VecDeque<usize> = watched.chain([0]).collect();
     let mut shown = BTreeSet::new();
     for &index in open.iter().chain(&outliers) {
-        shown.extend(std::iter::successors(Some(index), |&at| profiles[at].parent.map(|parent| parent as usize)));
+        shown.extend(std::iter::successors(Some(index), |&at| {
+            profiles[at].parent.map(|parent| parent as usize)
+        }));
     }
     while let Some(parent) = open.pop_front() {
-        let room = MOST_INSTANCES.saturating_sub(shown.len()).min(MOST_CHILDREN);
-        let children = profiles[parent].children.clone().take(room).map(|child| child as usize);
+        let room = MOST_INSTANCES
+            .saturating_sub(shown.len())
+            .min(MOST_CHILDREN);
+        let children = profiles[parent]
+            .children
+            .clone()
+            .take(room)
+            .map(|child| child as usize);
         shown.extend(children.clone());
         open.extend(children);
     }

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::engine::{CoreTime, CoreUse, Outcome, Profile, Stage};
 
 /// By stage.
-pub(super) const OPERATIONS: [&str; Stage::COUNT] = ["ingest", "decision", "launch", "release", "start", "shutdown"];
+pub(super) const OPERATIONS: [&str; Stage::COUNT] = [
+    "ingest", "decision", "launch", "release", "start", "shutdown",
+];
 /// The losses that are an instance's own doing. Its siblings idle while it is slow, and are not to blame.
 const OWN_LOSSES: [CoreUse; 8] = [
     CoreUse::Startup,
@@ -63,7 +65,9 @@ impl<'a> Peers<'a> {
         };
         let mut sets: BTreeMap<(u32, bool), Vec<usize>> = BTreeMap::new();
         for (index, profile) in profiles.iter().enumerate() {
-            sets.entry((profile.level, profile.children.is_empty())).or_default().push(index);
+            sets.entry((profile.level, profile.children.is_empty()))
+                .or_default()
+                .push(index);
         }
         for set in sets.values() {
             peers.find_slow_operations(set, outcome.summary.makespan_s);
@@ -80,14 +84,23 @@ impl<'a> Peers<'a> {
             let mean = |&index: &usize| {
                 let profile = &self.profiles[index];
                 let count = profile.operations[stage];
-                (count > 0).then(|| (index, profile.stage_times[stage].as_secs_f64() / count as f64))
+                (count > 0).then(|| {
+                    (
+                        index,
+                        profile.stage_times[stage].as_secs_f64() / count as f64,
+                    )
+                })
             };
-            let (usual, high) = far_above(set.iter().filter_map(mean).collect(), |usual| usual * SLOW_FACTOR);
+            let (usual, high) = far_above(set.iter().filter_map(mean).collect(), |usual| {
+                usual * SLOW_FACTOR
+            });
             for (index, mean) in high {
                 let extra_s = (mean - usual) * self.profiles[index].operations[stage] as f64;
                 if extra_s > MATERIAL * makespan_s {
                     let (mean, usual) = (mean * 1e3, usual * 1e3);
-                    let reason = format!("each {name} takes {mean:.2} ms, against {usual:.2} ms for its peers");
+                    let reason = format!(
+                        "each {name} takes {mean:.2} ms, against {usual:.2} ms for its peers"
+                    );
                     // A slow operation is a cause, so it outranks every loss, which is at most 1.
                     self.mark(index, 1.0 + extra_s, reason);
                 }
@@ -102,10 +115,14 @@ impl<'a> Peers<'a> {
                 let whole = f64::from(profile.cores) * makespan_s;
                 (whole > 0.0).then(|| (index, profile.core_time.seconds(part) / whole))
             };
-            let (usual, high) = far_above(set.iter().filter_map(share).collect(), |usual| usual + LOSS_EXCESS);
+            let (usual, high) = far_above(set.iter().filter_map(share).collect(), |usual| {
+                usual + LOSS_EXCESS
+            });
             for (index, share) in high {
                 let (its, theirs) = (100.0 * share, 100.0 * usual);
-                let reason = format!("it loses {its:.0}% of its core time to {part}, against {theirs:.0}% for its peers");
+                let reason = format!(
+                    "it loses {its:.0}% of its core time to {part}, against {theirs:.0}% for its peers"
+                );
                 self.mark(index, share - usual, reason);
             }
         }
@@ -122,17 +139,27 @@ impl<'a> Peers<'a> {
     fn form_groups(&mut self, set: &[usize]) {
         let traits = |&index: &usize| {
             let time = &self.profiles[index].core_time;
-            let losses = CoreUse::ALL[1..].iter().copied().filter(|&part| time.seconds(part) > 0.0);
+            let losses = CoreUse::ALL[1..]
+                .iter()
+                .copied()
+                .filter(|&part| time.seconds(part) > 0.0);
             let main = losses.max_by(|&a, &b| time.seconds(a).total_cmp(&time.seconds(b)));
-            ((self.outliers.contains_key(&index), main), time.share(CoreUse::Useful), index)
+            (
+                (self.outliers.contains_key(&index), main),
+                time.share(CoreUse::Useful),
+                index,
+            )
         };
         let mut sorted: Vec<_> = set.iter().map(traits).collect();
         sorted.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
         let mut rest = &sorted[..];
         while let Some(&(kind, highest, example)) = rest.first() {
-            let size = rest.partition_point(|other| other.0 == kind && highest - other.1 <= GROUP_WIDTH);
+            let size =
+                rest.partition_point(|other| other.0 == kind && highest - other.1 <= GROUP_WIDTH);
             let (members, number) = (&rest[..size], self.groups.len() as u32);
-            members.iter().for_each(|member| self.group_of[member.2] = number);
+            members
+                .iter()
+                .for_each(|member| self.group_of[member.2] = number);
             self.groups.push(Group {
                 number,
                 level: self.profiles[example].level,
@@ -148,14 +175,26 @@ impl<'a> Peers<'a> {
     pub(super) fn name(&self, index: usize) -> String {
         match self.profiles[index].parent.map(|parent| parent as usize) {
             None => "0".to_owned(),
-            Some(parent) => format!("{}.{}", self.name(parent), index as u32 - self.profiles[parent].children.start),
+            Some(parent) => format!(
+                "{}.{}",
+                self.name(parent),
+                index as u32 - self.profiles[parent].children.start
+            ),
         }
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<usize> {
-        name.split('.').skip(1).try_fold(0, |parent: usize, position| {
-            Some(self.profiles.get(parent)?.children.clone().nth(position.parse().ok()?)? as usize)
-        })
+        name.split('.')
+            .skip(1)
+            .try_fold(0, |parent: usize, position| {
+                Some(
+                    self.profiles
+                        .get(parent)?
+                        .children
+                        .clone()
+                        .nth(position.parse().ok()?)? as usize,
+                )
+            })
     }
 
     /// Empty unless it is an outlier.
@@ -168,28 +207,53 @@ impl<'a> Peers<'a> {
     }
 
     pub(super) fn worst_outliers(&self, most: usize) -> Vec<usize> {
-        let mut worst: Vec<_> = self.outliers.iter().map(|(&index, (distance, _))| (index, distance)).collect();
+        let mut worst: Vec<_> = self
+            .outliers
+            .iter()
+            .map(|(&index, (distance, _))| (index, distance))
+            .collect();
         worst.sort_by(|a, b| b.1.total_cmp(a.1));
-        worst.into_iter().take(most).map(|(index, _)| index).collect()
+        worst
+            .into_iter()
+            .take(most)
+            .map(|(index, _)| index)
+            .collect()
     }
 
     /// For `profiles.csv`.
     pub(crate) fn rows(&self) -> impl Iterator<Item = (String, u32, &str, &CoreTime)> {
-        (self.profiles.iter().enumerate())
-            .map(|(index, profile)| (self.name(index), self.group_of[index], self.reason(index), &profile.core_time))
+        (self.profiles.iter().enumerate()).map(|(index, profile)| {
+            (
+                self.name(index),
+                self.group_of[index],
+                self.reason(index),
+                &profile.core_time,
+            )
+        })
     }
 }
 
 /// The median, and the values that are beyond both the noise and the `least` that counts as high.
-fn far_above(mut values: Vec<(usize, f64)>, least: impl Fn(f64) -> f64) -> (f64, Vec<(usize, f64)>) {
+fn far_above(
+    mut values: Vec<(usize, f64)>,
+    least: impl Fn(f64) -> f64,
+) -> (f64, Vec<(usize, f64)>) {
     let median = |mut numbers: Vec<f64>| match numbers.len() {
         0 => 0.0,
-        count => *numbers.select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1,
+        count => {
+            *numbers
+                .select_nth_unstable_by((count - 1) / 2, f64::total_cmp)
+                .1
+        }
     };
     let usual = median(values.iter().map(|value| value.1).collect());
-    values.iter().any(|value| value.1 > least(usual)).then(|| {
-        let deviation = median(values.iter().map(|value| (value.1 - usual).abs()).collect());
-        values.retain(|value| value.1 > least(usual).max(usual + DEVIATIONS * deviation));
-        (usual, values)
-    }).unwrap_or((usual, Vec::new()))
+    values
+        .iter()
+        .any(|value| value.1 > least(usual))
+        .then(|| {
+            let deviation = median(values.iter().map(|value| (value.1 - usual).abs()).collect());
+            values.retain(|value| value.1 > least(usual).max(usual + DEVIATIONS * deviation));
+            (usual, values)
+        })
+        .unwrap_or((usual, Vec::new()))
 }

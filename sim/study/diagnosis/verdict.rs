@@ -18,29 +18,63 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
     let account = account(entrant);
     let share = |part: CoreUse| account[part as usize].2;
     let mean = |column| entrant.mean(column).unwrap_or(0.0);
-    let losses = CoreUse::ALL.into_iter().filter(|part| !matches!(part, CoreUse::Useful | CoreUse::Idle));
+    let losses = CoreUse::ALL
+        .into_iter()
+        .filter(|part| !matches!(part, CoreUse::Useful | CoreUse::Idle));
     let largest = losses.max_by(|&a, &b| share(a).total_cmp(&share(b)));
     let part = match largest.filter(|&part| share(part) > WORTH_BLAMING * share(CoreUse::Idle)) {
-        _ if mean("makespan_s") == 0.0 => return "The run took no time, so it has no bottleneck.".to_owned(),
+        _ if mean("makespan_s") == 0.0 => {
+            return "The run took no time, so it has no bottleneck.".to_owned();
+        }
         _ if share(CoreUse::Useful) * NEAR_BOUND >= 1.0 => CoreUse::Useful,
         Some(part) if mean("makespan_s") > NEAR_BOUND * mean("lower_bound_s") => part,
         _ => CoreUse::Idle,
     };
     let (name, remedy) = match part {
         CoreUse::Useful => ("the machine", "only more cores would help"),
-        CoreUse::Startup => ("starting instances", "fewer instances or levels would start sooner"),
-        CoreUse::Link => ("the links between instances", "fewer levels or larger messages would help"),
+        CoreUse::Startup => (
+            "starting instances",
+            "fewer instances or levels would start sooner",
+        ),
+        CoreUse::Link => (
+            "the links between instances",
+            "fewer levels or larger messages would help",
+        ),
         CoreUse::Ingest => ("ingest", "more leaves would take in jobs side by side"),
-        CoreUse::Schedule => ("scheduling", "more leaves would match side by side, on smaller graphs"),
-        CoreUse::Launch => ("launching", "longer jobs would hide it, and more leaves help if launches queue"),
-        CoreUse::Release => ("releasing", "longer jobs would hide it, and more leaves help if releases queue"),
-        CoreUse::Draining => ("draining", "leaves that can hold the widest job would avoid it"),
-        CoreUse::Fragmentation => ("fragmentation", "backfilling or larger leaves would fill the gaps"),
-        CoreUse::Imbalance => ("imbalance", "`--routing pull` or `steal`, or fewer leaves, would even it out"),
-        CoreUse::Idle => ("the workload", "it has too few jobs at a time to fill the machine"),
+        CoreUse::Schedule => (
+            "scheduling",
+            "more leaves would match side by side, on smaller graphs",
+        ),
+        CoreUse::Launch => (
+            "launching",
+            "longer jobs would hide it, and more leaves help if launches queue",
+        ),
+        CoreUse::Release => (
+            "releasing",
+            "longer jobs would hide it, and more leaves help if releases queue",
+        ),
+        CoreUse::Draining => (
+            "draining",
+            "leaves that can hold the widest job would avoid it",
+        ),
+        CoreUse::Fragmentation => (
+            "fragmentation",
+            "backfilling or larger leaves would fill the gaps",
+        ),
+        CoreUse::Imbalance => (
+            "imbalance",
+            "`--routing pull` or `steal`, or fewer leaves, would even it out",
+        ),
+        CoreUse::Idle => (
+            "the workload",
+            "it has too few jobs at a time to fill the machine",
+        ),
         CoreUse::Reserved => ("reserved cores", "fewer instances would reserve fewer"),
         CoreUse::Down => ("failed nodes", "quicker repairs would help"),
     };
     let percent = 100.0 * share(part);
-    format!("The bottleneck is {name}: {percent:.0}% of core time is spent {}; {remedy}.", part.meaning())
+    format!(
+        "The bottleneck is {name}: {percent:.0}% of core time is spent {}; {remedy}.",
+        part.meaning()
+    )
 }

@@ -1,0 +1,119 @@
+//! The lost-time account: what each core was doing in each nanosecond of the makespan.
+
+use std::ops::AddAssign;
+
+use crate::input::named_enum;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum CoreUse {
+    Useful,
+    Startup,
+    Link,
+    Ingest,
+    Schedule,
+    Launch,
+    Release,
+    Draining,
+    Fragmentation,
+    Imbalance,
+    #[default]
+    Idle,
+    Reserved,
+    Down,
+}
+named_enum!(CoreUse, "use of a core", {
+    Useful => "useful",
+    Startup => "startup",
+    Link => "link",
+    Ingest => "ingest",
+    Schedule => "schedule",
+    Launch => "launch",
+    Release => "release",
+    Draining => "draining",
+    Fragmentation => "fragmentation",
+    Imbalance => "imbalance",
+    Idle => "idle",
+    Reserved => "reserved",
+    Down => "down",
+});
+
+impl CoreUse {
+    pub(crate) const COUNT: usize = 13;
+    pub(crate) const ALL: [CoreUse; CoreUse::COUNT] = {
+        use CoreUse::*;
+        [
+            Useful,
+            Startup,
+            Link,
+            Ingest,
+            Schedule,
+            Launch,
+            Release,
+            Draining,
+            Fragmentation,
+            Imbalance,
+            Idle,
+            Reserved,
+            Down,
+        ]
+    };
+
+    pub(crate) fn column(self) -> String {
+        format!("{self}_core_s")
+    }
+
+    /// Follows "core time is spent".
+    pub(crate) fn meaning(self) -> &'static str {
+        match self {
+            CoreUse::Useful => "running jobs",
+            CoreUse::Startup => "waiting for an instance to start",
+            CoreUse::Link => "waiting for jobs to cross a link",
+            CoreUse::Ingest => "waiting for jobs to be ingested",
+            CoreUse::Schedule => "waiting for the scheduler to decide",
+            CoreUse::Launch => "waiting for jobs to be launched",
+            CoreUse::Release => "waiting for ended jobs to be released",
+            CoreUse::Draining => "making room for a wide job",
+            CoreUse::Fragmentation => "free beside queued jobs that cannot start",
+            CoreUse::Imbalance => "idle while another instance has a queue",
+            CoreUse::Idle => "idle with no work",
+            CoreUse::Reserved => "set aside for services",
+            CoreUse::Down => "on failed nodes",
+        }
+    }
+}
+
+/// Core-nanoseconds by use. A part is negative while a stretch has begun and not ended.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct CoreTime([i128; CoreUse::COUNT]);
+
+impl CoreTime {
+    pub(super) fn add(&mut self, part: CoreUse, cores: i64, nanos: u64) {
+        self.0[part as usize] += i128::from(cores) * i128::from(nanos);
+    }
+
+    pub(super) fn nanos(&self, part: CoreUse) -> i128 {
+        self.0[part as usize]
+    }
+
+    pub(crate) fn seconds(&self, part: CoreUse) -> f64 {
+        // Most parts are zero, and converting 128 bits is slow.
+        match self.nanos(part) {
+            0 => 0.0,
+            nanos => nanos as f64 / 1e9,
+        }
+    }
+
+    /// Its part of the whole, or 0 if there is none.
+    pub(crate) fn share(&self, part: CoreUse) -> f64 {
+        self.nanos(part) as f64 / self.0.iter().sum::<i128>().max(1) as f64
+    }
+}
+
+impl AddAssign<&CoreTime> for CoreTime {
+    fn add_assign(&mut self, other: &CoreTime) {
+        self.0
+            .iter_mut()
+            .zip(other.0)
+            .for_each(|(sum, part)| *sum += part);
+    }
+}
