@@ -1,13 +1,69 @@
 //! `hiersim milestone`.
 
-use super::Failure;
+use std::{fs, path::PathBuf};
 
-/// The charts of the 2017 Flux scheduler milestone
+use super::{Failure, Table, print, tell, warn};
+use crate::{
+    results::Staging,
+    study::milestone::{Milestone, Scale},
+};
+
+/// Measure and draw the charts of the 2017 Flux scheduler milestone
+///
+/// Times the planner and the matcher for the report's six charts, then runs workloads from
+/// throughput to capability through trees from shallow to deep, and names each bottleneck.
 #[derive(clap::Args)]
-pub(super) struct MilestoneArgs {}
+pub(super) struct MilestoneArgs {
+    /// Stop at 2^14 spans, with fewer repeats and smaller trees
+    #[arg(long)]
+    quick: bool,
+    /// The folder for the results [default: a new one under results/]
+    #[arg(short, long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace results that the folder already has
+    #[arg(long)]
+    force: bool,
+}
 
 impl MilestoneArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        Err(Failure::Verdict("`milestone` is not built yet".to_owned()))
+        let folder = (self.out).unwrap_or_else(|| Staging::first_unused("milestone"));
+        if !self.force {
+            Milestone::check_vacant(&folder)?;
+        }
+        // Before the measuring, so that a bad path does not cost a minute.
+        fs::create_dir_all(&folder).map_err(|cause| Failure::writing(&folder, cause))?;
+        if cfg!(debug_assertions) {
+            warn(&"this is a debug build, so its times are several times too long");
+        }
+        let scale = if self.quick {
+            Scale::QUICK
+        } else {
+            Scale::FULL
+        };
+        let milestone = Milestone::measure(&scale, &|step| tell("measuring", &step))?;
+        milestone.save(&folder)?;
+
+        let mut claims = Table::new(["chart", "reported in 2017", "measured"]);
+        for claim in &milestone.claims {
+            claims.row([claim.chart, claim.reported, &claim.measured].map(str::to_owned));
+        }
+        let columns = [
+            "workload",
+            "shape",
+            "jobs",
+            "nodes",
+            "makespan_s",
+            "scheduler_busiest_s",
+            "bottleneck",
+        ];
+        let mut trees = Table::new(columns);
+        for run in &milestone.bottlenecks {
+            trees.row(columns.map(|column| run.text(column).to_owned()));
+        }
+        print(&format!(
+            "{claims}\n{trees}\nThe charts and their CSV files are in {}\n",
+            folder.display()
+        ))
     }
 }

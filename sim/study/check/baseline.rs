@@ -1,0 +1,113 @@
+//! The baseline file: what was run, and what it gave.
+
+use std::{collections::BTreeMap, path::Path};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Subject, Suite, case::Measures, schedule::Fingerprint, timing};
+use crate::input::{InputError, Source, check_format_version};
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    format_version: u32,
+    pub(super) tool_version: String,
+    pub(crate) subject: Subject,
+    /// The SHA-256 of each file that was read.
+    pub(super) inputs: BTreeMap<String, String>,
+    /// What the wall times were taken with, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) timed_with: Option<String>,
+    pub(super) cases: Vec<SavedCase>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedCase {
+    pub(super) name: String,
+    pub(super) settings: BTreeMap<String, String>,
+    pub(super) measures: Measures,
+    pub(super) schedule: Fingerprint,
+    /// For each repeat: the case's time over that of the reference workload.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) relative_times: Vec<f64>,
+}
+
+/// Read first, as a newer format may have changed all the rest.
+#[derive(Deserialize)]
+struct Header {
+    format_version: serde_json::Value,
+}
+
+impl Baseline {
+    /// Without `repeats` it holds no wall time, and is the same from run to run, byte for byte.
+    pub(crate) fn record(suite: &Suite, repeats: Option<usize>) -> Result<Baseline, InputError> {
+        let mut cases = Vec::new();
+        for case in &suite.cases {
+            let (measures, schedule) = case.work.observe()?;
+            cases.push(SavedCase {
+                name: case.name.clone(),
+                settings: case.settings.clone(),
+                measures,
+                schedule: schedule.fingerprint(),
+                relative_times: Vec::new(),
+            });
+        }
+        if let Some(repeats) = repeats {
+            let works: Vec<_> = suite.cases.iter().map(|case| &case.work).collect();
+            for (case, times) in cases.iter_mut().zip(timing::sample(&works, repeats)?) {
+                case.relative_times = times;
+            }
+        }
+        Ok(Baseline {
+            format_version: FORMAT_VERSION,
+            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            subject: suite.subject.clone(),
+            inputs: suite.inputs.clone(),
+            timed_with: repeats.map(|_| timing::build()),
+            cases,
+        })
+    }
+
+    pub(crate) fn load(path: &Path) -> Result<Baseline, InputError> {
+        let source = Source::File(path.to_owned());
+        Baseline::parse(&source.text()?).map_err(|error| error.in_file(&source.name()))
+    }
+
+    fn parse(text: &str) -> Result<Baseline, InputError> {
+        let remedy = "give a file that `hiersim check --save FILE` wrote";
+        let damaged = |error: serde_json::Error| {
+            let message = error.to_string();
+            let problem = message.split(" at line ").next().unwrap_or(&message);
+            InputError::new(format!("this is not a baseline: {problem}"), remedy)
+                .at_line(error.line() as u64)
+        };
+        let header: Header = serde_json::from_str(text).map_err(damaged)?;
+        check_format_version(header.format_version.as_i64())?;
+        let baseline: Baseline = serde_json::from_str(text).map_err(damaged)?;
+        baseline.subject.check()?;
+        match baseline.cases.is_empty() {
+            true => Err(InputError::new("the baseline has no cases", remedy)),
+            false => Ok(baseline),
+        }
+    }
+
+    pub(crate) fn has_wall_times(&self) -> bool {
+        let is_timed = |case: &SavedCase| !case.relative_times.is_empty();
+        self.cases.iter().all(is_timed)
+    }
+
+    /// As in `12 cases of the built-in suite`.
+    pub(crate) fn describe(&self) -> String {
+        let plural = if self.cases.len() == 1 { "" } else { "s" };
+        format!(
+            "{} case{plural} of {}",
+            self.cases.len(),
+            self.subject.describe()
+        )
+    }
+
+    pub(crate) fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("all the keys are strings") + "\n"
+    }
+}

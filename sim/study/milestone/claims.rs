@@ -1,0 +1,75 @@
+//! Sets each claim of the 2017 report beside what was just measured.
+
+use super::{
+    fill::{self, Fill},
+    planner::{CHARTS, Point},
+    spread::{Spread, readable_time},
+};
+
+pub(crate) struct Claim {
+    pub(crate) chart: &'static str,
+    pub(crate) reported: &'static str,
+    pub(crate) measured: String,
+}
+
+pub(super) fn assess(points: &[Point], [pruned, unpruned, fast]: &[Fill; 3]) -> Vec<Claim> {
+    let sizes = || points.iter().map(|point| point.spans);
+    let (fewest, most) = (sizes().min().unwrap_or(1), sizes().max().unwrap_or(1));
+    // The slowest overlap, as the report gives worst cases.
+    let worst = |chart: usize, spans: u64| {
+        let of_size = points.iter().filter(|point| point.spans == spans);
+        Spread::of(of_size.map(|point| point.seconds[chart].median)).most
+    };
+    let at = |chart, spans: u64| {
+        let time = readable_time(worst(chart, spans));
+        format!("{time} at 2^{}", spans.ilog2())
+    };
+    let growth = |chart| format!("{}, {}", at(chart, fewest), at(chart, most));
+    let five_to_one = worst(3, most) / worst(0, most);
+    let planner = [
+        ("About 2.5 s at 2^20", at(0, most)),
+        ("Logarithmic; 1.6 ms at worst", growth(1)),
+        ("No figure", growth(2)),
+        (
+            "Almost the same as one type",
+            format!("{}, {five_to_one:.1} times one type", at(3, most)),
+        ),
+        ("Under 0.25 s at 2^20", growth(4)),
+    ];
+    let matcher = [
+        ("Falls as the machine fills", course("Pruned", pruned)),
+        ("", course("Unpruned", unpruned)),
+        ("", course("Fast", fast)),
+    ];
+    let charts = CHARTS.iter().map(|chart| chart.name).chain([fill::NAME; 3]);
+    let claim = |(chart, (reported, measured))| Claim {
+        chart,
+        reported,
+        measured,
+    };
+    let lines = planner.into_iter().chain(matcher);
+    charts.zip(lines).map(claim).collect()
+}
+
+/// From the empty machine to the full one.
+fn course(walk: &str, fill: &Fill) -> String {
+    let points = fill.time_points();
+    format!(
+        "{walk}: {} to {}, {} to {} visits",
+        readable_time(points[0].1.median),
+        readable_time(points[points.len() - 1].1.median),
+        fill.visits[0],
+        fill.visits[fill.visits.len() - 1],
+    )
+}
+
+pub(super) fn markdown(claims: &[Claim]) -> String {
+    let line = |claim: &Claim| {
+        format!(
+            "| `{}` | {} | {} |\n",
+            claim.chart, claim.reported, claim.measured
+        )
+    };
+    let lines: String = claims.iter().map(line).collect();
+    format!("| Chart | Reported in 2017 | Measured |\n| --- | --- | --- |\n{lines}")
+}

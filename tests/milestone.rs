@@ -1,0 +1,126 @@
+//! `hiersim milestone`, from the command line.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::Path,
+    process::{Command, Output},
+};
+
+const PLANNER_CHARTS: [&str; 5] = [
+    "add1dperf",
+    "queryperf",
+    "removeperf",
+    "add5dperf",
+    "resourcebasedquery",
+];
+
+type Row = BTreeMap<String, String>;
+
+fn quick_milestone(folder: &Path) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hiersim"));
+    command
+        .args(["milestone", "--quick", "--out"])
+        .arg(folder)
+        .output()
+        .unwrap()
+}
+
+fn rows(path: &Path) -> Vec<Row> {
+    let reader = csv::Reader::from_path(path).unwrap();
+    reader.into_deserialize().map(Result::unwrap).collect()
+}
+
+fn column(rows: &[Row], name: &str) -> Vec<f64> {
+    rows.iter().map(|row| row[name].parse().unwrap()).collect()
+}
+
+/// One test, because measuring takes seconds.
+#[test]
+fn one_command_measures_and_draws_everything() {
+    let temporary = tempfile::tempdir().unwrap();
+    let folder = temporary.path().join("not yet made");
+    let output = quick_milestone(&folder);
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+
+    let printed = String::from_utf8(output.stdout).unwrap();
+    let claims = fs::read_to_string(folder.join("claims.md")).unwrap();
+    for chart in PLANNER_CHARTS.into_iter().chain(["2592-core"]) {
+        let read = |extension| fs::read(folder.join(format!("{chart}.{extension}"))).unwrap();
+        assert!(read("png").starts_with(b"\x89PNG"));
+        roxmltree::Document::parse(str::from_utf8(&read("svg")).unwrap()).unwrap();
+        assert!(printed.contains(chart) && claims.contains(chart));
+    }
+    PLANNER_CHARTS
+        .into_iter()
+        .for_each(|chart| check_planner(&rows(&folder.join(format!("{chart}.csv")))));
+    check_fill(&rows(&folder.join("2592-core.csv")));
+    check_trees(&rows(&folder.join("trees.csv")));
+}
+
+fn check_planner(rows: &[Row]) {
+    let mut overlaps = column(rows, "overlap");
+    overlaps.dedup();
+    assert_eq!(overlaps, [1.0, 10.0, 100.0, 1000.0]);
+    assert_eq!(
+        column(rows, "spans")[..5],
+        [1024.0, 2048.0, 4096.0, 8192.0, 16384.0]
+    );
+    for row in rows {
+        let spread = ["min_s", "median_s", "max_s"].map(|name| row[name].parse::<f64>().unwrap());
+        assert!(spread.is_sorted(), "{row:?}");
+    }
+}
+
+fn check_fill(allocations: &[Row]) {
+    assert_eq!(allocations.len(), 2592);
+    let [pruned, unpruned, fast] = ["pruned", "unpruned", "fast"]
+        .map(|walk| column(allocations, &format!("{walk}_vertices_visited")));
+    assert!(pruned.is_sorted_by(|a, b| a >= b));
+    assert_eq!((pruned[0], pruned[2591]), (3101.0, 99.0));
+    assert!(unpruned[2591] > 10.0 * pruned[2591]);
+    assert!(
+        fast.iter()
+            .zip(&pruned)
+            .all(|(fast, pruned)| fast <= pruned)
+    );
+
+    let fluxion =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/milestone/fluxion-2592.csv");
+    if fluxion.exists() {
+        assert_eq!(pruned, column(&rows(&fluxion), "vertices_visited"));
+    }
+}
+
+fn check_trees(runs: &[Row]) {
+    // Four workloads through four shapes, at three job counts and two more machines.
+    assert_eq!(runs.len(), 4 * 4 * 5);
+    assert!(
+        column(runs, "scheduler_busiest_s")
+            .iter()
+            .all(|&seconds| seconds > 0.0)
+    );
+    let is_drained = |run: &&Row| run["bottleneck"] == "draining";
+    let drained: Vec<&Row> = runs.iter().filter(is_drained).collect();
+    assert!(drained.iter().any(|run| run["workload"] == "capability"));
+    assert!(
+        drained
+            .iter()
+            .all(|run| run["shape"] != "1" && run["workload"] != "throughput")
+    );
+}
+
+#[test]
+fn earlier_results_are_not_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    let earlier = folder.path().join("queryperf.csv");
+    fs::write(&earlier, "mine").unwrap();
+    let output = quick_milestone(folder.path());
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("--force"));
+    assert_eq!(fs::read_to_string(earlier).unwrap(), "mine");
+}
