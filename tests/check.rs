@@ -78,7 +78,7 @@ fn a_slower_walk_fails_by_its_work() {
     let phrases = [
         "traversal was fast, and is now exhaustive",
         "matcher/fill-high",
-        "engine/tree",
+        "engine/flat",
         "vertices_visited",
     ];
     gate.compare(1, "--traversal exhaustive --prune-filters none", &phrases);
@@ -115,8 +115,8 @@ fn a_changed_schedule_fails_and_names_the_first_job() {
     );
     gate.compare(
         0,
-        "--queue-policy easy --allow-schedule-changes",
-        &[change, "-20.00%"],
+        "--match-policy low --allow-schedule-changes --work-tolerance 1000",
+        &["differs is a", "tolerated"],
     );
 
     gate.write(
@@ -136,7 +136,7 @@ fn a_changed_schedule_fails_and_names_the_first_job() {
 
 #[test]
 fn tolerances_decide_how_far_a_measure_may_rise() {
-    let gate = Gate::new().saved(SMALL);
+    let gate = Gate::new().saved(&format!("{SMALL} --match-policy low"));
     let longer = "--runtime 5.25 --allow-schedule-changes";
     gate.compare(1, longer, &["makespan_s", "+5.00%"]);
     gate.compare(

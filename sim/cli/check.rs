@@ -1,8 +1,10 @@
 //! `hiersim check`.
 
 use std::{
-    fs,
+    env, fs,
+    io::{self, Write},
     path::{Path, PathBuf},
+    process::{Command, Stdio},
 };
 
 use super::{Failure, Table, print, simulate::SettingFlags};
@@ -11,7 +13,7 @@ use crate::{
     results::write_whole,
     study::{
         Study,
-        check::{Baseline, Comparison, Criteria, Subject, Suite, compare},
+        check::{Baseline, Comparison, Criteria, Sampler, Subject, Suite, compare},
     },
 };
 
@@ -22,7 +24,7 @@ use crate::{
 /// cases. The exit status is 1 for a regression.
 #[derive(clap::Args)]
 #[command(
-    group = clap::ArgGroup::new("mode").required(true).args(["save", "baseline"]),
+    override_usage = "hiersim check [STUDY] [OPTIONS] (--save <FILE> | --baseline <FILE>)",
     after_help = "Examples:
   hiersim check --save baseline.json
   hiersim check --baseline baseline.json --markdown check.md --junit check.xml
@@ -32,7 +34,7 @@ pub(super) struct CheckArgs {
     /// A study preset or TOML file [default: what the baseline was saved from]
     study: Option<String>,
     /// Run the cases, and write their baseline
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
     save: Option<PathBuf>,
     /// Let --save replace a file
     #[arg(long, conflicts_with = "baseline")]
@@ -64,6 +66,9 @@ pub(super) struct CheckArgs {
     /// Samples of each case's wall time. Under 5, no slowdown could be significant
     #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u16).range(5..=1000), requires = "wall_time")]
     repeats: u16,
+    /// How --wall-time calls this program, with a request on standard input
+    #[arg(long, hide = true, exclusive = true)]
+    serve_timings: bool,
     #[command(flatten)]
     settings: SettingFlags,
 }
@@ -76,18 +81,31 @@ fn fraction(percent: &str) -> Result<f64, &'static str> {
 
 impl CheckArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
+        if self.serve_timings {
+            let request = io::read_to_string(io::stdin());
+            let request =
+                request.map_err(|cause| InputError::unreadable("the input".as_ref(), &cause))?;
+            return print(&Sampler::serve(&request)?);
+        }
         let mut flags = Study::default();
         self.settings.apply_to(&mut flags);
         let subject = Subject::new(self.study.clone(), flags);
         match (&self.save, &self.baseline) {
             (Some(path), _) => self.save(subject, path),
             (None, Some(path)) => self.compare(subject, path),
-            (None, None) => unreachable!("clap requires one of the two"),
+            (None, None) => Err(InputError::new(
+                "there is no baseline to save or to compare with",
+                "add --save FILE or --baseline FILE",
+            )
+            .into()),
         }
     }
 
-    fn repeats(&self) -> Option<usize> {
-        self.wall_time.then_some(self.repeats.into())
+    fn sampler(&self) -> Option<Sampler> {
+        self.wall_time.then_some(Sampler {
+            repeats: self.repeats.into(),
+            ask_new_process,
+        })
     }
 
     fn save(&self, subject: Subject, path: &Path) -> Result<(), Failure> {
@@ -95,7 +113,7 @@ impl CheckArgs {
             let problem = format!("`{}` already exists", path.display());
             return Err(InputError::new(problem, "add --force to replace it").into());
         }
-        let baseline = Baseline::record(&Suite::new(subject)?, self.repeats())?;
+        let baseline = Baseline::record(&Suite::new(subject)?, self.sampler())?;
         write(path, &baseline.to_json())?;
         print(&format!(
             "Saved {} to {}\n",
@@ -130,7 +148,7 @@ impl CheckArgs {
             makespan_tolerance: self.makespan_tolerance,
             work_tolerance: self.work_tolerance,
             wall_tolerance: self.wall_tolerance,
-            repeats: self.repeats(),
+            sampler: self.sampler(),
         };
         let suite = Suite::new(subject.over(&baseline.subject))?;
         let comparison = compare(&baseline, &suite, &criteria)?;
@@ -149,6 +167,30 @@ impl CheckArgs {
             false => print(&format!("Passed: {}\n", comparison.summary())),
         }
     }
+}
+
+fn ask_new_process(request: &str) -> Result<String, InputError> {
+    let ask = || {
+        let mut child = Command::new(env::current_exe()?)
+            .args(["check", "--serve-timings"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        // It reads to the end before it writes, so neither side can block the other.
+        let sent = (child.stdin.take()).map(|mut input| input.write_all(request.as_bytes()));
+        let output = child.wait_with_output()?;
+        sent.transpose()?;
+        match output.status.success() {
+            true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+            false => Err(io::Error::other(output.status.to_string())),
+        }
+    };
+    ask().map_err(|cause| {
+        InputError::new(
+            format!("a process that times the cases failed: {cause}"),
+            "check that hiersim may start itself, or leave out --wall-time",
+        )
+    })
 }
 
 fn write(path: &Path, text: &str) -> Result<(), Failure> {

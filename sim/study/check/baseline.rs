@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Subject, Suite, case::Measures, schedule::Fingerprint, timing};
+use super::{Sampler, Subject, Suite, case::Measures, schedule::Fingerprint, timing};
 use crate::input::{InputError, Source, check_format_version};
 
 const FORMAT_VERSION: u32 = 1;
@@ -40,8 +40,8 @@ struct Header {
 }
 
 impl Baseline {
-    /// Without `repeats` it holds no wall time, and is the same from run to run, byte for byte.
-    pub(crate) fn record(suite: &Suite, repeats: Option<usize>) -> Result<Baseline, InputError> {
+    /// Without a sampler it holds no wall time, and is the same from run to run, byte for byte.
+    pub(crate) fn record(suite: &Suite, sampler: Option<Sampler>) -> Result<Baseline, InputError> {
         let mut cases = Vec::new();
         for case in &suite.cases {
             let (measures, schedule) = case.work.observe()?;
@@ -53,9 +53,9 @@ impl Baseline {
                 relative_times: Vec::new(),
             });
         }
-        if let Some(repeats) = repeats {
-            let works: Vec<_> = suite.cases.iter().map(|case| &case.work).collect();
-            for (case, times) in cases.iter_mut().zip(timing::sample(&works, repeats)?) {
+        if let Some(sampler) = sampler {
+            let samples = sampler.sample(suite, (0..cases.len()).collect())?;
+            for (case, times) in cases.iter_mut().zip(samples) {
                 case.relative_times = times;
             }
         }
@@ -64,7 +64,7 @@ impl Baseline {
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             subject: suite.subject.clone(),
             inputs: suite.inputs.clone(),
-            timed_with: repeats.map(|_| timing::build()),
+            timed_with: sampler.map(|_| timing::build()),
             cases,
         })
     }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::{
-    Baseline, Suite,
+    Baseline, Sampler, Suite,
     baseline::SavedCase,
     case::{Case, MAKESPAN},
     publish::{CaseReport, Comparison, Finding, Verdict},
+    shift::Shift,
     suite::default_of,
-    timing::{self, Shift},
+    timing,
 };
 use crate::input::InputError;
 
@@ -24,7 +25,7 @@ pub(crate) struct Criteria {
     pub(crate) work_tolerance: f64,
     pub(crate) wall_tolerance: f64,
     /// Set if wall time is compared, for which the baseline must have it.
-    pub(crate) repeats: Option<usize>,
+    pub(crate) sampler: Option<Sampler>,
 }
 
 pub(crate) fn compare(
@@ -60,8 +61,8 @@ pub(crate) fn compare(
         });
     }
     let differences = differences(baseline, suite, &pairs, criteria);
-    if let Some(repeats) = criteria.repeats {
-        judge_wall_times(pairs, repeats, criteria.wall_tolerance, &mut reports)?;
+    if let Some(sampler) = criteria.sampler {
+        judge_wall_times(suite, pairs, sampler, criteria.wall_tolerance, &mut reports)?;
     }
     Ok(Comparison {
         subject: suite.subject.describe(),
@@ -70,7 +71,7 @@ pub(crate) fn compare(
     })
 }
 
-/// The index of its report, the saved case, and today's.
+/// The index of a case in the suite, which is also that of its report, then the saved case, and today's.
 type Pair<'a> = (usize, &'a SavedCase, &'a Case);
 
 /// For each of the suite's cases, the index of the saved one that it is compared with.
@@ -135,7 +136,7 @@ fn differences(
         &baseline.subject.describe(),
         &suite.subject.describe(),
     );
-    if let (Some(build), Some(_)) = (&baseline.timed_with, criteria.repeats) {
+    if let (Some(build), Some(_)) = (&baseline.timed_with, criteria.sampler) {
         note("the timed program", build, &timing::build());
     }
     let mut cases_by_change: BTreeMap<String, usize> = BTreeMap::new();
@@ -211,14 +212,17 @@ fn verdict_on(before: f64, after: f64, tolerance: f64) -> Verdict {
 
 /// Cases that seem slower are timed again, and each is reported by its last set of timings.
 fn judge_wall_times(
+    suite: &Suite,
     mut suspects: Vec<Pair>,
-    repeats: usize,
+    sampler: Sampler,
     tolerance: f64,
     reports: &mut [CaseReport],
 ) -> Result<(), InputError> {
     for attempt in 1..=TIMING_ATTEMPTS {
-        let works: Vec<_> = suspects.iter().map(|(_, _, case)| &case.work).collect();
-        let samples = timing::sample(&works, repeats)?;
+        if suspects.is_empty() {
+            break;
+        }
+        let samples = sampler.sample(suite, suspects.iter().map(|pair| pair.0).collect())?;
         for (pair, times) in std::mem::take(&mut suspects).into_iter().zip(samples) {
             let (report, saved, _) = pair;
             let shift = Shift::between(&saved.relative_times, &times, tolerance);
@@ -235,8 +239,9 @@ fn judge_wall_times(
             let mut finding = Finding::of_numbers(measure, shift.before, shift.after, verdict);
             if verdict == Verdict::Regressed {
                 finding.remark = format!(
-                    "over {}% slower in each of {TIMING_ATTEMPTS} sets of {repeats} repeats (p = {:.1e})",
+                    "over {}% slower in each of {TIMING_ATTEMPTS} sets of {} repeats (p = {:.1e})",
                     (tolerance * 1e4).round() / 100.0,
+                    sampler.repeats,
                     shift.p_slower
                 );
             }

@@ -5,6 +5,7 @@ mod case;
 mod compare;
 mod publish;
 mod schedule;
+mod shift;
 mod suite;
 mod timing;
 
@@ -12,3 +13,4 @@ pub(crate) use baseline::Baseline;
 pub(crate) use compare::{Criteria, compare};
 pub(crate) use publish::Comparison;
 pub(crate) use suite::{Subject, Suite};
+pub(crate) use timing::Sampler;

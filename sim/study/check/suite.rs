@@ -30,7 +30,7 @@ const PLANNER_CASES: [(&str, usize, u64); 3] = [
 
 type MakeRequests = fn() -> Result<Requests, InputError>;
 
-/// Each case takes a few milliseconds, so that some of its timings escape every interruption.
+/// Each case takes a millisecond or two, so that some of its timings escape every interruption.
 #[rustfmt::skip]
 const MATCHER_CASES: [(&str, &str, MakeRequests); 3] = [
     ("matcher/fill-first", "machine=rack:2/node:18/socket:2/core:18", Requests::fill),

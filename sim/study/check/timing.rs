@@ -1,4 +1,4 @@
-//! Times cases against a reference workload, and tells a slowdown from noise.
+//! Times cases against a reference workload, which cancels the speed of the host.
 
 use std::{
     cmp::Reverse,
@@ -8,16 +8,19 @@ use std::{
     time::Instant,
 };
 
-use super::case::Work;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Subject, Suite, case::Work};
 use crate::input::InputError;
 
 /// A sample is the best of this many timings, since an interruption only ever adds time.
-const TIMINGS_PER_SAMPLE: usize = 3;
+const TIMINGS_PER_SAMPLE: usize = 5;
 /// A case this long is interrupted whenever it runs, so more timings would only cost time.
 const LONG_CASE_S: f64 = 0.25;
-const REFERENCE_STEPS: u64 = 16_000;
-/// The chance that one test finds a shift where there is none.
-const SIGNIFICANCE: f64 = 0.01;
+/// About a millisecond, as the built-in cases are: less than a time slice of a busy host.
+const REFERENCE_STEPS: u64 = 6000;
+const PROCESSES: usize = 10;
 
 /// The kind of program whose times can be compared.
 pub(super) fn build() -> String {
@@ -51,108 +54,89 @@ fn reference_workload() {
     black_box((heap, map));
 }
 
-/// For each work and repeat: its time over that of the reference workload, run in turn with it.
+/// How wall time is sampled.
 ///
-/// Each round visits every work, so that a slow spell of the host touches few samples of any.
-pub(super) fn sample(works: &[&Work], repeats: usize) -> Result<Vec<Vec<f64>>, InputError> {
-    let mut samples = vec![Vec::new(); works.len()];
-    for _ in 0..repeats {
-        for (work, samples) in works.iter().zip(&mut samples) {
-            let (mut reference, mut own) = (f64::INFINITY, f64::INFINITY);
-            for _ in 0..TIMINGS_PER_SAMPLE {
-                let began = Instant::now();
-                reference_workload();
-                reference = reference.min(began.elapsed().as_secs_f64());
-                if own.is_infinite() || own < LONG_CASE_S {
-                    let began = Instant::now();
-                    work.exercise()?;
-                    own = own.min(began.elapsed().as_secs_f64());
-                }
+/// Where a process's code and data happen to lie in memory can slow one case by a tenth for as long
+/// as the process lives. No number of repeats within it shows that, so several share the samples.
+#[derive(Clone, Copy)]
+pub(crate) struct Sampler {
+    pub(crate) repeats: usize,
+    /// Has a new process answer a request with [`Sampler::serve`].
+    pub(crate) ask_new_process: fn(&str) -> Result<String, InputError>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    subject: Subject,
+    /// Indices into the suite.
+    cases: Vec<usize>,
+    rounds: usize,
+}
+
+impl Sampler {
+    /// For each case and repeat: its time over that of the reference workload.
+    pub(super) fn sample(
+        self,
+        suite: &Suite,
+        cases: Vec<usize>,
+    ) -> Result<Vec<Vec<f64>>, InputError> {
+        let mut samples = vec![Vec::new(); cases.len()];
+        let mut request = Request {
+            subject: suite.subject.clone(),
+            cases,
+            rounds: 0,
+        };
+        for process in 0..PROCESSES.min(self.repeats) {
+            request.rounds = (self.repeats - process).div_ceil(PROCESSES);
+            let answer = (self.ask_new_process)(&json!(request).to_string())?;
+            let answer: Vec<Vec<f64>> = serde_json::from_str(&answer).map_err(garbled)?;
+            samples
+                .iter_mut()
+                .zip(answer)
+                .for_each(|(all, more)| all.extend(more));
+        }
+        Ok(samples)
+    }
+
+    /// Each round visits every case, so that a slow spell of the host touches few samples of any.
+    pub(crate) fn serve(request: &str) -> Result<String, InputError> {
+        let request: Request = serde_json::from_str(request).map_err(garbled)?;
+        request.subject.check()?;
+        let suite = Suite::new(request.subject)?;
+        let cases: Vec<_> = request
+            .cases
+            .iter()
+            .filter_map(|&index| suite.cases.get(index))
+            .collect();
+        let mut samples = vec![Vec::new(); cases.len()];
+        for _ in 0..request.rounds {
+            for (case, samples) in cases.iter().zip(&mut samples) {
+                samples.push(relative_time(&case.work)?);
             }
-            samples.push((own / reference * 1e5).round() / 1e5);
+        }
+        Ok(json!(samples).to_string())
+    }
+}
+
+fn garbled(error: serde_json::Error) -> InputError {
+    InputError::new(
+        format!("a message between the timing processes is garbled: {error}"),
+        "run the check again, and do not replace hiersim while it runs",
+    )
+}
+
+/// The two run in turn, so that both meet the same host.
+fn relative_time(work: &Work) -> Result<f64, InputError> {
+    let (mut reference, mut own) = (f64::INFINITY, f64::INFINITY);
+    for _ in 0..TIMINGS_PER_SAMPLE {
+        let began = Instant::now();
+        reference_workload();
+        reference = reference.min(began.elapsed().as_secs_f64());
+        if own.is_infinite() || own < LONG_CASE_S {
+            let began = Instant::now();
+            work.exercise()?;
+            own = own.min(began.elapsed().as_secs_f64());
         }
     }
-    Ok(samples)
-}
-
-/// How one set of timings lies against another.
-pub(super) struct Shift {
-    /// The medians.
-    pub(super) before: f64,
-    pub(super) after: f64,
-    /// The chance of timings this slow, were the case slower by just the tolerance.
-    pub(super) p_slower: f64,
-    p_faster: f64,
-}
-
-impl Shift {
-    /// Neither set may be empty. `tolerance` is a fraction.
-    pub(super) fn between(before: &[f64], after: &[f64], tolerance: f64) -> Shift {
-        let allowing = |times: &[f64]| -> Vec<f64> {
-            times.iter().map(|time| time * (1.0 + tolerance)).collect()
-        };
-        Shift {
-            before: median(before),
-            after: median(after),
-            p_slower: chance_of_exceeding(after, &allowing(before)),
-            p_faster: chance_of_exceeding(before, &allowing(after)),
-        }
-    }
-
-    pub(super) fn is_slower(&self) -> bool {
-        self.p_slower < SIGNIFICANCE
-    }
-
-    pub(super) fn is_faster(&self) -> bool {
-        self.p_faster < SIGNIFICANCE
-    }
-}
-
-fn median(values: &[f64]) -> f64 {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
-}
-
-/// The one-sided p-value of Mann and Whitney's U test, by the normal approximation with a
-/// continuity correction. It compares ranks, so a few wild timings cannot decide it.
-fn chance_of_exceeding(high: &[f64], low: &[f64]) -> f64 {
-    let score = |a: &f64, b: &f64| f64::from(u8::from(a > b) + u8::from(a >= b)) / 2.0;
-    let pairs = high
-        .iter()
-        .flat_map(|a| low.iter().map(move |b| score(a, b)));
-    let (m, n) = (high.len() as f64, low.len() as f64);
-    let deviation = (m * n * (m + n + 1.0) / 12.0).sqrt();
-    let z = (pairs.sum::<f64>() - m * n / 2.0 - 0.5) / deviation;
-    libm::erfc(z / std::f64::consts::SQRT_2) / 2.0
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Twenty timings within 5% of `centre`, and one that was interrupted.
-    fn timings(centre: f64) -> Vec<f64> {
-        let steady = (0..20).map(|step| centre * (0.95 + 0.005 * f64::from(step)));
-        steady.chain([centre * 30.0]).collect()
-    }
-
-    #[test]
-    fn only_a_shift_beyond_the_tolerance_counts() {
-        let verdict = |centre| {
-            let shift = Shift::between(&timings(1.0), &timings(centre), 0.1);
-            (shift.is_slower(), shift.is_faster())
-        };
-        assert_eq!(verdict(1.0), (false, false));
-        assert_eq!(verdict(1.1), (false, false));
-        assert_eq!(verdict(1.25), (true, false));
-        assert_eq!(verdict(0.8), (false, true));
-    }
-
-    #[test]
-    fn the_p_value_is_the_textbook_one() {
-        // U = 25 of 25 pairs, so z = (25 - 12.5 - 0.5) / 4.787 = 2.507.
-        let p = chance_of_exceeding(&[6.0, 7.0, 8.0, 9.0, 10.0], &[1.0, 2.0, 3.0, 4.0, 5.0]);
-        assert!((p - 0.00609).abs() < 1e-5, "{p}");
-    }
+    Ok((own / reference * 1e4).round() / 1e4)
 }
