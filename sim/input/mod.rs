@@ -4,6 +4,7 @@ mod error;
 mod limit;
 mod names;
 mod source;
+pub(crate) mod table;
 
 pub use error::InputError;
 pub(crate) use error::parser_error;

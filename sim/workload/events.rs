@@ -1,11 +1,11 @@
 //! The events file: cancellations, and nodes that go down and come back.
 
-use super::{
-    JobName,
-    table::{Instant, Table},
-};
+use super::JobName;
 use crate::{
-    input::{InputError, Source, choose},
+    input::{
+        InputError, Source, choose,
+        table::{Instant, Table},
+    },
     jobspec::Hostlist,
     time::Time,
 };

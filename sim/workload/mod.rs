@@ -8,7 +8,6 @@ mod size;
 mod stream;
 mod summary;
 mod synthetic;
-mod table;
 #[cfg(test)]
 mod tests;
 mod trace;

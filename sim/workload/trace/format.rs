@@ -7,10 +7,7 @@ use super::{
     sacct::{self, Sacct},
     swf::{self, Swf},
 };
-use crate::{
-    input::{InputError, Source, named_enum},
-    workload::table::Table,
-};
+use crate::input::{InputError, Source, named_enum, table::Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {

@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use super::row::{Essentials, Rows, Rule, Verdict};
 use crate::{
-    input::InputError,
-    time::Time,
-    workload::{
-        DEFAULT_URGENCY, JobName,
-        job::HIGHEST_URGENCY,
-        size::Size,
+    input::{
+        InputError,
         table::{Column, Instant, Table, is_missing},
     },
+    time::Time,
+    workload::{DEFAULT_URGENCY, JobName, job::HIGHEST_URGENCY, size::Size},
 };
 
 /// In the order that they are written.

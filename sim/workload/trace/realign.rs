@@ -4,9 +4,9 @@
 //! and no less than the run before it. A row is read only if just one choice of those shifts gives
 //! every known column a value of the right form.
 
-use crate::{
-    input::InputError,
-    workload::table::{Column, Table, is_missing},
+use crate::input::{
+    InputError,
+    table::{Column, Table, is_missing},
 };
 
 const FREE_TEXT: [&str; 13] = [

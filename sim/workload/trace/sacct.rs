@@ -5,12 +5,12 @@ use super::{
     row::{Essentials, NEVER_STARTED, NOT_FINISHED, Rows, Rule, Verdict},
 };
 use crate::{
-    input::InputError,
-    time::{Delay, Time},
-    workload::{
-        size::Size,
+    input::{
+        InputError,
         table::{Column, Instant, Table, is_missing},
     },
+    time::{Delay, Time},
+    workload::size::Size,
 };
 
 /// The columns that tell these tables from a native one.

@@ -25,12 +25,12 @@ const MISSING: [&str; 10] = [
     "partition_limit",
 ];
 
-pub(in crate::workload) fn is_missing(text: &str) -> bool {
+pub(crate) fn is_missing(text: &str) -> bool {
     MISSING.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::workload) enum Instant {
+pub(crate) enum Instant {
     /// From the start of the run.
     Seconds(Time),
     /// From 1970.
@@ -105,10 +105,7 @@ impl Table {
     }
 
     /// A whole number. `None` if the cell is missing or holds -1, as logs say "not known".
-    pub(in crate::workload) fn count(
-        &self,
-        column: Option<Column>,
-    ) -> Result<Option<u64>, InputError> {
+    pub(crate) fn count(&self, column: Option<Column>) -> Result<Option<u64>, InputError> {
         let Some(column) = self.stated(column) else {
             return Ok(None);
         };
@@ -127,10 +124,7 @@ impl Table {
     }
 
     /// Seconds, a time with a unit, or hours, minutes and seconds. `None` if missing or negative.
-    pub(in crate::workload) fn length(
-        &self,
-        column: Option<Column>,
-    ) -> Result<Option<Delay>, InputError> {
+    pub(crate) fn length(&self, column: Option<Column>) -> Result<Option<Delay>, InputError> {
         let Some(column) = self.stated(column) else {
             return Ok(None);
         };
@@ -152,10 +146,7 @@ impl Table {
     }
 
     /// A date, or anything that `length` reads.
-    pub(in crate::workload) fn instant(
-        &self,
-        column: Option<Column>,
-    ) -> Result<Option<Instant>, InputError> {
+    pub(crate) fn instant(&self, column: Option<Column>) -> Result<Option<Instant>, InputError> {
         let Some(column) = self.stated(column) else {
             return Ok(None);
         };

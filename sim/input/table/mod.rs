@@ -9,9 +9,9 @@ mod values;
 
 use std::cell::OnceCell;
 
-pub(super) use values::{Instant, is_missing};
+pub(crate) use values::{Instant, is_missing};
 
-use crate::input::{InputError, Lines, Source, suggest};
+use super::{InputError, Lines, Source, suggest};
 use cells::Cells;
 use values::Conventions;
 
@@ -21,10 +21,10 @@ const MOST_LINES_ABOVE_HEADER: u64 = 100;
 
 /// A position in the header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Column(pub(super) usize);
+pub(crate) struct Column(pub(super) usize);
 
 /// A header, and one row at a time.
-pub(super) struct Table {
+pub(crate) struct Table {
     source: Source,
     lines: Lines,
     delimiter: char,
@@ -46,7 +46,7 @@ fn simplified(name: &str) -> String {
 
 impl Table {
     /// The header is the first line with two of the `known` names, so a title may stand above it.
-    pub(super) fn open(source: &Source, known: &[&str]) -> Result<Option<Table>, InputError> {
+    pub(crate) fn open(source: &Source, known: &[&str]) -> Result<Option<Table>, InputError> {
         let known: Vec<_> = known.iter().map(|name| simplified(name)).collect();
         let mut lines = source.lines()?;
         while lines.number() < MOST_LINES_ABOVE_HEADER
@@ -92,20 +92,20 @@ impl Table {
         })
     }
 
-    pub(super) fn delimiter(&self) -> char {
+    pub(crate) fn delimiter(&self) -> char {
         self.delimiter
     }
 
-    pub(super) fn has(&self, name: &str) -> bool {
+    pub(crate) fn has(&self, name: &str) -> bool {
         self.names.contains(&simplified(name))
     }
 
-    pub(super) fn is_last(&self, column: Column) -> bool {
+    pub(crate) fn is_last(&self, column: Column) -> bool {
         column.0 + 1 == self.names.len()
     }
 
     /// The column with the first of `names` that the header has.
-    pub(super) fn column(&self, names: &[&str]) -> Result<Option<Column>, InputError> {
+    pub(crate) fn column(&self, names: &[&str]) -> Result<Option<Column>, InputError> {
         let Some(name) = names.iter().find(|name| self.has(name)) else {
             return Ok(None);
         };
@@ -120,11 +120,11 @@ impl Table {
         }
     }
 
-    pub(super) fn require(&self, names: &[&str]) -> Result<Column, InputError> {
+    pub(crate) fn require(&self, names: &[&str]) -> Result<Column, InputError> {
         self.column(names)?.ok_or_else(|| self.lacks(names[0]))
     }
 
-    pub(super) fn lacks(&self, name: &str) -> InputError {
+    pub(crate) fn lacks(&self, name: &str) -> InputError {
         let distance =
             |cell: &&str| strsim::damerau_levenshtein(&simplified(cell), &simplified(name));
         let nearest = self.header.iter().min_by_key(distance);
@@ -139,7 +139,7 @@ impl Table {
     }
 
     /// A note for each column that is not one of `used`, with a suggestion if it looks misspelt.
-    pub(super) fn ignored(&self, used: &[Column], known: &[&str]) -> Vec<String> {
+    pub(crate) fn ignored(&self, used: &[Column], known: &[&str]) -> Vec<String> {
         let others = (self.header.iter().enumerate())
             .filter(|&(at, name)| !name.is_empty() && !used.contains(&Column(at)));
         let note = |(_, name): (_, &str)| {
@@ -153,7 +153,7 @@ impl Table {
     }
 
     /// Moves to the next row, past blank lines, comments and repeats of the header.
-    pub(super) fn advance(&mut self) -> Result<bool, InputError> {
+    pub(crate) fn advance(&mut self) -> Result<bool, InputError> {
         while let Some(line) = self.lines.next_line()? {
             // A job id may begin with `#` too, but then a whole row follows.
             let is_comment = line.trim_start().starts_with('#')
@@ -191,13 +191,13 @@ impl Table {
     }
 
     /// How many more cells the row has than the header, or `None` if it lacks a named one.
-    pub(super) fn surplus(&self) -> Option<usize> {
+    pub(crate) fn surplus(&self) -> Option<usize> {
         let named = self.names.iter().rposition(|name| !name.is_empty());
         (Some(self.row.len()) > named).then(|| self.row.len().saturating_sub(self.names.len()))
     }
 
     /// Refuses a row whose cells cannot be matched to the header's.
-    pub(super) fn check_width(&self) -> Result<(), InputError> {
+    pub(crate) fn check_width(&self) -> Result<(), InputError> {
         let is_empty_beyond = self.row.iter().skip(self.names.len()).all(str::is_empty);
         let remedy = match self.surplus() {
             Some(_) if is_empty_beyond => return Ok(()),
@@ -213,7 +213,7 @@ impl Table {
     }
 
     /// Mends a row in which `column` holds unquoted delimiters.
-    pub(super) fn absorb_surplus(&mut self, column: Column) {
+    pub(crate) fn absorb_surplus(&mut self, column: Column) {
         let filled = self
             .row
             .iter()
@@ -225,26 +225,26 @@ impl Table {
 
     /// Reads the cell `shift` places to the right as `column`, for the rest of this row.
     /// Columns must be moved from left to right.
-    pub(super) fn realign(&mut self, column: Column, shift: usize) {
+    pub(crate) fn realign(&mut self, column: Column, shift: usize) {
         self.row.copy(column.0 + shift, column.0);
     }
 
     /// Without surrounding space, and empty for a column that the table lacks.
-    pub(super) fn text(&self, column: impl Into<Option<Column>>) -> &str {
+    pub(crate) fn text(&self, column: impl Into<Option<Column>>) -> &str {
         column.into().map_or("", |Column(at)| self.row.get(at))
     }
 
-    pub(super) fn line(&self) -> u64 {
+    pub(crate) fn line(&self) -> u64 {
         self.lines.number()
     }
 
     /// Places an error on the present row.
-    pub(super) fn locate(&self, error: InputError) -> InputError {
+    pub(crate) fn locate(&self, error: InputError) -> InputError {
         self.lines.locate(error)
     }
 
     /// An error about one cell of the present row. `fault` follows its value and column.
-    pub(super) fn refuse(&self, column: Column, fault: &str, remedy: &str) -> InputError {
+    pub(crate) fn refuse(&self, column: Column, fault: &str, remedy: &str) -> InputError {
         let (text, name) = (self.text(column), self.header.get(column.0));
         self.locate(InputError::new(
             format!("`{text}` in column `{name}` {fault}"),
