@@ -99,19 +99,20 @@ fn check_fill(allocations: &[Row]) {
 fn check_trees(runs: &[Row]) {
     // Four workloads through four shapes, at three job counts and two more machines.
     assert_eq!(runs.len(), 4 * 4 * 5);
-    assert!(
-        column(runs, "scheduler_busiest_s")
-            .iter()
-            .all(|&seconds| seconds > 0.0)
-    );
-    let is_drained = |run: &&Row| run["bottleneck"] == "draining";
-    let drained: Vec<&Row> = runs.iter().filter(is_drained).collect();
-    assert!(drained.iter().any(|run| run["workload"] == "capability"));
-    assert!(
-        drained
-            .iter()
-            .all(|run| run["shape"] != "1" && run["workload"] != "throughput")
-    );
+    for run in runs {
+        let number = |name: &str| run[name].parse::<f64>().unwrap();
+        let shares = run.keys().filter(|name| name.ends_with("_share"));
+        let whole: f64 = shares.map(|name| number(name)).sum();
+        assert!((whole - 1.0).abs() < 0.001, "{run:?}");
+        let (busiest, total) = (number("scheduler_busiest_s"), number("scheduler_total_s"));
+        assert!(busiest > 0.0, "{run:?}");
+        assert_eq!(busiest == total, run["shape"] == "1", "{run:?}");
+        // Only a tree drains, and only for a job that is wider than a leaf.
+        let can_drain = run["shape"] != "1" && run["workload"] != "throughput";
+        assert!(can_drain || run["bottleneck"] != "draining", "{run:?}");
+    }
+    let is_drained = |run: &Row| run["workload"] == "capability" && run["bottleneck"] == "draining";
+    assert!(runs.iter().any(is_drained));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::{Failure, Table, print, simulate::SettingFlags};
+use super::{Failure, Table, print, settings::SettingFlags};
 use crate::{
     input::InputError,
     results::write_whole,

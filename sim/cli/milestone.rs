@@ -13,6 +13,9 @@ use crate::{
 /// Times the planner and the matcher for the report's six charts, then runs workloads from
 /// throughput to capability through trees from shallow to deep, and names each bottleneck.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hiersim milestone
+  hiersim milestone --quick --out charts")]
 pub(super) struct MilestoneArgs {
     /// Stop at 2^14 spans, with fewer repeats and smaller trees
     #[arg(long)]

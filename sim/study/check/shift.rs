@@ -1,5 +1,7 @@
 //! Tells a change of speed from noise.
 
+use crate::study::milestone::Spread;
+
 /// The chance that one test finds a shift where there is none.
 const SIGNIFICANCE: f64 = 0.01;
 
@@ -20,8 +22,8 @@ impl Shift {
             times.iter().map(|time| time * (1.0 + tolerance)).collect()
         };
         Shift {
-            before: median(before),
-            after: median(after),
+            before: Spread::of(before.iter().copied()).median,
+            after: Spread::of(after.iter().copied()).median,
             p_slower: chance_of_exceeding(after, &allowing(before)),
             p_faster: chance_of_exceeding(before, &allowing(after)),
         }
@@ -34,12 +36,6 @@ impl Shift {
     pub(super) fn is_faster(&self) -> bool {
         self.p_faster < SIGNIFICANCE
     }
-}
-
-fn median(values: &[f64]) -> f64 {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
 }
 
 /// The one-sided p-value of Mann and Whitney's U test, by the normal approximation with a

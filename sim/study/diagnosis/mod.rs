@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 
 pub(super) use peers::Peers;
-pub(crate) use verdict::{account, bottleneck};
+pub(crate) use verdict::{account, bottleneck, bottleneck_name};
 
 use crate::{
     engine::{CoreTime, CoreUse, Outcome},

@@ -14,7 +14,8 @@ pub(crate) fn account(entrant: &Entrant) -> [(CoreUse, f64, f64); CoreUse::COUNT
     CoreUse::ALL.map(|part| (part, seconds[part as usize], seconds[part as usize] / total))
 }
 
-pub(crate) fn bottleneck(entrant: &Entrant) -> String {
+/// The use of core time that is to blame, with its part of all core time.
+fn culprit(entrant: &Entrant) -> (CoreUse, f64) {
     let account = account(entrant);
     let share = |part: CoreUse| account[part as usize].2;
     let mean = |column| entrant.mean(column).unwrap_or(0.0);
@@ -23,14 +24,20 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
         .filter(|part| !matches!(part, CoreUse::Useful | CoreUse::Idle));
     let largest = losses.max_by(|&a, &b| share(a).total_cmp(&share(b)));
     let part = match largest.filter(|&part| share(part) > WORTH_BLAMING * share(CoreUse::Idle)) {
-        _ if mean("makespan_s") == 0.0 => {
-            return "The run took no time, so it has no bottleneck.".to_owned();
-        }
         _ if share(CoreUse::Useful) * NEAR_BOUND >= 1.0 => CoreUse::Useful,
         Some(part) if mean("makespan_s") > NEAR_BOUND * mean("lower_bound_s") => part,
         _ => CoreUse::Idle,
     };
-    let (name, remedy) = match part {
+    (part, share(part))
+}
+
+/// As in `scheduling` or `the machine`.
+pub(crate) fn bottleneck_name(entrant: &Entrant) -> &'static str {
+    name_and_remedy(culprit(entrant).0).0
+}
+
+fn name_and_remedy(part: CoreUse) -> (&'static str, &'static str) {
+    match part {
         CoreUse::Useful => ("the machine", "only more cores would help"),
         CoreUse::Startup => (
             "starting instances",
@@ -71,8 +78,15 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
         ),
         CoreUse::Reserved => ("reserved cores", "fewer instances would reserve fewer"),
         CoreUse::Down => ("failed nodes", "quicker repairs would help"),
-    };
-    let percent = 100.0 * share(part);
+    }
+}
+
+pub(crate) fn bottleneck(entrant: &Entrant) -> String {
+    if entrant.mean("makespan_s").unwrap_or(0.0) == 0.0 {
+        return "The run took no time, so it has no bottleneck.".to_owned();
+    }
+    let (part, share) = culprit(entrant);
+    let ((name, remedy), percent) = (name_and_remedy(part), 100.0 * share);
     format!(
         "The bottleneck is {name}: {percent:.0}% of core time is spent {}; {remedy}.",
         part.meaning()

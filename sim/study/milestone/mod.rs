@@ -1,7 +1,6 @@
 //! The 2017 Flux scheduler milestone: six charts of the planner and the matcher, and then
 //! workloads through trees of instances.
 
-mod bottleneck;
 mod claims;
 mod fill;
 mod planner;
@@ -14,8 +13,8 @@ use rayon::prelude::*;
 
 pub(crate) use claims::Claim;
 pub(super) use fill::ONE_CORE;
+pub(super) use spread::Spread;
 
-use super::StudyError;
 use crate::{
     input::InputError,
     report::Figure,
@@ -100,8 +99,21 @@ impl Milestone {
         })
     }
 
-    /// The folder must exist.
-    pub(crate) fn save(&self, folder: &Path) -> Result<(), StudyError> {
+    /// The folder must exist. No file appears in it until all are whole.
+    pub(crate) fn save(&self, folder: &Path) -> Result<(), WriteError> {
+        let failed = |cause| WriteError::new(folder, cause);
+        let scratch = tempfile::tempdir_in(folder).map_err(failed)?;
+        self.write(scratch.path())?;
+        let publish = || {
+            fs::read_dir(&scratch)?.try_for_each(|entry| {
+                let entry = entry?;
+                fs::rename(entry.path(), folder.join(entry.file_name()))
+            })
+        };
+        publish().map_err(failed)
+    }
+
+    fn write(&self, folder: &Path) -> Result<(), WriteError> {
         for exhibit in &self.exhibits {
             write_rows(&folder.join(format!("{}.csv", exhibit.name)), &exhibit.rows)?;
         }
@@ -111,6 +123,6 @@ impl Milestone {
             .try_for_each(|figure| figure.save(folder));
         saved.map_err(|cause| WriteError::new(folder, cause))?;
         let table = claims::markdown(&self.claims);
-        Ok(write_whole(&folder.join(CLAIMS_FILE), table.as_bytes())?)
+        write_whole(&folder.join(CLAIMS_FILE), table.as_bytes())
     }
 }

@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
-use super::{Exhibit, Scale, bottleneck::Probe};
+use super::{Exhibit, Scale};
 use crate::{
+    engine::{Detail, Recorder, Stage},
     input::InputError,
     report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart},
-    results::Row,
-    study::{Plan, Study},
+    results::{Row, run_row},
+    study::{Finished, Plan, Study, account, diagnosis::bottleneck_name, ranking},
 };
 
 pub(super) const NAME: &str = "trees";
@@ -65,11 +66,18 @@ fn simulate(workload: &str, shape: &str, jobs: u64, nodes: u64) -> Result<Row, I
         study.set("runtime", [THROUGHPUT_RUNTIME]);
     }
     let run = Plan::new(study)?.run(0)?;
-    let mut probe = Probe::new(&run.simulation);
     let began = Instant::now();
-    let summary = run.simulation.run_with(&mut probe)?.summary;
+    let outcome = run.simulation.run_with(&mut ProfilesOnly)?;
     let wall = began.elapsed().as_secs_f64();
-    let shares = probe.shares(&summary);
+    let finished = Finished {
+        row: run_row(0, &run.settings, &outcome),
+        ..Finished::default()
+    };
+    let entrant = &ranking::group([&finished], &[])[0];
+    let scheduling = || {
+        let each = outcome.profiles.iter();
+        each.map(|profile| profile.stage_times[Stage::Schedule as usize].as_secs_f64())
+    };
 
     let mut row = Row::default();
     row.push("workload", workload);
@@ -78,26 +86,33 @@ fn simulate(workload: &str, shape: &str, jobs: u64, nodes: u64) -> Result<Row, I
     row.push("nodes", nodes);
     row.push("cost", run.settings.text("cost"));
     row.push("queue_policy", run.settings.text("queue_policy"));
-    row.push("bottleneck", shares.bottleneck());
-    row.push("busiest_stage", shares.busiest_stage());
-    row.push("decisions", summary.decisions);
-    for (column, value) in [
-        ("makespan_s", summary.makespan_s),
-        ("scheduler_busiest_s", probe.scheduler_busiest()),
-        ("scheduler_total_s", probe.scheduler_total),
-        ("utilization", shares.cores),
-        ("arrival_share", shares.arrivals),
-        ("stage_share", shares.stage),
-        ("starting_share", shares.starting),
-        ("draining_share", shares.draining),
-        ("wide_share", shares.wide),
-        ("blocked_share", shares.blocked),
-        ("idle_share", shares.idle),
+    row.push("bottleneck", bottleneck_name(entrant));
+    row.push("decisions", outcome.summary.decisions);
+    for (column, seconds) in [
+        ("makespan_s", outcome.summary.makespan_s),
+        ("scheduler_busiest_s", scheduling().fold(0.0, f64::max)),
+        ("scheduler_total_s", scheduling().sum()),
         ("wall_s", wall),
     ] {
-        row.push(column, format!("{value:.4}"));
+        row.push(column, format!("{seconds:.4}"));
+    }
+    for (part, _, share) in account(entrant) {
+        row.push(&format!("{part}_share"), format!("{share:.4}"));
     }
     Ok(row)
+}
+
+/// Asks for the time that each instance spent in each stage, and for no records.
+struct ProfilesOnly;
+
+impl Recorder for ProfilesOnly {
+    fn detail(&self) -> Detail {
+        Detail::Summary
+    }
+
+    fn wants_profiles(&self) -> bool {
+        true
+    }
 }
 
 impl Trees {
