@@ -4,6 +4,7 @@ mod advise;
 mod calibrate;
 mod check;
 mod grug;
+mod manual;
 mod milestone;
 mod query;
 mod saved;
@@ -35,7 +36,13 @@ use table::Table;
 #[command(
     name = "hiersim",
     version,
-    about = "Simulates a tree of HPC scheduler instances, in the manner of nested Flux"
+    about = "Simulates a tree of HPC scheduler instances, in the manner of nested Flux",
+    after_help = "Examples:
+  hiersim sweep
+  hiersim run --machine node:32/core:36 --shape 1x32 --njobs 10000
+  hiersim help sweep
+
+The exit status is 0 for success, 1 for a regression or a failed run, and 2 for bad usage or input."
 )]
 enum Command {
     /// Simulate one workload through one tree of instances
@@ -63,11 +70,13 @@ Commas separate the values of a setting. With no setting at all, the study `shap
     /// Match jobspecs to a machine, as Fluxion's resource-query does
     Query(query::QueryArgs),
     /// Write, summarise or draw a machine
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  hiersim grug info medium")]
     Grug(grug::GrugCommand),
     /// Write or summarise a workload
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  hiersim workload info mixed")]
     Workload(workload::WorkloadCommand),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -115,6 +124,8 @@ pub fn run_cli() -> ExitCode {
         Command::Query(arguments) => arguments.run(),
         Command::Grug(command) => command.run(),
         Command::Workload(command) => command.run(),
+        Command::Completions(arguments) => arguments.run(),
+        Command::Man(arguments) => arguments.run(),
     });
     let Err(failure) = outcome else {
         return ExitCode::SUCCESS;
