@@ -21,7 +21,7 @@ const MOST_LINES_ABOVE_HEADER: u64 = 100;
 
 /// A position in the header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Column(pub(super) usize);
+pub(crate) struct Column(pub(crate) usize);
 
 /// A header, and one row at a time.
 pub(crate) struct Table {
