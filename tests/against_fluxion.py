@@ -16,9 +16,13 @@ import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-POLICIES = "first firstnodex low high lonode hinode lonodex hinodex locality variation".split()
-FORMATS = "simple simple pretty_simple jgf rlite rv1 rv1_nosched".split()
+Json = dict[str, Any]
+
+POLICIES = ["first", "firstnodex", "low", "high", "lonode", "hinode", "lonodex", "hinodex"]
+POLICIES += ["locality", "variation"]
+FORMATS = ["simple", "simple", "pretty_simple", "jgf", "rlite", "rv1", "rv1_nosched"]
 FILTERS = ["", "", "ALL:core", "ALL:node", "ALL:core,ALL:gpu,ALL:node", "ALL:core,rack:node"]
 OPERATIONS = ["allocate"] * 3 + ["allocate_orelse_reserve"] * 5
 OPERATIONS += ["allocate_with_satisfiability", "satisfiability"]
@@ -32,7 +36,7 @@ class Level:
     children: list["Level"] = field(default_factory=list)
 
 
-def random_node(rng, has_sockets):
+def random_node(rng: random.Random, has_sockets: bool) -> Level:
     leaves = [Level("core", rng.randint(2, 6))]
     if rng.random() < 0.7:
         leaves.append(Level("memory", rng.randint(1, 4), rng.choice([2, 4, 16])))
@@ -43,20 +47,23 @@ def random_node(rng, has_sockets):
     return Level("node", rng.choice([1, 2, 3, 4, 5, 14]), children=leaves)
 
 
-def random_machine(rng):
+def random_machine(rng: random.Random) -> Level:
     kinds, has_sockets = range(rng.choice([1, 1, 2])), rng.random() < 0.5
-    racks = [Level("rack", rng.randint(1, 3), children=[random_node(rng, has_sockets)]) for _ in kinds]
+    racks = [
+        Level("rack", rng.randint(1, 3), children=[random_node(rng, has_sockets)]) for _ in kinds
+    ]
     return Level("cluster", 1, children=racks)
 
 
-def graphml(machine, rng, header):
+def graphml(machine: Level, rng: random.Random, header: str) -> str:
     """`header` holds the key declarations. Sibling recipe nodes get ids that do not collide."""
-    nodes, edges = [], []
+    nodes: list[str] = []
+    edges: list[str] = []
 
-    def data(**values):
+    def data(**values: object) -> str:
         return "".join(f'<data key="{key}">{value}</data>' for key, value in values.items())
 
-    def add(level):
+    def add(level: Level) -> str:
         key = f"n{len(nodes)}"
         values = data(root=int(not nodes), type=level.type, basename=level.type, size=level.size)
         nodes.append(f'<node id="{key}">{values}</node>')
@@ -76,15 +83,20 @@ def graphml(machine, rng, header):
     return f'{header}<graph id="g" edgedefault="directed">\n{graph}\n</graph></graphml>\n'
 
 
-def random_count(rng, most):
+def random_count(rng: random.Random, most: int) -> int | Json:
     least = rng.randint(1, max(1, most))
     if rng.random() < 0.8:
         return least
     operator, operand = rng.choice([("+", 1), ("+", 2), ("*", 2)])
-    return {"min": least, "max": least + rng.randint(0, 9), "operator": operator, "operand": operand}
+    return {
+        "min": least,
+        "max": least + rng.randint(0, 9),
+        "operator": operator,
+        "operand": operand,
+    }
 
 
-def random_request(rng, machine):
+def random_request(rng: random.Random, machine: Level) -> list[Json]:
     """Follows one kind of rack downwards, and always holds cores."""
     chain = [machine, rng.choice(machine.children)]
     while chain[-1].children[0].children:
@@ -93,15 +105,20 @@ def random_request(rng, machine):
     chain = chain[rng.randint(0, len(chain)) :]
     slot_at = rng.choice([None, *range(bool(chain) and chain[0] is machine, len(chain) + 1)])
 
-    def entry(level, inner, exclusive):
-        made = {"type": level.type, "count": random_count(rng, min(level.count, 4) * level.size)}
-        return made | ({"with": inner} if inner else {}) | ({"exclusive": True} if exclusive else {})
+    def entry(level: Level, inner: list[Json], exclusive: bool) -> Json:
+        made: Json = {
+            "type": level.type,
+            "count": random_count(rng, min(level.count, 4) * level.size),
+        }
+        return (
+            made | ({"with": inner} if inner else {}) | ({"exclusive": True} if exclusive else {})
+        )
 
-    def slot(inner):
+    def slot(inner: list[Json]) -> list[Json]:
         count = random_count(rng, rng.choice([1, 1, 2, 5]))
         return [{"type": "slot", "count": count, "label": "task", "with": inner}]
 
-    entries = [entry(leaf, None, slot_at is None) for leaf in leaves]
+    entries = [entry(leaf, [], slot_at is None) for leaf in leaves]
     for depth in reversed(range(len(chain) + 1)):
         if depth < len(chain):
             entries = [entry(chain[depth], entries, depth > 0 and rng.random() < 0.15)]
@@ -110,8 +127,8 @@ def random_request(rng, machine):
     return entries
 
 
-def random_jobspec(rng, machine):
-    system = {"duration": rng.choice([60, 600, 1800, 3600, 5400])}
+def random_jobspec(rng: random.Random, machine: Level) -> Json:
+    system: Json = {"duration": rng.choice([60, 600, 1800, 3600, 5400])}
     if rng.random() < 0.2:
         rules = [{"properties": [rng.choice(["fast", "^fast"])]}, {"ranks": ["0-1,3,6-20"]}]
         rules.append({"hostlist": ["node[0-3,7]"]})
@@ -124,7 +141,7 @@ def random_jobspec(rng, machine):
     }
 
 
-def random_commands(rng, paths, output_format):
+def random_commands(rng: random.Random, paths: list[str], output_format: str) -> list[str]:
     nodes = [path for path in paths if path.rsplit("/")[-1].startswith("node")]
     lines = [f"set-property {node} perf_class={rng.randint(1, 3)}" for node in nodes[::2]]
     for number in range(1, 41):
@@ -147,15 +164,19 @@ def random_commands(rng, paths, output_format):
     return lines
 
 
-def run(command, flags, lines, folder):
+def run(command: list[str], flags: list[str], lines: list[str], folder: Path) -> list[Any]:
     script = "\n".join([*lines, "quit", ""])
     arguments = [*command, "-L", "machine.graphml", "-d", "-t", "out", *flags]
-    subprocess.run(arguments, cwd=folder, input=script, text=True, capture_output=True, timeout=60, check=True)
+    subprocess.run(
+        arguments, cwd=folder, input=script, text=True, capture_output=True, timeout=60, check=True
+    )
     results = (folder / "out").read_text().splitlines()
     return [json.loads(line) if line.startswith(("{", "[")) else line for line in results]
 
 
-def compare(seed, peer, ours, header, folder):
+def compare(
+    seed: int, peer: list[str], ours: list[str], header: str, folder: Path
+) -> tuple[int, bool]:
     """Returns the number of commands, and whether the results agree."""
     rng = random.Random(seed)
     machine = random_machine(rng)
@@ -166,7 +187,13 @@ def compare(seed, peer, ours, header, folder):
     paths = [node["metadata"]["paths"]["containment"] for node in everything]
 
     output_format = rng.choice(FORMATS)
-    flags = ["-P", rng.choice(POLICIES), "-F", output_format, f"--prune-filters={rng.choice(FILTERS)}"]
+    flags = [
+        "-P",
+        rng.choice(POLICIES),
+        "-F",
+        output_format,
+        f"--prune-filters={rng.choice(FILTERS)}",
+    ]
     lines = random_commands(rng, paths, output_format)
     if output_format == "rlite":
         # In this format Fluxion misreports failures and reuses their ids, so only resources compare.
@@ -178,22 +205,31 @@ def compare(seed, peer, ours, header, folder):
     return len(lines), results[0] == results[1]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--peer", type=Path, required=True, help="Fluxion's resource-query")
     parser.add_argument("--cases", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, help="a folder for the cases that differ")
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
-    ours = [str(Path(shutil.which(options.command[0])).resolve()), *options.command[1:]]
-    recipe = subprocess.run([ours[0], "grug", "gen", "node:1"], text=True, capture_output=True, check=True)
+    program = shutil.which(options.command[0])
+    if program is None:
+        parser.error(f"cannot find {options.command[0]}")
+    ours = [str(Path(program).resolve()), *options.command[1:]]
+    recipe = subprocess.run(
+        [ours[0], "grug", "gen", "node:1"], text=True, capture_output=True, check=True
+    )
     header = recipe.stdout[: recipe.stdout.index("<graph id")]
 
     commands, differing = 0, []
     for seed in range(options.first_seed, options.first_seed + options.cases):
         with tempfile.TemporaryDirectory() as scratch:
-            count, agrees = compare(seed, [str(options.peer.resolve())], ours, header, Path(scratch))
+            count, agrees = compare(
+                seed, [str(options.peer.resolve())], ours, header, Path(scratch)
+            )
             commands += count
             if not agrees:
                 differing.append(seed)
