@@ -1,6 +1,6 @@
 //! Says why a match failed: which level ran short, and by how much.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
     exhaustive::Walk,
@@ -17,6 +17,8 @@ pub(super) struct Findings {
     obstacles: BTreeMap<(Kind, Obstacle), u64>,
     /// By entry: the most on offer anywhere that was still too little.
     best_short_offers: BTreeMap<usize, u64>,
+    /// The nodes that only a full pool ruled out.
+    short_of_room: Vec<Place>,
 }
 
 impl Findings {
@@ -27,6 +29,9 @@ impl Findings {
         is_wanted: bool,
         why: Obstacle,
     ) {
+        if why == Obstacle::PoolFull {
+            self.short_of_room.push(place);
+        }
         // A busy core on the way to something else stands in nobody's way.
         if is_wanted || probe.graph.branch(place).is_some() {
             *self
@@ -67,7 +72,10 @@ pub(in crate::matcher) fn explain(probe: Probe) -> String {
             Obstacle::Down => "down".to_owned(),
             Obstacle::CutOff => "cut off by something down in an auxiliary subsystem".to_owned(),
             Obstacle::Constraint => "ruled out by the constraint".to_owned(),
-            Obstacle::PoolFull => format!("short of room in {}", tightest_pool(&probe)),
+            Obstacle::PoolFull => {
+                let pool = pool_at_fault(&probe, &findings.short_of_room);
+                format!("short of room in {pool}")
+            }
             Obstacle::Partial => "only partly in this instance".to_owned(),
         };
         clauses.push(format!("{count} {} {state}", machine.kind_name(kind)));
@@ -138,27 +146,35 @@ fn has_direct_children(probe: &Probe, parent: Option<Kind>, kinds: &[Kind]) -> b
     .any(|place| kinds.iter().all(|&kind| has(place, kind)))
 }
 
-/// Describes the pool that has room for the fewest of the request's nodes.
-fn tightest_pool(probe: &Probe) -> String {
+/// Describes the pool that turned away the most nodes, among those too full for the whole request.
+/// If none is, it describes the one with room for the fewest.
+fn pool_at_fault(probe: &Probe, turned_away: &[Place]) -> String {
     let Probe {
         catalog,
         graph,
         request,
         ..
     } = *probe;
-    let nodes = graph.of_kind(catalog.node).map(|node| graph.vertex(node));
-    let draws: Vec<_> = nodes
-        .flat_map(|node| Budget::draws_of(catalog, request, node))
-        .collect();
-    let mut users: BTreeMap<_, u64> = BTreeMap::new();
-    draws
+    let count_users = |nodes: &[Place]| {
+        let mut users: BTreeMap<_, u64> = BTreeMap::new();
+        for &node in nodes {
+            for draw in Budget::draws_of(catalog, request, graph.vertex(node)) {
+                *users.entry(draw).or_default() += 1;
+            }
+        }
+        users
+    };
+    let all_users = count_users(probe.matcher.nodes());
+    let nodes_fed = |(key, amount)| probe.room(key) / amount;
+    let wanted = request.least(catalog.node).max(1);
+    let binding = count_users(turned_away)
         .into_iter()
-        .for_each(|draw| *users.entry(draw).or_default() += 1);
-    let binding = users
-        .into_iter()
-        .filter(|&((key, amount), users)| probe.room(key) / amount < users);
-    let tightest = binding.min_by_key(|&((key, amount), _)| probe.room(key) / amount);
-    let Some((((supply, pool), amount), _)) = tightest else {
+        .filter(|(draw, _)| Some(&nodes_fed(*draw)) < all_users.get(draw));
+    let at_fault = binding.min_by_key(|&(draw, victims)| {
+        let fed = nodes_fed(draw);
+        (Reverse((fed < wanted).then_some(victims)), fed)
+    });
+    let Some((((supply, pool), amount), _)) = at_fault else {
         return "a pool".to_owned();
     };
     let (room, supply) = (probe.room((supply, pool)), &catalog.supplies[supply]);
