@@ -61,6 +61,13 @@ impl Request {
                 .supplies
                 .iter()
                 .position(|s| s.subsystem == subsystem);
+            if supply.is_some_and(|supply| catalog.supplies[supply].pools().is_empty()) {
+                let error = InputError::new(
+                    format!("`{}` has no pool for a demand to draw on", demand.subsystem),
+                    "remove the demand; `hiersim grug info` counts each subsystem's pools",
+                );
+                return Err(jobspec.locate(demand.line, error));
+            }
             demands.extend(supply.map(|supply| (supply, demand.per_node)));
         }
         Ok(Request {

@@ -127,7 +127,7 @@ impl Session {
                         "this matcher does not enforce the demand on `{}`",
                         demand.subsystem
                     ),
-                    "choose a matcher with that auxiliary subsystem, such as -S ALL",
+                    "only auxiliary subsystems are enforced; -S ALL has ibnetbw, pfs1bw and power",
                 );
                 self.output
                     .diagnostic("warning", jobspec.locate(demand.line, warning))?;
