@@ -186,13 +186,7 @@ impl Scheduler {
         {
             self.give_up(reservation);
         }
-        if self
-            .progress
-            .as_ref()
-            .is_some_and(|progress| index < progress.pass.skipped)
-        {
-            self.abandon_pass();
-        }
+        self.restart_pass_if_beyond(index);
     }
 
     /// Takes a job out of the queue, by its position there.
@@ -201,13 +195,7 @@ impl Scheduler {
         if let Some(reservation) = self.reservations.remove(&entry.key) {
             self.give_up(reservation);
         }
-        if self
-            .progress
-            .as_ref()
-            .is_some_and(|progress| index < progress.pass.skipped)
-        {
-            self.abandon_pass();
-        }
+        self.restart_pass_if_beyond(index);
         self.resources_changed();
         Some(entry)
     }
@@ -344,13 +332,13 @@ impl Scheduler {
         })
     }
 
-    /// The queue has changed behind the pass, so it starts again.
-    fn abandon_pass(&mut self) {
-        self.has_freed |= self
-            .progress
-            .take()
-            .is_some_and(|progress| progress.compresses);
-        self.needs_pass = true;
+    /// The queue has changed at `index`. A pass that has gone by there starts again.
+    fn restart_pass_if_beyond(&mut self, index: usize) {
+        let is_beyond = |progress: &mut Progress| index < progress.pass.skipped;
+        if let Some(abandoned) = self.progress.take_if(is_beyond) {
+            self.has_freed |= abandoned.compresses;
+            self.needs_pass = true;
+        }
     }
 
     /// Takes out a kept reservation that is due or may move, so that the job is placed anew.
