@@ -118,7 +118,9 @@ proptest! {
         for _ in 0..40 {
             if dice.percent(8) {
                 let (vertex, down) = (dice.between(1, machine.vertex_count() as u64 / 3), dice.percent(60));
-                [&mut fast, &mut slow].map(|matcher| matcher.set_down(crate::machine::VertexId(vertex as u32), down));
+                for matcher in [&mut fast, &mut slow] {
+                    matcher.set_down(crate::machine::VertexId(vertex as u32), down);
+                }
             } else if !fast_grants.is_empty() && dice.percent(25) {
                 let index = dice.between(1, fast_grants.len() as u64) as usize - 1;
                 fast.cancel(fast_grants.swap_remove(index));

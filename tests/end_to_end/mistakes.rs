@@ -50,16 +50,16 @@ fn allocate_a_core(recipe: &str) -> Outcome {
 #[test]
 fn an_undeclared_key_or_a_bad_number_gives_its_line() {
     allocate_a_core(&edited(&[(r#"key="size""#, r#"key="sise""#)]))
-        .is_refused(&["machine:9: key `sise` is not declared", "`size`"]);
+        .refuses(&["machine:9: key `sise` is not declared", "`size`"]);
     allocate_a_core(&edited(&[(">3<", ">three<")]))
-        .is_refused(&["machine:11: `multi_scale` is `three`"]);
+        .refuses(&["machine:11: `multi_scale` is `three`"]);
 }
 
 #[test]
 fn a_truncated_or_empty_recipe_says_so() {
     let end = RECIPE.find("<edge").unwrap() + 9;
-    allocate_a_core(&RECIPE[..end]).is_refused(&["machine:10: ", "cut short"]);
-    allocate_a_core("").is_refused(&["machine", "empty"]);
+    allocate_a_core(&RECIPE[..end]).refuses(&["machine:10: ", "cut short"]);
+    allocate_a_core("").refuses(&["machine", "empty"]);
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn undeclared_attributes_take_their_defaults() {
 
 #[test]
 fn a_misspelt_method_gets_a_suggestion() {
-    allocate_a_core(&with_edge("rack", "core", "MULTIPY")).is_refused(&[
+    allocate_a_core(&with_edge("rack", "core", "MULTIPY")).refuses(&[
         "machine:14: ",
         "`MULTIPY`",
         "`MULTIPLY`",
@@ -95,15 +95,15 @@ fn a_root_is_needed_and_may_come_last() {
     let last = edited(&[(cluster, ""), ("<edge", &format!("{cluster}<edge"))]);
     assert_eq!(allocate_a_core(&last).exits(0).held(), ["core7"]);
     allocate_a_core(&edited(&[(r#""root">1"#, r#""root">0"#)]))
-        .is_refused(&["machine:5: the recipe has no root"]);
+        .refuses(&["machine:5: the recipe has no root"]);
 }
 
 #[test]
 fn a_scale_is_positive_and_a_machine_has_a_limit() {
     let scaled = |scale: &str| allocate_a_core(&edited(&[(">3<", &format!(">{scale}<"))]));
-    scaled("0").is_refused(&["machine:11: `multi_scale` is `0`"]);
-    scaled("-3").is_refused(&["machine:11: `multi_scale` is `-3`"]);
-    scaled("2000000000").is_refused(&["machine:11: ", "over the limit"]);
+    scaled("0").refuses(&["machine:11: `multi_scale` is `0`"]);
+    scaled("-3").refuses(&["machine:11: `multi_scale` is `-3`"]);
+    scaled("2000000000").refuses(&["machine:11: ", "over the limit"]);
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn a_cycle_is_an_error_and_a_second_parent_a_warning() {
         ("core", "core", "MULTIPLY"),
         ("core", "rack", "ASSOCIATE_IN"),
     ] {
-        allocate_a_core(&with_edge(source, target, method)).is_refused(&["machine:14: ", "cycle"]);
+        allocate_a_core(&with_edge(source, target, method)).refuses(&["machine:14: ", "cycle"]);
     }
     allocate_a_core(&with_edge("rack", "core", "MULTIPLY"))
         .exits(0)
@@ -131,21 +131,21 @@ fn a_cycle_is_an_error_and_a_second_parent_a_warning() {
 fn a_cycle_through_a_second_recipe_node_of_one_type_is_an_error() {
     let node = r#"<node id="again"><data key="type">rack</data></node></graph>"#;
     allocate_a_core(&with_edge("core", "again", "ASSOCIATE_IN").replacen("</graph>", node, 1))
-        .is_refused(&["machine:14: ", "cycle"]);
+        .refuses(&["machine:14: ", "cycle"]);
 }
 
 #[test]
 fn an_edge_to_an_undeclared_node_is_an_error() {
     allocate_a_core(&with_edge("node", "cores", "MULTIPLY"))
-        .is_refused(&["machine:14: edge target `cores` is not declared", "`core`"]);
+        .refuses(&["machine:14: edge target `cores` is not declared", "`core`"]);
 }
 
 #[test]
 fn a_size_is_positive_and_may_pass_32_bits() {
     let sized =
         |size: &str| allocate_a_core(&edited(&[(r#""size">1"#, &format!(r#""size">{size}"#))]));
-    sized("0").is_refused(&["machine:9: `size` is `0`"]);
-    sized("-2").is_refused(&["machine:9: `size` is `-2`"]);
+    sized("0").refuses(&["machine:9: `size` is `0`"]);
+    sized("-2").refuses(&["machine:9: `size` is `-2`"]);
     sized("5000000000").exits(0).prints(&["[5000000000:x]"]);
 }
 
@@ -179,7 +179,7 @@ fn a_malformed_jobspec_is_an_error_and_never_satisfiable() {
             "match satisfiability job\nlist\nhelp quit",
         );
         outcome
-            .is_refused(&[cause])
+            .refuses(&[cause])
             .prints(&["Unsatisfiable request", "INFO: quit"]);
     }
 }
@@ -277,14 +277,14 @@ fn a_bad_command_is_named_and_the_rest_still_run() {
         "",
         "mtach allocate job\ncat\nmatch allocate job",
     )
-    .is_refused(&["<stdin>:1: unknown command `mtach`", "did you mean `match`"])
+    .refuses(&["<stdin>:1: unknown command `mtach`", "did you mean `match`"])
     .says(&["<stdin>:2: ", "cat JOBSPEC"])
     .prints(&["JOBID=1", "ALLOCATED"]);
 }
 
 #[test]
 fn a_bad_flag_is_named() {
-    let refused = |flags, phrases: &[&str]| drop(query(RECIPE, "", flags, "").is_refused(phrases));
+    let refused = |flags, phrases: &[&str]| drop(query(RECIPE, "", flags, "").refuses(phrases));
     refused("-S CB", &["unknown matcher `CB`"]);
     refused("-S C+PA", &["subsystem `power`"]);
     refused("-P policy", &["unknown match policy `policy`"]);

@@ -123,7 +123,7 @@ fn a_demand_is_enforced_only_by_a_matcher_with_its_subsystem() {
 fn a_demand_that_no_pool_could_limit_is_an_error() {
     let sandbox = Sandbox::new().with("job", jobspec_with(NODE, "demands: {ibnet: 5}"));
     (sandbox.query("-L wired -S ALL", "match allocate job"))
-        .is_refused(&["job:3: `ibnet` has no pool"]);
+        .refuses(&["job:3: `ibnet` has no pool"]);
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn what_we_lack_is_named() {
         ("-F jgf_shorthand", "", "match format `jgf_shorthand`"),
         ("-T flexible", "", "traverser policy `flexible`"),
     ] {
-        (sandbox.query(flags, command)).is_refused(&[&format!("lacks Fluxion's {name}")]);
+        (sandbox.query(flags, command)).refuses(&[&format!("lacks Fluxion's {name}")]);
     }
 }
 
@@ -201,7 +201,7 @@ fn a_written_recipe_matches_as_its_shorthand_does_and_is_not_replaced() {
     let [written, direct] = ["machine.graphml", shorthand]
         .map(|machine| sandbox.query(&format!("-F jgf -L {machine}"), "find status=up"));
     assert_eq!(written.exits(0).out, direct.out);
-    sandbox.run(&generate).is_refused(&["--force"]);
+    sandbox.run(&generate).refuses(&["--force"]);
     sandbox.run(&format!("{generate} --force")).exits(0);
     let info = sandbox.run("grug info machine.graphml").exits(0);
     info.prints(&["45 vertices", "96"]);

@@ -202,7 +202,7 @@ fn every_log_runs(format: &str) {
         let name = entry.file_name().into_string().unwrap();
         if name.contains("ptasks") {
             let command = format!("run --workload {}", quoted(&entry.path()));
-            (Sandbox::new().run(&command)).is_refused(&["give work, not a run time"]);
+            (Sandbox::new().run(&command)).refuses(&["give work, not a run time"]);
             continue;
         }
         let (runs, manifest) = sweep_log(&entry.path(), machine_for(&name), "1,1x4");

@@ -101,7 +101,7 @@ impl Outcome {
 
     /// Bad input: status 2, the phrases, and a remedy.
     #[track_caller]
-    pub(crate) fn is_refused(self, phrases: &[&str]) -> Outcome {
+    pub(crate) fn refuses(self, phrases: &[&str]) -> Outcome {
         self.exits(2).says(phrases).says(&["\n  help: "])
     }
 

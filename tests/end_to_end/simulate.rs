@@ -7,7 +7,7 @@ use crate::sandbox::{Row, Sandbox, jobspec, number};
 const SMALL: &str = "--machine node:2/core:2 --cost ideal --no-report --out out";
 
 #[test]
-fn bad_input_is_refused_before_anything_is_written() {
+fn bad_input_refuses_before_anything_is_written() {
     let class = "format_version = 1\nnjobs = 3\n[[class]]\nruntime = 1\njobspec = \"job.yaml\"\n";
     let recipe = include_str!("../../topologies/tiny.graphml");
     let line = 1 + recipe
@@ -42,7 +42,7 @@ fn bad_input_is_refused_before_anything_is_written() {
             ("--match-subsystems C+PA", "subsystem `power`"),
         ] {
             for out in ["", "--out deep/out"] {
-                (sandbox.run(&format!("{command} {flags} {out}"))).is_refused(&[cause]);
+                (sandbox.run(&format!("{command} {flags} {out}"))).refuses(&[cause]);
                 assert_eq!(sandbox.file_names(), inputs, "{command} {flags}");
             }
         }
@@ -56,7 +56,7 @@ fn results_are_replaced_only_by_force() {
         let simulate = |flags: &str| sandbox.run(&format!("{command} {SMALL} {flags}"));
         let jobs = || number(&sandbox.rows("out/runs.csv")[0], "jobs");
         simulate("--njobs 4").exits(0);
-        simulate("--njobs 8").is_refused(&["--force"]);
+        simulate("--njobs 8").refuses(&["--force"]);
         assert_eq!(jobs(), 4.0);
         simulate("--njobs 8 --force --queue-policy eazy").exits(2);
         assert_eq!(jobs(), 4.0);
