@@ -1,13 +1,147 @@
 //! `hiersim calibrate`.
 
-use super::Failure;
+use std::path::PathBuf;
 
-/// Fits a cost profile to measurements of real Flux
+use super::{Failure, Table, print, tell};
+use crate::{
+    cost::CostProfile,
+    input::{InputError, Source},
+    results::write_whole,
+    study::calibrate::{Evidence, Filter, Fit, Period, Reading, Trial},
+};
+
+/// Fit a cost profile to measurements of real Flux
+///
+/// Simulates what was measured, and moves each time of a starting profile until the two agree.
 #[derive(clap::Args)]
-pub(super) struct CalibrateArgs {}
+#[command(after_help = "Examples:
+  hiersim calibrate runs.csv --out site.toml
+  hiersim calibrate journal.jsonl matches.txt --machine node:32/core:36 --out site.toml
+  hiersim calibrate runs.csv --from guess.toml --where shape=1 --where 'jobs<=1024' --out flat.toml")]
+pub(super) struct CalibrateArgs {
+    /// Tables of measured runs, job eventlogs, journals, or the output of resource-query -e
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The profile to write
+    #[arg(short, long, value_name = "PROFILE.toml")]
+    out: PathBuf,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+    /// The profile to start from. Every fixed time that it states is fitted
+    #[arg(long, value_name = "PROFILE", default_value = "flux")]
+    from: String,
+    /// Use only the rows of tables that meet this: COLUMN=A,B or COLUMN<=N or COLUMN>=N
+    #[arg(long = "where", value_name = "CONDITION")]
+    filters: Vec<Filter>,
+    /// Whether a table's throughputs are jobs over the makespan or over the total
+    #[arg(long, value_name = "PERIOD", default_value = "makespan")]
+    throughput_over: Period,
+    /// What the jobs of eventlogs ran on [default: as many cores as they held at once]
+    #[arg(long)]
+    machine: Option<String>,
+    /// Write the profile for mock jobs, which has no launch stage
+    #[arg(long)]
+    mock: bool,
+}
 
 impl CalibrateArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        Err(Failure::Verdict("`calibrate` is not built yet".to_owned()))
+        super::refuse_to_replace(&self.out, self.force)?;
+        let start = CostProfile::load(&self.from)?;
+        let sources: Vec<Source> = self.files.iter().cloned().map(Source::File).collect();
+        let reading = Reading {
+            filters: self.filters.clone(),
+            throughput_over: self.throughput_over,
+            machine: self.machine.clone(),
+        };
+        let evidence = Evidence::read(&sources, &reading)?;
+        evidence.notes.iter().for_each(|note| tell("read", note));
+        let mut fit = Fit::new(&start, &evidence.trials)?;
+        let report = format!(
+            "{}\n{}",
+            residuals(&fit, &evidence.trials)?,
+            parameters(&fit)
+        );
+        if self.mock {
+            fit.profile = fit.profile.without("launch");
+        }
+        let profile = format!("{}{}", self.provenance(), fit.to_toml());
+        write_whole(&self.out, profile.as_bytes())?;
+        print(&format!(
+            "{report}\nThe profile is in {}\n",
+            self.out.display()
+        ))
+    }
+
+    /// Names no folder, so that the file is the same wherever it is made.
+    fn provenance(&self) -> String {
+        const MOST_NAMED: usize = 8;
+        let names = self.files.iter().filter_map(|path| path.file_name());
+        let mut names: Vec<_> = names
+            .map(|name| name.to_string_lossy().escape_debug().to_string())
+            .collect();
+        if names.len() > MOST_NAMED {
+            names = vec![format!("{} files", names.len())];
+        }
+        let mut text = format!(
+            "# Fitted by hiersim calibrate to {}. Times are seconds.\n",
+            names.join(", ")
+        );
+        if !self.filters.is_empty() {
+            let filters: Vec<_> = self.filters.iter().map(Filter::to_string).collect();
+            text += &format!("# Rows: {}\n", filters.join(" ").escape_debug());
+        }
+        text
+    }
+}
+
+fn residuals(fit: &Fit, trials: &[Trial]) -> Result<Table, InputError> {
+    let mut table = Table::new([
+        "what was run",
+        "measure",
+        "measured_s",
+        "fitted_s",
+        "residual",
+    ]);
+    for trial in trials {
+        for (fitted, &(measure, real)) in trial
+            .simulate(&fit.profile)?
+            .into_iter()
+            .zip(&trial.measured)
+        {
+            table.row([
+                trial.name.clone(),
+                measure.to_string(),
+                format!("{real:.6}"),
+                format!("{fitted:.6}"),
+                format!("{:+.1}%", 100.0 * (fitted / real - 1.0)),
+            ]);
+        }
+    }
+    Ok(table)
+}
+
+fn parameters(fit: &Fit) -> String {
+    let mut table = Table::new(["parameter", "start_s", "fitted_s", "certainty"]);
+    for parameter in &fit.parameters {
+        table.row([
+            parameter.field.clone(),
+            parameter.start_s.to_string(),
+            parameter.fitted_s.to_string(),
+            parameter.verdict(),
+        ]);
+    }
+    let free = fit
+        .parameters
+        .iter()
+        .filter(|parameter| !parameter.is_determined());
+    let free: Vec<&str> = free.map(|parameter| &*parameter.field).collect();
+    match free.is_empty() {
+        true => format!("{table}\nThe data determine every parameter."),
+        false => format!(
+            "{table}\nThe data do not determine {}. These rest on the starting profile.",
+            free.join(", ")
+        ),
     }
 }

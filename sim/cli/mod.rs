@@ -155,12 +155,20 @@ fn print(text: &str) -> Result<(), Failure> {
 fn emit(destination: &grug::Destination, text: &str) -> Result<(), Failure> {
     match &destination.out {
         None => print(text),
-        Some(path) if path.exists() && !destination.force => Err(InputError::new(
+        Some(path) => {
+            refuse_to_replace(path, destination.force)?;
+            Ok(write_whole(path, text.as_bytes())?)
+        }
+    }
+}
+
+fn refuse_to_replace(path: &Path, force: bool) -> Result<(), InputError> {
+    match path.exists() && !force {
+        true => Err(InputError::new(
             format!("`{}` already exists", path.display()),
             "choose another --out, or add --force to replace it",
-        )
-        .into()),
-        Some(path) => Ok(write_whole(path, text.as_bytes())?),
+        )),
+        false => Ok(()),
     }
 }
 

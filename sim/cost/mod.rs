@@ -1,5 +1,7 @@
 //! What does a step cost? A profile of one scheduler instance, read from TOML.
 
+mod fields;
+
 use std::{
     collections::BTreeMap,
     fmt,
@@ -10,7 +12,7 @@ use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Deserializer, de};
 
 use crate::{
-    input::{InputError, Limit, Preset, Source, parser_error},
+    input::{InputError, Limit, Preset, Source},
     random::Distribution,
     time::Delay,
 };
@@ -25,6 +27,14 @@ const PRESETS: &[Preset] = &[
     (
         "flux-mock",
         include_str!("../../topologies/costs/flux-mock.toml"),
+    ),
+    (
+        "flux-2022",
+        include_str!("../../topologies/costs/flux-2022.toml"),
+    ),
+    (
+        "flux-2020",
+        include_str!("../../topologies/costs/flux-2020.toml"),
     ),
 ];
 
@@ -41,49 +51,15 @@ pub struct CostProfile {
 impl CostProfile {
     /// Loads a preset, such as `flux` or `ideal`, or a TOML file.
     pub fn load(name: &str) -> Result<CostProfile, InputError> {
-        let source = Source::find("cost", name, PRESETS)?;
+        CostProfile::read(Source::find("cost", name, PRESETS)?)
+    }
+
+    pub(crate) fn read(source: Source) -> Result<CostProfile, InputError> {
         Ok(CostProfile {
             name: source.label().into(),
             costs: Arc::new(source.toml()?.0),
             document: Arc::new(source.toml()?.0),
             source,
-        })
-    }
-
-    /// The same profile with one field, such as `link.latency`, replaced.
-    pub(crate) fn tuned(&self, field: &str, value: &str) -> Result<CostProfile, InputError> {
-        let number = || {
-            value
-                .parse()
-                .map(toml::Value::Integer)
-                .ok()
-                .or(value.parse().map(toml::Value::Float).ok())
-        };
-        let mut document = toml::Value::Table((*self.document).clone());
-        let mut slot = &mut document;
-        for part in field.split('.') {
-            if !slot.is_table() {
-                *slot = toml::Table::new().into();
-            }
-            slot = slot
-                .as_table_mut()
-                .expect("it was just made one")
-                .entry(part)
-                .or_insert(0.into());
-        }
-        *slot = number().unwrap_or_else(|| value.into());
-        let read = || Ok((document.clone().try_into()?, document.clone().try_into()?));
-        let (costs, document) = read().map_err(|error: toml::de::Error| {
-            let cause = parser_error(error.message(), "cost");
-            InputError::new(
-                format!("cannot tune `{field}` to `{value}`: {}", cause.problem()),
-                cause.remedy(),
-            )
-        })?;
-        Ok(CostProfile {
-            costs: Arc::new(costs),
-            document: Arc::new(document),
-            ..self.clone()
         })
     }
 
@@ -290,6 +266,8 @@ pub(crate) struct Cores {
     pub(crate) reserved: u64,
     /// How busy a job keeps its cores: 0 for sleeping, and 1 for computing.
     pub(crate) job_load: Factor,
+    /// Whether run times stretch as if jobs were spread evenly over the instance's nodes.
+    pub(crate) spread: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

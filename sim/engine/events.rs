@@ -44,6 +44,8 @@ pub(super) enum Event {
         stage: Stage,
         work: Work,
     },
+    /// Some work on the shared host may be done.
+    HostDue,
     /// The stage's delay is over too.
     WorkPassed {
         instance: InstanceId,

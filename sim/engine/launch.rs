@@ -1,6 +1,9 @@
 //! A job's time on its resources: from allocation, through its start and end, to release.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{
+    cmp::Reverse,
+    collections::{BinaryHeap, binary_heap::PeekMut},
+};
 
 use rand_pcg::Pcg64Mcg;
 use rustc_hash::FxHashMap;
@@ -8,14 +11,16 @@ use rustc_hash::FxHashMap;
 use super::{
     CoreUse, Engine, OnFailure, Simulation, Stage,
     events::Event,
-    instance::{InstanceId, Instances},
+    instance::{Instance, InstanceId, Instances},
     jobs::{Interruption, Phase},
+    occupancy::{Occupancy, footprint},
     stages::Work,
     usage::Level,
 };
 use crate::{
+    cost::SharedService,
     machine::VertexId,
-    matcher::{Grant, Matcher, Selection},
+    matcher::Grant,
     queue::JobKey,
     random::random_stream,
     time::{Delay, Time},
@@ -24,76 +29,64 @@ use crate::{
 /// A job that keeps losing nodes is given up, or a long one on a frail machine would never end.
 const MOST_REQUEUES: u8 = 100;
 
+/// A stretched run ends once it is within this part of the length that its neighbours give it.
+const STRETCH_TOLERANCE: f64 = 1e-3;
+
 /// What all instances compete for when they start a job.
 pub(super) struct Launcher {
-    /// Empty unless starts are rationed or run times stretch.
-    nodes: FxHashMap<VertexId, Node>,
+    /// When each node has started the processes asked of it. Empty unless starts are rationed.
+    last_starts: FxHashMap<VertexId, Time>,
+    /// `None` unless run times stretch.
+    occupancy: Option<Occupancy>,
     /// When each busy server of the shared service is next free.
     servers: BinaryHeap<Reverse<Time>>,
     service_stream: Pcg64Mcg,
 }
 
-struct Node {
-    cores: u64,
-    busy_cores: u64,
-    next_start: Time,
-}
-
 impl Launcher {
     pub(super) fn new(simulation: &Simulation, instances: &Instances) -> Launcher {
-        let rations = |id| instances[id].role.costs.processes.start_interval > Delay::ZERO;
-        let mut nodes = FxHashMap::default();
-        if simulation.runtime_on_full_node.is_some() || instances.ids().any(rations) {
-            let root = instances.root().matcher();
-            let everything = Selection::holding(root.graph(), root.nodes().iter().copied());
-            let idle = |cores| Node {
-                cores,
-                busy_cores: 0,
-                next_start: Time::ZERO,
-            };
-            nodes.extend(
-                cores_by_node(root, &everything)
-                    .into_iter()
-                    .map(|(node, cores)| (node, idle(cores))),
-            );
-        }
         Launcher {
-            nodes,
+            last_starts: FxHashMap::default(),
+            occupancy: (simulation.runtime_on_full_node).map(|_| Occupancy::new(instances)),
             servers: BinaryHeap::new(),
             service_stream: random_stream(simulation.seed, "shared service", 0),
         }
     }
 
-    /// Calls `visit` for each node of a grant, with the grant's cores there.
-    fn each_node(
-        &mut self,
-        matcher: &Matcher,
-        grant: &Grant,
-        mut visit: impl FnMut(&mut Node, u64),
-    ) {
-        if !self.nodes.is_empty() {
-            for (vertex, cores) in cores_by_node(matcher, matcher.selection(grant)) {
-                self.nodes
-                    .entry(vertex)
-                    .and_modify(|node| visit(node, cores));
+    /// When a process has started on each of the grant's cores.
+    fn start_processes(&mut self, now: Time, instance: &Instance, grant: &Grant) -> Time {
+        let (interval, matcher) = (
+            instance.role.costs.processes.start_interval,
+            instance.matcher(),
+        );
+        let mut start = now;
+        if interval > Delay::ZERO {
+            for (node, cores) in footprint(matcher, matcher.selection(grant)) {
+                let last = self.last_starts.entry(node).or_default();
+                *last = now.max(*last) + interval.times(cores);
+                start = start.max(*last);
             }
         }
+        start
     }
-}
 
-fn cores_by_node(matcher: &Matcher, selection: &Selection) -> Vec<(VertexId, u64)> {
-    let (catalog, graph) = (matcher.catalog(), matcher.graph());
-    let nodes = selection
-        .cores(catalog, graph)
-        .filter_map(|core| graph.enclosing(core, catalog.node));
-    let mut counts: Vec<(VertexId, u64)> = Vec::new();
-    for node in nodes.map(|node| graph.vertex(node)) {
-        match counts.last_mut() {
-            Some((last, count)) if *last == node => *count += 1,
-            _ => counts.push((node, 1)),
+    /// When the service has dealt with a job that is `ready` for it.
+    fn pass_shared_service(&mut self, now: Time, mut ready: Time, service: &SharedService) -> Time {
+        let time = service.time.draw(&mut self.service_stream);
+        if time > Delay::ZERO {
+            let is_full = self.servers.len() >= service.servers() as usize;
+            if let Some(first) = self
+                .servers
+                .peek_mut()
+                .filter(|first| is_full || first.0 <= now)
+            {
+                ready = ready.max(PeekMut::pop(first).0);
+            }
+            ready = ready + time;
+            self.servers.push(Reverse(ready));
         }
+        ready
     }
-    counts
 }
 
 impl Engine<'_> {
@@ -102,8 +95,10 @@ impl Engine<'_> {
         let matcher = self.instances[job.instance].matcher();
         let selection = matcher.selection(&grant);
         let cores = selection.cores(matcher.catalog(), matcher.graph()).count() as u32;
-        self.launcher
-            .each_node(matcher, &grant, |node, cores| node.busy_cores += cores);
+        if let Some(occupancy) = &mut self.launcher.occupancy {
+            let at = (job.instance, &self.instances[job.instance]);
+            occupancy.move_in(self.now, key, at, &grant);
+        }
         self.meter.draw(
             self.now,
             matcher,
@@ -114,6 +109,8 @@ impl Engine<'_> {
         self.outages.watch(job.instance, key);
         (job.phase, job.grant, job.cores_held) = (Phase::Launching, Some(grant), cores);
         self.instances[job.instance].live += 1;
+        self.tally.live_jobs += 1;
+        self.tally.peak_live_jobs = self.tally.peak_live_jobs.max(self.tally.live_jobs);
         self.accountant.allocate(job.instance, cores);
         self.instances.upwards(job.instance, |instance| {
             instance.busy_cores += u64::from(cores)
@@ -134,52 +131,40 @@ impl Engine<'_> {
             );
             return self.enter(id, Stage::Release, Work::Job(key));
         };
-        let interval = instance.role.costs.processes.start_interval;
-        let (now, mut start, mut fullness) = (self.now, self.now, 0.0_f64);
-        self.launcher
-            .each_node(instance.matcher(), grant, |node, cores| {
-                if interval > Delay::ZERO {
-                    node.next_start = node.next_start.max(now) + interval.times(cores);
-                    start = start.max(node.next_start);
-                }
-                let (others, room) = (node.busy_cores - cores, node.cores - cores);
-                fullness = fullness.max(if room == 0 {
-                    1.0
-                } else {
-                    others as f64 / room as f64
-                });
-            });
-
         let service = &self.instances.root().role.costs.shared_service;
-        let service_time = service.time.draw(&mut self.launcher.service_stream);
-        if service_time > Delay::ZERO {
-            let servers = &mut self.launcher.servers;
-            let is_full = servers.len() >= service.servers() as usize;
-            if servers
-                .peek()
-                .is_some_and(|&Reverse(free)| is_full || free <= now)
-            {
-                start = servers.pop().map_or(start, |Reverse(free)| start.max(free));
-            }
-            start = start + service_time;
-            servers.push(Reverse(start));
+        let start = self.launcher.start_processes(self.now, instance, grant);
+        let start = self.launcher.pass_shared_service(self.now, start, service);
+        if let Some(occupancy) = &mut self.launcher.occupancy {
+            occupancy.begin_run(self.now, key);
         }
+        (job.phase, job.start) = (Phase::Running, start);
+        self.run_for(key, self.jobs[key].runtime);
+    }
 
-        let stretch = |on_full: Delay| on_full.saturating_sub(job.runtime).scaled(fullness);
-        let runtime = job.runtime
-            + self
-                .simulation
-                .runtime_on_full_node
-                .map_or(Delay::ZERO, stretch);
-        (job.phase, job.has_overrun) = (Phase::Running, runtime > job.limit);
-        (job.start, job.end) = (start, start + runtime.min(job.limit));
+    fn run_for(&mut self, key: JobKey, runtime: Delay) {
+        let job = &mut self.jobs[key];
+        (job.has_overrun, job.end) = (runtime > job.limit, job.start + runtime.min(job.limit));
         let (end, run) = (job.end, self.jobs.run(key));
         self.events.push(end, Event::JobFinished { job: key, run });
+    }
+
+    /// The length that its neighbours have given a job, if it has not yet run for that long.
+    fn stretched_runtime(&self, key: JobKey) -> Option<Delay> {
+        let (occupancy, job) = (self.launcher.occupancy.as_ref()?, &self.jobs[key]);
+        let most = self
+            .simulation
+            .runtime_on_full_node?
+            .saturating_sub(job.runtime);
+        let runtime = job.runtime + most.scaled(occupancy.fullness(self.now, key));
+        let is_short = job.end - job.start < runtime.scaled(1.0 - STRETCH_TOLERANCE);
+        (is_short && !job.has_overrun && job.interruption.is_none()).then_some(runtime)
     }
 
     pub(super) fn finish_run(&mut self, key: JobKey, run: u32) {
         if self.jobs.run(key) != run {
             return;
+        } else if let Some(runtime) = self.stretched_runtime(key) {
+            return self.run_for(key, runtime);
         }
         self.jobs.end_run(key);
         let job = &mut self.jobs[key];
@@ -224,13 +209,15 @@ impl Engine<'_> {
                 self.instances[id].matcher(),
                 &self.requests.facts(job.request).demands,
             );
-            self.launcher
-                .each_node(matcher, grant, |node, cores| node.busy_cores -= cores);
             self.meter
                 .draw(self.now, matcher, matcher.selection(grant), demands, -1);
         }
+        if let Some(occupancy) = &mut self.launcher.occupancy {
+            occupancy.move_out(self.now, key);
+        }
         self.outages.unwatch(id, key);
         self.instances[id].live -= 1;
+        self.tally.live_jobs -= 1;
         self.instances
             .upwards(id, |instance| instance.busy_cores -= u64::from(cores));
         self.tally.last_release = self.now;

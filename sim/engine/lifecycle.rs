@@ -12,6 +12,7 @@ impl Engine<'_> {
     pub(super) fn start_root(&mut self) {
         let start = self.own_charge(InstanceId::ROOT, Stage::Start, |costs| &costs.start);
         self.tally.root_start = start.cpu + start.delay;
+        self.tally.service_cpu += start.cpu;
         let warmup = self.own_charge(InstanceId::ROOT, Stage::Start, |costs| &costs.warmup);
         let root = &mut self.instances[InstanceId::ROOT];
         (root.life, root.account.starts) = (Life::Starting, 1);

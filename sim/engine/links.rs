@@ -1,14 +1,19 @@
-//! The link between an instance and its parent: jobs go down it, and notices of their end come up.
+//! The link between an instance and its parent: orders go down it, and notices of ended jobs come up.
 
 use std::collections::VecDeque;
 
-use super::{Engine, events::Event, instance::InstanceId};
+use super::{Engine, events::Event, instance::InstanceId, jobs::Ticket};
 use crate::{cost::Link, queue::JobKey, time::Delay};
 
 pub(super) struct Links {
-    jobs: Channel<JobKey>,
+    orders: Channel<Order>,
     /// The cores that each ended job had asked for.
     notices: Channel<u32>,
+}
+
+enum Order {
+    Run(JobKey),
+    Cancel(Ticket),
 }
 
 /// Carries one message at a time.
@@ -47,7 +52,7 @@ impl Links {
     pub(super) fn new(link: &Link) -> Option<Box<Links>> {
         (link.latency > Delay::ZERO).then(|| {
             Box::new(Links {
-                jobs: Channel::new(),
+                orders: Channel::new(),
                 notices: Channel::new(),
             })
         })
@@ -58,10 +63,31 @@ impl Engine<'_> {
     pub(super) fn carry_down(&mut self, child: InstanceId, key: JobKey) {
         match &mut self.instances[child].links {
             Some(links) => {
-                links.jobs.items.push_back(key);
+                links.orders.items.push_back(Order::Run(key));
                 self.touch(child);
             }
             None => self.arrive(child, key),
+        }
+    }
+
+    /// Follows a job down the links. If the job has moved to another branch, it starts from the root.
+    pub(super) fn carry_cancellation(&mut self, at: InstanceId, ticket: Ticket) {
+        let Some(key) = self.jobs.redeem(ticket) else {
+            return;
+        };
+        self.tally.first_cancellation.get_or_insert(self.now);
+        let holder = self.jobs[key].instance;
+        let mut above = std::iter::successors(Some(holder), |&id| self.instances[id].parent);
+        match above.find(|&id| self.instances[id].parent == Some(at)) {
+            Some(child) => match &mut self.instances[child].links {
+                Some(links) => {
+                    links.orders.items.push_back(Order::Cancel(ticket));
+                    self.touch(child);
+                }
+                None => self.carry_cancellation(child, ticket),
+            },
+            None if holder == at => self.cancel(key),
+            None => self.carry_cancellation(InstanceId::ROOT, ticket),
         }
     }
 
@@ -90,7 +116,7 @@ impl Engine<'_> {
             return;
         };
         let arrival = self.now + link.latency;
-        if links.jobs.send(link) {
+        if links.orders.send(link) {
             self.events
                 .push(arrival, Event::JobsDelivered { instance: id });
         }
@@ -104,11 +130,11 @@ impl Engine<'_> {
         let message = self.instances[id]
             .links
             .as_mut()
-            .map(|links| links.jobs.receive());
-        message
-            .into_iter()
-            .flatten()
-            .for_each(|key| self.arrive(id, key));
+            .map(|links| links.orders.receive());
+        message.into_iter().flatten().for_each(|order| match order {
+            Order::Run(key) => self.arrive(id, key),
+            Order::Cancel(ticket) => self.carry_cancellation(id, ticket),
+        });
         self.touch(id);
     }
 

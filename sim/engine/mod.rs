@@ -18,11 +18,13 @@ mod core_time;
 mod drain;
 mod events;
 mod failures;
+mod host;
 mod instance;
 mod jobs;
 mod launch;
 mod lifecycle;
 mod links;
+mod occupancy;
 mod pools;
 mod records;
 mod requests;
@@ -46,7 +48,8 @@ pub(crate) use failures::{Failures, OnFailure};
 pub(crate) use pools::PoolSeries;
 pub use records::Summary;
 pub(crate) use records::{
-    DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord, Outcome, Recorder, WallTimes,
+    DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord, NoRecords, Outcome, Recorder,
+    WallTimes,
 };
 pub(crate) use routing::Routing;
 pub use simulation::Simulation;
@@ -74,8 +77,8 @@ struct Engine<'a> {
     jobs: jobs::Jobs,
     arrivals: submission::Arrivals,
     requests: requests::Requests,
-    /// Service threads at work on the one host, if all instances run there.
-    host_threads: u32,
+    /// `None` if each instance's services run on its own cores.
+    host: Option<stages::SharedHost>,
     launcher: launch::Launcher,
     outages: failures::Outages,
     meter: pools::Meter,
@@ -108,7 +111,7 @@ impl Simulation {
             jobs: jobs::Jobs::default(),
             arrivals: submission::Arrivals::new(stream),
             requests: requests::Requests::default(),
-            host_threads: 0,
+            host: self.host_cores.map(stages::SharedHost::new),
             launcher: launch::Launcher::new(self, &instances),
             outages: failures::Outages::new(self, &instances)?,
             meter: pools::Meter::default(),
@@ -168,7 +171,7 @@ impl Engine<'_> {
         match event {
             Event::JobsSubmitted => self.submit_due_jobs()?,
             Event::JobUnblocked { job } => self.unblock(job),
-            Event::JobCancelled { job } => self.cancel(job),
+            Event::JobCancelled { job } => self.carry_cancellation(InstanceId::ROOT, job),
             Event::JobStolen { job, thief } => self.carry_down(thief, job),
             Event::JobFinished { job, run } => self.finish_run(job, run),
             Event::WorkServed {
@@ -176,6 +179,7 @@ impl Engine<'_> {
                 stage,
                 work,
             } => self.free_thread(instance, stage, work),
+            Event::HostDue => self.hear_from_host(),
             Event::WorkPassed {
                 instance,
                 stage,

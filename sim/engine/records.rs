@@ -40,7 +40,7 @@ pub(crate) trait Recorder {
     }
 }
 
-pub(super) struct NoRecords;
+pub(crate) struct NoRecords;
 
 impl Recorder for NoRecords {
     fn detail(&self) -> Detail {
@@ -147,10 +147,17 @@ pub(crate) struct Outcome {
     pub(crate) summary: Summary,
     /// Jobs that started, for each second of the makespan.
     pub(crate) throughput: Option<f64>,
+    pub(crate) root_start: Delay,
+    /// Charged to all instances for all stages, without the waiting for a core.
+    pub(crate) service_cpu: Delay,
     pub(crate) vertices_modelled: u64,
     pub(crate) planner_operations: u64,
     pub(crate) events: u64,
     pub(crate) requeues: u64,
+    /// The most jobs that held resources at one time.
+    pub(crate) peak_live_jobs: u64,
+    /// From the first cancellation until the last cancelled job was gone.
+    pub(crate) cancelling: Option<Delay>,
     pub(crate) peak_pool_load: Option<f64>,
     pub(crate) pool_overload: Delay,
     pub(crate) pools: Vec<PoolSeries>,

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::{CoreUse, Engine, events::Event, instance::InstanceId};
+use super::{CoreUse, Engine, events::Event, host::Host, instance::InstanceId};
 use crate::{
     cost::{self, Charge, Costs},
     queue::JobKey,
-    time::Delay,
+    time::{Delay, Time},
 };
 
 /// The first four are passed by each job and each child, and the last two by the instance itself.
@@ -54,6 +54,22 @@ pub(super) struct Station {
     own_delay: Delay,
 }
 
+pub(super) struct SharedHost {
+    /// Each task has the time at which it began.
+    cores: Host<(InstanceId, Stage, Work, Time)>,
+    /// When a `HostDue` event is pending that is no later than the next end.
+    alarm: Option<Time>,
+}
+
+impl SharedHost {
+    pub(super) fn new(cores: u32) -> SharedHost {
+        SharedHost {
+            cores: Host::new(cores),
+            alarm: None,
+        }
+    }
+}
+
 impl Engine<'_> {
     /// Queues work at the ingest, launch or release stage.
     pub(super) fn enter(&mut self, id: InstanceId, stage: Stage, work: Work) {
@@ -92,6 +108,7 @@ impl Engine<'_> {
         self.occupy_thread(id, stage, work, time);
     }
 
+    /// On a shared host this is the CPU time, as the wait for a core is not known beforehand.
     pub(super) fn service_time(
         &mut self,
         id: InstanceId,
@@ -115,21 +132,16 @@ impl Engine<'_> {
         };
         let random = &mut self.cost_streams[stage as usize];
         let cpu = extra_cpu + costs.map_or(Delay::ZERO, |costs| costs.cpu(held, random));
-        if cpu == Delay::ZERO {
+        self.tally.service_cpu += cpu;
+        if cpu == Delay::ZERO || self.host.is_some() {
             return cpu;
         }
-        let slowdown = match self.simulation.host_cores {
-            Some(cores) => slowdown(self.host_threads + 1, cores.into(), 0.0),
-            None => {
-                let cores = &instance.role.costs.cores;
-                let computing = instance.busy_cores as f64 * cores.job_load.0.min(1.0);
-                slowdown(
-                    instance.threads_at_work + 1,
-                    u64::from(instance.cores) + cores.reserved,
-                    computing,
-                )
-            }
-        };
+        let cores = &instance.role.costs.cores;
+        let slowdown = slowdown(
+            instance.threads_at_work + 1,
+            u64::from(instance.cores) + cores.reserved,
+            instance.busy_cores as f64 * cores.job_load.0.min(1.0),
+        );
         if slowdown > 1.0 {
             cpu.scaled(slowdown)
         } else {
@@ -144,9 +156,13 @@ impl Engine<'_> {
         let instance = &mut self.instances[id];
         let station = &mut instance.stations[stage as usize];
         station.busy_threads += 1;
-        station.time_spent += time;
         instance.threads_at_work += 1;
-        self.host_threads += 1;
+        if let Some(host) = &mut self.host {
+            host.cores
+                .begin(self.now, time, (id, stage, work, self.now));
+            return self.await_host();
+        }
+        station.time_spent += time;
         self.after(
             time,
             Event::WorkServed {
@@ -157,11 +173,35 @@ impl Engine<'_> {
         );
     }
 
+    /// An alarm that is too early is left to ring, and is then set again.
+    fn await_host(&mut self) {
+        if let Some(host) = &mut self.host
+            && let Some(end) = host.cores.next_end()
+            && host.alarm.is_none_or(|alarm| end < alarm)
+        {
+            host.alarm = Some(end);
+            self.events.push(end, Event::HostDue);
+        }
+    }
+
+    pub(super) fn hear_from_host(&mut self) {
+        let now = self.now;
+        while let Some(host) = &mut self.host
+            && let Some((id, stage, work, began)) = host.cores.take_ended(now)
+        {
+            self.instances[id].stations[stage as usize].time_spent += now - began;
+            self.free_thread(id, stage, work);
+        }
+        if let Some(host) = &mut self.host {
+            host.alarm.take_if(|alarm| *alarm <= now);
+        }
+        self.await_host();
+    }
+
     pub(super) fn free_thread(&mut self, id: InstanceId, stage: Stage, work: Work) {
         let instance = &mut self.instances[id];
         instance.stations[stage as usize].busy_threads -= 1;
         instance.threads_at_work -= 1;
-        self.host_threads -= 1;
         self.await_delay(id, stage, work);
         if stage == Stage::Schedule {
             return self.touch(id);

@@ -165,10 +165,7 @@ impl Engine<'_> {
         }
     }
 
-    pub(super) fn cancel(&mut self, ticket: Ticket) {
-        let Some(key) = self.jobs.redeem(ticket) else {
-            return;
-        };
+    pub(super) fn cancel(&mut self, key: JobKey) {
         let job = &mut self.jobs[key];
         let instance = &mut self.instances[job.instance];
         match job.phase {

@@ -25,8 +25,13 @@ pub(super) struct Tally {
     pub(super) first_submit: Option<Time>,
     pub(super) last_release: Time,
     pub(super) root_start: Delay,
+    pub(super) service_cpu: Delay,
     pub(super) decisions: u64,
     pub(super) requeues: u64,
+    pub(super) live_jobs: u64,
+    pub(super) peak_live_jobs: u64,
+    pub(super) first_cancellation: Option<Time>,
+    last_cancelled: Option<Time>,
     /// A run stays on one thread, so its own are the rise in that thread's count.
     planner_operations_before: u64,
     pub(super) jobs_without_limit: u64,
@@ -105,7 +110,9 @@ impl Engine<'_> {
             FinalState::Cancelled => &mut tally.summary.cancelled,
             FinalState::Rejected => &mut tally.summary.rejected,
         } += 1;
-        if state == FinalState::Rejected {
+        if state == FinalState::Cancelled {
+            tally.last_cancelled = Some(self.now);
+        } else if state == FinalState::Rejected {
             tally
                 .first_rejection
                 .get_or_insert_with(|| format!("job {}, because {reason}", job.name));
@@ -197,10 +204,15 @@ impl Engine<'_> {
                 decisions: tally.decisions,
                 ..tally.summary
             },
+            root_start: tally.root_start,
+            service_cpu: tally.service_cpu,
             vertices_modelled: tally.vertices_modelled,
             planner_operations: planner::operations_so_far() - tally.planner_operations_before,
             events: self.events.handled(),
             requeues: tally.requeues,
+            peak_live_jobs: tally.peak_live_jobs,
+            cancelling: (tally.last_cancelled.zip(tally.first_cancellation))
+                .map(|(last, first)| last - first),
             peak_pool_load: self.meter.peak_load,
             pool_overload: self.meter.overload,
             pools: self.meter.into_series(),

@@ -82,6 +82,11 @@ pub(crate) fn run_row(run: usize, settings: &Row, outcome: &Outcome) -> Row {
     row.push("vertices_visited", summary.vertices_visited);
     row.push("cancelled", summary.cancelled);
     row.push("requeues", outcome.requeues);
+    row.push("peak_live_jobs", outcome.peak_live_jobs);
+    row.push(
+        "cancelling_s",
+        decimal(outcome.cancelling.map(|time| time.as_secs_f64())),
+    );
     row.push("vertices_modelled", outcome.vertices_modelled);
     row.push("planner_operations", outcome.planner_operations);
     row.push("events_handled", outcome.events);

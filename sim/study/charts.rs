@@ -1,5 +1,7 @@
 //! Decides what the charts of a study show.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -24,6 +26,11 @@ pub(super) struct ChartSpec {
     y: String,
     x_label: Option<String>,
     y_label: Option<String>,
+    /// Leaves out the bars of other workloads.
+    workload: Option<String>,
+    /// Figures from elsewhere, by their labels, as further bars.
+    #[serde(default)]
+    references: BTreeMap<String, f64>,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -233,7 +240,9 @@ impl Charts<'_> {
         let y_label = spec.y_label.as_deref().unwrap_or(&spec.y);
         let (body, remarks) = match &spec.x {
             Some(x) => {
-                let (curves, remarks) = self.curves(x, x, &spec.y);
+                let is_of_shape = ["leaves", "instances", "levels"].contains(&&**x);
+                let along = if is_of_shape { "shape" } else { x };
+                let (curves, remarks) = self.curves(along, x, &spec.y);
                 let widths = curves
                     .iter()
                     .flat_map(|curve| &curve.points)
@@ -251,7 +260,17 @@ impl Charts<'_> {
                 (Body::Lines(chart), remarks)
             }
             None => {
-                let (rows, remarks) = self.ranked_rows(|entrant| bar(entrant, &spec.y));
+                let is_shown = |entrant: &Entrant| {
+                    let workload = entrant.runs[0].row.text("workload");
+                    spec.workload.as_ref().is_none_or(|only| only == workload)
+                };
+                let (mut rows, remarks) =
+                    self.ranked_rows(|entrant| bar(entrant, &spec.y).filter(|_| is_shown(entrant)));
+                let series = rows.last().map_or(0, |row| row.1 + 1);
+                rows.extend(spec.references.iter().map(|(label, &value)| {
+                    let (least, most) = (value, value);
+                    (label.clone(), series, Mark::Bar { value, least, most })
+                }));
                 let axis = Axis::linear(y_label);
                 (Body::Rows(RowChart { axis, rows }), remarks)
             }

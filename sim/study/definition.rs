@@ -5,7 +5,11 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{SETTINGS, TUNE_PREFIX, charts::ChartSpec};
+use super::{
+    SETTINGS, TUNE_PREFIX,
+    cases::{CASE, Cases},
+    charts::ChartSpec,
+};
 use crate::{
     engine::Detail,
     input::{InputError, Preset, Source, suggest},
@@ -22,7 +26,15 @@ const PRESETS: &[Preset] = &[
 ];
 
 /// The keys of a study file that are not settings.
-const OTHER_KEYS: [&str; 6] = ["format_version", "title", "note", "record", "tune", "chart"];
+const OTHER_KEYS: [&str; 7] = [
+    "format_version",
+    "title",
+    "note",
+    "record",
+    "tune",
+    "chart",
+    CASE,
+];
 
 #[derive(Default)]
 pub(crate) struct Study {
@@ -36,6 +48,7 @@ pub(crate) struct Study {
     pub(super) chart_columns: Vec<(String, u64)>,
     /// Only those that were given.
     pub(super) axes: BTreeMap<String, Axis>,
+    pub(super) cases: Cases,
 }
 
 /// The values of one setting. There is at least one.
@@ -89,25 +102,38 @@ impl Study {
             charts: extras.chart.into_iter().map(Spanned::into_inner).collect(),
             chart_columns,
             axes: BTreeMap::new(),
+            cases: Cases::read(source)?,
         };
-        for (key, value) in &table {
-            let (key, line) = (
-                key.replace('-', "_"),
-                Source::line_at(&text, value.span().start),
-            );
+        study.add_settings(source, &text, &table, &OTHER_KEYS)?;
+        Ok(study)
+    }
+
+    /// Refuses a key that is neither a setting nor one of `others`.
+    pub(super) fn add_settings(
+        &mut self,
+        source: &Source,
+        text: &str,
+        table: &BTreeMap<String, Spanned<toml::Value>>,
+        others: &[&'static str],
+    ) -> Result<(), InputError> {
+        for (key, value) in table {
+            let key = key.replace('-', "_");
+            let line = Source::line_at(text, value.span().start);
             if key == "tune" || SETTINGS.iter().any(|setting| setting.key == key) {
-                study
-                    .add_axes(source, key, value.get_ref(), line)
+                self.add_axes(source, key, value.get_ref(), line)
                     .map_err(|error| error.at_line(line))?;
-            } else if !OTHER_KEYS.contains(&&*key) {
-                let known = SETTINGS.iter().map(|setting| setting.key).chain(OTHER_KEYS);
+            } else if !others.contains(&&*key) {
+                let known = SETTINGS
+                    .iter()
+                    .map(|setting| setting.key)
+                    .chain(others.iter().copied());
                 return Err(
                     InputError::new(format!("unknown key `{key}`"), suggest(&key, known))
                         .at_line(line),
                 );
             }
         }
-        Ok(study)
+        Ok(())
     }
 
     fn add_axes(
@@ -157,6 +183,7 @@ impl Study {
         };
         let values = flags.into_iter().flat_map(split).collect();
         self.axes.insert(key.to_owned(), Axis { values, line: 0 });
+        self.cases.forget(key);
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {
@@ -165,9 +192,9 @@ impl Study {
 
     /// Whether any setting but the seed has several values.
     pub(crate) fn varies(&self) -> bool {
-        self.axes
-            .iter()
-            .any(|(key, axis)| key != "seed" && axis.values.len() > 1)
+        let mut axes = self.axes.iter();
+        axes.any(|(key, axis)| key != "seed" && axis.values.len() > 1)
+            || self.cases.axis().is_some()
     }
 
     pub(crate) fn label(&self) -> Option<String> {
@@ -191,6 +218,15 @@ impl Study {
                 .iter()
                 .filter(|(key, _)| setting.key == "cost" && key.starts_with(TUNE_PREFIX));
             axes.extend(tuned.map(|(key, axis)| (key.clone(), axis.clone())));
+            if setting.key == "cost" {
+                let unset = self.cases.tuned().into_iter().filter(|key| !self.has(key));
+                let blank = || Axis {
+                    values: vec![String::new()],
+                    line: 0,
+                };
+                axes.extend(unset.map(|key| (key.to_owned(), blank())));
+                axes.extend(self.cases.axis().map(|axis| (CASE.to_owned(), axis)));
+            }
         }
         axes
     }

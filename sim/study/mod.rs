@@ -2,6 +2,7 @@
 
 mod advice;
 pub(crate) mod calibrate;
+mod cases;
 mod charts;
 pub(crate) mod check;
 mod confidence;

@@ -8,7 +8,7 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Study, definition::Axis, settings, shapes};
+use super::{Study, cases::CASE, definition::Axis, settings, shapes};
 use crate::{
     engine::{Outcome, Simulation},
     hierarchy::Shape,
@@ -83,6 +83,7 @@ impl Plan {
                 "machine",
                 "shape",
                 "cost",
+                CASE,
                 "match_subsystems",
                 "prune_filters",
                 "tune.cores.reserved",
@@ -255,9 +256,12 @@ impl Plan {
         let mut simulation = Simulation::new(Arc::clone(machine), workload.clone())
             .shape(self.shapes[chosen("shape")].clone());
         let (mut options, mut row) = (WorkloadOptions::default(), Row::default());
+        let case = self.axes.iter().position(|(key, _)| key == CASE);
         for ((key, axis), &choice) in self.axes.iter().zip(choices) {
+            let own = case.and_then(|at| self.study.cases.setting(choices[at] as usize, key));
+            let (axis, choice) = own.map_or((axis, choice), |axis| (axis, 0));
             let value = &axis.values[choice as usize];
-            let is_loaded = ["machine", "workload", "shape"].contains(&&**key);
+            let is_loaded = ["machine", "workload", "shape", CASE].contains(&&**key);
             if !is_loaded && (!value.is_empty() || self.study.has(key)) {
                 settings::apply(key, value, &mut simulation, &mut options)
                     .map_err(|e| self.study.locate(axis, e))?;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Finished, TUNE_PREFIX, confidence::margin};
 
 /// The settings that say what is to be done, as against how. Only runs that agree in these compete.
-pub(super) const PROBLEM: [&str; 11] = [
+pub(super) const PROBLEM: [&str; 12] = [
     "machine",
     "workload",
     "njobs",
@@ -17,6 +17,7 @@ pub(super) const PROBLEM: [&str; 11] = [
     "load_scale",
     "load",
     "events",
+    "case",
 ];
 
 /// Runs that agree in some settings.
@@ -102,6 +103,7 @@ pub(super) fn describe(run: &Finished, keys: &[&str]) -> String {
     keys.sort_by_key(|&key| key != "shape");
     let phrase = |key: &&str| match (*key, run.row.text(key)) {
         ("njobs", count) => format!("{count} jobs"),
+        ("case", name) => name.to_owned(),
         (key, value)
             if key != "shape" && (value == "all" || !value.starts_with(char::is_alphabetic)) =>
         {

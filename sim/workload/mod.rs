@@ -46,6 +46,18 @@ const PRESETS: &[Preset] = &[
         include_str!("../../workloads/power-hungry.toml"),
     ),
     ("io-heavy", include_str!("../../workloads/io-heavy.toml")),
+    (
+        "pilot-burst",
+        include_str!("../../workloads/pilot-burst.toml"),
+    ),
+    (
+        "pilot-steady",
+        include_str!("../../workloads/pilot-steady.toml"),
+    ),
+    (
+        "pilot-cancel",
+        include_str!("../../workloads/pilot-cancel.toml"),
+    ),
 ];
 
 const MOST_JOBS: u64 = 1_000_000_000;

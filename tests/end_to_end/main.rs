@@ -1,5 +1,6 @@
-//! `hiersim run`, `sweep`, `query` and `grug`, from the command line.
+//! The commands, run as a user runs them.
 
+mod calibrate;
 mod mistakes;
 mod query;
 mod queues;

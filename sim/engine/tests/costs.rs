@@ -172,6 +172,22 @@ fn run_times_stretch_as_a_node_fills() {
 }
 
 #[test]
+fn a_job_is_slowed_by_later_neighbours_unless_they_are_spread() {
+    let ends = |spread| {
+        let run = Scenario::bag("node:3/core:2", "1", 2, 4.0)
+            .costing("cores.spread", spread)
+            .and(|simulation| simulation.runtime_on_full_node = Some(Delay::from_secs(14)))
+            .simulation
+            .run()
+            .unwrap();
+        (run.makespan_s, run.utilization * 6.0 * run.makespan_s)
+    };
+    // Both share a node; spread, each has one neighbour on the five other cores.
+    assert_eq!(ends("false"), (14.0, 28.0));
+    assert_eq!(ends("true"), (6.0, 12.0));
+}
+
+#[test]
 fn a_drawn_cost_follows_the_seed() {
     let mut scenario = instant_jobs("1", 2000);
     let profile = Scenario::file(
@@ -206,5 +222,5 @@ fn each_thread_pays_for_its_start_once() {
             .makespan()
     };
     assert_eq!([1, 2].map(makespan), [11.0, 22.0]);
-    assert!(makespan(10) < 31.0);
+    assert_eq!(makespan(10), 30.0);
 }

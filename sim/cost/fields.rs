@@ -1,0 +1,144 @@
+//! A profile field by field, under dotted names such as `link.latency`: for tuning and fitting.
+
+use std::{fmt::Write, sync::Arc};
+
+use toml::{Table, Value};
+
+use super::CostProfile;
+use crate::{
+    input::{InputError, parser_error},
+    time::Delay,
+};
+
+/// The last part of the name of every field that is a time.
+const TIME_KEYS: [&str; 12] = [
+    "cpu",
+    "cpu_per_vertex",
+    "delay",
+    "delay_per_doubling",
+    "delay_per_node",
+    "growth",
+    "latency",
+    "per_call",
+    "per_vertex",
+    "start_interval",
+    "thread_start",
+    "time",
+];
+
+impl CostProfile {
+    /// The same profile with one field replaced.
+    pub(crate) fn tuned(&self, field: &str, value: &str) -> Result<CostProfile, InputError> {
+        let typed = (value.parse().map(Value::Integer).ok())
+            .or(value.parse().map(Value::Float).ok())
+            .or(value.parse().map(Value::Boolean).ok());
+        let mut document = Value::Table((*self.document).clone());
+        let mut slot = &mut document;
+        for part in field.split('.') {
+            if !slot.is_table() {
+                *slot = Table::new().into();
+            }
+            let table = slot.as_table_mut().expect("it was just made one");
+            slot = table.entry(part).or_insert(0.into());
+        }
+        *slot = typed.unwrap_or_else(|| value.into());
+        self.with_document(document).map_err(|error| {
+            let cause = parser_error(error.message(), "cost");
+            InputError::new(
+                format!("cannot tune `{field}` to `{value}`: {}", cause.problem()),
+                cause.remedy(),
+            )
+        })
+    }
+
+    /// The same profile with a whole table, such as `launch`, free of charge.
+    pub(crate) fn without(&self, table: &str) -> CostProfile {
+        let mut document = (*self.document).clone();
+        document.remove(table);
+        (self.with_document(document.into())).expect("every table may be left out")
+    }
+
+    fn with_document(&self, document: Value) -> Result<CostProfile, toml::de::Error> {
+        Ok(CostProfile {
+            costs: Arc::new(document.clone().try_into()?),
+            document: Arc::new(document.try_into()?),
+            ..self.clone()
+        })
+    }
+
+    /// Each field that states a fixed time above zero, with its seconds.
+    pub(crate) fn times(&self) -> Vec<(String, f64)> {
+        let time = |(table, key, value): (String, &str, &Value)| {
+            let delay: Delay = value.clone().try_into().ok()?;
+            (TIME_KEYS.contains(&key) && delay > Delay::ZERO)
+                .then(|| (format!("{table}.{key}"), delay.as_secs_f64()))
+        };
+        fields("", &self.document)
+            .into_iter()
+            .filter_map(time)
+            .collect()
+    }
+
+    /// As a file, with a comment on each field that `remark` has one for.
+    pub(crate) fn to_toml(&self, remark: impl Fn(&str) -> Option<String>) -> String {
+        let (mut text, mut open) = ("format_version = 1\n".to_owned(), String::new());
+        for (table, key, value) in fields("", &self.document) {
+            if table.is_empty() {
+                continue;
+            } else if table != open {
+                let _cannot_fail = writeln!(text, "\n[{table}]");
+            }
+            let line = format!("{key} = {value}");
+            let _cannot_fail = match remark(&format!("{table}.{key}")) {
+                Some(remark) => writeln!(text, "{line:<32} # {remark}"),
+                None => writeln!(text, "{line}"),
+            };
+            open = table;
+        }
+        text
+    }
+}
+
+/// Table, key and value. A distribution is one value, although it is written as a table.
+fn fields<'a>(name: &str, table: &'a Table) -> Vec<(String, &'a str, &'a Value)> {
+    let is_nested = |key: &str| name.is_empty() || !name.contains('.') && !TIME_KEYS.contains(&key);
+    let (mut own, mut nested) = (Vec::new(), Vec::new());
+    for (key, value) in table {
+        let is_bare = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        match value.as_table().filter(|_| is_nested(key)) {
+            Some(inner) => {
+                let part = match key.chars().all(is_bare) {
+                    true => key.clone(),
+                    false => Value::from(&**key).to_string(),
+                };
+                nested.extend(fields(
+                    format!("{name}.{part}").trim_start_matches('.'),
+                    inner,
+                ));
+            }
+            None => own.push((name.to_owned(), &**key, value)),
+        }
+    }
+    own.extend(nested);
+    own
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_profile_is_written_as_it_was_read() {
+        let text = "[ingest]\nthreads = 4\ncpu = { distribution = \"exponential\", mean = \"1ms\" }\n\
+                    [start.wire-up]\ndelay = \"2s\"\ncpu = 0\n[link]\nlatency = 0.5\nbulk = 8";
+        let profile = CostProfile::read(crate::input::Source::Preset(("test", text))).unwrap();
+        let expected = [
+            ("link.latency".to_owned(), 0.5),
+            ("start.wire-up.delay".to_owned(), 2.0),
+        ];
+        assert_eq!(profile.times(), expected);
+        let mut written: Table = profile.to_toml(|field| Some(field.into())).parse().unwrap();
+        written.remove("format_version");
+        assert_eq!(written, *profile.document);
+    }
+}

@@ -1,0 +1,60 @@
+//! Chooses rows of a table: `shape=1,1x32`, `jobs<=1024`, `jobs>=64`.
+
+use std::{fmt, str::FromStr};
+
+use crate::input::InputError;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Filter {
+    pub(super) column: String,
+    test: Test,
+}
+
+#[derive(Clone, Debug)]
+enum Test {
+    OneOf(Vec<String>),
+    AtMost(f64),
+    AtLeast(f64),
+}
+
+impl Filter {
+    pub(super) fn passes(&self, cell: &str) -> bool {
+        let number = || cell.parse::<f64>().ok();
+        match &self.test {
+            Test::OneOf(values) => values.iter().any(|value| value.eq_ignore_ascii_case(cell)),
+            Test::AtMost(most) => number().is_some_and(|number| number <= *most),
+            Test::AtLeast(least) => number().is_some_and(|number| number >= *least),
+        }
+    }
+}
+
+impl FromStr for Filter {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Filter, InputError> {
+        let read = || {
+            let (left, right) = text.split_once('=')?;
+            let test = match left.chars().last()? {
+                '<' => Test::AtMost(right.trim().parse().ok()?),
+                '>' => Test::AtLeast(right.trim().parse().ok()?),
+                _ => Test::OneOf(right.split(',').map(|value| value.trim().into()).collect()),
+            };
+            let column = left.trim_end_matches(['<', '>']).trim().to_owned();
+            Some(Filter { column, test })
+        };
+        read().ok_or_else(|| {
+            let remedy = "write COLUMN=A,B or COLUMN<=NUMBER or COLUMN>=NUMBER";
+            InputError::new(format!("`{text}` is not a condition"), remedy)
+        })
+    }
+}
+
+impl fmt::Display for Filter {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.test {
+            Test::OneOf(values) => write!(out, "{}={}", self.column, values.join(",")),
+            Test::AtMost(most) => write!(out, "{}<={most}", self.column),
+            Test::AtLeast(least) => write!(out, "{}>={least}", self.column),
+        }
+    }
+}

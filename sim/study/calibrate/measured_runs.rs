@@ -1,0 +1,341 @@
+//! Tables of measured runs: a row for each run, or a `metric` and its `value` in each row.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    Evidence, Measure, Period, Reading, Trial, median,
+    trial::{Experiment, Run},
+};
+use crate::{
+    engine::Simulation,
+    hierarchy::Shape,
+    input::{InputError, Source, table::Table},
+    machine::Machine,
+    study::settings::apply,
+    time::Delay,
+    workload::{Workload, WorkloadOptions},
+};
+
+const KNOWN: [&str; 7] = [
+    "shape",
+    "machine",
+    "nodes",
+    "jobs",
+    "makespan_s",
+    "total_s",
+    "metric",
+];
+const STRETCH: &str = "runtime_on_full_node";
+/// Columns that are settings of the same name.
+const SETTINGS: [&str; 7] = [
+    "host_cores",
+    "queue_policy",
+    "queue_depth",
+    "reservation_depth",
+    "match_policy",
+    "routing",
+    STRETCH,
+];
+/// Enough for an instance, or each core of a node, to reach its steady rate.
+const JOBS_FOR_A_RATE: u64 = 256;
+
+/// What was run. Rows that agree in this are repeats.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Setup {
+    config: String,
+    source: String,
+    workload: String,
+    machine: String,
+    shape: String,
+    jobs: u64,
+    cores_per_job: u64,
+    runtime: Delay,
+    is_mock: bool,
+    settings: Vec<(&'static str, String)>,
+}
+
+struct Repeats {
+    line: u64,
+    values: BTreeMap<Measure, Vec<f64>>,
+}
+
+struct Row<'a>(&'a Table);
+
+pub(super) fn read(
+    source: &Source,
+    reading: &Reading,
+    evidence: &mut Evidence,
+) -> Result<(), InputError> {
+    let mut table = Table::open(source, &KNOWN)?.ok_or_else(|| {
+        InputError::new(
+            "this is no eventlog, journal, output of resource-query -e or table of runs",
+            "a table needs the columns shape, nodes, cores_per_node, jobs and makespan_s",
+        )
+    })?;
+    table.require(&["makespan_s", "total_s", "metric"])?;
+    let (mut setups, mut stretches) = (BTreeMap::new(), BTreeMap::new());
+    let (mut rows, mut used) = (0, 0);
+    while table.advance()? {
+        table.check_width()?;
+        rows += 1;
+        let row = Row(&table);
+        if let Some((key, runtime)) = row.stretch()? {
+            stretches.insert(key, runtime);
+        }
+        let Some((setup, values)) = row.measurements(reading)? else {
+            continue;
+        };
+        used += 1;
+        let repeats = setups.entry(setup).or_insert_with(|| Repeats {
+            line: table.line(),
+            values: BTreeMap::new(),
+        });
+        for (measure, seconds) in values {
+            repeats.values.entry(measure).or_default().push(seconds);
+        }
+    }
+    evidence.notes.push(format!(
+        "{}: {used} of {rows} rows used, for {} configurations",
+        source.name(),
+        setups.len()
+    ));
+
+    let mut setups: Vec<(Setup, Repeats)> = setups.into_iter().collect();
+    setups.sort_by_key(|(_, repeats)| repeats.line);
+    let mut machines = BTreeMap::new();
+    for (mut setup, repeats) in setups {
+        let node = setup.machine.split_once('/').map_or("", |(_, node)| node);
+        let key = [&*setup.source, &setup.workload, node].map(str::to_owned);
+        setup
+            .settings
+            .extend(stretches.get(&key).map(|time| (STRETCH, time.to_string())));
+        let run = setup
+            .run(&mut machines)
+            .map_err(|error| error.at_line(repeats.line))?;
+        let medians = repeats
+            .values
+            .into_iter()
+            .map(|(measure, mut all)| (measure, median(&mut all)));
+        evidence.trials.push(Trial {
+            name: setup.name(),
+            experiment: Experiment::Run(Box::new(run)),
+            measured: medians.collect(),
+        });
+    }
+    Ok(())
+}
+
+type Measurements = (Setup, Vec<(Measure, f64)>);
+
+impl Row<'_> {
+    fn text(&self, name: &str) -> Result<&str, InputError> {
+        Ok(self.0.text(self.0.column(&[name])?))
+    }
+
+    fn count(&self, name: &str) -> Result<Option<u64>, InputError> {
+        self.0.count(self.0.column(&[name])?)
+    }
+
+    fn needed(&self, name: &str) -> Result<u64, InputError> {
+        let column = self.0.require(&[name])?;
+        let count = self.count(name)?.filter(|&count| count > 0);
+        count.ok_or_else(|| {
+            self.0
+                .refuse(column, "is not a count", "give a number above 0")
+        })
+    }
+
+    fn length(&self, name: &str) -> Result<Option<Delay>, InputError> {
+        self.0.length(self.0.column(&[name])?)
+    }
+
+    /// A measured figure, which is a time or a rate.
+    fn figure(&self, name: &str) -> Result<Option<f64>, InputError> {
+        let Some(column) = self.0.column(&[name])? else {
+            return Ok(None);
+        };
+        match self.0.length(Some(column))? {
+            Some(figure) if figure > Delay::ZERO => Ok(Some(figure.as_secs_f64())),
+            None if !self.0.text(column).starts_with('-') || self.0.text(column) == "-" => Ok(None),
+            _ => Err(self.0.refuse(
+                column,
+                "is not above 0",
+                "correct it, or leave the cell empty",
+            )),
+        }
+    }
+
+    fn is_measured(&self) -> Result<bool, InputError> {
+        let kind = self.text("kind")?.to_lowercase();
+        Ok(matches!(&*kind, "" | "measured") && self.count("quiet")? != Some(0))
+    }
+
+    /// A workload's run time on a full node, for the rows of the same source and kind of node.
+    fn stretch(&self) -> Result<Option<([String; 3], Delay)>, InputError> {
+        let has_length = self.length("job_seconds")? > Some(Delay::ZERO);
+        if self.text("metric")? != STRETCH || !has_length || !self.is_measured()? {
+            return Ok(None);
+        }
+        let node = format!("core:{}", self.needed("cores_per_node")?);
+        let key = [self.text("source")?, self.text("workload")?, &node].map(str::to_owned);
+        Ok(self.length("value")?.map(|runtime| (key, runtime)))
+    }
+
+    /// `None` for a row that is filtered out, or that no simulation can reproduce.
+    fn measurements(&self, reading: &Reading) -> Result<Option<Measurements>, InputError> {
+        for filter in &reading.filters {
+            if !filter.passes(self.0.text(self.0.require(&[&filter.column])?)) {
+                return Ok(None);
+            }
+        }
+        if !self.is_measured()? {
+            return Ok(None);
+        }
+        let (metric, value) = (self.text("metric")?, || self.figure("value"));
+        let is_described =
+            !self.text("cores_per_node")?.is_empty() && !self.text("nodes")?.is_empty();
+        let is_instant = self.length("job_seconds")? == Some(Delay::ZERO);
+        let one = |measure, seconds: Option<f64>| Vec::from_iter(seconds.map(|s| (measure, s)));
+        let mut shape = self.text("shape")?.to_owned();
+        let (jobs, values) = match metric {
+            "" => (self.needed("jobs")?, self.times()?),
+            _ if !is_described => return Ok(None),
+            "makespan" => (self.needed("jobs")?, one(Measure::Makespan, value()?)),
+            // Jobs of unknown length say nothing of the scheduler.
+            "throughput" if self.length("job_seconds")?.is_some() => {
+                let measure = match reading.throughput_over {
+                    Period::Makespan => Measure::Makespan,
+                    Period::Total => Measure::Total,
+                };
+                let jobs = self.needed("jobs")?;
+                (jobs, one(measure, value()?.map(|rate| jobs as f64 / rate)))
+            }
+            "sched_rate" => {
+                let makespan = value()?.map(|rate| JOBS_FOR_A_RATE as f64 / rate);
+                (JOBS_FOR_A_RATE, one(Measure::Makespan, makespan))
+            }
+            "init_plus_shutdown" => (1, one(Measure::StartAndShutdown, value()?)),
+            // A job of no length cannot stretch, so what it takes is the wait to be started.
+            STRETCH if is_instant => {
+                let cores = self.needed("cores_per_node")?;
+                shape = format!("1x{cores}");
+                (cores * JOBS_FOR_A_RATE, one(Measure::Holding, value()?))
+            }
+            _ => return Ok(None),
+        };
+        match values.is_empty() {
+            true => Ok(None),
+            false => Ok(Some((self.setup(shape, jobs)?, values))),
+        }
+    }
+
+    fn times(&self) -> Result<Vec<(Measure, f64)>, InputError> {
+        let (makespan, total) = (self.figure("makespan_s")?, self.figure("total_s")?);
+        let rest = makespan
+            .zip(total)
+            .map(|(makespan, total)| total - makespan);
+        let times = [
+            (Measure::Makespan, makespan),
+            (Measure::Total, total.filter(|_| makespan.is_none())),
+            (Measure::StartAndShutdown, rest.filter(|&rest| rest > 0.0)),
+            (Measure::RootStart, self.figure("root_boot_s")?),
+            (Measure::Cpu, self.figure("cpu_s")?),
+        ];
+        Ok(times
+            .into_iter()
+            .filter_map(|(measure, time)| Some((measure, time?)))
+            .collect())
+    }
+
+    fn setup(&self, shape: String, jobs: u64) -> Result<Setup, InputError> {
+        let machine = match self.text("machine")? {
+            "" => format!(
+                "node:{}/core:{}",
+                self.needed("nodes")?,
+                self.needed("cores_per_node")?
+            ),
+            named => named.to_owned(),
+        };
+        let mut settings = Vec::new();
+        for key in SETTINGS {
+            let value = match key {
+                STRETCH => self.length(key)?.map(|time| time.to_string()),
+                _ => Some(self.text(key)?.to_owned()).filter(|value| !value.is_empty()),
+            };
+            settings.extend(value.map(|value| (key, value)));
+        }
+        let is_mock = match &*self.text("execution")?.to_lowercase() {
+            "mock" => true,
+            "real" | "" => false,
+            _ => {
+                let column = self.0.require(&["execution"])?;
+                return Err(self.0.refuse(column, "is not known", "write mock or real"));
+            }
+        };
+        Ok(Setup {
+            config: self.text("config")?.to_owned(),
+            source: self.text("source")?.to_owned(),
+            workload: self.text("workload")?.to_owned(),
+            machine,
+            shape: if shape.is_empty() {
+                "1".to_owned()
+            } else {
+                shape
+            },
+            jobs,
+            cores_per_job: self.count("cores_per_job")?.unwrap_or(1),
+            runtime: self
+                .length("job_seconds")?
+                .or(self.length("runtime")?)
+                .unwrap_or_default(),
+            is_mock,
+            settings,
+        })
+    }
+}
+
+impl Setup {
+    fn name(&self) -> String {
+        let Setup {
+            workload,
+            jobs,
+            shape,
+            machine,
+            ..
+        } = self;
+        match &*self.config {
+            "" => format!("{workload} {shape} on {machine}, {jobs} jobs")
+                .trim()
+                .to_owned(),
+            named => named.to_owned(),
+        }
+    }
+
+    fn run(&self, machines: &mut BTreeMap<String, Arc<Machine>>) -> Result<Run, InputError> {
+        if !machines.contains_key(&self.machine) {
+            machines.insert(self.machine.clone(), Machine::load(&self.machine)?.into());
+        }
+        let machine = Arc::clone(&machines[&self.machine]);
+        let mut simulation = Simulation::new(machine, Workload::load("throughput")?)
+            .shape(Shape::load(&self.shape)?);
+        let mut options = WorkloadOptions {
+            njobs: Some(self.jobs),
+            runtime: Some(self.runtime),
+            cores_per_job: Some(self.cores_per_job),
+            ..WorkloadOptions::default()
+        };
+        for (key, value) in &self.settings {
+            apply(key, value, &mut simulation, &mut options)?;
+        }
+        simulation.workload = simulation.workload.with_options(&options)?;
+        simulation.check_tree()?;
+        Ok(Run {
+            simulation,
+            series: self.workload.clone(),
+            jobs: self.jobs,
+            cores: self.jobs.saturating_mul(self.cores_per_job),
+            is_mock: self.is_mock,
+            replayed: None,
+        })
+    }
+}

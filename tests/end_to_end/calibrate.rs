@@ -1,0 +1,160 @@
+//! `hiersim calibrate` on measurements whose true costs are known, and the studies of the cost model.
+
+use crate::sandbox::{Row, Sandbox, number};
+
+fn fitted(sandbox: &Sandbox, field: &str) -> f64 {
+    let profile: toml::Value = toml::from_str(&sandbox.read("fit.toml")).unwrap();
+    let value = field.split('.').fold(&profile, |table, key| &table[key]);
+    value.as_float().unwrap()
+}
+
+#[track_caller]
+fn assert_near(found: f64, expected: f64) {
+    assert!((found / expected - 1.0).abs() < 0.03, "{found} is not {expected}");
+}
+
+/// Ingest takes 0.1 s for each job and each child, and a child 2 s to start.
+const RUNS: &str = "shape,nodes,cores_per_node,jobs,job_seconds,makespan_s,quiet
+1,4,8,10,0,1.0,1
+1,4,8,100,0,9.9,1
+1,4,8,100,0,10.0,1
+1,4,8,100,0,13.0,1
+1,4,8,100,0,99.0,0
+1x4,4,8,40,0,3.4,1
+1x2,4,8,2,5,7.3,1
+";
+const GUESS: &str = "[ingest]\ncpu = 0.02\n[start.broker]\ndelay = 0.5\n[shutdown.broker]\ndelay = 1.5\n";
+
+#[test]
+fn measured_runs_give_back_their_costs_and_name_what_they_leave_open() {
+    let sandbox = Sandbox::new().with("runs.csv", RUNS).with("guess.toml", GUESS);
+    sandbox
+        .run("calibrate runs.csv --from guess.toml --out fit.toml")
+        .exits(0)
+        .says(&["6 of 7 rows used, for 4 configurations"])
+        .prints(&["residual", "do not determine shutdown.broker.delay."]);
+    assert_near(fitted(&sandbox, "ingest.cpu"), 0.1);
+    assert_near(fitted(&sandbox, "start.broker.delay"), 2.0);
+    assert_eq!(fitted(&sandbox, "shutdown.broker.delay"), 1.5);
+
+    let unseen = "run --machine node:4/core:8 --shape 1x2 --njobs 200 --runtime 0 --cost fit.toml";
+    sandbox.run(&format!("{unseen} --no-report --out out")).exits(0);
+    assert_near(number(&sandbox.rows("out/runs.csv")[0], "makespan_s"), 12.2);
+}
+
+#[test]
+fn a_condition_leaves_rows_out_and_a_profile_is_not_overwritten() {
+    let untidy = format!("Timings\r\n\r\n{}", RUNS.replace(',', ";").replace('.', ","));
+    let sandbox = Sandbox::new().with("runs.csv", untidy).with("guess.toml", GUESS);
+    let command = "calibrate runs.csv --from guess.toml --where shape=1 --where jobs>=50 --out fit.toml";
+    sandbox.run(command).exits(0).says(&["3 of 7 rows"]).prints(&["start.broker.delay."]);
+    assert_near(fitted(&sandbox, "ingest.cpu"), 0.1);
+    sandbox.run(command).is_refused(&["already exists"]);
+}
+
+/// Eight jobs of a second, ten seconds apart: 0.2 s to ingest, 0.05 s to launch and 0.4 s to release.
+fn events(job: u32) -> [(f64, &'static str); 5] {
+    let steps = [(0.0, "submit"), (0.2, "alloc"), (0.25, "start"), (1.25, "finish"), (1.65, "clean")];
+    steps.map(|(after, name)| (1.7e9 + f64::from(10 * job) + after, name))
+}
+
+#[test]
+fn eventlogs_in_either_form_and_the_journal_give_the_same_stages() {
+    let json = |(time, name): (f64, &str)| format!(r#"{{"timestamp":{time},"name":"{name}"}}"#);
+    let lines = |line: &dyn Fn(u32) -> String| (0..8).map(line).collect::<Vec<_>>().join("\n");
+    let forms = [
+        lines(&|job| events(job).map(json).join("\n")),
+        lines(&|job| events(job).map(|(time, name)| format!("{time} {name} a=1")).join("\n")),
+        lines(&|job| format!(r#"{{"id":{job},"events":[{}]}}"#, events(job).map(json).join(","))),
+    ];
+    for form in forms {
+        let guess = "[ingest]\ncpu = 0.05\n[launch]\ncpu = 0.1\n[release]\ndelay = 0.1\n";
+        let sandbox = Sandbox::new().with("log", form).with("guess.toml", guess);
+        sandbox.run("calibrate log --from guess.toml --out fit.toml").exits(0).says(&["8 of 8 jobs"]);
+        assert_near(fitted(&sandbox, "ingest.cpu"), 0.2);
+        assert_near(fitted(&sandbox, "launch.cpu"), 0.05);
+        assert_near(fitted(&sandbox, "release.delay"), 0.4);
+    }
+}
+
+#[test]
+fn timings_of_resource_query_give_the_cost_of_a_call_and_of_a_vertex() {
+    let block = |visits: u32| {
+        let seconds = 1e-4 + 3e-6 * f64::from(visits);
+        format!("INFO: JOBID=1\nINFO: ELAPSE={seconds}\nINFO: PREORDER VISIT COUNT={visits}\n")
+    };
+    let sandbox = Sandbox::new()
+        .with("timings.txt", [3, 10, 100, 3000].map(block).concat())
+        .with("guess.toml", "[match]\nper_call = \"1ms\"\nper_vertex = \"1us\"");
+    sandbox.run("calibrate timings.txt --from guess.toml --out fit.toml").exits(0);
+    assert_near(fitted(&sandbox, "match.per_call"), 1e-4);
+    assert_near(fitted(&sandbox, "match.per_vertex"), 3e-6);
+}
+
+#[test]
+fn bad_measurements_are_refused_with_their_line() {
+    let header = "shape,nodes,cores_per_node,jobs,makespan_s\n1,2,2,4,1\n";
+    let cases = [
+        (format!("{header}1,2,2,4,-3\n"), "data:3"),
+        (format!("{header}1,2,2,0,3\n"), "data:3"),
+        (format!("{header}1x9,2,2,4,3\n"), "data:3"),
+        ("{\"timestamp\":1,\"name\":\"submit\"}\n{\"time".to_owned(), "data:2"),
+        ("1.0 submit\n2.0 exception\n".to_owned(), "0 of 1 jobs"),
+        ("Dear diary".to_owned(), "no eventlog"),
+    ];
+    for (text, place) in cases {
+        let sandbox = Sandbox::new().with("data", text);
+        sandbox.run("calibrate data --out fit.toml").is_refused(&[place]);
+        assert_eq!(sandbox.file_names(), ["data"]);
+    }
+}
+
+fn study(arguments: &str) -> Vec<Row> {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("sweep {arguments} --no-report --out out")).exits(0);
+    sandbox.rows("out/runs.csv")
+}
+
+fn figure(runs: &[Row], case: &str, column: &str) -> f64 {
+    number(runs.iter().find(|run| run["case"] == case).unwrap(), column)
+}
+
+#[test]
+fn bulk_messages_meet_the_pilots_targets_and_single_ones_do_not() {
+    let burst = study("pilots --shape 1x10 --workload pilot-burst");
+    assert!(figure(&burst, "one by one", "makespan_s") > 100.0);
+    assert!(figure(&burst, "bulk", "makespan_s") < 60.0);
+    // Each agent's 1,000 orders cross its link one a second, or in one message.
+    let cancel = study("pilots --shape 1x10 --workload pilot-cancel");
+    assert_near(figure(&cancel, "one by one", "cancelling_s"), 1000.0);
+    assert!(figure(&cancel, "bulk", "cancelling_s") < 20.0);
+    assert_eq!(figure(&cancel, "reserved cores", "peak_live_jobs"), 10_000.0);
+}
+
+#[test]
+fn a_slower_launch_favours_more_children() {
+    let runs = study("launch");
+    let best = |case: &str| {
+        let runs = runs.iter().filter(|run| run["case"] == case);
+        let best = runs.min_by(|a, b| number(a, "makespan_s").total_cmp(&number(b, "makespan_s")));
+        number(best.unwrap(), "leaves")
+    };
+    assert!(best("as first measured") > best("no locking or packing"));
+}
+
+#[test]
+fn a_shared_file_system_bounds_every_shape() {
+    let runs = study("cram --machine node:96/core:16 --njobs 20000 --shape 1x96");
+    assert!(figure(&runs, "two files each", "makespan_s") > 20_000.0 * 0.000_742_4);
+    assert!(figure(&runs, "no files", "makespan_s") < 20_000.0 * 0.000_742_4);
+}
+
+#[test]
+fn a_flag_overrides_a_case_and_a_case_cannot_sweep() {
+    let runs = study("threads --njobs 64 --tune launch.threads=2 --tune ingest.threads=3");
+    let threads = |key: &str| runs.iter().map(|run| number(run, key)).collect::<Vec<_>>();
+    assert_eq!(threads("tune.ingest.threads"), [3.0; 3]);
+    assert_eq!(threads("tune.release.threads"), [1.0, 2.0, 8.0]);
+    let sandbox = Sandbox::new().with("study.toml", "[[case]]\nname = \"a\"\nseed = [1, 2]");
+    sandbox.run("sweep study.toml").is_refused(&["study.toml:3", "`seed`"]);
+}
