@@ -9,7 +9,7 @@ use super::{
     Failure, print,
     simulate::{SettingFlags, thread_pool},
     summary::ranking_table,
-    warn,
+    tell, warn,
 };
 use crate::{
     input::InputError,
@@ -30,7 +30,7 @@ Giving --shape or --routing limits the search to those values.")]
 pub(super) struct AdviseArgs {
     /// A study preset or TOML file. Flags override it
     study: Option<String>,
-    /// The most wall time that the search may take
+    /// The wall time for the search. The flat run is completed even beyond it
     #[arg(long, value_name = "TIME", default_value = "10s")]
     budget: String,
     /// Write a `flux batch` script that starts the best tree
@@ -84,25 +84,25 @@ impl AdviseArgs {
             .warnings
             .iter()
             .for_each(|warning| warn(warning));
-        print(&self.describe(&advice, &ranking))?;
-
-        if let Some(path) = &self.script {
-            write_whole(
-                path,
-                LaunchPlan::new(&advice, &ranking[0])?
-                    .batch_script()
-                    .as_bytes(),
-            )?;
+        if ranking[0].mean("rejected") == ranking[0].mean("jobs") {
+            let remedy = "use a larger machine, or smaller jobs";
+            return Err(InputError::new("no job can run, so no shape is best", remedy).into());
         }
-        if let Some(path) = &self.hierarchy {
-            write_whole(
-                path,
-                LaunchPlan::new(&advice, &ranking[0])?
-                    .hierarchy_file()
-                    .as_bytes(),
-            )?;
+        let printed = print(&self.describe(&advice, &ranking));
+        let files: [(_, fn(&LaunchPlan) -> String); 2] = [
+            (&self.script, LaunchPlan::batch_script),
+            (&self.hierarchy, LaunchPlan::hierarchy_file),
+        ];
+        for (path, text) in files {
+            if let Some(path) = path {
+                write_whole(
+                    path,
+                    text(&LaunchPlan::new(&advice, &ranking[0])?).as_bytes(),
+                )?;
+                tell("wrote", &path.display());
+            }
         }
-        Ok(())
+        printed
     }
 
     fn describe(&self, advice: &Advice, ranking: &[Entrant]) -> String {
@@ -142,6 +142,9 @@ impl AdviseArgs {
         let row = &best.runs[0].row;
         let (shape, routing) = (row.text("shape"), row.text("routing"));
         let verdict = match shape {
+            "1" if advice.tried() == 1 && !advice.has_converged => {
+                format!("Flat takes {makespan:.2} s, and there was no time to try a tree.")
+            }
             "1" => {
                 format!("Run one flat instance: {makespan:.2} s. No tree that was tried is faster.")
             }
@@ -161,7 +164,7 @@ impl AdviseArgs {
             false => "ran out of time, so a larger --budget may find better",
         };
         format!(
-            "{verdict}\n{distance}\n{}\n\n{}\nThe search simulated {} shapes and routings, and {ending}.\n",
+            "{verdict}\n{distance}\n{}\n\n{}\nShapes and routings tried: {}. The search {ending}.\n",
             bottleneck(best),
             ranking_table(ranking, PLACES_SHOWN),
             advice.tried(),

@@ -4,6 +4,7 @@ mod advise;
 mod calibrate;
 mod check;
 mod grug;
+mod interrupt;
 mod manual;
 mod milestone;
 mod query;

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, print, simulate::check_destination, summary};
+use super::{Failure, interrupt, print, simulate::check_destination, summary};
 use crate::{
     input::InputError,
-    study::{Results, merge},
+    study::{Results, is_same_study, merge},
 };
 
 /// Join the shards of a sweep
@@ -21,6 +21,9 @@ pub(super) struct MergeArgs {
     /// Replace results that the folder already has
     #[arg(long)]
     force: bool,
+    /// Replace an earlier merge of the same sweep, but no other results
+    #[arg(long, conflicts_with = "force")]
+    resume: bool,
     /// Draw no charts and no page
     #[arg(long)]
     no_report: bool,
@@ -31,7 +34,10 @@ pub(super) struct MergeArgs {
 
 impl MergeArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        check_destination(&self.out, self.force)?;
+        let is_repeat =
+            self.resume && (self.shards.iter()).any(|shard| is_same_study(shard, &self.out));
+        check_destination(&self.out, self.force || is_repeat)?;
+        interrupt::watch(&self.out);
         let results = merge(&self.shards, &self.out, !self.no_report)?;
         summary::conclude(&results, &self.out, self.json)
     }
@@ -55,7 +61,8 @@ impl ReportArgs {
                 InputError::new(problem, "if it is a shard, merge it with the others").into(),
             );
         }
-        results.write_report(&self.folder)?;
+        interrupt::watch(&self.folder);
+        results.redraw(&self.folder)?;
         print(&format!(
             "The report is {}\n",
             self.folder.join("report.html").display()

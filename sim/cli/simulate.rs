@@ -9,17 +9,18 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 pub(super) use super::settings::SettingFlags;
-use super::{Failure, print, summary, tell, warn};
+use super::{Failure, interrupt, print, summary, tell, warn};
 use crate::{
     engine::Detail,
     input::InputError,
     results::{Focus, Recording, Staging},
-    study::{Execution, JobArray, Layout, Plan, Shard, Study, StudyError},
+    study::{Execution, JobArray, Layout, Plan, Shard, Study},
 };
 
 /// The study that `sweep` runs when it is given no setting at all.
 const FIRST_STUDY: &str = "shapes";
 const USUAL_SHARDS: usize = 16;
+const MOST_THREADS_PER_CORE: usize = 8;
 
 #[derive(clap::Args)]
 pub(super) struct SimulateArgs {
@@ -96,7 +97,19 @@ impl SweepArgs {
         let (common, scheduler) = (&self.common, scheduler.parse()?);
         let recording = common.recording(plan, Layout::Sweep)?;
         plan.check_trees(&(0..plan.len()).collect::<Vec<_>>())?;
-        let destination = common.destination(plan, Layout::Sweep, false)?;
+        let destination = (common.out.clone())
+            .unwrap_or_else(|| Staging::first_unused(&common.stem(plan, Layout::Sweep)));
+        check_destination(&destination, common.force)?;
+        let whole = Execution {
+            plan,
+            destination: &destination,
+            layout: Layout::Sweep,
+            recording: recording.clone(),
+            shard: Shard::WHOLE,
+            resumes: false,
+            has_report: false,
+            progress: &|_| {},
+        };
         let text = |path: std::io::Result<PathBuf>| {
             let text = path
                 .ok()
@@ -132,11 +145,13 @@ impl SweepArgs {
             sweep_arguments: arguments,
             merge_arguments: [
                 flag(common.force, "--force"),
+                flag(!common.force, "--resume"),
                 flag(common.no_report, "--no-report"),
             ]
             .into_iter()
             .flatten()
             .collect(),
+            fingerprint: whole.fingerprint()?,
             destination: text(std::path::absolute(destination))?,
             shards: self.shards.map_or(USUAL_SHARDS, Into::into).min(plan.len()),
             cores: common.threads.map_or(1, Into::into),
@@ -167,7 +182,11 @@ impl SimulateArgs {
         if self.dry_run {
             return self.count_runs(plan, shard);
         }
-        let destination = self.destination(plan, layout, resumes)?;
+        let destination = match &self.out {
+            Some(out) => check_destination(out, self.force || resumes).map(|()| out.clone())?,
+            None => Staging::claim_unused(&self.stem(plan, layout))?,
+        };
+        interrupt::watch(&destination);
         let bar = progress_bar(shard.runs(plan.len()).len());
         let execution = Execution {
             plan,
@@ -182,16 +201,12 @@ impl SimulateArgs {
         let threads = self.threads.map(|threads| threads.get().min(plan.len()));
         let results = thread_pool(threads)?.install(|| execution.run());
         bar.finish_and_clear();
-        if matches!(results, Err(StudyError::Write(_)))
-            && !Staging::unfinished_in(&destination).is_empty()
-        {
-            tell(
-                "note",
-                &format!(
-                    "the finished runs are kept; add --resume --out {} to go on",
-                    destination.display()
-                ),
-            );
+        if results.is_err() {
+            interrupt::explain_resuming(&destination);
+            if self.out.is_none() {
+                let _only_if_they_are_empty =
+                    (destination.ancestors().take(2)).try_for_each(std::fs::remove_dir);
+            }
         }
         summary::conclude(&results?, &destination, self.json)
     }
@@ -245,22 +260,10 @@ impl SimulateArgs {
         })
     }
 
-    fn destination(
-        &self,
-        plan: &Plan,
-        layout: Layout,
-        resumes: bool,
-    ) -> Result<PathBuf, InputError> {
-        let command = if layout == Layout::Single {
-            "run"
-        } else {
-            "sweep"
-        };
-        let stem = plan.study.label().filter(|_| self.study.is_some());
-        let destination = (self.out.clone())
-            .unwrap_or_else(|| Staging::first_unused(stem.as_deref().unwrap_or(command)));
-        check_destination(&destination, self.force || resumes)?;
-        Ok(destination)
+    /// Names the folder when --out does not.
+    fn stem(&self, plan: &Plan, layout: Layout) -> String {
+        let named = plan.study.label().filter(|_| self.study.is_some());
+        named.unwrap_or_else(|| layout.command().to_owned())
     }
 }
 
@@ -281,8 +284,10 @@ pub(super) fn check_destination(
 
 /// With a thread for each core unless told otherwise.
 pub(super) fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, InputError> {
+    // Starting thousands of threads would take longer than the work.
+    let most = MOST_THREADS_PER_CORE * std::thread::available_parallelism().map_or(1, usize::from);
     let built = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads.unwrap_or(0))
+        .num_threads(threads.unwrap_or(0).min(most))
         .build();
     built.map_err(|cause| {
         InputError::new(
@@ -304,8 +309,11 @@ fn describe_inputs(plan: &Plan) {
     }
 }
 
-/// It draws only at a terminal.
+/// It draws only at a terminal, and not among the lines of a log.
 fn progress_bar(runs: usize) -> ProgressBar {
+    if log::max_level() > log::Level::Warn {
+        return ProgressBar::hidden();
+    }
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% of {msg}, {eta} left");
     let bar =
         ProgressBar::new(1000 * runs as u64).with_style(style.expect("the template is valid"));

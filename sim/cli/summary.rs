@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::{Failure, Table, print, tell, warn};
-use crate::study::{Entrant, Finished, Results, account, bottleneck};
+use crate::study::{Entrant, Finished, Results, Shard, account, bottleneck};
 
 const MOST_ROWS_PRINTED: usize = 40;
 const MOST_WARNINGS_PRINTED: usize = 10;
@@ -84,6 +84,12 @@ fn text(results: &Results) -> String {
         .into_iter()
         .flatten();
     let mut paragraphs: Vec<String> = vec![heading.map(|line| format!("{line}\n")).collect()];
+    if results.manifest.shard != Shard::WHOLE {
+        let shard = results.manifest.shard;
+        paragraphs.push(format!(
+            "This is only shard {shard}. `hiersim merge` joins and ranks them all.\n"
+        ));
+    }
     for (problem, entrants) in results.rankings() {
         let heading = if problem.is_empty() {
             problem
@@ -119,7 +125,8 @@ fn text(results: &Results) -> String {
         "Statistics: jobs {jobs}, instances {instances}, decisions {decisions}, vertices visited {vertices}, events {events}\n"
     ));
     paragraphs.retain(|paragraph| !paragraph.is_empty());
-    paragraphs.join("\n")
+    // A name from a file must not be able to drive the terminal.
+    (paragraphs.join("\n")).replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
 pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
@@ -183,6 +190,9 @@ fn cell(entrant: &Entrant, column: &str) -> String {
 }
 
 fn account_table(entrant: &Entrant) -> String {
+    if entrant.mean("makespan_s") == Some(0.0) {
+        return String::new();
+    }
     let mut table = Table::new(["core time", "core_s", "share", "spent"]);
     for (part, seconds, share) in account(entrant)
         .into_iter()

@@ -16,7 +16,7 @@ use crate::{
 
 /// Run times under this do not count towards a slowdown, as is usual in the literature.
 const SLOWDOWN_BOUND_S: f64 = 10.0;
-const JOBS_BETWEEN_PROGRESS: u64 = 1 << 12;
+const JOBS_BETWEEN_PROGRESS: u64 = 1 << 8;
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -40,6 +40,8 @@ pub(super) struct Tally {
     pub(super) usage: UsageMeter,
     /// The latest that a job would have ended, had each started on its submission.
     ideal_end: Time,
+    /// The least run time and the fewest cores among the jobs that started.
+    smallest: Option<(Delay, u32)>,
     started: u64,
     total_wait_s: f64,
     total_slowdown: f64,
@@ -127,6 +129,8 @@ impl Engine<'_> {
                 (start - job.submit).as_secs_f64(),
                 (job.end - start).as_secs_f64(),
             );
+            let (time, cores) = tally.smallest.unwrap_or((job.end - start, u32::MAX));
+            tally.smallest = Some((time.min(job.end - start), cores.min(job.cores_held)));
             tally.started += 1;
             tally.total_wait_s += wait;
             tally.total_slowdown += ((wait + run) / run.max(SLOWDOWN_BOUND_S)).max(1.0);
@@ -189,6 +193,12 @@ impl Engine<'_> {
         let (tally, root) = (self.tally, self.instances.root());
         let machine_cores = u64::from(root.cores) + root.role.costs.cores.reserved;
         let mean = |total: f64| ratio(total, tally.started as f64).unwrap_or(0.0);
+        // Only so many jobs fit side by side, so they take whole waves.
+        let waves_s =
+            (tally.smallest.filter(|&(_, cores)| cores > 0)).map_or(0.0, |(time, cores)| {
+                let abreast = machine_cores / u64::from(cores);
+                tally.started.div_ceil(abreast) as f64 * time.as_secs_f64()
+            });
         Outcome {
             throughput: ratio(tally.started as f64, makespan.as_secs_f64()),
             summary: Summary {
@@ -225,7 +235,8 @@ impl Engine<'_> {
                 cores: machine_cores,
             },
             lower_bound_s: (core_time.seconds(CoreUse::Useful) / machine_cores as f64)
-                .max((tally.ideal_end - first_submit).as_secs_f64()),
+                .max((tally.ideal_end - first_submit).as_secs_f64())
+                .max(waves_s),
             core_time,
             usage: tally.usage.finish(first_submit, makespan),
             profiles: profiles.unwrap_or_default(),

@@ -1,15 +1,18 @@
 //! A list of shapes in points, and its rendering through plotters' two backends.
 
-use std::{io, path::Path, sync::Once};
+use std::io;
 
 use plotters::{
     coord::Shift,
     prelude::*,
     style::{
-        FontTransform, register_font,
+        FontTransform,
         text_anchor::{HPos, Pos, VPos},
     },
 };
+
+use super::lettering::Bitmap;
+pub(super) use super::lettering::text_width;
 
 pub(super) const WIDTH: f64 = 760.0;
 pub(super) const MARGIN: f64 = 16.0;
@@ -62,21 +65,6 @@ pub(super) struct Canvas {
     shapes: Vec<(Shape, RGBColor)>,
     /// Everything drawn so far lies above this.
     pub(super) height: f64,
-}
-
-fn font(size: f64) -> FontDesc<'static> {
-    static REGISTER: Once = Once::new();
-    REGISTER.call_once(|| {
-        let registered = register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
-        assert!(registered.is_ok(), "the embedded font is valid");
-    });
-    (FONT, size * SCALE).into_font()
-}
-
-pub(super) fn text_width(text: &str, size: f64) -> f64 {
-    font(size)
-        .box_size(text)
-        .map_or(0.0, |(width, _)| f64::from(width) / SCALE)
 }
 
 /// Cuts text short, with an ellipsis, so that it is at most `width` wide.
@@ -139,7 +127,10 @@ impl Canvas {
         colour: RGBColor,
     ) {
         // XML has no way to write these.
-        let text = text.replace(char::is_control, "");
+        let text = text.replace(
+            |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'),
+            "",
+        );
         self.shapes
             .push((Shape::Text(text, at, align, size), colour));
     }
@@ -200,7 +191,10 @@ impl Canvas {
     pub(super) fn svg(&self) -> io::Result<String> {
         let (width, height) = self.pixels();
         let mut svg = String::new();
-        self.render(SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area())?;
+        self.render(
+            SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area(),
+            true,
+        )?;
         let size = |divisor: u32| {
             format!(
                 "width=\"{}\" height=\"{}\"",
@@ -211,10 +205,13 @@ impl Canvas {
         Ok(svg.replacen(&size(1), &size(SCALE as u32), 1))
     }
 
-    pub(super) fn save_png(&self, path: &Path) -> io::Result<()> {
+    pub(super) fn png(&self) -> io::Result<Vec<u8>> {
         let (width, height) = self.pixels();
         let mut large = vec![0; (width * height * 3) as usize];
-        self.render(BitMapBackend::with_buffer(&mut large, (width, height)).into_drawing_area())?;
+        self.render(
+            BitMapBackend::with_buffer(&mut large, (width, height)).into_drawing_area(),
+            false,
+        )?;
         let row = width as usize * 3;
         let mut small = Vec::with_capacity(large.len() / 4);
         for (upper, lower) in large.chunks_exact(2 * row).map(|rows| rows.split_at(row)) {
@@ -231,11 +228,24 @@ impl Canvas {
             }
         }
         let size = (width / 2, height / 2);
-        let mut file = BitMapBackend::new(path, size);
-        (file
-            .blit_bitmap((0, 0), size, &small)
-            .and_then(|()| file.present()))
-        .map_err(io::Error::other)
+        let mut bitmap = Bitmap {
+            bytes: small,
+            width: size.0 as usize,
+        };
+        for (shape, colour) in &self.shapes {
+            if let Shape::Text(text, (x, y), align, size) = shape {
+                let zoom = SCALE / 2.0;
+                bitmap.write(text, (x * zoom, y * zoom), *align, size * zoom, *colour);
+            }
+        }
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, size.0, size.1);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_compression(png::Compression::Default);
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&bitmap.bytes)?;
+        writer.finish()?;
+        Ok(bytes)
     }
 
     fn pixels(&self) -> (u32, u32) {
@@ -243,7 +253,11 @@ impl Canvas {
         (whole(WIDTH), whole(self.height + MARGIN))
     }
 
-    fn render<B: DrawingBackend>(&self, area: DrawingArea<B, Shift>) -> io::Result<()> {
+    fn render<B: DrawingBackend>(
+        &self,
+        area: DrawingArea<B, Shift>,
+        has_text: bool,
+    ) -> io::Result<()> {
         let pixel = |&(x, y): &Point| ((x * SCALE).round() as i32, (y * SCALE).round() as i32);
         let pixels = |points: &[Point]| points.iter().map(pixel).collect::<Vec<_>>();
         let draw = |(shape, colour): &(Shape, RGBColor)| match shape {
@@ -252,6 +266,7 @@ impl Canvas {
                 colour.stroke_width((width * SCALE) as u32),
             )),
             Shape::Polygon(points) => area.draw(&Polygon::new(pixels(points), colour.filled())),
+            Shape::Text(..) if !has_text => Ok(()),
             Shape::Text(text, at, align, size) => {
                 let (horizontal, turn) = match align {
                     Align::Left => (HPos::Left, FontTransform::None),
@@ -259,7 +274,8 @@ impl Canvas {
                     Align::Right => (HPos::Right, FontTransform::None),
                     Align::Upright => (HPos::Center, FontTransform::Rotate270),
                 };
-                let style = font(*size)
+                let style = (FONT, size * SCALE)
+                    .into_font()
                     .transform(turn)
                     .color(colour)
                     .pos(Pos::new(horizontal, VPos::Center));

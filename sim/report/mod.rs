@@ -2,6 +2,7 @@
 
 mod axis;
 mod canvas;
+mod lettering;
 mod lines;
 mod page;
 mod rows;
@@ -35,7 +36,7 @@ impl Figure {
     pub(crate) fn save(&self, folder: &Path) -> io::Result<()> {
         let canvas = self.draw();
         std::fs::write(folder.join(format!("{}.svg", self.name)), canvas.svg()?)?;
-        canvas.save_png(&folder.join(format!("{}.png", self.name)))
+        std::fs::write(folder.join(format!("{}.png", self.name)), canvas.png()?)
     }
 
     fn draw(&self) -> Canvas {

@@ -34,6 +34,14 @@ impl Mark {
             Mark::Box([least, _, median, _, most]) => [least, median, most],
         }
     }
+
+    fn caption(self) -> String {
+        match self {
+            Mark::Bar { value, .. } => short_number(value),
+            // It stands at the end of the whisker, and could be taken for that value.
+            Mark::Box([_, _, median, ..]) => format!("median {}", short_number(median)),
+        }
+    }
 }
 
 impl RowChart {
@@ -48,7 +56,10 @@ impl RowChart {
             canvas.height + ROW_HEIGHT * self.rows.len() as f64 + 8.0,
         );
         let values = self.rows.iter().flat_map(|(.., mark)| mark.values());
-        let scale = self.axis.fit(values, left, WIDTH - MARGIN - 44.0);
+        let captions = (self.rows.iter()).map(|(.., mark)| text_width(&mark.caption(), TEXT_SIZE));
+        let scale = self
+            .axis
+            .fit(values, left, WIDTH - MARGIN - captions.fold(44.0, f64::max));
         scale.draw_horizontally(canvas, &self.axis.label, top, bottom);
 
         for (index, &(ref label, series, mark)) in self.rows.iter().enumerate() {
@@ -83,7 +94,7 @@ impl RowChart {
                 INK,
             );
             canvas.text(
-                short_number(mark.values()[1]),
+                mark.caption(),
                 (most + 7.0, middle),
                 Align::Left,
                 TEXT_SIZE - 1.0,

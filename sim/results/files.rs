@@ -5,9 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+const TEMPORARY_PREFIX: &str = ".partial-";
+
 /// A file that could not be written.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {cause}\n  help: {}", .path.display(), remedy(.cause))]
+#[error("cannot write {}: {}\n  help: {}", shown(.path), reason(.cause), remedy(.cause))]
 pub(crate) struct WriteError {
     path: PathBuf,
     cause: io::Error,
@@ -20,11 +22,30 @@ impl WriteError {
     }
 }
 
+/// Leaves out a temporary folder, which has gone by the time that the message is read.
+fn shown(path: &Path) -> String {
+    let text = path.display().to_string();
+    let around = text
+        .rsplit_once(TEMPORARY_PREFIX)
+        .and_then(|(top, rest)| Some((top, rest.split_once(std::path::MAIN_SEPARATOR)?.1)));
+    around.map_or(text.clone(), |(top, name)| format!("{name} under {top}"))
+}
+
+/// Without the name that `tempfile` adds.
+fn reason(cause: &io::Error) -> String {
+    let text = cause.to_string();
+    text.split(" at path ")
+        .next()
+        .unwrap_or_default()
+        .to_owned()
+}
+
 fn remedy(cause: &io::Error) -> &'static str {
     match cause.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
             "free some space, or write elsewhere"
         }
+        io::ErrorKind::FileTooLarge => "raise the limit on file size (ulimit -f), or record less",
         io::ErrorKind::ResourceBusy => "another hiersim is writing there; wait for it to end",
         io::ErrorKind::BrokenPipe => "the program reading it has stopped",
         _ => "check that the folder exists and that you may write to it",
@@ -42,7 +63,7 @@ pub(super) fn folder_of(path: &Path) -> &Path {
 /// Makes temporary files and folders with the permissions of ordinary ones.
 pub(super) fn temporary(mode: u32) -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".partial-");
+    builder.prefix(TEMPORARY_PREFIX);
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
     builder

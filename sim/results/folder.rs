@@ -3,6 +3,7 @@
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use tempfile::TempDir;
@@ -16,7 +17,7 @@ use crate::input::InputError;
 pub(crate) const MANIFEST: &str = "manifest.json";
 /// Starts the name of the folder in which a sweep gathers its results.
 const UNFINISHED: &str = "unfinished-";
-const FINGERPRINT_DIGITS: usize = 12;
+pub(crate) const FINGERPRINT_DIGITS: usize = 12;
 
 /// All that a run or a sweep may put at the top of its folder.
 const OUR_NAMES: [&str; 13] = [
@@ -34,6 +35,13 @@ const OUR_NAMES: [&str; 13] = [
     "runs",
     "charts",
 ];
+
+/// The scratch folders that must not outlive the process. It is held while results are moved.
+static TEMPORARY: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn temporary_folders() -> MutexGuard<'static, Vec<PathBuf>> {
+    TEMPORARY.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub(crate) struct Staging {
     scratch: PathBuf,
@@ -91,8 +99,30 @@ impl Staging {
         let mut numbered =
             (1..).map(|number| Path::new("results").join(format!("{stem}-{number}")));
         numbered
-            .find(|path| !path.exists())
+            .find(|path| path.symlink_metadata().is_err())
             .expect("the numbers do not run out")
+    }
+
+    /// As [`Staging::first_unused`], but it makes the folder, so that no other process takes it.
+    pub(crate) fn claim_unused(stem: &str) -> Result<PathBuf, WriteError> {
+        loop {
+            let path = Staging::first_unused(stem);
+            match fs::create_dir_all(folder_of(&path)).and_then(|()| fs::create_dir(&path)) {
+                Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists && path.exists() => {}
+                Err(cause) => return Err(WriteError::new(&path, cause)),
+                Ok(()) => return Ok(path),
+            }
+        }
+    }
+
+    /// For a process that is about to end. It waits for results that are being moved into place,
+    /// and nothing can be published after it.
+    pub(crate) fn abandon_all() {
+        let folders = temporary_folders();
+        for folder in folders.iter() {
+            let _it_may_have_gone_already = fs::remove_dir_all(folder);
+        }
+        std::mem::forget(folders);
     }
 
     /// Dropping it without publishing leaves no trace.
@@ -102,8 +132,10 @@ impl Staging {
         while !beside.exists() && folder_of(beside) != beside {
             beside = folder_of(beside);
         }
+        let mut folders = temporary_folders();
         let scratch = (temporary(0o777).tempdir_in(beside))
             .map_err(|cause| WriteError::new(destination, cause))?;
+        folders.push(scratch.path().to_owned());
         Ok(Staging {
             scratch: scratch.path().to_owned(),
             _cleaner: Some(scratch),
@@ -150,44 +182,57 @@ impl Staging {
     /// Earlier results go all at once, so that none of their files is mistaken for a new one.
     pub(crate) fn publish(self, manifest: &serde_json::Value) -> Result<(), WriteError> {
         let publish = || {
-            let (from, to) = (&self.scratch, &self.destination);
-            fs::write(from.join(MANIFEST), format!("{manifest:#}\n"))?;
-            fs::create_dir_all(to)?;
-            let earlier = temporary(0o777).tempdir_in(from)?;
+            let to = &self.destination;
+            fs::write(self.scratch.join(MANIFEST), format!("{manifest:#}\n"))?;
             // Without our manifest, a folder called `charts` or `runs` may well be the user's own.
             let has_results = fs::read_to_string(to.join(MANIFEST))
                 .is_ok_and(|text| text.contains("\"hiersim\""));
-            for name in OUR_NAMES
-                .iter()
-                .filter(|name| has_results && to.join(name).exists())
-                .filter(|&&name| !(self.keeps_runs && name == "runs"))
-            {
-                fs::rename(to.join(name), earlier.path().join(name))?;
-            }
-            // The manifest comes last, so a folder that has one is whole.
-            let made = OUR_NAMES
-                .iter()
-                .rev()
-                .filter(|name| from.join(name).exists());
-            made.into_iter()
-                .try_for_each(|name| move_into(&from.join(name), &to.join(name)))?;
-            drop(earlier);
+            self.install(|name| has_results && !(self.keeps_runs && name == "runs"))?;
             Staging::unfinished_in(to)
                 .iter()
                 .try_for_each(fs::remove_dir_all)
         };
         publish().map_err(|cause| WriteError::new(&self.destination, cause))
     }
+
+    /// Adds what it has gathered to the results that the destination has.
+    pub(crate) fn supplement(self) -> Result<(), WriteError> {
+        (self.install(|_| false)).map_err(|cause| WriteError::new(&self.destination, cause))
+    }
+
+    /// If one move fails, those before it are undone.
+    fn install(&self, is_stale: impl Fn(&str) -> bool) -> io::Result<()> {
+        let _an_interrupt_must_wait = temporary_folders();
+        let (from, to) = (&self.scratch, &self.destination);
+        fs::create_dir_all(to)?;
+        let earlier = temporary(0o777).tempdir_in(from)?;
+        let mut moves = Vec::new();
+        let mut install = || {
+            for name in OUR_NAMES.into_iter().filter(|name| is_stale(name)) {
+                move_into(&to.join(name), &earlier.path().join(name), &mut moves)?;
+            }
+            // The manifest comes last, so a folder that has one is whole.
+            (OUR_NAMES.iter().rev())
+                .try_for_each(|name| move_into(&from.join(name), &to.join(name), &mut moves))
+        };
+        install().inspect_err(|_| {
+            for (from, to) in moves.iter().rev() {
+                let _the_first_error_matters_more = fs::rename(to, from);
+            }
+        })
+    }
 }
 
-/// Renames, or merges one folder into another that exists.
-fn move_into(from: &Path, to: &Path) -> io::Result<()> {
-    if !(from.is_dir() && to.is_dir()) {
-        return fs::rename(from, to);
-    }
-    for entry in fs::read_dir(from)? {
-        let name = entry?.file_name();
-        move_into(&from.join(&name), &to.join(&name))?;
+/// Renames what exists, or merges one folder into another, and notes each move.
+fn move_into(from: &Path, to: &Path, moves: &mut Vec<(PathBuf, PathBuf)>) -> io::Result<()> {
+    if from.is_dir() && to.is_dir() {
+        for entry in fs::read_dir(from)? {
+            let name = entry?.file_name();
+            move_into(&from.join(&name), &to.join(&name), moves)?;
+        }
+    } else if from.exists() {
+        fs::rename(from, to)?;
+        moves.push((from.to_owned(), to.to_owned()));
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ mod trace;
 
 pub(crate) use files::{WriteError, write_whole};
 pub(crate) use focus::Focus;
-pub(crate) use folder::{MANIFEST, Staging};
+pub(crate) use folder::{FINGERPRINT_DIGITS, MANIFEST, Staging};
 pub(crate) use gantt::{Gantt, Lane};
 pub(crate) use journal::{JOURNAL, Journal};
 pub(crate) use records::{RecordFiles, Recording, write_pools, write_profiles};

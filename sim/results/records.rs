@@ -194,7 +194,7 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
             .into_iter()
             .flatten()
             .all(Sheet::is_sound);
-        (self.progress)(ended, total) && is_sound
+        (self.progress)(ended, total) && is_sound && self.trace.iter().all(Trace::is_sound)
     }
 }
 

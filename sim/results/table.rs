@@ -39,7 +39,9 @@ impl Row {
     }
 
     pub(crate) fn number(&self, column: &str) -> Option<f64> {
-        self.text(column).parse().ok()
+        // A setting is kept as it was typed, which may be `1_000`.
+        let text = self.text(column);
+        text.parse().or_else(|_| text.replace('_', "").parse()).ok()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Streams a run into the JSON trace format that Perfetto opens.
 //!
-//! An instance is a process. Its thread 0 is the scheduler, and each other thread is a core.
+//! An instance is a process. Its threads are those of its scheduler, and its cores.
 
 use std::{
     fs::File,
@@ -8,7 +8,7 @@ use std::{
     path::PathBuf,
 };
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::WriteError;
@@ -17,14 +17,23 @@ use crate::{
     time::{Delay, Time},
 };
 
+/// Slices on one track must not overlap.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Track {
+    Scheduler(usize),
+    Core(u64),
+}
+
 pub(super) struct Trace {
     path: PathBuf,
     out: BufWriter<File>,
     /// What comes before the next event.
     separator: &'static str,
     processes: FxHashMap<String, usize>,
-    /// Those that have been given their names.
-    threads: FxHashSet<(usize, u64)>,
+    /// By process and track. No two processes share a number.
+    threads: FxHashMap<(usize, Track), usize>,
+    /// By instance: when each of its scheduler's tracks is free again.
+    deciding_until: FxHashMap<String, Vec<Time>>,
     error: Option<io::Error>,
 }
 
@@ -39,7 +48,8 @@ impl Trace {
             path,
             separator: "\n",
             processes: FxHashMap::default(),
-            threads: FxHashSet::default(),
+            threads: FxHashMap::default(),
+            deciding_until: FxHashMap::default(),
             error: None,
         })
     }
@@ -60,7 +70,7 @@ impl Trace {
             });
             let name = format!("job {}", job.name);
             self.slice(
-                (job.instance, core + 1),
+                (job.instance, Track::Core(core)),
                 &name,
                 (start, job.end - start),
                 facts,
@@ -69,9 +79,19 @@ impl Trace {
     }
 
     pub(super) fn decision(&mut self, decision: &DecisionRecord) {
+        let ends = self
+            .deciding_until
+            .entry(decision.instance.to_owned())
+            .or_default();
+        let free = ends
+            .iter()
+            .position(|&end| end <= decision.time)
+            .unwrap_or(ends.len());
+        ends.resize(ends.len().max(free + 1), Time::ZERO);
+        ends[free] = decision.time + decision.charged;
         let facts = json!({"job": decision.job.to_string(), "vertices": decision.effort.modelled});
         self.slice(
-            (decision.instance, 0),
+            (decision.instance, Track::Scheduler(free)),
             decision.outcome,
             (decision.time, decision.charged),
             facts,
@@ -80,28 +100,32 @@ impl Trace {
 
     fn slice(
         &mut self,
-        (instance, thread): (&str, u64),
+        (instance, track): (&str, Track),
         name: &str,
         (start, length): (Time, Delay),
         facts: Value,
     ) {
         let known = self.processes.get(instance).copied();
         let process = known.unwrap_or(self.processes.len() + 1);
+        let unused = self.threads.len() + 1;
+        let thread = *self.threads.entry((process, track)).or_insert(unused);
         let naming = |what, name| json!({"ph": "M", "pid": process, "tid": thread, "name": what, "args": {"name": name}});
         if known.is_none() {
             self.processes.insert(instance.to_owned(), process);
             self.event(&naming("process_name", format!("instance {instance}")));
         }
-        if self.threads.insert((process, thread)) {
-            let name = thread
-                .checked_sub(1)
-                .map_or("scheduler".to_owned(), |core| format!("core {core}"));
+        if thread == unused {
+            let name = match track {
+                Track::Scheduler(_) => "scheduler".to_owned(),
+                Track::Core(core) => format!("core {core}"),
+            };
             self.event(&naming("thread_name", name));
         }
-        let micros = |nanos: u64| nanos as f64 / 1e3;
+        // Fractions would be rounded by the viewer, which then sees neighbours overlap.
+        let [from, to] = [start, start + length].map(|time| time.as_nanos() / 1000);
         self.event(&json!({
             "ph": "X", "pid": process, "tid": thread, "name": name,
-            "ts": micros(start.as_nanos()), "dur": micros(length.as_nanos()), "args": facts,
+            "ts": from, "dur": to - from, "args": facts,
         }));
     }
 
@@ -110,6 +134,10 @@ impl Trace {
         if let Err(error) = write!(self.out, "{separator}{event}") {
             self.error.get_or_insert(error);
         }
+    }
+
+    pub(super) fn is_sound(&self) -> bool {
+        self.error.is_none()
     }
 
     pub(super) fn close(mut self) -> Result<(), WriteError> {

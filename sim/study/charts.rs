@@ -1,74 +1,46 @@
 //! Decides what the charts of a study show.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
 use super::{
-    Entrant, Finished, Results, TUNE_PREFIX,
+    Entrant, Finished, Results, TUNE_PREFIX, account,
+    chart_spec::ChartSpec,
     ranking::{describe, group},
     saved::PoolDraw,
 };
-use crate::report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart};
+use crate::{
+    engine::CoreUse,
+    report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart},
+};
 
 /// Beyond these a chart cannot be read, and `runs.csv` has the rest.
 const MOST_ROWS: usize = 24;
 const MOST_CURVES: usize = 8;
-
-/// A chart that a study file asks for, of one column of `runs.csv` against one setting.
-#[derive(Clone, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct ChartSpec {
-    name: FileStem,
-    title: String,
-    /// Without it, the chart has a bar for each run.
-    x: Option<String>,
-    y: String,
-    x_label: Option<String>,
-    y_label: Option<String>,
-    /// Leaves out the bars of other workloads.
-    workload: Option<String>,
-    /// Figures from elsewhere, by their labels, as further bars.
-    #[serde(default)]
-    references: BTreeMap<String, f64>,
-}
-
-#[derive(Clone, Deserialize, Serialize)]
-#[serde(try_from = "String")]
-struct FileStem(String);
-
-impl TryFrom<String> for FileStem {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<FileStem, String> {
-        match !name.is_empty()
-            && name
-                .chars()
-                .all(|c| c.is_alphanumeric() || c == '-' || c == '_')
-        {
-            true => Ok(FileStem(name)),
-            false => Err(format!(
-                "`{name}` cannot name a chart's file; use letters, digits, - and _"
-            )),
-        }
-    }
-}
-
-impl ChartSpec {
-    /// Each with its key.
-    pub(super) fn columns(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.x.iter().map(|x| ("x", &**x)).chain([("y", &*self.y)])
-    }
-}
+const CAPTIONED: [&str; 7] = [
+    "workload",
+    "runtime",
+    "cores_per_job",
+    "machine",
+    "cost",
+    "queue_policy",
+    "match_policy",
+];
 
 pub(super) fn figures(results: &Results) -> Vec<Figure> {
     let finished = &results.finished;
     let charts = Charts { results, finished };
     let mut figures = vec![
-        charts.makespan(),
+        charts.bars(
+            "makespan",
+            "Makespan by shape",
+            "makespan_s",
+            "Makespan (s)",
+        ),
         charts.throughput(),
         charts.decision_time(),
     ];
+    if let [run] = &finished[..] {
+        figures.push(charts.core_time());
+        figures.extend(charts.utilization(run));
+    }
     figures.extend(charts.pools());
     for spec in &results.manifest.charts {
         figures.retain(|figure| figure.name != spec.name.0);
@@ -86,17 +58,15 @@ impl Charts<'_> {
     /// The caption names the main settings that all runs share.
     fn figure(&self, name: &str, title: &str, remarks: &str, body: Body) -> Figure {
         let (varied, run) = (self.results.varied(), &self.finished[0].row);
-        let shared = [
-            "workload",
-            "machine",
-            "cost",
-            "queue_policy",
-            "match_policy",
-        ]
-        .into_iter()
-        .filter(|key| !varied.contains(key));
-        let shared: Vec<String> = shared
-            .map(|key| format!("{} {}", key.replace('_', " "), run.text(key)))
+        let is_shared = |key: &&str| !varied.contains(key) && !run.text(key).is_empty();
+        let phrase = |key: &str| match (key, run.text(key)) {
+            ("machine", name) => format!("machine {name} ({} cores)", run.text("machine_cores")),
+            (_, value) => format!("{} {value}", key.replace('_', " ")),
+        };
+        let shared: Vec<String> = CAPTIONED
+            .into_iter()
+            .filter(is_shared)
+            .map(phrase)
             .collect();
         let has_bars = matches!(&body, Body::Rows(chart) if matches!(chart.rows.first(), Some((.., Mark::Bar { .. }))));
         let seeds = match (varied.contains(&"seed"), has_bars) {
@@ -122,7 +92,7 @@ impl Charts<'_> {
         for (series, (problem, entrants)) in rankings.iter().enumerate() {
             total += entrants.len();
             for entrant in entrants.iter().take((MOST_ROWS / rankings.len()).max(1)) {
-                let mut label = entrant.label.clone();
+                let mut label = naming_flat(entrant);
                 if rankings.len() > 1 {
                     label = format!("{label}, {problem}");
                 }
@@ -143,15 +113,66 @@ impl Charts<'_> {
         (rows, remarks)
     }
 
-    fn makespan(&self) -> Figure {
-        let (rows, remarks) = self.ranked_rows(|entrant| bar(entrant, "makespan_s"));
-        let axis = Axis::linear("Makespan (s)");
-        self.figure(
-            "makespan",
-            "Makespan by shape",
+    fn bars(&self, name: &str, title: &str, column: &str, label: &str) -> Figure {
+        let (rows, remarks) = self.ranked_rows(|entrant| bar(entrant, column));
+        let axis = Axis::linear(label);
+        self.figure(name, title, &remarks, Body::Rows(RowChart { axis, rows }))
+    }
+
+    /// Of the only run.
+    fn core_time(&self) -> Figure {
+        let run = group(self.finished, &["shape"]).remove(0);
+        let spent = account(&run)
+            .into_iter()
+            .filter(|&(_, seconds, _)| seconds > 0.0);
+        let rows = spent.map(|(part, _, share)| {
+            let value = 100.0 * share;
+            let mark = Mark::Bar {
+                value,
+                least: value,
+                most: value,
+            };
+            (
+                part.meaning().to_owned(),
+                usize::from(part != CoreUse::Useful),
+                mark,
+            )
+        });
+        let chart = RowChart {
+            axis: Axis::linear("Share of cores × makespan (%)"),
+            rows: rows.collect(),
+        };
+        let title = format!("Where the core time of shape {} goes", naming_flat(&run));
+        self.figure("core-time", &title, "", Body::Rows(chart))
+    }
+
+    fn utilization(&self, run: &Finished) -> Option<Figure> {
+        let (cores, end) = (
+            run.row.number("machine_cores")?,
+            run.row.number("makespan_s")?,
+        );
+        let curve = |label: &str, look, points| Curve {
+            label: label.to_owned(),
+            series: 0,
+            look,
+            points,
+        };
+        let running = run.diagnosis.as_ref()?.running_cores(end).collect();
+        let chart = LineChart {
+            x: Axis::linear("Time since the first submission (s)"),
+            y: Axis::linear("Cores"),
+            curves: vec![
+                curve("Running jobs", Look::Steps, running),
+                curve("Machine", Look::Reference, vec![(0.0, cores), (end, cores)]),
+            ],
+        };
+        let remarks = format!("Shape {}.", run.row.text("shape"));
+        Some(self.figure(
+            "utilization",
+            "Utilisation over time",
             &remarks,
-            Body::Rows(RowChart { axis, rows }),
-        )
+            Body::Lines(chart),
+        ))
     }
 
     fn decision_time(&self) -> Figure {
@@ -180,11 +201,16 @@ impl Charts<'_> {
         )
     }
 
+    /// Bars, if each curve would be a single point.
     fn throughput(&self) -> Figure {
-        let (curves, remarks) = self.curves("njobs", "jobs", "throughput_jobs_per_s");
+        let (column, label) = ("throughput_jobs_per_s", "Throughput (jobs/s)");
+        if !self.results.varied().contains(&"njobs") {
+            return self.bars("throughput", "Throughput by shape", column, label);
+        }
+        let (curves, remarks) = self.curves("njobs", "jobs", column);
         let chart = LineChart {
             x: Axis::logarithmic("Jobs"),
-            y: Axis::suiting("Throughput (jobs/s)", heights(&curves)),
+            y: Axis::suiting(label, heights(&curves)),
             curves,
         };
         self.figure(
@@ -203,6 +229,7 @@ impl Charts<'_> {
             keys.push("shape");
         }
         let curve = |family: Entrant| {
+            let label = naming_flat(&family);
             let point = |at: &Entrant| {
                 Some((
                     at.mean(x).or_else(|| seconds(at.runs[0].row.text(x)))?,
@@ -215,7 +242,7 @@ impl Charts<'_> {
                 .collect();
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
             Curve {
-                label: family.label,
+                label,
                 series: 0,
                 look: Look::Marked,
                 points,
@@ -334,6 +361,14 @@ impl Charts<'_> {
             self.figure(&format!("pool-{stem}"), &title, "", Body::Lines(chart))
         };
         self.finished[0].pools.iter().map(draw).collect()
+    }
+}
+
+/// Alone in a legend, a 1 does not look like a shape.
+fn naming_flat(entrant: &Entrant) -> String {
+    match entrant.label.strip_prefix('1') {
+        Some(rest) if rest.is_empty() || rest.starts_with(',') => format!("1 (flat){rest}"),
+        _ => entrant.label.clone(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! A study as the user states it, in a TOML file and in flags.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -8,7 +8,7 @@ use toml::Spanned;
 use super::{
     SETTINGS, TUNE_PREFIX,
     cases::{CASE, Cases},
-    charts::ChartSpec,
+    chart_spec::ChartSpec,
 };
 use crate::{
     engine::Detail,
@@ -57,6 +57,15 @@ pub(super) struct Axis {
     pub(super) values: Vec<String>,
     /// In the study's file, or 0 if a flag gave them.
     pub(super) line: u64,
+}
+
+impl Axis {
+    /// A repeated value counts once: as a second sample, it would claim that there is no noise.
+    fn new(mut values: Vec<String>, line: u64) -> Axis {
+        let mut seen = BTreeSet::new();
+        values.retain(|value| seen.insert(value.clone()));
+        Axis { values, line }
+    }
 }
 
 #[derive(Deserialize)]
@@ -170,7 +179,7 @@ impl Study {
                 "give a string, a number, or a list of them",
             )
         })?;
-        self.axes.insert(key, Axis { values, line });
+        self.axes.insert(key, Axis::new(values, line));
         Ok(())
     }
 
@@ -182,7 +191,7 @@ impl Study {
                 .map(|value| value.trim().to_owned())
         };
         let values = flags.into_iter().flat_map(split).collect();
-        self.axes.insert(key.to_owned(), Axis { values, line: 0 });
+        self.axes.insert(key.to_owned(), Axis::new(values, 0));
         self.cases.forget(key);
     }
 

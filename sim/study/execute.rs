@@ -48,6 +48,15 @@ pub(crate) enum Layout {
     Sweep,
 }
 
+impl Layout {
+    pub(crate) fn command(self) -> &'static str {
+        match self {
+            Layout::Single => "run",
+            Layout::Sweep => "sweep",
+        }
+    }
+}
+
 pub(crate) struct Execution<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) destination: &'a Path,
@@ -119,7 +128,9 @@ impl Execution<'_> {
             return Err(error.into());
         }
         setbacks.sort_by_key(|(failed, _)| failed.run);
+        // The other shards of a sweep may succeed, and `merge` needs this one to list its failures.
         if finished.is_empty()
+            && self.shard == Shard::WHOLE
             && let Some(error) = setbacks.first_mut().and_then(|(_, error)| error.take())
         {
             workshop.staging.discard();
@@ -129,6 +140,10 @@ impl Execution<'_> {
         let mut results = Results::new(manifest, finished);
         results.publish(workshop.staging, self.has_report)?;
         Ok(results)
+    }
+
+    pub(crate) fn fingerprint(&self) -> Result<String, InputError> {
+        Ok(Manifest::new(self)?.fingerprint)
     }
 
     /// The runs that can be kept: those of a sweep that was cut short, and those of one that ended.
@@ -192,6 +207,15 @@ impl Execution<'_> {
         };
         let top = staging.folder(Path::new(""))?;
         let journal = Journal::open(&top, self.resumes)?;
+        // An earlier attempt may have ended halfway through its report.
+        let _they_are_seldom_there = [
+            fs::remove_dir_all(top.join("charts")),
+            fs::remove_file(top.join("report.html")),
+        ];
+        if !self.resumes {
+            // Left by another shard of this sweep, which is being replaced.
+            let _it_is_seldom_there = fs::remove_dir_all(top.join("runs"));
+        }
         write_whole(
             &top.join(MANIFEST),
             format!("{:#}\n", manifest.json()).as_bytes(),

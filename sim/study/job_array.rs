@@ -1,6 +1,9 @@
 //! Writes a script that submits a sweep's shards to a cluster, and their merge after them.
 
-use crate::input::{InputError, named_enum};
+use crate::{
+    input::{InputError, named_enum},
+    results::FINGERPRINT_DIGITS,
+};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Scheduler {
@@ -18,6 +21,8 @@ pub(crate) struct JobArray {
     pub(crate) merge_arguments: Vec<String>,
     /// Absolute.
     pub(crate) destination: String,
+    /// Of the sweep. It keeps these shards apart from those of any other.
+    pub(crate) fingerprint: String,
     pub(crate) shards: usize,
     /// Of each shard.
     pub(crate) cores: usize,
@@ -43,20 +48,25 @@ impl JobArray {
                 .collect::<Result<String, InputError>>()
         };
         let out = quote(&self.destination)?;
+        let parts = format!(
+            "{out}/shards-{:.FINGERPRINT_DIGITS$}-{shards}",
+            self.fingerprint
+        );
         let sweep = quote(&format!(
-            "{start} sweep --resume --no-report --threads {cores} --shard \"${index}/{shards}\" --out {out}/shards/\"${index}\"{}",
+            "{start} sweep --resume --no-report --threads {cores} --shard \"${index}/{shards}\" --out {parts}/\"${index}\"{}",
             words(&self.sweep_arguments)?
         ))?;
         let merge = quote(&format!(
-            "{start} merge {out}/shards/* --out {out}{}",
+            "{start} merge {parts}/* --out {out}{}",
             words(&self.merge_arguments)?
         ))?;
         let submission = match self.scheduler {
+            // Slurm expands % anywhere in the path of a log, even in the working folder.
             Scheduler::Slurm => format!(
                 r#"array=$(sbatch --parsable --job-name=hiersim --array=0-{last} --cpus-per-task={cores} \
-    --output=shard-%a.log "$@" --wrap="$HIERSIM_SHARD")
+    --output="${{PWD//%/%%}}/shard-%a.log" "$@" --wrap="$HIERSIM_SHARD")
 sbatch --job-name=hiersim-merge --dependency="afterany:${{array%%;*}}" \
-    --output=merge.log "$@" --wrap="$HIERSIM_MERGE""#
+    --output="${{PWD//%/%%}}/merge.log" "$@" --wrap="$HIERSIM_MERGE""#
             ),
             // Flux expands braces in a job's arguments, so the commands travel in its environment.
             Scheduler::Flux => format!(

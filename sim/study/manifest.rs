@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Execution, Layout, charts::ChartSpec};
+use super::{Execution, chart_spec::ChartSpec, plan::MOST_RUNS};
 use crate::{
     input::{InputError, Source, check_format_version},
     results::{FORMAT_VERSION, MANIFEST},
@@ -36,6 +36,10 @@ impl FromStr for Shard {
             .split_once('/')
             .and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
         match numbers {
+            Some((_, count)) if count > MOST_RUNS => Err(InputError::new(
+                format!("`{text}` has more shards than a sweep can have runs"),
+                format!("give at most {MOST_RUNS}"),
+            )),
             Some((index, count)) if index < count => Ok(Shard { index, count }),
             _ => Err(InputError::new(
                 format!("`{text}` is not a shard"),
@@ -63,7 +67,7 @@ pub(crate) struct Manifest {
     pub(super) fingerprint: String,
     /// Of the whole sweep.
     pub(super) runs: usize,
-    pub(super) shard: Shard,
+    pub(crate) shard: Shard,
     record: String,
     pub(super) focus: String,
     pub(super) settings: Map<String, Value>,
@@ -100,11 +104,7 @@ impl Manifest {
             .map(|(key, axis)| (key, axis.values.iter().map(portable).collect()))
             .collect();
         let (version, focus) = (env!("CARGO_PKG_VERSION"), recording.focus.to_string());
-        let command = if execution.layout == Layout::Single {
-            "run"
-        } else {
-            "sweep"
-        };
+        let command = execution.layout.command();
         let identity = json!([
             version,
             command,
@@ -158,10 +158,10 @@ impl Manifest {
             check_format_version(value["format_version"].as_i64())?;
             let manifest: Manifest = serde_json::from_value(value).map_err(damaged)?;
             manifest.shard.to_string().parse::<Shard>()?;
-            match manifest.runs.max(manifest.shard.count) <= super::plan::MOST_RUNS {
+            match manifest.runs <= MOST_RUNS {
                 true => Ok(manifest),
                 false => Err(InputError::new(
-                    "it has more runs or shards than a sweep can have",
+                    "it has more runs than a sweep can have",
                     "run the sweep again",
                 )),
             }

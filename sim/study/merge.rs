@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Results, Shard, StudyError};
+use super::{Results, Shard, StudyError, manifest::Manifest};
 use crate::{
     input::InputError,
     results::{Journal, MANIFEST, Staging, WriteError},
@@ -51,6 +51,11 @@ pub(crate) fn merge(
         .try_for_each(|run| journal.append(run))?;
     results.publish(staging, has_report)?;
     Ok(results)
+}
+
+pub(crate) fn is_same_study(one: &Path, other: &Path) -> bool {
+    let [one, other] = [one, other].map(Manifest::read);
+    one.is_ok_and(|one| other.is_ok_and(|other| one.fingerprint == other.fingerprint))
 }
 
 fn check(shards: &[(&PathBuf, Results)], absent: &[&PathBuf]) -> Result<(), InputError> {

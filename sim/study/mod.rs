@@ -3,6 +3,7 @@
 mod advice;
 pub(crate) mod calibrate;
 mod cases;
+mod chart_spec;
 mod charts;
 pub(crate) mod check;
 mod confidence;
@@ -27,7 +28,7 @@ pub(crate) use diagnosis::{account, bottleneck};
 pub(crate) use execute::{Execution, Layout, StudyError};
 pub(crate) use job_array::JobArray;
 pub(crate) use manifest::Shard;
-pub(crate) use merge::merge;
+pub(crate) use merge::{is_same_study, merge};
 pub(crate) use plan::Plan;
 pub(crate) use ranking::Entrant;
 pub(crate) use saved::{Finished, Results};

@@ -20,6 +20,8 @@ use crate::{
 
 pub(super) const MOST_RUNS: usize = 1_000_000;
 const AUTO: &str = "auto";
+/// Each value of these axes is loaded once, for all runs.
+const LOADED: [&str; 4] = ["machine", "workload", "shape", CASE];
 
 pub(crate) struct Plan {
     pub(crate) study: Study,
@@ -261,8 +263,7 @@ impl Plan {
             let own = case.and_then(|at| self.study.cases.setting(choices[at] as usize, key));
             let (axis, choice) = own.map_or((axis, choice), |axis| (axis, 0));
             let value = &axis.values[choice as usize];
-            let is_loaded = ["machine", "workload", "shape", CASE].contains(&&**key);
-            if !is_loaded && (!value.is_empty() || self.study.has(key)) {
+            if !LOADED.contains(&&**key) && (!value.is_empty() || self.study.has(key)) {
                 settings::apply(key, value, &mut simulation, &mut options)
                     .map_err(|e| self.study.locate(axis, e))?;
             }
@@ -281,11 +282,26 @@ impl Plan {
                 "shape" if simulation.shape.source().is_none() || is_clear() => {
                     row.push(key, &simulation.shape)
                 }
+                "events" if is_clear() => row.push(key, label(value)),
                 "cost" if is_clear() => row.push(key, &simulation.levels.cost),
                 _ => row.push(key, value),
             }
         }
-        simulation.workload = workload.with_options(&options)?;
+        simulation.workload = workload.with_options(&options).map_err(|error| {
+            // The first setting that the workload refuses on its own is the one to point at.
+            let is_refused = |&((key, axis), &choice): &(&(String, Axis), &u32)| {
+                let (mut alone, value) =
+                    (WorkloadOptions::default(), &axis.values[choice as usize]);
+                !LOADED.contains(&&**key)
+                    && self.study.has(key)
+                    && settings::apply(key, value, &mut simulation.clone(), &mut alone).is_ok()
+                    && workload.with_options(&alone).is_err()
+            };
+            match self.axes.iter().zip(choices).find(is_refused) {
+                Some(((_, axis), _)) => self.study.locate(axis, error),
+                None => error,
+            }
+        })?;
         Ok(Run {
             simulation,
             settings: row,

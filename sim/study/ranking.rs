@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Finished, TUNE_PREFIX, confidence::margin};
 
 /// The settings that say what is to be done, as against how. Only runs that agree in these compete.
-pub(super) const PROBLEM: [&str; 12] = [
+pub(super) const PROBLEM: [&str; 14] = [
     "machine",
     "workload",
     "njobs",
@@ -17,6 +17,8 @@ pub(super) const PROBLEM: [&str; 12] = [
     "load_scale",
     "load",
     "events",
+    "node_mtbf",
+    "node_repair",
     "case",
 ];
 

@@ -115,8 +115,15 @@ impl Results {
         staging.publish(&self.manifest.json())
     }
 
+    /// Replaces the charts and the page of saved results, once the new ones are whole.
+    pub(crate) fn redraw(&self, folder: &Path) -> Result<(), WriteError> {
+        let staging = Staging::new(folder)?;
+        self.write_report(&staging.folder(Path::new(""))?)?;
+        staging.supplement()
+    }
+
     /// `charts/` and `report.html`. Without a run there is nothing to draw.
-    pub(crate) fn write_report(&self, folder: &Path) -> Result<(), WriteError> {
+    fn write_report(&self, folder: &Path) -> Result<(), WriteError> {
         if self.finished.is_empty() {
             return Ok(());
         }

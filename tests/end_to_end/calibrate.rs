@@ -10,7 +10,10 @@ fn fitted(sandbox: &Sandbox, field: &str) -> f64 {
 
 #[track_caller]
 fn assert_near(found: f64, expected: f64) {
-    assert!((found / expected - 1.0).abs() < 0.03, "{found} is not {expected}");
+    assert!(
+        (found / expected - 1.0).abs() < 0.03,
+        "{found} is not {expected}"
+    );
 }
 
 /// Ingest takes 0.1 s for each job and each child, and a child 2 s to start.
@@ -23,11 +26,14 @@ const RUNS: &str = "shape,nodes,cores_per_node,jobs,job_seconds,makespan_s,quiet
 1x4,4,8,40,0,3.4,1
 1x2,4,8,2,5,7.3,1
 ";
-const GUESS: &str = "[ingest]\ncpu = 0.02\n[start.broker]\ndelay = 0.5\n[shutdown.broker]\ndelay = 1.5\n";
+const GUESS: &str =
+    "[ingest]\ncpu = 0.02\n[start.broker]\ndelay = 0.5\n[shutdown.broker]\ndelay = 1.5\n";
 
 #[test]
 fn measured_runs_give_back_their_costs_and_name_what_they_leave_open() {
-    let sandbox = Sandbox::new().with("runs.csv", RUNS).with("guess.toml", GUESS);
+    let sandbox = Sandbox::new()
+        .with("runs.csv", RUNS)
+        .with("guess.toml", GUESS);
     sandbox
         .run("calibrate runs.csv --from guess.toml --out fit.toml")
         .exits(0)
@@ -38,23 +44,41 @@ fn measured_runs_give_back_their_costs_and_name_what_they_leave_open() {
     assert_eq!(fitted(&sandbox, "shutdown.broker.delay"), 1.5);
 
     let unseen = "run --machine node:4/core:8 --shape 1x2 --njobs 200 --runtime 0 --cost fit.toml";
-    sandbox.run(&format!("{unseen} --no-report --out out")).exits(0);
+    sandbox
+        .run(&format!("{unseen} --no-report --out out"))
+        .exits(0);
     assert_near(number(&sandbox.rows("out/runs.csv")[0], "makespan_s"), 12.2);
 }
 
 #[test]
 fn a_condition_leaves_rows_out_and_a_profile_is_not_overwritten() {
-    let untidy = format!("Timings\r\n\r\n{}", RUNS.replace(',', ";").replace('.', ","));
-    let sandbox = Sandbox::new().with("runs.csv", untidy).with("guess.toml", GUESS);
-    let command = "calibrate runs.csv --from guess.toml --where shape=1 --where jobs>=50 --out fit.toml";
-    sandbox.run(command).exits(0).says(&["3 of 7 rows"]).prints(&["start.broker.delay."]);
+    let untidy = format!(
+        "Timings\r\n\r\n{}",
+        RUNS.replace(',', ";").replace('.', ",")
+    );
+    let sandbox = Sandbox::new()
+        .with("runs.csv", untidy)
+        .with("guess.toml", GUESS);
+    let command =
+        "calibrate runs.csv --from guess.toml --where shape=1 --where jobs>=50 --out fit.toml";
+    sandbox
+        .run(command)
+        .exits(0)
+        .says(&["3 of 7 rows"])
+        .prints(&["start.broker.delay."]);
     assert_near(fitted(&sandbox, "ingest.cpu"), 0.1);
     sandbox.run(command).is_refused(&["already exists"]);
 }
 
 /// Eight jobs of a second, ten seconds apart: 0.2 s to ingest, 0.05 s to launch and 0.4 s to release.
 fn events(job: u32) -> [(f64, &'static str); 5] {
-    let steps = [(0.0, "submit"), (0.2, "alloc"), (0.25, "start"), (1.25, "finish"), (1.65, "clean")];
+    let steps = [
+        (0.0, "submit"),
+        (0.2, "alloc"),
+        (0.25, "start"),
+        (1.25, "finish"),
+        (1.65, "clean"),
+    ];
     steps.map(|(after, name)| (1.7e9 + f64::from(10 * job) + after, name))
 }
 
@@ -64,13 +88,25 @@ fn eventlogs_in_either_form_and_the_journal_give_the_same_stages() {
     let lines = |line: &dyn Fn(u32) -> String| (0..8).map(line).collect::<Vec<_>>().join("\n");
     let forms = [
         lines(&|job| events(job).map(json).join("\n")),
-        lines(&|job| events(job).map(|(time, name)| format!("{time} {name} a=1")).join("\n")),
-        lines(&|job| format!(r#"{{"id":{job},"events":[{}]}}"#, events(job).map(json).join(","))),
+        lines(&|job| {
+            events(job)
+                .map(|(time, name)| format!("{time} {name} a=1"))
+                .join("\n")
+        }),
+        lines(&|job| {
+            format!(
+                r#"{{"id":{job},"events":[{}]}}"#,
+                events(job).map(json).join(",")
+            )
+        }),
     ];
     for form in forms {
         let guess = "[ingest]\ncpu = 0.05\n[launch]\ncpu = 0.1\n[release]\ndelay = 0.1\n";
         let sandbox = Sandbox::new().with("log", form).with("guess.toml", guess);
-        sandbox.run("calibrate log --from guess.toml --out fit.toml").exits(0).says(&["8 of 8 jobs"]);
+        sandbox
+            .run("calibrate log --from guess.toml --out fit.toml")
+            .exits(0)
+            .says(&["8 of 8 jobs"]);
         assert_near(fitted(&sandbox, "ingest.cpu"), 0.2);
         assert_near(fitted(&sandbox, "launch.cpu"), 0.05);
         assert_near(fitted(&sandbox, "release.delay"), 0.4);
@@ -85,8 +121,13 @@ fn timings_of_resource_query_give_the_cost_of_a_call_and_of_a_vertex() {
     };
     let sandbox = Sandbox::new()
         .with("timings.txt", [3, 10, 100, 3000].map(block).concat())
-        .with("guess.toml", "[match]\nper_call = \"1ms\"\nper_vertex = \"1us\"");
-    sandbox.run("calibrate timings.txt --from guess.toml --out fit.toml").exits(0);
+        .with(
+            "guess.toml",
+            "[match]\nper_call = \"1ms\"\nper_vertex = \"1us\"",
+        );
+    sandbox
+        .run("calibrate timings.txt --from guess.toml --out fit.toml")
+        .exits(0);
     assert_near(fitted(&sandbox, "match.per_call"), 1e-4);
     assert_near(fitted(&sandbox, "match.per_vertex"), 3e-6);
 }
@@ -98,20 +139,27 @@ fn bad_measurements_are_refused_with_their_line() {
         (format!("{header}1,2,2,4,-3\n"), "data:3"),
         (format!("{header}1,2,2,0,3\n"), "data:3"),
         (format!("{header}1x9,2,2,4,3\n"), "data:3"),
-        ("{\"timestamp\":1,\"name\":\"submit\"}\n{\"time".to_owned(), "data:2"),
+        (
+            "{\"timestamp\":1,\"name\":\"submit\"}\n{\"time".to_owned(),
+            "data:2",
+        ),
         ("1.0 submit\n2.0 exception\n".to_owned(), "0 of 1 jobs"),
         ("Dear diary".to_owned(), "no eventlog"),
     ];
     for (text, place) in cases {
         let sandbox = Sandbox::new().with("data", text);
-        sandbox.run("calibrate data --out fit.toml").is_refused(&[place]);
+        sandbox
+            .run("calibrate data --out fit.toml")
+            .is_refused(&[place]);
         assert_eq!(sandbox.file_names(), ["data"]);
     }
 }
 
 fn study(arguments: &str) -> Vec<Row> {
     let sandbox = Sandbox::new();
-    sandbox.run(&format!("sweep {arguments} --no-report --out out")).exits(0);
+    sandbox
+        .run(&format!("sweep {arguments} --no-report --out out"))
+        .exits(0);
     sandbox.rows("out/runs.csv")
 }
 
@@ -128,7 +176,10 @@ fn bulk_messages_meet_the_pilots_targets_and_single_ones_do_not() {
     let cancel = study("pilots --shape 1x10 --workload pilot-cancel");
     assert_near(figure(&cancel, "one by one", "cancelling_s"), 1000.0);
     assert!(figure(&cancel, "bulk", "cancelling_s") < 20.0);
-    assert_eq!(figure(&cancel, "reserved cores", "peak_live_jobs"), 10_000.0);
+    assert_eq!(
+        figure(&cancel, "reserved cores", "peak_live_jobs"),
+        10_000.0
+    );
 }
 
 #[test]
@@ -156,5 +207,7 @@ fn a_flag_overrides_a_case_and_a_case_cannot_sweep() {
     assert_eq!(threads("tune.ingest.threads"), [3.0; 3]);
     assert_eq!(threads("tune.release.threads"), [1.0, 2.0, 8.0]);
     let sandbox = Sandbox::new().with("study.toml", "[[case]]\nname = \"a\"\nseed = [1, 2]");
-    sandbox.run("sweep study.toml").is_refused(&["study.toml:3", "`seed`"]);
+    sandbox
+        .run("sweep study.toml")
+        .is_refused(&["study.toml:3", "`seed`"]);
 }

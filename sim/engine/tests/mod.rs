@@ -1,5 +1,6 @@
 //! Builds small simulations, and keeps their records to look at.
 
+mod account;
 mod costs;
 mod invariants;
 mod scenarios;

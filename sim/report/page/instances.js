@@ -41,7 +41,7 @@ function showInstance(diagnosis, name) {
   const list = table(columns, children, { onChoose: (child) => showInstance(diagnosis, child.name) });
   show("instances",
     html("h3", { id: "path" }, "Instance: ", path),
-    html("p", {}, `${number(instance.cores)} cores, ${number(instance.children)} children, ${number(instance.jobs)} jobs. `,
+    html("p", {}, `Cores: ${number(instance.cores)}. Children: ${number(instance.children)}. Jobs: ${number(instance.jobs)}. `,
       html("span", { class: "flag" }, instance.outlier ? `An outlier: ${instance.outlier}.` : "")),
     stack(instance.account), usesLegend([instance, ...children].map((each) => each.account)),
     children.length ? html("div", { class: "scrolls", id: "children" }, list) : null,

@@ -67,7 +67,7 @@ function verdict(entrants) {
 
 function showBreadth(entrants, choose) {
   const shown = entrants.filter((entrant) => entrant.makespan_s > 0);
-  if (!shown.length) return show("breadth");
+  if (shown.length < 2) return show("breadth");
   const depths = [...new Set(shown.map((entrant) => entrant.levels))].sort((a, b) => a - b);
   const colour = (levels) => SERIES[depths.indexOf(levels) % SERIES.length];
   const dot = (x, y, entrant) => svg("circle", {
@@ -76,7 +76,9 @@ function showBreadth(entrants, choose) {
     onclick: () => choose(entrant),
   }, svg("title", {}, `${entrant.label}: ${seconds(entrant.makespan_s)}`));
   const breadth = logarithmicAxis("Leaves", shown.map((entrant) => entrant.leaves));
-  const makespan = logarithmicAxis("Makespan (s)", shown.map((entrant) => entrant.makespan_s));
+  const times = shown.map((entrant) => entrant.makespan_s);
+  const isSpread = Math.max(...times) > 10 * Math.min(...times);
+  const makespan = isSpread ? logarithmicAxis("Makespan (s)", times) : linearAxis("Makespan (s)", 1.1 * Math.max(...times));
   const deepestLast = [...shown].sort((a, b) => a.levels - b.levels);
   show("breadth", heading("Makespan over breadth and depth"),
     legend(depths.map((levels) => [levels === 1 ? "flat" : `${levels} levels`, colour(levels)])),
@@ -98,10 +100,16 @@ function showEntrant(entrant) {
     return show("operations", remark("This sweep is too large to keep every run's detail. `hiersim run` with the same settings gives it."));
   }
   const operations = diagnosis.operations.filter(([, count]) => count > 0);
-  const slowest = Math.max(...operations.map(([, count, total]) => total / count)) || 1;
+  const isOfInstance = (name) => name === "start" || name === "shutdown";
+  const operation = ([name, count, total]) => {
+    const alike = operations.filter(([other]) => isOfInstance(other) === isOfInstance(name));
+    const slowest = Math.max(...alike.map((other) => other[2] / other[1])) || 1;
+    const colour = isOfInstance(name) ? USE_COLOURS.startup : SERIES[0];
+    return [name, bar(total / count / slowest, colour), `${seconds(total / count)} × ${number(count)}`];
+  };
   show("operations", heading("Simulated time per operation"),
-    bars(operations.map(([name, count, total]) => [name, bar(total / count / slowest, SERIES[0]), `${seconds(total / count)} × ${number(count)}`])),
-    remark("The mean time on a service thread, and how often it was done."));
+    bars(operations.map(operation)),
+    remark("The mean time on a service thread, and how often it was done. Each colour has its own scale."));
   const running = diagnosis.running_cores.map((cores) => (100 * cores) / entrant.machine_cores);
   const most = (values) => 1.05 * Math.max(...values);
   show("utilization", heading("Utilisation over time"),

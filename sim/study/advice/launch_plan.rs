@@ -12,7 +12,10 @@ const FLUX_QUEUE_POLICIES: [&str; 4] = ["fcfs", "easy", "hybrid", "conservative"
 enum Share {
     Nodes(u64),
     /// Part of one node.
-    Cores(u64),
+    Part {
+        cores: u64,
+        gpus: u64,
+    },
 }
 
 /// The instances of one level that have the same share.
@@ -28,6 +31,7 @@ pub(crate) struct LaunchPlan {
     routing: String,
     fan_outs: Vec<u64>,
     cores_per_node: u64,
+    gpus_per_node: u64,
     /// Children come before their parents, so the root is last.
     kinds: Vec<Kind>,
     /// By level: options that give an instance the simulated policies.
@@ -73,6 +77,7 @@ impl LaunchPlan {
             } else {
                 machine.fewest_cores_per_node()
             },
+            gpus_per_node: machine.total("gpu") / size.nodes.max(1),
             kinds: Vec::new(),
         };
         plan.kind(0, Share::Nodes(size.nodes.max(1)));
@@ -110,41 +115,44 @@ impl LaunchPlan {
     /// As the simulator does: into whole nodes if there are enough, and else node by node.
     fn divide(&self, share: Share, children: u64) -> Vec<Share> {
         let parts = |total: u64, count: u64| {
-            (0..count).map(move |index| (total / count + u64::from(index < total % count)).max(1))
+            (0..count).map(move |index| total / count + u64::from(index < total % count))
+        };
+        let split = |cores, gpus, count| {
+            parts(cores, count)
+                .zip(parts(gpus, count))
+                .map(|(cores, gpus)| Share::Part {
+                    cores: cores.max(1),
+                    gpus,
+                })
         };
         match share {
-            Share::Cores(cores) => parts(cores, children).map(Share::Cores).collect(),
+            Share::Part { cores, gpus } => split(cores, gpus, children).collect(),
             Share::Nodes(nodes) if nodes >= children => {
                 parts(nodes, children).map(Share::Nodes).collect()
             }
             Share::Nodes(nodes) => parts(children, nodes)
-                .flat_map(|on_node| parts(self.cores_per_node, on_node))
-                .map(Share::Cores)
+                .flat_map(|on_node| split(self.cores_per_node, self.gpus_per_node, on_node))
                 .collect(),
         }
     }
 
     fn name(&self, index: usize) -> String {
-        match self.kinds[index] {
-            Kind { level: 0, .. } => "root".to_owned(),
-            Kind {
-                level,
-                share: Share::Nodes(nodes),
-                ..
-            } => format!("level{level}-{nodes}n"),
-            Kind {
-                level,
-                share: Share::Cores(cores),
-                ..
-            } => format!("level{level}-{cores}c"),
+        let Kind { level, share, .. } = self.kinds[index];
+        match share {
+            _ if level == 0 => "root".to_owned(),
+            Share::Nodes(nodes) => format!("level{level}-{nodes}n"),
+            Share::Part { cores, gpus: 0 } => format!("level{level}-{cores}c"),
+            Share::Part { cores, gpus } => format!("level{level}-{cores}c{gpus}g"),
         }
     }
 
     fn batch_options(&self, kind: &Kind) -> String {
-        match kind.share {
-            Share::Nodes(nodes) => format!("-N{nodes} --exclusive {}", self.options[kind.level]),
-            Share::Cores(cores) => format!("-n1 -c{cores} {}", self.options[kind.level]),
-        }
+        let size = match kind.share {
+            Share::Nodes(nodes) => format!("-N{nodes} --exclusive"),
+            Share::Part { cores, gpus: 0 } => format!("-n1 -c{cores}"),
+            Share::Part { cores, gpus } => format!("-n1 -c{cores} -g{gpus}"),
+        };
+        format!("{size} {}", self.options[kind.level])
     }
 
     /// The script submits itself for each child.
@@ -221,7 +229,7 @@ flux job wait --all
                     resources,
                     "  {name}:\n    nodes: {nodes}\n    exclusive: true"
                 ),
-                Share::Cores(cores) => {
+                Share::Part { cores, .. } => {
                     writeln!(resources, "  {name}:\n    nodes: 1\n    cores: {cores}")
                 }
             };
@@ -238,7 +246,7 @@ flux job wait --all
         }
         let (shape, routing) = (&self.shape, &self.routing);
         format!(
-            "# The tree {shape}, advised for {routing} routing.\nentrypoint: root\nresources:\n{resources}groups:\n{groups}"
+            "# The tree {shape}, advised for {routing} routing.\nversion: 2\nentrypoint: root\nresources:\n{resources}groups:\n{groups}"
         )
     }
 }

@@ -6,7 +6,7 @@ mod launch_plan;
 mod neighbours;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, Instant},
 };
 
@@ -88,57 +88,44 @@ impl Advice {
         };
         let size = MachineSize::of(&plan.machines[0]);
         let shapes = match is_free {
-            true => shapes::automatic(&size, plan.machines[0].fewest_cores_per_node()),
+            true => {
+                let mut shapes = shapes::automatic(&size, plan.machines[0].fewest_cores_per_node());
+                // A short budget goes first to about one leaf for each node, which is seldom far off.
+                shapes.sort_by_cached_key(|shape| {
+                    let leaves: u64 = neighbours::fan_outs(shape).into_iter().flatten().product();
+                    leaves.ilog2().abs_diff(size.nodes.max(1).ilog2())
+                });
+                shapes
+            }
             false => {
                 plan.check_trees(&(0..plan.len()).collect::<Vec<_>>())?;
                 plan.values("shape").to_vec()
             }
         };
-        let simulate = |(shape, routing): &Candidate, deadline| {
-            let runs = seeds
-                .iter()
-                .map(|seed| simulate(seed, shape, &routings[*routing], deadline));
-            runs.collect::<Result<Option<Vec<_>>, InputError>>()
-        };
-        let flat = (FLAT.to_owned(), 0);
-        let mut advice = Advice {
-            trials: vec![(flat.clone(), simulate(&flat, None)?.unwrap_or_default())],
-            plan,
-            has_converged: false,
+        let trials = Trials {
+            seeds,
+            routings: &routings,
+            deadline,
         };
         let mut tried: BTreeSet<Candidate> = (0..routings.len())
             .map(|routing| (FLAT.to_owned(), routing))
             .collect();
-        let mut batch: Vec<Candidate> = (0..routings.len())
+        let first = (0..routings.len())
             .flat_map(|routing| shapes.iter().map(move |shape| (shape.clone(), routing)))
             .filter(|candidate| tried.insert(candidate.clone()))
             .collect();
-        loop {
-            // A neighbour that does not fit the machine is no fault of the user's, and is passed over.
-            let attempt = |(order, candidate): (usize, Candidate)| {
-                let runs = simulate(&candidate, deadline).ok()??;
-                log::debug!(
-                    "{} under {}: {} s",
-                    candidate.0,
-                    routings[candidate.1],
-                    runs[0].row.text("makespan_s")
-                );
-                Some((order, candidate, runs))
-            };
-            let mut done: Vec<_> = batch
+        let flat = (FLAT.to_owned(), 0);
+        // Trees go first, so that a slow flat run cannot use up their time.
+        let (trees, flat_runs) = rayon::join(|| trials.of_all(first), || trials.of(&flat, None));
+        let mut advice = Advice {
+            trials: [(flat, flat_runs?.unwrap_or_default())]
                 .into_iter()
-                .enumerate()
-                .par_bridge()
-                .filter_map(attempt)
-                .collect();
-            done.sort_by_key(|&(order, ..)| order);
-            advice.trials.extend(
-                done.into_iter()
-                    .map(|(_, candidate, runs)| (candidate, runs)),
-            );
-            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
-                return Ok(advice);
-            }
+                .chain(trees)
+                .collect(),
+            plan,
+            has_converged: false,
+        };
+        while deadline.is_none_or(|deadline| Instant::now() <= deadline) {
             let mut untried = advice.best().into_iter().map(|(shape, routing)| {
                 let shapes = neighbours::of(&shape, &size)
                     .into_iter()
@@ -148,12 +135,13 @@ impl Advice {
                 all.filter(|candidate| tried.insert(candidate.clone()))
                     .collect::<Vec<_>>()
             });
-            let Some(next) = untried.find(|batch| !batch.is_empty()) else {
+            let Some(batch) = untried.find(|batch| !batch.is_empty()) else {
                 advice.has_converged = true;
-                return Ok(advice);
+                break;
             };
-            batch = next;
+            advice.trials.extend(trials.of_all(batch));
         }
+        Ok(advice)
     }
 
     /// The best routing of each of the best shapes.
@@ -200,6 +188,46 @@ impl Advice {
 
     pub(crate) fn tried(&self) -> usize {
         self.trials.len()
+    }
+}
+
+/// What every simulation of a search shares.
+struct Trials<'a> {
+    seeds: Vec<Run>,
+    routings: &'a [String],
+    deadline: Option<Instant>,
+}
+
+impl Trials<'_> {
+    fn of(
+        &self,
+        (shape, routing): &Candidate,
+        deadline: Option<Instant>,
+    ) -> Result<Option<Vec<Finished>>, InputError> {
+        let routing = &self.routings[*routing];
+        self.seeds
+            .iter()
+            .map(|seed| simulate(seed, shape, routing, deadline))
+            .collect()
+    }
+
+    /// Those that end in time, in the order given.
+    fn of_all(&self, batch: Vec<Candidate>) -> Vec<(Candidate, Vec<Finished>)> {
+        let attempt = |(order, candidate): (usize, Candidate)| {
+            // A neighbour that does not fit the machine is no fault of the user's, and is passed over.
+            let runs = self.of(&candidate, self.deadline).ok()??;
+            let [shape, routing, makespan] =
+                ["shape", "routing", "makespan_s"].map(|column| runs[0].row.text(column));
+            log::debug!("{shape} under {routing}: {makespan} s");
+            Some((order, (candidate, runs)))
+        };
+        let done: BTreeMap<_, _> = batch
+            .into_iter()
+            .enumerate()
+            .par_bridge()
+            .filter_map(attempt)
+            .collect();
+        done.into_values().collect()
     }
 }
 

@@ -11,7 +11,7 @@ pub(super) use peers::Peers;
 pub(crate) use verdict::{account, bottleneck, bottleneck_name};
 
 use crate::{
-    engine::{CoreTime, CoreUse, Outcome},
+    engine::{CoreUse, Outcome},
     results::{Focus, Gantt, Lane},
 };
 use peers::{Group, OPERATIONS};
@@ -59,24 +59,18 @@ struct Subtree {
 impl Diagnosis {
     pub(super) fn new(outcome: &Outcome, peers: &Peers, focus: &Focus, gantt: Gantt) -> Diagnosis {
         let profiles = &outcome.profiles;
-        let mut totals: Vec<(CoreTime, u64, f64)> = (profiles.iter())
-            .map(|profile| {
-                (
-                    profile.core_time,
-                    profile.jobs,
-                    profile.last_release.as_secs_f64(),
-                )
-            })
+        let mut totals: Vec<(u64, f64)> = (profiles.iter())
+            .map(|profile| (profile.jobs, profile.last_release.as_secs_f64()))
             .collect();
         for (index, profile) in profiles.iter().enumerate().rev() {
             if let Some(parent) = profile.parent {
-                let ((time, jobs, last), above) = (totals[index], &mut totals[parent as usize]);
-                above.0 += &time;
-                (above.1, above.2) = (above.1 + jobs, above.2.max(last));
+                let ((jobs, last), above) = (totals[index], &mut totals[parent as usize]);
+                *above = (above.0 + jobs, above.1.max(last));
             }
         }
         let subtree = |index: usize| {
-            let (profile, (time, jobs, last)) = (&profiles[index], &totals[index]);
+            let (profile, (jobs, last)) = (&profiles[index], &totals[index]);
+            let time = &peers.subtree_time[index];
             Subtree {
                 name: peers.name(index),
                 children: profile.children.len(),
@@ -124,6 +118,12 @@ impl Diagnosis {
                 .collect(),
             lanes: gantt.into_lanes(),
         }
+    }
+
+    /// The start of each step and the cores running jobs in it, and then the end of the last.
+    pub(super) fn running_cores(&self, makespan_s: f64) -> impl Iterator<Item = (f64, f64)> {
+        let levels = self.running_cores.iter().chain(&[0.0]).enumerate();
+        levels.map(move |(step, &cores)| (makespan_s.min(step as f64 * self.step_s), cores.into()))
     }
 }
 

@@ -8,7 +8,12 @@ use crate::engine::{CoreTime, CoreUse, Outcome, Profile, Stage};
 
 /// By stage.
 pub(super) const OPERATIONS: [&str; Stage::COUNT] = [
-    "ingest", "decision", "launch", "release", "start", "shutdown",
+    "ingest",
+    "placement",
+    "launch",
+    "release",
+    "start",
+    "shutdown",
 ];
 /// The losses that are an instance's own doing. Its siblings idle while it is slow, and are not to blame.
 const OWN_LOSSES: [CoreUse; 8] = [
@@ -40,12 +45,14 @@ pub(crate) struct Group {
     pub(crate) instances: usize,
     pub(crate) example: String,
     pub(crate) utilization: f64,
-    /// Empty if the instances own no core time.
+    /// Empty if they lose nothing.
     pub(crate) main_loss: String,
 }
 
 pub(crate) struct Peers<'a> {
     profiles: &'a [Profile],
+    /// By instance: its account, with those of all beneath it.
+    pub(super) subtree_time: Vec<CoreTime>,
     pub(super) groups: Vec<Group>,
     /// By instance.
     pub(super) group_of: Vec<u32>,
@@ -57,8 +64,17 @@ impl<'a> Peers<'a> {
     /// Peers are on one level, and are all leaves or all parents.
     pub(crate) fn new(outcome: &'a Outcome) -> Peers<'a> {
         let profiles = &outcome.profiles[..];
+        let mut subtree_time: Vec<CoreTime> =
+            profiles.iter().map(|profile| profile.core_time).collect();
+        for (index, profile) in profiles.iter().enumerate().rev() {
+            if let Some(parent) = profile.parent {
+                let time = subtree_time[index];
+                subtree_time[parent as usize] += &time;
+            }
+        }
         let mut peers = Peers {
             profiles,
+            subtree_time,
             groups: Vec::new(),
             group_of: vec![0; profiles.len()],
             outliers: BTreeMap::new(),
@@ -138,7 +154,7 @@ impl<'a> Peers<'a> {
     /// A group shares its main loss, has about one utilisation, and is all outliers or has none.
     fn form_groups(&mut self, set: &[usize]) {
         let traits = |&index: &usize| {
-            let time = &self.profiles[index].core_time;
+            let time = &self.subtree_time[index];
             let losses = CoreUse::ALL[1..]
                 .iter()
                 .copied()

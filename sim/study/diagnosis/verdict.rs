@@ -18,14 +18,13 @@ pub(crate) fn account(entrant: &Entrant) -> [(CoreUse, f64, f64); CoreUse::COUNT
 fn culprit(entrant: &Entrant) -> (CoreUse, f64) {
     let account = account(entrant);
     let share = |part: CoreUse| account[part as usize].2;
-    let mean = |column| entrant.mean(column).unwrap_or(0.0);
     let losses = CoreUse::ALL
         .into_iter()
         .filter(|part| !matches!(part, CoreUse::Useful | CoreUse::Idle));
     let largest = losses.max_by(|&a, &b| share(a).total_cmp(&share(b)));
     let part = match largest.filter(|&part| share(part) > WORTH_BLAMING * share(CoreUse::Idle)) {
         _ if share(CoreUse::Useful) * NEAR_BOUND >= 1.0 => CoreUse::Useful,
-        Some(part) if mean("makespan_s") > NEAR_BOUND * mean("lower_bound_s") => part,
+        Some(part) if !is_near_bound(entrant) => part,
         _ => CoreUse::Idle,
     };
     (part, share(part))
@@ -85,10 +84,40 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
     if entrant.mean("makespan_s").unwrap_or(0.0) == 0.0 {
         return "The run took no time, so it has no bottleneck.".to_owned();
     }
+    let account = account(entrant);
+    let percent = |part: CoreUse| 100.0 * account[part as usize].2;
     let (part, share) = culprit(entrant);
-    let ((name, remedy), percent) = (name_and_remedy(part), 100.0 * share);
-    format!(
-        "The bottleneck is {name}: {percent:.0}% of core time is spent {}; {remedy}.",
-        part.meaning()
-    )
+    let (name, remedy) = name_and_remedy(part);
+    let mut verdict = match part {
+        CoreUse::Idle if is_near_bound(entrant) => format!(
+            "The bottleneck is {name}: only {:.0}% of core time is spent running jobs, but no scheduler could gain over {:.0}%.",
+            percent(CoreUse::Useful),
+            100.0 * (NEAR_BOUND - 1.0),
+        ),
+        _ => format!(
+            "The bottleneck is {name}: {:.0}% of core time is spent {}; {remedy}.",
+            100.0 * share,
+            part.meaning(),
+        ),
+    };
+    if percent(CoreUse::Idle) > percent(part) {
+        verdict += &format!(
+            " Another {:.0}% is idle with no work.",
+            percent(CoreUse::Idle)
+        );
+    }
+    if entrant
+        .mean("peak_pool_load")
+        .is_some_and(|load| load > 1.0)
+    {
+        verdict += " Its jobs overdraw a shared pool, and are not slowed for it.";
+    }
+    verdict
+}
+
+fn is_near_bound(entrant: &Entrant) -> bool {
+    entrant.mean("makespan_s")
+        <= entrant
+            .mean("lower_bound_s")
+            .map(|bound| NEAR_BOUND * bound)
 }

@@ -1,0 +1,152 @@
+//! The lost-time account: each part on a case worked by hand, and their sum on any case.
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::{engine::records::NoRecords, workload::WorkloadOptions};
+
+fn simulation(machine: &str, workload: &str, njobs: u64, shape: &str, cost: &str) -> Simulation {
+    let options = WorkloadOptions {
+        njobs: Some(njobs),
+        ..WorkloadOptions::default()
+    };
+    let workload = Workload::load(workload)
+        .unwrap()
+        .with_options(&options)
+        .unwrap();
+    let mut simulation = Simulation::new(Arc::new(Machine::load(machine).unwrap()), workload);
+    simulation.levels.set("cost", cost).unwrap();
+    simulation.shape(Shape::load(shape).unwrap())
+}
+
+fn seconds(outcome: &Outcome) -> Vec<(&str, f64)> {
+    let parts = CoreUse::ALL.map(|part| (part.name(), outcome.core_time.seconds(part)));
+    parts
+        .into_iter()
+        .filter(|&(_, seconds)| seconds != 0.0)
+        .collect()
+}
+
+#[test]
+fn one_job_is_accounted_for_stage_by_stage() {
+    let mut simulation = simulation("node:1/core:2", "throughput", 1, "1", "ideal");
+    let costs = [
+        ("warmup.all.delay", "1"),
+        ("ingest.cpu", "2"),
+        ("schedule.cpu", "3"),
+        ("launch.cpu", "4"),
+        ("release.cpu", "6"),
+    ];
+    for (field, seconds) in costs {
+        simulation.levels.tune(field, seconds).unwrap();
+    }
+    let outcome = simulation.run_with(&mut NoRecords).unwrap();
+    let expected = [
+        ("useful", 5.0),
+        ("startup", 2.0),
+        ("ingest", 4.0),
+        ("schedule", 3.0),
+        ("launch", 4.0),
+        ("release", 6.0),
+        ("idle", 18.0),
+    ];
+    assert_eq!(seconds(&outcome), expected);
+}
+
+#[test]
+fn a_leaf_is_idle_beside_a_queue_only_while_the_queue_lasts() {
+    let mut simulation = simulation("node:2/core:1", "throughput", 8, "1x2", "ideal");
+    simulation.levels.set("routing", "random").unwrap();
+    for seed in 0..8 {
+        let outcome = simulation
+            .clone()
+            .seed(seed)
+            .run_with(&mut NoRecords)
+            .unwrap();
+        // One leaf has this many more jobs of 5 s than the other, and the last of them queues nowhere.
+        let extra = 2.0 * outcome.summary.makespan_s / 5.0 - 8.0;
+        assert_eq!(
+            outcome.core_time.seconds(CoreUse::Imbalance),
+            5.0 * (extra - 1.0).max(0.0)
+        );
+    }
+}
+
+#[test]
+fn cores_too_few_for_the_next_job_are_fragmentation() {
+    let trace = "job_id,submit,runtime,cores\na,0,10,3\nb,0,10,3\n";
+    let (_, outcome) = Scenario::new("node:1/core:4", "1", trace)
+        .try_run()
+        .unwrap();
+    let expected = [("useful", 60.0), ("fragmentation", 10.0), ("idle", 10.0)];
+    assert_eq!(seconds(&outcome), expected);
+}
+
+#[test]
+fn cores_that_wait_for_a_wide_job_are_draining() {
+    let trace = "job_id,submit,runtime,cores\na,0,10,1\nwide,1,5,4\n";
+    let (_, outcome) = Scenario::new("node:2/core:2", "1x2", trace)
+        .try_run()
+        .unwrap();
+    assert_eq!(
+        seconds(&outcome),
+        [("useful", 30.0), ("draining", 27.0), ("idle", 3.0)]
+    );
+}
+
+#[test]
+fn a_failed_node_is_counted_apart_from_idle_ones() {
+    let scenario =
+        Scenario::bag("node:2/core:1", "1", 1, 10.0).events("2,down,node1\n6,up,node1\n");
+    let (_, outcome) = scenario.try_run().unwrap();
+    assert_eq!(
+        seconds(&outcome),
+        [("useful", 10.0), ("idle", 6.0), ("down", 4.0)]
+    );
+}
+
+#[test]
+fn equal_jobs_reach_the_lower_bound_in_whole_waves() {
+    let (_, outcome) = Scenario::bag("node:2/core:2", "1", 9, 10.0)
+        .try_run()
+        .unwrap();
+    assert_eq!(
+        (outcome.lower_bound_s, outcome.summary.makespan_s),
+        (30.0, 30.0)
+    );
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(400))]
+
+    #[test]
+    fn the_parts_add_up_to_cores_times_makespan(
+        workload in prop::sample::select(&["throughput", "mixed", "ensemble", "capability", "lublin", "gpu"]),
+        shape in prop::sample::select(&["1", "1x1", "1x2", "1x3", "1x4x2", "1x2x2", "1x8"]),
+        cost in prop::sample::select(&["ideal", "flux", "flux-mock"]),
+        routing in prop::sample::select(&["round-robin", "random", "least-loaded", "pull", "steal"]),
+        policy in prop::sample::select(&["fcfs", "easy", "conservative"]),
+        tuned in prop::sample::subsequence(&[
+            ("link.latency", "0.3"), ("cores.reserved", "1"), ("processes.most_live", "3"),
+            ("processes.start_interval", "2"), ("shared_service.time", "1"),
+        ], 0..=3),
+        (has_failures, on_failure) in (any::<bool>(), prop::sample::select(&["kill", "requeue"])),
+        (njobs, seed) in (1..120_u64, any::<u64>()),
+    ) {
+        let mut simulation = simulation("node:6/core:8+gpu:1+memory:64", workload, njobs, shape, cost).seed(seed);
+        simulation.levels.set("routing", routing).unwrap();
+        simulation.levels.set("queue_policy", policy).unwrap();
+        tuned.iter().for_each(|(field, value)| simulation.levels.tune(field, value).unwrap());
+        simulation.failures.mtbf = has_failures.then_some(Delay::from_secs(20_000));
+        simulation.failures.on_failure = on_failure.parse().unwrap();
+        let Outcome { core_time, summary, lower_bound_s, usage, .. } = simulation.run_with(&mut NoRecords).unwrap();
+
+        let parts = CoreUse::ALL.map(|part| core_time.nanos(part));
+        let total: i128 = parts.iter().sum();
+        prop_assert!(parts.iter().all(|&part| part >= 0), "{parts:?}");
+        prop_assert_eq!((total % 48, Delay::from_nanos((total / 48) as u64).as_secs_f64()), (0, summary.makespan_s));
+        prop_assert!((core_time.share(CoreUse::Useful) - summary.utilization).abs() < 1e-9);
+        prop_assert!(lower_bound_s <= summary.makespan_s * (1.0 + 1e-12));
+        prop_assert!(usage.running_cores.iter().all(|cores| (0.0..48.001).contains(cores)));
+    }
+}
