@@ -1,0 +1,135 @@
+//! The account, the outliers, and the limits on detail.
+
+use serde_json::json;
+
+use crate::workspace::{Row, Workspace, each, number};
+
+const TREE: &str = "run --machine node:8/core:4 --njobs 800 --cost costs.toml --no-report";
+
+#[test]
+fn a_planted_slow_instance_is_the_only_outlier() {
+    let here = Workspace::new();
+    here.write(
+        "slow.toml",
+        &here.read("costs.toml").replace("0.02", "0.06"),
+    );
+    here.write(
+        "tree.yaml",
+        "entrypoint: top\ngroups:\n- {name: usual}\n- {name: slow, cost: slow.toml}\n\
+         - {name: top, launch: [{group: usual, count: 5}, {group: slow}, {group: usual, count: 2}]}\n",
+    );
+    for routing in ["round-robin", "random", "pull"] {
+        let run = |shape| {
+            here.json(&format!(
+                "{TREE} --runtime 0.1 --routing {routing} --shape {shape}"
+            ))["runs"][0]
+                .take()
+        };
+        assert_eq!(
+            each(&run("tree.yaml")["outliers"], "instance"),
+            json!(["0.5"])
+        );
+        assert_eq!(run("1x8")["outliers"], json!([]));
+    }
+    let printed = here.expect(
+        0,
+        &format!("{TREE} --runtime 0.1 --shape tree.yaml --out out"),
+    );
+    printed.says("Outlier: instance 0.5: each placement takes 60.00 ms, against 20.00 ms");
+    let groups = here.column("out/profiles.csv", "group");
+    assert_eq!(
+        groups.iter().filter(|group| **group == groups[6]).count(),
+        1
+    );
+    assert_eq!(groups[1], groups[2]);
+}
+
+#[test]
+fn the_profiles_add_up_to_cores_times_makespan() {
+    let here = Workspace::new();
+    here.expect(
+        0,
+        &format!("{TREE} --workload mixed --shape 1x2x4 --out out"),
+    );
+    let total = |rows: &[Row]| -> f64 {
+        let parts = rows
+            .iter()
+            .flatten()
+            .filter(|(column, _)| column.ends_with("_core_s"));
+        parts
+            .map(|(_, seconds)| seconds.parse::<f64>().unwrap())
+            .sum()
+    };
+    let runs = here.rows("out/runs.csv");
+    for rows in [&runs, &here.rows("out/profiles.csv")] {
+        assert!((total(rows) / (32.0 * number(&runs[0], "makespan_s")) - 1.0).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn the_bottleneck_follows_the_costs() {
+    let here = Workspace::new();
+    let run = "run --machine node:2/core:8 --shape 1x2 --cost ideal --runtime 1 --no-report";
+    for (settings, bottleneck) in [
+        ("--njobs 64", "the machine"),
+        ("--njobs 3", "the workload"),
+        ("--njobs 64 --tune schedule.cpu=1", "scheduling"),
+        ("--njobs 64 --tune ingest.cpu=1", "ingest"),
+        ("--njobs 64 --tune launch.delay=5", "launching"),
+        ("--njobs 64 --tune release.delay=5", "releasing"),
+        (
+            "--njobs 64 --tune start.broker.cpu=30",
+            "starting instances",
+        ),
+        ("--njobs 64 --tune link.latency=30", "the links"),
+        ("--njobs 64 --cores-per-job 5", "fragmentation"),
+    ] {
+        let printed = here.expect(0, &format!("{run} {settings}"));
+        printed.says(&format!("The bottleneck is {bottleneck}"));
+    }
+}
+
+#[test]
+fn limits_on_detail_keep_just_those_rows() {
+    let here = Workspace::new();
+    let run = |rest| here.expect(0, &format!("{TREE} --shape 1x2x12 {rest}"));
+    run("--out all");
+    run("--out watched --watch 0.0.1,0.1");
+    run("--out windows --window 1s/20s");
+    for file in ["jobs.csv", "instances.csv", "profiles.csv"] {
+        let mut expected = here.rows(&format!("all/{file}"));
+        expected.retain(|row| row["instance"] == "0.0.1" || row["instance"].starts_with("0.1"));
+        assert!(expected.len() > 13 && expected == here.rows(&format!("watched/{file}")));
+    }
+    let times = |folder| {
+        let rows = here.rows(&format!("{folder}/decisions.csv"));
+        rows.iter()
+            .map(|row| number(row, "time_s"))
+            .collect::<Vec<_>>()
+    };
+    let mut expected = times("all");
+    expected.retain(|time| time % 20.0 < 1.0);
+    assert!(!expected.is_empty() && expected == times("windows"));
+    for folder in ["watched", "windows"] {
+        assert_eq!(
+            here.read("all/runs.csv"),
+            here.read(&format!("{folder}/runs.csv"))
+        );
+    }
+    run("--watch 0.7").says("--watch names 0.7, which the tree lacks");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_large_tree_needs_few_files_and_little_room() {
+    let here = Workspace::new();
+    let mut command = here.program("sh", "-c");
+    command.arg(
+        "ulimit -n 32 && exec \"$0\" run --machine node:10000/core:2 --shape 1x100x100 \
+         --njobs 40000 --cost costs.toml --watch 0.3.4 --trace --out out",
+    );
+    crate::workspace::Printed::by(command.arg(crate::workspace::HIERSIM), 0);
+    let files = here.snapshot("out");
+    let bytes: usize = files.values().flatten().map(Vec::len).sum();
+    assert!(files.len() < 25 && bytes < 1_000_000, "{bytes}");
+}
