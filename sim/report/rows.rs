@@ -93,6 +93,9 @@ impl RowChart {
                 TEXT_SIZE,
                 INK,
             );
+            let end = most + 9.0 + text_width(&mark.caption(), TEXT_SIZE - 1.0);
+            // So that no grid line strikes through the number.
+            canvas.rectangle((most + 5.0, upper), (end, lower), WHITE);
             canvas.text(
                 mark.caption(),
                 (most + 7.0, middle),
