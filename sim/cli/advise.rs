@@ -89,19 +89,16 @@ impl AdviseArgs {
             return Err(InputError::new("no job can run, so no shape is best", remedy).into());
         }
         let printed = print(&self.describe(&advice, &ranking));
-        let files: [(_, fn(&LaunchPlan) -> String); 2] = [
-            (&self.script, LaunchPlan::batch_script),
-            (&self.hierarchy, LaunchPlan::hierarchy_file),
-        ];
-        for (path, text) in files {
-            if let Some(path) = path {
-                write_whole(
-                    path,
-                    text(&LaunchPlan::new(&advice, &ranking[0])?).as_bytes(),
-                )?;
-                tell("wrote", &path.display());
-            }
-        }
+        let write = |path: &PathBuf, text: fn(&LaunchPlan) -> String| -> Result<(), Failure> {
+            write_whole(
+                path,
+                text(&LaunchPlan::new(&advice, &ranking[0])?).as_bytes(),
+            )?;
+            tell("wrote", &path.display());
+            Ok(())
+        };
+        (self.script.iter()).try_for_each(|path| write(path, LaunchPlan::batch_script))?;
+        (self.hierarchy.iter()).try_for_each(|path| write(path, LaunchPlan::hierarchy_file))?;
         printed
     }
 

@@ -56,12 +56,7 @@ impl Trace {
 
     /// A job is drawn on the first of its cores.
     pub(super) fn job(&mut self, job: &JobRecord) {
-        let first_core = job
-            .resources
-            .ranges()
-            .into_iter()
-            .next()
-            .map(|range| *range.start());
+        let first_core = job.resources.ranges().first().map(|range| *range.start());
         if let (Some(start), Some(core)) = (job.start, first_core) {
             let facts = json!({
                 "cores": job.cores,

@@ -70,6 +70,15 @@ impl Cases {
         self.0[case].settings.get(key)
     }
 
+    /// Each case's name, with each of its settings and the value.
+    pub(super) fn stated(&self) -> impl Iterator<Item = (&String, &String, &String)> {
+        self.0.iter().flat_map(|case| {
+            case.settings
+                .iter()
+                .map(|(key, axis)| (&case.name, key, &axis.values[0]))
+        })
+    }
+
     /// The cost fields that any case tunes.
     pub(super) fn tuned(&self) -> BTreeSet<&str> {
         let keys = self.0.iter().flat_map(|case| case.settings.keys());

@@ -58,7 +58,15 @@ impl Charts<'_> {
     /// The caption names the main settings that all runs share.
     fn figure(&self, name: &str, title: &str, remarks: &str, body: Body) -> Figure {
         let (varied, run) = (self.results.varied(), &self.finished[0].row);
-        let is_shared = |key: &&str| !varied.contains(key) && !run.text(key).is_empty();
+        // A case changes settings that the sweep does not list as varied.
+        let is_shared = |key: &&str| {
+            let value = run.text(key);
+            !value.is_empty()
+                && self
+                    .finished
+                    .iter()
+                    .all(|other| other.row.text(key) == value)
+        };
         let phrase = |key: &str| match (key, run.text(key)) {
             ("machine", name) => format!("machine {name} ({} cores)", run.text("machine_cores")),
             (_, value) => format!("{} {value}", key.replace('_', " ")),

@@ -103,12 +103,16 @@ impl Manifest {
         let values: Vec<(_, Vec<_>)> = given()
             .map(|(key, axis)| (key, axis.values.iter().map(portable).collect()))
             .collect();
+        let cases: Vec<_> = (plan.study.cases.stated())
+            .map(|(name, key, value)| (name, key, portable(value)))
+            .collect();
         let (version, focus) = (env!("CARGO_PKG_VERSION"), recording.focus.to_string());
         let command = execution.layout.command();
         let identity = json!([
             version,
             command,
             values,
+            cases,
             contents,
             recording.detail.name(),
             focus,

@@ -136,7 +136,7 @@ pub(super) fn rankings<'a>(
         .reduce(f64::max);
     let largest = finished
         .iter()
-        .filter(|run| run.row.number("njobs") == most_jobs);
+        .filter(|run| !varied.contains(&"njobs") || run.row.number("njobs") == most_jobs);
     let contests = group(largest, &problem).into_iter();
     contests
         .map(|contest| (contest.label, rank(group(contest.runs, &choices), 0.0)))

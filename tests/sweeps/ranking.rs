@@ -99,6 +99,20 @@ fn only_runs_of_the_same_work_compete() {
 }
 
 #[test]
+fn each_case_is_ranked_whatever_its_number_of_jobs() {
+    let here = Workspace::new();
+    here.write(
+        "study.toml",
+        "case = [{name = 'few', njobs = 2}, {name = 'many', njobs = 9}]",
+    );
+    let summary = here.json("sweep study.toml --no-report");
+    assert_eq!(
+        each(&summary["rankings"], "problem"),
+        json!(["few", "many"])
+    );
+}
+
+#[test]
 fn a_mistake_in_a_study_is_placed_on_its_line() {
     let here = Workspace::new();
     for (mistake, phrase) in [

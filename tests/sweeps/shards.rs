@@ -84,6 +84,26 @@ fn merge_refuses_what_is_not_one_whole_sweep() {
 }
 
 #[test]
+fn shards_must_agree_in_their_cases_but_not_in_their_titles() {
+    let here = Workspace::new();
+    for (out, title, runtime, shard) in [("a", "A", 1, 0), ("b", "B", 1, 1), ("c", "A", 2, 1)] {
+        here.write(
+            "study.toml",
+            &format!(
+                "title = '{title}'\ncase = [{{name = 'x'}}, {{name = 'y', runtime = {runtime}}}]\n"
+            ),
+        );
+        here.expect(
+            0,
+            &format!("sweep study.toml {SMALL} --shard {shard}/2 --out {out}"),
+        );
+    }
+    here.expect(2, "merge a c --out all")
+        .says("different study");
+    here.expect(0, "merge a b --out all --no-report");
+}
+
+#[test]
 fn a_failed_run_does_not_stop_the_rest() {
     let here = Workspace::new();
     let sweep =

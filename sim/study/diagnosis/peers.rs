@@ -263,13 +263,7 @@ fn far_above(
         }
     };
     let usual = median(values.iter().map(|value| value.1).collect());
-    values
-        .iter()
-        .any(|value| value.1 > least(usual))
-        .then(|| {
-            let deviation = median(values.iter().map(|value| (value.1 - usual).abs()).collect());
-            values.retain(|value| value.1 > least(usual).max(usual + DEVIATIONS * deviation));
-            (usual, values)
-        })
-        .unwrap_or((usual, Vec::new()))
+    let deviation = median(values.iter().map(|value| (value.1 - usual).abs()).collect());
+    values.retain(|value| value.1 > least(usual).max(usual + DEVIATIONS * deviation));
+    (usual, values)
 }
