@@ -97,7 +97,7 @@ fn cores_that_wait_for_a_wide_job_are_draining() {
 #[test]
 fn a_failed_node_is_counted_apart_from_idle_ones() {
     let scenario =
-        Scenario::bag("node:2/core:1", "1", 1, 10.0).events("2,down,node1\n6,up,node1\n");
+        Scenario::bag("node:2/core:1", "1", 1, 10.0).events("2,down,node0\n6,up,node0\n");
     let (_, outcome) = scenario.try_run().unwrap();
     assert_eq!(
         seconds(&outcome),
