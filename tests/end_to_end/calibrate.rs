@@ -67,7 +67,7 @@ fn a_condition_leaves_rows_out_and_a_profile_is_not_overwritten() {
         .says(&["3 of 7 rows"])
         .prints(&["start.broker.delay."]);
     assert_near(fitted(&sandbox, "ingest.cpu"), 0.1);
-    sandbox.run(command).is_refused(&["already exists"]);
+    sandbox.run(command).refuses(&["already exists"]);
 }
 
 /// Eight jobs of a second, ten seconds apart: 0.2 s to ingest, 0.05 s to launch and 0.4 s to release.
@@ -150,7 +150,7 @@ fn bad_measurements_are_refused_with_their_line() {
         let sandbox = Sandbox::new().with("data", text);
         sandbox
             .run("calibrate data --out fit.toml")
-            .is_refused(&[place]);
+            .refuses(&[place]);
         assert_eq!(sandbox.file_names(), ["data"]);
     }
 }
@@ -209,5 +209,5 @@ fn a_flag_overrides_a_case_and_a_case_cannot_sweep() {
     let sandbox = Sandbox::new().with("study.toml", "[[case]]\nname = \"a\"\nseed = [1, 2]");
     sandbox
         .run("sweep study.toml")
-        .is_refused(&["study.toml:3", "`seed`"]);
+        .refuses(&["study.toml:3", "`seed`"]);
 }
