@@ -21,11 +21,12 @@ from typing import Any
 Json = dict[str, Any]
 
 POLICIES = ["first", "firstnodex", "low", "high", "lonode", "hinode", "lonodex", "hinodex"]
-POLICIES += ["locality", "variation"]
+POLICIES += ["locality", "variation", "policy=low node_centric=true stop_on_1_matches=true"]
 FORMATS = ["simple", "simple", "pretty_simple", "jgf", "rlite", "rv1", "rv1_nosched"]
 FILTERS = ["", "", "ALL:core", "ALL:node", "ALL:core,ALL:gpu,ALL:node", "ALL:core,rack:node"]
 OPERATIONS = ["allocate"] * 3 + ["allocate_orelse_reserve"] * 5
 OPERATIONS += ["allocate_with_satisfiability", "satisfiability"]
+OPERATIONS += ["without_allocating", "without_allocating_future"]
 
 
 @dataclass
@@ -97,7 +98,9 @@ def random_count(rng: random.Random, most: int) -> int | Json:
 
 
 def random_request(rng: random.Random, machine: Level) -> list[Json]:
-    """Follows one kind of rack downwards, and always holds cores."""
+    """Follows one kind of rack downwards, and holds cores. A few ask for what no machine has."""
+    if rng.random() < 0.02:
+        return [{"type": "ssd", "count": 1, "exclusive": True}]
     chain = [machine, rng.choice(machine.children)]
     while chain[-1].children[0].children:
         chain.append(chain[-1].children[0])
@@ -146,7 +149,12 @@ def random_commands(rng: random.Random, paths: list[str], output_format: str) ->
     lines = [f"set-property {node} perf_class={rng.randint(1, 3)}" for node in nodes[::2]]
     for number in range(1, 41):
         roll = rng.random()
-        if roll < 0.65:
+        if roll < 0.04:
+            lines.append(f"{rng.choice(['get-status', 'get-property'])} {rng.choice(nodes)}")
+        elif roll < 0.1:
+            jobspecs = " ".join(f"{rng.randrange(6)}.json" for _ in range(3))
+            lines.append(f"multi-match {rng.choice(OPERATIONS)} {jobspecs}")
+        elif roll < 0.65:
             lines.append(f"match {rng.choice(OPERATIONS)} {rng.randrange(6)}.json")
         elif roll < 0.85:
             lines.append(f"cancel {rng.randint(1, max(1, number // 2))}")

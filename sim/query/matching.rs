@@ -2,7 +2,6 @@
 
 use std::{
     cell::Cell,
-    fmt::Write,
     rc::Rc,
     time::{Duration, Instant, SystemTime},
 };
@@ -10,7 +9,8 @@ use std::{
 use super::{CommandError, Job, Session};
 use crate::{
     input::{InputError, Source, named_enum},
-    jobspec::{Jobspec, Refusal},
+    jobspec::{Jobspec, Refusal, Resource},
+    machine::Machine,
     matcher::{IfBusy, Request, Visits},
     time::{Delay, Time},
 };
@@ -53,6 +53,19 @@ impl Prepared {
 
 /// A file's time can be as coarse as this, so one changed this recently might change unseen.
 const CLOCK_GRAIN: Duration = Duration::from_millis(20);
+
+/// Types that Fluxion knows on any machine. To ask for one that is absent is no error, only a
+/// failed match, and scripts count on its using a job id.
+const BUILT_IN: [&str; 8] = [
+    "cluster",
+    "rack",
+    "node",
+    "storage_node",
+    "socket",
+    "core",
+    "gpu",
+    "ssd",
+];
 
 impl Session {
     pub(super) fn match_each(&mut self, arguments: &[&str]) -> Result<(), CommandError> {
@@ -99,7 +112,13 @@ impl Session {
             self.warn_of_unheeded_demands(jobspec)?;
         }
         let compile = |jobspec: Jobspec| {
-            let request = Request::new(self.matcher.catalog(), &jobspec)?;
+            let request = Request::new(self.matcher.catalog(), &jobspec).map_err(|error| {
+                let absent = absent_types(self.matcher.machine(), &jobspec.resources);
+                match !absent.is_empty() && absent.iter().all(|name| BUILT_IN.contains(name)) {
+                    true => Refusal::Hopeless(error),
+                    false => Refusal::Malformed(error),
+                }
+            })?;
             Ok((request, jobspec.duration.unwrap_or(Delay::FOREVER)))
         };
         let prepared = Rc::new(Prepared {
@@ -155,7 +174,9 @@ impl Session {
             } else {
                 "Unsatisfiable"
             };
-            self.report(format!("{verdict} request\n"), began.elapsed(), visits)?;
+            let timing = self.timing(began.elapsed(), visits);
+            self.output.block(&format!("{verdict} request\n"))?;
+            self.output.timing(&timing)?;
             if !is_satisfiable {
                 self.diagnose(jobspec, request, duration)?;
             }
@@ -211,7 +232,8 @@ impl Session {
             Some((state, at)) => format!("JOBID={id}\nRESOURCES={state}\nSCHEDULED AT={at}\n"),
             None => failure(id, self.says_unsatisfiable(operation, request)),
         };
-        self.report(lines, match_time, self.matcher.effort().visits)?;
+        let timing = self.timing(match_time, self.matcher.effort().visits);
+        self.output.timed_block(&lines, &timing)?;
         if matched.is_none() {
             self.diagnose(jobspec, request, duration)?;
         }
@@ -237,6 +259,7 @@ impl Session {
         let checks = [
             Operation::AllocateWithSatisfiability,
             Operation::AllocateOrReserve,
+            Operation::PreviewFuture,
         ];
         self.output.block(&match operation {
             Operation::Satisfiability => "Unsatisfiable request\n".to_owned(),
@@ -245,22 +268,23 @@ impl Session {
         let Refusal::Hopeless(cause) = refusal else {
             return Err(refusal.clone().into_error().into());
         };
-        self.next_job_id +=
-            u64::from(operation == Operation::Allocate || checks.contains(&operation));
+        self.next_job_id += u64::from(matches!(
+            operation,
+            Operation::Allocate
+                | Operation::AllocateWithSatisfiability
+                | Operation::AllocateOrReserve
+        ));
         self.output.diagnostic("warning", cause)?;
         Ok(false)
     }
 
-    fn report(&mut self, mut lines: String, time: Duration, visits: Visits) -> std::io::Result<()> {
-        if self.style.elapsed {
-            let (seconds, Visits { seen, entered }) = (time.as_secs_f64(), visits);
-            writeln!(
-                lines,
-                "ELAPSE={seconds:.9}\nPREORDER VISIT COUNT={seen}\nPOSTORDER VISIT COUNT={entered}"
-            )
-            .map_err(std::io::Error::other)?;
+    /// Empty unless it was asked for.
+    fn timing(&self, time: Duration, Visits { seen, entered }: Visits) -> String {
+        if !self.style.elapsed {
+            return String::new();
         }
-        self.output.block(&lines)
+        let time = time.as_secs_f64();
+        format!("ELAPSE={time:.9}\nPREORDER VISIT COUNT={seen}\nPOSTORDER VISIT COUNT={entered}\n")
     }
 
     fn diagnose(
@@ -281,6 +305,17 @@ impl Session {
         }
         Ok(())
     }
+}
+
+fn absent_types<'a>(machine: &Machine, resources: &'a [Resource]) -> Vec<&'a str> {
+    let mut absent = Vec::new();
+    for resource in resources {
+        if !resource.is_slot() && machine.kind_named(&resource.type_name).is_none() {
+            absent.push(&*resource.type_name);
+        }
+        absent.extend(absent_types(machine, &resource.with));
+    }
+    absent
 }
 
 fn failure(id: u64, is_unsatisfiable: bool) -> String {

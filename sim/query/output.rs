@@ -36,15 +36,21 @@ impl Output {
         &mut self.screen
     }
 
-    /// Writes lines of results between two rules, each after `INFO: `.
+    /// Writes lines of results between two rules.
     pub(super) fn block(&mut self, lines: &str) -> io::Result<()> {
-        let out = self.results();
-        out.write_all(RULE.as_bytes())?;
-        for line in lines.split_inclusive('\n') {
-            out.write_all(b"INFO: ")?;
-            out.write_all(line.as_bytes())?;
-        }
-        out.write_all(RULE.as_bytes())
+        self.timed_block(lines, "")
+    }
+
+    /// The `timing` stays on the screen, so that a file of results is the same on every run.
+    pub(super) fn timed_block(&mut self, lines: &str, timing: &str) -> io::Result<()> {
+        self.results().write_all(RULE.as_bytes())?;
+        write_info(self.results(), lines)?;
+        self.timing(timing)?;
+        self.results().write_all(RULE.as_bytes())
+    }
+
+    pub(super) fn timing(&mut self, lines: &str) -> io::Result<()> {
+        write_info(&mut self.screen, lines)
     }
 
     /// Writes to standard error, after all that came before it.
@@ -57,4 +63,12 @@ impl Output {
         self.results().flush()?;
         self.screen.flush()
     }
+}
+
+fn write_info(out: &mut dyn Write, lines: &str) -> io::Result<()> {
+    for line in lines.split_inclusive('\n') {
+        out.write_all(b"INFO: ")?;
+        out.write_all(line.as_bytes())?;
+    }
+    Ok(())
 }

@@ -148,6 +148,23 @@ fn listings_follow_the_jobs() {
 }
 
 #[test]
+fn asking_for_a_gpu_where_there_is_none_fails_and_uses_a_job_id() {
+    let sandbox = with_jobs().with("gpu", jobspec(&slot_of("gpu")));
+    let commands = "match allocate_with_satisfiability gpu\nmatch allocate core";
+    (sandbox.query("-L node:1/core:1", commands).exits(0))
+        .says(&["warning: gpu:2: ", "no resource of type `gpu`"])
+        .prints(&["Unsatisfiable request\nINFO: JOBID=1", "JOBID=2"]);
+}
+
+#[test]
+fn timings_stay_out_of_the_results_file() {
+    let (sandbox, commands) = (with_jobs(), "m allocate core\nm satisfiability core");
+    let timed = sandbox.query("-e -t results", commands).exits(0);
+    assert_eq!(timed.out.matches("INFO: ELAPSE=").count(), 2);
+    assert_eq!(sandbox.read("results"), sandbox.query("", commands).out);
+}
+
+#[test]
 fn a_missing_file_or_job_is_only_a_warning() {
     with_jobs()
         .query("", "match allocate nowhere\ncancel 7\nmatch allocate core")
