@@ -134,7 +134,7 @@ impl Charts<'_> {
             .into_iter()
             .filter(|&(_, seconds, _)| seconds > 0.0);
         let rows = spent.map(|(part, _, share)| {
-            let value = 100.0 * share;
+            let value = (1e4 * share).round() / 100.0;
             let mark = Mark::Bar {
                 value,
                 least: value,

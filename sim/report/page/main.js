@@ -62,7 +62,7 @@ function verdict(entrants) {
   if (entrants.length === 1) return `Shape ${best.label} takes ${time}.`;
   if (best.rank === null) return "None wins, because all rejected jobs.";
   const ties = entrants.filter((entrant) => entrant.rank === 1).length - 1;
-  return `The best is ${best.label}: ${time}.${ties ? ` It ties with ${ties} more.` : ""}`;
+  return `The best is shape ${best.label}: ${time}.${ties ? ` It ties with ${ties} more.` : ""}`;
 }
 
 function showBreadth(entrants, choose) {
