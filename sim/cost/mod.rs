@@ -169,6 +169,8 @@ pub(crate) struct Stage {
     /// Follows the work, and takes neither.
     pub(crate) delay: Cost,
     threads: Option<Limit>,
+    /// Another thread is started only when the stage has more jobs than this for each that runs.
+    jobs_per_thread: u32,
     /// Added to `cpu` the first time that each thread is needed, as when Flux starts a validator.
     pub(crate) thread_start: Delay,
     /// Added to `cpu` for each job that the instance holds beyond `growth_after`.
@@ -177,8 +179,11 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
-    pub(crate) fn threads(&self) -> u32 {
-        self.threads.map_or(1, |limit| limit.0)
+    /// All `running` threads are busy.
+    pub(crate) fn may_start_thread(&self, running: u32, waiting: usize) -> bool {
+        let (jobs, running) = (u64::from(running) + waiting as u64, u64::from(running));
+        running < self.threads.map_or(1, |limit| limit.0.into())
+            && (self.jobs_per_thread <= 1 || jobs > running * u64::from(self.jobs_per_thread))
     }
 
     pub(crate) fn cpu(&self, jobs_held: u64, random: &mut Pcg64Mcg) -> Delay {

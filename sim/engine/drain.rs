@@ -11,12 +11,12 @@ use crate::{matcher::IfBusy, queue::Waiting};
 
 impl Engine<'_> {
     /// Wide jobs submitted after this ordinal must let an older, unrouted job go first.
-    pub(super) fn youngest_eligible(&self, id: InstanceId) -> u64 {
+    pub(super) fn youngest_eligible(&self, id: InstanceId) -> u32 {
         let oldest_unrouted = self.instances[id]
             .router
             .as_ref()
             .and_then(|router| router.unrouted.front());
-        oldest_unrouted.map_or(u64::MAX, |&key| self.jobs[key].ordinal)
+        oldest_unrouted.map_or(u32::MAX, |&key| self.jobs[key].ordinal)
     }
 
     /// Called at a parent once its scheduler has nothing left to decide.
@@ -37,7 +37,7 @@ impl Engine<'_> {
                     Debug,
                     id,
                     "makes room for job {}",
-                    self.jobs[head.key].name
+                    self.jobs.name(head.key)
                 );
                 self.drain_for(id, &head);
             }

@@ -247,8 +247,8 @@ impl Engine<'_> {
             return;
         };
         let is_on_node = |key: &JobKey| {
-            let grant = self.jobs[*key].grant.as_ref();
-            grant.is_some_and(|grant| matcher.selection(grant).uses(matcher.graph(), place))
+            let holding = self.jobs[*key].holding.as_ref();
+            holding.is_some_and(|holding| matcher.selection(holding).uses(matcher.graph(), place))
         };
         let exposed = self
             .outages

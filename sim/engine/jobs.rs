@@ -2,9 +2,12 @@
 
 use std::ops::{Index, IndexMut};
 
+use prefetch_index::prefetch_index;
+use rustc_hash::FxHashMap;
+
 use super::{FinalState, instance::InstanceId};
 use crate::{
-    matcher::Grant,
+    matcher::Holding,
     queue::{JobKey, WaitingJob},
     time::{Delay, Time},
     workload::JobName,
@@ -14,13 +17,13 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Ticket {
     key: JobKey,
-    generation: u32,
+    ordinal: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
-    /// For this many earlier jobs.
-    Blocked(u32),
+    /// It waits for earlier jobs.
+    Blocked,
     /// At a parent that has no child to take it yet.
     Unrouted,
     /// On a link, in an inbox, or being ingested.
@@ -39,9 +42,19 @@ pub(super) enum Interruption {
     NodeFailed,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    Completes,
+    /// It reaches its limit.
+    Overruns,
+    Interrupted(Interruption),
+}
+
+/// It fills one cache line.
+#[repr(align(64))]
 pub(super) struct LiveJob {
-    pub(super) name: JobName,
-    pub(super) ordinal: u64,
+    /// Its place in the order of submission.
+    pub(super) ordinal: u32,
     pub(super) submit: Time,
     pub(super) runtime: Delay,
     /// `Delay::FOREVER` if it has none.
@@ -49,16 +62,13 @@ pub(super) struct LiveJob {
     /// `Time::NEVER` until it has started.
     pub(super) start: Time,
     pub(super) end: Time,
-    pub(super) grant: Option<Grant>,
+    pub(super) holding: Option<Holding>,
     pub(super) request: u32,
-    /// What it asks for. Loads count this.
-    pub(super) cores_asked: u32,
     pub(super) cores_held: u32,
     /// The deepest instance that counts it as outstanding.
     pub(super) instance: InstanceId,
     pub(super) phase: Phase,
-    pub(super) interruption: Option<Interruption>,
-    pub(super) has_overrun: bool,
+    pub(super) fate: Fate,
     pub(super) requeues: u8,
     pub(super) urgency: u8,
 }
@@ -68,81 +78,116 @@ impl LiveJob {
         Some(self.limit).filter(|&limit| limit != Delay::FOREVER)
     }
 
-    pub(super) fn as_waiting(&self) -> WaitingJob {
+    pub(super) fn as_waiting(&self, cores: u32) -> WaitingJob {
         WaitingJob {
             submit: self.submit,
             limit: self.limit(),
-            cores: self.cores_asked,
+            cores,
             urgency: self.urgency,
         }
     }
 
-    pub(super) fn final_state(&self) -> FinalState {
-        match self.interruption {
-            Some(Interruption::Cancelled) => FinalState::Cancelled,
-            Some(Interruption::NodeFailed) => FinalState::KilledByFailure,
-            None if self.has_overrun => FinalState::KilledAtLimit,
-            None => FinalState::Completed,
+    pub(super) fn interruption(&self) -> Option<Interruption> {
+        match self.fate {
+            Fate::Interrupted(cause) => Some(cause),
+            Fate::Completes | Fate::Overruns => None,
         }
+    }
+
+    pub(super) fn final_state(&self) -> FinalState {
+        match self.fate {
+            Fate::Interrupted(Interruption::Cancelled) => FinalState::Cancelled,
+            Fate::Interrupted(Interruption::NodeFailed) => FinalState::KilledByFailure,
+            Fate::Overruns => FinalState::KilledAtLimit,
+            Fate::Completes => FinalState::Completed,
+        }
+    }
+
+    fn usual_name(&self) -> JobName {
+        JobName::Number(u64::from(self.ordinal) + 1)
     }
 }
 
-struct Slot {
-    job: Option<LiveJob>,
-    /// Changes when the job ends.
-    generation: u32,
-    /// Changes when a run ends.
-    run: u32,
-}
+const _: () = assert!(size_of::<Option<LiveJob>>() == 64);
+
+/// Slots come in pages, so that growing never copies them.
+const PAGE: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Jobs {
-    slots: Vec<Slot>,
+    pages: Vec<Box<[Option<LiveJob>; PAGE]>>,
+    /// How many keys have been handed out.
+    keys: usize,
     vacant: Vec<JobKey>,
+    /// Of the jobs that are not simply numbered from 1.
+    names: FxHashMap<JobKey, JobName>,
 }
 
 impl Jobs {
-    pub(super) fn insert(&mut self, job: LiveJob) -> JobKey {
+    pub(super) fn insert(&mut self, name: JobName, job: LiveJob) -> JobKey {
         let key = self.vacant.pop().unwrap_or_else(|| {
-            self.slots.push(Slot {
-                job: None,
-                generation: 0,
-                run: 0,
-            });
-            JobKey(self.slots.len() as u32 - 1)
+            if self.keys.is_multiple_of(PAGE) {
+                self.pages.push(Box::new([const { None }; PAGE]));
+            }
+            self.keys += 1;
+            JobKey(self.keys as u32 - 1)
         });
-        self.slots[key.0 as usize].job = Some(job);
+        if name != job.usual_name() {
+            self.names.insert(key, name);
+        }
+        *self.slot_mut(key) = Some(job);
         key
     }
 
-    pub(super) fn remove(&mut self, key: JobKey) -> LiveJob {
-        let slot = &mut self.slots[key.0 as usize];
-        slot.generation = slot.generation.wrapping_add(1);
+    pub(super) fn remove(&mut self, key: JobKey) -> (JobName, LiveJob) {
         self.vacant.push(key);
-        slot.job.take().expect("a job ends once")
+        let job = self.slot_mut(key).take().expect("a job ends once");
+        let name = (!self.names.is_empty()).then(|| self.names.remove(&key));
+        (name.flatten().unwrap_or_else(|| job.usual_name()), job)
+    }
+
+    pub(super) fn name(&self, key: JobKey) -> JobName {
+        self.names
+            .get(&key)
+            .cloned()
+            .unwrap_or_else(|| self[key].usual_name())
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.vacant.len() == self.slots.len()
+        self.vacant.len() == self.keys
     }
 
     pub(super) fn ticket(&self, key: JobKey) -> Ticket {
-        let generation = self.slots[key.0 as usize].generation;
-        Ticket { key, generation }
+        let ordinal = self[key].ordinal;
+        Ticket { key, ordinal }
     }
 
     /// The job's key, unless it has ended.
-    pub(super) fn redeem(&self, ticket: Ticket) -> Option<JobKey> {
-        (self.ticket(ticket.key) == ticket).then_some(ticket.key)
+    pub(super) fn redeem(&self, Ticket { key, ordinal }: Ticket) -> Option<JobKey> {
+        self.slot(key)
+            .as_ref()
+            .filter(|job| job.ordinal == ordinal)
+            .and(Some(key))
     }
 
-    pub(super) fn run(&self, key: JobKey) -> u32 {
-        self.slots[key.0 as usize].run
+    /// Whether the key's present job, if any, has a run that is due to end.
+    pub(super) fn ends_at(&self, key: JobKey, now: Time) -> bool {
+        (self.slot(key).as_ref()).is_some_and(|job| job.phase == Phase::Running && job.end == now)
     }
 
-    pub(super) fn end_run(&mut self, key: JobKey) {
-        let run = &mut self.slots[key.0 as usize].run;
-        *run = run.wrapping_add(1);
+    pub(super) fn prefetch(&self, key: JobKey) {
+        prefetch_index(
+            &self.pages[key.0 as usize / PAGE][..],
+            key.0 as usize % PAGE,
+        );
+    }
+
+    fn slot(&self, key: JobKey) -> &Option<LiveJob> {
+        &self.pages[key.0 as usize / PAGE][key.0 as usize % PAGE]
+    }
+
+    fn slot_mut(&mut self, key: JobKey) -> &mut Option<LiveJob> {
+        &mut self.pages[key.0 as usize / PAGE][key.0 as usize % PAGE]
     }
 }
 
@@ -150,18 +195,12 @@ impl Index<JobKey> for Jobs {
     type Output = LiveJob;
 
     fn index(&self, key: JobKey) -> &LiveJob {
-        self.slots[key.0 as usize]
-            .job
-            .as_ref()
-            .expect("the job is live")
+        self.slot(key).as_ref().expect("the job is live")
     }
 }
 
 impl IndexMut<JobKey> for Jobs {
     fn index_mut(&mut self, key: JobKey) -> &mut LiveJob {
-        self.slots[key.0 as usize]
-            .job
-            .as_mut()
-            .expect("the job is live")
+        self.slot_mut(key).as_mut().expect("the job is live")
     }
 }

@@ -12,7 +12,7 @@ use super::{
     CoreUse, Engine, OnFailure, Simulation, Stage,
     events::Event,
     instance::{Instance, InstanceId, Instances},
-    jobs::{Interruption, Phase},
+    jobs::{Fate, Interruption, Phase},
     occupancy::{Occupancy, footprint},
     stages::Work,
     usage::Level,
@@ -20,7 +20,7 @@ use super::{
 use crate::{
     cost::SharedService,
     machine::VertexId,
-    matcher::Grant,
+    matcher::Holding,
     queue::JobKey,
     random::random_stream,
     time::{Delay, Time},
@@ -53,15 +53,15 @@ impl Launcher {
         }
     }
 
-    /// When a process has started on each of the grant's cores.
-    fn start_processes(&mut self, now: Time, instance: &Instance, grant: &Grant) -> Time {
+    /// When a process has started on each of the job's cores.
+    fn start_processes(&mut self, now: Time, instance: &Instance, holding: &Holding) -> Time {
         let (interval, matcher) = (
             instance.role.costs.processes.start_interval,
             instance.matcher(),
         );
         let mut start = now;
         if interval > Delay::ZERO {
-            for (node, cores) in footprint(matcher, matcher.selection(grant)) {
+            for (node, cores) in footprint(matcher, matcher.selection(holding)) {
                 let last = self.last_starts.entry(node).or_default();
                 *last = now.max(*last) + interval.times(cores);
                 start = start.max(*last);
@@ -90,24 +90,21 @@ impl Launcher {
 }
 
 impl Engine<'_> {
-    pub(super) fn take_resources(&mut self, key: JobKey, grant: Grant) {
+    pub(super) fn take_resources(&mut self, key: JobKey, holding: Holding) {
         let job = &mut self.jobs[key];
         let matcher = self.instances[job.instance].matcher();
-        let selection = matcher.selection(&grant);
-        let cores = selection.cores(matcher.catalog(), matcher.graph()).count() as u32;
+        let selection = matcher.selection(&holding);
+        let cores = matcher.cores_taken(&self.requests.compiled[job.request as usize], selection);
         if let Some(occupancy) = &mut self.launcher.occupancy {
             let at = (job.instance, &self.instances[job.instance]);
-            occupancy.move_in(self.now, key, at, &grant);
+            occupancy.move_in(self.now, key, at, &holding);
         }
-        self.meter.draw(
-            self.now,
-            matcher,
-            selection,
-            &self.requests.facts(job.request).demands,
-            1,
-        );
+        let demands = &self.requests.facts(job.request).demands;
+        if !demands.is_empty() {
+            self.meter.draw(self.now, matcher, selection, demands, 1);
+        }
         self.outages.watch(job.instance, key);
-        (job.phase, job.grant, job.cores_held) = (Phase::Launching, Some(grant), cores);
+        (job.phase, job.holding, job.cores_held) = (Phase::Launching, Some(holding), cores);
         self.instances[job.instance].live += 1;
         self.tally.live_jobs += 1;
         self.tally.peak_live_jobs = self.tally.peak_live_jobs.max(self.tally.live_jobs);
@@ -121,7 +118,7 @@ impl Engine<'_> {
     pub(super) fn begin_run(&mut self, key: JobKey) {
         let job = &mut self.jobs[key];
         let (id, instance) = (job.instance, &self.instances[job.instance]);
-        let (Some(grant), None) = (&job.grant, job.interruption) else {
+        let (Some(holding), None) = (&job.holding, job.interruption()) else {
             job.phase = Phase::Releasing;
             self.accountant.pass(
                 id,
@@ -132,7 +129,7 @@ impl Engine<'_> {
             return self.enter(id, Stage::Release, Work::Job(key));
         };
         let service = &self.instances.root().role.costs.shared_service;
-        let start = self.launcher.start_processes(self.now, instance, grant);
+        let start = self.launcher.start_processes(self.now, instance, holding);
         let start = self.launcher.pass_shared_service(self.now, start, service);
         if let Some(occupancy) = &mut self.launcher.occupancy {
             occupancy.begin_run(self.now, key);
@@ -143,9 +140,11 @@ impl Engine<'_> {
 
     fn run_for(&mut self, key: JobKey, runtime: Delay) {
         let job = &mut self.jobs[key];
-        (job.has_overrun, job.end) = (runtime > job.limit, job.start + runtime.min(job.limit));
-        let (end, run) = (job.end, self.jobs.run(key));
-        self.events.push(end, Event::JobFinished { job: key, run });
+        if runtime > job.limit {
+            job.fate = Fate::Overruns;
+        }
+        job.end = job.start + runtime.min(job.limit);
+        self.events.push(job.end, Event::JobFinished { job: key });
     }
 
     /// The length that its neighbours have given a job, if it has not yet run for that long.
@@ -157,16 +156,13 @@ impl Engine<'_> {
             .saturating_sub(job.runtime);
         let runtime = job.runtime + most.scaled(occupancy.fullness(self.now, key));
         let is_short = job.end - job.start < runtime.scaled(1.0 - STRETCH_TOLERANCE);
-        (is_short && !job.has_overrun && job.interruption.is_none()).then_some(runtime)
+        (is_short && job.fate == Fate::Completes).then_some(runtime)
     }
 
-    pub(super) fn finish_run(&mut self, key: JobKey, run: u32) {
-        if self.jobs.run(key) != run {
-            return;
-        } else if let Some(runtime) = self.stretched_runtime(key) {
+    pub(super) fn finish_run(&mut self, key: JobKey) {
+        if let Some(runtime) = self.stretched_runtime(key) {
             return self.run_for(key, runtime);
         }
-        self.jobs.end_run(key);
         let job = &mut self.jobs[key];
         job.phase = Phase::Releasing;
         let core_seconds = f64::from(job.cores_held) * (job.end - job.start).as_secs_f64();
@@ -179,6 +175,9 @@ impl Engine<'_> {
         self.tally.usage.add(Level::RunningCores, cores, start, end);
         self.instances
             .upwards(id, |instance| instance.account.core_seconds += core_seconds);
+        if let Some(next) = self.instances[id].scheduler.prefetch_next() {
+            self.jobs.prefetch(next);
+        }
         self.enter(id, Stage::Release, Work::Job(key));
     }
 
@@ -187,16 +186,16 @@ impl Engine<'_> {
         let job = &mut self.jobs[key];
         let is_over =
             job.phase == Phase::Releasing || (job.phase == Phase::Running && job.end <= self.now);
-        if job.interruption == Some(Interruption::Cancelled)
-            || (is_over && job.interruption.is_none())
+        if job.interruption() == Some(Interruption::Cancelled)
+            || (is_over && job.interruption().is_none())
         {
             return;
         }
-        job.interruption = Some(cause);
+        job.fate = Fate::Interrupted(cause);
         job.end = job.end.min(self.now);
         if job.phase == Phase::Running {
             job.start = job.start.min(self.now);
-            self.finish_run(key, self.jobs.run(key));
+            self.finish_run(key);
         }
     }
 
@@ -204,13 +203,11 @@ impl Engine<'_> {
     pub(super) fn release(&mut self, key: JobKey) {
         let job = &mut self.jobs[key];
         let (id, cores) = (job.instance, job.cores_held);
-        if let Some(grant) = &job.grant {
-            let (matcher, demands) = (
-                self.instances[id].matcher(),
-                &self.requests.facts(job.request).demands,
-            );
+        let demands = &self.requests.facts(job.request).demands;
+        if let Some(holding) = job.holding.as_ref().filter(|_| !demands.is_empty()) {
+            let matcher = self.instances[id].matcher();
             self.meter
-                .draw(self.now, matcher, matcher.selection(grant), demands, -1);
+                .draw(self.now, matcher, matcher.selection(holding), demands, -1);
         }
         if let Some(occupancy) = &mut self.launcher.occupancy {
             occupancy.move_out(self.now, key);
@@ -228,15 +225,15 @@ impl Engine<'_> {
 
         let may_requeue = self.simulation.failures.on_failure == OnFailure::Requeue
             && job.requeues < MOST_REQUEUES;
-        if job.interruption != Some(Interruption::NodeFailed) || !may_requeue {
+        if job.interruption() != Some(Interruption::NodeFailed) || !may_requeue {
             let state = job.final_state();
             return self.end_job(key, state, "");
         }
-        (job.interruption, job.start, job.end) = (None, Time::NEVER, Time::NEVER);
+        (job.fate, job.start, job.end) = (Fate::Completes, Time::NEVER, Time::NEVER);
         job.requeues += 1;
         self.tally.requeues += 1;
-        if let Some(grant) = job.grant.take() {
-            self.instances[id].scheduler.release(grant);
+        if let Some(holding) = job.holding.take() {
+            self.instances[id].scheduler.release(holding);
         }
         self.touch(id);
         self.lift(key, InstanceId::ROOT);

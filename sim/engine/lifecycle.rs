@@ -1,7 +1,7 @@
 //! Starts and stops instances. A child is a job of its parent, and passes the same stages.
 
 use super::{
-    Engine, Stage,
+    Engine, PREFETCH_STEPS, Stage,
     instance::{InstanceId, Life, Share},
     stages::Work,
 };
@@ -86,7 +86,15 @@ impl Engine<'_> {
         if self.instances[id].router.is_some() {
             self.start_children(id);
         }
-        for key in std::mem::take(&mut self.instances[id].inbox) {
+        let mut inbox = std::mem::take(&mut self.instances[id].inbox);
+        inbox
+            .iter()
+            .take(PREFETCH_STEPS)
+            .for_each(|&key| self.jobs.prefetch(key));
+        while let Some(key) = inbox.pop_front() {
+            inbox
+                .get(PREFETCH_STEPS - 1)
+                .inspect(|&&later| self.jobs.prefetch(later));
             self.arrive(id, key);
         }
         self.touch(id);
@@ -106,9 +114,10 @@ impl Engine<'_> {
         expects_no_more && instance.outstanding == 0
     }
 
-    pub(super) fn stop_if_drained(&mut self, id: InstanceId) {
+    /// For an instance that is done. It waits for any child that is still starting.
+    pub(super) fn stop(&mut self, id: InstanceId) {
         let is_starting = |child| self.instances[child].life == Life::Starting;
-        if !self.is_done(id) || self.instances[id].children().rev().any(is_starting) {
+        if self.instances[id].children().rev().any(is_starting) {
             return;
         }
         self.instances[id].life = Life::Closing;

@@ -14,6 +14,7 @@ macro_rules! note {
 }
 
 mod accounting;
+mod agenda;
 mod core_time;
 mod drain;
 mod events;
@@ -61,16 +62,20 @@ use crate::{
     time::{Delay, Time},
     workload::MachineSize,
 };
-use events::{Event, EventQueue};
+use agenda::Agenda;
+use events::Event;
 use instance::{InstanceId, Instances, Life};
 use simulation::WideJobs;
+
+/// A million jobs do not fit any cache, so each is fetched this many steps before it is needed.
+const PREFETCH_STEPS: usize = 4;
 
 struct Engine<'a> {
     simulation: &'a Simulation,
     recorder: &'a mut dyn Recorder,
     detail: Detail,
     now: Time,
-    events: EventQueue,
+    events: Agenda<Event>,
     instances: Instances,
     /// Those that something has reached at this instant.
     to_review: Vec<InstanceId>,
@@ -106,7 +111,7 @@ impl Simulation {
             detail: recorder.detail(),
             recorder,
             now: Time::ZERO,
-            events: EventQueue::default(),
+            events: Agenda::default(),
             to_review: Vec::new(),
             jobs: jobs::Jobs::default(),
             arrivals: submission::Arrivals::new(stream),
@@ -134,8 +139,12 @@ impl Engine<'_> {
         self.plan_outages();
         let mut reviewing = Vec::new();
         while !self.is_over() {
-            if let Some(event) = self.events.pop_at(self.now) {
-                self.handle(event)?;
+            let next = self.events.next_time();
+            if next.is_some_and(|time| time <= self.now) {
+                self.handle_next_event()?;
+            } else if let [id] = self.to_review[..] {
+                self.to_review.clear();
+                self.review(id);
             } else if !self.to_review.is_empty() {
                 // Parents come before their children, so that what they send is seen at once.
                 std::mem::swap(&mut reviewing, &mut self.to_review);
@@ -144,17 +153,14 @@ impl Engine<'_> {
             } else if self.is_stalled() {
                 self.break_stall();
             } else {
-                self.now = self
-                    .events
-                    .next_time()
-                    .filter(|&time| time < Time::NEVER)
-                    .ok_or_else(|| {
-                        InputError::new(
-                            "the simulated time has passed the limit of 584 years",
-                            "shorten the workload, or use a larger machine",
-                        )
-                    })?;
+                self.now = next.filter(|&time| time < Time::NEVER).ok_or_else(|| {
+                    InputError::new(
+                        "the simulated time has passed the limit of 584 years",
+                        "shorten the workload, or use a larger machine",
+                    )
+                })?;
                 self.accountant.advance(self.now);
+                self.handle_next_event()?;
             }
         }
         Ok(())
@@ -167,13 +173,18 @@ impl Engine<'_> {
                 && (never_started || self.instances.root().life == Life::Stopped))
     }
 
-    fn handle(&mut self, event: Event) -> Result<(), InputError> {
+    fn handle_next_event(&mut self) -> Result<(), InputError> {
+        let event = self.events.pop().expect("an event is due");
+        if let Some(key) = self.events.glimpse(PREFETCH_STEPS).and_then(Event::job) {
+            self.jobs.prefetch(key);
+        }
         match event {
             Event::JobsSubmitted => self.submit_due_jobs()?,
             Event::JobUnblocked { job } => self.unblock(job),
             Event::JobCancelled { job } => self.carry_cancellation(InstanceId::ROOT, job),
             Event::JobStolen { job, thief } => self.carry_down(thief, job),
-            Event::JobFinished { job, run } => self.finish_run(job, run),
+            Event::JobFinished { job } if self.jobs.ends_at(job, self.now) => self.finish_run(job),
+            Event::JobFinished { .. } => {}
             Event::WorkServed {
                 instance,
                 stage,
@@ -207,12 +218,20 @@ impl Engine<'_> {
     }
 
     fn review(&mut self, id: InstanceId) {
-        self.instances[id].awaits_review = false;
-        self.send_messages(id);
-        if self.instances[id].life == Life::Up {
-            self.dispatch(id);
+        let instance = &mut self.instances[id];
+        instance.awaits_review = false;
+        let (is_up, is_parent) = (instance.life == Life::Up, instance.router.is_some());
+        if instance.links.is_some() {
+            self.send_messages(id);
+        }
+        if is_up {
+            if is_parent {
+                self.dispatch(id);
+            }
             self.schedule(id);
-            self.stop_if_drained(id);
+            if self.is_done(id) {
+                self.stop(id);
+            }
         }
         self.reassess(id);
     }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::instance::{Instance, InstanceId, Instances};
 use crate::{
     machine::VertexId,
-    matcher::{Grant, Matcher, Selection},
+    matcher::{Holding, Matcher, Selection},
     queue::JobKey,
     time::Time,
 };
@@ -94,10 +94,10 @@ impl Occupancy {
         now: Time,
         key: JobKey,
         (id, instance): (InstanceId, &Instance),
-        grant: &Grant,
+        holding: &Holding,
     ) {
         let matcher = instance.matcher();
-        let nodes = footprint(matcher, matcher.selection(grant)).into_iter();
+        let nodes = footprint(matcher, matcher.selection(holding)).into_iter();
         let places: SmallVec<_> = match spreads(instance) {
             true => [(Neighbourhood::Instance(id), nodes.map(|on| on.1).sum())].into(),
             false => nodes

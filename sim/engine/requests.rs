@@ -1,6 +1,7 @@
 //! The workload's distinct jobspecs, compiled once, and which instances can hold each.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::instance::{InstanceId, Instances};
 use crate::{
@@ -16,7 +17,10 @@ pub(super) struct Requests {
     facts: Vec<Facts>,
     /// By jobspec id: an index of the two lists above.
     numbers: Vec<Option<u32>>,
-    holds: FxHashMap<(Holder, u32), bool>,
+    /// By request and form: whether it fits, if that has been asked.
+    fits_form: Vec<SmallVec<[Option<bool>; 16]>>,
+    /// The same by instance, for requests that tell instances of one form apart.
+    fits_instance: FxHashMap<(u32, InstanceId), Option<bool>>,
 }
 
 pub(super) struct Facts {
@@ -26,12 +30,6 @@ pub(super) struct Facts {
     pub(super) refusal: Option<String>,
     /// By subsystem, whether or not the matcher heeds it.
     pub(super) demands: Vec<(usize, u64)>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Holder {
-    Form(u32),
-    Instance(InstanceId),
 }
 
 impl Requests {
@@ -77,6 +75,7 @@ impl Requests {
         self.numbers[index] = Some(self.compiled.len() as u32);
         self.compiled.push(request);
         self.facts.push(facts);
+        self.fits_form.push(SmallVec::new());
         Ok(self.compiled.len() as u32 - 1)
     }
 
@@ -85,14 +84,24 @@ impl Requests {
     }
 
     /// Whether the request matches an instance's whole share, idle and with everything up.
+    #[inline]
     pub(super) fn fits(&mut self, number: u32, instances: &Instances, id: InstanceId) -> bool {
-        let request = &self.compiled[number as usize];
-        let holder = match request.depends_on_identity() {
-            true => Holder::Instance(id),
-            false => Holder::Form(instances[id].form),
+        match self.fits_form[number as usize].get(instances[id].form as usize) {
+            Some(&Some(fits)) => fits,
+            _ => self.find_whether_fits(number, instances, id),
+        }
+    }
+
+    fn find_whether_fits(&mut self, number: u32, instances: &Instances, id: InstanceId) -> bool {
+        let (request, form) = (&self.compiled[number as usize], instances[id].form as usize);
+        let known = if request.depends_on_identity() || id == InstanceId::ROOT {
+            self.fits_instance.entry((number, id)).or_default()
+        } else {
+            let by_form = &mut self.fits_form[number as usize];
+            by_form.resize(by_form.len().max(form + 1), None);
+            &mut by_form[form]
         };
-        *(self.holds.entry((holder, number)))
-            .or_insert_with(|| instances[id].matcher().satisfies(request))
+        *known.get_or_insert_with(|| instances[id].matcher().satisfies(request))
     }
 }
 

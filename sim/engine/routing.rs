@@ -42,7 +42,7 @@ pub(super) struct Router {
     pub(super) may_have_draining: bool,
     pub(super) stopped: u32,
     /// The ordinal of the wide job that children have been drained for.
-    pub(super) planned_for: Option<u64>,
+    pub(super) planned_for: Option<u32>,
     /// One child of each form.
     examples: Vec<InstanceId>,
     /// In round `r` of a cycle, a child has a turn if it has more than `r` times `unit` cores.
@@ -111,7 +111,7 @@ impl Engine<'_> {
         let (job, instance) = (&mut self.jobs[key], &mut self.instances[id]);
         let request = job.request;
         job.phase = Phase::Arriving;
-        if job.interruption.is_some() {
+        if job.interruption().is_some() {
             self.end_job(key, FinalState::Cancelled, "");
         } else if instance.life != Life::Up {
             instance.inbox.push_back(key);
@@ -129,6 +129,11 @@ impl Engine<'_> {
             self.instances[id].router().unrouted.push_back(key);
             self.touch(id);
         }
+    }
+
+    /// Loads count this.
+    pub(super) fn cores_asked(&self, key: JobKey) -> u32 {
+        self.requests.facts(self.jobs[key].request).cores
     }
 
     /// Has a parent run a job itself.
@@ -187,7 +192,7 @@ impl Engine<'_> {
 
     /// Returns whether a child took the job.
     fn route(&mut self, id: InstanceId, key: JobKey) -> bool {
-        let (request, cores) = (self.jobs[key].request, self.jobs[key].cores_asked);
+        let (request, cores) = (self.jobs[key].request, self.cores_asked(key));
         let routing = self.instances[id].role.routing;
         let child = match routing {
             Routing::RoundRobin | Routing::Steal => self.next_in_turn(id, request),
@@ -276,7 +281,7 @@ impl Engine<'_> {
     pub(super) fn assign(&mut self, child: InstanceId, key: JobKey) {
         let job = &mut self.jobs[key];
         (job.instance, job.phase) = (child, Phase::Arriving);
-        let cores = job.cores_asked;
+        let cores = self.requests.facts(job.request).cores;
         self.instances[child].gain_job(self.now);
         self.adjust_load(child, cores.max(1).into());
     }
@@ -288,7 +293,7 @@ impl Engine<'_> {
         {
             let id = std::mem::replace(&mut self.jobs[key].instance, parent);
             self.instances[id].lose_job(self.now);
-            self.adjust_load(id, -i64::from(self.jobs[key].cores_asked.max(1)));
+            self.adjust_load(id, -i64::from(self.cores_asked(key).max(1)));
             self.touch(id);
         }
     }

@@ -36,15 +36,18 @@ impl Engine<'_> {
     /// A job has been ingested.
     pub(super) fn enqueue(&mut self, id: InstanceId, key: JobKey) {
         let (job, instance) = (&mut self.jobs[key], &mut self.instances[id]);
-        if job.interruption.is_some() {
+        if job.interruption().is_some() {
             return self.end_job(key, FinalState::Cancelled, "");
         } else if instance.has_lost_all_nodes() && instance.parent.is_some() {
             return self.hand_back(key);
         }
         job.phase = Phase::Waiting;
-        instance
-            .scheduler
-            .enqueue(key, job.ordinal, job.request, job.as_waiting());
+        instance.scheduler.enqueue(
+            key,
+            job.ordinal,
+            job.request,
+            job.as_waiting(self.requests.facts(job.request).cores),
+        );
         self.touch(id);
     }
 
@@ -83,10 +86,13 @@ impl Engine<'_> {
     }
 
     fn place_job(&mut self, id: InstanceId) -> Option<Call> {
+        if !self.instances[id].scheduler.has_pass_to_make() {
+            return None;
+        }
         let youngest = self.youngest_eligible(id);
         let instance = &mut self.instances[id];
         let costs = &instance.role.costs;
-        if !instance.may_launch() || instance.scheduler.waiting().is_empty() {
+        if !instance.may_launch() {
             return None;
         }
         let count = self.tally.decisions;
@@ -100,8 +106,8 @@ impl Engine<'_> {
             .step(self.now, &self.requests.compiled, youngest)?;
         let wall = began.map(wall_time_since);
         let (outcome, is_allocation) = match decision.outcome {
-            Outcome::Allocated(grant) => {
-                self.take_resources(decision.job, grant);
+            Outcome::Allocated(holding) => {
+                self.take_resources(decision.job, holding);
                 ("allocated", true)
             }
             Outcome::Reserved => ("reserved", false),
@@ -112,7 +118,7 @@ impl Engine<'_> {
             Trace,
             id,
             "job {}: {outcome}",
-            self.jobs[decision.job].name
+            self.jobs.name(decision.job)
         );
         Some(Call {
             subject: Work::Job(decision.job),
@@ -155,7 +161,7 @@ impl Engine<'_> {
         self.tally.count_decision(call.effort, wall, weight);
         if self.detail == Detail::Decisions {
             let job = match call.subject {
-                Work::Job(key) => self.jobs[key].name.clone(),
+                Work::Job(key) => self.jobs.name(key),
                 Work::Child(child) => {
                     JobName::new(&format!("instance-{}", self.instances.name(child)))
                 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::{CoreUse, Engine, events::Event, host::Host, instance::InstanceId};
 use crate::{
     cost::{self, Charge, Costs},
-    queue::JobKey,
+    queue::{JobKey, free_if_emptied},
     time::{Delay, Time},
 };
 
@@ -77,11 +77,17 @@ impl Engine<'_> {
         if is_new_job {
             self.accountant.count_ingesting(id, 1);
         }
-        match self.has_free_thread(id, stage) {
-            true => self.serve(id, stage, work, Delay::ZERO),
-            false => self.instances[id].stations[stage as usize]
+        if self.instances[id].stations[stage as usize]
+            .backlog
+            .is_empty()
+            && self.has_free_thread(id, stage)
+        {
+            self.serve(id, stage, work, Delay::ZERO);
+        } else {
+            self.instances[id].stations[stage as usize]
                 .backlog
-                .push_back(work),
+                .push_back(work);
+            self.serve_backlog(id, stage);
         }
         // One that awaits review is reassessed then.
         if is_new_job && !self.instances[id].awaits_review {
@@ -89,12 +95,35 @@ impl Engine<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn has_free_thread(&self, id: InstanceId, stage: Stage) -> bool {
         let instance = &self.instances[id];
-        let threads = stage
-            .costs(&instance.role.costs)
-            .map_or(1, cost::Stage::threads);
-        instance.stations[stage as usize].busy_threads < threads
+        let station = &instance.stations[stage as usize];
+        let may_start_another = |costs: &cost::Stage| {
+            let waiting = match stage {
+                Stage::Schedule => instance.scheduler.waiting().len(),
+                _ => station.backlog.len(),
+            };
+            costs.may_start_thread(station.busy_threads, waiting)
+        };
+        station.busy_threads < station.threads_started.max(1)
+            || stage
+                .costs(&instance.role.costs)
+                .is_some_and(may_start_another)
+    }
+
+    #[inline]
+    fn serve_backlog(&mut self, id: InstanceId, stage: Stage) {
+        while !self.instances[id].stations[stage as usize]
+            .backlog
+            .is_empty()
+            && self.has_free_thread(id, stage)
+        {
+            let backlog = &mut self.instances[id].stations[stage as usize].backlog;
+            let next = backlog.pop_front().expect("it is not empty");
+            free_if_emptied(backlog);
+            self.serve(id, stage, next, Delay::ZERO);
+        }
     }
 
     pub(super) fn serve_own(&mut self, id: InstanceId, stage: Stage, charge: Charge) {
@@ -206,13 +235,7 @@ impl Engine<'_> {
         if stage == Stage::Schedule {
             return self.touch(id);
         }
-        while self.has_free_thread(id, stage)
-            && let Some(next) = self.instances[id].stations[stage as usize]
-                .backlog
-                .pop_front()
-        {
-            self.serve(id, stage, next, Delay::ZERO);
-        }
+        self.serve_backlog(id, stage);
     }
 
     fn await_delay(&mut self, id: InstanceId, stage: Stage, work: Work) {

@@ -55,7 +55,7 @@ impl Engine<'_> {
         );
         let after = pressure(
             taker,
-            taker.reported_load + u64::from(job.cores_asked.max(1)),
+            taker.reported_load + u64::from(self.cores_asked(key).max(1)),
         );
         let is_worthwhile = giver.reported_load > giver.cores.into()
             && after < pressure(giver, giver.reported_load);

@@ -1,6 +1,6 @@
 //! How jobs enter a run and leave it: submission, dependencies, cancellation and their end.
 
-use std::collections::VecDeque;
+use std::collections::{VecDeque, hash_map::Entry};
 
 use rustc_hash::FxHashMap;
 
@@ -8,7 +8,7 @@ use super::{
     Engine, FinalState,
     events::Event,
     instance::InstanceId,
-    jobs::{Interruption, LiveJob, Phase, Ticket},
+    jobs::{Fate, Interruption, LiveJob, Phase, Ticket},
 };
 use crate::{
     input::InputError,
@@ -28,6 +28,8 @@ pub(super) struct Arrivals {
     oldest_live: u64,
     /// By ordinal: the jobs that wait for it.
     dependents: FxHashMap<u64, Vec<Ticket>>,
+    /// By ordinal: how many jobs it still waits for.
+    blockers: FxHashMap<u32, usize>,
 }
 
 impl Arrivals {
@@ -39,6 +41,7 @@ impl Arrivals {
             ended: VecDeque::new(),
             oldest_live: 0,
             dependents: FxHashMap::default(),
+            blockers: FxHashMap::default(),
         }
     }
 
@@ -103,12 +106,10 @@ impl Engine<'_> {
         let request =
             self.requests
                 .number(job.jobspec, jobspec, self.instances.root().matcher())?;
-        let ordinal = self.arrivals.oldest_live + self.arrivals.ended.len() as u64;
-        let blockers: Vec<u64> = job
-            .after
-            .into_iter()
-            .filter(|&o| self.arrivals.is_live(o))
-            .collect();
+        // The limit on jobs keeps this within `u32`.
+        let ordinal = (self.arrivals.oldest_live + self.arrivals.ended.len() as u64) as u32;
+        let mut blockers = job.after;
+        blockers.retain(|&earlier| self.arrivals.is_live(earlier));
         let cancel = self
             .outages
             .cancellation_of(&job.name)
@@ -118,25 +119,25 @@ impl Engine<'_> {
         self.arrivals.ended.push_back(false);
         self.tally.jobs_without_limit += u64::from(job.limit.is_none());
         self.instances[InstanceId::ROOT].gain_job(self.now);
-        let key = self.jobs.insert(LiveJob {
-            name: job.name,
-            ordinal,
-            submit: job.submit,
-            runtime: job.runtime,
-            limit: job.limit.unwrap_or(Delay::FOREVER),
-            start: Time::NEVER,
-            end: Time::NEVER,
-            grant: None,
-            request,
-            cores_asked: self.requests.facts(request).cores,
-            cores_held: 0,
-            instance: InstanceId::ROOT,
-            phase: Phase::Blocked(blockers.len() as u32),
-            interruption: None,
-            has_overrun: false,
-            requeues: 0,
-            urgency: job.urgency,
-        });
+        let key = self.jobs.insert(
+            job.name,
+            LiveJob {
+                ordinal,
+                submit: job.submit,
+                runtime: job.runtime,
+                limit: job.limit.unwrap_or(Delay::FOREVER),
+                start: Time::NEVER,
+                end: Time::NEVER,
+                holding: None,
+                request,
+                cores_held: 0,
+                instance: InstanceId::ROOT,
+                phase: Phase::Blocked,
+                fate: Fate::Completes,
+                requeues: 0,
+                urgency: job.urgency,
+            },
+        );
         if let Some(reason) = self.requests.facts(request).refusal.clone() {
             self.reject(key, &reason);
             return Ok(());
@@ -155,6 +156,8 @@ impl Engine<'_> {
         }
         if blockers.is_empty() {
             self.arrive(InstanceId::ROOT, key);
+        } else {
+            self.arrivals.blockers.insert(ordinal, blockers.len());
         }
         Ok(())
     }
@@ -170,19 +173,20 @@ impl Engine<'_> {
         let instance = &mut self.instances[job.instance];
         match job.phase {
             // Its run is over, and only a requeue is left to prevent.
-            Phase::Releasing if job.interruption.is_none() => return,
+            Phase::Releasing if job.interruption().is_none() => return,
             Phase::Launching | Phase::Running | Phase::Releasing => {
                 return self.interrupt(key, Interruption::Cancelled);
             }
             // It ends where it next comes to rest.
             Phase::Arriving => {
-                (job.interruption, job.end) = (Some(Interruption::Cancelled), self.now);
+                (job.fate, job.end) = (Fate::Interrupted(Interruption::Cancelled), self.now);
                 return;
             }
-            Phase::Blocked(_) => {}
+            Phase::Blocked => drop(self.arrivals.blockers.remove(&job.ordinal)),
             Phase::Unrouted => instance.router().forget(key),
             Phase::Waiting => {
-                let position = instance.scheduler.position(job.ordinal, &job.as_waiting());
+                let waiting = job.as_waiting(self.requests.facts(job.request).cores);
+                let position = instance.scheduler.position(job.ordinal, &waiting);
                 position.and_then(|index| instance.scheduler.withdraw(index));
             }
         }
@@ -197,10 +201,10 @@ impl Engine<'_> {
 
     /// Every job comes here exactly once. It must be in no queue by then.
     pub(super) fn end_job(&mut self, key: JobKey, state: FinalState, reason: &str) {
-        let mut job = self.jobs.remove(key);
-        self.record_job(&job, state, reason);
-        if let Some(grant) = job.grant.take() {
-            self.instances[job.instance].scheduler.release(grant);
+        let (name, mut job) = self.jobs.remove(key);
+        self.record_job(&name, &job, state, reason);
+        if let Some(holding) = job.holding.take() {
+            self.instances[job.instance].scheduler.release(holding);
         }
         let mut next = Some(job.instance);
         while let Some(id) = next {
@@ -211,14 +215,16 @@ impl Engine<'_> {
                 self.touch(id);
             }
         }
-        self.send_notice(job.instance, job.cores_asked);
+        self.send_notice(job.instance, self.requests.facts(job.request).cores);
 
-        for ticket in self.arrivals.mark_ended(job.ordinal) {
+        for ticket in self.arrivals.mark_ended(job.ordinal.into()) {
             if let Some(dependent) = self.jobs.redeem(ticket)
-                && let Phase::Blocked(blockers) = &mut self.jobs[dependent].phase
+                && let Entry::Occupied(mut left) =
+                    self.arrivals.blockers.entry(self.jobs[dependent].ordinal)
             {
-                *blockers -= 1;
-                if *blockers == 0 {
+                *left.get_mut() -= 1;
+                if *left.get() == 0 {
+                    left.remove();
                     self.after(Delay::ZERO, Event::JobUnblocked { job: ticket });
                 }
             }

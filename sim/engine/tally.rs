@@ -12,6 +12,7 @@ use crate::{
     matcher::{Effort, Matcher, Place},
     planner,
     time::{Delay, Time},
+    workload::JobName,
 };
 
 /// Run times under this do not count towards a slowdown, as is usual in the literature.
@@ -96,14 +97,14 @@ impl Tally {
 }
 
 impl Engine<'_> {
-    pub(super) fn record_job(&mut self, job: &LiveJob, state: FinalState, reason: &str) {
-        note!(
-            self,
-            Trace,
-            job.instance,
-            "job {} ended as {state}",
-            job.name
-        );
+    pub(super) fn record_job(
+        &mut self,
+        name: &JobName,
+        job: &LiveJob,
+        state: FinalState,
+        reason: &str,
+    ) {
+        note!(self, Trace, job.instance, "job {name} ended as {state}");
         let tally = &mut self.tally;
         tally.summary.jobs += 1;
         *match state {
@@ -117,7 +118,7 @@ impl Engine<'_> {
         } else if state == FinalState::Rejected {
             tally
                 .first_rejection
-                .get_or_insert_with(|| format!("job {}, because {reason}", job.name));
+                .get_or_insert_with(|| format!("job {name}, because {reason}"));
         }
         let start = Some(job.start).filter(|&start| start < Time::NEVER);
         let (from, to) = (job.submit, start.unwrap_or(self.now));
@@ -146,22 +147,22 @@ impl Engine<'_> {
         }
         let matcher = self.instances[job.instance].matcher();
         let selection = job
-            .grant
+            .holding
             .as_ref()
             .filter(|_| start.is_some())
-            .map(|grant| matcher.selection(grant));
+            .map(|holding| matcher.selection(holding));
         let cores = selection
             .into_iter()
             .flat_map(|held| held.cores(matcher.catalog(), matcher.graph()));
         tally.number_cores(matcher, cores);
         tally.name_of(&self.instances, job.instance);
         self.recorder.job(&JobRecord {
-            name: &job.name,
+            name,
             submit: job.submit,
             cores: if start.is_some() {
                 job.cores_held
             } else {
-                job.cores_asked
+                self.requests.facts(job.request).cores
             },
             limit: job.limit(),
             state,
@@ -181,6 +182,9 @@ impl Engine<'_> {
                 .ids()
                 .for_each(|id| self.record_instance(id, makespan));
         }
+        let events = self.events.handled();
+        // Profiles of many instances are large, and can have this memory.
+        (self.jobs, self.events) = (Default::default(), Default::default());
         let warnings = self.warnings();
         let core_time = self.accountant.close();
         let profiles = self
@@ -218,7 +222,7 @@ impl Engine<'_> {
             service_cpu: tally.service_cpu,
             vertices_modelled: tally.vertices_modelled,
             planner_operations: planner::operations_so_far() - tally.planner_operations_before,
-            events: self.events.handled(),
+            events,
             requeues: tally.requeues,
             peak_live_jobs: tally.peak_live_jobs,
             cancelling: (tally.last_cancelled.zip(tally.first_cancellation))

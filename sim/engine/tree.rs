@@ -62,7 +62,8 @@ struct Builder<'a> {
     /// By instance, with its level.
     groups: Vec<(&'a Group, usize)>,
     roles: FxHashMap<(*const Group, usize), Arc<Role>>,
-    forms: FxHashMap<Vec<u64>, u32>,
+    /// Each with its number, and the first instance to have it.
+    forms: FxHashMap<Vec<u64>, (u32, InstanceId)>,
 }
 
 impl<'a> Builder<'a> {
@@ -158,17 +159,25 @@ impl<'a> Builder<'a> {
                 )
             })?;
         }
+        // Only siblings are compared, and the root has none.
+        let form = parent.map_or(u32::MAX, |_| {
+            let new = (
+                self.forms.len() as u32,
+                InstanceId(self.instances.0.len() as u32),
+            );
+            let (form, example) = *self.forms.entry(matcher.form()).or_insert(new);
+            if example != new.1 {
+                matcher.share_layout_with(self.instances[example].matcher());
+            }
+            form
+        });
         let (catalog, graph) = (matcher.catalog(), matcher.graph());
         let nodes = || graph.of_kind(catalog.node);
-        let next_form = self.forms.len() as u32;
         self.groups.push((group, level));
         self.instances.0.push(Instance {
             parent,
             children: 0..0,
-            // Only siblings are compared, and the root has none.
-            form: parent.map_or(u32::MAX, |_| {
-                *self.forms.entry(matcher.form()).or_insert(next_form)
-            }),
+            form,
             nodes: nodes().count() as u32,
             nodes_up: nodes().filter(|&node| matcher.is_reachable(node)).count() as u32,
             cores: graph.of_kind(catalog.core).count() as u32,

@@ -48,6 +48,10 @@ pub(super) struct KindFacts {
 }
 
 impl KindFacts {
+    pub(super) fn is_unit_leaf(&self) -> bool {
+        (self.smallest_size, self.largest_size) == (1, 1) && !self.beneath.contains(&true)
+    }
+
     pub(super) fn has_beneath(&self, kind: Kind) -> bool {
         self.beneath[kind.index()]
     }

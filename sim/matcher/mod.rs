@@ -14,7 +14,10 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    num::NonZeroU32,
+    sync::{Arc, OnceLock},
+};
 
 pub(crate) use catalog::Catalog;
 pub(crate) use graph::{Graph, Place};
@@ -68,7 +71,8 @@ pub struct Matcher {
     timeline: Option<Box<Timeline>>,
     conditions: Conditions,
     budget: Budget,
-    index: Index,
+    /// Small graphs need none.
+    index: Option<Box<Index>>,
     /// By grant.
     bookings: Vec<Option<Booking>>,
     vacant_bookings: Vec<u32>,
@@ -79,14 +83,40 @@ pub struct Matcher {
 /// An allocation or a reservation, to be handed back to the [`Matcher`] that made it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Grant {
-    booking: u32,
+    holding: Holding,
     start: Time,
+}
+
+/// A grant without its start, in four bytes: one more than the index of its booking.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Holding(NonZeroU32);
+
+impl Holding {
+    fn index(&self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+impl AsRef<Holding> for Holding {
+    fn as_ref(&self) -> &Holding {
+        self
+    }
+}
+
+impl AsRef<Holding> for Grant {
+    fn as_ref(&self) -> &Holding {
+        &self.holding
+    }
 }
 
 impl Grant {
     /// When the resources are the job's.
     pub fn start(&self) -> Time {
         self.start
+    }
+
+    pub(crate) fn into_holding(self) -> Holding {
+        self.holding
     }
 }
 
@@ -142,7 +172,11 @@ impl Matcher {
     /// # Panics
     /// May panic if another matcher made the grant.
     pub fn cancel(&mut self, grant: Grant) {
-        self.unbook(grant);
+        self.release(grant.holding);
+    }
+
+    pub(crate) fn release(&mut self, holding: Holding) {
+        self.unbook(holding);
     }
 
     /// The paths of the vertices that a grant holds, in preorder.
@@ -190,9 +224,9 @@ impl Matcher {
             }
             _ => None,
         };
-        let index = match fast_scoring.is_some() && policy.early_stop {
-            true => Index::by_weight(&graph, &ledger),
-            false => Index::default(),
+        let index = match policy.early_stop {
+            true => fast_scoring.and_then(|_| Index::by_weight(&graph)),
+            false => fast_scoring.and(Some(Index::default())),
         };
         Matcher {
             catalog,
@@ -204,7 +238,7 @@ impl Matcher {
             timeline: None,
             conditions: Conditions::default(),
             budget,
-            index,
+            index: index.map(Box::new),
             bookings: Vec::new(),
             vacant_bookings: Vec::new(),
             nodes: OnceLock::new(),
@@ -248,7 +282,7 @@ impl Matcher {
         let mut booking = self.find(request, Place::ROOT, Time::ZERO, duration, if_busy)?;
         booking.is_reservation = true;
         let grant = self.book(booking);
-        let booking = self.unbook(grant);
+        let booking = self.unbook(grant.holding);
         Some((booking.selection, booking.window))
     }
 
@@ -260,19 +294,25 @@ impl Matcher {
         duration: Delay,
         if_busy: IfBusy,
     ) -> Option<Booking> {
-        if let Some(scoring) = self
-            .fast_scoring
-            .filter(|_| !self.policy.early_stop && top == Place::ROOT)
+        if let Some((index, scoring)) = self.index.as_mut().zip(self.fast_scoring)
+            && !self.policy.early_stop
+            && top == Place::ROOT
         {
-            (self.index).prepare((&self.catalog, &self.graph, &self.ledger), scoring, request);
+            index.prepare((&self.catalog, &self.graph, &self.ledger), scoring, request);
         }
         let window = self.window(now, duration);
         let probe = Probe::new(self, request, When::Now(window));
-        let mut visits = Visits::default();
-        let found = search::search(probe, top, &mut visits);
+        let (mut visits, has_totals) = (Visits::default(), probe.has_totals(top));
+        let found = match has_totals || self.graph.has_twins() {
+            true => search::search(probe, top, &mut visits),
+            false => {
+                visits.seen = 1;
+                None
+            }
+        };
         let modelled = match &found {
             Some((selection, _)) => self.modelled_walk(selection, self.ledger.walk_size()),
-            None if probe.may_have(top, &probe.needs_beneath(top)) => self.ledger.walk_size(),
+            None if has_totals => self.ledger.walk_size(),
             None => 1,
         };
         self.effort = Effort { visits, modelled };
@@ -289,7 +329,7 @@ impl Matcher {
             selection,
             window,
             is_reservation: window.start > now,
-            draws,
+            draws: Booking::boxed(draws),
         })
     }
 
@@ -342,43 +382,54 @@ impl Matcher {
         });
         self.bookings[index as usize] = Some(booking);
         Grant {
-            booking: index,
+            holding: Holding(NonZeroU32::MIN.saturating_add(index)),
             start,
         }
     }
 
-    fn unbook(&mut self, grant: Grant) -> Booking {
-        let booking = self.bookings[grant.booking as usize].take();
+    fn unbook(&mut self, holding: Holding) -> Booking {
+        let booking = self.bookings[holding.index()].take();
         let booking = booking.expect("the grant is this matcher's");
-        self.vacant_bookings.push(grant.booking);
+        self.vacant_bookings.push(holding.index() as u32);
         self.apply(&booking, Change::Unbook);
         booking
     }
 
     fn apply(&mut self, booking: &Booking, change: Change) {
         let (catalog, graph) = (&*self.catalog, &self.graph);
-        self.ledger.apply(catalog, graph, booking, change);
-        if change == Change::Book && self.policy.early_stop {
-            self.ledger.reweigh(catalog, graph, &booking.selection);
-        }
+        let reweighs = change == Change::Book && self.policy.early_stop;
+        (self.ledger).apply(catalog, graph, booking, change, reweighs);
         if let Some(timeline) = &mut self.timeline {
             timeline.apply(catalog, graph, booking, change);
         }
-        self.budget.apply(booking, change);
-        self.index.refresh(graph, &self.ledger, &booking.selection);
+        if booking.draws.is_some() {
+            self.budget.apply(booking, change);
+        }
+        if let Some(index) = &mut self.index {
+            index.refresh(graph, &self.ledger, &booking.selection);
+        }
     }
 
-    fn booking(&self, grant: &Grant) -> &Booking {
-        let booking = self.bookings[grant.booking as usize].as_ref();
+    fn booking(&self, grant: &impl AsRef<Holding>) -> &Booking {
+        let booking = self.bookings[grant.as_ref().index()].as_ref();
         booking.expect("the grant is this matcher's")
     }
 
-    pub(crate) fn selection(&self, grant: &Grant) -> &Selection {
+    pub(crate) fn selection(&self, grant: &impl AsRef<Holding>) -> &Selection {
         &self.booking(grant).selection
     }
 
-    pub(crate) fn planned_window(&self, grant: &Grant) -> Window {
+    pub(crate) fn planned_window(&self, grant: &impl AsRef<Holding>) -> Window {
         self.booking(grant).window
+    }
+
+    /// The cores that a selection for the request keeps from all other jobs.
+    pub(crate) fn cores_taken(&self, request: &Request, selection: &Selection) -> u32 {
+        let is_exact = request.unit_leaves == self.catalog.core && !self.policy.whole_nodes;
+        match request.unit_leaves.filter(|_| is_exact) {
+            Some(_) => request.entries[0].count.min() as u32,
+            None => selection.cores(&self.catalog, &self.graph).count() as u32,
+        }
     }
 
     pub(crate) fn effort(&self) -> Effort {

@@ -24,6 +24,8 @@ pub(crate) struct Request {
     pub(super) demands: Vec<(usize, u64)>,
     /// Whether it is for a child instance's share, which a whole-node policy must not widen.
     pub(super) is_share: bool,
+    /// Set if it only asks for a fixed number of leaves of size 1, such as cores, to itself.
+    pub(super) unit_leaves: Option<Kind>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,7 +72,12 @@ impl Request {
             }
             demands.extend(supply.map(|supply| (supply, demand.per_node)));
         }
+        let unit_leaves = match &compiler.entries[..] {
+            [only] if only.exclusive && only.count.min() == only.count.largest() => only.kind,
+            _ => None,
+        };
         Ok(Request {
+            unit_leaves: unit_leaves.filter(|&kind| catalog.facts(kind).is_unit_leaf()),
             needs: compiler.needs_of(top.clone()),
             entries: compiler.entries,
             top,

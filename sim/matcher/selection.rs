@@ -47,7 +47,7 @@ impl Selection {
         choices: &mut [Choice],
     ) -> Option<Selection> {
         choices.sort_unstable_by_key(|choice| choice.place);
-        let mut selection = Selection(SmallVec::with_capacity(choices.len()));
+        let mut selection = Selection(SmallVec::with_capacity(choices.len() + 2));
         // Everything before this place has been dealt with.
         let mut done = Place::ROOT;
         for choice in choices.iter() {
@@ -81,9 +81,13 @@ impl Selection {
         selection
     }
 
+    #[inline]
     fn add_held(&mut self, graph: &Graph, place: Place) {
         // An ancestor that is not after the last pick holds that pick too, so it is there already.
         let last = self.0.last().map(|pick| pick.place());
+        if graph.parent(place) <= last {
+            return self.0.push(Pick::new(place, true));
+        }
         let first_new = self.0.len();
         self.0.push(Pick::new(place, true));
         for ancestor in graph
@@ -168,14 +172,21 @@ impl Selection {
     /// Visits children before their parent, as Fluxion prints them. The root's depth is 1.
     pub(crate) fn post_order(&self, graph: &Graph, mut visit: impl FnMut(Pick, usize)) {
         let mut open: SmallVec<[Pick; 8]> = SmallVec::new();
-        for next in self.0.iter().map(Some).chain([None]) {
-            while let Some(&top) = open.last()
-                && next.is_none_or(|next| graph.end(top.place()) <= next.place())
+        for &pick in self.picks() {
+            while let Some(&top) = open
+                .last()
+                .filter(|top| graph.end(top.place()) <= pick.place())
             {
                 visit(top, open.len());
                 open.pop();
             }
-            open.extend(next.copied());
+            match graph.branch(pick.place()) {
+                Some(_) => open.push(pick),
+                None => visit(pick, open.len() + 1),
+            }
+        }
+        while let Some(top) = open.pop() {
+            visit(top, open.len() + 1);
         }
     }
 }

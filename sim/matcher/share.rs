@@ -29,7 +29,7 @@ impl Matcher {
         let mut booking = found?;
         let graph = self.graph.share(&self.catalog, &booking.selection);
         let budget = self.budget.share(&self.catalog, &graph);
-        booking.draws = budget.sizes();
+        booking.draws = Booking::boxed(budget.sizes());
         let mut child = Matcher::over(Arc::clone(&self.catalog), graph, budget, policy, traversal);
         child.conditions = self.conditions.clone();
         Some((self.book(booking), child))
@@ -82,8 +82,13 @@ impl Matcher {
         form
     }
 
+    /// Saves memory and cache, if the two graphs differ only in their vertices.
+    pub(crate) fn share_layout_with(&mut self, other: &Matcher) {
+        self.graph.share_layout_with(&other.graph);
+    }
+
     pub(crate) fn suspend(&mut self, grant: Grant) -> Lease {
-        Lease(self.unbook(grant))
+        Lease(self.unbook(grant.holding))
     }
 
     /// Whether all of a suspended share is free from `now` on.
@@ -93,7 +98,7 @@ impl Matcher {
         let mut picks = booking.selection.picks().iter();
         picks.all(|pick| probe.is_vacant(pick.place(), pick.is_held()))
             && booking
-                .draws
+                .draws()
                 .iter()
                 .all(|&(pool, amount)| probe.room(pool) >= amount)
     }

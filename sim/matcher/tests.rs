@@ -38,6 +38,11 @@ fn random_entry(dice: &mut Dice, kind: &str, most: u64, with: Vec<Value>) -> Val
 }
 
 fn random_jobspec(dice: &mut Dice, machine: &Machine) -> Jobspec {
+    if dice.percent(20) {
+        let cores = json!([{"type": "core", "count": dice.between(1, 20), "exclusive": true}]);
+        let jobspec = json!({"resources": cores, "attributes": {"system": {"duration": 35}}});
+        return Jobspec::parse(&jobspec.to_string()).unwrap();
+    }
     let mut level = Vec::new();
     for (kind, chance, most) in [("core", 80, 3), ("memory", 30, 9), ("gpu", 25, 1)] {
         if dice.percent(chance) {
@@ -114,6 +119,8 @@ proptest! {
         let filters = if fast.policy.early_stop { filters } else { "none" };
         let mut slow = matcher(&machine, policy, Traversal::Exhaustive, filters);
         let jobspecs: Vec<Jobspec> = (0..5).map(|_| random_jobspec(dice, &machine)).collect();
+        // A matcher that never reserves takes shortcuts of its own.
+        let or_else = dice.pick(&[IfBusy::Fail, IfBusy::Reserve, IfBusy::Reserve]);
         let (mut fast_grants, mut slow_grants) = (Vec::new(), Vec::new());
         for _ in 0..40 {
             if dice.percent(8) {
@@ -126,7 +133,7 @@ proptest! {
                 fast.cancel(fast_grants.swap_remove(index));
                 slow.cancel(slow_grants.swap_remove(index));
             } else {
-                let (jobspec, if_busy) = (dice.pick(&jobspecs), dice.pick(&[IfBusy::Fail, IfBusy::Reserve]));
+                let (jobspec, if_busy) = (dice.pick(&jobspecs), dice.pick(&[IfBusy::Fail, or_else]));
                 prop_assert_eq!(fast.is_satisfiable(&jobspec), slow.is_satisfiable(&jobspec));
                 let (ours, theirs) = (fast.match_jobspec(&jobspec, if_busy)?, slow.match_jobspec(&jobspec, if_busy)?);
                 prop_assert_eq!(

@@ -59,14 +59,23 @@ impl MatchFormat {
 fn lines(matcher: &Matcher, selection: &Selection, endings: [&str; 2]) -> String {
     let (machine, graph) = (matcher.machine(), matcher.graph());
     let mut text = String::with_capacity(selection.picks().len() * 40);
+    // Rows of like vertices share all of their lines but the name.
+    let (mut like, mut indent, mut ending) = (None, String::new(), String::new());
     selection.post_order(graph, |pick, depth| {
         let vertex = graph.vertex(pick.place());
-        text.push_str("      ");
-        (0..depth).for_each(|_| text.push_str("---"));
+        let line = Some((machine.template_id(vertex), depth, pick.is_held()));
+        if std::mem::replace(&mut like, line) != line {
+            indent.clear();
+            indent.push_str("      ");
+            (0..depth).for_each(|_| indent.push_str("---"));
+            ending.clear();
+            ending.push('[');
+            ending.push_str(itoa::Buffer::new().format(machine.template(vertex).size));
+            ending.push_str(endings[usize::from(pick.is_held())]);
+        }
+        text.push_str(&indent);
         machine.push_name(vertex, &mut text);
-        text.push('[');
-        text.push_str(itoa::Buffer::new().format(machine.template(vertex).size));
-        text.push_str(endings[usize::from(pick.is_held())]);
+        text.push_str(&ending);
     });
     text
 }

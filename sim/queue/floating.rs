@@ -1,6 +1,5 @@
 //! The plan of textbook backfilling: how much is taken when, and not which resources.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::{
@@ -18,7 +17,7 @@ pub(super) struct FloatingPlan {
     kinds: Vec<Kind>,
     pub(super) planner: Planner,
     /// By request number: what it takes on the idle graph. Reservations count this.
-    footprints: FxHashMap<u32, Counts>,
+    footprints: Vec<Option<Counts>>,
 }
 
 impl FloatingPlan {
@@ -36,7 +35,7 @@ impl FloatingPlan {
         FloatingPlan {
             planner: Planner::new(&count(&kinds, matcher, graph.places())),
             kinds,
-            footprints: FxHashMap::default(),
+            footprints: Vec::new(),
         }
     }
 
@@ -44,20 +43,43 @@ impl FloatingPlan {
         count(&self.kinds, matcher, selection.occupied(matcher.graph()))
     }
 
+    #[inline]
     pub(super) fn footprint(
         &mut self,
         matcher: &Matcher,
         number: u32,
         request: &Request,
-    ) -> Counts {
-        let measure = || {
+    ) -> &Counts {
+        if self.footprints.len() <= number as usize {
+            self.footprints.resize(number as usize + 1, None);
+        }
+        self.footprints[number as usize].get_or_insert_with(|| {
             let selection = matcher.select_when_idle(request).0.unwrap_or_default();
             count(&self.kinds, matcher, selection.occupied(matcher.graph()))
-        };
-        self.footprints
-            .entry(number)
-            .or_insert_with(measure)
-            .clone()
+        })
+    }
+
+    pub(super) fn free_at(&self, now: Time) -> Counts {
+        (0..self.kinds.len())
+            .map(|kind| self.planner.available_at(now, kind))
+            .collect()
+    }
+
+    /// Whether a request's counts fit a window. Most that do not are over what is `free` at its start.
+    #[inline]
+    pub(super) fn admits(
+        &mut self,
+        matcher: &Matcher,
+        (number, request): (u32, &Request),
+        window: Window,
+        free: &[u64],
+    ) -> bool {
+        let counts = self.footprint(matcher, number, request);
+        if counts.iter().zip(free).any(|(count, free)| count > free) {
+            return false;
+        }
+        let counts = Counts::from_slice(counts);
+        self.planner.fits_window(window, &counts)
     }
 
     /// For a job that could not start now. If the counts alone would have let it, the resources
@@ -81,9 +103,10 @@ impl FloatingPlan {
 fn count(kinds: &[Kind], matcher: &Matcher, places: impl Iterator<Item = Place>) -> Counts {
     let graph = matcher.graph();
     let mut counts = Counts::from_elem(0, kinds.len());
+    let totals = &mut counts[..];
     for place in places {
         if let Some(index) = kinds.iter().position(|&kind| kind == graph.kind(place)) {
-            counts[index] += graph.size(matcher.catalog(), place);
+            totals[index] += graph.size(matcher.catalog(), place);
         }
     }
     counts

@@ -163,6 +163,10 @@ impl QueuePolicy {
         matches!(self.0, Kind::ConservativeCompress)
     }
 
+    pub(super) fn is_in_order(&self) -> bool {
+        matches!(self.0, Kind::Fcfs)
+    }
+
     pub(crate) fn backfills(&self) -> bool {
         !matches!(self.0, Kind::Fcfs | Kind::Custom(..))
     }

@@ -3,15 +3,17 @@
 
 use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
 
+use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
 use super::{
     Attempt, Discipline, Pass, QueuePolicy, WaitingJob,
     floating::{Counts, FloatingPlan},
+    free_if_emptied,
 };
 use crate::{
     input::{Limit, named_enum},
-    matcher::{Effort, Grant, IfBusy, Matcher, Place, Request},
+    matcher::{Effort, Grant, Holding, IfBusy, Matcher, Place, Request},
     time::{Delay, Time, Window},
 };
 
@@ -33,6 +35,8 @@ named_enum!(Reservations, "kind of reservations", { Pinned => "pinned", Floating
 pub(crate) struct QueueSettings {
     discipline: Arc<dyn Discipline>,
     keeps_reservations: bool,
+    /// Whether only the head of the queue is ever tried.
+    is_in_order: bool,
     depth: Limit,
     reservations: Reservations,
 }
@@ -49,6 +53,7 @@ impl QueueSettings {
         QueueSettings {
             discipline: policy.discipline(reservation_depth),
             keeps_reservations: policy.keeps_reservations(),
+            is_in_order: policy.is_in_order(),
             depth,
             reservations,
         }
@@ -59,7 +64,7 @@ impl QueueSettings {
 pub(crate) struct Waiting {
     priority: i64,
     /// Its place in the order of submission.
-    pub(crate) ordinal: u64,
+    pub(crate) ordinal: u32,
     pub(crate) key: JobKey,
     /// An index of the engine's requests.
     pub(crate) request: u32,
@@ -67,7 +72,7 @@ pub(crate) struct Waiting {
 }
 
 impl Waiting {
-    fn order(&self) -> (Reverse<i64>, u64) {
+    fn order(&self) -> (Reverse<i64>, u32) {
         (Reverse(self.priority), self.ordinal)
     }
 
@@ -108,7 +113,7 @@ pub(crate) struct Decision {
 }
 
 pub(crate) enum Outcome {
-    Allocated(Grant),
+    Allocated(Holding),
     Reserved,
     Busy,
 }
@@ -160,7 +165,17 @@ impl Scheduler {
         &self.waiting
     }
 
-    pub(crate) fn enqueue(&mut self, key: JobKey, ordinal: u64, request: u32, job: WaitingJob) {
+    pub(crate) fn has_pass_to_make(&self) -> bool {
+        (self.needs_pass || self.progress.is_some()) && !self.waiting.is_empty()
+    }
+
+    /// Fetches what the next pass will read first, and returns the job at the head.
+    pub(crate) fn prefetch_next(&self) -> Option<JobKey> {
+        prefetch_index(self.waiting.as_slices().0, 2);
+        self.waiting.front().map(|head| head.key)
+    }
+
+    pub(crate) fn enqueue(&mut self, key: JobKey, ordinal: u32, request: u32, job: WaitingJob) {
         let entry = Waiting {
             priority: self.settings.discipline.priority(&job),
             ordinal,
@@ -168,7 +183,11 @@ impl Scheduler {
             request,
             job,
         };
-        self.needs_pass = true;
+        let is_behind_head = self
+            .waiting
+            .front()
+            .is_some_and(|head| head.order() < entry.order());
+        self.needs_pass |= !(self.settings.is_in_order && is_behind_head);
         if self
             .waiting
             .back()
@@ -201,7 +220,7 @@ impl Scheduler {
     }
 
     /// The position of a job that was enqueued with these values.
-    pub(crate) fn position(&self, ordinal: u64, job: &WaitingJob) -> Option<usize> {
+    pub(crate) fn position(&self, ordinal: u32, job: &WaitingJob) -> Option<usize> {
         let order = (Reverse(self.settings.discipline.priority(job)), ordinal);
         let found = self
             .waiting
@@ -215,13 +234,13 @@ impl Scheduler {
         })
     }
 
-    pub(crate) fn release(&mut self, grant: Grant) {
+    pub(crate) fn release(&mut self, holding: Holding) {
         if let Some(plan) = &mut self.floating {
-            let counts = plan.counts_of(&self.matcher, self.matcher.selection(&grant));
+            let counts = plan.counts_of(&self.matcher, self.matcher.selection(&holding));
             plan.planner
-                .unbook(self.matcher.planned_window(&grant), &counts);
+                .unbook(self.matcher.planned_window(&holding), &counts);
         }
-        self.matcher.cancel(grant);
+        self.matcher.release(holding);
         self.resources_changed();
     }
 
@@ -261,42 +280,25 @@ impl Scheduler {
         &mut self,
         now: Time,
         requests: &[Request],
-        youngest: u64,
+        youngest: u32,
     ) -> Option<Decision> {
         loop {
             let mut progress = self.progress.take().or_else(|| self.begin_pass())?;
-            let Pass {
-                started, skipped, ..
-            } = progress.pass;
-            let Some(&(mut entry)) = self
-                .waiting
-                .get(skipped)
-                .filter(|entry| entry.ordinal <= youngest)
+            let Some((entry, if_busy)) = self.next_to_try(&mut progress, now, requests, youngest)
             else {
                 continue;
             };
-            if started + skipped >= self.settings.depth.0 as usize {
-                // Fluxion's rule (cases `*-q4`). Without a start, a repeat would change nothing.
-                self.needs_pass |= progress.last_was_placed && started > 0;
-                continue;
-            }
-            let if_busy = match self.attempt(&mut entry, &progress, now) {
-                Attempt::EndPass => continue,
-                Attempt::Skip => {
-                    progress.pass.skipped += 1;
-                    progress.last_was_placed = self.reservations.contains_key(&entry.key);
-                    self.progress = Some(progress);
-                    continue;
-                }
-                Attempt::Start => IfBusy::Fail,
-                Attempt::StartOrReserve => IfBusy::Reserve,
-            };
+            let skipped = progress.pass.skipped;
             let (outcome, effort) =
                 self.place(&entry, &requests[entry.request as usize], now, if_busy);
             progress.last_was_placed = !matches!(outcome, Outcome::Busy);
             match outcome {
                 Outcome::Allocated(_) => {
-                    self.waiting.remove(skipped);
+                    match skipped {
+                        0 => self.waiting.pop_front(),
+                        _ => self.waiting.remove(skipped),
+                    };
+                    free_if_emptied(&mut self.waiting);
                     progress.pass.started += 1;
                 }
                 Outcome::Reserved => {
@@ -315,6 +317,56 @@ impl Scheduler {
                 outcome,
                 effort,
             });
+        }
+    }
+
+    /// Moves past the jobs that need no call of the matcher. `None` ends the pass.
+    fn next_to_try(
+        &mut self,
+        progress: &mut Progress,
+        now: Time,
+        requests: &[Request],
+        youngest: u32,
+    ) -> Option<(Waiting, IfBusy)> {
+        // A kept reservation that is given up on the way can free more.
+        let is_steady = !self.settings.keeps_reservations;
+        let plan = self.floating.as_ref().filter(|_| is_steady);
+        let free_now = plan.map(|plan| plan.free_at(now));
+        loop {
+            let Pass {
+                started, skipped, ..
+            } = progress.pass;
+            let mut entry = *self
+                .waiting
+                .get(skipped)
+                .filter(|entry| entry.ordinal <= youngest)?;
+            if started + skipped >= self.settings.depth.0 as usize {
+                // Fluxion's rule (cases `*-q4`). Without a start, a repeat would change nothing.
+                self.needs_pass |= progress.last_was_placed && started > 0;
+                return None;
+            }
+            progress.last_was_placed = match self.attempt(&mut entry, progress, now) {
+                Attempt::EndPass => return None,
+                Attempt::Skip => self.reservations.contains_key(&entry.key),
+                Attempt::StartOrReserve => return Some((entry, IfBusy::Reserve)),
+                Attempt::Start => {
+                    let Some((plan, free_now)) = self.floating.as_mut().zip(free_now.as_ref())
+                    else {
+                        return Some((entry, IfBusy::Fail));
+                    };
+                    let request = (entry.request, &requests[entry.request as usize]);
+                    if plan.admits(
+                        &self.matcher,
+                        request,
+                        Window::new(now, entry.duration()),
+                        free_now,
+                    ) {
+                        return Some((entry, IfBusy::Fail));
+                    }
+                    false
+                }
+            };
+            progress.pass.skipped += 1;
         }
     }
 
@@ -376,7 +428,7 @@ impl Scheduler {
         let Some(plan) = &mut self.floating else {
             let outcome = match self.matcher.place(request, now, duration, if_busy) {
                 None => Outcome::Busy,
-                Some(grant) if grant.start() == now => Outcome::Allocated(grant),
+                Some(grant) if grant.start() == now => Outcome::Allocated(grant.into_holding()),
                 Some(grant) => {
                     self.reservations
                         .insert(entry.key, Reservation::new(Claim::Pinned(grant), now));
@@ -387,7 +439,7 @@ impl Scheduler {
         };
         let (window, counts) = (
             Window::new(now, duration),
-            plan.footprint(&self.matcher, entry.request, request),
+            Counts::from_slice(plan.footprint(&self.matcher, entry.request, request)),
         );
         let mut effort = Effort::default();
         if plan.planner.fits_window(window, &counts) {
@@ -396,7 +448,7 @@ impl Scheduler {
             if let Some(grant) = grant {
                 let taken = plan.counts_of(&self.matcher, self.matcher.selection(&grant));
                 plan.planner.book(window, &taken);
-                return (Outcome::Allocated(grant), effort);
+                return (Outcome::Allocated(grant.into_holding()), effort);
             } else if self.matcher.is_unused(Place::ROOT) {
                 // No job is in its way, so it waits for nodes that are down, and that has no date.
                 return (Outcome::Busy, effort);

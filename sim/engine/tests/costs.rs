@@ -224,3 +224,14 @@ fn each_thread_pays_for_its_start_once() {
     assert_eq!([1, 2].map(makespan), [11.0, 22.0]);
     assert_eq!(makespan(10), 30.0);
 }
+
+#[test]
+fn a_further_thread_starts_only_for_a_backlog() {
+    let makespan = |jobs| {
+        let scenario = instant_jobs("1", jobs)
+            .costing("ingest.cpu", "1")
+            .costing("ingest.threads", "4");
+        scenario.costing("ingest.jobs_per_thread", "6").makespan()
+    };
+    assert_eq!([6, 7, 12, 13].map(makespan), [6.0, 4.0, 6.0, 5.0]);
+}

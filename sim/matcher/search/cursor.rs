@@ -1,12 +1,12 @@
 //! Yields some of a vertex's children in the order that a policy wants, doing no more than is used.
 
-use std::{
-    collections::{BinaryHeap, btree_set},
-    iter::{Peekable, Rev},
-};
+use std::{cmp::Reverse, collections::BinaryHeap};
 
-use super::{index::Turn, probe::Probe};
-use crate::{machine::Kind, matcher::graph::Place};
+use super::{buckets::Members, index::Turn, probe::Probe};
+use crate::{
+    machine::Kind,
+    matcher::graph::{Place, Run},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Order {
@@ -19,8 +19,6 @@ pub(super) enum Order {
     Weight,
 }
 
-type Turns<'a> = Peekable<Rev<btree_set::Iter<'a, Turn>>>;
-
 pub(super) enum Cursor<'a> {
     /// One run, which is in order as it lies. `step` wraps around to go backwards.
     Row {
@@ -30,12 +28,16 @@ pub(super) enum Cursor<'a> {
     },
     Sorted(BinaryHeap<Turn>),
     /// A wide vertex's open and closed children, merged. They may be of any kind.
-    Queued(Turns<'a>, Option<Turns<'a>>),
+    Queued {
+        children: &'a [Place],
+        open: Members<'a>,
+        closed: Option<Members<'a>>,
+    },
 }
 
 impl<'a> Cursor<'a> {
     /// With `only_open`, closed children may be left out. `spare` lends a buffer.
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(
         probe: &Probe<'a>,
         parent: Place,
@@ -43,7 +45,7 @@ impl<'a> Cursor<'a> {
         (order, only_open): (Order, bool),
         spare: &mut Vec<Vec<Turn>>,
     ) -> Cursor<'a> {
-        let Probe { graph, ledger, .. } = *probe;
+        let graph = probe.graph;
         let runs = || graph.runs(parent).iter().filter(|run| is_wanted(run.kind));
         let mut wanted = runs();
         if let (Some(run), None) = (wanted.next(), wanted.next())
@@ -60,12 +62,29 @@ impl<'a> Cursor<'a> {
             return Cursor::Row { next, step, left };
         }
         if order == Order::Weight
-            && let Some(queue) = probe.matcher.index.queue(parent)
+            && let Some(queue) = probe
+                .matcher
+                .index
+                .as_ref()
+                .and_then(|index| index.queue(parent))
             && runs().all(|run| run.stride > 1)
         {
-            let closed = (!only_open).then(|| queue.closed.iter().rev().peekable());
-            return Cursor::Queued(queue.open.iter().rev().peekable(), closed);
+            return Cursor::Queued {
+                children: &queue.children,
+                open: queue.open.iter(),
+                closed: (!only_open).then(|| queue.closed.iter()),
+            };
         }
+        Cursor::sorted(probe, &mut runs(), (order, only_open), spare)
+    }
+
+    fn sorted(
+        probe: &Probe,
+        runs: &mut dyn Iterator<Item = &Run>,
+        (order, only_open): (Order, bool),
+        spare: &mut Vec<Vec<Turn>>,
+    ) -> Cursor<'a> {
+        let Probe { graph, ledger, .. } = *probe;
         let id = |child| i64::from(probe.catalog.machine.id(graph.vertex(child)));
         let turn = |child: Place| match order {
             Order::Walk => Turn::new(0, !child.0, child),
@@ -74,7 +93,7 @@ impl<'a> Cursor<'a> {
             Order::Weight => Turn::by_weight(graph, ledger, child),
         };
         let mut turns = spare.pop().unwrap_or_default();
-        for run in runs() {
+        for run in runs {
             let children = run
                 .places()
                 .filter(|&c| !(only_open && ledger.is_closed(graph, c)));
@@ -96,7 +115,7 @@ impl<'a> Cursor<'a> {
 impl Iterator for Cursor<'_> {
     type Item = Place;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Place> {
         match self {
             Cursor::Row { next, step, left } => {
@@ -104,14 +123,17 @@ impl Iterator for Cursor<'_> {
                 Some(Place(std::mem::replace(next, next.wrapping_add(*step))))
             }
             Cursor::Sorted(heap) => heap.pop().map(Turn::place),
-            Cursor::Queued(open, None) => open.next().map(|turn| turn.place()),
-            Cursor::Queued(open, Some(closed)) => {
-                let side = if open.peek() > closed.peek() {
-                    open
-                } else {
-                    closed
-                };
-                side.next().map(|turn| turn.place())
+            Cursor::Queued {
+                children,
+                open,
+                closed,
+            } => {
+                let peek =
+                    |mut side: Members| side.next().map(|(weight, rank)| (weight, Reverse(rank)));
+                let side = closed
+                    .as_mut()
+                    .filter(|closed| peek(**closed) > peek(*open));
+                side.unwrap_or(open).next().map(|(_, rank)| children[rank])
             }
         }
     }

@@ -28,7 +28,7 @@ pub(super) struct Scratch {
     /// By entry. An entry is gathered for one vertex at a time, so one list each is enough.
     offers: Vec<Offers>,
     links: Links,
-    spare_turns: Vec<Vec<Turn>>,
+    pub(super) spare_turns: Vec<Vec<Turn>>,
     pub(super) choices: Vec<Choice>,
 }
 
@@ -62,9 +62,15 @@ impl<'a> Walk<'a> {
     pub(super) fn search(&mut self, top: Place) -> bool {
         let request = self.probe.request;
         self.clear(&request.top);
-        match self.probe.matcher.index.ranking(request) {
+        let index = self.probe.matcher.index.as_ref();
+        match index.and_then(|index| index.ranking(request)) {
             Some((ranking, entry)) if top == Place::ROOT => self.go_down_ranking(ranking, entry),
-            _ => self.visit(top, &request.top, true, self.bias_above(top)),
+            _ => self.visit(
+                top,
+                &request.top,
+                true,
+                self.probe.bias_above(top, self.scoring),
+            ),
         }
         let mut chain = Chain::EMPTY;
         let is_filled = request
@@ -106,7 +112,10 @@ impl<'a> Walk<'a> {
                 let is_clear = graph
                     .ancestors(place)
                     .all(|a| self.probe.obstacle(a, None).is_none());
-                known = Some((parent, is_clear.then(|| self.bias_above(place))));
+                known = Some((
+                    parent,
+                    is_clear.then(|| self.probe.bias_above(place, self.scoring)),
+                ));
             }
             if let Some((_, Some(bias))) = known
                 && let Some(offer) = self.candidate(place, index, bias)
@@ -142,7 +151,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn candidate(&mut self, place: Place, index: usize, bias: i64) -> Option<Offer> {
         self.visits.seen += 1;
         let Probe { catalog, graph, .. } = self.probe;
@@ -152,9 +161,17 @@ impl<'a> Walk<'a> {
         }
         let mark = self.scratch.links.len();
         let mut chain = self.scratch.links.single(place, index);
-        if !entry.with.is_empty() && !self.satisfy(place, entry, bias, &mut chain) {
-            self.scratch.links.truncate(mark);
-            return None;
+        if !entry.with.is_empty() {
+            let when = self.probe.when;
+            if entry.exclusive {
+                self.probe.when = self.probe.when_alone();
+            }
+            let is_satisfied = self.satisfy(place, entry, bias, &mut chain);
+            self.probe.when = when;
+            if !is_satisfied {
+                self.scratch.links.truncate(mark);
+                return None;
+            }
         }
         self.visits.entered += 1;
         Some(Offer {
@@ -342,14 +359,6 @@ impl<'a> Walk<'a> {
         self.scratch.offers[level.clone()]
             .iter_mut()
             .for_each(Offers::clear);
-    }
-
-    fn bias_above(&self, place: Place) -> i64 {
-        let Probe { catalog, graph, .. } = self.probe;
-        let node = graph
-            .parent(place)
-            .and_then(|parent| graph.enclosing(parent, catalog.node));
-        node.map_or(0, |node| self.bias_below(node, 0))
     }
 
     fn bias_below(&self, place: Place, bias: i64) -> i64 {

@@ -1,10 +1,8 @@
 //! Orders that the fast traversal keeps up to date, so that it need not scan what is busy.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashMap;
 
-use super::bitset::BitSet;
+use super::{bitset::BitSet, buckets::Buckets};
 use crate::{
     machine::Kind,
     matcher::{
@@ -41,12 +39,14 @@ impl Turn {
 /// The children of one wide vertex that have children themselves.
 #[derive(Debug, Default)]
 pub(super) struct Queue {
-    pub(super) open: BTreeSet<Turn>,
-    pub(super) closed: BTreeSet<Turn>,
+    /// By descending serial. The buckets hold indices of these.
+    pub(super) children: Vec<Place>,
+    pub(super) open: Buckets,
+    pub(super) closed: Buckets,
 }
 
 impl Queue {
-    fn side(&mut self, closed: bool) -> &mut BTreeSet<Turn> {
+    fn side(&mut self, closed: bool) -> &mut Buckets {
         if closed {
             &mut self.closed
         } else {
@@ -59,6 +59,7 @@ impl Queue {
 #[derive(Clone, Copy, Debug)]
 struct Filing {
     queue: u32,
+    rank: u32,
     weight: u64,
     closed: bool,
 }
@@ -85,8 +86,8 @@ pub(in crate::matcher) struct Index {
 }
 
 impl Index {
-    /// For an early-stop policy.
-    pub(in crate::matcher) fn by_weight(graph: &Graph, ledger: &Ledger) -> Index {
+    /// For an early-stop policy on an untouched graph. `None` if no vertex is wide.
+    pub(in crate::matcher) fn by_weight(graph: &Graph) -> Option<Index> {
         let mut index = Index::default();
         let mut pending = vec![Place::ROOT];
         while let Some(parent) = pending.pop() {
@@ -97,25 +98,25 @@ impl Index {
             if children.len() as u32 <= WIDE {
                 continue;
             }
-            let queue = index.queues.len() as u32;
+            let mut queue = Queue {
+                children: children.to_vec(),
+                ..Queue::default()
+            };
+            (queue.children).sort_by_key(|&child| std::cmp::Reverse(graph.vertex(child)));
             index.filings.resize(graph.branch_count(), None);
-            for branch in children.iter().filter_map(|&child| graph.branch(child)) {
-                index.filings[branch] = Some(Filing {
-                    queue,
+            for (rank, &child) in queue.children.iter().enumerate() {
+                index.filings[graph.branch(child)?] = Some(Filing {
+                    queue: index.queues.len() as u32,
+                    rank: rank as u32,
                     weight: u64::MAX,
                     closed: false,
                 });
+                queue.open.insert(u64::MAX, rank, queue.children.len());
             }
-            index.queue_of.insert(parent, queue);
-            index.queues.push(Queue {
-                open: children
-                    .iter()
-                    .map(|&c| Turn::by_weight(graph, ledger, c))
-                    .collect(),
-                closed: BTreeSet::new(),
-            });
+            index.queue_of.insert(parent, index.queues.len() as u32);
+            index.queues.push(queue);
         }
-        index
+        (!index.queues.is_empty()).then_some(index)
     }
 
     pub(super) fn queue(&self, parent: Place) -> Option<&Queue> {
@@ -212,10 +213,10 @@ impl Index {
             };
             let (weight, closed) = (ledger.weight(graph, place), ledger.is_closed(graph, place));
             if (weight, closed) != (filing.weight, filing.closed) {
-                let turn = |weight| Turn::new(weight, graph.vertex(place).0, place);
                 let queue = &mut self.queues[filing.queue as usize];
-                queue.side(filing.closed).remove(&turn(filing.weight));
-                queue.side(closed).insert(turn(weight));
+                let (rank, ranks) = (filing.rank as usize, queue.children.len());
+                queue.side(filing.closed).remove(filing.weight, rank);
+                queue.side(closed).insert(weight, rank, ranks);
                 (filing.weight, filing.closed) = (weight, closed);
             }
         }

@@ -1,12 +1,14 @@
 //! Finds resources for a request at one time. A search changes nothing.
 
 mod bitset;
+mod buckets;
 mod cursor;
 mod exhaustive;
 mod explain;
 mod fast;
 mod index;
 mod offers;
+mod plain;
 mod probe;
 mod ration;
 
@@ -68,7 +70,7 @@ fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
         whole_nodes,
         ..
     } = probe;
-    if !graph.has_twins() && !probe.may_have(top, &probe.needs_beneath(top)) {
+    if !graph.has_twins() && !probe.has_totals(top) {
         visits.seen += 1;
         return None;
     }
@@ -81,6 +83,13 @@ fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
         return select(&mut choices?);
     };
     SCRATCH.with_borrow_mut(|scratch| {
+        if let Some(mut walk) =
+            plain::Walk::new(&probe, &mut scratch.choices, &mut scratch.spare_turns)
+        {
+            let is_found = walk.search(top, scoring);
+            *visits += walk.visits;
+            return is_found.then(|| select(&mut scratch.choices))?;
+        }
         let mut walk = fast::Walk::new(probe, scoring, scratch);
         let is_found = walk.search(top);
         *visits += walk.visits;

@@ -7,6 +7,7 @@ use crate::{
         Matcher,
         catalog::{Amounts, Catalog},
         graph::{Graph, Place},
+        policy::ById,
         request::{Entry, Request},
         state::{Budget, Ledger, PoolKey, Timeline},
     },
@@ -69,7 +70,7 @@ impl<'a> Probe<'a> {
     }
 
     /// What keeps the walk out of a vertex, be it a candidate for `entry` or only on the way.
-    #[inline]
+    #[inline(always)]
     pub(super) fn obstacle(&self, place: Place, entry: Option<&Entry>) -> Option<Obstacle> {
         let exclusive = entry.is_some_and(|entry| entry.exclusive);
         let taken_whole = self.whole_nodes && Some(self.graph.kind(place)) == self.catalog.node;
@@ -80,11 +81,7 @@ impl<'a> Probe<'a> {
         }
         if self.graph.has_twins() && (taken_whole || entry.is_some_and(|e| e.brings_subtree)) {
             // Another job can be beneath it without passing through it.
-            if !self
-                .graph
-                .subtree(place)
-                .all(|beneath| self.is_vacant(beneath, true))
-            {
+            if !self.is_subtree_vacant(place) {
                 return Some(Obstacle::Busy);
             }
         }
@@ -92,7 +89,7 @@ impl<'a> Probe<'a> {
     }
 
     /// Whether nobody holds the vertex or, if `alone`, even passes through it.
-    #[inline]
+    #[inline(always)]
     pub(in crate::matcher) fn is_vacant(&self, place: Place, alone: bool) -> bool {
         let place = self.graph.first_twin(place);
         match (self.when, self.timeline) {
@@ -114,6 +111,46 @@ impl<'a> Probe<'a> {
         }
     }
 
+    #[cold]
+    fn is_subtree_vacant(&self, top: Place) -> bool {
+        self.graph
+            .subtree(top)
+            .all(|place| self.is_vacant(place, true))
+    }
+
+    /// Whether what is held at present is all that can stand in the way.
+    pub(super) fn is_all_in_ledger(&self) -> bool {
+        self.is_present() && self.timeline.is_none() && !self.has_restrictions && !self.whole_nodes
+    }
+
+    /// The time to ask about beneath a vertex that nobody passes through, where no job can be.
+    pub(super) fn when_alone(&self) -> When {
+        if self.has_restrictions {
+            self.when
+        } else {
+            When::Idle
+        }
+    }
+
+    /// What the node above a place, if there is one, adds to its score.
+    pub(super) fn bias_above(&self, place: Place, scoring: ById) -> i64 {
+        let parent = self.graph.parent(place);
+        let node = parent.and_then(|parent| self.graph.enclosing(parent, self.catalog.node));
+        node.map_or(0, |node| {
+            scoring.bias(&self.catalog.machine, self.graph.vertex(node))
+        })
+    }
+
+    /// Whether the totals beneath the top of a search allow for the request.
+    #[inline]
+    pub(in crate::matcher) fn has_totals(&self, top: Place) -> bool {
+        match self.catalog.facts(self.graph.kind(top)).column {
+            None => self.may_have(top, &self.request.needs),
+            Some(_) => self.may_have(top, &self.needs_beneath(top)),
+        }
+    }
+
+    #[inline(never)]
     fn restriction(&self, place: Place) -> Option<Obstacle> {
         let (conditions, vertex) = (&self.matcher.conditions, self.graph.vertex(place));
         let heeds_status = self.when != When::Idle && !conditions.all_up();

@@ -112,7 +112,7 @@ impl Budget {
     }
 
     pub(in crate::matcher) fn apply(&mut self, booking: &Booking, change: Change) {
-        for (key, amount) in &booking.draws {
+        for (key, amount) in booking.draws() {
             let account = self
                 .accounts
                 .get_mut(key)

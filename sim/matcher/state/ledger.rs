@@ -1,8 +1,7 @@
 //! What is held at present. Without reservations, this is all that a search needs.
 
-use super::{Booking, Change, for_each_tally};
+use super::{Booking, Change, tally::for_each_tally};
 use crate::matcher::{
-    Selection,
     catalog::Catalog,
     graph::{Graph, Place},
 };
@@ -10,10 +9,10 @@ use crate::matcher::{
 #[derive(Debug)]
 pub(in crate::matcher) struct Ledger {
     /// By place.
-    held: Vec<bool>,
-    branches: Vec<BranchState>,
+    held: Box<[bool]>,
+    branches: Box<[BranchState]>,
     /// By branch, then column: the amount beneath that is not itself held.
-    free: Vec<u64>,
+    free: Box<[u64]>,
     columns: usize,
     /// The vertices that a pruned, exhaustive walk would visit now. Costs are charged by it.
     walk_size: u64,
@@ -40,9 +39,9 @@ impl Ledger {
             closed: false,
         };
         Ledger {
-            held: vec![false; graph.len()],
-            branches: vec![untouched; graph.branch_count()],
-            free: graph.all_totals().to_vec(),
+            held: vec![false; graph.len()].into(),
+            branches: vec![untouched; graph.branch_count()].into(),
+            free: graph.all_totals().into(),
             columns: catalog.columns.len(),
             walk_size: graph.len() as u64,
         }
@@ -78,58 +77,55 @@ impl Ledger {
         self.walk_size
     }
 
+    /// Fluxion sets weights when it selects, and leaves them stale when a job ends.
     pub(in crate::matcher) fn apply(
         &mut self,
         catalog: &Catalog,
         graph: &Graph,
         booking: &Booking,
         change: Change,
+        reweighs: bool,
     ) {
-        for_each_tally(catalog, graph, &booking.selection, &mut |pick, tally| {
-            let place = graph.first_twin(pick.place());
-            if pick.is_held() && !booking.is_reservation {
-                debug_assert_eq!(self.held[place.index()], change == Change::Unbook);
-                self.held[place.index()] = change == Change::Book;
-            }
-            let Some(branch) = graph.branch(place) else {
-                return;
-            };
-            let state = &mut self.branches[branch];
-            change.apply(&mut state.tracked_users, tally.holds_tracked.into());
-            if booking.is_reservation {
-                return;
-            }
-            change.apply(&mut state.users, 1);
-            let free = &mut self.free[branch * self.columns..][..self.columns];
-            for (free, held) in free.iter_mut().zip(tally.held) {
-                match change {
-                    Change::Book => *free -= held,
-                    Change::Unbook => *free += held,
+        for_each_tally(
+            catalog,
+            graph,
+            &booking.selection,
+            #[inline(always)]
+            |pick, branch, tally| {
+                let place = graph.first_twin(pick.place());
+                if pick.is_held() && !booking.is_reservation {
+                    debug_assert_eq!(self.held[place.index()], change == Change::Unbook);
+                    self.held[place.index()] = change == Change::Book;
                 }
-            }
-            let is_spent = |cores: usize| free[cores] == 0 && graph.totals(branch)[cores] > 0;
-            let closed = self.held[place.index()] || catalog.core_column.is_some_and(is_spent);
-            // Fluxion prunes nowhere above the nodes for a request that starts at a node.
-            if closed != state.closed && !catalog.facts(graph.kind(place)).holds_nodes {
-                let opens = if closed { Change::Unbook } else { Change::Book };
-                opens.apply(&mut self.walk_size, graph.child_count(branch).into());
-            }
-            state.closed = closed;
-        });
-    }
-
-    /// Fluxion sets weights when it selects, and leaves them stale when a job ends.
-    pub(in crate::matcher) fn reweigh(&mut self, catalog: &Catalog, graph: &Graph, of: &Selection) {
-        for place in of.places() {
-            if let Some(branch) = graph.branch(place)
-                && let Some(gauge) = catalog.facts(graph.kind(place)).gauge
-            {
-                let amount = self.free(branch)[gauge];
+                let Some(branch) = branch else {
+                    return;
+                };
                 let state = &mut self.branches[branch];
-                if amount > 0 || state.tracked_users > 0 {
-                    state.weight = amount;
+                change.apply(&mut state.tracked_users, tally.holds_tracked.into());
+                let free = &mut self.free[branch * self.columns..][..self.columns];
+                let facts = catalog.facts(graph.kind(place));
+                if !booking.is_reservation {
+                    change.apply(&mut state.users, 1);
+                    for (free, &held) in free.iter_mut().zip(&tally.held) {
+                        change.reversed().apply(free, held);
+                    }
+                    let is_spent =
+                        |cores: usize| free[cores] == 0 && graph.totals(branch)[cores] > 0;
+                    let closed =
+                        self.held[place.index()] || catalog.core_column.is_some_and(is_spent);
+                    // Fluxion prunes nowhere above the nodes for a request that starts at a node.
+                    if closed != state.closed && !facts.holds_nodes {
+                        let opens = if closed { Change::Unbook } else { Change::Book };
+                        opens.apply(&mut self.walk_size, graph.child_count(branch).into());
+                    }
+                    state.closed = closed;
                 }
-            }
-        }
+                if let Some(gauge) = facts.gauge.filter(|_| reweighs)
+                    && (free[gauge] > 0 || state.tracked_users > 0)
+                {
+                    state.weight = free[gauge];
+                }
+            },
+        );
     }
 }

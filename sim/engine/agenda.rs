@@ -1,0 +1,219 @@
+//! Hands out what is to happen in order of time, and then of insertion.
+
+use std::{
+    cmp::Reverse,
+    collections::VecDeque,
+    hash::{Hash, Hasher},
+};
+
+use priority_queue::PriorityQueue;
+use rustc_hash::FxBuildHasher;
+
+use crate::time::Time;
+
+/// Tests use few lanes, so that they run out.
+const LANE_BITS: u32 = if cfg!(test) { 2 } else { 5 };
+const LANES: usize = 1 << LANE_BITS;
+/// How many lanes a delay may choose from.
+const PROBES: usize = 3;
+/// One more lane takes events of any delay that happen to come in order.
+const MIXED: usize = LANES;
+
+/// The time in the upper half, and the insertion number in the lower.
+type Order = u128;
+
+/// Its insertion number makes it unique in the priority queue.
+struct Numbered<T>(u64, T);
+
+impl<T> Hash for Numbered<T> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.hash(hasher);
+    }
+}
+
+impl<T> PartialEq for Numbered<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for Numbered<T> {}
+
+struct Lane<T> {
+    delay: u64,
+    events: VecDeque<(Order, T)>,
+}
+
+/// Events with the same delay arrive already sorted, and most runs have only a few delays. Each of
+/// those gets a lane, which costs nothing to join. All other events go to the priority queue.
+pub(super) struct Agenda<T> {
+    lanes: [Lane<T>; LANES + 1],
+    /// The first event of each lane that has one, with the earliest last.
+    fronts: Vec<(Order, usize)>,
+    unsorted: PriorityQueue<Numbered<T>, Reverse<Order>, FxBuildHasher>,
+    /// `Order::MAX` if there is none.
+    first_unsorted: Order,
+    /// The time of the last event handed out, and its lane.
+    now: u64,
+    last_lane: usize,
+    pushed: u64,
+    popped: u64,
+}
+
+impl<T> Default for Agenda<T> {
+    fn default() -> Agenda<T> {
+        Agenda {
+            lanes: std::array::from_fn(|_| Lane {
+                delay: 0,
+                events: VecDeque::new(),
+            }),
+            fronts: Vec::new(),
+            unsorted: PriorityQueue::with_default_hasher(),
+            first_unsorted: Order::MAX,
+            now: 0,
+            last_lane: 0,
+            pushed: 0,
+            popped: 0,
+        }
+    }
+}
+
+impl<T> Agenda<T> {
+    #[inline]
+    pub(super) fn push(&mut self, time: Time, event: T) {
+        let order = Order::from(time.as_nanos()) << 64 | Order::from(self.pushed);
+        self.pushed += 1;
+        let delay = time.as_nanos().wrapping_sub(self.now);
+        let home = (delay.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LANE_BITS)) as usize;
+        let lane = &mut self.lanes[home];
+        match lane.events.back() {
+            Some(&(last, _)) if lane.delay == delay && last < order => {
+                lane.events.push_back((order, event))
+            }
+            _ => self.push_elsewhere(home, delay, order, event),
+        }
+    }
+
+    #[inline(never)]
+    fn push_elsewhere(&mut self, home: usize, delay: u64, order: Order, event: T) {
+        let choices = || (home..home + PROBES).map(|lane| lane % LANES);
+        let follows = |&lane: &usize| {
+            self.lanes[lane]
+                .events
+                .back()
+                .is_none_or(|last| last.0 < order)
+        };
+        let lane = (choices().find(|&lane| self.lanes[lane].delay == delay))
+            .or_else(|| choices().find(|&lane| self.lanes[lane].events.is_empty()))
+            .or(Some(MIXED))
+            .filter(follows);
+        let Some(lane) = lane else {
+            self.unsorted
+                .push(Numbered(order as u64, event), Reverse(order));
+            self.first_unsorted = self.first_unsorted.min(order);
+            return;
+        };
+        if self.lanes[lane].events.is_empty() {
+            self.lanes[lane].delay = delay;
+            self.fronts.push((order, lane));
+            self.sink_last_front();
+        }
+        self.lanes[lane].events.push_back((order, event));
+    }
+
+    #[inline]
+    fn sink_last_front(&mut self) {
+        let fronts = &mut self.fronts[..];
+        let (mut at, front) = (fronts.len() - 1, fronts[fronts.len() - 1]);
+        while at > 0 && fronts[at - 1].0 < front.0 {
+            fronts[at] = fronts[at - 1];
+            at -= 1;
+        }
+        fronts[at] = front;
+    }
+
+    #[inline]
+    pub(super) fn next_time(&self) -> Option<Time> {
+        let first = self
+            .fronts
+            .last()
+            .map_or(Order::MAX, |front| front.0)
+            .min(self.first_unsorted);
+        (first < Order::MAX).then(|| Time::from_nanos((first >> 64) as u64))
+    }
+
+    #[inline]
+    pub(super) fn pop(&mut self) -> Option<T> {
+        let (order, event) = match self.fronts.last_mut() {
+            Some(front) if front.0 < self.first_unsorted => {
+                self.last_lane = front.1;
+                let events = &mut self.lanes[front.1].events;
+                let first = events.pop_front()?;
+                match events.front() {
+                    Some(&(next, _)) => {
+                        front.0 = next;
+                        self.sink_last_front();
+                    }
+                    None => drop(self.fronts.pop()),
+                }
+                first
+            }
+            _ => self.pop_unsorted()?,
+        };
+        self.popped += 1;
+        self.now = (order >> 64) as u64;
+        Some(event)
+    }
+
+    #[inline(never)]
+    fn pop_unsorted(&mut self) -> Option<(Order, T)> {
+        let (Numbered(_, event), Reverse(order)) = self.unsorted.pop()?;
+        self.first_unsorted = self.unsorted.peek().map_or(Order::MAX, |(_, next)| next.0);
+        Some((order, event))
+    }
+
+    /// An event that will come soon, and no sooner than `steps` from now.
+    pub(super) fn glimpse(&self, steps: usize) -> Option<&T> {
+        self.lanes[self.last_lane]
+            .events
+            .get(steps)
+            .map(|(_, event)| event)
+    }
+
+    pub(super) fn len(&self) -> u64 {
+        self.pushed - self.popped
+    }
+
+    pub(super) fn handled(&self) -> u64 {
+        self.popped
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(200))]
+
+        #[test]
+        fn agrees_with_a_stable_sort(steps in prop::collection::vec((0..12_u64, 0..5_u32), 0..300)) {
+            let (mut agenda, mut twin, mut now) = (Agenda::default(), Vec::new(), 0);
+            for (number, (delay, kind)) in steps.into_iter().enumerate() {
+                if kind < 2 {
+                    twin.sort_by_key(|&(time, _)| time);
+                    let expected: Option<(Time, usize)> = (!twin.is_empty()).then(|| twin.remove(0));
+                    prop_assert_eq!(agenda.next_time().zip(agenda.pop()), expected);
+                    now = expected.map_or(now, |(time, _)| time.as_nanos());
+                } else {
+                    // Some are in the past.
+                    let time = Time::from_nanos((now + delay).saturating_sub(2));
+                    agenda.push(time, number);
+                    twin.push((time, number));
+                }
+            }
+        }
+    }
+}

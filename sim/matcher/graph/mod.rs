@@ -1,0 +1,206 @@
+//! The part of the dominant subsystem that one matcher schedules, laid out in preorder.
+//!
+//! A vertex with two parents gets a place under each, so the layout is always a tree and a subtree
+//! is always a range. Such twins share their state through the first of them.
+
+mod build;
+
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
+
+use super::catalog::Catalog;
+use crate::machine::{Kind, VertexId};
+
+/// A position in a graph's preorder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Place(pub(super) u32);
+
+impl Place {
+    pub(crate) const ROOT: Place = Place(0);
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Site {
+    parent: u32,
+    /// The first place after the subtree.
+    end: u32,
+    /// An index of `branches`, or `NONE` for a leaf.
+    branch: u32,
+    kind: Kind,
+    /// Some of the vertex's subtree belongs to another instance, so no job here can have it all.
+    partial: bool,
+}
+
+/// What only a vertex with children has.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Branch {
+    runs: Range<u32>,
+    children: u32,
+}
+
+/// Consecutive children that are alike, with rising ids and serials: a row that needs no sorting.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Run {
+    pub(super) kind: Kind,
+    pub(super) first: Place,
+    pub(super) count: u32,
+    /// The size of each one's subtree: 1 for leaves.
+    pub(super) stride: u32,
+}
+
+impl Run {
+    pub(super) fn places(self) -> impl DoubleEndedIterator<Item = Place> {
+        (0..self.count).map(move |index| Place(self.first.0 + index * self.stride))
+    }
+}
+
+/// All of a graph but which vertices it has, so that like instances can share it.
+#[derive(Debug, Default, PartialEq)]
+struct Layout {
+    sites: Vec<Site>,
+    branches: Vec<Branch>,
+    runs: Vec<Run>,
+    /// By branch, then column: the amount strictly beneath.
+    totals: Vec<u64>,
+    columns: usize,
+    /// By place: the first place of the same vertex. Empty if no vertex has two parents.
+    first_twins: Vec<Place>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Graph {
+    layout: Arc<Layout>,
+    /// By place.
+    vertices: Box<[VertexId]>,
+    by_vertex: OnceLock<Box<[(VertexId, Place)]>>,
+}
+
+impl Graph {
+    pub(super) fn share_layout_with(&mut self, other: &Graph) {
+        if self.layout == other.layout {
+            self.layout = Arc::clone(&other.layout);
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.layout.sites.len()
+    }
+
+    pub(crate) fn places(&self) -> impl DoubleEndedIterator<Item = Place> + use<> {
+        (0..self.layout.sites.len() as u32).map(Place)
+    }
+
+    pub(crate) fn vertex(&self, place: Place) -> VertexId {
+        self.vertices[place.index()]
+    }
+
+    pub(crate) fn kind(&self, place: Place) -> Kind {
+        self.layout.sites[place.index()].kind
+    }
+
+    #[inline(always)]
+    pub(crate) fn size(&self, catalog: &Catalog, place: Place) -> u64 {
+        let facts = catalog.facts(self.kind(place));
+        match facts.smallest_size == facts.largest_size {
+            true => facts.largest_size,
+            false => catalog.machine.template(self.vertex(place)).size,
+        }
+    }
+
+    pub(crate) fn parent(&self, place: Place) -> Option<Place> {
+        Some(Place(self.layout.sites[place.index()].parent)).filter(|parent| parent.0 != NONE)
+    }
+
+    /// Nearest first.
+    pub(crate) fn ancestors(&self, place: Place) -> impl Iterator<Item = Place> + '_ {
+        std::iter::successors(self.parent(place), |&above| self.parent(above))
+    }
+
+    /// The first place after the subtree.
+    pub(crate) fn end(&self, place: Place) -> Place {
+        Place(self.layout.sites[place.index()].end)
+    }
+
+    /// A place and everything beneath it.
+    pub(crate) fn subtree(&self, place: Place) -> impl Iterator<Item = Place> + use<> {
+        (place.0..self.end(place).0).map(Place)
+    }
+
+    pub(crate) fn children(&self, place: Place) -> impl Iterator<Item = Place> + '_ {
+        let inside = move |child: Place| Some(child).filter(|&child| child < self.end(place));
+        std::iter::successors(inside(Place(place.0 + 1)), move |&c| inside(self.end(c)))
+    }
+
+    pub(crate) fn is_partial(&self, place: Place) -> bool {
+        self.layout.sites[place.index()].partial
+    }
+
+    /// An index for state that only vertices with children have. Twins share it.
+    pub(super) fn branch(&self, place: Place) -> Option<usize> {
+        let branch = self.layout.sites[place.index()].branch;
+        (branch != NONE).then_some(branch as usize)
+    }
+
+    pub(super) fn branch_count(&self) -> usize {
+        self.layout.branches.len()
+    }
+
+    pub(super) fn child_count(&self, branch: usize) -> u32 {
+        self.layout.branches[branch].children
+    }
+
+    /// Only for graphs without twins.
+    pub(super) fn runs(&self, place: Place) -> &[Run] {
+        let range = self
+            .branch(place)
+            .map_or(0..0, |b| self.layout.branches[b].runs.clone());
+        &self.layout.runs[range.start as usize..range.end as usize]
+    }
+
+    /// By branch, then column.
+    pub(super) fn all_totals(&self) -> &[u64] {
+        &self.layout.totals
+    }
+
+    pub(super) fn totals(&self, branch: usize) -> &[u64] {
+        &self.layout.totals[branch * self.layout.columns..][..self.layout.columns]
+    }
+
+    pub(super) fn has_twins(&self) -> bool {
+        !self.layout.first_twins.is_empty()
+    }
+
+    pub(crate) fn first_twin(&self, place: Place) -> Place {
+        *self.layout.first_twins.get(place.index()).unwrap_or(&place)
+    }
+
+    /// The first place of a vertex, if the graph has it.
+    pub(crate) fn place_of(&self, vertex: VertexId) -> Option<Place> {
+        let index = self.by_vertex.get_or_init(|| {
+            let mut index: Vec<_> = self.places().map(|p| (self.vertex(p), p)).collect();
+            index.sort_unstable();
+            index.into()
+        });
+        let found = index.get(index.partition_point(|&(other, _)| other < vertex))?;
+        (found.0 == vertex).then_some(found.1)
+    }
+
+    /// The nearest place of a kind at or above `place`.
+    pub(crate) fn enclosing(&self, place: Place, kind: Option<Kind>) -> Option<Place> {
+        let mut upwards = std::iter::once(place).chain(self.ancestors(place));
+        upwards.find(|&above| Some(self.kind(above)) == kind)
+    }
+
+    /// Each vertex of a kind, once, in preorder.
+    pub(crate) fn of_kind(&self, kind: Option<Kind>) -> impl Iterator<Item = Place> + '_ {
+        (self.places()).filter(move |&p| Some(self.kind(p)) == kind && self.first_twin(p) == p)
+    }
+}
