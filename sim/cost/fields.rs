@@ -29,9 +29,8 @@ const TIME_KEYS: [&str; 12] = [
 impl CostProfile {
     /// The same profile with one field replaced.
     pub(crate) fn tuned(&self, field: &str, value: &str) -> Result<CostProfile, InputError> {
-        let typed = (value.parse().map(Value::Integer).ok())
-            .or(value.parse().map(Value::Float).ok())
-            .or(value.parse().map(Value::Boolean).ok());
+        let typed =
+            (value.parse().map(Value::Integer).ok()).or(value.parse().map(Value::Float).ok());
         let mut document = Value::Table((*self.document).clone());
         let mut slot = &mut document;
         for part in field.split('.') {

@@ -115,6 +115,7 @@ pub(crate) enum Cost {
 }
 
 impl Cost {
+    #[inline(always)]
     pub(crate) fn draw(&self, random: &mut Pcg64Mcg) -> Delay {
         match self {
             Cost::Fixed(delay) => *delay,
@@ -180,12 +181,14 @@ pub(crate) struct Stage {
 
 impl Stage {
     /// All `running` threads are busy.
+    #[inline(always)]
     pub(crate) fn may_start_thread(&self, running: u32, waiting: usize) -> bool {
         let (jobs, running) = (u64::from(running) + waiting as u64, u64::from(running));
         running < self.threads.map_or(1, |limit| limit.0.into())
             && (self.jobs_per_thread <= 1 || jobs > running * u64::from(self.jobs_per_thread))
     }
 
+    #[inline(always)]
     pub(crate) fn cpu(&self, jobs_held: u64, random: &mut Pcg64Mcg) -> Delay {
         self.cpu.draw(random)
             + self
@@ -210,6 +213,7 @@ impl Matching {
         self.measured_scale.0 > 0.0
     }
 
+    #[inline(always)]
     pub(crate) fn cpu(&self, vertices: u64, wall: Delay, random: &mut Pcg64Mcg) -> Delay {
         let measured = if self.is_measured() {
             wall.scaled(self.measured_scale.0)
@@ -271,8 +275,6 @@ pub(crate) struct Cores {
     pub(crate) reserved: u64,
     /// How busy a job keeps its cores: 0 for sleeping, and 1 for computing.
     pub(crate) job_load: Factor,
-    /// Whether run times stretch as if jobs were spread evenly over the instance's nodes.
-    pub(crate) spread: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

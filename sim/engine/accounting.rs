@@ -111,6 +111,7 @@ impl Accountant {
     }
 
     /// Ends an instance's spell, and gives the next one to be changed.
+    #[inline]
     fn turn(&mut self, id: InstanceId) -> &mut Spell {
         let book = &mut self.books[id.0 as usize];
         if book.spell.since.time < self.now.time {
@@ -139,6 +140,9 @@ impl Accountant {
         self.jobs_holding_cores += 1;
         while let Some((id, spell, end)) = self.unconfirmed.pop() {
             spell.count(end, &mut self.books[id.0 as usize].time);
+            if self.unconfirmed.is_empty() {
+                self.unconfirmed.shrink_to(self.books.len().min(1024));
+            }
         }
         self.turn(id).free -= i64::from(cores);
         self.books[id.0 as usize]

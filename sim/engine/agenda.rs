@@ -79,7 +79,7 @@ impl<T> Default for Agenda<T> {
 }
 
 impl<T> Agenda<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, time: Time, event: T) {
         let order = Order::from(time.as_nanos()) << 64 | Order::from(self.pushed);
         self.pushed += 1;
@@ -142,7 +142,7 @@ impl<T> Agenda<T> {
         (first < Order::MAX).then(|| Time::from_nanos((first >> 64) as u64))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<T> {
         let (order, event) = match self.fronts.last_mut() {
             Some(front) if front.0 < self.first_unsorted => {

@@ -77,6 +77,8 @@ pub(super) struct Instance {
     /// Jobs that arrived before it was up.
     pub(super) inbox: VecDeque<JobKey>,
     pub(super) stations: [Station; Stage::COUNT],
+    /// What follows its own start or shutdown. Other stages draw their delay when it is due.
+    pub(super) own_delay: Delay,
     /// Service threads at work on its own cores.
     pub(super) threads_at_work: u32,
     pub(super) links: Option<Box<Links>>,

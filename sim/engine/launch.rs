@@ -47,7 +47,8 @@ impl Launcher {
     pub(super) fn new(simulation: &Simulation, instances: &Instances) -> Launcher {
         Launcher {
             last_starts: FxHashMap::default(),
-            occupancy: (simulation.runtime_on_full_node).map(|_| Occupancy::new(instances)),
+            occupancy: (simulation.runtime_on_full_node)
+                .map(|_| Occupancy::new(instances.root().matcher())),
             servers: BinaryHeap::new(),
             service_stream: random_stream(simulation.seed, "shared service", 0),
         }
@@ -96,8 +97,7 @@ impl Engine<'_> {
         let selection = matcher.selection(&holding);
         let cores = matcher.cores_taken(&self.requests.compiled[job.request as usize], selection);
         if let Some(occupancy) = &mut self.launcher.occupancy {
-            let at = (job.instance, &self.instances[job.instance]);
-            occupancy.move_in(self.now, key, at, &holding);
+            occupancy.move_in(self.now, key, footprint(matcher, selection));
         }
         let demands = &self.requests.facts(job.request).demands;
         if !demands.is_empty() {

@@ -60,6 +60,7 @@ impl Links {
 }
 
 impl Engine<'_> {
+    #[inline(always)]
     pub(super) fn carry_down(&mut self, child: InstanceId, key: JobKey) {
         match &mut self.instances[child].links {
             Some(links) => {

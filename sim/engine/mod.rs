@@ -92,6 +92,8 @@ struct Engine<'a> {
     /// For costs, by stage.
     cost_streams: [Pcg64Mcg; Stage::COUNT],
     routing_stream: Pcg64Mcg,
+    /// Whether any parent routes by its children's loads. If none does, none is told of them.
+    tracks_loads: bool,
 }
 
 impl Simulation {
@@ -126,6 +128,11 @@ impl Simulation {
                 random_stream(self.seed, "cost", stage as u64)
             }),
             routing_stream: random_stream(self.seed, "routing", 0),
+            tracks_loads: (instances
+                .0
+                .iter()
+                .filter_map(|instance| instance.router.as_ref()))
+            .any(|router| !router.by_load.is_empty()),
             instances,
         };
         engine.run()?;
@@ -206,11 +213,13 @@ impl Engine<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn after(&mut self, delay: Delay, event: Event) {
         self.events.push(self.now + delay, event);
     }
 
     /// Has an instance reviewed once everything at this instant has reached it.
+    #[inline(always)]
     fn touch(&mut self, id: InstanceId) {
         if !std::mem::replace(&mut self.instances[id].awaits_review, true) {
             self.to_review.push(id);

@@ -3,10 +3,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::instance::{Instance, InstanceId, Instances};
 use crate::{
     machine::VertexId,
-    matcher::{Holding, Matcher, Selection},
+    matcher::{Matcher, Selection},
     queue::JobKey,
     time::Time,
 };
@@ -29,14 +28,6 @@ pub(super) fn footprint(matcher: &Matcher, selection: &Selection) -> Footprint {
     counts
 }
 
-/// Cores whose jobs slow each other down.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Neighbourhood {
-    Node(VertexId),
-    /// Its scheduler is taken to spread jobs evenly over its nodes.
-    Instance(InstanceId),
-}
-
 #[derive(Clone, Copy, Default)]
 struct Gauge {
     cores: u64,
@@ -52,66 +43,43 @@ impl Gauge {
     }
 }
 
-/// The neighbourhoods of one job, and what they had totalled when its run began.
+/// The nodes of one job, and what they had totalled when its run began.
 struct Stay {
-    places: SmallVec<[(Neighbourhood, u64); 1]>,
+    nodes: Footprint,
     since: Time,
     total: u128,
 }
 
 pub(super) struct Occupancy {
-    gauges: FxHashMap<Neighbourhood, Gauge>,
+    gauges: FxHashMap<VertexId, Gauge>,
     stays: FxHashMap<JobKey, Stay>,
 }
 
-fn spreads(instance: &Instance) -> bool {
-    instance.role.costs.cores.spread && instance.nodes > 1
-}
-
 impl Occupancy {
-    pub(super) fn new(instances: &Instances) -> Occupancy {
-        let root = instances.root().matcher();
+    pub(super) fn new(root: &Matcher) -> Occupancy {
         let everything = Selection::holding(root.graph(), root.nodes().iter().copied());
-        let nodes = footprint(root, &everything).into_iter();
-        let nodes = nodes.map(|(node, cores)| (Neighbourhood::Node(node), cores));
-        let spreading = instances.ids().filter(|&id| spreads(&instances[id]));
-        let shares = spreading.map(|id| (Neighbourhood::Instance(id), instances[id].cores.into()));
-        let idle = |(place, cores)| {
+        let idle = |(node, cores)| {
             let gauge = Gauge {
                 cores,
                 ..Gauge::default()
             };
-            (place, gauge)
+            (node, gauge)
         };
         Occupancy {
-            gauges: nodes.chain(shares).map(idle).collect(),
+            gauges: footprint(root, &everything).into_iter().map(idle).collect(),
             stays: FxHashMap::default(),
         }
     }
 
-    pub(super) fn move_in(
-        &mut self,
-        now: Time,
-        key: JobKey,
-        (id, instance): (InstanceId, &Instance),
-        holding: &Holding,
-    ) {
-        let matcher = instance.matcher();
-        let nodes = footprint(matcher, matcher.selection(holding)).into_iter();
-        let places: SmallVec<_> = match spreads(instance) {
-            true => [(Neighbourhood::Instance(id), nodes.map(|on| on.1).sum())].into(),
-            false => nodes
-                .map(|(node, cores)| (Neighbourhood::Node(node), cores))
-                .collect(),
-        };
-        for &(place, cores) in &places {
-            self.gauge(place, now).busy += cores;
+    pub(super) fn move_in(&mut self, now: Time, key: JobKey, nodes: Footprint) {
+        for &(node, cores) in &nodes {
+            self.gauge(node, now).busy += cores;
         }
         let (since, total) = (now, 0);
         self.stays.insert(
             key,
             Stay {
-                places,
+                nodes,
                 since,
                 total,
             },
@@ -119,22 +87,22 @@ impl Occupancy {
     }
 
     pub(super) fn move_out(&mut self, now: Time, key: JobKey) {
-        for (place, cores) in self
+        for (node, cores) in self
             .stays
             .remove(&key)
             .into_iter()
-            .flat_map(|stay| stay.places)
+            .flat_map(|stay| stay.nodes)
         {
-            self.gauge(place, now).busy -= cores;
+            self.gauge(node, now).busy -= cores;
         }
     }
 
     pub(super) fn begin_run(&mut self, now: Time, key: JobKey) {
         if let Some(stay) = self.stays.get_mut(&key) {
             let totals = stay
-                .places
+                .nodes
                 .iter()
-                .map(|(place, _)| self.gauges[place].total_at(now));
+                .map(|(node, _)| self.gauges[node].total_at(now));
             (stay.since, stay.total) = (now, totals.sum());
         }
     }
@@ -143,8 +111,8 @@ impl Occupancy {
     /// It is 1 for a job that fills its nodes by itself.
     pub(super) fn fullness(&self, now: Time, key: JobKey) -> f64 {
         let stay = &self.stays[&key];
-        let gauges = || stay.places.iter().map(|(place, _)| &self.gauges[place]);
-        let own: u64 = stay.places.iter().map(|&(_, cores)| cores).sum();
+        let gauges = || stay.nodes.iter().map(|(node, _)| &self.gauges[node]);
+        let own: u64 = stay.nodes.iter().map(|&(_, cores)| cores).sum();
         let room = gauges().map(|gauge| gauge.cores).sum::<u64>() - own;
         let busy = match (now - stay.since).as_nanos() {
             0 => gauges().map(|gauge| gauge.busy).sum::<u64>() as f64,
@@ -160,8 +128,8 @@ impl Occupancy {
         }
     }
 
-    fn gauge(&mut self, place: Neighbourhood, now: Time) -> &mut Gauge {
-        let gauge = self.gauges.entry(place).or_default();
+    fn gauge(&mut self, node: VertexId, now: Time) -> &mut Gauge {
+        let gauge = self.gauges.entry(node).or_default();
         (gauge.total, gauge.updated) = (gauge.total_at(now), now);
         gauge
     }

@@ -84,7 +84,7 @@ impl Requests {
     }
 
     /// Whether the request matches an instance's whole share, idle and with everything up.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fits(&mut self, number: u32, instances: &Instances, id: InstanceId) -> bool {
         match self.fits_form[number as usize].get(instances[id].form as usize) {
             Some(&Some(fits)) => fits,
@@ -92,6 +92,7 @@ impl Requests {
         }
     }
 
+    #[cold]
     fn find_whether_fits(&mut self, number: u32, instances: &Instances, id: InstanceId) -> bool {
         let (request, form) = (&self.compiled[number as usize], instances[id].form as usize);
         let known = if request.depends_on_identity() || id == InstanceId::ROOT {

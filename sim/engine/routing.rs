@@ -155,6 +155,7 @@ impl Engine<'_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn would_take(&mut self, child: InstanceId, request: u32) -> bool {
         self.instances[child].takes_work() && self.requests.fits(request, &self.instances, child)
     }
@@ -192,14 +193,17 @@ impl Engine<'_> {
 
     /// Returns whether a child took the job.
     fn route(&mut self, id: InstanceId, key: JobKey) -> bool {
-        let (request, cores) = (self.jobs[key].request, self.cores_asked(key));
+        let request = self.jobs[key].request;
         let routing = self.instances[id].role.routing;
         let child = match routing {
             Routing::RoundRobin | Routing::Steal => self.next_in_turn(id, request),
             Routing::Random => self.any_child(id, request),
             Routing::LeastLoaded => self.least_loaded(id, request),
             Routing::Pull => self.least_loaded(id, request).filter(|&child| {
-                let (child, cores) = (&self.instances[child], u64::from(cores.max(1)));
+                let (child, cores) = (
+                    &self.instances[child],
+                    u64::from(self.cores_asked(key).max(1)),
+                );
                 let ahead = self
                     .simulation
                     .pull_depth
@@ -278,12 +282,14 @@ impl Engine<'_> {
     }
 
     /// Counts a job at one of the children of the instance that has it.
+    #[inline(always)]
     pub(super) fn assign(&mut self, child: InstanceId, key: JobKey) {
         let job = &mut self.jobs[key];
         (job.instance, job.phase) = (child, Phase::Arriving);
-        let cores = self.requests.facts(job.request).cores;
         self.instances[child].gain_job(self.now);
-        self.adjust_load(child, cores.max(1).into());
+        if self.tracks_loads {
+            self.adjust_load(child, self.cores_asked(key).max(1).into());
+        }
     }
 
     /// Moves the count of a job that is in no queue up to an ancestor of the instance that has it.

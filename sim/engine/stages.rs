@@ -23,6 +23,7 @@ pub(crate) enum Stage {
 impl Stage {
     pub(crate) const COUNT: usize = 6;
 
+    #[inline(always)]
     pub(super) fn costs(self, costs: &Costs) -> Option<&cost::Stage> {
         match self {
             Stage::Ingest => Some(&costs.ingest),
@@ -50,8 +51,6 @@ pub(super) struct Station {
     pub(super) threads_started: u32,
     /// Summed over its threads, with the waiting for a core.
     pub(super) time_spent: Delay,
-    /// What follows the instance's own start or shutdown. Other stages draw theirs when due.
-    own_delay: Delay,
 }
 
 pub(super) struct SharedHost {
@@ -72,6 +71,7 @@ impl SharedHost {
 
 impl Engine<'_> {
     /// Queues work at the ingest, launch or release stage.
+    #[inline(always)]
     pub(super) fn enter(&mut self, id: InstanceId, stage: Stage, work: Work) {
         let is_new_job = stage == Stage::Ingest && matches!(work, Work::Job(_));
         if is_new_job {
@@ -95,7 +95,7 @@ impl Engine<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn has_free_thread(&self, id: InstanceId, stage: Stage) -> bool {
         let instance = &self.instances[id];
         let station = &instance.stations[stage as usize];
@@ -112,7 +112,7 @@ impl Engine<'_> {
                 .is_some_and(may_start_another)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serve_backlog(&mut self, id: InstanceId, stage: Stage) {
         while !self.instances[id].stations[stage as usize]
             .backlog
@@ -127,17 +127,19 @@ impl Engine<'_> {
     }
 
     pub(super) fn serve_own(&mut self, id: InstanceId, stage: Stage, charge: Charge) {
-        self.instances[id].stations[stage as usize].own_delay = charge.delay;
+        self.instances[id].own_delay = charge.delay;
         self.serve(id, stage, Work::Own, charge.cpu);
     }
 
     /// Puts a free thread to work, for `extra_cpu` more than the stage's own cost.
+    #[inline(always)]
     pub(super) fn serve(&mut self, id: InstanceId, stage: Stage, work: Work, extra_cpu: Delay) {
         let time = self.service_time(id, stage, work, extra_cpu);
         self.occupy_thread(id, stage, work, time);
     }
 
     /// On a shared host this is the CPU time, as the wait for a core is not known beforehand.
+    #[inline(always)]
     pub(super) fn service_time(
         &mut self,
         id: InstanceId,
@@ -166,6 +168,9 @@ impl Engine<'_> {
             return cpu;
         }
         let cores = &instance.role.costs.cores;
+        if cores.job_load.0 == 0.0 && instance.threads_at_work < instance.cores {
+            return cpu;
+        }
         let slowdown = slowdown(
             instance.threads_at_work + 1,
             u64::from(instance.cores) + cores.reserved,
@@ -178,6 +183,7 @@ impl Engine<'_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn occupy_thread(&mut self, id: InstanceId, stage: Stage, work: Work, time: Delay) {
         if time == Delay::ZERO {
             return self.await_delay(id, stage, work);
@@ -203,6 +209,7 @@ impl Engine<'_> {
     }
 
     /// An alarm that is too early is left to ring, and is then set again.
+    #[inline(never)]
     fn await_host(&mut self) {
         if let Some(host) = &mut self.host
             && let Some(end) = host.cores.next_end()
@@ -238,15 +245,15 @@ impl Engine<'_> {
         self.serve_backlog(id, stage);
     }
 
+    #[inline(always)]
     fn await_delay(&mut self, id: InstanceId, stage: Stage, work: Work) {
         let instance = &mut self.instances[id];
         let delay = match (stage.costs(&instance.role.costs), work) {
             (Some(_), Work::Own) => return,
             (Some(costs), _) => costs.delay.draw(&mut self.cost_streams[stage as usize]),
             (None, _) => {
-                let station = &mut instance.stations[stage as usize];
-                station.time_spent += station.own_delay;
-                station.own_delay
+                instance.stations[stage as usize].time_spent += instance.own_delay;
+                instance.own_delay
             }
         };
         match delay {
@@ -263,6 +270,7 @@ impl Engine<'_> {
     }
 
     /// Hands work to whatever comes after a stage.
+    #[inline(never)]
     pub(super) fn pass_on(&mut self, id: InstanceId, stage: Stage, work: Work) {
         match (stage, work) {
             (Stage::Ingest, Work::Job(key)) => {

@@ -80,6 +80,7 @@ impl Engine<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     pub(super) fn submit_due_jobs(&mut self) -> Result<(), InputError> {
         if self.tally.first_submit.is_none() {
             self.tally.first_submit = Some(self.now);
@@ -215,7 +216,9 @@ impl Engine<'_> {
                 self.touch(id);
             }
         }
-        self.send_notice(job.instance, self.requests.facts(job.request).cores);
+        if self.tracks_loads {
+            self.send_notice(job.instance, self.requests.facts(job.request).cores);
+        }
 
         for ticket in self.arrivals.mark_ended(job.ordinal.into()) {
             if let Some(dependent) = self.jobs.redeem(ticket)

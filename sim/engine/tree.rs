@@ -189,6 +189,7 @@ impl<'a> Builder<'a> {
             awaits_review: false,
             inbox: Default::default(),
             stations: Default::default(),
+            own_delay: Default::default(),
             threads_at_work: 0,
             links: parent.and_then(|_| Links::new(&role.costs.link)),
             router: None,

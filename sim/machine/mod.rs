@@ -225,6 +225,15 @@ impl Machine {
         name
     }
 
+    /// The id, if the vertex is named by its basename and that id.
+    #[inline]
+    pub(crate) fn id_in_name(&self, vertex: VertexId) -> Option<i32> {
+        let is_named = self
+            .details(vertex)
+            .is_some_and(|details| details.name.is_some());
+        Some(self.id(vertex)).filter(|&id| id != -1 && !is_named)
+    }
+
     pub(crate) fn push_name(&self, vertex: VertexId, out: &mut String) {
         if let Some(name) = self.details(vertex).and_then(|d| d.name.as_ref()) {
             return out.push_str(name);

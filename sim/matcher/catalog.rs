@@ -37,6 +37,8 @@ pub(super) struct KindFacts {
     pub(super) smallest_size: u64,
     pub(super) largest_size: u64,
     pub(super) is_ever_leaf: bool,
+    /// Whether every vertex of the kind is a leaf of size 1.
+    pub(super) is_unit_leaf: bool,
     /// Whether some vertex of the kind neither is a core nor has one beneath it.
     pub(super) is_ever_coreless: bool,
     pub(super) holds_nodes: bool,
@@ -48,10 +50,6 @@ pub(super) struct KindFacts {
 }
 
 impl KindFacts {
-    pub(super) fn is_unit_leaf(&self) -> bool {
-        (self.smallest_size, self.largest_size) == (1, 1) && !self.beneath.contains(&true)
-    }
-
     pub(super) fn has_beneath(&self, kind: Kind) -> bool {
         self.beneath[kind.index()]
     }
@@ -149,12 +147,16 @@ impl Catalog {
         }
         above.pop();
         let fact = &mut facts[kind.index()];
-        if fact.largest_size == 0 || template.size < fact.smallest_size {
+        let is_first = fact.largest_size == 0;
+        if is_first || template.size < fact.smallest_size {
             fact.smallest_size = template.size;
         }
         fact.largest_size = fact.largest_size.max(template.size);
         fact.is_ever_leaf |= self.dominant().is_leaf(vertex);
         fact.is_ever_coreless |= !has_core;
+        fact.is_unit_leaf = (fact.smallest_size, fact.largest_size) == (1, 1)
+            && self.dominant().is_leaf(vertex)
+            && (is_first || fact.is_unit_leaf);
         has_core
     }
 

@@ -14,10 +14,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    num::NonZeroU32,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use catalog::Catalog;
 pub(crate) use graph::{Graph, Place};
@@ -27,6 +24,7 @@ pub(crate) use request::Request;
 pub(crate) use search::Visits;
 pub(crate) use selection::{Pick, Selection};
 pub(crate) use share::Lease;
+pub(crate) use state::Holding;
 
 use crate::{
     input::InputError,
@@ -36,7 +34,7 @@ use crate::{
 };
 use policy::{ById, Scoring};
 use search::{Index, Probe, When};
-use state::{Booking, Budget, Change, Conditions, Ledger, Timeline};
+use state::{Booking, Bookings, Budget, Change, Conditions, Ledger, Timeline};
 
 /// Selects resources for jobspecs, and remembers who has what.
 ///
@@ -73,10 +71,8 @@ pub struct Matcher {
     budget: Budget,
     /// Small graphs need none.
     index: Option<Box<Index>>,
-    /// By grant.
-    bookings: Vec<Option<Booking>>,
-    vacant_bookings: Vec<u32>,
-    nodes: OnceLock<Vec<Place>>,
+    bookings: Bookings,
+    nodes: OnceLock<Box<[Place]>>,
     effort: Effort,
 }
 
@@ -85,22 +81,6 @@ pub struct Matcher {
 pub struct Grant {
     holding: Holding,
     start: Time,
-}
-
-/// A grant without its start, in four bytes: one more than the index of its booking.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Holding(NonZeroU32);
-
-impl Holding {
-    fn index(&self) -> usize {
-        self.0.get() as usize - 1
-    }
-}
-
-impl AsRef<Holding> for Holding {
-    fn as_ref(&self) -> &Holding {
-        self
-    }
 }
 
 impl AsRef<Holding> for Grant {
@@ -239,8 +219,7 @@ impl Matcher {
             conditions: Conditions::default(),
             budget,
             index: index.map(Box::new),
-            bookings: Vec::new(),
-            vacant_bookings: Vec::new(),
+            bookings: Bookings::default(),
             nodes: OnceLock::new(),
             effort: Effort::default(),
         }
@@ -279,9 +258,9 @@ impl Matcher {
         duration: Delay,
         if_busy: IfBusy,
     ) -> Option<(Selection, Window)> {
-        let mut booking = self.find(request, Place::ROOT, Time::ZERO, duration, if_busy)?;
-        booking.is_reservation = true;
-        let grant = self.book(booking);
+        let found = self.find(request, Place::ROOT, Time::ZERO, duration, if_busy)?;
+        let draws = found.draws().to_vec();
+        let grant = self.book(Booking::new(found.selection, found.window, true, draws));
         let booking = self.unbook(grant.holding);
         Some((booking.selection, booking.window))
     }
@@ -302,17 +281,11 @@ impl Matcher {
         }
         let window = self.window(now, duration);
         let probe = Probe::new(self, request, When::Now(window));
-        let (mut visits, has_totals) = (Visits::default(), probe.has_totals(top));
-        let found = match has_totals || self.graph.has_twins() {
-            true => search::search(probe, top, &mut visits),
-            false => {
-                visits.seen = 1;
-                None
-            }
-        };
+        let mut visits = Visits::default();
+        let found = search::search(probe, top, &mut visits);
         let modelled = match &found {
             Some((selection, _)) => self.modelled_walk(selection, self.ledger.walk_size()),
-            None if has_totals => self.ledger.walk_size(),
+            None if probe.has_totals(top) => self.ledger.walk_size(),
             None => 1,
         };
         self.effort = Effort { visits, modelled };
@@ -325,12 +298,7 @@ impl Matcher {
                 later
             }
         };
-        Some(Booking {
-            selection,
-            window,
-            is_reservation: window.start > now,
-            draws: Booking::boxed(draws),
-        })
+        Some(Booking::new(selection, window, window.start > now, draws))
     }
 
     /// A successful early stop visits about what it selects. Other policies walk all that is open.
@@ -375,22 +343,14 @@ impl Matcher {
 
     fn book(&mut self, booking: Booking) -> Grant {
         self.apply(&booking, Change::Book);
-        let start = booking.window.start;
-        let index = self.vacant_bookings.pop().unwrap_or_else(|| {
-            self.bookings.push(None);
-            self.bookings.len() as u32 - 1
-        });
-        self.bookings[index as usize] = Some(booking);
         Grant {
-            holding: Holding(NonZeroU32::MIN.saturating_add(index)),
-            start,
+            start: booking.window.start,
+            holding: self.bookings.insert(booking),
         }
     }
 
     fn unbook(&mut self, holding: Holding) -> Booking {
-        let booking = self.bookings[holding.index()].take();
-        let booking = booking.expect("the grant is this matcher's");
-        self.vacant_bookings.push(holding.index() as u32);
+        let booking = self.bookings.remove(holding);
         self.apply(&booking, Change::Unbook);
         booking
     }
@@ -402,7 +362,7 @@ impl Matcher {
         if let Some(timeline) = &mut self.timeline {
             timeline.apply(catalog, graph, booking, change);
         }
-        if booking.draws.is_some() {
+        if !booking.draws().is_empty() {
             self.budget.apply(booking, change);
         }
         if let Some(index) = &mut self.index {
@@ -411,8 +371,7 @@ impl Matcher {
     }
 
     fn booking(&self, grant: &impl AsRef<Holding>) -> &Booking {
-        let booking = self.bookings[grant.as_ref().index()].as_ref();
-        booking.expect("the grant is this matcher's")
+        self.bookings.get(grant.as_ref())
     }
 
     pub(crate) fn selection(&self, grant: &impl AsRef<Holding>) -> &Selection {

@@ -113,7 +113,7 @@ pub(super) enum Scoring {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ById {
     pub(super) low: bool,
-    node_bias: bool,
+    pub(super) node_bias: bool,
 }
 
 impl ById {

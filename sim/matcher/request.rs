@@ -77,7 +77,7 @@ impl Request {
             _ => None,
         };
         Ok(Request {
-            unit_leaves: unit_leaves.filter(|&kind| catalog.facts(kind).is_unit_leaf()),
+            unit_leaves: unit_leaves.filter(|&kind| catalog.facts(kind).is_unit_leaf),
             needs: compiler.needs_of(top.clone()),
             entries: compiler.entries,
             top,

@@ -61,7 +61,7 @@ impl Matcher {
     fn start_timeline(&mut self) {
         if self.timeline.is_none() {
             let mut timeline = Timeline::new(&self.graph);
-            for booking in self.bookings.iter().flatten() {
+            for booking in self.bookings.iter() {
                 timeline.apply(&self.catalog, &self.graph, booking, Change::Book);
             }
             self.timeline = Some(Box::new(timeline));

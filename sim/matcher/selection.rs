@@ -35,7 +35,7 @@ pub(super) struct Choice {
 
 /// Picks in preorder. The parent of each is there too.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Selection(SmallVec<[Pick; 6]>);
+pub(crate) struct Selection(SmallVec<[Pick; 4]>);
 
 impl Selection {
     /// Applies the rules for what a job holds. `None` if that comes to nothing.
@@ -81,7 +81,7 @@ impl Selection {
         selection
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_held(&mut self, graph: &Graph, place: Place) {
         // An ancestor that is not after the last pick holds that pick too, so it is there already.
         let last = self.0.last().map(|pick| pick.place());
@@ -109,6 +109,10 @@ impl Selection {
             }
             pick.place() >= dropped_until
         });
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.0.shrink_to_fit();
     }
 
     pub(crate) fn picks(&self) -> &[Pick] {

@@ -26,10 +26,15 @@ impl Matcher {
         let conditions = std::mem::take(&mut self.conditions);
         let found = self.find(request, top, Time::ZERO, Delay::FOREVER, IfBusy::Fail);
         self.conditions = conditions;
-        let mut booking = found?;
-        let graph = self.graph.share(&self.catalog, &booking.selection);
+        let Booking {
+            mut selection,
+            window,
+            ..
+        } = found?;
+        selection.shrink_to_fit();
+        let graph = self.graph.share(&self.catalog, &selection);
         let budget = self.budget.share(&self.catalog, &graph);
-        booking.draws = Booking::boxed(budget.sizes());
+        let booking = Booking::new(selection, window, false, budget.sizes());
         let mut child = Matcher::over(Arc::clone(&self.catalog), graph, budget, policy, traversal);
         child.conditions = self.conditions.clone();
         Some((self.book(booking), child))

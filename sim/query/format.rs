@@ -59,23 +59,41 @@ impl MatchFormat {
 fn lines(matcher: &Matcher, selection: &Selection, endings: [&str; 2]) -> String {
     let (machine, graph) = (matcher.machine(), matcher.graph());
     let mut text = String::with_capacity(selection.picks().len() * 40);
-    // Rows of like vertices share all of their lines but the name.
-    let (mut like, mut indent, mut ending) = (None, String::new(), String::new());
-    selection.post_order(graph, |pick, depth| {
-        let vertex = graph.vertex(pick.place());
-        let line = Some((machine.template_id(vertex), depth, pick.is_held()));
-        if std::mem::replace(&mut like, line) != line {
-            indent.clear();
-            indent.push_str("      ");
-            (0..depth).for_each(|_| indent.push_str("---"));
-            ending.clear();
-            ending.push('[');
-            ending.push_str(itoa::Buffer::new().format(machine.template(vertex).size));
-            ending.push_str(endings[usize::from(pick.is_held())]);
-        }
-        text.push_str(&indent);
-        machine.push_name(vertex, &mut text);
-        text.push_str(&ending);
-    });
+    // Like vertices come in rows, whose lines differ only in the id between these two.
+    let (mut like, mut before, mut after) = (None, String::new(), String::new());
+    let mut digits = itoa::Buffer::new();
+    selection.post_order(
+        graph,
+        #[inline(always)]
+        |pick, depth| {
+            let vertex = graph.vertex(pick.place());
+            let id = machine.id_in_name(vertex);
+            let line = id.map(|_| (machine.template_id(vertex), depth, pick.is_held()));
+            if std::mem::replace(&mut like, line) != line || line.is_none() {
+                before.clear();
+                before.push_str("      ");
+                (0..depth).for_each(|_| before.push_str("---"));
+                match id {
+                    Some(_) => before.push_str(&machine.template(vertex).basename),
+                    None => machine.push_name(vertex, &mut before),
+                }
+                after.clear();
+                after.push('[');
+                after.push_str(digits.format(machine.template(vertex).size));
+                after.push_str(endings[usize::from(pick.is_held())]);
+            }
+            text.push_str(&before);
+            match id {
+                // Copying a digit or two by `memcpy` costs more than pushing them.
+                Some(id @ 0..10) => text.push(char::from(b'0' + id as u8)),
+                Some(id @ 10..100) => {
+                    text.extend([id / 10, id % 10].map(|digit| char::from(b'0' + digit as u8)))
+                }
+                Some(id) => text.push_str(digits.format(id)),
+                None => {}
+            }
+            text.push_str(&after);
+        },
+    );
     text
 }

@@ -43,7 +43,7 @@ impl FloatingPlan {
         count(&self.kinds, matcher, selection.occupied(matcher.graph()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn footprint(
         &mut self,
         matcher: &Matcher,
@@ -53,10 +53,8 @@ impl FloatingPlan {
         if self.footprints.len() <= number as usize {
             self.footprints.resize(number as usize + 1, None);
         }
-        self.footprints[number as usize].get_or_insert_with(|| {
-            let selection = matcher.select_when_idle(request).0.unwrap_or_default();
-            count(&self.kinds, matcher, selection.occupied(matcher.graph()))
-        })
+        self.footprints[number as usize]
+            .get_or_insert_with(|| count_when_idle(&self.kinds, matcher, request))
     }
 
     pub(super) fn free_at(&self, now: Time) -> Counts {
@@ -66,7 +64,7 @@ impl FloatingPlan {
     }
 
     /// Whether a request's counts fit a window. Most that do not are over what is `free` at its start.
-    #[inline]
+    #[inline(always)]
     pub(super) fn admits(
         &mut self,
         matcher: &Matcher,
@@ -100,14 +98,20 @@ impl FloatingPlan {
     }
 }
 
+#[cold]
+fn count_when_idle(kinds: &[Kind], matcher: &Matcher, request: &Request) -> Counts {
+    let selection = matcher.select_when_idle(request).0.unwrap_or_default();
+    count(kinds, matcher, selection.occupied(matcher.graph()))
+}
+
 fn count(kinds: &[Kind], matcher: &Matcher, places: impl Iterator<Item = Place>) -> Counts {
     let graph = matcher.graph();
     let mut counts = Counts::from_elem(0, kinds.len());
     let totals = &mut counts[..];
-    for place in places {
+    places.for_each(|place| {
         if let Some(index) = kinds.iter().position(|&kind| kind == graph.kind(place)) {
             totals[index] += graph.size(matcher.catalog(), place);
         }
-    }
+    });
     counts
 }

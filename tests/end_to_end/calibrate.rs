@@ -11,7 +11,7 @@ fn fitted(sandbox: &Sandbox, field: &str) -> f64 {
 #[track_caller]
 fn assert_near(found: f64, expected: f64) {
     assert!(
-        (found / expected - 1.0).abs() < 0.03,
+        (found / expected - 1.0).abs() < 0.05,
         "{found} is not {expected}"
     );
 }

@@ -172,19 +172,19 @@ fn run_times_stretch_as_a_node_fills() {
 }
 
 #[test]
-fn a_job_is_slowed_by_later_neighbours_unless_they_are_spread() {
-    let ends = |spread| {
+fn a_job_is_slowed_by_later_neighbours() {
+    let ends = |policy| {
         let run = Scenario::bag("node:3/core:2", "1", 2, 4.0)
-            .costing("cores.spread", spread)
+            .with("match_policy", policy)
             .and(|simulation| simulation.runtime_on_full_node = Some(Delay::from_secs(14)))
             .simulation
             .run()
             .unwrap();
         (run.makespan_s, run.utilization * 6.0 * run.makespan_s)
     };
-    // Both share a node; spread, each has one neighbour on the five other cores.
-    assert_eq!(ends("false"), (14.0, 28.0));
-    assert_eq!(ends("true"), (6.0, 12.0));
+    // `lonode` packs both onto one node, and `first` takes an untouched node for each.
+    assert_eq!(ends("lonode"), (14.0, 28.0));
+    assert_eq!(ends("first"), (4.0, 8.0));
 }
 
 #[test]

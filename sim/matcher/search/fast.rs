@@ -196,12 +196,39 @@ impl<'a> Walk<'a> {
             None if entry.with_any_depth => self.pool(place, &entry.with, true, bias),
             None => {
                 return entry.with.clone().all(|inner| {
+                    if self.take_whole_row(place, inner, chain) {
+                        return true;
+                    }
                     self.gather(place, inner, 1, bias);
                     self.fill(inner, chain)
                 });
             }
         }
         entry.with.clone().all(|inner| self.fill(inner, chain))
+    }
+
+    /// Where nothing can be in the way and an entry needs every leaf that it could have, there is
+    /// nothing to test or to score. Returns whether that was so.
+    fn take_whole_row(&mut self, parent: Place, index: usize, chain: &mut Chain) -> bool {
+        let (Probe { catalog, graph, .. }, entry) = (self.probe, &self.entries[index]);
+        let mut rows = graph
+            .runs(parent)
+            .iter()
+            .filter(|run| Some(run.kind) == entry.kind);
+        let (Some(row), None) = (rows.next(), rows.next()) else {
+            return false;
+        };
+        let takes_all = self.probe.is_unobstructed()
+            && entry.with.is_empty()
+            && entry.count.min() == u64::from(row.count)
+            && catalog.facts(row.kind).is_unit_leaf;
+        if takes_all {
+            self.visits.seen += u64::from(row.count);
+            self.visits.entered += u64::from(row.count);
+            let taken = self.scratch.links.row(row.places(), index);
+            *chain = self.scratch.links.join(*chain, taken);
+        }
+        takes_all
     }
 
     /// Visits those children of a vertex that can be, or lead to, candidates for a level.

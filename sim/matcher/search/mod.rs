@@ -42,7 +42,12 @@ thread_local! {
 }
 
 /// Searches at and beneath `top`, within what the auxiliary pools allow.
+#[inline]
 pub(super) fn search(probe: Probe, top: Place, visits: &mut Visits) -> Option<(Selection, Draws)> {
+    if !probe.graph.has_twins() && !probe.has_totals(top) {
+        visits.seen += 1;
+        return None;
+    }
     if probe.request.demands.is_empty() {
         return Some((walk(probe, top, visits)?, Draws::new()));
     }
@@ -70,10 +75,6 @@ fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
         whole_nodes,
         ..
     } = probe;
-    if !graph.has_twins() && !probe.has_totals(top) {
-        visits.seen += 1;
-        return None;
-    }
     let select =
         |choices: &mut [_]| Selection::from_choices(catalog, graph, request, whole_nodes, choices);
     let Some(scoring) = probe.matcher.fast_scoring else {

@@ -40,6 +40,19 @@ impl Links {
         Chain { head, tail: head }
     }
 
+    /// `places` must not be empty.
+    pub(super) fn row(&mut self, places: impl Iterator<Item = Place>, entry: usize) -> Chain {
+        let (head, entry) = (self.0.len() as u32, entry as u32);
+        (self.0).extend(
+            places
+                .zip(head + 1..)
+                .map(|(place, next)| (Choice { place, entry }, next)),
+        );
+        let tail = self.0.len() as u32 - 1;
+        self.0[tail as usize].1 = END;
+        Chain { head, tail }
+    }
+
     /// `second` must not be empty. Neither may be used on its own afterwards.
     pub(super) fn join(&mut self, first: Chain, second: Chain) -> Chain {
         let Some((_, next)) = self.0.get_mut(first.tail as usize) else {

@@ -51,7 +51,7 @@ impl<'a> Walk<'a> {
         let wanted = usize::try_from(self.entry.count.min()).unwrap_or(usize::MAX);
         if self.choices.len() > wanted {
             let Probe { catalog, graph, .. } = *self.probe;
-            self.choices.sort_by_key(|&Choice { place, .. }| {
+            self.choices.sort_by_cached_key(|&Choice { place, .. }| {
                 let id = catalog.machine.id(graph.vertex(place));
                 scoring.score(id, self.probe.bias_above(place, scoring))
             });

@@ -51,6 +51,7 @@ pub(in crate::matcher) struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
+    #[inline(always)]
     pub(in crate::matcher) fn new(matcher: &'a Matcher, request: &'a Request, when: When) -> Self {
         let whole_nodes = matcher.policy.whole_nodes && !request.is_share;
         Probe {
@@ -123,6 +124,10 @@ impl<'a> Probe<'a> {
         self.is_present() && self.timeline.is_none() && !self.has_restrictions && !self.whole_nodes
     }
 
+    pub(super) fn is_unobstructed(&self) -> bool {
+        self.when == When::Idle && !self.has_restrictions
+    }
+
     /// The time to ask about beneath a vertex that nobody passes through, where no job can be.
     pub(super) fn when_alone(&self) -> When {
         if self.has_restrictions {
@@ -134,7 +139,7 @@ impl<'a> Probe<'a> {
 
     /// What the node above a place, if there is one, adds to its score.
     pub(super) fn bias_above(&self, place: Place, scoring: ById) -> i64 {
-        let parent = self.graph.parent(place);
+        let parent = self.graph.parent(place).filter(|_| scoring.node_bias);
         let node = parent.and_then(|parent| self.graph.enclosing(parent, self.catalog.node));
         node.map_or(0, |node| {
             scoring.bias(&self.catalog.machine, self.graph.vertex(node))
@@ -142,7 +147,7 @@ impl<'a> Probe<'a> {
     }
 
     /// Whether the totals beneath the top of a search allow for the request.
-    #[inline]
+    #[inline(always)]
     pub(in crate::matcher) fn has_totals(&self, top: Place) -> bool {
         match self.catalog.facts(self.graph.kind(top)).column {
             None => self.may_have(top, &self.request.needs),
@@ -185,7 +190,7 @@ impl<'a> Probe<'a> {
     }
 
     /// Whether the totals beneath a vertex allow for the amounts. Only `false` is certain.
-    #[inline]
+    #[inline(always)]
     pub(in crate::matcher) fn may_have(&self, place: Place, needs: &Amounts) -> bool {
         let Some(branch) = self.graph.branch(place) else {
             return *needs == Amounts::default();

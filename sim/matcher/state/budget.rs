@@ -117,7 +117,7 @@ impl Budget {
                 .accounts
                 .get_mut(key)
                 .expect("a node's pools have accounts");
-            if !booking.is_reservation {
+            if !booking.is_reservation() {
                 change.apply(&mut account.drawn_now, *amount);
             }
             match change {

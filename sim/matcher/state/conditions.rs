@@ -10,6 +10,12 @@ use crate::{
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::matcher) struct Conditions {
+    /// `None` until something changes, which in most instances is never.
+    changes: Option<Box<Changes>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Changes {
     down: FxHashSet<VertexId>,
     /// All the properties of each vertex that has had one set.
     properties: FxHashMap<VertexId, Properties>,
@@ -17,11 +23,15 @@ pub(in crate::matcher) struct Conditions {
 
 impl Conditions {
     pub(in crate::matcher) fn all_up(&self) -> bool {
-        self.down.is_empty()
+        self.changes
+            .as_ref()
+            .is_none_or(|changes| changes.down.is_empty())
     }
 
     pub(in crate::matcher) fn is_down(&self, vertex: VertexId) -> bool {
-        self.down.contains(&vertex)
+        self.changes
+            .as_ref()
+            .is_some_and(|changes| changes.down.contains(&vertex))
     }
 
     /// Whether anything that a node hangs from in an auxiliary subsystem is down.
@@ -36,9 +46,10 @@ impl Conditions {
     }
 
     pub(in crate::matcher) fn set_down(&mut self, vertex: VertexId, down: bool) {
+        let changes = self.changes.get_or_insert_default();
         match down {
-            true => self.down.insert(vertex),
-            false => self.down.remove(&vertex),
+            true => changes.down.insert(vertex),
+            false => changes.down.remove(&vertex),
         };
     }
 
@@ -47,7 +58,11 @@ impl Conditions {
         machine: &'a Machine,
         vertex: VertexId,
     ) -> Option<&'a Properties> {
-        self.properties.get(&vertex).or(machine.properties(vertex))
+        let changed = self
+            .changes
+            .as_ref()
+            .and_then(|changes| changes.properties.get(&vertex));
+        changed.or(machine.properties(vertex))
     }
 
     pub(in crate::matcher) fn properties_mut(
@@ -56,7 +71,11 @@ impl Conditions {
         vertex: VertexId,
     ) -> &mut Properties {
         let stated = || machine.properties(vertex).cloned().unwrap_or_default();
-        self.properties.entry(vertex).or_insert_with(stated)
+        self.changes
+            .get_or_insert_default()
+            .properties
+            .entry(vertex)
+            .or_insert_with(stated)
     }
 
     pub(in crate::matcher) fn meets(

@@ -86,25 +86,29 @@ impl Ledger {
         change: Change,
         reweighs: bool,
     ) {
+        let (is_reservation, has_twins) = (booking.is_reservation(), graph.has_twins());
         for_each_tally(
             catalog,
             graph,
             &booking.selection,
             #[inline(always)]
             |pick, branch, tally| {
-                let place = graph.first_twin(pick.place());
-                if pick.is_held() && !booking.is_reservation {
+                let place = if has_twins {
+                    graph.first_twin(pick.place())
+                } else {
+                    pick.place()
+                };
+                if pick.is_held() && !is_reservation {
                     debug_assert_eq!(self.held[place.index()], change == Change::Unbook);
                     self.held[place.index()] = change == Change::Book;
                 }
-                let Some(branch) = branch else {
+                let Some((branch, facts)) = branch else {
                     return;
                 };
                 let state = &mut self.branches[branch];
                 change.apply(&mut state.tracked_users, tally.holds_tracked.into());
                 let free = &mut self.free[branch * self.columns..][..self.columns];
-                let facts = catalog.facts(graph.kind(place));
-                if !booking.is_reservation {
+                if !is_reservation {
                     change.apply(&mut state.users, 1);
                     for (free, &held) in free.iter_mut().zip(&tally.held) {
                         change.reversed().apply(free, held);

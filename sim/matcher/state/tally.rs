@@ -2,7 +2,7 @@
 
 use crate::matcher::{
     Selection,
-    catalog::{Amounts, Catalog},
+    catalog::{Amounts, Catalog, KindFacts},
     graph::{Graph, Place},
     selection::Pick,
 };
@@ -17,13 +17,13 @@ pub(super) struct Tally {
     pub(super) is_covered: bool,
 }
 
-/// Visits each pick, children first, with its branch and its tally.
+/// Visits each pick, children first, with its tally and, unless it is a leaf, its branch.
 #[inline]
 pub(super) fn for_each_tally(
     catalog: &Catalog,
     graph: &Graph,
     selection: &Selection,
-    visit: impl FnMut(Pick, Option<usize>, &Tally),
+    visit: impl FnMut(Pick, Option<(usize, &KindFacts)>, &Tally),
 ) {
     let picks = selection.picks();
     let mut counter = Counter {
@@ -43,36 +43,43 @@ struct Counter<'a, V> {
     visit: V,
 }
 
-impl<V: FnMut(Pick, Option<usize>, &Tally)> Counter<'_, V> {
+impl<V: FnMut(Pick, Option<(usize, &KindFacts)>, &Tally)> Counter<'_, V> {
     fn count_until(&mut self, end: Place, sum: &mut Tally, is_covered: bool) {
         let (catalog, graph) = (self.catalog, self.graph);
         let nothing = || Tally {
             is_covered,
             ..Tally::default()
         };
-        while let Some((&pick, rest)) = self
-            .picks
-            .split_first()
-            .filter(|(pick, _)| pick.place() < end)
-        {
-            self.picks = rest;
+        let mut picks = self.picks;
+        while let Some((&pick, rest)) = picks.split_first().filter(|(pick, _)| pick.place() < end) {
+            picks = rest;
             let place = pick.place();
-            if let Some(branch) = graph.branch(place) {
+            let (branch, end, facts) = (
+                graph.branch(place),
+                graph.end(place),
+                catalog.facts(graph.kind(place)),
+            );
+            if pick.is_held() {
+                if let Some(column) = facts.column {
+                    sum.held[column] += match facts.smallest_size == facts.largest_size {
+                        true => facts.largest_size,
+                        false => graph.size(catalog, place),
+                    };
+                }
+                sum.holds_tracked |= facts.column.is_some() || facts.is_ever_leaf;
+            }
+            if let Some(branch) = branch {
                 let mut inner = nothing();
-                self.count_until(graph.end(place), &mut inner, is_covered || pick.is_held());
-                (self.visit)(pick, Some(branch), &inner);
+                self.picks = picks;
+                self.count_until(end, &mut inner, is_covered || pick.is_held());
+                picks = self.picks;
+                (self.visit)(pick, Some((branch, facts)), &inner);
                 (sum.held.iter_mut().zip(inner.held)).for_each(|(sum, more)| *sum += more);
                 sum.holds_tracked |= inner.holds_tracked;
             } else {
                 (self.visit)(pick, None, &nothing());
             }
-            if pick.is_held() {
-                let facts = catalog.facts(graph.kind(place));
-                if let Some(column) = facts.column {
-                    sum.held[column] += graph.size(catalog, place);
-                }
-                sum.holds_tracked |= facts.column.is_some() || facts.is_ever_leaf;
-            }
         }
+        self.picks = picks;
     }
 }

@@ -56,6 +56,7 @@ impl Timeline {
         if *ending == 0 {
             self.ends.remove(&window.end);
         }
+        let (is_reservation, has_twins) = (booking.is_reservation(), graph.has_twins());
         for_each_tally(
             catalog,
             graph,
@@ -63,12 +64,16 @@ impl Timeline {
             #[inline(always)]
             |pick, branch, tally| {
                 // No search gets past the held vertex above, unless there is another way in.
-                if tally.is_covered && !graph.has_twins() {
+                if tally.is_covered && !has_twins {
                     return;
                 }
-                let place = graph.first_twin(pick.place());
+                let place = if has_twins {
+                    graph.first_twin(pick.place())
+                } else {
+                    pick.place()
+                };
                 let entry = &mut self.entries[place.index()];
-                if booking.is_reservation {
+                if is_reservation {
                     change.apply(&mut entry.reservations, 1);
                 } else if branch.is_none() {
                     entry.allocated_until = match change {
@@ -78,7 +83,7 @@ impl Timeline {
                     return;
                 }
                 if entry.planner == 0 {
-                    let totals = branch.map_or(&[][..], |branch| graph.totals(branch));
+                    let totals = branch.map_or(&[][..], |(branch, _)| graph.totals(branch));
                     self.planners
                         .push(Planner::new(&[&[OCCUPANCY], totals].concat()));
                     entry.planner = self.planners.len() as u32;

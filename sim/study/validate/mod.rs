@@ -68,19 +68,21 @@ impl Validation {
             Evidence::read(&[Source::File(data.join(file))], &reading).map(|read| read.trials)
         };
         let today = read("hierarchy/runs.csv", &[], Period::Makespan)?;
+        let fitted = read(
+            "hierarchy/runs.csv",
+            &["brokers=per_instance"],
+            Period::Makespan,
+        )?;
         let figure_5 = ["source=herbein2022", "metric=throughput", "cores_per_job=1"];
         let herbein = read("published.csv", &figure_5, Period::Total)?;
         let stress = ["source=ahn2020", "metric=throughput", "workload=stress"];
         let ahn = read("published.csv", &stress, Period::Makespan)?;
 
         let guess = CostProfile::read(Source::Preset(GUESS))?;
-        let left_out = (0..today.len()).into_par_iter().map(|at| {
-            let others = [&today[..at], &today[at + 1..]].concat();
-            point(
-                Set::Hierarchy,
-                &today[at],
-                &Fit::new(&guess, &others)?.profile,
-            )
+        let left_out = today.par_iter().map(|trial| {
+            let others = fitted.iter().filter(|other| other.name != trial.name);
+            let fit = Fit::new(&guess, &others.cloned().collect::<Vec<_>>())?;
+            point(Set::Hierarchy, trial, &fit.profile)
         });
         let mut points = left_out.collect::<Result<Vec<_>, _>>()?;
         for (set, trials, name) in [

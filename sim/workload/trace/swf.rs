@@ -52,7 +52,10 @@ impl Rows for Swf {
 
 fn read_row(text: &str, line: u64) -> Result<Verdict, InputError> {
     let text = text.split(';').next().unwrap_or(text);
-    let fields: SmallVec<[&str; FIELDS]> = text.split_whitespace().collect();
+    let fields: SmallVec<[&str; FIELDS]> = match text.is_ascii() {
+        true => text.split_ascii_whitespace().collect(),
+        false => text.split_whitespace().collect(),
+    };
     if fields.len() != FIELDS {
         return Err(InputError::new(
             format!("the row has {} fields, and SWF has {FIELDS}", fields.len()),
