@@ -4,8 +4,9 @@ use std::{
     cmp::Reverse,
     collections::{BTreeMap, BinaryHeap},
     env::consts::{ARCH, OS},
+    fs,
     hint::black_box,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize};
@@ -56,7 +57,7 @@ fn reference_workload() {
 
 /// How wall time is sampled.
 ///
-/// Where a process's code and data happen to lie in memory can slow one case by a tenth for as long
+/// Where a process's code and data happen to lie in memory can slow one case for as long
 /// as the process lives. No number of repeats within it shows that, so several share the samples.
 #[derive(Clone, Copy)]
 pub(crate) struct Sampler {
@@ -129,14 +130,30 @@ fn garbled(error: serde_json::Error) -> InputError {
 fn relative_time(work: &Work) -> Result<f64, InputError> {
     let (mut reference, mut own) = (f64::INFINITY, f64::INFINITY);
     for _ in 0..TIMINGS_PER_SAMPLE {
-        let began = Instant::now();
-        reference_workload();
-        reference = reference.min(began.elapsed().as_secs_f64());
+        reference = reference.min(timed(reference_workload).1);
         if own.is_infinite() || own < LONG_CASE_S {
-            let began = Instant::now();
-            work.exercise()?;
-            own = own.min(began.elapsed().as_secs_f64());
+            let (outcome, seconds) = timed(|| work.exercise());
+            outcome?;
+            own = own.min(seconds);
         }
     }
     Ok((own / reference * 1e4).round() / 1e4)
+}
+
+/// Wall time in seconds, less any that was spent waiting for a core. On a crowded host a long case
+/// waits more often than the short reference, so their ratio alone would not cancel it.
+fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let (outer, waited_before, inner) = (Instant::now(), time_without_a_core(), Instant::now());
+    let result = work();
+    let (inner, waited, outer) = (inner.elapsed(), time_without_a_core(), outer.elapsed());
+    // The wait may have come while the counter was read, and only the outer span surely holds it.
+    let own = outer.saturating_sub(waited.saturating_sub(waited_before));
+    (result, own.min(inner).as_secs_f64())
+}
+
+/// Of this thread so far. Only Linux tells, and elsewhere it is zero.
+fn time_without_a_core() -> Duration {
+    let counters = fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+    let nanos = counters.split(' ').nth(1).and_then(|n| n.parse().ok());
+    Duration::from_nanos(nanos.unwrap_or(0))
 }
