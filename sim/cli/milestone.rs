@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use super::{Failure, Table, print, tell, warn};
 use crate::{
     results::Staging,
-    study::milestone::{Milestone, Scale},
+    study::milestone::{Milestone, Scale, TREE_COLUMNS},
 };
 
 /// Measure and draw the charts of the 2017 Flux scheduler milestone
@@ -51,18 +51,9 @@ impl MilestoneArgs {
         for claim in &milestone.claims {
             claims.row([claim.chart, claim.reported, &claim.measured].map(str::to_owned));
         }
-        let columns = [
-            "workload",
-            "shape",
-            "jobs",
-            "nodes",
-            "makespan_s",
-            "scheduler_busiest_s",
-            "bottleneck",
-        ];
-        let mut trees = Table::new(columns);
+        let mut trees = Table::new(TREE_COLUMNS);
         for run in &milestone.bottlenecks {
-            trees.row(columns.map(|column| run.text(column).to_owned()));
+            trees.row(TREE_COLUMNS.map(|column| run.text(column).to_owned()));
         }
         print(&format!(
             "{claims}\n{trees}\nThe charts and their CSV files are in {}\n",

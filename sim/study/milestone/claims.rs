@@ -5,6 +5,18 @@ use super::{
     planner::{CHARTS, Point},
     spread::{Spread, readable_time},
 };
+use crate::results::Row;
+
+/// The columns of `trees.csv` that sum a run up.
+pub(crate) const TREE_COLUMNS: [&str; 7] = [
+    "workload",
+    "shape",
+    "jobs",
+    "nodes",
+    "makespan_s",
+    "scheduler_busiest_s",
+    "bottleneck",
+];
 
 pub(crate) struct Claim {
     pub(crate) chart: &'static str,
@@ -63,13 +75,22 @@ fn course(walk: &str, fill: &Fill) -> String {
     )
 }
 
-pub(super) fn markdown(claims: &[Claim]) -> String {
-    let line = |claim: &Claim| {
-        format!(
-            "| `{}` | {} | {} |\n",
-            claim.chart, claim.reported, claim.measured
-        )
-    };
-    let lines: String = claims.iter().map(line).collect();
-    format!("| Chart | Reported in 2017 | Measured |\n| --- | --- | --- |\n{lines}")
+/// Two tables: the claims, and the bottleneck of each tree.
+pub(super) fn markdown(claims: &[Claim], trees: &[Row]) -> String {
+    let mut text = "| Chart | Reported in 2017 | Measured |\n| --- | --- | --- |\n".to_owned();
+    for claim in claims {
+        let (chart, reported, measured) = (claim.chart, claim.reported, &claim.measured);
+        text += &format!("| `{chart}` | {reported} | {measured} |\n");
+    }
+    let rule = TREE_COLUMNS.map(|_| "---");
+    text += &format!(
+        "\n| {} |\n| {} |\n",
+        TREE_COLUMNS.join(" | "),
+        rule.join(" | ")
+    );
+    for tree in trees {
+        let cells = TREE_COLUMNS.map(|column| tree.text(column));
+        text += &format!("| {} |\n", cells.join(" | "));
+    }
+    text
 }

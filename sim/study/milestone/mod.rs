@@ -11,7 +11,7 @@ use std::{fs, ops::RangeInclusive, path::Path};
 
 use rayon::prelude::*;
 
-pub(crate) use claims::Claim;
+pub(crate) use claims::{Claim, TREE_COLUMNS};
 pub(super) use fill::ONE_CORE;
 pub(super) use spread::Spread;
 
@@ -122,7 +122,7 @@ impl Milestone {
             .par_iter()
             .try_for_each(|figure| figure.save(folder));
         saved.map_err(|cause| WriteError::new(folder, cause))?;
-        let table = claims::markdown(&self.claims);
+        let table = claims::markdown(&self.claims, &self.bottlenecks);
         write_whole(&folder.join(CLAIMS_FILE), table.as_bytes())
     }
 }

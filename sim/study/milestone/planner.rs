@@ -88,7 +88,13 @@ pub(super) fn measure(scale: &Scale, progress: &dyn Fn(&str)) -> Vec<Point> {
             repeat + 1,
             scale.repeats
         ));
-        let time = |&(overlap, spans): &(u64, u64)| time_operations(overlap, spans, repeat as u64);
+        let time = |&(overlap, spans): &(u64, u64)| {
+            // The allocator gives the last, largest planner's memory back during the next one.
+            if spans == loads[0].1 {
+                time_operations(overlap, spans, repeat as u64);
+            }
+            time_operations(overlap, spans, repeat as u64)
+        };
         loads.iter().map(time).collect()
     };
     let rounds: Vec<_> = (0..scale.repeats).map(round).collect();
