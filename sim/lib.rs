@@ -21,6 +21,9 @@
 mod cli;
 mod cost;
 mod engine;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod hierarchy;
 mod input;
 mod jobspec;

@@ -235,5 +235,5 @@ fn bad_usage_and_bad_baselines_are_refused_with_a_remedy() {
     gate.write("baseline.json", r#"{"format_version": 2}"#);
     gate.compare(2, "", &["format_version 2 is newer", "upgrade hiersim"]);
     gate.write("baseline.json", "{\"format_version\": 1,\n\"cases\": [");
-    gate.compare(2, "", &["baseline.json:2: this is not a baseline"]);
+    gate.compare(2, "", &["baseline.json:2: bad baseline"]);
 }

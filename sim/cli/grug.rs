@@ -1,8 +1,8 @@
 //! `hiersim grug`: writes, summarises and draws machines.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
 
-use super::{Failure, Table, emit, load_machine, print};
+use super::{Destination, Failure, Table, emit, load_machine, print};
 use crate::machine::{Machine, MachineSource, Supply};
 
 #[derive(clap::Subcommand)]
@@ -34,16 +34,6 @@ pub(super) enum GrugCommand {
         #[command(flatten)]
         destination: Destination,
     },
-}
-
-#[derive(clap::Args)]
-pub(super) struct Destination {
-    /// Write to this file instead of standard output
-    #[arg(short, long, alias = "output", value_name = "FILE")]
-    pub(super) out: Option<PathBuf>,
-    /// Replace the file if it exists
-    #[arg(long)]
-    pub(super) force: bool,
 }
 
 impl GrugCommand {

@@ -19,7 +19,7 @@ mod workload;
 use std::{
     fmt::Display,
     io::{self, Write},
-    path::Path,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
@@ -153,13 +153,29 @@ fn print(text: &str) -> Result<(), Failure> {
         .map_err(|cause| Failure::writing("the output".as_ref(), cause))
 }
 
-fn emit(destination: &grug::Destination, text: &str) -> Result<(), Failure> {
-    match &destination.out {
+#[derive(clap::Args)]
+struct Destination {
+    /// Write to this file instead of standard output
+    #[arg(short, long, alias = "output", value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl Destination {
+    /// `None` for standard output. Refuses a file that may not be replaced.
+    fn path(&self) -> Result<Option<&Path>, InputError> {
+        let path = self.out.as_deref();
+        path.map_or(Ok(()), |path| refuse_to_replace(path, self.force))?;
+        Ok(path)
+    }
+}
+
+fn emit(destination: &Destination, text: &str) -> Result<(), Failure> {
+    match destination.path()? {
         None => print(text),
-        Some(path) => {
-            refuse_to_replace(path, destination.force)?;
-            Ok(write_whole(path, text.as_bytes())?)
-        }
+        Some(path) => Ok(write_whole(path, text.as_bytes())?),
     }
 }
 

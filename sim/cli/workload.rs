@@ -8,7 +8,7 @@ use std::{
 
 use flate2::{Compression, write::GzEncoder};
 
-use super::{Failure, Table, grug::Destination, load_machine, print, tell, warn};
+use super::{Destination, Failure, Table, load_machine, print, tell, warn};
 use crate::{
     input::InputError,
     time::Delay,
@@ -156,17 +156,9 @@ fn stream(
         produce(&mut |text| out.write_all(text.as_bytes()).map_err(failed))?;
         out.flush().map_err(failed)
     };
-    let Some(path) = &destination.out else {
+    let Some(path) = destination.path()? else {
         return fill(&mut io::stdout().lock());
     };
-    if path.exists() && !destination.force {
-        let problem = format!("`{}` already exists", path.display());
-        return Err(InputError::new(
-            problem,
-            "choose another --out, or add --force to replace it",
-        )
-        .into());
-    }
     let mut file = (tempfile::Builder::new().prefix(".partial-"))
         .make_in(path.parent().unwrap_or(".".as_ref()), |path| {
             File::create_new(path)

@@ -2,10 +2,17 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::shape::{Group, MOST_LEVELS, Shape, too_deep};
 use crate::input::{InputError, Scalar, Source, check_format_version, parse_yaml, suggest};
+
+/// Read first, as a newer format may have changed all the rest.
+#[derive(Deserialize)]
+struct Header {
+    format_version: Option<i64>,
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -13,7 +20,8 @@ struct Document {
     /// flux-hierarchy's own.
     #[serde(rename = "version")]
     _version: Option<IgnoredAny>,
-    format_version: Option<i64>,
+    #[serde(rename = "format_version")]
+    _format_version: Option<IgnoredAny>,
     entrypoint: String,
     groups: Vec<StatedGroup>,
     #[serde(default)]
@@ -59,18 +67,29 @@ struct Resources {
 pub(super) fn read(source: Source) -> Result<Shape, InputError> {
     let text = source.text()?;
     let is_toml = |line: &str| {
-        line.trim_start().starts_with("[[") || line.replace(' ', "").starts_with("entrypoint=")
+        line.trim_start().starts_with("[[")
+            || line
+                .replace(char::is_whitespace, "")
+                .starts_with("entrypoint=")
     };
     let read_root = || {
         let document: Document = match text.lines().any(is_toml) {
             true => source.toml()?.0,
-            false => parse_yaml(&text, "hierarchy")?,
+            false => {
+                let header: Header = parse_yaml(&text, "hierarchy")?;
+                check_format_version(header.format_version.or(Some(1)))?;
+                parse_yaml(&text, "hierarchy")?
+            }
         };
-        check_format_version(document.format_version.or(Some(1)))?;
+        let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for group in &document.groups {
+            by_name.entry(&*group.name).or_default().push(group);
+        }
         let mut reader = Reader {
             document: &document,
             source: &source,
-            text: &text,
+            first_lines: first_lines(&text),
+            by_name,
             open: Vec::new(),
             done: BTreeMap::new(),
         };
@@ -86,7 +105,8 @@ pub(super) fn read(source: Source) -> Result<Shape, InputError> {
 struct Reader<'a> {
     document: &'a Document,
     source: &'a Source,
-    text: &'a str,
+    first_lines: FxHashMap<(&'a str, &'a str), u64>,
+    by_name: FxHashMap<&'a str, Vec<&'a StatedGroup>>,
     /// The groups on the way down from the entry point.
     open: Vec<&'a str>,
     /// Each with its height, so that a group met again at a greater depth is still checked.
@@ -103,7 +123,7 @@ impl<'a> Reader<'a> {
             };
         }
         let stated = self.find(name)?;
-        let line = self.line_of(&["name", name]);
+        let line = self.line_of("name", name);
         if self.open.contains(&name) {
             let problem = format!("group `{name}` launches itself, which makes a cycle");
             return Err(InputError::new(problem, "remove that launch").at_line(line));
@@ -142,7 +162,7 @@ impl<'a> Reader<'a> {
 
     fn find(&self, name: &str) -> Result<&'a StatedGroup, InputError> {
         let groups = &self.document.groups;
-        let mut named = groups.iter().filter(|group| group.name == name);
+        let mut named = self.by_name.get(name).into_iter().flatten();
         let error = match (named.next(), named.next()) {
             (Some(group), None) => return Ok(group),
             (Some(_), Some(_)) => {
@@ -153,7 +173,7 @@ impl<'a> Reader<'a> {
                 suggest(name, groups.iter().map(|group| &*group.name)),
             ),
         };
-        Err(error.at_line(self.line_of(&[name])))
+        Err(error.at_line(self.line_of("", name)))
     }
 
     fn resources(&self, group: &StatedGroup) -> Result<Resources, InputError> {
@@ -164,7 +184,7 @@ impl<'a> Reader<'a> {
         known.get(label).copied().ok_or_else(|| {
             let remedy = suggest(label, known.keys().map(String::as_str));
             InputError::new(format!("there are no resources labelled `{label}`"), remedy)
-                .at_line(self.line_of(&["resources", label]))
+                .at_line(self.line_of("resources", label))
         })
     }
 
@@ -180,22 +200,28 @@ impl<'a> Reader<'a> {
         ];
         let setting = |(key, value): (&'static str, &Option<Scalar>)| {
             let Scalar(value) = value.as_ref()?;
-            Some((key, self.source.resolve(value), self.line_of(&[key, value])))
+            Some((key, self.source.resolve(value), self.line_of(key, value)))
         };
         stated.into_iter().filter_map(setting).collect()
     }
 
-    /// The first line that has the words next to each other, or 0. The two parsers keep positions
-    /// in different ways, and this serves both.
-    fn line_of(&self, words: &[&str]) -> u64 {
-        let has_words = |line: &str| {
-            let split = line.split(|c: char| c.is_whitespace() || ":=,{}[]\"'".contains(c));
-            let found: Vec<&str> = split.filter(|word| !word.is_empty()).collect();
-            found.windows(words.len()).any(|window| window == words)
-        };
-        self.text
-            .lines()
-            .position(has_words)
-            .map_or(0, |index| index as u64 + 1)
+    /// The first line that has the word, after `key` if that is not empty, or else 0.
+    fn line_of(&self, key: &str, word: &str) -> u64 {
+        self.first_lines.get(&(key, word)).copied().unwrap_or(0)
     }
+}
+
+/// The two parsers keep positions in different ways, and this serves both.
+fn first_lines(text: &str) -> FxHashMap<(&str, &str), u64> {
+    let mut first_lines = FxHashMap::default();
+    for (line, number) in text.lines().zip(1..) {
+        let words = line.split(|c: char| c.is_whitespace() || ":=,{}[]\"'".contains(c));
+        let mut previous = "";
+        for word in words.filter(|word| !word.is_empty()) {
+            for key in ["", std::mem::replace(&mut previous, word)] {
+                first_lines.entry((key, word)).or_insert(number);
+            }
+        }
+    }
+    first_lines
 }

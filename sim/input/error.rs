@@ -2,8 +2,6 @@
 
 use std::{fmt, io, path::Path};
 
-use super::suggest;
-
 /// Something wrong with a file or a setting.
 ///
 /// It prints as `file:line: problem`, with the remedy on a second line.
@@ -89,28 +87,5 @@ impl fmt::Display for Details {
             (None, None) => {}
         }
         write!(out, "{}\n  help: {}", self.problem, self.remedy)
-    }
-}
-
-/// Finds a problem and a remedy in the message of a serde parser. `what` names the kind of file.
-pub(crate) fn parser_error(message: &str, what: &str) -> InputError {
-    let message = message.split(" at line ").next().unwrap_or(message).trim();
-    if let Some((problem, expected)) = message.split_once(", expected ")
-        && problem.starts_with("unknown ")
-    {
-        let unknown = problem.split('`').nth(1).unwrap_or(problem);
-        let known = expected
-            .trim_start_matches("one of ")
-            .split([',', ' ', '`']);
-        let known =
-            known.filter(|name| !name.is_empty() && (*name != "or" || expected.contains(',')));
-        return InputError::new(problem, suggest(unknown, known));
-    }
-    match message.split_once("; ") {
-        Some((problem, remedy)) => InputError::new(problem, remedy),
-        None => InputError::new(
-            format!("bad {what}: {message}"),
-            format!("correct the {what} at this line"),
-        ),
     }
 }

@@ -1,22 +1,21 @@
 //! Opens text however it was saved: gzipped, with a byte-order mark, in UTF-16 or in Latin-1.
 
 use std::{
-    borrow::Cow,
     fs::File,
-    io::{self, BufRead, BufReader, Cursor, Read},
+    io::{self, BufRead, BufReader, Read},
     path::{Path, PathBuf},
 };
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
-use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use super::{InputError, parser_error, suggest};
+use super::{InputError, Lines, suggest};
 
-/// The most that a file read whole may hold, after decompression.
-const LARGEST_DOCUMENT_BYTES: u64 = 512 << 20;
-/// The most that one line of a streamed file may hold.
-const LONGEST_LINE_BYTES: u64 = 1 << 20;
+/// The most that a file read whole may hold, after decompression. The parsers of TOML, YAML and XML
+/// take tens of times as much memory.
+const LARGEST_TEXT_BYTES: u64 = 8 << 20;
+const LARGEST_JSON_BYTES: u64 = 512 << 20;
 
 /// A file of the repository that is embedded in the binary: its name and its text.
 pub(crate) type Preset = (&'static str, &'static str);
@@ -77,41 +76,52 @@ impl Source {
 
     /// The whole text, in UTF-8 and without a byte-order mark.
     pub(crate) fn text(&self) -> Result<String, InputError> {
-        let bytes = self.decoded().and_then(read_capped);
-        let bytes = bytes.map_err(|cause| self.unreadable(&cause))?;
-        Ok(String::from_utf8(bytes).unwrap_or_else(|error| latin1(error.as_bytes())))
+        match self.first_bytes(LARGEST_TEXT_BYTES + 1)? {
+            bytes if bytes.len() as u64 <= LARGEST_TEXT_BYTES => Ok(into_text(bytes)),
+            _ => Err(self.too_large(LARGEST_TEXT_BYTES)),
+        }
     }
 
-    /// At most `length` bytes of the text, for telling formats apart.
-    pub(crate) fn beginning(&self, length: u64) -> Result<String, InputError> {
+    /// As [`Source::text`], with a higher limit if it is JSON, which programs write by the megabyte.
+    pub(crate) fn text_or_json(&self) -> Result<String, InputError> {
+        let mut reader = self.decoded()?;
         let mut bytes = Vec::new();
-        self.decoded()
-            .and_then(|reader| reader.take(length).read_to_end(&mut bytes))
-            .map_err(|cause| self.unreadable(&cause))?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        let mut read = |bytes: &mut Vec<u8>, most: u64| {
+            let mut capped = reader.by_ref().take(most + 1 - bytes.len() as u64);
+            (capped.read_to_end(bytes)).map_err(|cause| self.unreadable(&cause))?;
+            Ok::<_, InputError>(bytes.len() as u64 <= most)
+        };
+        if read(&mut bytes, LARGEST_TEXT_BYTES)? {
+            return Ok(into_text(bytes));
+        }
+        if !matches!(bytes.trim_ascii_start(), [b'{' | b'[', ..]) {
+            return Err(self.too_large(LARGEST_TEXT_BYTES));
+        }
+        // A pass that keeps nothing refuses an endless file before it can fill the memory.
+        if !self.is_stream() {
+            let mut whole = self.decoded()?.take(LARGEST_JSON_BYTES + 1);
+            match io::copy(&mut whole, &mut io::sink()).map_err(|cause| self.unreadable(&cause))? {
+                length @ ..=LARGEST_JSON_BYTES => {
+                    bytes.reserve_exact((length as usize).saturating_sub(bytes.len()));
+                }
+                _ => return Err(self.too_large(LARGEST_JSON_BYTES)),
+            }
+        }
+        match read(&mut bytes, LARGEST_JSON_BYTES)? {
+            true => Ok(into_text(bytes)),
+            false => Err(self.too_large(LARGEST_JSON_BYTES)),
+        }
+    }
+
+    /// At most `length` bytes of the text, for telling formats apart before it is read again.
+    pub(crate) fn beginning(&self, length: u64) -> Result<String, InputError> {
+        self.check_rereadable()?;
+        self.first_bytes(length).map(into_text)
     }
 
     pub(crate) fn lines(&self) -> Result<Lines, InputError> {
-        Ok(Lines {
-            reader: self.decoded().map_err(|cause| self.unreadable(&cause))?,
-            source: self.clone(),
-            bytes: Vec::new(),
-            number: 0,
-        })
-    }
-
-    /// Reads a TOML document, and returns its text too, for turning spans into lines.
-    pub(crate) fn toml<T: DeserializeOwned>(&self) -> Result<(T, String), InputError> {
-        let text = self.text()?;
-        let parse = |text: &str| -> Result<T, InputError> {
-            let table: toml::Table = toml::from_str(text).map_err(|e| toml_error(text, &e))?;
-            if let Some(version) = table.get("format_version") {
-                check_format_version(version.as_integer())?;
-            }
-            toml::from_str(text).map_err(|error| toml_error(text, &error))
-        };
-        let value = parse(&text).map_err(|error| error.in_file(&self.name()))?;
-        Ok((value, text))
+        self.check_rereadable()?;
+        Ok(Lines::new(self.decoded()?, self.clone()))
     }
 
     /// The line, counted from 1, on which a byte of `text` stands.
@@ -122,6 +132,7 @@ impl Source {
 
     /// The SHA-256 of the bytes as stored, in hexadecimal.
     pub(crate) fn sha256(&self) -> Result<String, InputError> {
+        self.check_rereadable()?;
         let hash = || -> io::Result<_> {
             let (mut reader, mut hasher) = (self.raw()?, Sha256::new());
             loop {
@@ -145,133 +156,65 @@ impl Source {
         })
     }
 
-    fn decoded(&self) -> io::Result<Box<dyn BufRead + Send>> {
-        let mut reader = self.raw()?;
-        if reader.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-            reader = Box::new(BufReader::new(MultiGzDecoder::new(reader)));
-        }
-        let unit: fn([u8; 2]) -> u16 = match reader.fill_buf()? {
-            [0xff, 0xfe, ..] => u16::from_le_bytes,
-            [0xfe, 0xff, ..] => u16::from_be_bytes,
-            [0xef, 0xbb, 0xbf, ..] => {
-                reader.consume(3);
-                return Ok(reader);
+    fn decoded(&self) -> Result<Box<dyn BufRead + Send>, InputError> {
+        let open = || {
+            let mut reader = self.raw()?;
+            if reader.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+                reader = Box::new(BufReader::new(MultiGzDecoder::new(reader)));
             }
-            _ => return Ok(reader),
+            let mut decoder = DecodeReaderBytesBuilder::new();
+            Ok(decoder.utf8_passthru(true).strip_bom(true).build(reader))
         };
-        let bytes = read_capped(reader)?;
-        let (pairs, _) = bytes[2..].as_chunks();
-        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-        Ok(Box::new(Cursor::new(String::from_utf16_lossy(&units))))
+        let reader = open().map_err(|cause| self.unreadable(&cause))?;
+        Ok(Box::new(BufReader::new(reader)))
     }
 
-    fn unreadable(&self, cause: &io::Error) -> InputError {
+    fn first_bytes(&self, length: u64) -> Result<Vec<u8>, InputError> {
+        let mut bytes = Vec::new();
+        let read = self.decoded()?.take(length).read_to_end(&mut bytes);
+        read.map_err(|cause| self.unreadable(&cause))?;
+        Ok(bytes)
+    }
+
+    /// Whether it is a pipe or a device, which gives other bytes when it is opened again.
+    fn is_stream(&self) -> bool {
+        matches!(self, Source::File(path) if path.exists() && !path.is_file() && !path.is_dir())
+    }
+
+    pub(super) fn check_rereadable(&self) -> Result<(), InputError> {
+        if !self.is_stream() {
+            return Ok(());
+        }
+        let problem = "it is a pipe or a device, and this input is read more than once";
+        Err(
+            InputError::new(problem, "save it as a file, which may be gzipped")
+                .in_file(&self.name()),
+        )
+    }
+
+    fn too_large(&self, limit: u64) -> InputError {
+        InputError::new(
+            format!("the text is over the limit of {} MiB", limit >> 20),
+            "check that this is the file you meant; only CSV, sacct and SWF traces may be longer",
+        )
+        .in_file(&self.name())
+    }
+
+    pub(super) fn unreadable(&self, cause: &io::Error) -> InputError {
         InputError::unreadable(Path::new(&self.name()), cause)
     }
 }
 
-/// A file read line by line, so that memory does not follow its length.
-pub(crate) struct Lines {
-    reader: Box<dyn BufRead + Send>,
-    source: Source,
-    bytes: Vec<u8>,
-    number: u64,
-}
-
-impl Lines {
-    /// The next line, without its line ending.
-    pub(crate) fn next_line(&mut self) -> Result<Option<Cow<'_, str>>, InputError> {
-        self.bytes.clear();
-        self.number += 1;
-        let capped = self.reader.by_ref().take(LONGEST_LINE_BYTES);
-        let length = read_line(capped, &mut self.bytes);
-        let length = length.map_err(|cause| self.source.unreadable(&cause))?;
-        if length as u64 == LONGEST_LINE_BYTES {
-            return Err(self.locate(InputError::new(
-                "the line is over the limit of 1 MiB",
-                "check that the file is text, with one record on each line",
-            )));
-        }
-        while let Some(b'\n' | b'\r') = self.bytes.last() {
-            self.bytes.pop();
-        }
-        Ok((length > 0).then(|| match str::from_utf8(&self.bytes) {
-            Ok(line) => Cow::Borrowed(line),
-            Err(_) => Cow::Owned(latin1(&self.bytes)),
-        }))
+fn into_text(bytes: Vec<u8>) -> String {
+    let text = String::from_utf8(bytes).unwrap_or_else(|error| latin1(error.as_bytes()));
+    // Lines that end in a lone CR, which TOML forbids and line numbers would miss.
+    match text.contains('\r') && !text.contains('\n') {
+        true => text.replace('\r', "\n"),
+        false => text,
     }
-
-    /// The number of the line last read.
-    pub(crate) fn number(&self) -> u64 {
-        self.number
-    }
-
-    /// Places an error on the line last read.
-    pub(crate) fn locate(&self, error: InputError) -> InputError {
-        error.at_line(self.number).in_file(&self.source.name())
-    }
-}
-
-/// As `read_until`, but a line may also end in a lone CR, as Excel for Mac saves it.
-fn read_line(mut reader: impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
-    loop {
-        let chunk = reader.fill_buf()?;
-        let is_after_cr = line.last() == Some(&b'\r');
-        let length = match chunk.first() {
-            Some(b'\r' | b'\n') => 1,
-            Some(_) if !is_after_cr => (chunk.iter())
-                .position(|byte| matches!(byte, b'\r' | b'\n'))
-                .unwrap_or(chunk.len()),
-            _ => return Ok(line.len()),
-        };
-        line.extend_from_slice(&chunk[..length]);
-        reader.consume(length);
-        if line.last() == Some(&b'\n') {
-            return Ok(line.len());
-        }
-    }
-}
-
-/// Every stored format is at version 1, which is also what a file without a version means.
-pub(crate) fn check_format_version(version: Option<i64>) -> Result<(), InputError> {
-    match version {
-        Some(1) => Ok(()),
-        Some(newer @ 2..) => Err(InputError::new(
-            format!("format_version {newer} is newer than this hiersim, which reads version 1"),
-            "upgrade hiersim",
-        )),
-        _ => Err(InputError::new(
-            "format_version is not a version number",
-            "write `format_version = 1`",
-        )),
-    }
-}
-
-/// Reads YAML or JSON. `what` names the kind of file in the error.
-pub(crate) fn parse_yaml<T: DeserializeOwned>(text: &str, what: &str) -> Result<T, InputError> {
-    serde_saphyr::from_str(text).map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line());
-        parser_error(&error.without_snippet().to_string(), what).at_line(line)
-    })
-}
-
-fn toml_error(text: &str, error: &toml::de::Error) -> InputError {
-    let line = error.span().map_or(0, |at| Source::line_at(text, at.start));
-    parser_error(error.message(), "TOML").at_line(line)
-}
-
-fn read_capped(reader: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    reader
-        .take(LARGEST_DOCUMENT_BYTES)
-        .read_to_end(&mut bytes)?;
-    if bytes.len() as u64 == LARGEST_DOCUMENT_BYTES {
-        return Err(io::Error::other("it is over the limit of 512 MiB"));
-    }
-    Ok(bytes)
 }
 
 /// Bytes that are not UTF-8 are nearly always accents from an old Windows program.
-fn latin1(bytes: &[u8]) -> String {
+pub(super) fn latin1(bytes: &[u8]) -> String {
     bytes.iter().copied().map(char::from).collect()
 }

@@ -1,8 +1,11 @@
 //! Reads a jobspec from YAML or JSON, and refuses requests that could never mean anything.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, IgnoredAny},
+};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
@@ -48,12 +51,46 @@ struct Attributes {
     _user: Option<IgnoredAny>,
 }
 
-/// Other keys, such as `environment`, concern the job's launch and are passed over.
-#[derive(Default, Deserialize)]
+#[derive(Default)]
 struct System {
     duration: Option<Spanned<Scalar>>,
     constraints: Option<Spanned<constraint::Stated>>,
     demands: Option<BTreeMap<String, Spanned<u64>>>,
+}
+
+impl<'de> Deserialize<'de> for System {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<System, D::Error> {
+        deserializer.deserialize_map(System::default())
+    }
+}
+
+/// Other keys, such as `environment`, concern the job's launch and are passed over. One that is
+/// nearly ours is refused, since a misspelt `duration` would let the job run for ever.
+impl<'de> de::Visitor<'de> for System {
+    type Value = System;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("keys such as `duration`")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut map: A) -> Result<System, A::Error> {
+        const KEYS: [&str; 3] = ["duration", "constraints", "demands"];
+        while let Some(key) = map.next_key::<String>()? {
+            match &*key {
+                "duration" => self.duration = map.next_value()?,
+                "constraints" => self.constraints = map.next_value()?,
+                "demands" => self.demands = map.next_value()?,
+                _ if KEYS
+                    .iter()
+                    .any(|ours| strsim::damerau_levenshtein(&key.to_lowercase(), ours) <= 2) =>
+                {
+                    return Err(de::Error::unknown_field(&key, &KEYS));
+                }
+                _ => map.next_value().map(|IgnoredAny| ())?,
+            }
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Deserialize)]

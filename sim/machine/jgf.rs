@@ -10,7 +10,7 @@ use super::{
     CONTAINMENT, Details, Machine, Properties, VertexId,
     builder::{Builder, LARGEST_SIZE},
 };
-use crate::input::{InputError, Scalar, Source};
+use crate::input::{InputError, Scalar, Source, json_error};
 
 /// An R object holds its graph under `scheduling`.
 #[derive(Deserialize)]
@@ -75,7 +75,9 @@ const UPWARD_RELATIONS: [&str; 4] = ["in", "connected_up", "flows_up", "draws_fr
 pub(super) fn read(text: &str) -> Result<Machine, InputError> {
     let line_of =
         |raw: &RawValue| Source::line_at(text, raw.get().as_ptr().addr() - text.as_ptr().addr());
-    let document: Document = serde_json::from_str(text).map_err(|error| malformed(&error, 1))?;
+    // Finding a line takes a pass over the text, so it is done only for an error.
+    let malformed = |error, raw| json_error(&error, "JGF", line_of(raw));
+    let document: Document = serde_json::from_str(text).map_err(|e| json_error(&e, "JGF", 1))?;
     let graph = (document.graph)
         .or_else(|| document.scheduling?.graph)
         .ok_or_else(|| {
@@ -88,8 +90,7 @@ pub(super) fn read(text: &str) -> Result<Machine, InputError> {
 
     let mut nodes = Vec::with_capacity(graph.nodes.len());
     for (position, &raw) in graph.nodes.iter().enumerate() {
-        let node: Node =
-            serde_json::from_str(raw.get()).map_err(|e| malformed(&e, line_of(raw)))?;
+        let node: Node = serde_json::from_str(raw.get()).map_err(|e| malformed(e, raw))?;
         let serial = (node.metadata.uniq_id).or_else(|| node.id.0.parse().ok());
         nodes.push((serial.unwrap_or(position as u64), node, raw));
     }
@@ -100,20 +101,10 @@ pub(super) fn read(text: &str) -> Result<Machine, InputError> {
         (reader.add_node(serial, node)).map_err(|error| error.at_line(line_of(raw)))?;
     }
     for &raw in &graph.edges {
-        let edge = serde_json::from_str(raw.get()).map_err(|e| malformed(&e, line_of(raw)))?;
+        let edge = serde_json::from_str(raw.get()).map_err(|e| malformed(e, raw))?;
         (reader.add_edge(edge)).map_err(|error| error.at_line(line_of(raw)))?;
     }
     reader.finish()
-}
-
-/// `first_line` is the line on which the parsed piece of text begins.
-fn malformed(error: &serde_json::Error, first_line: u64) -> InputError {
-    let message = error.to_string();
-    InputError::new(
-        format!("bad JGF: {}", message.split(" at line ").next().unwrap_or("")),
-        "each node needs `id`, `metadata.type` and `metadata.paths`, and each edge `source` and `target`",
-    )
-    .at_line(first_line + (error.line() as u64).saturating_sub(1))
 }
 
 #[derive(Default)]
@@ -126,7 +117,15 @@ struct Reader {
 
 impl Reader {
     fn add_node(&mut self, serial: u64, node: Node) -> Result<(), InputError> {
-        let stated = node.metadata;
+        let mut stated = node.metadata;
+        stated.resource_type = stated.resource_type.trim().to_owned();
+        if stated.resource_type.is_empty() {
+            let problem = format!("node `{}` has no type", node.id.0);
+            return Err(InputError::new(
+                problem,
+                "give it one, such as node or core",
+            ));
+        }
         let size = stated.size.unwrap_or(1);
         if !(1..=LARGEST_SIZE).contains(&size) {
             let remedy = format!("give a size from 1 to {LARGEST_SIZE}");

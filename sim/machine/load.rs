@@ -55,7 +55,7 @@ impl MachineSource {
         match self {
             MachineSource::Shorthand(text) => Recipe::from_shorthand(text),
             MachineSource::Document(source) => {
-                let text = source.text()?;
+                let text = source.text_or_json()?;
                 let recipe = match MachineFormat::of(&text) {
                     MachineFormat::Grug => Recipe::from_graphml(&text),
                     MachineFormat::Jgf => Err(InputError::new(
@@ -80,7 +80,7 @@ impl MachineSource {
             }
             MachineSource::Document(source) => source,
         };
-        let text = source.text()?;
+        let text = source.text_or_json()?;
         let locate = |error: InputError| error.in_file(&source.name());
         let mut machine = Machine::parse(&text).map_err(locate)?;
         machine.name = source.label();

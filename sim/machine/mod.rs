@@ -20,7 +20,8 @@ use crate::input::{InputError, suggest};
 
 /// The subsystem of what physically holds what.
 pub(crate) const CONTAINMENT: &str = "containment";
-pub(crate) const MOST_VERTICES: u64 = 1 << 26;
+/// A fuzzer would spend its time on building large machines.
+pub(crate) const MOST_VERTICES: u64 = if cfg!(fuzzing) { 1 << 12 } else { 1 << 26 };
 /// Walks recurse, so depth is bounded.
 pub(crate) const MOST_LEVELS: usize = 64;
 

@@ -218,9 +218,10 @@ impl Expansion<'_> {
         let scales_in_scope = sources.scales.iter().rev().take(scope.max(0) as usize);
         let period = scales_in_scope.fold(1, |product, &scale| scale.saturating_mul(product));
 
+        let parents = sources.generated.len() + sources.associated.len();
+        self.count_edges(parents as u64 * u64::from(each))?;
         let first = self.builder.machine.vertex_count() as u32;
         for (number, source) in sources.iter().enumerate() {
-            self.count_edges(each.into())?;
             let earlier = (number as u64 % period) as i64 * i64::from(each);
             let id = |child: u32| id_start + (earlier + i64::from(child)) * stride;
             if i32::try_from(id(each - 1)).is_err() {

@@ -1,12 +1,12 @@
 //! Reads a recipe from GraphML.
 
-use roxmltree::{Document, Node};
+use roxmltree::{Document, Node, ParsingOptions};
 use rustc_hash::FxHashMap;
 
 use super::{Attribute, EDGE_ATTRIBUTES, NODE_ATTRIBUTES, Recipe, RecipeEdge, RecipeNode, Value};
 use crate::input::{InputError, suggest};
 
-/// The XML parser recurses, and GraphML needs only four levels.
+/// GraphML needs only four levels.
 const DEEPEST_XML: usize = 200;
 
 impl Recipe {
@@ -22,16 +22,29 @@ impl Recipe {
             recipe: Recipe::default(),
         };
         reader.check_nesting(body)?;
-        let document = Document::parse(body).map_err(|error| {
+        if let Some(offset) = body.find("<!ENTITY") {
+            let error = InputError::new(
+                "the XML declares an entity, and the limit is none, since entities can multiply",
+                "remove the declaration, and write its text out in full",
+            );
+            return Err(error.at_line(reader.line_at(offset)));
+        }
+        let options = ParsingOptions {
+            allow_dtd: true,
+            ..ParsingOptions::default()
+        };
+        let document = Document::parse_with_options(body, options).map_err(|error| {
             let line = match error {
                 roxmltree::Error::UnexpectedEndOfStream | roxmltree::Error::UnclosedRootNode => {
                     reader.line_at(body.trim_end().len())
                 }
                 _ => reader.line_at(0) + u64::from(error.pos().row) - 1,
             };
-            let problem = match body.is_empty() {
-                true => "the file is empty".to_owned(),
-                false => format!("the XML is malformed or cut short: {error}"),
+            let problem = match body.chars().next() {
+                None => "the file is empty".to_owned(),
+                Some('<') => format!("the XML is malformed or cut short: {error}"),
+                Some(_) => "the file begins with neither the `<` of GRUG's XML nor the `{` of JGF"
+                    .to_owned(),
             };
             let remedy = "give a whole GRUG file; `hiersim grug gen node:4/core:8` writes one";
             InputError::new(problem, remedy).at_line(line)

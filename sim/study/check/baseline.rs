@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use serde::{Deserialize, Serialize};
 
 use super::{Sampler, Subject, Suite, case::Measures, schedule::Fingerprint, timing};
-use crate::input::{InputError, Source, check_format_version};
+use crate::input::{InputError, Source, check_format_version, json_error};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -71,16 +71,14 @@ impl Baseline {
 
     pub(crate) fn load(path: &Path) -> Result<Baseline, InputError> {
         let source = Source::File(path.to_owned());
-        Baseline::parse(&source.text()?).map_err(|error| error.in_file(&source.name()))
+        Baseline::parse(&source.text_or_json()?).map_err(|error| error.in_file(&source.name()))
     }
 
     fn parse(text: &str) -> Result<Baseline, InputError> {
         let remedy = "give a file that `hiersim check --save FILE` wrote";
         let damaged = |error: serde_json::Error| {
-            let message = error.to_string();
-            let problem = message.split(" at line ").next().unwrap_or(&message);
-            InputError::new(format!("this is not a baseline: {problem}"), remedy)
-                .at_line(error.line() as u64)
+            let cause = json_error(&error, "baseline", 1);
+            InputError::new(cause.problem(), remedy).at_line(error.line() as u64)
         };
         let header: Header = serde_json::from_str(text).map_err(damaged)?;
         check_format_version(header.format_version.as_i64())?;

@@ -6,11 +6,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    json::{Parsed, count, json_error, read_jobs, seconds},
+    json::{Parsed, count, read_jobs, seconds},
     row::{Essentials, Rule, Verdict},
 };
 use crate::{
-    input::{InputError, Scalar, suggest},
+    input::{InputError, Scalar, json_error, suggest},
     time::{Delay, Time},
     workload::size::Size,
 };
@@ -112,7 +112,8 @@ impl<'a> Profiles<'a> {
 }
 
 pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
-    let document: Document = serde_json::from_str(text).map_err(|error| json_error(&error, 1))?;
+    let document: Document =
+        serde_json::from_str(text).map_err(|error| json_error(&error, "JSON", 1))?;
     let mut profiles = Profiles {
         stated: &document.profiles,
         lengths: BTreeMap::new(),

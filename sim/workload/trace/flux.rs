@@ -4,11 +4,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    json::{Parsed, count, json_error, read_jobs, seconds},
+    json::{Parsed, count, read_jobs, seconds},
     row::{Essentials, NEVER_STARTED, NOT_FINISHED, Verdict},
 };
 use crate::{
-    input::{InputError, Scalar},
+    input::{InputError, Scalar, json_error},
     time::Time,
     workload::{DEFAULT_URGENCY, job::HIGHEST_URGENCY, size::Size},
 };
@@ -36,7 +36,7 @@ struct Stated {
 pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
     let mut jobs = Vec::new();
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
-        let value = value.map_err(|error| json_error(&error, 1))?;
+        let value = value.map_err(|error| json_error(&error, "JSON", 1))?;
         let listed = match value.get().starts_with('[') {
             true => serde_json::from_str(value.get()).ok(),
             false => serde_json::from_str(value.get())

@@ -66,8 +66,8 @@ impl Format {
         Ok(match self {
             Format::Swf => Box::new(Swf::open(source)?),
             Format::Sacct | Format::FluxFiction => Box::new(Sacct::new(open_table(source)?)?),
-            Format::FluxJobs => Box::new(flux::read(&source.text()?)?),
-            Format::Batsim => Box::new(batsim::read(&source.text()?)?),
+            Format::FluxJobs => Box::new(flux::read(&source.text_or_json()?)?),
+            Format::Batsim => Box::new(batsim::read(&source.text_or_json()?)?),
             Format::Native => Box::new(Native::new(open_table(source)?)?),
         })
     }

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::row::{Rows, Verdict};
 use crate::{
-    input::{InputError, Scalar, Source, parser_error},
+    input::{InputError, Scalar, Source, json_error},
     time::Delay,
 };
 
@@ -25,11 +25,6 @@ impl Rows for Parsed {
     }
 }
 
-pub(super) fn json_error(error: &serde_json::Error, first_line: u64) -> InputError {
-    let line = first_line + (error.line() as u64).saturating_sub(1);
-    parser_error(&error.to_string(), "JSON").at_line(line)
-}
-
 /// Reads each of `jobs`, which are parts of `text` in their order, and gives errors their line.
 pub(super) fn read_jobs<'a, T: Deserialize<'a>>(
     text: &str,
@@ -41,7 +36,8 @@ pub(super) fn read_jobs<'a, T: Deserialize<'a>>(
         let offset = raw.get().as_ptr().addr() - text.as_ptr().addr();
         line += Source::line_at(&text[counted..], offset - counted) - 1;
         counted = offset;
-        let job = serde_json::from_str(raw.get()).map_err(|error| json_error(&error, line))?;
+        let job =
+            serde_json::from_str(raw.get()).map_err(|error| json_error(&error, "JSON", line))?;
         judge(job, line).map_err(|error| error.at_line(line))
     };
     jobs.iter().map(read).collect()

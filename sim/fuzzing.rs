@@ -1,0 +1,140 @@
+//! What the targets in `fuzz/` call. Each reads its input and then puts it to use, since a value
+//! that a reader lets through can do its harm later. Only `cargo fuzz` builds this file.
+
+use std::{fs, sync::Arc};
+
+use crate::{
+    CostProfile, Delay, InputError, Jobspec, Machine, MatchOptions, MatchPolicy, Matcher, Shape,
+    Simulation, Workload,
+    input::Source,
+    jobspec::{Hostlist, IdSet},
+    query::{MatchFormat, Output, Session, Style},
+    study::{Plan, Study, check::Baseline},
+    workload::{ExportFormat, Exporter, MachineSize, WorkloadOptions, read_disruptions},
+};
+
+const MACHINE: &str = "rack:2/node:2/socket:2/core:2+gpu:1+memory:2@8GB";
+const JOBSPEC: &str = "resources: [{type: core, count: 2, exclusive: true}]";
+const JOBS: u64 = 20;
+
+/// Any refusal is a right answer. Only a panic, a hang or a lack of memory is a finding.
+pub type Outcome = Result<(), InputError>;
+
+/// Hands `read` a file of these bytes, unless they might name a file outside the fuzzer's folder.
+pub fn through_file(bytes: &[u8], read: fn(&str) -> Outcome) {
+    let text = String::from_utf8_lossy(bytes);
+    let names_a_file = text.contains('=') || text.contains("entrypoint");
+    let may_escape = ["\"/", "'/", " /", "..", "\\"]
+        .iter()
+        .any(|s| text.contains(s));
+    if names_a_file && may_escape && !text.starts_with('<') {
+        return;
+    }
+    let file = tempfile::NamedTempFile::new().expect("the temporary folder takes a file");
+    fs::write(&file, bytes).expect("the temporary folder has room");
+    let _refusal = read(&file.path().to_string_lossy());
+}
+
+fn small_machine() -> Result<Arc<Machine>, InputError> {
+    Machine::load(MACHINE).map(Arc::new)
+}
+
+fn few_jobs(name: &str) -> Result<Workload, InputError> {
+    Workload::load(name)?.with_options(&WorkloadOptions {
+        njobs: Some(JOBS),
+        ..WorkloadOptions::default()
+    })
+}
+
+fn simulation() -> Result<Simulation, InputError> {
+    Ok(Simulation::new(small_machine()?, few_jobs("mixed")?))
+}
+
+fn place(machine: Arc<Machine>, options: &MatchOptions, jobspec: &Jobspec) -> Outcome {
+    let mut matcher = Matcher::new(machine, options)?;
+    for _ in 0..3 {
+        (matcher.allocate_or_reserve(jobspec)?).inspect(|grant| drop(matcher.paths(grant)));
+    }
+    Ok(())
+}
+
+/// GRUG and JGF.
+pub fn machine(path: &str) -> Outcome {
+    let machine = Arc::new(Machine::load(path)?);
+    place(machine, &MatchOptions::default(), &Jobspec::parse(JOBSPEC)?)
+}
+
+/// YAML and JSON.
+pub fn jobspec(path: &str) -> Outcome {
+    let jobspec = Jobspec::load(path)?;
+    place(small_machine()?, &MatchOptions::default(), &jobspec)
+}
+
+/// Definitions, and every format of trace.
+pub fn workload(path: &str) -> Outcome {
+    let (workload, machine) = (few_jobs(path)?, small_machine()?);
+    let size = MachineSize::of(&machine);
+    let mut jobs = workload.jobs(&size, 1)?;
+    let mut exporter = Exporter::new(ExportFormat::Csv, &size);
+    while let Some(job) = jobs.next_job()? {
+        exporter.row(&job, &jobs);
+    }
+    let simulation = Simulation::new(machine, workload).shape(Shape::load("1x2")?);
+    simulation.run().map(drop)
+}
+
+/// The table of cancellations and outages.
+pub fn events(path: &str) -> Outcome {
+    let source = Source::File(path.into());
+    let mut simulation = simulation()?.shape(Shape::load("1x2")?);
+    simulation.failures.listed = Some((source.clone(), read_disruptions(&source)?.into()));
+    simulation.run().map(drop)
+}
+
+/// YAML and TOML.
+pub fn hierarchy(path: &str) -> Outcome {
+    let shape = Shape::load(path)?;
+    simulation()?.shape(shape).run().map(drop)
+}
+
+/// A cost profile.
+pub fn cost(path: &str) -> Outcome {
+    let cost = CostProfile::load(path)?;
+    let simulation = simulation()?.shape(Shape::load("1x2")?).cost(cost);
+    simulation.run().map(drop)
+}
+
+/// With every value of every setting.
+pub fn study(path: &str) -> Outcome {
+    Plan::new(Study::load(path)?).map(drop)
+}
+
+/// The gate's file.
+pub fn baseline(path: &str) -> Outcome {
+    Baseline::load(path.as_ref()).map(drop)
+}
+
+/// The small languages of flags and commands. Each is tried on the same text.
+pub fn values(text: &str) -> Outcome {
+    let _time = text.parse::<Delay>();
+    let _hosts = text.parse::<Hostlist>().map(|list| list.contains("node01"));
+    let _ids = text.parse::<IdSet>().map(|set| set.to_string());
+    if !text.contains(['.', '\\']) && !text.trim().starts_with('/') {
+        let _shorthand = machine(text);
+        let _fan_outs = Shape::load(text);
+    }
+    let (machine, jobspec) = (small_machine()?, Jobspec::parse(JOBSPEC)?);
+    let plain = MatchOptions::default;
+    let policy = text.parse::<MatchPolicy>().map(|p| plain().policy(p));
+    for options in [policy, plain().prune_filters(text)].iter().flatten() {
+        let _refusal = place(Arc::clone(&machine), options, &jobspec);
+    }
+    let style = Style {
+        format: MatchFormat::Simple,
+        elapsed: false,
+        explains: false,
+    };
+    let mut session = Session::new(Matcher::new(machine, &plain())?, Output::new(None), style);
+    let _refusal = session.execute(&format!("find {text}"));
+    Ok(())
+}

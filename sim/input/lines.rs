@@ -1,0 +1,81 @@
+//! Streams a text line by line.
+
+use std::{
+    borrow::Cow,
+    io::{self, BufRead, Read},
+};
+
+use super::{InputError, Source, source::latin1};
+
+const LONGEST_LINE_BYTES: u64 = 1 << 20;
+
+/// A file read line by line, so that memory does not follow its length.
+pub(crate) struct Lines {
+    reader: Box<dyn BufRead + Send>,
+    source: Source,
+    bytes: Vec<u8>,
+    number: u64,
+}
+
+impl Lines {
+    pub(super) fn new(reader: Box<dyn BufRead + Send>, source: Source) -> Lines {
+        Lines {
+            reader,
+            source,
+            bytes: Vec::new(),
+            number: 0,
+        }
+    }
+
+    /// The next line, without its line ending.
+    pub(crate) fn next_line(&mut self) -> Result<Option<Cow<'_, str>>, InputError> {
+        self.bytes.clear();
+        self.number += 1;
+        let capped = self.reader.by_ref().take(LONGEST_LINE_BYTES);
+        let length = read_line(capped, &mut self.bytes);
+        let length = length.map_err(|cause| self.source.unreadable(&cause))?;
+        if length as u64 == LONGEST_LINE_BYTES {
+            return Err(self.locate(InputError::new(
+                "the line is over the limit of 1 MiB",
+                "check that the file is text, with one record on each line",
+            )));
+        }
+        while let Some(b'\n' | b'\r') = self.bytes.last() {
+            self.bytes.pop();
+        }
+        Ok((length > 0).then(|| match str::from_utf8(&self.bytes) {
+            Ok(line) => Cow::Borrowed(line),
+            Err(_) => Cow::Owned(latin1(&self.bytes)),
+        }))
+    }
+
+    /// The number of the line last read.
+    pub(crate) fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Places an error on the line last read.
+    pub(crate) fn locate(&self, error: InputError) -> InputError {
+        error.at_line(self.number).in_file(&self.source.name())
+    }
+}
+
+/// As `read_until`, but a line may also end in a lone CR, as Excel for Mac saves it.
+fn read_line(mut reader: impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
+    loop {
+        let chunk = reader.fill_buf()?;
+        let is_after_cr = line.last() == Some(&b'\r');
+        let length = match chunk.first() {
+            Some(b'\r' | b'\n') => 1,
+            Some(_) if !is_after_cr => (chunk.iter())
+                .position(|byte| matches!(byte, b'\r' | b'\n'))
+                .unwrap_or(chunk.len()),
+            _ => return Ok(line.len()),
+        };
+        line.extend_from_slice(&chunk[..length]);
+        reader.consume(length);
+        if line.last() == Some(&b'\n') {
+            return Ok(line.len());
+        }
+    }
+}
