@@ -17,10 +17,10 @@ def find_hiersim() -> str:
     return found
 
 
-def hiersim(*arguments: str | Path) -> str:
-    """Run the command and return what it printed. A failure raises with its messages."""
+def hiersim(*arguments: str | Path, statuses: tuple[int, ...] = (0,)) -> str:
+    """Run the command and return what it printed. Any other status raises with its messages."""
     command = [find_hiersim(), *map(str, arguments)]
     finished = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
-    if finished.returncode != 0:
+    if finished.returncode not in statuses:
         raise RuntimeError(f"{' '.join(command)} failed:\n{finished.stderr}")
     return finished.stdout

@@ -31,6 +31,7 @@ impl Desk {
             .iter()
             .flat_map(|f| fs::read_dir(repository(f)).unwrap());
         let samples = samples.map(|entry| entry.unwrap().path());
+        let samples = samples.filter(|path| path.is_file());
         for path in samples.chain([repository("topologies/tiny.graphml")]) {
             fs::copy(&path, desk.0.path().join(path.file_name().unwrap())).unwrap();
         }
