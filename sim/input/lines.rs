@@ -8,6 +8,8 @@ use std::{
 use super::{InputError, Source, source::latin1};
 
 const LONGEST_LINE_BYTES: u64 = 1 << 20;
+/// Above the rows of a spreadsheet. No other limit would stop a file of nothing but line breaks.
+const MOST_EMPTY_LINES: u64 = 2_000_000;
 
 /// A file read line by line, so that memory does not follow its length.
 pub(crate) struct Lines {
@@ -15,6 +17,7 @@ pub(crate) struct Lines {
     source: Source,
     bytes: Vec<u8>,
     number: u64,
+    last_with_text: u64,
 }
 
 impl Lines {
@@ -24,6 +27,7 @@ impl Lines {
             source,
             bytes: Vec::new(),
             number: 0,
+            last_with_text: 0,
         }
     }
 
@@ -42,6 +46,14 @@ impl Lines {
         }
         while let Some(b'\n' | b'\r') = self.bytes.last() {
             self.bytes.pop();
+        }
+        if !self.bytes.is_empty() {
+            self.last_with_text = self.number;
+        } else if self.number - self.last_with_text > MOST_EMPTY_LINES {
+            return Err(self.locate(InputError::new(
+                format!("the file is over the limit of {MOST_EMPTY_LINES} empty lines in a row"),
+                "remove them",
+            )));
         }
         Ok((length > 0).then(|| match str::from_utf8(&self.bytes) {
             Ok(line) => Cow::Borrowed(line),

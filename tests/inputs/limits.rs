@@ -187,6 +187,11 @@ fn endless_files() {
         "workload info",
         endless(b"job_id,submit,runtime\n", b'x'),
     );
+    desk.file_is_past(
+        "2000000 empty lines",
+        "run --events",
+        endless(b"time,event,target", b'\n'),
+    );
     desk.file_is_past("1 MiB", "run --events", endless(b"\xff\xfe", b'x'));
     for command in [
         "sweep",
