@@ -1,6 +1,5 @@
 //! Every reader, from the command line: untidy files, limits, stored formats and the manual.
 
-mod findings;
 mod formats;
 mod limits;
 mod manual;
