@@ -258,10 +258,13 @@ impl Matcher {
         duration: Delay,
         if_busy: IfBusy,
     ) -> Option<(Selection, Window)> {
-        let found = self.find(request, Place::ROOT, Time::ZERO, duration, if_busy)?;
-        let draws = found.draws().to_vec();
-        let grant = self.book(Booking::new(found.selection, found.window, true, draws));
-        let booking = self.unbook(grant.holding);
+        let booking = self.find(request, Place::ROOT, Time::ZERO, duration, if_busy)?;
+        if self.policy.early_stop {
+            (self.ledger).reweigh(&self.catalog, &self.graph, &booking.selection);
+            if let Some(index) = &mut self.index {
+                index.refresh(&self.graph, &self.ledger, &booking.selection);
+            }
+        }
         Some((booking.selection, booking.window))
     }
 

@@ -147,6 +147,16 @@ fn listings_follow_the_jobs() {
         ]);
 }
 
+/// As in Fluxion: the node has been weighed, but no job has used its socket.
+#[test]
+fn a_preview_steers_first_away_from_a_node_but_not_from_a_socket() {
+    let commands = "match without_allocating core\nmatch allocate core";
+    let sockets = with_jobs().query("-L node:1/socket:2/core:2", commands);
+    assert_eq!(sockets.held(), ["core3", "core3"]);
+    let nodes = with_jobs().query("-L node:2/core:2", commands);
+    nodes.prints(&["node1[1:s]", "node0[1:s]"]);
+}
+
 #[test]
 fn asking_for_a_gpu_where_there_is_none_fails_and_uses_a_job_id() {
     let sandbox = with_jobs().with("gpu", jobspec(&slot_of("gpu")));

@@ -2,6 +2,7 @@
 
 use super::{Booking, Change, tally::for_each_tally};
 use crate::matcher::{
+    Selection,
     catalog::Catalog,
     graph::{Graph, Place},
 };
@@ -124,12 +125,28 @@ impl Ledger {
                     }
                     state.closed = closed;
                 }
-                if let Some(gauge) = facts.gauge.filter(|_| reweighs)
-                    && (free[gauge] > 0 || state.tracked_users > 0)
-                {
-                    state.weight = free[gauge];
+                if let Some(gauge) = facts.gauge.filter(|_| reweighs) {
+                    state.weigh(free[gauge]);
                 }
             },
         );
+    }
+
+    /// Sets the weights of a selection that is not booked.
+    pub(in crate::matcher) fn reweigh(&mut self, catalog: &Catalog, graph: &Graph, of: &Selection) {
+        for place in of.places() {
+            let gauge = catalog.facts(graph.kind(place)).gauge;
+            if let Some((branch, gauge)) = graph.branch(place).zip(gauge) {
+                self.branches[branch].weigh(self.free[branch * self.columns + gauge]);
+            }
+        }
+    }
+}
+
+impl BranchState {
+    fn weigh(&mut self, free: u64) {
+        if free > 0 || self.tracked_users > 0 {
+            self.weight = free;
+        }
     }
 }
