@@ -102,6 +102,12 @@ fn text(results: &Results) -> String {
             paragraphs.extend([account_table(best), bottleneck(best) + "\n", instances(run)]);
         } else if best.rank.is_some() {
             paragraphs.push(format!("Best: {}. {}\n", best.label, bottleneck(best)));
+            if let Some(load) = best.mean("peak_pool_load").filter(|&load| load > 1.0) {
+                let percent = 100.0 * load;
+                paragraphs.push(format!(
+                    "But it draws up to {percent:.0}% of a pool, and is not slowed for that.\n"
+                ));
+            }
         } else {
             paragraphs.push("None wins, because all rejected jobs.\n".to_owned());
         }

@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::{
     CoreTime, CoreUse, Engine, Stage,
     instance::{InstanceId, Instances, Life},
+    prefetch::Lines,
 };
 use crate::time::{Delay, Time};
 
@@ -47,7 +48,9 @@ struct Spell {
 }
 
 #[derive(Clone, Default)]
+#[repr(C)]
 struct Book {
+    lines: Lines,
     spell: Spell,
     has_queue: bool,
     /// Jobs that have entered the ingest stage and not left it.
@@ -68,6 +71,8 @@ pub(super) struct Accountant {
     last_release: Moment,
     /// Those that ended while no job held cores. They may lie beyond the makespan.
     unconfirmed: Vec<(InstanceId, Spell, Moment)>,
+    /// Whether the last job has ended, so that no later time is part of the makespan.
+    is_past_makespan: bool,
 }
 
 impl Spell {
@@ -100,6 +105,7 @@ impl Accountant {
             jobs_holding_cores: 0,
             last_release: Moment::default(),
             unconfirmed: Vec::new(),
+            is_past_makespan: false,
         }
     }
 
@@ -116,6 +122,7 @@ impl Accountant {
         let book = &mut self.books[id.0 as usize];
         if book.spell.since.time < self.now.time {
             match self.jobs_holding_cores {
+                0 if self.is_past_makespan => book.spell.count(self.last_release, &mut book.time),
                 0 => self.unconfirmed.push((id, book.spell, self.now)),
                 _ => book.spell.count(self.now, &mut book.time),
             }
@@ -125,6 +132,14 @@ impl Accountant {
     }
 
     /// `change` is 1 as a job enters the ingest stage, and -1 if it is stolen from there.
+    pub(super) fn prefetch(&self, id: InstanceId) {
+        self.books[id.0 as usize].lines.prefetch::<Book>();
+    }
+
+    pub(super) fn end_makespan(&mut self) {
+        self.is_past_makespan = true;
+    }
+
     pub(super) fn count_ingesting(&mut self, id: InstanceId, change: i32) {
         let book = &mut self.books[id.0 as usize];
         book.ingesting = book.ingesting.saturating_add_signed(change);

@@ -63,17 +63,3 @@ pub(super) enum Event {
         node: VertexId,
     },
 }
-
-impl Event {
-    /// The job whose state it will need.
-    pub(super) fn job(&self) -> Option<JobKey> {
-        match *self {
-            Event::JobFinished { job }
-            | Event::WorkServed {
-                work: Work::Job(job),
-                ..
-            } => Some(job),
-            _ => None,
-        }
-    }
-}

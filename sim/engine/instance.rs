@@ -8,6 +8,7 @@ use std::{
 
 use super::{
     links::Links,
+    prefetch::Lines,
     routing::{Router, Routing},
     stages::{Stage, Station},
 };
@@ -53,49 +54,50 @@ pub(super) enum Share {
     Suspended(Box<Lease>),
 }
 
+/// Its fields are in order of size, as `repr(C)` keeps them where they are put.
+#[repr(C)]
 pub(super) struct Instance {
-    pub(super) parent: Option<InstanceId>,
-    pub(super) children: Range<u32>,
+    pub(super) lines: Lines,
     pub(super) role: Arc<Role>,
     pub(super) scheduler: Scheduler,
+    /// `None` at the root.
+    pub(super) share: Option<Share>,
+    /// What allocating the share took its parent, and the wall time. Every start is charged this.
+    pub(super) allocation: (Effort, Delay),
+    /// Jobs that arrived before it was up.
+    pub(super) inbox: VecDeque<JobKey>,
+    pub(super) stations: [Station; Stage::COUNT],
+    /// What follows its own start or shutdown. Other stages draw their delay when it is due.
+    pub(super) own_delay: Delay,
+    pub(super) links: Option<Box<Links>>,
+    /// `None` at a leaf.
+    pub(super) router: Option<Box<Router>>,
+    /// The latest time for which a wake-up has been asked.
+    pub(super) alarm: Time,
+    /// Jobs sent into its subtree that have not ended.
+    pub(super) outstanding: u64,
+    /// The cores that those ask for, as far as its parent has heard.
+    pub(super) reported_load: u64,
+    /// Held by jobs in its subtree.
+    pub(super) busy_cores: u64,
+    pub(super) account: Account,
+    pub(super) parent: Option<InstanceId>,
+    pub(super) children: Range<u32>,
     /// Instances of one form can hold the same jobs.
     pub(super) form: u32,
     pub(super) nodes: u32,
     /// Those that jobs can have.
     pub(super) cores: u32,
     pub(super) leaves: u32,
-    /// `None` at the root.
-    pub(super) share: Option<Share>,
-    /// What allocating the share took its parent, and the wall time. Every start is charged this.
-    pub(super) allocation: (Effort, Delay),
-
+    pub(super) nodes_up: u32,
+    /// Service threads at work on its own cores.
+    pub(super) threads_at_work: u32,
+    /// Its own jobs that have resources.
+    pub(super) live: u32,
     pub(super) life: Life,
     /// It takes no more work, and exits once it has none.
     pub(super) is_draining: bool,
     pub(super) awaits_review: bool,
-    pub(super) nodes_up: u32,
-    /// Jobs that arrived before it was up.
-    pub(super) inbox: VecDeque<JobKey>,
-    pub(super) stations: [Station; Stage::COUNT],
-    /// What follows its own start or shutdown. Other stages draw their delay when it is due.
-    pub(super) own_delay: Delay,
-    /// Service threads at work on its own cores.
-    pub(super) threads_at_work: u32,
-    pub(super) links: Option<Box<Links>>,
-    /// `None` at a leaf.
-    pub(super) router: Option<Box<Router>>,
-    /// The latest time for which a wake-up has been asked.
-    pub(super) alarm: Time,
-
-    /// Jobs sent into its subtree that have not ended.
-    pub(super) outstanding: u64,
-    /// The cores that those ask for, as far as its parent has heard.
-    pub(super) reported_load: u64,
-    /// Its own jobs that have resources.
-    pub(super) live: u32,
-    /// Held by jobs in its subtree.
-    pub(super) busy_cores: u64,
-    pub(super) account: Account,
 }
 
 /// What `instances.csv` reports.

@@ -175,6 +175,10 @@ impl Jobs {
         (self.slot(key).as_ref()).is_some_and(|job| job.phase == Phase::Running && job.end == now)
     }
 
+    pub(super) fn instance_of(&self, key: JobKey) -> Option<InstanceId> {
+        self.slot(key).as_ref().map(|job| job.instance)
+    }
+
     pub(super) fn prefetch(&self, key: JobKey) {
         prefetch_index(
             &self.pages[key.0 as usize / PAGE][..],

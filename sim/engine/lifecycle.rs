@@ -1,7 +1,7 @@
 //! Starts and stops instances. A child is a job of its parent, and passes the same stages.
 
 use super::{
-    Engine, PREFETCH_STEPS, Stage,
+    Engine, Stage,
     instance::{InstanceId, Life, Share},
     stages::Work,
 };
@@ -86,15 +86,9 @@ impl Engine<'_> {
         if self.instances[id].router.is_some() {
             self.start_children(id);
         }
-        let mut inbox = std::mem::take(&mut self.instances[id].inbox);
-        inbox
-            .iter()
-            .take(PREFETCH_STEPS)
-            .for_each(|&key| self.jobs.prefetch(key));
-        while let Some(key) = inbox.pop_front() {
-            inbox
-                .get(PREFETCH_STEPS - 1)
-                .inspect(|&&later| self.jobs.prefetch(later));
+        let inbox = Vec::from(std::mem::take(&mut self.instances[id].inbox));
+        for (position, &key) in inbox.iter().enumerate() {
+            self.prefetch_ahead_of(position, &inbox);
             self.arrive(id, key);
         }
         self.touch(id);

@@ -27,6 +27,7 @@ mod lifecycle;
 mod links;
 mod occupancy;
 mod pools;
+mod prefetch;
 mod records;
 mod requests;
 mod routing;
@@ -66,9 +67,6 @@ use agenda::Agenda;
 use events::Event;
 use instance::{InstanceId, Instances, Life};
 use simulation::WideJobs;
-
-/// A million jobs do not fit any cache, so each is fetched this many steps before it is needed.
-const PREFETCH_STEPS: usize = 4;
 
 struct Engine<'a> {
     simulation: &'a Simulation,
@@ -182,9 +180,7 @@ impl Engine<'_> {
 
     fn handle_next_event(&mut self) -> Result<(), InputError> {
         let event = self.events.pop().expect("an event is due");
-        if let Some(key) = self.events.glimpse(PREFETCH_STEPS).and_then(Event::job) {
-            self.jobs.prefetch(key);
-        }
+        self.prefetch_for_coming_events();
         match event {
             Event::JobsSubmitted => self.submit_due_jobs()?,
             Event::JobUnblocked { job } => self.unblock(job),

@@ -234,6 +234,8 @@ impl Engine<'_> {
         }
         if self.jobs.is_empty() && std::mem::take(&mut self.arrivals.is_at_barrier) {
             self.after(Delay::ZERO, Event::JobsSubmitted);
+        } else if self.jobs.is_empty() && self.arrivals.is_exhausted() {
+            self.accountant.end_makespan();
         }
     }
 }

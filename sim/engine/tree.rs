@@ -175,6 +175,7 @@ impl<'a> Builder<'a> {
         let nodes = || graph.of_kind(catalog.node);
         self.groups.push((group, level));
         self.instances.0.push(Instance {
+            lines: Default::default(),
             parent,
             children: 0..0,
             form,

@@ -10,8 +10,7 @@ pub(crate) use scheduler::{JobKey, Outcome, QueueSettings, Reservations, Schedul
 /// Gives back the room that a burst took. 100,000 instances would otherwise each keep theirs.
 #[inline]
 pub(crate) fn free_if_emptied<T>(queue: &mut std::collections::VecDeque<T>) {
-    const SMALL: usize = 4;
-    if queue.is_empty() && queue.capacity() > SMALL {
+    if queue.is_empty() {
         *queue = std::collections::VecDeque::new();
     }
 }
