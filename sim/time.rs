@@ -99,6 +99,9 @@ impl Delay {
 
     /// Reads decimal seconds without passing through `f64`, so that `0.1` is exact.
     pub(crate) fn from_decimal(text: &str) -> Option<Delay> {
+        if let Ok(seconds) = text.parse::<u32>() {
+            return Some(Delay::from_secs(seconds.into())).filter(|&delay| delay <= Delay::LONGEST);
+        }
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
         let plain = |digits: &str| digits.bytes().all(|byte| byte.is_ascii_digit());
         if whole.is_empty() || fraction.len() > 9 || !plain(whole) || !plain(fraction) {

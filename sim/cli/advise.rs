@@ -97,6 +97,13 @@ impl AdviseArgs {
             tell("wrote", &path.display());
             Ok(())
         };
+        let has_drained = ranking[0].mean("draining_core_s") > Some(0.0);
+        if has_drained && (self.script.is_some() || self.hierarchy.is_some()) {
+            warn(
+                &"some jobs are too wide for any leaf, and ran by draining. The tree that is written \
+                  never drains, so submit those jobs outside it, or advise with --wide-jobs reject",
+            );
+        }
         (self.script.iter()).try_for_each(|path| write(path, LaunchPlan::batch_script))?;
         (self.hierarchy.iter()).try_for_each(|path| write(path, LaunchPlan::hierarchy_file))?;
         printed

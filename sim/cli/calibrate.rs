@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, Table, print, tell};
+use super::{Failure, Table, print, tell, warn};
 use crate::{
     cost::CostProfile,
     input::{InputError, Source},
@@ -31,7 +31,7 @@ pub(super) struct CalibrateArgs {
     /// The profile to start from. Every fixed time that it states is fitted
     #[arg(long, value_name = "PROFILE", default_value = "flux")]
     from: String,
-    /// Use only the rows of tables that meet this: COLUMN=A,B or COLUMN<=N or COLUMN>=N
+    /// Use only the rows of tables that meet this: COLUMN=A,B or COLUMN!=A,B or COLUMN<=N or COLUMN>=N
     #[arg(long = "where", value_name = "CONDITION")]
     filters: Vec<Filter>,
     /// Whether a table's throughputs are jobs over the makespan or over the total
@@ -104,12 +104,14 @@ fn residuals(fit: &Fit, trials: &[Trial]) -> Result<Table, InputError> {
         "fitted_s",
         "residual",
     ]);
+    let mut far_out = 0;
     for trial in trials {
         for (fitted, &(measure, real)) in trial
             .simulate(&fit.profile)?
             .into_iter()
             .zip(&trial.measured)
         {
+            far_out += usize::from(!(0.5..=2.0).contains(&(fitted / real)));
             table.row([
                 trial.name.clone(),
                 measure.to_string(),
@@ -118,6 +120,11 @@ fn residuals(fit: &Fit, trials: &[Trial]) -> Result<Table, InputError> {
                 format!("{:+.1}%", 100.0 * (fitted / real - 1.0)),
             ]);
         }
+    }
+    if far_out > 0 {
+        warn(&format!(
+            "{far_out} figures are out by more than a factor of 2, so the profile does not describe them"
+        ));
     }
     Ok(table)
 }
@@ -140,7 +147,7 @@ fn parameters(fit: &Fit) -> String {
     match free.is_empty() {
         true => format!("{table}\nThe data determine every parameter."),
         false => format!(
-            "{table}\nThe data do not determine {}. These rest on the starting profile.",
+            "{table}\nThe data do not determine {}. Other values would fit about as well, so these depend on the starting profile.",
             free.join(", ")
         ),
     }

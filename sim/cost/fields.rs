@@ -65,6 +65,13 @@ impl CostProfile {
         })
     }
 
+    pub(crate) fn states(&self, field: &str) -> bool {
+        let stated = fields("", &self.document);
+        stated
+            .iter()
+            .any(|(table, key, _)| format!("{table}.{key}") == field)
+    }
+
     /// Each field that states a fixed time above zero, with its seconds.
     pub(crate) fn times(&self) -> Vec<(String, f64)> {
         let time = |(table, key, value): (String, &str, &Value)| {
@@ -103,18 +110,11 @@ fn fields<'a>(name: &str, table: &'a Table) -> Vec<(String, &'a str, &'a Value)>
     let is_nested = |key: &str| name.is_empty() || !name.contains('.') && !TIME_KEYS.contains(&key);
     let (mut own, mut nested) = (Vec::new(), Vec::new());
     for (key, value) in table {
-        let is_bare = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
         match value.as_table().filter(|_| is_nested(key)) {
-            Some(inner) => {
-                let part = match key.chars().all(is_bare) {
-                    true => key.clone(),
-                    false => Value::from(&**key).to_string(),
-                };
-                nested.extend(fields(
-                    format!("{name}.{part}").trim_start_matches('.'),
-                    inner,
-                ));
-            }
+            Some(inner) => nested.extend(fields(
+                format!("{name}.{key}").trim_start_matches('.'),
+                inner,
+            )),
             None => own.push((name.to_owned(), &**key, value)),
         }
     }

@@ -226,7 +226,26 @@ impl Matching {
 
 /// Named parts of starting or stopping an instance. They happen one after another.
 #[derive(Clone, Debug, Default, Deserialize)]
-pub(crate) struct Components(BTreeMap<String, Component>);
+pub(crate) struct Components(BTreeMap<ComponentName, Component>);
+
+/// One part of a field's dotted name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+struct ComponentName(String);
+
+impl TryFrom<String> for ComponentName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<ComponentName, String> {
+        let is_bare = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        match !name.is_empty() && name.chars().all(is_bare) {
+            true => Ok(ComponentName(name)),
+            false => Err(format!(
+                "`{name}` cannot name a component; use a to z, digits, - and _"
+            )),
+        }
+    }
+}
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -274,7 +293,14 @@ pub(crate) struct Cores {
     /// Set aside for the instance's services, and lost to jobs.
     pub(crate) reserved: u64,
     /// How busy a job keeps its cores: 0 for sleeping, and 1 for computing.
+    #[serde(deserialize_with = "at_most_one")]
     pub(crate) job_load: Factor,
+}
+
+fn at_most_one<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Factor, D::Error> {
+    let factor = Factor::deserialize(deserializer)?;
+    let refusal = || de::Error::custom(format!("{} is out of range; give 0 to 1", factor.0));
+    (factor.0 <= 1.0).then_some(factor).ok_or_else(refusal)
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

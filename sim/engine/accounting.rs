@@ -131,7 +131,6 @@ impl Accountant {
         &mut book.spell
     }
 
-    /// `change` is 1 as a job enters the ingest stage, and -1 if it is stolen from there.
     pub(super) fn prefetch(&self, id: InstanceId) {
         self.books[id.0 as usize].lines.prefetch::<Book>();
     }
@@ -140,6 +139,7 @@ impl Accountant {
         self.is_past_makespan = true;
     }
 
+    /// `change` is 1 as a job enters the ingest stage, and -1 if it is stolen from there.
     pub(super) fn count_ingesting(&mut self, id: InstanceId, change: i32) {
         let book = &mut self.books[id.0 as usize];
         book.ingesting = book.ingesting.saturating_add_signed(change);

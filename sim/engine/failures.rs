@@ -310,9 +310,13 @@ impl Engine<'_> {
                         self.lift(key, parent);
                         self.keep(parent, key);
                     }
-                    None => self.reject(
+                    None if self.outages.broken.is_empty() => self.reject(
                         key,
                         "too few of the nodes that it needs are up, and none is coming back",
+                    ),
+                    None => self.reject(
+                        key,
+                        "the nodes that it needs fail too often to be up together",
                     ),
                 }
             } else if let Some(key) = instance

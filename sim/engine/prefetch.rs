@@ -10,8 +10,8 @@ use crate::queue::JobKey;
 /// A job comes first, as it names its instance.
 const STEPS_FOR_JOB: usize = 4;
 const STEPS_FOR_INSTANCE: usize = 1;
-/// This many stay in the cache by themselves.
-const FEW_INSTANCES: usize = 128;
+/// This many stay in the last level of cache by themselves.
+const FEW_INSTANCES: usize = 4096;
 
 /// Takes no room. As the first field of a `repr(C)` struct, it stands for that struct's cache lines.
 #[derive(Clone, Default)]

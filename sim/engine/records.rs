@@ -150,6 +150,8 @@ pub(crate) struct Outcome {
     pub(crate) root_start: Delay,
     /// Charged to all instances for all stages, without the waiting for a core.
     pub(crate) service_cpu: Delay,
+    /// From submission to joining a queue, summed over the jobs.
+    pub(crate) total_ingest_s: f64,
     pub(crate) vertices_modelled: u64,
     pub(crate) planner_operations: u64,
     pub(crate) events: u64,

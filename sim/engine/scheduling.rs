@@ -42,6 +42,7 @@ impl Engine<'_> {
             return self.hand_back(key);
         }
         job.phase = Phase::Waiting;
+        self.tally.total_ingest_nanos += u128::from((self.now - job.submit).as_nanos());
         instance.scheduler.enqueue(
             key,
             job.ordinal,

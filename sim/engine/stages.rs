@@ -174,7 +174,7 @@ impl Engine<'_> {
         let slowdown = slowdown(
             instance.threads_at_work + 1,
             u64::from(instance.cores) + cores.reserved,
-            instance.busy_cores as f64 * cores.job_load.0.min(1.0),
+            instance.busy_cores as f64 * cores.job_load.0,
         );
         if slowdown > 1.0 {
             cpu.scaled(slowdown)

@@ -79,9 +79,7 @@ fn read_line(mut reader: impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> 
         let is_after_cr = line.last() == Some(&b'\r');
         let length = match chunk.first() {
             Some(b'\r' | b'\n') => 1,
-            Some(_) if !is_after_cr => (chunk.iter())
-                .position(|byte| matches!(byte, b'\r' | b'\n'))
-                .unwrap_or(chunk.len()),
+            Some(_) if !is_after_cr => memchr::memchr2(b'\r', b'\n', chunk).unwrap_or(chunk.len()),
             _ => return Ok(line.len()),
         };
         line.extend_from_slice(&chunk[..length]);

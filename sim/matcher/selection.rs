@@ -55,15 +55,16 @@ impl Selection {
                 continue;
             }
             let entry = &request.entries[choice.entry as usize];
+            let brings_more = entry.brings_subtree && graph.branch(choice.place).is_some();
             let node = (whole_nodes.then(|| graph.enclosing(choice.place, catalog.node))).flatten();
-            if let Some(top) = node.or(entry.brings_subtree.then_some(choice.place)) {
+            if let Some(top) = node.or(brings_more.then_some(choice.place)) {
                 selection.add_held(graph, top);
                 let beneath = graph.subtree(top).skip(1);
                 selection
                     .0
                     .extend(beneath.map(|place| Pick::new(place, true)));
                 done = graph.end(top);
-            } else if entry.exclusive {
+            } else if entry.exclusive || entry.brings_subtree {
                 selection.add_held(graph, choice.place);
             }
         }

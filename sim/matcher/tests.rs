@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::jobspec::Jobspec;
 use crate::{
     machine::Supply,
     testing::{Dice, MATCH_POLICIES, random_machine, seeded},

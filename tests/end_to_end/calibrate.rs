@@ -59,8 +59,7 @@ fn a_condition_leaves_rows_out_and_a_profile_is_not_overwritten() {
     let sandbox = Sandbox::new()
         .with("runs.csv", untidy)
         .with("guess.toml", GUESS);
-    let command =
-        "calibrate runs.csv --from guess.toml --where shape=1 --where jobs>=50 --out fit.toml";
+    let command = "calibrate runs.csv --from guess.toml --where shape!=1x2,1x4 --where jobs>=50 --out fit.toml";
     sandbox
         .run(command)
         .exits(0)
@@ -71,13 +70,15 @@ fn a_condition_leaves_rows_out_and_a_profile_is_not_overwritten() {
 }
 
 /// Eight jobs of a second, ten seconds apart: 0.2 s to ingest, 0.05 s to launch and 0.4 s to release.
-fn events(job: u32) -> [(f64, &'static str); 5] {
+/// Each also waits 7 s for some job that is not in the log.
+fn events(job: u32) -> [(f64, &'static str); 6] {
     let steps = [
         (0.0, "submit"),
-        (0.2, "alloc"),
-        (0.25, "start"),
-        (1.25, "finish"),
-        (1.65, "clean"),
+        (0.2, "priority"),
+        (7.2, "alloc"),
+        (7.25, "start"),
+        (8.25, "finish"),
+        (8.65, "clean"),
     ];
     steps.map(|(after, name)| (1.7e9 + f64::from(10 * job) + after, name))
 }
@@ -121,10 +122,7 @@ fn timings_of_resource_query_give_the_cost_of_a_call_and_of_a_vertex() {
     };
     let sandbox = Sandbox::new()
         .with("timings.txt", [3, 10, 100, 3000].map(block).concat())
-        .with(
-            "guess.toml",
-            "[match]\nper_call = \"1ms\"\nper_vertex = \"1us\"",
-        );
+        .with("guess.toml", "[match]\nper_vertex = \"1us\"");
     sandbox
         .run("calibrate timings.txt --from guess.toml --out fit.toml")
         .exits(0);
@@ -138,6 +136,14 @@ fn bad_measurements_are_refused_with_their_line() {
     let cases = [
         (format!("{header}1,2,2,4,-3\n"), "data:3"),
         (format!("{header}1,2,2,0,3\n"), "data:3"),
+        (
+            "shape,nodes,cores_per_node,jobs,job_seconds,makespan_s\n1,2,2,4,n/a,1".to_owned(),
+            "data:2",
+        ),
+        (
+            "shape,nodes,cores_per_node,jobs,total_s,makespan_s\n1,2,2,4,1,2".to_owned(),
+            "data:2",
+        ),
         (format!("{header}1x9,2,2,4,3\n"), "data:3"),
         (
             "{\"timestamp\":1,\"name\":\"submit\"}\n{\"time".to_owned(),
@@ -153,6 +159,34 @@ fn bad_measurements_are_refused_with_their_line() {
             .refuses(&[place]);
         assert_eq!(sandbox.file_names(), ["data"]);
     }
+}
+
+#[test]
+fn a_misspelt_column_and_a_poor_fit_are_pointed_out() {
+    let runs =
+        "shape,nodes,cores_per_node,jobs,job_second,makespan_s\n1,1,4,10,0,50\n1,1,4,100,0,1";
+    let sandbox = Sandbox::new()
+        .with("runs.csv", runs)
+        .with("guess.toml", GUESS);
+    sandbox
+        .run("calibrate runs.csv --from guess.toml --out fit.toml")
+        .exits(0)
+        .says(&["`job_second`", "`job_seconds`?", "more than a factor of 2"]);
+    let sandbox = sandbox.with("guess.toml", "\n[start.\"v0.88\"]\ncpu = 1");
+    sandbox
+        .run("run --cost guess.toml")
+        .refuses(&["guess.toml:2", "cannot name a component"]);
+}
+
+#[test]
+fn a_script_for_a_tree_that_needs_draining_comes_with_a_warning() {
+    let narrow: String = (1..=2000).map(|id| format!("{id},0,0,1\n")).collect();
+    let log = format!("job_id,submit,runtime,cores\n{narrow}wide,1,1,32");
+    Sandbox::new()
+        .with("log.csv", log)
+        .run("advise --machine node:4/core:8 --workload log.csv --shape 1x4 --script tree.sh")
+        .exits(0)
+        .says(&["never drains"]);
 }
 
 fn study(arguments: &str) -> Vec<Row> {

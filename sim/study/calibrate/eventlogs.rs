@@ -64,12 +64,23 @@ struct Entry {
     resources: Value,
 }
 
-const STEPS: [&str; 5] = ["submit", "alloc", "start", "finish", "clean"];
+const STEPS: [&str; 6] = ["submit", "priority", "alloc", "start", "finish", "clean"];
+const SUBMIT: usize = 0;
+const QUEUED: usize = 1;
+const ALLOC: usize = 2;
+const START: usize = 3;
+const FINISH: usize = 4;
+const CLEAN: usize = 5;
+/// Fewer jobs than this show how long a stage takes, and not how many it can serve in a second.
+const FEW_JOBS: usize = 32;
+
+/// The time of each of `STEPS`, and the cores held.
+type Life = ([f64; 6], u64);
 
 #[derive(Default)]
 struct Job {
     /// The time of each of `STEPS`.
-    times: [Option<f64>; 5],
+    times: [Option<f64>; 6],
     /// Unknown without the journal.
     cores: u64,
     is_mock: bool,
@@ -78,11 +89,11 @@ struct Job {
 impl Job {
     fn note(&mut self, event: &Event) {
         if let Some(step) = STEPS.iter().position(|&step| step == event.name) {
-            self.times[step] = Some(event.timestamp);
+            self.times[step].get_or_insert(event.timestamp);
         }
     }
 
-    fn whole_life(&self) -> Option<([f64; 5], u64)> {
+    fn whole_life(&self) -> Option<Life> {
         let times = self.times.map(|time| time.unwrap_or(f64::NAN));
         times.is_sorted().then_some((times, self.cores.max(1)))
     }
@@ -102,7 +113,7 @@ impl Log {
                 "" => Ok(()),
                 line if is_journal(line) => parse(line).and_then(|entry| self.add_entry(&entry)),
                 line => (Event::from_text(line).map_or_else(|| parse(line), Ok)).map(|event| {
-                    if event.name == STEPS[0] || open.is_none() {
+                    if event.name == STEPS[SUBMIT] || open.is_none() {
                         open = Some(self.jobs.len() as i128);
                     }
                     self.jobs.entry(open.unwrap_or(0)).or_default().note(&event);
@@ -156,11 +167,15 @@ impl Log {
                 "{name}: {ran} of {all} jobs ran from submit to clean"
             ));
         }
-        let Some(first) = lives.iter().map(|(times, _)| times[0]).reduce(f64::min) else {
+        let Some(first) = lives
+            .iter()
+            .map(|(times, _)| times[SUBMIT])
+            .reduce(f64::min)
+        else {
             return Ok(());
         };
         let mut trace = "job_id,submit,runtime,cores\n".to_owned();
-        for (id, ([submit, _, start, finish, _], cores)) in lives.iter().enumerate() {
+        for (id, ([submit, _, _, start, finish, _], cores)) in lives.iter().enumerate() {
             let (submit, runtime) = (submit - first, finish - start);
             let _cannot_fail = writeln!(trace, "{id},{submit:.9},{runtime:.9},{cores}");
         }
@@ -181,20 +196,37 @@ impl Log {
                 .map(|(times, cores)| (times[to] - times[from]) * *cores as f64);
             spans.sum::<f64>() / cores as f64
         };
-        let waits = lives.iter().map(|(times, _)| times[2] - times[0]);
+        let since_submit = |step: usize| {
+            let spans = lives.iter().map(|(times, _)| times[step] - times[SUBMIT]);
+            spans.sum::<f64>() / lives.len() as f64
+        };
         let last = lives
             .iter()
-            .map(|(times, _)| times[4])
+            .map(|(times, _)| times[CLEAN])
             .fold(first, f64::max);
         let is_mock = self
             .jobs
             .values()
             .all(|job| job.is_mock || job.whole_life().is_none());
+        // Otherwise the jobs may have waited for others that are not in the log.
+        let is_whole = reading.machine.is_some() || lives.len() >= FEW_JOBS;
+        if lives.len() < FEW_JOBS {
+            let note =
+                format!("{name}: so few jobs say little of rates; add a burst of some hundreds");
+            evidence.notes.push(note);
+        }
         let measured = [
-            (Measure::Makespan, last - first),
-            (Measure::Wait, waits.sum::<f64>() / lives.len() as f64),
-            (Measure::Launch, if is_mock { 0.0 } else { held(1, 2) }),
-            (Measure::Release, held(3, 4)),
+            (Measure::Makespan, if is_whole { last - first } else { 0.0 }),
+            (Measure::Ingest, since_submit(QUEUED)),
+            (
+                Measure::Wait,
+                if is_whole { since_submit(START) } else { 0.0 },
+            ),
+            (
+                Measure::Launch,
+                if is_mock { 0.0 } else { held(ALLOC, START) },
+            ),
+            (Measure::Release, held(FINISH, CLEAN)),
         ];
         evidence.trials.push(Trial {
             name: name.to_owned(),
@@ -228,12 +260,12 @@ fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T, InputError> {
 }
 
 /// The machine's size, if the jobs ever filled it, and otherwise all of it that mattered.
-fn most_cores_at_once(lives: &[([f64; 5], u64)]) -> u64 {
+fn most_cores_at_once(lives: &[Life]) -> u64 {
     let changes = lives
         .iter()
         .map(|&(times, cores)| (times, i128::from(cores)));
     let mut changes: Vec<_> = changes
-        .flat_map(|(at, cores)| [(at[1], cores), (at[4], -cores)])
+        .flat_map(|(at, cores)| [(at[ALLOC], cores), (at[CLEAN], -cores)])
         .collect();
     changes.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
     let held = changes.iter().scan(0, |held, (_, cores)| {

@@ -37,6 +37,12 @@ impl Parameter {
 impl Fit {
     /// Moves every fixed time that `start` states, by least squares on logarithms.
     pub(crate) fn new(start: &CostProfile, trials: &[Trial]) -> Result<Fit, InputError> {
+        // Timed matches have a fixed part, which would otherwise be put down to their vertices.
+        let has_matches = trials.iter().any(|trial| trial.run().is_none());
+        let start = &match has_matches && !start.states("match.per_call") {
+            true => start.tuned("match.per_call", "100us")?,
+            false => start.clone(),
+        };
         let times = start.times();
         if times.is_empty() || start.costs.matching.is_measured() {
             return Err(InputError::new(

@@ -1,19 +1,11 @@
 //! Tables of measured runs: a row for each run, or a `metric` and its `value` in each row.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
-use super::{
-    Evidence, Measure, Period, Reading, Trial, median,
-    trial::{Experiment, Run},
-};
+use super::{Evidence, Measure, Period, Reading, Trial, median, setup::Setup, trial::Experiment};
 use crate::{
-    engine::Simulation,
-    hierarchy::Shape,
     input::{InputError, Source, table::Table},
-    machine::Machine,
-    study::settings::apply,
     time::Delay,
-    workload::{Workload, WorkloadOptions},
 };
 
 const KNOWN: [&str; 7] = [
@@ -36,23 +28,24 @@ const SETTINGS: [&str; 7] = [
     "routing",
     STRETCH,
 ];
+/// The other columns that are read.
+const COLUMNS: [&str; 13] = [
+    "config",
+    "source",
+    "workload",
+    "cores_per_node",
+    "cores_per_job",
+    "job_seconds",
+    "runtime",
+    "execution",
+    "root_boot_s",
+    "cpu_s",
+    "quiet",
+    "kind",
+    "value",
+];
 /// Enough for an instance, or each core of a node, to reach its steady rate.
 const JOBS_FOR_A_RATE: u64 = 256;
-
-/// What was run. Rows that agree in this are repeats.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Setup {
-    config: String,
-    source: String,
-    workload: String,
-    machine: String,
-    shape: String,
-    jobs: u64,
-    cores_per_job: u64,
-    runtime: Delay,
-    is_mock: bool,
-    settings: Vec<(&'static str, String)>,
-}
 
 struct Repeats {
     line: u64,
@@ -73,6 +66,7 @@ pub(super) fn read(
         )
     })?;
     table.require(&["makespan_s", "total_s", "metric"])?;
+    evidence.notes.extend(ignored_columns(&table, reading)?);
     let (mut setups, mut stretches) = (BTreeMap::new(), BTreeMap::new());
     let (mut rows, mut used) = (0, 0);
     while table.advance()? {
@@ -94,8 +88,14 @@ pub(super) fn read(
             repeats.values.entry(measure).or_default().push(seconds);
         }
     }
+    let why = match used < rows {
+        true => {
+            "; the others fail a --where, are not quiet or not measured, have an unknown metric, or lack a machine, a job length or a time"
+        }
+        false => "",
+    };
     evidence.notes.push(format!(
-        "{}: {used} of {rows} rows used, for {} configurations",
+        "{}: {used} of {rows} rows used, for {} configurations{why}",
         source.name(),
         setups.len()
     ));
@@ -123,6 +123,22 @@ pub(super) fn read(
         });
     }
     Ok(())
+}
+
+/// A misspelt column would otherwise be taken for an absent one, which has a default.
+fn ignored_columns(table: &Table, reading: &Reading) -> Result<Option<String>, InputError> {
+    let known = [&KNOWN[..], &SETTINGS, &COLUMNS].concat();
+    let filtered = reading.filters.iter().map(|filter| &*filter.column);
+    let mut used = Vec::new();
+    for name in known.iter().copied().chain(filtered) {
+        used.extend(table.column(&[name])?);
+    }
+    let notes = table.ignored(&used, &known);
+    let notes = notes
+        .iter()
+        .map(|note| note.replace(" is ignored", "").replacen("column ", "", 1));
+    let notes: Vec<String> = notes.collect();
+    Ok((!notes.is_empty()).then(|| format!("columns ignored: {}", notes.join(", "))))
 }
 
 type Measurements = (Setup, Vec<(Measure, f64)>);
@@ -173,7 +189,10 @@ impl Row<'_> {
     /// A workload's run time on a full node, for the rows of the same source and kind of node.
     fn stretch(&self) -> Result<Option<([String; 3], Delay)>, InputError> {
         let has_length = self.length("job_seconds")? > Some(Delay::ZERO);
-        if self.text("metric")? != STRETCH || !has_length || !self.is_measured()? {
+        if !self.text("metric")?.eq_ignore_ascii_case(STRETCH)
+            || !has_length
+            || !self.is_measured()?
+        {
             return Ok(None);
         }
         let node = format!("core:{}", self.needed("cores_per_node")?);
@@ -191,13 +210,13 @@ impl Row<'_> {
         if !self.is_measured()? {
             return Ok(None);
         }
-        let (metric, value) = (self.text("metric")?, || self.figure("value"));
-        let is_described =
-            !self.text("cores_per_node")?.is_empty() && !self.text("nodes")?.is_empty();
+        let (metric, value) = (self.text("metric")?.to_lowercase(), || self.figure("value"));
+        let has = |name| self.text(name).map(|text| !text.is_empty());
+        let is_described = has("machine")? || (has("nodes")? && has("cores_per_node")?);
         let is_instant = self.length("job_seconds")? == Some(Delay::ZERO);
         let one = |measure, seconds: Option<f64>| Vec::from_iter(seconds.map(|s| (measure, s)));
         let mut shape = self.text("shape")?.to_owned();
-        let (jobs, values) = match metric {
+        let (jobs, values) = match &*metric {
             "" => (self.needed("jobs")?, self.times()?),
             _ if !is_described => return Ok(None),
             "makespan" => (self.needed("jobs")?, one(Measure::Makespan, value()?)),
@@ -231,6 +250,28 @@ impl Row<'_> {
 
     fn times(&self) -> Result<Vec<(Measure, f64)>, InputError> {
         let (makespan, total) = (self.figure("makespan_s")?, self.figure("total_s")?);
+        if let Some(column) = self
+            .0
+            .column(&["job_seconds"])?
+            .filter(|&column| !self.0.text(column).is_empty())
+            && self.length("job_seconds")?.is_none()
+        {
+            return Err(self.0.refuse(
+                column,
+                "is not a length of time",
+                "give the seconds that each job ran",
+            ));
+        } else if makespan
+            .zip(total)
+            .is_some_and(|(makespan, total)| total < makespan)
+        {
+            let column = self.0.require(&["total_s"])?;
+            return Err(self.0.refuse(
+                column,
+                "is less than the makespan",
+                "check that the two are not swapped",
+            ));
+        }
         let rest = makespan
             .zip(total)
             .map(|(makespan, total)| total - makespan);
@@ -290,52 +331,6 @@ impl Row<'_> {
                 .unwrap_or_default(),
             is_mock,
             settings,
-        })
-    }
-}
-
-impl Setup {
-    fn name(&self) -> String {
-        let Setup {
-            workload,
-            jobs,
-            shape,
-            machine,
-            ..
-        } = self;
-        match &*self.config {
-            "" => format!("{workload} {shape} on {machine}, {jobs} jobs")
-                .trim()
-                .to_owned(),
-            named => named.to_owned(),
-        }
-    }
-
-    fn run(&self, machines: &mut BTreeMap<String, Arc<Machine>>) -> Result<Run, InputError> {
-        if !machines.contains_key(&self.machine) {
-            machines.insert(self.machine.clone(), Machine::load(&self.machine)?.into());
-        }
-        let machine = Arc::clone(&machines[&self.machine]);
-        let mut simulation = Simulation::new(machine, Workload::load("throughput")?)
-            .shape(Shape::load(&self.shape)?);
-        let mut options = WorkloadOptions {
-            njobs: Some(self.jobs),
-            runtime: Some(self.runtime),
-            cores_per_job: Some(self.cores_per_job),
-            ..WorkloadOptions::default()
-        };
-        for (key, value) in &self.settings {
-            apply(key, value, &mut simulation, &mut options)?;
-        }
-        simulation.workload = simulation.workload.with_options(&options)?;
-        simulation.check_tree()?;
-        Ok(Run {
-            simulation,
-            series: self.workload.clone(),
-            jobs: self.jobs,
-            cores: self.jobs.saturating_mul(self.cores_per_job),
-            is_mock: self.is_mock,
-            replayed: None,
         })
     }
 }

@@ -6,6 +6,7 @@ mod fit;
 mod least_squares;
 mod match_times;
 mod measured_runs;
+mod setup;
 mod trial;
 
 pub(crate) use filter::Filter;

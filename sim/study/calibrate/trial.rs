@@ -22,7 +22,9 @@ pub(crate) enum Measure {
     RootStart,
     /// Of all services of all instances.
     Cpu,
-    /// From submission to start. This and the next three are means over jobs.
+    /// From submission to joining the queue. This and the next four are means over jobs.
+    Ingest,
+    /// From submission to start.
     Wait,
     /// From allocation to start.
     Launch,
@@ -38,6 +40,7 @@ named_enum!(Measure, "measure", {
     StartAndShutdown => "start and shutdown",
     RootStart => "root start",
     Cpu => "CPU",
+    Ingest => "mean ingest",
     Wait => "mean wait",
     Launch => "mean launch",
     Holding => "mean holding",
@@ -140,6 +143,7 @@ impl Run {
             Measure::StartAndShutdown => summary.total_s - summary.makespan_s,
             Measure::RootStart => outcome.root_start.as_secs_f64(),
             Measure::Cpu => outcome.service_cpu.as_secs_f64(),
+            Measure::Ingest => outcome.total_ingest_s / self.jobs as f64,
             Measure::Wait => summary.mean_wait_s,
             Measure::Launch => mean(CoreUse::Launch),
             Measure::Holding => mean(CoreUse::Launch) + mean(CoreUse::Useful),

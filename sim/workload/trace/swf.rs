@@ -50,10 +50,22 @@ impl Rows for Swf {
     }
 }
 
+/// Logs pad their columns with spaces, which this passes with one comparison each.
+fn split_ascii(text: &str) -> SmallVec<[&str; FIELDS]> {
+    let (bytes, mut fields, mut end) = (text.as_bytes(), SmallVec::new(), 0);
+    while let Some(gap) = bytes[end..].iter().position(|&byte| byte > b' ') {
+        let start = end + gap;
+        let length = bytes[start..].iter().position(|&byte| byte <= b' ');
+        end = length.map_or(bytes.len(), |length| start + length);
+        fields.push(&text[start..end]);
+    }
+    fields
+}
+
 fn read_row(text: &str, line: u64) -> Result<Verdict, InputError> {
     let text = text.split(';').next().unwrap_or(text);
     let fields: SmallVec<[&str; FIELDS]> = match text.is_ascii() {
-        true => text.split_ascii_whitespace().collect(),
+        true => split_ascii(text),
         false => text.split_whitespace().collect(),
     };
     if fields.len() != FIELDS {

@@ -1,21 +1,22 @@
 //! One instance's queue in front of its matcher. A pass advances one decision at a time, so that
 //! the engine can charge for each.
 
+mod reservations;
+
 use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
 
 use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Attempt, Discipline, Pass, QueuePolicy, WaitingJob,
-    floating::{Counts, FloatingPlan},
-    free_if_emptied,
+    Attempt, Discipline, Pass, QueuePolicy, WaitingJob, floating::FloatingPlan, free_if_emptied,
 };
 use crate::{
     input::{Limit, named_enum},
-    matcher::{Effort, Grant, Holding, IfBusy, Matcher, Place, Request},
+    matcher::{Effort, Holding, IfBusy, Matcher, Request},
     time::{Delay, Time, Window},
 };
+use reservations::Reservation;
 
 /// The engine's handle on a live job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +38,7 @@ pub(crate) struct QueueSettings {
     keeps_reservations: bool,
     /// Whether only the head of the queue is ever tried.
     is_in_order: bool,
+    backfills: bool,
     depth: Limit,
     reservations: Reservations,
 }
@@ -54,6 +56,7 @@ impl QueueSettings {
             discipline: policy.discipline(reservation_depth),
             keeps_reservations: policy.keeps_reservations(),
             is_in_order: policy.is_in_order(),
+            backfills: policy.backfills(),
             depth,
             reservations,
         }
@@ -78,29 +81,6 @@ impl Waiting {
 
     pub(crate) fn duration(&self) -> Delay {
         self.job.limit.unwrap_or(Delay::FOREVER)
-    }
-}
-
-struct Reservation {
-    claim: Claim,
-    /// Its start. `None` if that was the very next instant: then it waits for an overdue job or
-    /// for scattered resources, and every pass tries it again.
-    due: Option<Time>,
-}
-
-enum Claim {
-    Pinned(Grant),
-    Floating(Window, Counts),
-}
-
-impl Reservation {
-    fn new(claim: Claim, now: Time) -> Reservation {
-        let start = match &claim {
-            Claim::Pinned(grant) => grant.start(),
-            Claim::Floating(window, _) => window.start,
-        };
-        let due = Some(start).filter(|&start| start > now + Delay::TICK);
-        Reservation { claim, due }
     }
 }
 
@@ -254,26 +234,6 @@ impl Scheduler {
         self.needs_pass = true;
     }
 
-    /// When a kept reservation next falls due, even if no event does.
-    pub(crate) fn next_due(&self) -> Option<Time> {
-        let dues = self
-            .reservations
-            .values()
-            .filter_map(|reservation| reservation.due);
-        self.settings.keeps_reservations.then(|| dues.min())?
-    }
-
-    pub(crate) fn drop_reservations(&mut self) {
-        if !self.reservations.is_empty() {
-            let mut reservations = std::mem::take(&mut self.reservations);
-            // The order cannot matter: each only gives back what it took.
-            reservations
-                .drain()
-                .for_each(|(_, reservation)| self.give_up(reservation));
-            self.reservations = reservations;
-        }
-    }
-
     /// Makes the next decision, or returns `None` if there is none to make until something
     /// happens. Jobs submitted after ordinal `youngest` are not tried.
     pub(crate) fn step(
@@ -354,15 +314,22 @@ impl Scheduler {
                     else {
                         return Some((entry, IfBusy::Fail));
                     };
-                    let request = (entry.request, &requests[entry.request as usize]);
-                    if plan.admits(
-                        &self.matcher,
-                        request,
-                        Window::new(now, entry.duration()),
-                        free_now,
-                    ) {
+                    // A policy of the user's is asked about each job, and ours would only repeat itself.
+                    let left = self.settings.depth.0 as usize - started - skipped;
+                    let is_misfit = |entry: &&Waiting| {
+                        let request = (entry.request, &requests[entry.request as usize]);
+                        let window = Window::new(now, entry.duration());
+                        entry.ordinal <= youngest
+                            && !plan.admits(&self.matcher, request, window, free_now)
+                    };
+                    let coming = self
+                        .waiting
+                        .range(skipped..)
+                        .take(if self.settings.backfills { left } else { 1 });
+                    let Some(more) = coming.take_while(is_misfit).count().checked_sub(1) else {
                         return Some((entry, IfBusy::Fail));
-                    }
+                    };
+                    progress.pass.skipped += more;
                     false
                 }
             };
@@ -390,88 +357,6 @@ impl Scheduler {
         if let Some(abandoned) = self.progress.take_if(is_beyond) {
             self.has_freed |= abandoned.compresses;
             self.needs_pass = true;
-        }
-    }
-
-    /// Takes out a kept reservation that is due or may move, so that the job is placed anew.
-    fn attempt(&mut self, entry: &mut Waiting, progress: &Progress, now: Time) -> Attempt {
-        if self.settings.keeps_reservations
-            && let Some(kept) = self.reservations.remove(&entry.key)
-        {
-            if kept.due > Some(now) && !progress.compresses {
-                self.reservations.insert(entry.key, kept);
-                return Attempt::Skip;
-            }
-            let lateness = kept.due.map_or(Delay::ZERO, |due| now - due);
-            self.give_up(kept);
-            if lateness > Delay::ZERO {
-                // Decisions take time, so the job is late and would run into those planned behind
-                // it. It keeps its planned end, and will be overdue. If nothing is running, late
-                // jobs could block each other for ever, so the plan is made afresh.
-                entry.job.limit = entry.job.limit.map(|limit| limit.saturating_sub(lateness));
-                if self.matcher.is_unused(Place::ROOT) {
-                    self.drop_reservations();
-                }
-            }
-        }
-        self.settings.discipline.attempt(&entry.job, &progress.pass)
-    }
-
-    fn place(
-        &mut self,
-        entry: &Waiting,
-        request: &Request,
-        now: Time,
-        if_busy: IfBusy,
-    ) -> (Outcome, Effort) {
-        let duration = entry.duration();
-        let Some(plan) = &mut self.floating else {
-            let outcome = match self.matcher.place(request, now, duration, if_busy) {
-                None => Outcome::Busy,
-                Some(grant) if grant.start() == now => Outcome::Allocated(grant.into_holding()),
-                Some(grant) => {
-                    self.reservations
-                        .insert(entry.key, Reservation::new(Claim::Pinned(grant), now));
-                    Outcome::Reserved
-                }
-            };
-            return (outcome, self.matcher.effort());
-        };
-        let (window, counts) = (
-            Window::new(now, duration),
-            Counts::from_slice(plan.footprint(&self.matcher, entry.request, request)),
-        );
-        let mut effort = Effort::default();
-        if plan.planner.fits_window(window, &counts) {
-            let grant = self.matcher.place(request, now, duration, IfBusy::Fail);
-            effort = self.matcher.effort();
-            if let Some(grant) = grant {
-                let taken = plan.counts_of(&self.matcher, self.matcher.selection(&grant));
-                plan.planner.book(window, &taken);
-                return (Outcome::Allocated(grant.into_holding()), effort);
-            } else if self.matcher.is_unused(Place::ROOT) {
-                // No job is in its way, so it waits for nodes that are down, and that has no date.
-                return (Outcome::Busy, effort);
-            }
-        }
-        let Some(window) = (if_busy == IfBusy::Reserve)
-            .then(|| plan.reserve(now, duration, &counts))
-            .flatten()
-        else {
-            return (Outcome::Busy, effort);
-        };
-        self.reservations.insert(
-            entry.key,
-            Reservation::new(Claim::Floating(window, counts), now),
-        );
-        (Outcome::Reserved, effort)
-    }
-
-    fn give_up(&mut self, reservation: Reservation) {
-        match (reservation.claim, &mut self.floating) {
-            (Claim::Pinned(grant), _) => self.matcher.cancel(grant),
-            (Claim::Floating(window, counts), Some(plan)) => plan.planner.unbook(window, &counts),
-            (Claim::Floating(..), None) => unreachable!("only a floating plan makes these"),
         }
     }
 }
