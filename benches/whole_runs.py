@@ -24,6 +24,10 @@ DEEP_QUEUE = "--cost ideal --machine node:128/core:16 --workload mixed --load 5"
 
 ROWS = {
     "headline/kth-floating-easy": f"{FLAT} --queue-policy easy --reservations floating",
+    "headline/kth-floating-easy-25-nodes": (
+        f"{FLAT.replace('node:100/core:1', 'node:25/core:4')} --queue-policy easy "
+        "--reservations floating"
+    ),
     "headline/million": MILLION,
     "headline/million-decisions": f"{MILLION} --record decisions",
     "headline/98304-nodes": "--machine node:98304/core:16 --shape 1x96x1024 --njobs 1572864",
