@@ -150,6 +150,10 @@ fn bad_measurements_are_refused_with_their_line() {
             "data:2",
         ),
         ("1.0 submit\n2.0 exception\n".to_owned(), "0 of 1 jobs"),
+        (
+            format!("{header}1,2,2,999997,3\n"),
+            "limit of 1,000,000 jobs",
+        ),
         ("Dear diary".to_owned(), "no eventlog"),
     ];
     for (text, place) in cases {

@@ -8,6 +8,9 @@ const WIDEST_DETERMINED: f64 = 2.0;
 /// Keeps the logarithm finite where a profile charges nothing for what was measured.
 const SHORTEST_S: f64 = 1e-6;
 
+/// A fit simulates every trial some hundreds of times, so this many take minutes.
+const MOST_JOBS: u64 = 1_000_000;
+
 pub(crate) struct Fit {
     pub(crate) profile: CostProfile,
     pub(crate) parameters: Vec<Parameter>,
@@ -37,6 +40,13 @@ impl Parameter {
 impl Fit {
     /// Moves every fixed time that `start` states, by least squares on logarithms.
     pub(crate) fn new(start: &CostProfile, trials: &[Trial]) -> Result<Fit, InputError> {
+        let jobs = trials.iter().filter_map(Trial::run).map(|run| run.jobs);
+        if jobs.fold(0, u64::saturating_add) > MOST_JOBS {
+            return Err(InputError::new(
+                "the measured runs are over the limit of 1,000,000 jobs in all",
+                "leave out the largest, as with --where 'jobs<=4096', and keep them to test the fit",
+            ));
+        }
         // Timed matches have a fixed part, which would otherwise be put down to their vertices.
         let has_matches = trials.iter().any(|trial| trial.run().is_none());
         let start = &match has_matches && !start.states("match.per_call") {
