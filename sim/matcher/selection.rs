@@ -47,7 +47,8 @@ impl Selection {
         choices: &mut [Choice],
     ) -> Option<Selection> {
         choices.sort_unstable_by_key(|choice| choice.place);
-        let mut selection = Selection(SmallVec::with_capacity(choices.len() + 2));
+        // Scattered cores each bring their node.
+        let mut selection = Selection(SmallVec::with_capacity(2 * choices.len() + 2));
         // Everything before this place has been dealt with.
         let mut done = Place::ROOT;
         for choice in choices.iter() {
@@ -86,18 +87,17 @@ impl Selection {
     fn add_held(&mut self, graph: &Graph, place: Place) {
         // An ancestor that is not after the last pick holds that pick too, so it is there already.
         let last = self.0.last().map(|pick| pick.place());
-        if graph.parent(place) <= last {
-            return self.0.push(Pick::new(place, true));
+        if let Some(parent) = graph.parent(place).filter(|&parent| Some(parent) > last) {
+            self.add_shared(graph, parent, last);
         }
-        let first_new = self.0.len();
         self.0.push(Pick::new(place, true));
-        for ancestor in graph
-            .ancestors(place)
-            .take_while(|&above| Some(above) > last)
-        {
-            self.0.push(Pick::new(ancestor, false));
+    }
+
+    fn add_shared(&mut self, graph: &Graph, place: Place, last: Option<Place>) {
+        if let Some(parent) = graph.parent(place).filter(|&parent| Some(parent) > last) {
+            self.add_shared(graph, parent, last);
         }
-        self.0[first_new..].reverse();
+        self.0.push(Pick::new(place, false));
     }
 
     /// A held subtree can reach one vertex by two routes.

@@ -15,7 +15,9 @@ pub(super) type Counts = SmallVec<[u64; 3]>;
 pub(super) struct FloatingPlan {
     /// Cores, and every other kind that the graph has as a leaf.
     kinds: Vec<Kind>,
-    pub(super) planner: Planner,
+    planner: Planner,
+    /// The latest reservation, if the planner lacks it. Most are dropped before anything asks of them.
+    deferred: Option<(Window, Counts)>,
     /// By request number: what it takes on the idle graph. Reservations count this.
     footprints: Vec<Option<Counts>>,
 }
@@ -35,12 +37,21 @@ impl FloatingPlan {
         FloatingPlan {
             planner: Planner::new(&count(&kinds, matcher, graph.places())),
             kinds,
+            deferred: None,
             footprints: Vec::new(),
         }
     }
 
     pub(super) fn counts_of(&self, matcher: &Matcher, selection: &Selection) -> Counts {
-        count(&self.kinds, matcher, selection.occupied(matcher.graph()))
+        let graph = matcher.graph();
+        // Plain cores are the usual case, and need no look beneath them.
+        match selection
+            .held()
+            .all(|place| graph.end(place).index() == place.index() + 1)
+        {
+            true => count(&self.kinds, matcher, selection.held()),
+            false => count(&self.kinds, matcher, selection.occupied(graph)),
+        }
     }
 
     #[inline(always)]
@@ -57,7 +68,37 @@ impl FloatingPlan {
             .get_or_insert_with(|| count_when_idle(&self.kinds, matcher, request))
     }
 
-    pub(super) fn free_at(&self, now: Time) -> Counts {
+    fn catch_up(&mut self) {
+        if let Some((window, counts)) = self.deferred.take() {
+            self.planner.book(window, &counts);
+        }
+    }
+
+    pub(super) fn fits(&mut self, window: Window, counts: &[u64]) -> bool {
+        self.catch_up();
+        self.planner.fits_window(window, counts)
+    }
+
+    pub(super) fn book(&mut self, window: Window, counts: &[u64]) {
+        self.planner.book(window, counts);
+    }
+
+    pub(super) fn unbook(&mut self, window: Window, counts: &[u64]) {
+        let is_it =
+            |deferred: &mut (Window, Counts)| deferred.0 == window && *deferred.1 == *counts;
+        if self.deferred.take_if(is_it).is_none() {
+            self.planner.unbook(window, counts);
+        }
+    }
+
+    pub(super) fn free_at(&mut self, now: Time) -> Counts {
+        if self
+            .deferred
+            .as_ref()
+            .is_some_and(|(window, _)| window.start <= now)
+        {
+            self.catch_up();
+        }
         (0..self.kinds.len())
             .map(|kind| self.planner.available_at(now, kind))
             .collect()
@@ -77,7 +118,7 @@ impl FloatingPlan {
             return false;
         }
         let counts = Counts::from_slice(counts);
-        self.planner.fits_window(window, &counts)
+        self.fits(window, &counts)
     }
 
     /// For a job that could not start now. If the counts alone would have let it, the resources
@@ -88,12 +129,13 @@ impl FloatingPlan {
         duration: Delay,
         counts: &Counts,
     ) -> Option<Window> {
+        self.catch_up();
         let start = self
             .planner
             .earliest_fit(now, duration, counts)?
             .max(now + Delay::TICK);
         let window = Window::new(start, duration);
-        self.planner.book(window, counts);
+        self.deferred = Some((window, Counts::from_slice(counts)));
         Some(window)
     }
 }

@@ -15,13 +15,14 @@ impl BitSet {
         }
     }
 
+    #[inline(always)]
     pub(super) fn set(&mut self, number: usize, is_member: bool) {
-        let put = |word: &mut u64, bit: usize, on: bool| {
-            *word = *word & !(1 << (bit % 64)) | u64::from(on) << (bit % 64);
-        };
-        let index = number / 64;
-        put(&mut self.words[index], number, is_member);
-        put(&mut self.summary[index / 64], index, self.words[index] != 0);
+        let (index, word) = (number / 64, &mut self.words[number / 64]);
+        let was_empty = *word == 0;
+        *word = *word & !(1 << (number % 64)) | u64::from(is_member) << (number % 64);
+        if was_empty != (*word == 0) {
+            self.summary[index / 64] ^= 1 << (index % 64);
+        }
     }
 
     /// The smallest member that is at least `from`.

@@ -19,6 +19,7 @@ struct Bucket {
 
 impl Buckets {
     /// `number` must be absent, and under `limit`, which must be the same in every call.
+    #[inline]
     pub(super) fn insert(&mut self, weight: u64, number: usize, limit: usize) {
         let at = self.position(weight);
         if self
@@ -36,16 +37,18 @@ impl Buckets {
                 },
             );
         }
-        self.filled[at].count += 1;
-        self.filled[at].members.set(number, true);
+        let bucket = &mut self.filled[at];
+        bucket.count += 1;
+        bucket.members.set(number, true);
     }
 
     /// `number` must be filed under `weight`.
     pub(super) fn remove(&mut self, weight: u64, number: usize) {
         let at = self.position(weight);
-        self.filled[at].count -= 1;
-        self.filled[at].members.set(number, false);
-        if self.filled[at].count == 0 {
+        let bucket = &mut self.filled[at];
+        bucket.count -= 1;
+        bucket.members.set(number, false);
+        if bucket.count == 0 {
             self.spare.push(self.filled.remove(at).members);
         }
     }

@@ -217,8 +217,7 @@ impl Scheduler {
     pub(crate) fn release(&mut self, holding: Holding) {
         if let Some(plan) = &mut self.floating {
             let counts = plan.counts_of(&self.matcher, self.matcher.selection(&holding));
-            plan.planner
-                .unbook(self.matcher.planned_window(&holding), &counts);
+            plan.unbook(self.matcher.planned_window(&holding), &counts);
         }
         self.matcher.release(holding);
         self.resources_changed();
@@ -270,7 +269,8 @@ impl Scheduler {
             // A job that waits for children to exit has no reservation to protect it.
             let is_exposed =
                 self.has_children && if_busy == IfBusy::Reserve && !progress.last_was_placed;
-            self.progress = (!is_exposed).then_some(progress);
+            let is_blocked = self.settings.is_in_order && !progress.last_was_placed;
+            self.progress = (!is_exposed && !is_blocked).then_some(progress);
             return Some(Decision {
                 job: entry.key,
                 if_busy,
@@ -290,7 +290,7 @@ impl Scheduler {
     ) -> Option<(Waiting, IfBusy)> {
         // A kept reservation that is given up on the way can free more.
         let is_steady = !self.settings.keeps_reservations;
-        let plan = self.floating.as_ref().filter(|_| is_steady);
+        let plan = self.floating.as_mut().filter(|_| is_steady);
         let free_now = plan.map(|plan| plan.free_at(now));
         loop {
             let Pass {

@@ -105,12 +105,12 @@ impl Scheduler {
             Counts::from_slice(plan.footprint(&self.matcher, entry.request, request)),
         );
         let mut effort = Effort::default();
-        if plan.planner.fits_window(window, &counts) {
+        if plan.fits(window, &counts) {
             let grant = self.matcher.place(request, now, duration, IfBusy::Fail);
             effort = self.matcher.effort();
             if let Some(grant) = grant {
                 let taken = plan.counts_of(&self.matcher, self.matcher.selection(&grant));
-                plan.planner.book(window, &taken);
+                plan.book(window, &taken);
                 return (Outcome::Allocated(grant.into_holding()), effort);
             } else if self.matcher.is_unused(Place::ROOT) {
                 // No job is in its way, so it waits for nodes that are down, and that has no date.
@@ -133,7 +133,7 @@ impl Scheduler {
     pub(super) fn give_up(&mut self, reservation: Reservation) {
         match (reservation.claim, &mut self.floating) {
             (Claim::Pinned(grant), _) => self.matcher.cancel(grant),
-            (Claim::Floating(window, counts), Some(plan)) => plan.planner.unbook(window, &counts),
+            (Claim::Floating(window, counts), Some(plan)) => plan.unbook(window, &counts),
             (Claim::Floating(..), None) => unreachable!("only a floating plan makes these"),
         }
     }
