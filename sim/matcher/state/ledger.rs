@@ -87,18 +87,14 @@ impl Ledger {
         change: Change,
         reweighs: bool,
     ) {
-        let (is_reservation, has_twins) = (booking.is_reservation(), graph.has_twins());
+        let is_reservation = booking.is_reservation();
         for_each_tally(
             catalog,
             graph,
             &booking.selection,
             #[inline(always)]
             |pick, branch, tally| {
-                let place = if has_twins {
-                    graph.first_twin(pick.place())
-                } else {
-                    pick.place()
-                };
+                let place = pick.place();
                 if pick.is_held() && !is_reservation {
                     debug_assert_eq!(self.held[place.index()], change == Change::Unbook);
                     self.held[place.index()] = change == Change::Book;

@@ -18,6 +18,7 @@ pub(super) struct Tally {
 }
 
 /// Visits each pick, children first, with its tally and, unless it is a leaf, its branch.
+/// Twins share their state, so each is visited as the first of them.
 #[inline]
 pub(super) fn for_each_tally(
     catalog: &Catalog,
@@ -45,7 +46,7 @@ struct Counter<'a, V> {
 
 impl<V: FnMut(Pick, Option<(usize, &KindFacts)>, &Tally)> Counter<'_, V> {
     fn count_until(&mut self, end: Place, sum: &mut Tally, is_covered: bool) {
-        let (catalog, graph) = (self.catalog, self.graph);
+        let (catalog, graph, has_twins) = (self.catalog, self.graph, self.graph.has_twins());
         let nothing = || Tally {
             is_covered,
             ..Tally::default()
@@ -61,13 +62,14 @@ impl<V: FnMut(Pick, Option<(usize, &KindFacts)>, &Tally)> Counter<'_, V> {
             );
             if pick.is_held() {
                 if let Some(column) = facts.column {
-                    sum.held[column] += match facts.smallest_size == facts.largest_size {
-                        true => facts.largest_size,
-                        false => graph.size(catalog, place),
-                    };
+                    sum.held[column] += graph.size(catalog, place);
                 }
                 sum.holds_tracked |= facts.column.is_some() || facts.is_ever_leaf;
             }
+            let pick = match has_twins {
+                true => Pick::new(graph.first_twin(place), pick.is_held()),
+                false => pick,
+            };
             if let Some(branch) = branch {
                 let mut inner = nothing();
                 self.picks = picks;

@@ -67,11 +67,7 @@ impl Timeline {
                 if tally.is_covered && !has_twins {
                     return;
                 }
-                let place = if has_twins {
-                    graph.first_twin(pick.place())
-                } else {
-                    pick.place()
-                };
+                let place = pick.place();
                 let entry = &mut self.entries[place.index()];
                 if is_reservation {
                     change.apply(&mut entry.reservations, 1);
