@@ -2,7 +2,10 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::time::{Delay, Time};
+use crate::{
+    labels::Labels,
+    time::{Delay, Time},
+};
 
 /// Flux's default. Urgencies run from 0 to 31, and the highest goes first.
 pub(crate) const DEFAULT_URGENCY: u8 = 16;
@@ -25,6 +28,9 @@ pub(crate) struct Job {
     pub(crate) is_barrier: bool,
     /// When its user cancels it, be it waiting or running. Not before `submit`.
     pub(crate) cancel: Option<Time>,
+    pub(crate) labels: Labels,
+    /// How long it really waited, from `submit` to its start, if it comes from a log that says.
+    pub(crate) logged_wait: Option<Delay>,
 }
 
 /// The id that the workload gives a job. Most are numbers, which need no allocation.

@@ -17,9 +17,8 @@ const MOST_DEPENDENCIES: u32 = 1000;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Class {
-    /// For the file's reader.
-    #[serde(rename = "name")]
-    _name: Option<String>,
+    /// The `class` label of its jobs.
+    pub(super) name: Option<String>,
     pub(super) weight: Option<f64>,
     pub(super) model: Option<Model>,
     pub(super) jobspec: Option<String>,

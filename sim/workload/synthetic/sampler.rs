@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     jobspec::Jobspec,
+    labels::Labels,
     random::{Distribution, random_stream},
     time::{Delay, Time},
     workload::{
@@ -108,6 +109,7 @@ pub(super) struct Setting<'a> {
 
 #[derive(Clone, Debug)]
 pub(super) struct ClassSampler {
+    labels: Labels,
     model: Option<Lublin>,
     /// These two are set if they are the same for every job, and then nothing is drawn for them.
     fixed_jobspec: Option<JobspecId>,
@@ -174,6 +176,7 @@ impl ClassSampler {
         };
         let constant_runtime = class.runtime.as_ref().and_then(Distribution::as_constant);
         ClassSampler {
+            labels: Labels::new(class.name.as_deref().unwrap_or(""), "", ""),
             model,
             fixed_jobspec,
             sizes,
@@ -226,6 +229,8 @@ impl ClassSampler {
             jobspec,
             after: self.draw_dependencies(ordinal),
             is_barrier: false,
+            labels: self.labels,
+            logged_wait: None,
             cancel: (self.cancel.as_mut()).and_then(|(fraction, delay)| {
                 delay.happens(*fraction).then(|| submit + delay.delay())
             }),

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use crate::{
     input::InputError,
+    labels::Labels,
     time::{Delay, Time},
     workload::{DEFAULT_URGENCY, Job, JobName, JobspecId, size::Size},
 };
@@ -82,6 +83,8 @@ impl Essentials<'_> {
                 after: Vec::new(),
                 is_barrier: false,
                 cancel: None,
+                labels: Labels::default(),
+                logged_wait: None,
             },
             size: self.size,
             is_dated: false,
