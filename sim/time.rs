@@ -240,9 +240,55 @@ impl Window {
     }
 }
 
+/// The unit in which people read a time of this many seconds, as its length in seconds and its name.
+pub(crate) fn time_unit(seconds: f64) -> (f64, &'static str) {
+    // Each with the shortest time that is given in it. Nobody converts 90 s or 36 h.
+    const UNITS: [(f64, f64, &str); 7] = [
+        (172_800.0, 86_400.0, "days"),
+        (7200.0, 3600.0, "h"),
+        (120.0, 60.0, "min"),
+        (0.9995, 1.0, "s"),
+        (0.9995e-3, 1e-3, "ms"),
+        (0.9995e-6, 1e-6, "µs"),
+        (0.9995e-9, 1e-9, "ns"),
+    ];
+    let unit = UNITS.into_iter().find(|unit| seconds.abs() >= unit.0);
+    unit.map_or((1.0, "s"), |(_, length, name)| (length, name))
+}
+
+/// Three significant digits and a unit, for people: `250 ms`, `15.4 s`, `4.02 days`.
+pub(crate) fn readable_time(seconds: f64) -> String {
+    let (length, unit) = time_unit(seconds);
+    format!("{} {unit}", three_digits(seconds / length))
+}
+
+/// Rounded to three significant digits or to a whole number, with no zeros after the last decimal.
+pub(crate) fn three_digits(value: f64) -> String {
+    let scale = 10_f64.powi((2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as i32);
+    ((value * scale).round() / scale + 0.0).to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn people_read_times_in_the_unit_that_suits_them() {
+        for (seconds, text) in [
+            (0.0, "0 s"),
+            (4e-8, "40 ns"),
+            (0.001_640_8, "1.64 ms"),
+            (0.999_9, "1 s"),
+            (15.44, "15.4 s"),
+            (90.0, "90 s"),
+            (320.0, "5.33 min"),
+            (129_600.0, "36 h"),
+            (347_000.0, "4.02 days"),
+            (3.2e8, "3704 days"),
+        ] {
+            assert_eq!(readable_time(seconds), text);
+        }
+    }
 
     #[test]
     fn times_read_with_or_without_a_unit() {
