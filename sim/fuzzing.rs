@@ -9,7 +9,8 @@ use crate::{
     input::Source,
     jobspec::{Hostlist, IdSet},
     query::{MatchFormat, Output, Session, Style},
-    study::{Plan, Study, check::Baseline},
+    sweep::{Plan, Study},
+    tools::check::Baseline,
     workload::{ExportFormat, Exporter, MachineSize, WorkloadOptions, read_disruptions},
 };
 

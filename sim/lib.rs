@@ -18,6 +18,7 @@
 //!
 //! To add a match policy, implement [`Visitor`]. To add a queue policy, implement [`Discipline`].
 
+mod analysis;
 mod cli;
 mod cost;
 mod engine;
@@ -36,11 +37,13 @@ mod queue;
 mod random;
 mod report;
 mod results;
-mod study;
+mod settings;
+mod sweep;
 mod telemetry;
 #[cfg(test)]
 mod testing;
 mod time;
+mod tools;
 mod workload;
 
 pub use cli::run_cli;

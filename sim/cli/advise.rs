@@ -12,10 +12,12 @@ use super::{
     tell, warn,
 };
 use crate::{
+    analysis::{Entrant, bottleneck},
     input::InputError,
     results::write_whole,
-    study::{Advice, Entrant, LaunchPlan, Study, bottleneck},
+    sweep::Study,
     time::Delay,
+    tools::advise::{Advice, LaunchPlan},
 };
 
 const PLACES_SHOWN: usize = 6;

@@ -7,7 +7,7 @@ use crate::{
     cost::CostProfile,
     input::{InputError, Source},
     results::write_whole,
-    study::calibrate::{Evidence, Filter, Fit, Period, Reading, Trial},
+    tools::calibrate::{Evidence, Filter, Fit, Period, Reading, Trial},
 };
 
 /// Fit a cost profile to measurements of real Flux

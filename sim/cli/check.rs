@@ -11,10 +11,8 @@ use super::{Failure, Table, print, settings::SettingFlags};
 use crate::{
     input::InputError,
     results::write_whole,
-    study::{
-        Study,
-        check::{Baseline, Comparison, Criteria, Sampler, Subject, Suite, compare},
-    },
+    sweep::Study,
+    tools::check::{Baseline, Comparison, Criteria, Sampler, Subject, Suite, compare},
 };
 
 /// Save a baseline, or fail if scheduling has regressed from one

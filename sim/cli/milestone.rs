@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use super::{Failure, Table, print, tell, warn};
 use crate::{
     results::Staging,
-    study::milestone::{Milestone, Scale, TREE_COLUMNS},
+    tools::milestone::{Milestone, Scale, TREE_COLUMNS},
 };
 
 /// Measure and draw the charts of the 2017 Flux scheduler milestone

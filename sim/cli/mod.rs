@@ -29,7 +29,7 @@ use crate::{
     input::InputError,
     machine::Machine,
     results::{WriteError, write_whole},
-    study::StudyError,
+    sweep::StudyError,
 };
 use table::Table;
 

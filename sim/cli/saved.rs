@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Failure, interrupt, print, simulate::check_destination, summary};
 use crate::{
     input::InputError,
-    study::{Results, is_same_study, merge},
+    results::{Results, is_same_study, merge},
 };
 
 /// Join the shards of a sweep

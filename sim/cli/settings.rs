@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use clap::{Arg, ArgAction, ArgMatches};
 
-use crate::study::{SETTINGS, Study, TUNE_PREFIX};
+use crate::{
+    settings::{SETTINGS, TUNE_PREFIX},
+    sweep::Study,
+};
 
 /// One flag for each setting, and `--tune`. Each holds the text of every time that it was given.
 pub(super) struct SettingFlags(BTreeMap<String, Vec<String>>);

@@ -13,8 +13,8 @@ use super::{Failure, interrupt, print, summary, tell, warn};
 use crate::{
     engine::Detail,
     input::InputError,
-    results::{Focus, Recording, Staging},
-    study::{Execution, JobArray, Layout, Plan, Shard, Study},
+    results::{Focus, Recording, Shard, Staging},
+    sweep::{Execution, JobArray, Layout, Plan, Study},
 };
 
 /// The study that `sweep` runs when it is given no setting at all.

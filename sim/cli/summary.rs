@@ -5,7 +5,10 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::{Failure, Table, print, tell, warn};
-use crate::study::{Entrant, Finished, Results, Shard, account, bottleneck};
+use crate::{
+    analysis::{Entrant, account, bottleneck},
+    results::{Finished, Results, Shard},
+};
 
 const MOST_ROWS_PRINTED: usize = 40;
 const MOST_WARNINGS_PRINTED: usize = 10;

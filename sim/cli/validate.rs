@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use super::{Failure, Table, print, refuse_to_replace};
 use crate::{
     results::Staging,
-    study::validate::{TABLE, Validation},
+    tools::validate::{TABLE, Validation},
 };
 
 /// Set the built-in cost profiles against measurements of real Flux

@@ -2,14 +2,17 @@
 
 mod axis;
 mod canvas;
+mod chart_spec;
+pub(crate) mod charts;
 mod lettering;
 mod lines;
-mod page;
+pub(crate) mod page;
 mod rows;
 
 use std::{io, path::Path};
 
 pub(crate) use axis::{Axis, short_number};
+pub(crate) use chart_spec::ChartSpec;
 pub(crate) use lines::{Curve, LineChart, Look};
 pub(crate) use page::page;
 pub(crate) use rows::{Mark, RowChart};

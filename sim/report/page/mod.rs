@@ -1,5 +1,7 @@
 //! Assembles `report.html`: one file with its style, script, data and figures inside.
 
+pub(crate) mod data;
+
 use std::io;
 
 use serde_json::Value;

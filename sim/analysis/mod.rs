@@ -1,0 +1,9 @@
+//! What finished runs mean: their ranking, their diagnosis and the statistics behind both.
+
+mod confidence;
+pub(crate) mod diagnosis;
+pub(crate) mod ranking;
+pub(crate) mod shift;
+
+pub(crate) use diagnosis::{account, bottleneck};
+pub(crate) use ranking::Entrant;

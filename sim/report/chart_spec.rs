@@ -1,0 +1,51 @@
+//! The `[[chart]]` tables of a study file.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// A chart that a study file asks for, of one column of `runs.csv` against one setting.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ChartSpec {
+    pub(crate) name: FileStem,
+    pub(crate) title: String,
+    /// Without it, the chart has a bar for each run.
+    pub(crate) x: Option<String>,
+    pub(crate) y: String,
+    pub(crate) x_label: Option<String>,
+    pub(crate) y_label: Option<String>,
+    /// Leaves out the bars of other workloads.
+    pub(crate) workload: Option<String>,
+    /// Figures from elsewhere, by their labels, as further bars.
+    #[serde(default)]
+    pub(crate) references: BTreeMap<String, f64>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+pub(crate) struct FileStem(pub(super) String);
+
+impl TryFrom<String> for FileStem {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<FileStem, String> {
+        match !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || c == '-' || c == '_')
+        {
+            true => Ok(FileStem(name)),
+            false => Err(format!(
+                "`{name}` cannot name a chart's file; use letters, digits, - and _"
+            )),
+        }
+    }
+}
+
+impl ChartSpec {
+    /// Each with its key.
+    pub(crate) fn columns(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.x.iter().map(|x| ("x", &**x)).chain([("y", &*self.y)])
+    }
+}

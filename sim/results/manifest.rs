@@ -1,0 +1,205 @@
+//! `manifest.json`: what was asked for, and how to tell that two folders hold the same study.
+
+use std::{fmt, fs, path::Path, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    input::{InputError, Source, check_format_version},
+    report::ChartSpec,
+    results::{FORMAT_VERSION, MANIFEST},
+    sweep::{Execution, MOST_RUNS},
+};
+
+/// Every `count`th run, from run number `index`. Slow runs are neighbours, and this spreads them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) struct Shard {
+    pub(crate) index: usize,
+    pub(crate) count: usize,
+}
+
+impl Shard {
+    pub(crate) const WHOLE: Shard = Shard { index: 0, count: 1 };
+
+    /// The numbers of its runs, in a sweep of `total`.
+    pub(crate) fn runs(self, total: usize) -> impl ExactSizeIterator<Item = usize> {
+        (self.index..total).step_by(self.count.max(1))
+    }
+}
+
+impl FromStr for Shard {
+    type Err = InputError;
+
+    fn from_str(text: &str) -> Result<Shard, InputError> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+        match numbers {
+            Some((_, count)) if count > MOST_RUNS => Err(InputError::new(
+                format!("`{text}` has more shards than a sweep can have runs"),
+                format!("give at most {MOST_RUNS}"),
+            )),
+            Some((index, count)) if index < count => Ok(Shard { index, count }),
+            _ => Err(InputError::new(
+                format!("`{text}` is not a shard"),
+                "give I/N, with I counted from 0: three shards are 0/3, 1/3 and 2/3",
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}/{}", self.index, self.count)
+    }
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub(crate) struct Manifest {
+    format_version: u32,
+    tool: String,
+    pub(crate) tool_version: String,
+    pub(crate) command: String,
+    pub(crate) title: Option<String>,
+    pub(crate) note: Option<String>,
+    /// A hash of all that decides the results, but for the shard.
+    pub(crate) fingerprint: String,
+    /// Of the whole sweep.
+    pub(crate) runs: usize,
+    pub(crate) shard: Shard,
+    record: String,
+    pub(crate) focus: String,
+    pub(crate) settings: Map<String, Value>,
+    pub(crate) varied: Vec<String>,
+    pub(crate) charts: Vec<ChartSpec>,
+    inputs: Vec<Value>,
+    traces: Vec<Value>,
+    pub(crate) warnings: Vec<Value>,
+    pub(crate) failures: Vec<FailedRun>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub(crate) struct FailedRun {
+    pub(crate) run: usize,
+    pub(crate) error: String,
+}
+
+impl Manifest {
+    pub(crate) fn new(execution: &Execution) -> Result<Manifest, InputError> {
+        let (plan, recording) = (execution.plan, &execution.recording);
+        let given = || plan.axes.iter().filter(|(_, axis)| axis.values != [""]);
+        let (mut inputs, mut contents) = (Vec::new(), Vec::new());
+        for (name, source) in &plan.sources {
+            let hash = source.sha256()?;
+            inputs.push(json!({"name": name, "sha256": hash}));
+            // A study file counts by its settings, so that a new title does not orphan its runs.
+            contents.extend((plan.study.source.as_ref() != Some(source)).then_some(hash));
+        }
+        contents.sort();
+        // Shards may reach the same file by different paths.
+        let portable =
+            |value: &String| plan.sources.get(value).map_or(value.clone(), Source::label);
+        let values: Vec<(_, Vec<_>)> = given()
+            .map(|(key, axis)| (key, axis.values.iter().map(portable).collect()))
+            .collect();
+        let cases: Vec<_> = (plan.study.cases.stated())
+            .map(|(name, key, value)| (name, key, portable(value)))
+            .collect();
+        let (version, focus) = (env!("CARGO_PKG_VERSION"), recording.focus.to_string());
+        let command = execution.layout.command();
+        let identity = json!([
+            version,
+            command,
+            values,
+            cases,
+            contents,
+            recording.detail.name(),
+            focus,
+            recording.has_trace
+        ]);
+        let trace = |workload: &crate::workload::Workload| {
+            Some(json!({"workload": workload.name(), "rows": workload.row_counts()?}))
+        };
+        Ok(Manifest {
+            format_version: FORMAT_VERSION,
+            tool: "hiersim".to_owned(),
+            tool_version: version.to_owned(),
+            command: command.to_owned(),
+            title: plan.study.title.clone(),
+            note: plan.study.note.clone(),
+            fingerprint: Sha256::digest(identity.to_string())
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect(),
+            runs: plan.len(),
+            shard: execution.shard,
+            record: recording.detail.name().to_owned(),
+            focus,
+            settings: given()
+                .map(|(key, axis)| (key.clone(), json!(axis.values)))
+                .collect(),
+            varied: plan.varied().into_iter().map(str::to_owned).collect(),
+            charts: plan.study.charts.clone(),
+            inputs,
+            traces: plan.workloads.iter().filter_map(trace).collect(),
+            warnings: Vec::new(),
+            failures: Vec::new(),
+        })
+    }
+
+    pub(crate) fn read(folder: &Path) -> Result<Manifest, InputError> {
+        let path = folder.join(MANIFEST);
+        let text = fs::read(&path).map_err(|cause| InputError::unreadable(&path, &cause))?;
+        let damaged = |cause: serde_json::Error| {
+            InputError::new(
+                format!("it is not a manifest of hiersim: {cause}"),
+                "name a folder that `run`, `sweep` or `merge` wrote",
+            )
+        };
+        let parse = || {
+            let value: Value = serde_json::from_slice(&text).map_err(damaged)?;
+            check_format_version(value["format_version"].as_i64())?;
+            let manifest: Manifest = serde_json::from_value(value).map_err(damaged)?;
+            manifest.shard.to_string().parse::<Shard>()?;
+            match manifest.runs <= MOST_RUNS {
+                true => Ok(manifest),
+                false => Err(InputError::new(
+                    "it has more runs than a sweep can have",
+                    "run the sweep again",
+                )),
+            }
+        };
+        parse().map_err(|error: InputError| error.in_file(&path.display().to_string()))
+    }
+
+    /// What sets it apart from another, in words. `None` if they are of the same study.
+    pub(crate) fn difference_from(&self, other: &Manifest) -> Option<String> {
+        let mut keys = self.settings.keys().chain(other.settings.keys());
+        let setting = keys.find(|&key| self.settings.get(key) != other.settings.get(key));
+        let shown = |manifest: &Manifest, key| {
+            manifest
+                .settings
+                .get(key)
+                .map_or("not set".to_owned(), Value::to_string)
+        };
+        Some(match setting {
+            _ if self.fingerprint == other.fingerprint => return None,
+            Some(key) => format!(
+                "its `{key}` is {} and not {}",
+                shown(self, key),
+                shown(other, key)
+            ),
+            None if self.tool_version != other.tool_version => {
+                format!("hiersim {} wrote it", self.tool_version)
+            }
+            None if self.inputs != other.inputs => "an input file has changed".to_owned(),
+            None => "it records other detail".to_owned(),
+        })
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        json!(self)
+    }
+}

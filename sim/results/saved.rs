@@ -1,0 +1,147 @@
+//! The results of a run or a sweep, as they are kept in a folder and read back from it.
+
+use std::{fs, path::Path};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::manifest::Manifest;
+use crate::{
+    analysis::{Entrant, diagnosis::Diagnosis, ranking},
+    engine::PoolSeries,
+    input::InputError,
+    report::{charts, page::data as page},
+    results::{JOURNAL, Journal, MANIFEST, Row, Staging, WriteError, write_rows, write_whole},
+};
+
+/// One line of the journal.
+#[derive(Default, Deserialize, Serialize)]
+pub(crate) struct Finished {
+    pub(crate) run: usize,
+    pub(crate) row: Row,
+    pub(crate) timing: Row,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) pools: Vec<PoolDraw>,
+    pub(crate) diagnosis: Option<Diagnosis>,
+}
+
+/// A [`PoolSeries`] as its chart needs it.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct PoolDraw {
+    pub(crate) subsystem: String,
+    pub(crate) pool: String,
+    pub(crate) unit: String,
+    pub(crate) size: u64,
+    pub(crate) points: Vec<(f64, f64)>,
+}
+
+impl From<PoolSeries> for PoolDraw {
+    fn from(series: PoolSeries) -> PoolDraw {
+        let points = series
+            .points
+            .iter()
+            .map(|&(time, drawn)| (time.as_secs_f64(), drawn as f64));
+        PoolDraw {
+            points: points.collect(),
+            subsystem: series.subsystem,
+            pool: series.pool,
+            unit: series.unit,
+            size: series.size,
+        }
+    }
+}
+
+pub(crate) struct Results {
+    pub(crate) manifest: Manifest,
+    /// In the order of their numbers.
+    pub(crate) finished: Vec<Finished>,
+}
+
+impl Results {
+    pub(crate) fn new(manifest: Manifest, mut finished: Vec<Finished>) -> Results {
+        finished.sort_by_key(|run| run.run);
+        finished.dedup_by_key(|run| run.run);
+        Results { manifest, finished }
+    }
+
+    pub(crate) fn read(folder: &Path) -> Result<Results, InputError> {
+        let shown = folder.display();
+        if !folder.join(MANIFEST).exists() && !Staging::unfinished_in(folder).is_empty() {
+            return Err(InputError::new(
+                format!("the sweep in `{shown}` is unfinished"),
+                "repeat its command with --resume",
+            ));
+        }
+        let results = Results::new(Manifest::read(folder)?, Journal::read(folder)?);
+        let manifest = &results.manifest;
+        let expected = manifest.shard.runs(manifest.runs).len();
+        match expected.saturating_sub(results.finished.len() + manifest.failures.len()) {
+            0 => Ok(results),
+            lost => Err(InputError::new(
+                format!("{JOURNAL} in `{shown}` has lost {lost} of its {expected} runs"),
+                "restore the file, or repeat the sweep's command with --resume",
+            )),
+        }
+    }
+
+    pub(crate) fn varied(&self) -> Vec<&str> {
+        self.manifest.varied.iter().map(String::as_str).collect()
+    }
+
+    /// One ranking for each problem, with its description.
+    pub(crate) fn rankings(&self) -> Vec<(String, Vec<Entrant<'_>>)> {
+        ranking::rankings(&self.varied(), &self.finished)
+    }
+
+    /// Writes the tables beside the journal, and moves everything into place.
+    pub(crate) fn publish(&mut self, staging: Staging, has_report: bool) -> Result<(), WriteError> {
+        let top = staging.folder(Path::new(""))?;
+        write_rows(
+            &top.join("runs.csv"),
+            self.finished.iter().map(|run| &run.row),
+        )?;
+        write_rows(
+            &top.join("timing.csv"),
+            self.finished.iter().map(|run| &run.timing),
+        )?;
+        if has_report {
+            self.write_report(&top)?;
+        }
+        let warnings = self.finished.iter().flat_map(|run| {
+            run.warnings
+                .iter()
+                .map(|warning| json!({"run": run.run, "warning": warning}))
+        });
+        self.manifest.warnings = warnings.collect();
+        staging.publish(&self.manifest.json())
+    }
+
+    /// Replaces the charts and the page of saved results, once the new ones are whole.
+    pub(crate) fn redraw(&self, folder: &Path) -> Result<(), WriteError> {
+        let staging = Staging::new(folder)?;
+        self.write_report(&staging.folder(Path::new(""))?)?;
+        staging.supplement()
+    }
+
+    /// `charts/` and `report.html`. Without a run there is nothing to draw.
+    fn write_report(&self, folder: &Path) -> Result<(), WriteError> {
+        if self.finished.is_empty() {
+            return Ok(());
+        }
+        let (figures, charts) = (charts::figures(self), folder.join("charts"));
+        let saved = fs::create_dir_all(&charts).and_then(|()| {
+            figures
+                .par_iter()
+                .try_for_each(|figure| figure.save(&charts))
+        });
+        saved.map_err(|cause| WriteError::new(&charts, cause))?;
+        let path = folder.join("report.html");
+        let page = crate::report::page(&page::data(self), &figures);
+        write_whole(
+            &path,
+            page.map_err(|cause| WriteError::new(&path, cause))?
+                .as_bytes(),
+        )
+    }
+}

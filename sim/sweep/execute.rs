@@ -1,0 +1,351 @@
+//! Carries out a plan's runs in parallel, and keeps each one as soon as it ends.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::{Path, PathBuf},
+    sync::OnceLock,
+    time::Instant,
+};
+
+use rayon::prelude::*;
+
+use super::Plan;
+use crate::{
+    analysis::diagnosis::{Diagnosis, Peers},
+    engine::Detail,
+    input::InputError,
+    results::{
+        FailedRun, Finished, Journal, MANIFEST, Manifest, RecordFiles, Recording, Results, Shard,
+        Staging, WriteError, run_row, timing_row, write_pools, write_profiles, write_whole,
+    },
+    telemetry,
+};
+
+/// More runs than this would crowd the chart of a pool, so their series are not kept for it.
+const MOST_POOL_RUNS: usize = 6;
+/// A larger sweep keeps only the rows of its runs, so that its journal stays small.
+const MOST_DIAGNOSED_RUNS: usize = 256;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StudyError {
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+}
+
+/// Where the files of each run go.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Layout {
+    /// At the top. There is one run.
+    Single,
+    /// Under `runs/RUN`.
+    Sweep,
+}
+
+impl Layout {
+    pub(crate) fn command(self) -> &'static str {
+        match self {
+            Layout::Single => "run",
+            Layout::Sweep => "sweep",
+        }
+    }
+}
+
+pub(crate) struct Execution<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) destination: &'a Path,
+    pub(crate) layout: Layout,
+    pub(crate) recording: Recording,
+    pub(crate) shard: Shard,
+    /// Whether the runs that the destination has of this sweep are kept.
+    pub(crate) resumes: bool,
+    pub(crate) has_report: bool,
+    /// Told how much more is done, in thousandths of a run.
+    pub(crate) progress: &'a (dyn Fn(u64) + Sync),
+}
+
+/// The state that the threads share.
+struct Workshop {
+    staging: Staging,
+    journal: Journal,
+    /// Once the journal fails, no further run could be kept.
+    stoppage: OnceLock<WriteError>,
+}
+
+/// Why a run failed, and the error itself unless it panicked.
+type Setback = (FailedRun, Option<StudyError>);
+
+impl Execution<'_> {
+    /// The results are in the order of the plan, whatever the number of threads. Runs that fail are
+    /// listed in the manifest, unless all of them do.
+    pub(crate) fn run(&self) -> Result<Results, StudyError> {
+        let mut manifest = Manifest::new(self)?;
+        let (mut finished, published) = self.earlier_runs(&manifest)?;
+        let mut done: BTreeSet<usize> = finished.iter().map(|run| run.run).collect();
+        let published: Vec<_> = published
+            .into_iter()
+            .filter(|run| done.insert(run.run))
+            .collect();
+        let pending: Vec<usize> = self
+            .shard
+            .runs(self.plan.len())
+            .filter(|run| !done.contains(run))
+            .collect();
+        if self.plan.len() > 1 {
+            self.plan.check_trees(&pending)?;
+        }
+        log::info!(
+            "{} runs to do, and {} kept from before",
+            pending.len(),
+            done.len()
+        );
+        (self.progress)(1000 * done.len() as u64);
+
+        let workshop = self.open(&manifest)?;
+        published
+            .iter()
+            .try_for_each(|run| workshop.journal.append(run))?;
+        finished.extend(published);
+        // Handing runs out in order, one at a time, keeps every thread busy to the end.
+        let attempts = pending
+            .into_iter()
+            .par_bridge()
+            .filter_map(|index| self.attempt(index, &workshop));
+        let mut setbacks = Vec::new();
+        for attempt in attempts.collect::<Vec<_>>() {
+            match attempt {
+                Ok(run) => finished.push(run),
+                Err(setback) => setbacks.push(setback),
+            }
+        }
+        if let Some(error) = workshop.stoppage.into_inner() {
+            return Err(error.into());
+        }
+        setbacks.sort_by_key(|(failed, _)| failed.run);
+        // The other shards of a sweep may succeed, and `merge` needs this one to list its failures.
+        if finished.is_empty()
+            && self.shard == Shard::WHOLE
+            && let Some(error) = setbacks.first_mut().and_then(|(_, error)| error.take())
+        {
+            workshop.staging.discard();
+            return Err(error);
+        }
+        manifest.failures = setbacks.into_iter().map(|(failed, _)| failed).collect();
+        let mut results = Results::new(manifest, finished);
+        results.publish(workshop.staging, self.has_report)?;
+        Ok(results)
+    }
+
+    pub(crate) fn fingerprint(&self) -> Result<String, InputError> {
+        Ok(Manifest::new(self)?.fingerprint)
+    }
+
+    /// The runs that can be kept: those of a sweep that was cut short, and those of one that ended.
+    fn earlier_runs(
+        &self,
+        manifest: &Manifest,
+    ) -> Result<(Vec<Finished>, Vec<Finished>), InputError> {
+        if !self.resumes {
+            return Ok(Default::default());
+        }
+        let difference = |folder: &Path| -> Result<_, InputError> {
+            let found = Manifest::read(folder)?;
+            let shard = (found.shard != self.shard).then(|| format!("it is shard {}", found.shard));
+            Ok(found.difference_from(manifest).or(shard))
+        };
+        let ours = Staging::unfinished(self.destination, &manifest.fingerprint);
+        // A sweep that was begun with --force has been allowed to replace what is beside it.
+        let is_begun = matches!(difference(&ours), Ok(None));
+        let mut others = Staging::unfinished_in(self.destination);
+        others.push(self.destination.to_owned());
+        others.retain(|folder| !is_begun && folder.join(MANIFEST).exists());
+        for folder in &others {
+            if let Some(difference) = difference(folder)? {
+                return Err(InputError::new(
+                    format!(
+                        "`{}` holds another sweep: {difference}",
+                        self.destination.display()
+                    ),
+                    "repeat the command that began it, or choose another --out",
+                ));
+            }
+        }
+        if others.is_empty() && !ours.exists() {
+            Staging::check_vacant(self.destination)?;
+        }
+        let read = |folder, is_ours| {
+            if is_ours {
+                Journal::read(folder)
+            } else {
+                Ok(Vec::new())
+            }
+        };
+        let is_published = matches!(difference(self.destination), Ok(None));
+        Ok((
+            read(&ours, is_begun)?,
+            read(self.destination, is_published)?,
+        ))
+    }
+
+    fn open(&self, manifest: &Manifest) -> Result<Workshop, WriteError> {
+        let staging = match self.layout {
+            Layout::Single => Staging::new(self.destination)?,
+            Layout::Sweep => {
+                let is_ours = |found: Manifest| {
+                    (&found.fingerprint, found.shard) == (&manifest.fingerprint, self.shard)
+                };
+                let keeps_runs =
+                    self.resumes && Manifest::read(self.destination).is_ok_and(is_ours);
+                Staging::lasting(self.destination, &manifest.fingerprint, keeps_runs)?
+            }
+        };
+        let top = staging.folder(Path::new(""))?;
+        let journal = Journal::open(&top, self.resumes)?;
+        // An earlier attempt may have ended halfway through its report.
+        let _they_are_seldom_there = [
+            fs::remove_dir_all(top.join("charts")),
+            fs::remove_file(top.join("report.html")),
+        ];
+        if !self.resumes {
+            // Left by another shard of this sweep, which is being replaced.
+            let _it_is_seldom_there = fs::remove_dir_all(top.join("runs"));
+        }
+        write_whole(
+            &top.join(MANIFEST),
+            format!("{:#}\n", manifest.json()).as_bytes(),
+        )?;
+        Ok(Workshop {
+            staging,
+            journal,
+            stoppage: OnceLock::new(),
+        })
+    }
+
+    /// `None` if the sweep has stopped.
+    fn attempt(&self, index: usize, workshop: &Workshop) -> Option<Result<Finished, Setback>> {
+        if workshop.stoppage.get().is_some() {
+            return None;
+        }
+        let has_folder = self.layout == Layout::Sweep && self.recording.has_files();
+        let relative = if has_folder {
+            Path::new("runs").join(index.to_string())
+        } else {
+            PathBuf::new()
+        };
+        telemetry::RUN.set(Some(index));
+        let attempt = catch_unwind(AssertUnwindSafe(|| {
+            self.run_one(index, &relative, workshop)
+        }));
+        let error = match attempt {
+            // It may have been cut short, and must not be kept as if it were whole.
+            _ if workshop.stoppage.get().is_some() => return None,
+            Ok(Ok(finished)) => {
+                if let Err(error) = workshop.journal.append(&finished) {
+                    workshop.stoppage.get_or_init(|| error);
+                }
+                return Some(Ok(finished));
+            }
+            Ok(Err(error)) => Some(error),
+            Err(_panic) => None,
+        };
+        if has_folder && let Ok(folder) = workshop.staging.folder(&relative) {
+            let _the_run_has_failed_anyway = fs::remove_dir_all(folder);
+        }
+        let message = error
+            .as_ref()
+            .map_or("it met a bug in hiersim".to_owned(), ToString::to_string);
+        log::error!("the run failed: {message}");
+        Some(Err((
+            FailedRun {
+                run: index,
+                error: message,
+            },
+            error,
+        )))
+    }
+
+    fn run_one(
+        &self,
+        index: usize,
+        relative: &Path,
+        workshop: &Workshop,
+    ) -> Result<Finished, StudyError> {
+        let (run, recording) = (self.plan.run(index)?, &self.recording);
+        let folder = workshop.staging.folder(relative)?;
+        let mut reported = 0;
+        let report = |ended: u64, total: Option<u64>| {
+            let done = total.map_or(0, |total| {
+                (ended * 1000 / total.max(1)).clamp(reported, 1000)
+            });
+            (self.progress)(done - std::mem::replace(&mut reported, done));
+            workshop.stoppage.get().is_none()
+        };
+        let (is_diagnosed, has_tables) = (
+            self.plan.len() <= MOST_DIAGNOSED_RUNS,
+            recording.detail > Detail::Summary,
+        );
+        let workload = run.simulation.workload.name();
+        let mut files = RecordFiles::create(
+            &folder,
+            recording,
+            workload,
+            is_diagnosed || has_tables,
+            report,
+        )?;
+        let began = Instant::now();
+        let mut outcome = run.simulation.run_with(&mut files)?;
+        let gantt = files.close()?;
+        let wall = began.elapsed();
+
+        let peers = Peers::new(&outcome);
+        let unknown = recording
+            .focus
+            .watched()
+            .iter()
+            .filter(|name| has_tables && peers.find(name).is_none());
+        let unknown: Vec<_> = unknown
+            .map(|name| format!("--watch names {name}, which the tree lacks"))
+            .collect();
+        if has_tables {
+            write_profiles(
+                &folder,
+                peers
+                    .rows()
+                    .filter(|(name, ..)| recording.focus.has_instance(name)),
+            )?;
+        }
+        let diagnosis =
+            is_diagnosed.then(|| Diagnosis::new(&outcome, &peers, &recording.focus, gantt));
+        if has_tables && !outcome.pools.is_empty() {
+            write_pools(&folder, &outcome.pools)?;
+        }
+        (self.progress)(1000 - reported);
+        outcome.warnings.extend(unknown);
+        outcome
+            .warnings
+            .iter()
+            .for_each(|warning| log::warn!("{warning}"));
+        let (summary, seconds) = (&outcome.summary, wall.as_secs_f64());
+        log::info!(
+            time = summary.total_s, instance = 0;
+            "ended: {} jobs, {} decisions and {} events in {seconds:.3} s of wall time",
+            summary.jobs, summary.decisions, outcome.events,
+        );
+        Ok(Finished {
+            run: index,
+            row: run_row(index, &run.settings, &outcome),
+            timing: timing_row(index, wall, &outcome),
+            pools: outcome
+                .pools
+                .into_iter()
+                .filter(|_| index < MOST_POOL_RUNS)
+                .map(Into::into)
+                .collect(),
+            warnings: outcome.warnings,
+            diagnosis,
+        })
+    }
+}

@@ -1,0 +1,311 @@
+//! Turns a study into runs, and checks all their inputs before any of them starts.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use rayon::prelude::*;
+
+use super::{Study, cases::CASE, definition::Axis, shapes};
+use crate::{
+    engine::{Outcome, Simulation},
+    hierarchy::Shape,
+    input::{InputError, Source},
+    machine::{Machine, MachineSource},
+    results::{Row, run_row, timing_row},
+    settings,
+    workload::{MachineSize, Workload, WorkloadOptions},
+};
+
+pub(crate) const MOST_RUNS: usize = 1_000_000;
+const AUTO: &str = "auto";
+/// Each value of these axes is loaded once, for all runs.
+const LOADED: [&str; 4] = ["machine", "workload", "shape", CASE];
+
+pub(crate) struct Plan {
+    pub(crate) study: Study,
+    pub(crate) axes: Vec<(String, Axis)>,
+    /// For each run and axis: the index of its value.
+    runs: Vec<Vec<u32>>,
+    /// Each by the index of its value.
+    pub(crate) machines: Vec<Arc<Machine>>,
+    pub(crate) workloads: Vec<Workload>,
+    shapes: Vec<Shape>,
+    /// Every file that is read, by name.
+    pub(crate) sources: BTreeMap<String, Source>,
+}
+
+pub(crate) struct Run {
+    pub(crate) simulation: Simulation,
+    /// As `runs.csv` shows them.
+    pub(crate) settings: Row,
+}
+
+impl Plan {
+    pub(crate) fn new(study: Study) -> Result<Plan, InputError> {
+        let mut plan = Plan {
+            axes: study.all_axes(),
+            study,
+            runs: Vec::new(),
+            machines: Vec::new(),
+            workloads: Vec::new(),
+            shapes: Vec::new(),
+            sources: BTreeMap::new(),
+        };
+        plan.check_size()?;
+        plan.machines = plan.load("machine", |name| Machine::load(name).map(Arc::new))?;
+        plan.workloads = plan.load("workload", Workload::load)?;
+        let shapes_by_machine = plan.expand_shapes()?;
+        plan.check_size()?;
+        plan.list_runs(&shapes_by_machine);
+        plan.check_values()?;
+        plan.check_charts()?;
+        Ok(plan)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.runs.len()
+    }
+
+    /// The settings that have more than one value.
+    pub(crate) fn varied(&self) -> Vec<&str> {
+        let varied = self.axes.iter().filter(|(_, axis)| axis.values.len() > 1);
+        varied.map(|(key, _)| &**key).collect()
+    }
+
+    pub(crate) fn run(&self, index: usize) -> Result<Run, InputError> {
+        self.resolve(&self.runs[index])
+    }
+
+    /// Builds each distinct tree of these runs, to refuse one that does not fit before any starts.
+    pub(crate) fn check_trees(&self, runs: &[usize]) -> Result<(), InputError> {
+        let shapes_tree = |key: &str| {
+            [
+                "machine",
+                "shape",
+                "cost",
+                CASE,
+                "match_subsystems",
+                "prune_filters",
+                "tune.cores.reserved",
+            ]
+            .contains(&key)
+        };
+        let positions: Vec<usize> = (0..self.axes.len())
+            .filter(|&at| shapes_tree(&self.axes[at].0))
+            .collect();
+        let mut seen = BTreeSet::new();
+        let is_new = |&run: &usize| {
+            seen.insert(
+                positions
+                    .iter()
+                    .map(|&at| self.runs[run][at])
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let distinct: Vec<usize> = runs.iter().copied().filter(is_new).collect();
+        let refusal = distinct.into_par_iter().find_map_first(|index| {
+            self.run(index)
+                .and_then(|run| run.simulation.check_tree())
+                .err()
+        });
+        let axis = &self.axes[self.position("shape")].1;
+        refusal.map_or(Ok(()), |error| Err(self.study.locate(axis, error)))
+    }
+
+    /// The values of a setting, with `auto` replaced.
+    pub(crate) fn values(&self, key: &str) -> &[String] {
+        self.axes
+            .iter()
+            .find(|(known, _)| known == key)
+            .map_or(&[], |(_, axis)| &axis.values)
+    }
+
+    fn check_charts(&self) -> Result<(), InputError> {
+        let outcome = Outcome::default();
+        let rows = [
+            run_row(0, &self.run(0)?.settings, &outcome),
+            timing_row(0, Duration::ZERO, &outcome),
+        ];
+        let columns: Vec<&str> = rows
+            .iter()
+            .flat_map(Row::cells)
+            .map(|(column, _)| column)
+            .collect();
+        self.study.check_chart_columns(&columns)
+    }
+
+    fn position(&self, key: &str) -> usize {
+        self.axes
+            .iter()
+            .position(|(known, _)| known == key)
+            .expect("every setting has an axis")
+    }
+
+    fn load<T>(
+        &self,
+        key: &str,
+        load: impl Fn(&str) -> Result<T, InputError>,
+    ) -> Result<Vec<T>, InputError> {
+        let axis = &self.axes[self.position(key)].1;
+        axis.values
+            .iter()
+            .map(|value| load(value).map_err(|error| self.study.locate(axis, error)))
+            .collect()
+    }
+
+    fn check_size(&self) -> Result<(), InputError> {
+        let runs = self.axes.iter().fold(1_usize, |runs, (_, axis)| {
+            runs.saturating_mul(axis.values.len())
+        });
+        match runs <= MOST_RUNS {
+            true => Ok(()),
+            false => Err(InputError::new(
+                format!("the sweep is over the limit of {MOST_RUNS} runs"),
+                "give fewer values, or split it into several sweeps",
+            )),
+        }
+    }
+
+    /// Replaces `auto`, loads the shapes, and returns the indices of those that each machine runs.
+    fn expand_shapes(&mut self) -> Result<Vec<Vec<u32>>, InputError> {
+        let position = self.position("shape");
+        let stated = std::mem::take(&mut self.axes[position].1.values);
+        let mut by_machine = Vec::new();
+        for machine in &self.machines {
+            let expand = |value: &String| match value == AUTO {
+                true => {
+                    shapes::automatic(&MachineSize::of(machine), machine.fewest_cores_per_node())
+                }
+                false => vec![value.clone()],
+            };
+            let (all, mut indices) = (&mut self.axes[position].1.values, Vec::new());
+            for shape in stated.iter().flat_map(expand) {
+                let index = all
+                    .iter()
+                    .position(|known| *known == shape)
+                    .unwrap_or(all.len());
+                if index == all.len() {
+                    all.push(shape);
+                }
+                if !indices.contains(&(index as u32)) {
+                    indices.push(index as u32);
+                }
+            }
+            by_machine.push(indices);
+        }
+        self.shapes = self.load("shape", Shape::load)?;
+        for (machine, indices) in self.machines.iter().zip(&by_machine) {
+            let cores = machine
+                .require_kind("core")
+                .map(|_| machine.total("core"))?;
+            for &index in indices {
+                let fits = self.shapes[index as usize].check_leaves(machine.name(), cores);
+                fits.map_err(|error| self.study.locate(&self.axes[position].1, error))?;
+            }
+        }
+        Ok(by_machine)
+    }
+
+    fn list_runs(&mut self, shapes_by_machine: &[Vec<u32>]) {
+        let (machine, shape) = (self.position("machine"), self.position("shape"));
+        let mut runs: Vec<Vec<u32>> = vec![Vec::new()];
+        for (position, (_, axis)) in self.axes.iter().enumerate() {
+            let all: Vec<u32> = (0..axis.values.len() as u32).collect();
+            let extend = |run: &Vec<u32>| {
+                let choices = if position == shape {
+                    &shapes_by_machine[run[machine] as usize]
+                } else {
+                    &all
+                };
+                choices
+                    .iter()
+                    .map(|&choice| [&run[..], &[choice]].concat())
+                    .collect::<Vec<_>>()
+            };
+            runs = runs.iter().flat_map(extend).collect();
+        }
+        self.runs = runs;
+    }
+
+    /// Tries each value once, beside the first of every other setting, and notes the files read.
+    fn check_values(&mut self) -> Result<(), InputError> {
+        let mut sources: Vec<Source> = self.study.source.iter().cloned().collect();
+        for (position, (_, axis)) in self.axes.iter().enumerate() {
+            for choice in u32::from(position > 0)..axis.values.len() as u32 {
+                let mut choices = vec![0; self.axes.len()];
+                choices[position] = choice;
+                sources.extend(self.resolve(&choices)?.simulation.sources());
+            }
+        }
+        for source in self.load("machine", MachineSource::find)? {
+            sources.extend(source.document().cloned());
+        }
+        self.sources = sources
+            .into_iter()
+            .map(|source| (source.name(), source))
+            .collect();
+        Ok(())
+    }
+
+    fn resolve(&self, choices: &[u32]) -> Result<Run, InputError> {
+        let chosen = |key: &str| choices[self.position(key)] as usize;
+        let (machine, workload) = (
+            &self.machines[chosen("machine")],
+            &self.workloads[chosen("workload")],
+        );
+        let mut simulation = Simulation::new(Arc::clone(machine), workload.clone())
+            .shape(self.shapes[chosen("shape")].clone());
+        let (mut options, mut row) = (WorkloadOptions::default(), Row::default());
+        let case = self.axes.iter().position(|(key, _)| key == CASE);
+        for ((key, axis), &choice) in self.axes.iter().zip(choices) {
+            let own = case.and_then(|at| self.study.cases.setting(choices[at] as usize, key));
+            let (axis, choice) = own.map_or((axis, choice), |axis| (axis, 0));
+            let value = &axis.values[choice as usize];
+            if !LOADED.contains(&&**key) && (!value.is_empty() || self.study.has(key)) {
+                settings::apply(key, value, &mut simulation, &mut options)
+                    .map_err(|e| self.study.locate(axis, e))?;
+            }
+            // A file goes by its stem, unless another of the axis has the same.
+            let label = |value: &str| Source::File(value.into()).label();
+            let is_clear = || {
+                axis.values
+                    .iter()
+                    .filter(|other| label(other) == label(value))
+                    .count()
+                    == 1
+            };
+            match &**key {
+                "machine" if is_clear() => row.push(key, machine.name()),
+                "workload" if is_clear() => row.push(key, workload.name()),
+                "shape" if simulation.shape.source().is_none() || is_clear() => {
+                    row.push(key, &simulation.shape)
+                }
+                "events" if is_clear() => row.push(key, label(value)),
+                "cost" if is_clear() => row.push(key, &simulation.levels.cost),
+                _ => row.push(key, value),
+            }
+        }
+        simulation.workload = workload.with_options(&options).map_err(|error| {
+            // The first setting that the workload refuses on its own is the one to point at.
+            let is_refused = |&((key, axis), &choice): &(&(String, Axis), &u32)| {
+                let (mut alone, value) =
+                    (WorkloadOptions::default(), &axis.values[choice as usize]);
+                !LOADED.contains(&&**key)
+                    && self.study.has(key)
+                    && settings::apply(key, value, &mut simulation.clone(), &mut alone).is_ok()
+                    && workload.with_options(&alone).is_err()
+            };
+            match self.axes.iter().zip(choices).find(is_refused) {
+                Some(((_, axis), _)) => self.study.locate(axis, error),
+                None => error,
+            }
+        })?;
+        Ok(Run {
+            simulation,
+            settings: row,
+        })
+    }
+}

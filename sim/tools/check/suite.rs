@@ -1,0 +1,206 @@
+//! Decides which cases a check runs: those of a study, or the built-in suite.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::case::{Case, Requests, Work};
+use crate::{
+    engine::Simulation,
+    input::{InputError, Source},
+    settings::{SETTINGS, TUNE_PREFIX},
+    sweep::{Plan, Study},
+};
+
+/// A flag for one of these describes a simulation of the user's own, which replaces the suite.
+const DEFINING_SETTINGS: [&str; 3] = ["machine", "workload", "shape"];
+const MATCHER_SETTINGS: [&str; 5] = [
+    "machine",
+    "match_policy",
+    "match_subsystems",
+    "traversal",
+    "prune_filters",
+];
+
+/// The name, the number of resource types, and the most units that a job takes of each.
+const PLANNER_CASES: [(&str, usize, u64); 3] = [
+    ("planner/narrow", 1, 8),
+    ("planner/wide", 1, 1024),
+    ("planner/five-types", 5, 64),
+];
+
+type MakeRequests = fn() -> Result<Requests, InputError>;
+
+/// Each case takes a millisecond or two, so that some of its timings escape every interruption.
+#[rustfmt::skip]
+const MATCHER_CASES: [(&str, &str, MakeRequests); 3] = [
+    ("matcher/fill-first", "machine=rack:2/node:18/socket:2/core:18", Requests::fill),
+    ("matcher/fill-high", "machine=rack:2/node:18/socket:2/core:18 match_policy=high", Requests::fill),
+    ("matcher/reserve-low", "machine=rack:4/node:8/core:4 match_policy=low", Requests::backlog),
+];
+
+#[rustfmt::skip]
+const ENGINE_CASES: [(&str, &str); 6] = [
+    ("engine/flat", "machine=node:8/core:16 njobs=1000"),
+    ("engine/tree", "machine=node:8/core:16 njobs=1000 shape=1x4x4"),
+    ("engine/easy", "machine=node:8/core:16 workload=mixed njobs=120 queue_policy=easy cost=ideal"),
+    ("engine/conservative", "machine=node:8/core:4 workload=capability njobs=80 queue_policy=conservative cost=ideal"),
+    ("engine/drain", "machine=node:16/core:4 workload=capability njobs=150 shape=1x2x2"),
+    ("engine/steal", "machine=node:8/core:8 workload=ensemble njobs=600 shape=1x8 routing=steal"),
+];
+
+/// What a check was asked to run. A baseline keeps it, so that it can be run again.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Subject {
+    /// A preset, or a path as it was given.
+    study: Option<String>,
+    /// The values that flags gave to each setting.
+    flags: BTreeMap<String, Vec<String>>,
+}
+
+impl Subject {
+    /// `flags` is an empty study that the command line's settings were applied to.
+    pub(crate) fn new(study: Option<String>, flags: Study) -> Subject {
+        let flags = flags.axes.into_iter().map(|(key, axis)| (key, axis.values));
+        let flags = flags.collect();
+        Subject { study, flags }
+    }
+
+    /// Flags alone amend what a baseline was saved from. Naming a study starts afresh.
+    pub(crate) fn over(self, saved: &Subject) -> Subject {
+        if self.study.is_some() {
+            return self;
+        }
+        let mut amended = saved.clone();
+        amended.flags.extend(self.flags);
+        amended
+    }
+
+    fn is_built_in(&self) -> bool {
+        let is_defined = |key: &&str| self.flags.contains_key(*key);
+        self.study.is_none() && !DEFINING_SETTINGS.iter().any(is_defined)
+    }
+
+    pub(super) fn describe(&self) -> String {
+        match &self.study {
+            Some(study) => format!("the study {study}"),
+            None if self.is_built_in() => "the built-in suite".to_owned(),
+            None => "the given settings".to_owned(),
+        }
+    }
+
+    fn plan(&self, mut study: Study, applies: fn(&str) -> bool) -> Result<Plan, InputError> {
+        for (key, values) in self.flags.iter().filter(|(key, _)| applies(key)) {
+            study.set(key, values.iter().map(String::as_str));
+        }
+        Plan::new(study)
+    }
+
+    /// What a damaged baseline could hold, and a command line cannot give.
+    pub(super) fn check(&self) -> Result<(), InputError> {
+        let is_known =
+            |key: &str| key.starts_with(TUNE_PREFIX) || SETTINGS.iter().any(|s| s.key == key);
+        match (self.flags.iter()).find(|(key, values)| values.is_empty() || !is_known(key)) {
+            None => Ok(()),
+            Some((key, _)) => Err(InputError::new(
+                format!("the setting `{key}` is unknown, or has no value"),
+                "save the baseline again",
+            )),
+        }
+    }
+}
+
+pub(crate) struct Suite {
+    pub(super) subject: Subject,
+    pub(super) cases: Vec<Case>,
+    /// The SHA-256 of each file that is read.
+    pub(super) inputs: BTreeMap<String, String>,
+}
+
+impl Suite {
+    pub(crate) fn new(subject: Subject) -> Result<Suite, InputError> {
+        let mut suite = Suite {
+            subject: subject.clone(),
+            cases: Vec::new(),
+            inputs: BTreeMap::new(),
+        };
+        if !subject.is_built_in() {
+            let study = subject.study.as_deref().map(Study::load).transpose()?;
+            let plan = subject.plan(study.unwrap_or_default(), |_| true)?;
+            suite.add("run", &plan, Work::Simulating)?;
+            return Ok(suite);
+        }
+        for (name, types, widest) in PLANNER_CASES {
+            suite.cases.push(Case {
+                name: name.to_owned(),
+                settings: BTreeMap::new(),
+                work: Work::packing(types, widest),
+            });
+        }
+        for (name, settings, requests) in MATCHER_CASES {
+            let plan = subject.plan(study_of(settings), |key| MATCHER_SETTINGS.contains(&key))?;
+            let requests = requests()?;
+            suite.add(name, &plan, |setup| Work::Matching(setup, requests.clone()))?;
+        }
+        for (name, settings) in ENGINE_CASES {
+            let plan = subject.plan(study_of(settings), |_| true)?;
+            suite.add(name, &plan, Work::Simulating)?;
+        }
+        Ok(suite)
+    }
+
+    /// A case for each run, named by the settings that tell it from the others.
+    fn add(
+        &mut self,
+        stem: &str,
+        plan: &Plan,
+        work: impl Fn(Box<Simulation>) -> Work,
+    ) -> Result<(), InputError> {
+        let varied = plan.varied();
+        for index in 0..plan.len() {
+            let run = plan.run(index)?;
+            let profiles = run.simulation.levels.cost.values();
+            if profiles
+                .iter()
+                .any(|cost| cost.costs.matching.is_measured())
+            {
+                return Err(InputError::new(
+                    "a cost that charges measured time gives another schedule on every run",
+                    "choose another --cost, and add --wall-time to gate on speed",
+                ));
+            }
+            let marks = varied
+                .iter()
+                .map(|key| format!(" {key}={}", run.settings.text(key)));
+            let given = run
+                .settings
+                .cells()
+                .filter(|&(key, value)| value != default_of(key));
+            self.cases.push(Case {
+                name: stem.to_owned() + &marks.collect::<String>(),
+                settings: given.map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
+                work: work(Box::new(run.simulation)),
+            });
+        }
+        for (name, source) in &plan.sources {
+            if matches!(source, Source::File(_)) {
+                self.inputs.insert(name.clone(), source.sha256()?);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Empty for a setting that is off unless given.
+pub(super) fn default_of(key: &str) -> &'static str {
+    let setting = SETTINGS.iter().find(|setting| setting.key == key);
+    setting.map_or("", |setting| setting.default)
+}
+
+fn study_of(settings: &str) -> Study {
+    let mut study = Study::default();
+    for (key, value) in settings.split(' ').filter_map(|pair| pair.split_once('=')) {
+        study.set(key, [value]);
+    }
+    study
+}

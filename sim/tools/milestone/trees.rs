@@ -1,0 +1,223 @@
+//! The milestone's second half: workloads through trees, as the jobs and the machine grow.
+
+use std::time::Instant;
+
+use super::{Exhibit, Scale};
+use crate::{
+    analysis::{account, diagnosis::bottleneck_name, ranking},
+    engine::{Detail, Recorder, Stage},
+    input::InputError,
+    report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart},
+    results::{Finished, Row, run_row},
+    sweep::{Plan, Study},
+};
+
+pub(super) const NAME: &str = "trees";
+/// From many small jobs to a few that take the whole machine.
+const WORKLOADS: [&str; 4] = ["throughput", "ensemble", "mixed", "capability"];
+/// Flat, and then the same 16 leaves from broad and shallow to narrow and deep.
+const SHAPES: [&str; 4] = ["1", "1x16", "1x4x4", "1x2x2x2x2"];
+const CORES_PER_NODE: u64 = 36;
+/// Short enough for the scheduler to set the pace, on every machine here.
+const THROUGHPUT_RUNTIME: &str = "100ms";
+
+/// The column, the part of a file's name, the title, and the axis's label.
+const MEASURES: [[&str; 4]; 2] = [
+    ["makespan_s", "makespan", "Makespan", "Makespan (s)"],
+    [
+        "scheduler_busiest_s",
+        "scheduler",
+        "Scheduler time",
+        "Time in the busiest scheduler (s)",
+    ],
+];
+
+pub(super) struct Trees {
+    rows: Vec<Row>,
+    /// The middle sizes: each holds while the other varies.
+    jobs: u64,
+    nodes: u64,
+}
+
+pub(super) fn measure(scale: &Scale, progress: &dyn Fn(&str)) -> Result<Trees, InputError> {
+    let (jobs, nodes) = (scale.job_counts[1], scale.node_counts[1]);
+    let mut sizes = scale.job_counts.map(|jobs| (jobs, nodes)).to_vec();
+    sizes.extend(scale.node_counts.map(|nodes| (jobs, nodes)));
+    sizes.sort_unstable();
+    sizes.dedup();
+    let mut rows = Vec::new();
+    for workload in WORKLOADS {
+        progress(&format!("`{workload}` through trees"));
+        for &(jobs, nodes) in &sizes {
+            for shape in SHAPES {
+                rows.push(simulate(workload, shape, jobs, nodes)?);
+            }
+        }
+    }
+    Ok(Trees { rows, jobs, nodes })
+}
+
+fn simulate(workload: &str, shape: &str, jobs: u64, nodes: u64) -> Result<Row, InputError> {
+    let mut study = Study::default();
+    study.set("machine", [&*format!("node:{nodes}/core:{CORES_PER_NODE}")]);
+    study.set("workload", [workload]);
+    study.set("njobs", [&*jobs.to_string()]);
+    study.set("shape", [shape]);
+    if workload == WORKLOADS[0] {
+        study.set("runtime", [THROUGHPUT_RUNTIME]);
+    }
+    let run = Plan::new(study)?.run(0)?;
+    let began = Instant::now();
+    let outcome = run.simulation.run_with(&mut ProfilesOnly)?;
+    let wall = began.elapsed().as_secs_f64();
+    let finished = Finished {
+        row: run_row(0, &run.settings, &outcome),
+        ..Finished::default()
+    };
+    let entrant = &ranking::group([&finished], &[])[0];
+    let scheduling = || {
+        let each = outcome.profiles.iter();
+        each.map(|profile| profile.stage_times[Stage::Schedule as usize].as_secs_f64())
+    };
+
+    let mut row = Row::default();
+    row.push("workload", workload);
+    row.push("shape", shape);
+    row.push("jobs", jobs);
+    row.push("nodes", nodes);
+    row.push("cost", run.settings.text("cost"));
+    row.push("queue_policy", run.settings.text("queue_policy"));
+    row.push("bottleneck", bottleneck_name(entrant));
+    row.push("decisions", outcome.summary.decisions);
+    for (column, seconds) in [
+        ("makespan_s", outcome.summary.makespan_s),
+        ("scheduler_busiest_s", scheduling().fold(0.0, f64::max)),
+        ("scheduler_total_s", scheduling().sum()),
+        ("wall_s", wall),
+    ] {
+        row.push(column, format!("{seconds:.4}"));
+    }
+    for (part, _, share) in account(entrant) {
+        row.push(&format!("{part}_share"), format!("{share:.4}"));
+    }
+    Ok(row)
+}
+
+/// Asks for the time that each instance spent in each stage, and for no records.
+struct ProfilesOnly;
+
+impl Recorder for ProfilesOnly {
+    fn detail(&self) -> Detail {
+        Detail::Summary
+    }
+
+    fn wants_profiles(&self) -> bool {
+        true
+    }
+}
+
+impl Trees {
+    /// The runs at the middle sizes.
+    pub(super) fn central(&self) -> impl Iterator<Item = &Row> {
+        (self.rows.iter())
+            .filter(|row| has(row, "jobs", self.jobs) && has(row, "nodes", self.nodes))
+    }
+
+    pub(super) fn exhibit(&self) -> Exhibit {
+        let mut figures = vec![self.bottlenecks()];
+        for workload in WORKLOADS {
+            for measure in MEASURES {
+                figures.push(self.scaling(workload, measure, "jobs", ("nodes", self.nodes)));
+                figures.push(self.scaling(workload, measure, "nodes", ("jobs", self.jobs)));
+            }
+        }
+        Exhibit {
+            name: NAME,
+            rows: self.rows.clone(),
+            figures,
+        }
+    }
+
+    fn conditions(&self) -> String {
+        let (cost, policy) = (self.rows[0].text("cost"), self.rows[0].text("queue_policy"));
+        format!(
+            "Simulated with {CORES_PER_NODE} cores a node, cost {cost} and queue policy {policy}."
+        )
+    }
+
+    fn scaling(
+        &self,
+        workload: &str,
+        [column, stem, title, label]: [&str; 4],
+        varied: &str,
+        (fixed, size): (&str, u64),
+    ) -> Figure {
+        let curve = |(series, shape): (usize, &str)| {
+            let is_shown = |row: &&Row| {
+                row.text("workload") == workload
+                    && row.text("shape") == shape
+                    && has(row, fixed, size)
+            };
+            let point = |row: &Row| Some((row.number(varied)?, row.number(column)?));
+            Curve {
+                label: format!("shape {shape}"),
+                series,
+                look: Look::Marked,
+                points: self
+                    .rows
+                    .iter()
+                    .filter(is_shown)
+                    .filter_map(point)
+                    .collect(),
+            }
+        };
+        let curves: Vec<Curve> = SHAPES.into_iter().enumerate().map(curve).collect();
+        let values = curves.iter().flat_map(|c| &c.points).map(|point| point.1);
+        let (x, y) = match varied {
+            "jobs" => (Axis::logarithmic("Jobs"), Axis::logarithmic(label)),
+            _ => (Axis::logarithmic("Nodes"), Axis::suiting(label, values)),
+        };
+        Figure {
+            name: format!("{NAME}-{workload}-{stem}-by-{varied}"),
+            title: format!("{title} of the {workload} workload, by {varied}"),
+            caption: format!("{size} {fixed}. {}", self.conditions()),
+            body: Body::Lines(LineChart { x, y, curves }),
+        }
+    }
+
+    fn bottlenecks(&self) -> Figure {
+        let central: Vec<&Row> = self.central().collect();
+        let makespan = |row: &Row| row.number("makespan_s").unwrap_or(f64::NAN);
+        let mut rows = Vec::new();
+        for (series, runs) in central.chunks(SHAPES.len()).enumerate() {
+            let best = runs
+                .iter()
+                .map(|run| makespan(run))
+                .fold(f64::NAN, f64::min);
+            for run in runs {
+                let [workload, shape, cause] =
+                    ["workload", "shape", "bottleneck"].map(|c| run.text(c));
+                let value = makespan(run) / best;
+                let (least, most) = (value, value);
+                let label = format!("{workload}, {shape}: {cause}");
+                rows.push((label, series, Mark::Bar { value, least, most }));
+            }
+        }
+        let axis = Axis::linear("Makespan, in times the workload's best");
+        Figure {
+            name: format!("{NAME}-bottlenecks"),
+            title: "What holds each tree back".to_owned(),
+            caption: format!(
+                "Each row names a workload, a shape and its bottleneck, for {} jobs on {} nodes. {}",
+                self.jobs,
+                self.nodes,
+                self.conditions()
+            ),
+            body: Body::Rows(RowChart { axis, rows }),
+        }
+    }
+}
+
+fn has(row: &Row, column: &str, count: u64) -> bool {
+    row.number(column) == Some(count as f64)
+}
