@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Kind, Link, MOST_LEVELS, MOST_VERTICES, Machine, Subsystem, Template, Vertex, VertexId,
+    Link, MOST_LEVELS, MOST_VERTICES, Machine, ResourceType, Subsystem, Template, Vertex, VertexId,
 };
 use crate::input::InputError;
 
@@ -45,7 +45,7 @@ impl Builder {
         let machine = &mut self.machine;
         let kind = machine.kind_named(resource_type).unwrap_or_else(|| {
             machine.kinds.push(resource_type.to_owned());
-            Kind(machine.kinds.len() as u16 - 1)
+            ResourceType(machine.kinds.len() as u16 - 1)
         });
         if machine.kinds.len() > MOST_KINDS {
             return Err(InputError::new(
@@ -193,7 +193,7 @@ impl Machine {
 
     /// Unlinks every vertex but the roots whose type is not listed. Its children move up.
     pub(crate) fn keep_only_types(&mut self, names: &[&str]) {
-        let kinds: Vec<Kind> = names.iter().filter_map(|n| self.kind_named(n)).collect();
+        let kinds: Vec<ResourceType> = names.iter().filter_map(|n| self.kind_named(n)).collect();
         for index in 0..self.subsystems.len() {
             let old = &self.subsystems[index];
             let is_kept = |v: VertexId| Some(v) == old.root || kinds.contains(&self.kind(v));

@@ -13,6 +13,7 @@ use std::{collections::BTreeMap, ops::Range, sync::OnceLock};
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use ResourceType as Kind;
 pub(crate) use load::{MachineFormat, MachineSource};
 pub(crate) use supply::{PoolId, Supply};
 
@@ -31,9 +32,9 @@ pub(crate) struct VertexId(pub(crate) u32);
 
 /// A resource type, such as `core`, numbered in the order that the machine first shows them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Kind(pub(crate) u16);
+pub(crate) struct ResourceType(pub(crate) u16);
 
-impl Kind {
+impl ResourceType {
     pub(crate) fn index(self) -> usize {
         self.0.into()
     }
@@ -57,7 +58,7 @@ pub struct Machine {
 /// What many vertices have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Template {
-    pub(crate) kind: Kind,
+    pub(crate) kind: ResourceType,
     pub(crate) basename: String,
     pub(crate) unit: String,
     pub(crate) size: u64,
@@ -200,7 +201,7 @@ impl Machine {
         self.vertices[vertex.0 as usize].template
     }
 
-    pub(crate) fn kind(&self, vertex: VertexId) -> Kind {
+    pub(crate) fn kind(&self, vertex: VertexId) -> ResourceType {
         self.template(vertex).kind
     }
 
@@ -262,16 +263,16 @@ impl Machine {
         &self.kinds
     }
 
-    pub(crate) fn kind_name(&self, kind: Kind) -> &str {
+    pub(crate) fn kind_name(&self, kind: ResourceType) -> &str {
         &self.kinds[kind.index()]
     }
 
-    pub(crate) fn kind_named(&self, name: &str) -> Option<Kind> {
+    pub(crate) fn kind_named(&self, name: &str) -> Option<ResourceType> {
         let index = self.kinds.iter().position(|known| known == name)?;
-        Some(Kind(index as u16))
+        Some(ResourceType(index as u16))
     }
 
-    pub(crate) fn require_kind(&self, name: &str) -> Result<Kind, InputError> {
+    pub(crate) fn require_kind(&self, name: &str) -> Result<ResourceType, InputError> {
         self.kind_named(name).ok_or_else(|| {
             InputError::new(
                 format!("machine `{}` has no resource of type `{name}`", self.name),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::options::{PruneFilters, Subsystems};
 use crate::{
     input::InputError,
-    machine::{Kind, Machine, Subsystem, Supply, VertexId},
+    machine::{Machine, ResourceType, Subsystem, Supply, VertexId},
 };
 
 /// How many types the pruning filters may total.
@@ -20,11 +20,11 @@ pub(crate) struct Catalog {
     dominant: usize,
     /// One for each auxiliary subsystem.
     pub(crate) supplies: Vec<Supply>,
-    pub(crate) core: Option<Kind>,
-    pub(crate) node: Option<Kind>,
-    storage_node: Option<Kind>,
+    pub(crate) core: Option<ResourceType>,
+    pub(crate) node: Option<ResourceType>,
+    storage_node: Option<ResourceType>,
     /// The totalled types. Their indices are the columns of [`Amounts`].
-    pub(super) columns: Vec<Kind>,
+    pub(super) columns: Vec<ResourceType>,
     pub(super) core_column: Option<usize>,
     facts: Vec<KindFacts>,
 }
@@ -50,7 +50,7 @@ pub(super) struct KindFacts {
 }
 
 impl KindFacts {
-    pub(super) fn has_beneath(&self, kind: Kind) -> bool {
+    pub(super) fn has_beneath(&self, kind: ResourceType) -> bool {
         self.beneath[kind.index()]
     }
 }
@@ -97,12 +97,12 @@ impl Catalog {
         (self.dominant().root()).expect("a required subsystem has a root")
     }
 
-    pub(super) fn facts(&self, kind: Kind) -> &KindFacts {
+    pub(super) fn facts(&self, kind: ResourceType) -> &KindFacts {
         &self.facts[kind.index()]
     }
 
     /// Whether constraints apply to vertices of the kind.
-    pub(crate) fn is_host(&self, kind: Kind) -> bool {
+    pub(crate) fn is_host(&self, kind: ResourceType) -> bool {
         Some(kind) == self.node || Some(kind) == self.storage_node
     }
 
@@ -128,7 +128,12 @@ impl Catalog {
     }
 
     /// Returns whether the vertex is or holds a core.
-    fn survey(&self, vertex: VertexId, above: &mut Vec<Kind>, facts: &mut [KindFacts]) -> bool {
+    fn survey(
+        &self,
+        vertex: VertexId,
+        above: &mut Vec<ResourceType>,
+        facts: &mut [KindFacts],
+    ) -> bool {
         let template = self.machine.template(vertex);
         let kind = template.kind;
         for ancestor in above.iter() {
@@ -162,7 +167,7 @@ impl Catalog {
 
     fn install(&mut self, filters: &PruneFilters) -> Result<(), InputError> {
         let machine = Arc::clone(&self.machine);
-        let mut installed: Vec<(Option<Kind>, Kind)> = Vec::new();
+        let mut installed: Vec<(Option<ResourceType>, ResourceType)> = Vec::new();
         for filter in &filters.0 {
             // The defaults name these two, and must work on a machine that lacks either.
             let is_default = ["core", "node"].contains(&filter.totalled.as_str());
@@ -189,11 +194,12 @@ impl Catalog {
                 "keep those that jobs run short of",
             ));
         }
-        let column = |kind: Kind| self.columns.iter().position(|&totalled| totalled == kind);
+        let column =
+            |kind: ResourceType| self.columns.iter().position(|&totalled| totalled == kind);
         self.core_column = self.core.and_then(column);
         for (index, fact) in self.facts.iter_mut().enumerate() {
-            let kind = Kind(index as u16);
-            let columns_at = |at: Option<Kind>| {
+            let kind = ResourceType(index as u16);
+            let columns_at = |at: Option<ResourceType>| {
                 let here = installed
                     .iter()
                     .filter(move |filter| filter.0 == at && filter.1 != kind);
@@ -210,7 +216,7 @@ impl Catalog {
 }
 
 /// Fluxion orders five well-known types first, and the rest as the machine shows them.
-fn gauge_order(machine: &Machine, kind: Kind) -> usize {
+fn gauge_order(machine: &Machine, kind: ResourceType) -> usize {
     const WELL_KNOWN: [&str; 5] = ["core", "socket", "gpu", "node", "rack"];
     let known = WELL_KNOWN
         .iter()

@@ -11,7 +11,7 @@ use std::{
 };
 
 use super::catalog::Catalog;
-use crate::machine::{Kind, VertexId};
+use crate::machine::{ResourceType, VertexId};
 
 /// A position in a graph's preorder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,7 +34,7 @@ struct Site {
     end: u32,
     /// An index of `branches`, or `NONE` for a leaf.
     branch: u32,
-    kind: Kind,
+    kind: ResourceType,
     /// Some of the vertex's subtree belongs to another instance, so no job here can have it all.
     partial: bool,
 }
@@ -49,7 +49,7 @@ struct Branch {
 /// Consecutive children that are alike, with rising ids and serials: a row that needs no sorting.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Run {
-    pub(super) kind: Kind,
+    pub(super) kind: ResourceType,
     pub(super) first: Place,
     pub(super) count: u32,
     /// The size of each one's subtree: 1 for leaves.
@@ -102,7 +102,7 @@ impl Graph {
         self.vertices[place.index()]
     }
 
-    pub(crate) fn kind(&self, place: Place) -> Kind {
+    pub(crate) fn kind(&self, place: Place) -> ResourceType {
         self.layout.sites[place.index()].kind
     }
 
@@ -194,13 +194,13 @@ impl Graph {
     }
 
     /// The nearest place of a kind at or above `place`.
-    pub(crate) fn enclosing(&self, place: Place, kind: Option<Kind>) -> Option<Place> {
+    pub(crate) fn enclosing(&self, place: Place, kind: Option<ResourceType>) -> Option<Place> {
         let mut upwards = std::iter::once(place).chain(self.ancestors(place));
         upwards.find(|&above| Some(self.kind(above)) == kind)
     }
 
     /// Each vertex of a kind, once, in preorder.
-    pub(crate) fn of_kind(&self, kind: Option<Kind>) -> impl Iterator<Item = Place> + '_ {
+    pub(crate) fn of_kind(&self, kind: Option<ResourceType>) -> impl Iterator<Item = Place> + '_ {
         (self.places()).filter(move |&p| Some(self.kind(p)) == kind && self.first_twin(p) == p)
     }
 }

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use super::{buckets::Members, index::Turn, probe::Probe};
 use crate::{
-    machine::Kind,
+    machine::ResourceType,
     matcher::graph::{Place, Run},
 };
 
@@ -41,7 +41,7 @@ impl<'a> Cursor<'a> {
     pub(super) fn new(
         probe: &Probe<'a>,
         parent: Place,
-        is_wanted: impl Fn(Kind) -> bool,
+        is_wanted: impl Fn(ResourceType) -> bool,
         (order, only_open): (Order, bool),
         spare: &mut Vec<Vec<Turn>>,
     ) -> Cursor<'a> {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Visits, explain::Findings, probe::Probe};
 use crate::{
-    machine::{Kind, VertexId},
+    machine::{ResourceType, VertexId},
     matcher::{
         Vertex, Visitor,
         catalog::Amounts,
@@ -181,7 +181,7 @@ impl<'a> Walk<'a> {
     fn hosts(&self, place: Place, slot: usize) -> bool {
         let Probe { graph, request, .. } = self.probe;
         let has_child =
-            |kind: Option<Kind>| graph.children(place).any(|c| Some(graph.kind(c)) == kind);
+            |kind: Option<ResourceType>| graph.children(place).any(|c| Some(graph.kind(c)) == kind);
         let members = &request.entries[request.entries[slot].with.clone()];
         members.iter().all(|member| has_child(member.kind))
     }

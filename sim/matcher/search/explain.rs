@@ -7,14 +7,14 @@ use super::{
     probe::{Obstacle, Probe},
 };
 use crate::{
-    machine::Kind,
+    machine::ResourceType,
     matcher::{graph::Place, request::Level, state::Budget},
 };
 
 /// What a walk met.
 #[derive(Default)]
 pub(super) struct Findings {
-    obstacles: BTreeMap<(Kind, Obstacle), u64>,
+    obstacles: BTreeMap<(ResourceType, Obstacle), u64>,
     /// By entry: the most on offer anywhere that was still too little.
     best_short_offers: BTreeMap<usize, u64>,
     /// The nodes that only a full pool ruled out.
@@ -113,7 +113,8 @@ fn shortfalls(
         ));
         let members = &entries[entry.with.clone()];
         if offer == 0 && entry.kind.is_none() {
-            let kinds: Vec<Kind> = members.iter().filter_map(|member| member.kind).collect();
+            let kinds: Vec<ResourceType> =
+                members.iter().filter_map(|member| member.kind).collect();
             if !has_direct_children(probe, None, &kinds) {
                 let names: Vec<&str> = entry.with.clone().map(name).collect();
                 clauses.push(format!(
@@ -137,7 +138,11 @@ fn shortfalls(
 }
 
 /// Whether some vertex, of kind `parent` if that is given, has a child of each kind.
-fn has_direct_children(probe: &Probe, parent: Option<Kind>, kinds: &[Kind]) -> bool {
+fn has_direct_children(
+    probe: &Probe,
+    parent: Option<ResourceType>,
+    kinds: &[ResourceType],
+) -> bool {
     let graph = probe.graph;
     let has = |place, kind| graph.children(place).any(|child| graph.kind(child) == kind);
     (graph

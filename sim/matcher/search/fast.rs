@@ -13,7 +13,7 @@ use super::{
     probe::Probe,
 };
 use crate::{
-    machine::Kind,
+    machine::ResourceType,
     matcher::{
         graph::Place,
         policy::ById,
@@ -244,8 +244,8 @@ impl<'a> Walk<'a> {
             Some(slot) => &self.entries[self.entries[slot].with.clone()],
             None => entries,
         };
-        let is_candidate = |kind: Kind| request.entry_for(level, kind).is_some();
-        let leads_on = |kind: Kind| {
+        let is_candidate = |kind: ResourceType| request.entry_for(level, kind).is_some();
+        let leads_on = |kind: ResourceType| {
             let facts = catalog.facts(kind);
             sought
                 .iter()

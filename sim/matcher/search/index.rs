@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{bitset::BitSet, buckets::Buckets};
 use crate::{
-    machine::Kind,
+    machine::ResourceType,
     matcher::{
         Selection,
         catalog::Catalog,
@@ -67,7 +67,7 @@ struct Filing {
 /// All the candidates that a top-level entry could have, best first.
 #[derive(Debug)]
 pub(super) struct Ranking {
-    kind: Kind,
+    kind: ResourceType,
     slotted: bool,
     pub(super) places: Vec<Place>,
     /// By place: the index in `places`, or `u32::MAX`.
@@ -225,7 +225,7 @@ impl Index {
 
 /// A ranking serves one top-level entry, or slots of one vertex each, which behave like it.
 /// Returns that entry, its kind, and whether it is in a slot.
-fn ranked_entry(request: &Request) -> Option<(usize, Kind, bool)> {
+fn ranked_entry(request: &Request) -> Option<(usize, ResourceType, bool)> {
     let only = |level: &std::ops::Range<usize>| (level.len() == 1).then_some(level.start);
     let top = only(&request.top)?;
     if let Some(kind) = request.entries[top].kind {

@@ -9,14 +9,14 @@ use super::{
     probe::Probe,
 };
 use crate::{
-    machine::Kind,
+    machine::ResourceType,
     matcher::{graph::Place, policy::ById, request::Entry, selection::Choice},
 };
 
 pub(super) struct Walk<'a> {
     probe: &'a Probe<'a>,
     entry: &'a Entry,
-    kind: Kind,
+    kind: ResourceType,
     /// Whether the ledger alone says what is in the way.
     trusts_ledger: bool,
     choices: &'a mut Vec<Choice>,
