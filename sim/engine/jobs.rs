@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{FinalState, instance::InstanceId};
 use crate::{
+    input::{InputError, require_memory},
     matcher::Holding,
     queue::{JobKey, WaitingJob},
     time::{Delay, Time},
@@ -123,7 +124,30 @@ pub(super) struct Jobs {
     names: FxHashMap<JobKey, JobName>,
 }
 
+/// With its places in queues and on the agenda, as measured.
+const BYTES_PER_JOB: u64 = 130;
+const JOBS_BETWEEN_MEMORY_CHECKS: usize = 256 * PAGE;
+const MEMORY_REMEDY: &str =
+    "use fewer jobs, let them arrive over time, or give hiersim more memory";
+
 impl Jobs {
+    /// Fails before a run starts, if it has no memory for a burst of this many.
+    pub(super) fn check_room_for(count: u64) -> Result<(), InputError> {
+        let what = || format!("{count} jobs that are submitted at once");
+        require_memory(count * BYTES_PER_JOB, what, MEMORY_REMEDY)
+    }
+
+    /// Fails while there is still room for the queues to double, which takes half of a job's bytes.
+    #[inline]
+    pub(super) fn check_room_for_more(&self) -> Result<(), InputError> {
+        if !self.vacant.is_empty() || !self.keys.is_multiple_of(JOBS_BETWEEN_MEMORY_CHECKS) {
+            return Ok(());
+        }
+        let more = self.keys / 2 + self.keys.min(JOBS_BETWEEN_MEMORY_CHECKS);
+        let what = || format!("going on from {} jobs that wait or run", self.keys);
+        require_memory(more as u64 * BYTES_PER_JOB, what, MEMORY_REMEDY)
+    }
+
     pub(super) fn insert(&mut self, name: JobName, job: LiveJob) -> JobKey {
         let key = self.vacant.pop().unwrap_or_else(|| {
             if self.keys.is_multiple_of(PAGE) {

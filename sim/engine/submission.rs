@@ -73,6 +73,7 @@ impl Arrivals {
 
 impl Engine<'_> {
     pub(super) fn await_next_submission(&mut self) -> Result<(), InputError> {
+        super::jobs::Jobs::check_room_for(self.simulation.workload.jobs_at_once())?;
         self.arrivals.next = self.arrivals.stream.next_job()?;
         if let Some(job) = &self.arrivals.next {
             self.events.push(job.submit, Event::JobsSubmitted);
@@ -103,6 +104,7 @@ impl Engine<'_> {
     }
 
     fn submit(&mut self, job: Job) -> Result<(), InputError> {
+        self.jobs.check_room_for_more()?;
         let jobspec = self.arrivals.stream.jobspec(job.jobspec);
         let request =
             self.requests

@@ -4,6 +4,7 @@ mod document;
 mod error;
 mod limit;
 mod lines;
+mod memory;
 mod names;
 mod source;
 pub(crate) mod table;
@@ -12,5 +13,6 @@ pub(crate) use document::{check_format_version, json_error, parse_yaml, parser_e
 pub use error::InputError;
 pub(crate) use limit::{Limit, check_positive};
 pub(crate) use lines::Lines;
+pub(crate) use memory::require_memory;
 pub(crate) use names::{Scalar, choose, named_enum, suggest};
 pub(crate) use source::{Preset, Source};

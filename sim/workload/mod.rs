@@ -128,6 +128,14 @@ impl Workload {
         matches!(self.content, Content::Synthetic(_))
     }
 
+    /// How many jobs are known to be submitted at one instant, without drawing or reading any.
+    pub(crate) fn jobs_at_once(&self) -> u64 {
+        match &self.content {
+            Content::Synthetic(definition) => definition.jobs_at_once(&self.options),
+            Content::Trace(_) => 1,
+        }
+    }
+
     /// The same machine size and seed always give the same jobs.
     pub(crate) fn jobs(&self, machine: &MachineSize, seed: u64) -> Result<Jobs, InputError> {
         let options = &self.options;

@@ -289,3 +289,29 @@ fn nodes_that_fail_faster_than_a_job_can_run_do_not_hold_the_run_for_ever() {
         );
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_that_would_outgrow_its_memory_is_refused() {
+    let desk = Desk::new();
+    desk.write(
+        "backlog.toml",
+        "njobs = 100000000\n[arrivals]\nprocess = 'poisson'\ngap = 0.001\n[[class]]\ncores = 1\nruntime = '1h'\n",
+    );
+    for (settings, cause) in [
+        ("--njobs 100000000", "100000000 jobs"),
+        ("--machine node:65536/core:16 --shape 1x1048575", "shape"),
+        ("--workload backlog.toml --cost ideal", "jobs that wait"),
+    ] {
+        let mut capped = std::process::Command::new("sh");
+        capped.args([
+            "-c",
+            r#"ulimit -v 500000 && exec "$0" "$@""#,
+            super::HIERSIM,
+        ]);
+        let (status, _, messages) = desk.start(capped, &format!("run --threads 1 {settings}"));
+        assert!(matches!(status, Some(1 | 2)), "{settings}: {messages}");
+        let is_explained = messages.contains(cause) && messages.contains("more memory");
+        assert!(is_explained, "{settings}: {messages}");
+    }
+}

@@ -108,6 +108,10 @@ pub(super) struct Arrivals {
 }
 
 impl Arrivals {
+    pub(super) fn is_at_once(&self) -> bool {
+        self.gap.is_none()
+    }
+
     /// Jobs that come all at once have no gaps to scale, so a load makes them a Poisson process.
     pub(super) fn with_load(&self, load: f64) -> Arrivals {
         Arrivals {

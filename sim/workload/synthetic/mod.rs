@@ -122,6 +122,13 @@ impl Definition {
         })
     }
 
+    pub(super) fn jobs_at_once(&self, options: &super::WorkloadOptions) -> u64 {
+        match self.arrivals.is_at_once() && options.load.is_none() {
+            true => options.njobs.unwrap_or(self.njobs) / self.stages,
+            false => 1,
+        }
+    }
+
     pub(super) fn sources(&self) -> &[Source] {
         &self.sources
     }
