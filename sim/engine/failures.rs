@@ -66,7 +66,8 @@ impl Outages {
         let mut cancellations = FxHashMap::default();
         let mut listed = Vec::new();
         if let Some((source, disruptions)) = &simulation.failures.listed {
-            let nodes = root.nodes().iter().map(|&node| root.graph().vertex(node));
+            let node = machine.kind_named("node");
+            let nodes = (machine.vertices()).filter(|&vertex| Some(machine.kind(vertex)) == node);
             let names: Vec<(VertexId, String)> = nodes
                 .map(|node| (node, machine.vertex_name(node)))
                 .collect();
@@ -80,7 +81,7 @@ impl Outages {
                     DisruptionKind::Up(hosts) => (hosts, false),
                 };
                 let named = names.iter().filter(|(_, name)| hosts.contains(name));
-                let nodes: Vec<VertexId> = named.map(|&(node, _)| node).collect();
+                let mut nodes: Vec<VertexId> = named.map(|&(node, _)| node).collect();
                 if nodes.is_empty() {
                     let example = names.first().map_or("", |(_, name)| name);
                     let error = InputError::new(
@@ -89,6 +90,9 @@ impl Outages {
                     );
                     return Err(error.at_line(disruption.line).in_file(&source.name()));
                 }
+                // The root may have only part of the machine.
+                nodes.retain(|&node| root.graph().place_of(node).is_some());
+                nodes.sort_by_key(|&node| root.graph().place_of(node));
                 listed.push((disruption.time, is_down, nodes));
             }
         }

@@ -12,16 +12,30 @@ use super::{
     scheduling::wall_time_since,
 };
 use crate::{
-    hierarchy::{Group, plan_shares},
-    input::InputError,
+    hierarchy::{Group, Round, plan_shares, root_share},
+    input::{InputError, require_memory},
     matcher::{Catalog, Matcher},
     queue::{QueueSettings, Scheduler},
     time::Time,
 };
 
+/// Both are a little over the peaks that were measured. Each level has its own graph of the
+/// machine, but deep in a tree like instances share most of theirs.
+const BYTES_PER_INSTANCE: u64 = 2600;
+const BYTES_PER_VERTEX_AND_LEVEL: u64 = 45;
+
 pub(super) fn build(simulation: &Simulation) -> Result<Instances, InputError> {
     let (shape, options) = (&simulation.shape, &simulation.matching);
     simulation.machine.require_kind("core")?;
+    let (machine, cores) = (simulation.machine.name(), simulation.machine.total("core"));
+    shape.check_leaves(machine, cores)?;
+    let vertices = simulation.machine.vertex_count() as u64;
+    require_memory(
+        shape.instance_count() * BYTES_PER_INSTANCE
+            + shape.level_count().min(3) * vertices * BYTES_PER_VERTEX_AND_LEVEL,
+        || format!("shape `{shape}` on machine `{machine}`"),
+        "use fewer instances or a smaller machine, or give hiersim more memory",
+    )?;
     let catalog = Catalog::new(
         Arc::clone(&simulation.machine),
         options.subsystems,
@@ -40,12 +54,10 @@ pub(super) fn build(simulation: &Simulation) -> Result<Instances, InputError> {
         role.match_policy.clone(),
         options.traversal,
     );
+    let settings = (role.match_policy.clone(), options.traversal);
+    let matcher = root_share(matcher, shape.root(), settings)
+        .map_err(|error| shape.locate(shape.root(), error))?;
     builder.add(None, (shape.root(), 0), role, matcher)?;
-
-    shape.check_leaves(
-        simulation.machine.name(),
-        builder.instances.root().cores.into(),
-    )?;
     builder
         .instances
         .0
@@ -104,8 +116,8 @@ impl<'a> Builder<'a> {
             return Ok(());
         }
         let mut children = Vec::with_capacity(groups.len());
-        for sized in [true, false] {
-            let plans = plan_shares(self.instances[parent].matcher(), group, sized);
+        for round in Round::ALL {
+            let plans = plan_shares(self.instances[parent].matcher(), group, round);
             for plan in plans.map_err(|error| self.blame(parent, group, &error))? {
                 let role = self.role(groups[plan.child], level + 1)?;
                 let settings = (
@@ -114,8 +126,8 @@ impl<'a> Builder<'a> {
                 );
                 let matcher = &mut self.instances[parent].scheduler.matcher;
                 let began = Instant::now();
-                let Some((grant, child)) = matcher.delegate(&plan.request, plan.top, settings)
-                else {
+                let delegate = |portion| matcher.delegate(portion, settings);
+                let Some((grant, child)) = plan.portion.and_then(delegate) else {
                     let error = InputError::new(
                         format!("too little is left for its child number {}", plan.child),
                         "ask for less in that group, or use a larger machine",

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::shape::{Group, MOST_LEVELS, Shape, too_deep};
+use super::group::{Group, MOST_LEVELS, too_deep};
 use crate::input::{InputError, Scalar, Source, check_format_version, parse_yaml, suggest};
 
 /// Read first, as a newer format may have changed all the rest.
@@ -64,7 +64,8 @@ struct Resources {
     exclusive: bool,
 }
 
-pub(super) fn read(source: Source) -> Result<Shape, InputError> {
+/// Returns the root's group.
+pub(super) fn read(source: &Source) -> Result<Arc<Group>, InputError> {
     let text = source.text()?;
     let is_toml = |line: &str| {
         line.trim_start().starts_with("[[")
@@ -87,7 +88,7 @@ pub(super) fn read(source: Source) -> Result<Shape, InputError> {
         }
         let mut reader = Reader {
             document: &document,
-            source: &source,
+            source,
             first_lines: first_lines(&text),
             by_name,
             open: Vec::new(),
@@ -95,11 +96,7 @@ pub(super) fn read(source: Source) -> Result<Shape, InputError> {
         };
         reader.group(&document.entrypoint)
     };
-    Ok(Shape {
-        name: source.label(),
-        root: read_root().map_err(|error| error.in_file(&source.name()))?,
-        source: Some(source),
-    })
+    read_root().map_err(|error| error.in_file(&source.name()))
 }
 
 struct Reader<'a> {
@@ -109,14 +106,14 @@ struct Reader<'a> {
     by_name: FxHashMap<&'a str, Vec<&'a StatedGroup>>,
     /// The groups on the way down from the entry point.
     open: Vec<&'a str>,
-    /// Each with its height, so that a group met again at a greater depth is still checked.
-    done: BTreeMap<&'a str, (Arc<Group>, usize)>,
+    done: BTreeMap<&'a str, Arc<Group>>,
 }
 
 impl<'a> Reader<'a> {
     fn group(&mut self, name: &'a str) -> Result<Arc<Group>, InputError> {
-        if let Some((group, height)) = self.done.get(name) {
-            return if self.open.len() + height > MOST_LEVELS {
+        if let Some(group) = self.done.get(name) {
+            // It may be met again at a greater depth.
+            return if self.open.len() + group.levels as usize > MOST_LEVELS {
                 Err(too_deep())
             } else {
                 Ok(Arc::clone(group))
@@ -150,13 +147,7 @@ impl<'a> Reader<'a> {
             ..Group::default()
         };
         let group = Arc::new(group.with_children(children));
-        let below = stated
-            .launch
-            .iter()
-            .map(|launch| self.done[&*launch.group].1)
-            .max();
-        self.done
-            .insert(name, (Arc::clone(&group), 1 + below.unwrap_or(0)));
+        self.done.insert(name, Arc::clone(&group));
         Ok(group)
     }
 

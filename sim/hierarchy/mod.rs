@@ -1,11 +1,13 @@
 //! Who owns what? The shape of a tree of instances, and each one's share of the machine.
 
 mod file;
+mod group;
+mod packing;
 mod per_level;
 mod shape;
 mod shares;
 
+pub(crate) use group::Group;
 pub(crate) use per_level::PerLevel;
-pub(crate) use shape::Group;
 pub use shape::Shape;
-pub(crate) use shares::plan_shares;
+pub(crate) use shares::{Round, plan_shares, root_share};

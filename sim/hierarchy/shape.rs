@@ -2,55 +2,17 @@
 
 use std::{fmt, path::Path, sync::Arc};
 
+use super::group::{Group, MOST_LEVELS, too_deep};
 use crate::input::{InputError, Source};
 
-pub(super) const MOST_LEVELS: usize = 32;
 const MOST_INSTANCES: u64 = 1 << 22;
 
 /// A tree of scheduler instances.
 #[derive(Clone, Debug)]
 pub struct Shape {
-    pub(super) name: String,
-    pub(super) source: Option<Source>,
-    pub(super) root: Arc<Group>,
-}
-
-/// What like instances have in common.
-#[derive(Debug, Default)]
-pub(crate) struct Group {
-    /// Each kind of child, and how many of it.
-    pub(super) children: Vec<(Arc<Group>, u64)>,
-    /// With neither, an instance takes an equal part of what its sized siblings leave.
-    pub(super) nodes: Option<u64>,
-    pub(super) cores: Option<u64>,
-    /// Settings that replace its level's: name, value and line.
-    pub(crate) settings: Vec<(&'static str, String, u64)>,
-    pub(super) line: u64,
-    /// Both count the group's own instance too, and saturate.
-    pub(super) instances: u64,
-    pub(crate) leaves: u64,
-}
-
-impl Group {
-    pub(super) fn with_children(self, children: Vec<(Arc<Group>, u64)>) -> Group {
-        let sum = |of: fn(&Group) -> u64| {
-            let parts = children
-                .iter()
-                .map(|(child, count)| of(child).saturating_mul(*count));
-            parts.fold(0, u64::saturating_add)
-        };
-        Group {
-            instances: sum(|child| child.instances).saturating_add(1),
-            leaves: sum(|child| child.leaves).max(1),
-            children,
-            ..self
-        }
-    }
-
-    pub(crate) fn children(&self) -> impl Iterator<Item = &Arc<Group>> {
-        let each = self.children.iter();
-        each.flat_map(|(child, count)| std::iter::repeat_n(child, *count as usize))
-    }
+    name: String,
+    source: Option<Source>,
+    root: Arc<Group>,
 }
 
 impl Shape {
@@ -65,7 +27,12 @@ impl Shape {
         let shape = match fan_outs {
             Some(fan_outs) => Shape::of_fan_outs(&fan_outs[usize::from(fan_outs[0] == 1)..])?,
             None if text.contains(['.', '/']) || Path::new(text).is_file() => {
-                super::file::read(Source::File(text.into()))?
+                let source = Source::File(text.into());
+                Shape {
+                    name: source.label(),
+                    root: super::file::read(&source)?,
+                    source: Some(source),
+                }
             }
             None => {
                 return Err(InputError::new(
@@ -112,6 +79,11 @@ impl Shape {
         self.root.instances
     }
 
+    /// Counting the root's.
+    pub(crate) fn level_count(&self) -> u64 {
+        self.root.levels
+    }
+
     pub(crate) fn source(&self) -> Option<&Source> {
         self.source.as_ref()
     }
@@ -137,13 +109,6 @@ impl Shape {
             None => error,
         }
     }
-}
-
-pub(super) fn too_deep() -> InputError {
-    InputError::new(
-        format!("the shape is over the limit of {MOST_LEVELS} levels"),
-        "remove some levels",
-    )
 }
 
 /// One flat instance.

@@ -6,61 +6,116 @@ use std::{
     sync::Arc,
 };
 
-use super::Group;
+use super::{
+    Group,
+    packing::{Need, Packer},
+};
 use crate::{
     input::InputError,
     jobspec::Resource,
     machine::Kind,
-    matcher::{Matcher, Place, Request},
+    matcher::{MatchPolicy, Matcher, Place, Portion, Request, Traversal},
 };
 
-/// A request for one child's share, to be matched at or beneath `top`.
+/// One child's share.
 pub(crate) struct SharePlan {
     /// The child's position among its siblings.
     pub(crate) child: usize,
-    pub(crate) request: Arc<Request>,
-    pub(crate) top: Place,
+    /// `None` if too little is left for it.
+    pub(crate) portion: Option<Portion>,
 }
 
-/// Requests for the children that state a size if `sized`, and else for the others. The first must
-/// be allocated before the second are planned, as those divide the nodes that are left untouched.
+/// The children of one round must have their shares before the next round is planned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Round {
+    /// Those that ask for whole nodes, where all nodes are alike. Any choice leaves the same for
+    /// the rest, so the match policy makes it.
+    LikeNodes,
+    /// The others that state a size.
+    Packed,
+    /// Those that divide what is left.
+    Unsized,
+}
+
+impl Round {
+    pub(crate) const ALL: [Round; 3] = [Round::LikeNodes, Round::Packed, Round::Unsized];
+}
+
 pub(crate) fn plan_shares(
     parent: &Matcher,
     group: &Group,
-    sized: bool,
+    round: Round,
 ) -> Result<Vec<SharePlan>, InputError> {
-    let is_sized = |child: &Group| child.nodes.or(child.cores).is_some();
-    let children: Vec<_> = group
-        .children()
-        .enumerate()
-        .filter(|(_, c)| is_sized(c) == sized)
-        .collect();
-    if children.is_empty() {
-        return Ok(Vec::new());
-    }
     let mut planner = Planner {
         parent,
         compiled: BTreeMap::new(),
     };
-    let asks: Vec<(Ask, Place)> = match sized {
-        true => children
-            .iter()
-            .map(|(_, child)| (planner.stated(child), Place::ROOT))
-            .collect(),
-        false => planner.equal_parts(children.len() as u64)?,
+    let children = group.children().enumerate();
+    let (children, portions): (Vec<usize>, Vec<_>) = if round == Round::Unsized {
+        let unsized_children = children.filter(|(_, child)| !child.states_size());
+        let children: Vec<usize> = unsized_children.map(|(child, _)| child).collect();
+        let portions = planner.divide_rest(children.len() as u64)?;
+        (children, portions)
+    } else if group.children.iter().any(|(child, _)| child.states_size()) {
+        let mut packer = Packer::new(parent).highest_first();
+        let nodes_are_alike = planner.nodes_are_alike();
+        let matched_nodes = |need| match need {
+            Need::WholeNodes { nodes, .. } if nodes_are_alike => Some(nodes),
+            _ => None,
+        };
+        let mut needs: Vec<(usize, Need)> = children
+            .filter_map(|(position, child)| Some((position, packer.need_of(child)?)))
+            .filter(|&(_, need)| matched_nodes(need).is_some() == (round == Round::LikeNodes))
+            .collect();
+        if round == Round::Packed {
+            needs.sort_by_key(|&(_, need)| need.difficulty());
+        }
+        let mut portion = |need| match matched_nodes(need) {
+            Some(nodes) => Some(planner.matched(Ask::WholeNodes(nodes), Place::ROOT)),
+            None => packer.take(need).map(Portion::Exactly),
+        };
+        (needs.into_iter())
+            .map(|(child, need)| (child, portion(need)))
+            .unzip()
+    } else {
+        Default::default()
     };
-    let plan = |((child, _), (ask, top))| SharePlan {
-        child,
-        request: planner.compile(ask),
-        top,
-    };
-    Ok(children.into_iter().zip(asks).map(plan).collect())
+    let plan = |(child, portion)| SharePlan { child, portion };
+    Ok(children.into_iter().zip(portions).map(plan).collect())
+}
+
+/// The root's matcher: the first nodes and cores of the machine that meet the group's size, or the
+/// whole machine if it states none.
+pub(crate) fn root_share(
+    mut machine: Matcher,
+    group: &Group,
+    settings: (MatchPolicy, Traversal),
+) -> Result<Matcher, InputError> {
+    if !group.states_size() {
+        return Ok(machine);
+    }
+    let mut packer = Packer::new(&machine);
+    let cores = packer.free_cores();
+    let places = packer.need_of(group).and_then(|need| packer.take(need));
+    if places.is_some() && packer.free_cores() == 0 {
+        return Ok(machine);
+    }
+    let share = places.and_then(|places| machine.delegate(Portion::Exactly(places), settings));
+    share.map(|(_, root)| root).ok_or_else(|| {
+        InputError::new(
+            format!(
+                "the root asks for more than machine `{}` has, which is {} nodes and {cores} cores",
+                machine.machine().name(),
+                machine.nodes().len()
+            ),
+            "lower or remove the `resources` of the entrypoint, or use a larger machine",
+        )
+    })
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Ask {
     WholeNodes(u64),
-    CoresOnNodes { nodes: u64, each: u64 },
     Amounts(Vec<(Kind, u64)>),
 }
 
@@ -71,27 +126,35 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn stated(&self, group: &Group) -> Ask {
-        let per_node = self
-            .parent
-            .nodes()
-            .iter()
-            .map(|&node| self.cores_in(node))
-            .max()
-            .unwrap_or(0);
-        match (group.nodes, group.cores) {
-            (Some(nodes), Some(cores)) if cores.div_ceil(nodes) != per_node => Ask::CoresOnNodes {
-                nodes,
-                each: cores.div_ceil(nodes),
-            },
-            (Some(nodes), _) => Ask::WholeNodes(nodes),
-            (None, cores) => {
-                Ask::Amounts(self.parent.catalog().core.zip(cores).into_iter().collect())
-            }
-        }
+    /// In their cores, which is all that decides whether a shape fits.
+    fn nodes_are_alike(&self) -> bool {
+        let sizes = self.parent.nodes().iter().map(|&node| self.cores_in(node));
+        let sizes: Vec<u64> = sizes.collect();
+        sizes.windows(2).all(|pair| pair[0] == pair[1])
     }
 
-    fn equal_parts(&self, children: u64) -> Result<Vec<(Ask, Place)>, InputError> {
+    /// Equal parts of the nodes that no child has touched or, if those are too few, of all the
+    /// cores that are free.
+    fn divide_rest(&mut self, children: u64) -> Result<Vec<Option<Portion>>, InputError> {
+        if children == 0 {
+            return Ok(Vec::new());
+        } else if let Some(asks) = self.equal_parts(children) {
+            let matched = |(ask, top)| Some(self.matched(ask, top));
+            return Ok(asks.into_iter().map(matched).collect());
+        }
+        let mut packer = Packer::new(self.parent).highest_first();
+        let cores = packer.free_cores();
+        if cores < children {
+            return Err(InputError::new(
+                format!("it has {cores} cores for {children} children"),
+                "lower that level's fan-out, or use a larger machine",
+            ));
+        }
+        let packed = |cores| packer.take(Need::Cores(cores)).map(Portion::Exactly);
+        Ok(even_parts(cores, children).map(packed).collect())
+    }
+
+    fn equal_parts(&self, children: u64) -> Option<Vec<(Ask, Place)>> {
         let graph = self.parent.graph();
         let nodes = match self.parent.nodes() {
             [] => &[Place::ROOT],
@@ -106,19 +169,18 @@ impl Planner<'_> {
             .collect();
         let cores: u64 = usable.iter().map(|&(_, cores)| cores).sum();
         if cores < children {
-            return Err(InputError::new(
-                format!("it has {cores} cores for {children} children"),
-                "lower that level's fan-out, or use a larger machine",
-            ));
+            return None;
         }
         let is_whole = |node: Place| {
             Some(graph.kind(node)) == self.parent.catalog().node && !graph.is_partial(node)
         };
         if children <= usable.len() as u64 && usable.iter().all(|&(node, _)| is_whole(node)) {
             let counts = even_parts(usable.len() as u64, children);
-            return Ok(counts
-                .map(|nodes| (Ask::WholeNodes(nodes), Place::ROOT))
-                .collect());
+            return Some(
+                counts
+                    .map(|nodes| (Ask::WholeNodes(nodes), Place::ROOT))
+                    .collect(),
+            );
         } else if children < usable.len() as u64 {
             let core = self.parent.catalog().core;
             let ask = |cores| {
@@ -127,7 +189,7 @@ impl Planner<'_> {
                     Place::ROOT,
                 )
             };
-            return Ok(even_parts(cores, children).map(ask).collect());
+            return Some(even_parts(cores, children).map(ask).collect());
         }
         let mut asks = Vec::new();
         for (&(node, _), tenants) in usable.iter().zip(spread(&usable, children)) {
@@ -136,7 +198,7 @@ impl Planner<'_> {
                 false => asks.extend(self.divide(node, tenants).map(|ask| (ask, node))),
             }
         }
-        Ok(asks)
+        Some(asks)
     }
 
     /// Deals out every kind of leaf in a node. Pools stay whole, so some tenants may get none.
@@ -173,16 +235,13 @@ impl Planner<'_> {
             .count() as u64
     }
 
-    fn compile(&mut self, ask: Ask) -> Arc<Request> {
+    fn matched(&mut self, ask: Ask, top: Place) -> Portion {
         let catalog = self.parent.catalog();
         let cores = |count| vec![Resource::exclusive("core", count)];
         let request = self.compiled.entry(ask).or_insert_with_key(|ask| {
             let resources = match ask {
                 Ask::WholeNodes(nodes) => {
                     vec![Resource::exclusive("node", *nodes).holding_at_any_depth(cores(1))]
-                }
-                Ask::CoresOnNodes { nodes, each } => {
-                    vec![Resource::shared("node", *nodes).holding_at_any_depth(cores(*each))]
                 }
                 Ask::Amounts(amounts) => (amounts.iter())
                     .map(|&(kind, amount)| {
@@ -192,7 +251,7 @@ impl Planner<'_> {
             };
             Arc::new(Request::for_share(catalog, resources))
         });
-        Arc::clone(request)
+        Portion::Matching(Arc::clone(request), top)
     }
 }
 

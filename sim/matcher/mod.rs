@@ -24,7 +24,7 @@ pub use policy::{MatchPolicy, Vertex, Visitor};
 pub(crate) use request::Request;
 pub(crate) use search::Visits;
 pub(crate) use selection::{Pick, Selection};
-pub(crate) use share::Lease;
+pub(crate) use share::{Lease, Portion};
 pub(crate) use state::Holding;
 
 use crate::{

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Grant, IfBusy, MatchPolicy, Matcher, Place, Request, Selection, Traversal,
+    Effort, Grant, IfBusy, MatchPolicy, Matcher, Place, Request, Selection, Traversal,
     search::{Probe, When},
     state::Booking,
 };
@@ -13,24 +13,40 @@ use crate::time::{Delay, Time, Window};
 #[derive(Debug)]
 pub(crate) struct Lease(Booking);
 
+/// The resources that a child is to have.
+pub(crate) enum Portion {
+    /// What the match policy selects for a request, at or beneath a place.
+    Matching(Arc<Request>, Place),
+    /// These places, which are free and in preorder.
+    Exactly(Vec<Place>),
+}
+
 impl Matcher {
-    /// Allocates a share at or beneath `top`, for all time, and makes the child's matcher over it.
-    /// The share includes its part of each auxiliary pool.
+    /// Allocates a share for all time, and makes the child's matcher over it. The share includes
+    /// its part of each auxiliary pool.
     pub(crate) fn delegate(
         &mut self,
-        request: &Request,
-        top: Place,
+        portion: Portion,
         (policy, traversal): (MatchPolicy, Traversal),
     ) -> Option<(Grant, Matcher)> {
-        // A node that is down still belongs to some child, as it may come back.
-        let conditions = std::mem::take(&mut self.conditions);
-        let found = self.find(request, top, Time::ZERO, Delay::FOREVER, IfBusy::Fail);
-        self.conditions = conditions;
-        let Booking {
-            mut selection,
-            window,
-            ..
-        } = found?;
+        let window = self.window(Time::ZERO, Delay::FOREVER);
+        let mut selection = match portion {
+            Portion::Matching(request, top) => {
+                // A node that is down still belongs to some child, as it may come back.
+                let conditions = std::mem::take(&mut self.conditions);
+                let found = self.find(&request, top, Time::ZERO, Delay::FOREVER, IfBusy::Fail);
+                self.conditions = conditions;
+                found?.selection
+            }
+            Portion::Exactly(places) => {
+                let selection = Selection::holding(&self.graph, places);
+                self.effort = Effort {
+                    modelled: self.modelled_walk(&selection, self.ledger.walk_size()),
+                    ..Effort::default()
+                };
+                selection
+            }
+        };
         selection.shrink_to_fit();
         let graph = self.graph.share(&self.catalog, &selection);
         let budget = self.budget.share(&self.catalog, &graph);

@@ -4,6 +4,7 @@ mod account;
 mod costs;
 mod invariants;
 mod scenarios;
+mod shares;
 
 use std::{collections::BTreeSet, io::Write, sync::Arc};
 

@@ -1,0 +1,88 @@
+//! What each instance of a hierarchy file is given.
+
+use super::*;
+use crate::testing::MATCH_POLICIES;
+
+/// A root with a child for each size, where an empty size is none.
+fn tree(root: &str, children: &[&str]) -> String {
+    let group = |(name, size): (&str, &&str)| match size.is_empty() {
+        true => format!("{{name: {name}"),
+        false => format!("{{name: {name}, resources: {name}"),
+    };
+    let named = || ["a", "b", "c", "d"].into_iter().zip(children);
+    let launches: String = named()
+        .map(|(name, _)| format!("{{group: {name}}},"))
+        .collect();
+    let groups: String = named().map(|child| group(child) + "},").collect();
+    let sizes: String = (named().chain([("top", &root)]))
+        .map(|(name, size)| format!("{name}: {{{size}}},"))
+        .collect();
+    let top = group(("top", &root));
+    format!(
+        "entrypoint: top\ngroups: [{groups}{top}, launch: [{launches}]}}]\nresources: {{{sizes}}}\n"
+    )
+}
+
+/// The nodes and cores of each child, under every match policy, which must all agree.
+fn sizes(machine: &str, children: &[&str]) -> Option<Vec<(u32, usize)>> {
+    let under = |policy| {
+        let scenario = Scenario::bag(machine, &tree("", children), 4, 1.0);
+        let (records, _) = scenario.with("match_policy", policy).try_run().ok()?;
+        let children = records.shares[1..].iter();
+        Some(children.map(|it| (it.nodes, it.cores.len())).collect())
+    };
+    let results = MATCH_POLICIES.map(under);
+    assert!(results.iter().all(|one| *one == results[0]), "{results:?}");
+    results[0].clone()
+}
+
+#[test]
+fn the_match_policy_does_not_decide_whether_a_tree_fits() {
+    for (children, expected) in [
+        (&["cores: 4", "", ""][..], &[(1, 4), (2, 8), (1, 4)][..]),
+        (
+            &["cores: 2", "cores: 2", "nodes: 3"],
+            &[(1, 2), (1, 2), (3, 12)],
+        ),
+        (&["cores: 1", "cores: 3", ""], &[(1, 1), (1, 3), (3, 12)]),
+        (
+            &["cores: 6", "nodes: 2, cores: 4", ""],
+            &[(2, 6), (2, 4), (1, 4)],
+        ),
+        (&["cores: 3", "cores: 3"], &[(1, 3), (1, 3)]),
+    ] {
+        assert_eq!(sizes("node:4/core:4", children).unwrap(), expected);
+    }
+    assert_eq!(sizes("node:4/core:4", &["nodes: 3", "cores: 5"]), None);
+}
+
+#[test]
+fn unsized_children_share_a_node_if_none_is_left_whole() {
+    let sizes = sizes("node:1/core:16", &["cores: 4", "", ""]);
+    assert_eq!(sizes.unwrap(), [(1, 4), (1, 6), (1, 6)]);
+}
+
+#[test]
+fn the_root_has_only_what_it_asks_for() {
+    for (size, cores) in [("nodes: 1", 4), ("cores: 6", 6), ("nodes: 2, cores: 4", 4)] {
+        for children in [&[][..], &["", ""]] {
+            let scenario = Scenario::bag("node:3/core:4", &tree(size, children), 12, 10.0);
+            let summary = scenario.simulation.run().unwrap();
+            assert_eq!(summary.makespan_s, 120.0 / f64::from(cores), "{size}");
+            assert_eq!(summary.utilization, 1.0, "{size}");
+        }
+    }
+}
+
+#[test]
+fn a_root_larger_than_the_machine_is_refused() {
+    let scenario = Scenario::bag("node:3/core:4", &tree("nodes: 4", &[]), 1, 1.0);
+    let error = scenario.simulation.run().unwrap_err().to_string();
+    assert!(error.contains("3 nodes and 12 cores"), "{error}");
+}
+
+#[test]
+fn a_node_outside_the_root_may_fail() {
+    let scenario = Scenario::bag("node:3/core:4", &tree("nodes: 1", &[]), 4, 10.0);
+    assert_eq!(scenario.events("1,down,node2\n").makespan(), 10.0);
+}

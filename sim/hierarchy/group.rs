@@ -1,0 +1,59 @@
+//! A template for like instances, and for the tree beneath each.
+
+use std::sync::Arc;
+
+use crate::input::InputError;
+
+pub(super) const MOST_LEVELS: usize = 32;
+
+/// What like instances have in common.
+#[derive(Debug, Default)]
+pub(crate) struct Group {
+    /// Each kind of child, and how many of it.
+    pub(super) children: Vec<(Arc<Group>, u64)>,
+    /// With neither, an instance takes an equal part of what its sized siblings leave.
+    pub(super) nodes: Option<u64>,
+    pub(super) cores: Option<u64>,
+    /// Settings that replace its level's: name, value and line.
+    pub(crate) settings: Vec<(&'static str, String, u64)>,
+    pub(super) line: u64,
+    /// Both count the group's own instance too, and saturate.
+    pub(super) instances: u64,
+    pub(crate) leaves: u64,
+    /// Its own and those beneath it.
+    pub(super) levels: u64,
+}
+
+impl Group {
+    pub(super) fn with_children(self, children: Vec<(Arc<Group>, u64)>) -> Group {
+        let sum = |of: fn(&Group) -> u64| {
+            let parts = children
+                .iter()
+                .map(|(child, count)| of(child).saturating_mul(*count));
+            parts.fold(0, u64::saturating_add)
+        };
+        Group {
+            instances: sum(|child| child.instances).saturating_add(1),
+            leaves: sum(|child| child.leaves).max(1),
+            levels: 1 + (children.iter().map(|(child, _)| child.levels).max()).unwrap_or(0),
+            children,
+            ..self
+        }
+    }
+
+    pub(super) fn states_size(&self) -> bool {
+        self.nodes.or(self.cores).is_some()
+    }
+
+    pub(crate) fn children(&self) -> impl Iterator<Item = &Arc<Group>> {
+        let each = self.children.iter();
+        each.flat_map(|(child, count)| std::iter::repeat_n(child, *count as usize))
+    }
+}
+
+pub(super) fn too_deep() -> InputError {
+    InputError::new(
+        format!("the shape is over the limit of {MOST_LEVELS} levels"),
+        "remove some levels",
+    )
+}
