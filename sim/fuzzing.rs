@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` call. Each reads its input and then puts it to use, since a value
+//! What the targets in `.ci/fuzz/` call. Each reads its input and then puts it to use, since a value
 //! that a reader lets through can do its harm later. Only `cargo fuzz` builds this file.
 
 use std::{fs, sync::Arc};

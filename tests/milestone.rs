@@ -89,11 +89,8 @@ fn check_fill(allocations: &[Row]) {
             .all(|(fast, pruned)| fast <= pruned)
     );
 
-    let fluxion =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/milestone/fluxion-2592.csv");
-    if fluxion.exists() {
-        assert_eq!(pruned, column(&rows(&fluxion), "vertices_visited"));
-    }
+    let fluxion = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/fluxion/visits-2592.csv");
+    assert_eq!(pruned, column(&rows(&fluxion), "vertices_visited"));
 }
 
 fn check_trees(runs: &[Row]) {

@@ -7,3 +7,4 @@ mod queues;
 mod reference;
 mod sandbox;
 mod simulate;
+mod transcripts;

@@ -1,5 +1,5 @@
-//! Real logs, and schedules that other schedulers made. They are not part of the repository, so
-//! each test passes over its work if the checkout has no `../shared` beside it.
+//! Real logs, and schedules that other schedulers made. Those that belong to others are not part
+//! of the repository, so their tests run only with `--ignored` and `../shared` beside the checkout.
 
 use std::{
     collections::BTreeMap,
@@ -14,13 +14,12 @@ use crate::sandbox::{Row, Sandbox, number, rows};
 const CLASSIC: &str = "--cost ideal --record jobs --no-report --out out";
 const TEXTBOOK: &str = "--reservations floating --queue-depth all";
 
-fn shared(name: &str) -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
-    if !folder.is_dir() {
-        eprintln!("skipped: there is no ../shared");
-        return None;
-    }
-    Some(folder.join(name))
+fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn shared(name: &str) -> PathBuf {
+    repository("../shared").join(name)
 }
 
 fn quoted(path: &Path) -> String {
@@ -43,9 +42,7 @@ fn listed(ranges: &str) -> String {
 
 #[test]
 fn starts_and_nodes_are_fluxions() {
-    let Some(folder) = shared("flux/queues") else {
-        return;
-    };
+    let folder = repository("tests/data/fluxion/queues");
     let [cases, workloads, schedules] =
         ["cases.csv", "workloads.csv", "schedules.csv"].map(|name| rows(&folder.join(name)));
     let mut compared = 0;
@@ -91,9 +88,7 @@ fn starts_and_nodes_are_fluxions() {
 
 /// Replays a file of `schedules/`, whose times are in `unit`, of which `per_second` make a second.
 fn replay(name: &str, processors: u32, (unit, per_second): (&str, f64), flags: &str) {
-    let Some(path) = shared(&format!("schedules/{name}.csv.gz")) else {
-        return;
-    };
+    let path = shared(&format!("schedules/{name}.csv.gz"));
     let reference = rows(&path);
     let mut trace = String::from("job_id,cores,submit,runtime,limit\n");
     for job in &reference {
@@ -120,6 +115,7 @@ const SECONDS: (&str, f64) = ("s", 1.0);
 const MILLISECONDS: (&str, f64) = ("ms", 1000.0);
 
 #[test]
+#[ignore = "needs ../shared"]
 fn fcfs_starts_are_those_of_pyss() {
     replay("kth-noties-fcfs", 100, MILLISECONDS, "");
     replay("kth-fcfs", 100, SECONDS, "");
@@ -127,22 +123,23 @@ fn fcfs_starts_are_those_of_pyss() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn floating_easy_starts_are_those_of_pyss() {
     let flags = format!("--queue-policy easy {TEXTBOOK}");
     replay("kth-noties-easy", 100, MILLISECONDS, &flags);
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn compressing_conservative_starts_are_those_of_pyss() {
     let flags = format!("--queue-policy conservative-compress {TEXTBOOK}");
     replay("kth-noties-conservative", 100, MILLISECONDS, &flags);
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn the_raw_kth_log_has_the_published_slowdown_under_floating_easy() {
-    let Some(log) = shared("traces/swf/KTH-SP2.swf.gz") else {
-        return;
-    };
+    let log = shared("traces/swf/KTH-SP2.swf.gz");
     let sandbox = Sandbox::new();
     let command = format!(
         "run --machine node:100/core:1 --workload {} --queue-policy easy {TEXTBOOK} {CLASSIC}",
@@ -172,10 +169,9 @@ fn sweep_log(log: &Path, machine: &str, shapes: &str) -> (Vec<Row>, Value) {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn the_kth_log_finishes_under_every_shape() {
-    let Some(log) = shared("traces/swf/KTH-SP2.swf.gz") else {
-        return;
-    };
+    let log = shared("traces/swf/KTH-SP2.swf.gz");
     for run in sweep_log(&log, "node:25/core:4", "1,1x5,1x25").0 {
         assert_eq!(run["jobs"], "28489");
     }
@@ -195,9 +191,7 @@ fn machine_for(log: &str) -> &'static str {
 }
 
 fn every_log_runs(format: &str) {
-    let Some(folder) = shared(&format!("traces/{format}")) else {
-        return;
-    };
+    let folder = shared(&format!("traces/{format}"));
     for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
         let name = entry.file_name().into_string().unwrap();
         if name.contains("ptasks") {
@@ -217,11 +211,13 @@ fn every_log_runs(format: &str) {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn every_swf_log_runs_flat_and_nested() {
     every_log_runs("swf");
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn every_other_trace_runs_flat_and_nested() {
     ["sacct", "batsim", "flux-fiction"]
         .into_iter()
@@ -229,10 +225,9 @@ fn every_other_trace_runs_flat_and_nested() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn the_files_of_the_milestone_load_as_they_were_posted() {
-    let Some(folder) = shared("milestone") else {
-        return;
-    };
+    let folder = shared("milestone");
     let copy = |name: &str| fs::read(folder.join(name)).unwrap();
     let sandbox = Sandbox::new().with("machine", copy("machine-2592.graphml"));
     crate::query::fill_2592_cores(&sandbox.with("core.yaml", copy("one-core.yaml")), "machine");
