@@ -4,7 +4,7 @@ use std::{fmt::Write, sync::Arc};
 
 use toml::{Table, Value};
 
-use super::CostProfile;
+use super::{CostProfile, Costs};
 use crate::{
     input::{InputError, parser_error},
     time::Delay,
@@ -26,9 +26,15 @@ const TIME_KEYS: [&str; 12] = [
     "time",
 ];
 
+/// The tables whose components a profile names for itself.
+const COMPONENT_TABLES: [&str; 3] = ["start", "warmup", "shutdown"];
+/// The components of the presets.
+const USUAL_COMPONENTS: [&str; 3] = ["broker", "graph", "wire-up"];
+
 impl CostProfile {
     /// The same profile with one field replaced.
     pub(crate) fn tuned(&self, field: &str, value: &str) -> Result<CostProfile, InputError> {
+        self.check_component(field)?;
         let typed =
             (value.parse().map(Value::Integer).ok()).or(value.parse().map(Value::Float).ok());
         let mut document = Value::Table((*self.document).clone());
@@ -50,16 +56,59 @@ impl CostProfile {
         })
     }
 
-    /// The same profile with a whole table, such as `launch`, free of charge.
-    pub(crate) fn without(&self, table: &str) -> CostProfile {
+    /// Tuning may add a component, so a misspelt one would be charged beside the one that was
+    /// meant. A new name is refused if it is like a known one, or is the graph in the wrong table.
+    fn check_component(&self, field: &str) -> Result<(), InputError> {
+        let [table, name, key] = field.split('.').collect::<Vec<_>>()[..] else {
+            return Ok(());
+        };
+        let has = |table: &str, name: &str| self.document.get(table)?.get(name);
+        if !COMPONENT_TABLES.contains(&table) || has(table, name).is_some() {
+            return Ok(());
+        }
+        let is_like = |known: &str| {
+            let most = if known.len() <= 4 { 1 } else { 2 };
+            known != name
+                && strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase()) <= most
+        };
+        let own = self.components.iter().map(String::as_str);
+        let is_graph_elsewhere = name == "graph" && has("warmup", name).is_some();
+        let meant = match own.chain(USUAL_COMPONENTS).find(|known| is_like(known)) {
+            _ if is_graph_elsewhere => format!("warmup.{name}.{key}"),
+            Some(known) => format!("{table}.{known}.{key}"),
+            None => return Ok(()),
+        };
+        Err(InputError::new(
+            format!(
+                "cannot tune `{field}`: the profile `{self}` has no component `{table}.{name}`"
+            ),
+            format!(
+                "did you mean `{meant}`? To add a component of so like a name, state it in a profile's file"
+            ),
+        ))
+    }
+
+    /// The same profile with some tables or fields, by their dotted names, free of charge.
+    pub(crate) fn without_fields(&self, names: &[&str]) -> CostProfile {
         let mut document = (*self.document).clone();
-        document.remove(table);
-        (self.with_document(document.into())).expect("every table may be left out")
+        for name in names {
+            let mut path = name.split('.');
+            let key = path.next_back().unwrap_or_default();
+            let table = path.try_fold(&mut document, |table, part| {
+                table.get_mut(part)?.as_table_mut()
+            });
+            table.and_then(|table| table.remove(key));
+        }
+        (self.with_document(document.into())).expect("every field may be left out")
     }
 
     fn with_document(&self, document: Value) -> Result<CostProfile, toml::de::Error> {
+        let mut costs: Costs = document.clone().try_into()?;
+        if self.cpu_scale != 1.0 {
+            costs.scale_cpu(self.cpu_scale);
+        }
         Ok(CostProfile {
-            costs: Arc::new(document.clone().try_into()?),
+            costs: Arc::new(costs),
             document: Arc::new(document.try_into()?),
             ..self.clone()
         })
@@ -105,6 +154,14 @@ impl CostProfile {
     }
 }
 
+/// The names of a document's components.
+pub(super) fn components(document: &Table) -> Arc<[String]> {
+    let tables = COMPONENT_TABLES
+        .iter()
+        .filter_map(|&table| document.get(table)?.as_table());
+    tables.flat_map(Table::keys).cloned().collect()
+}
+
 /// Table, key and value. A distribution is one value, although it is written as a table.
 fn fields<'a>(name: &str, table: &'a Table) -> Vec<(String, &'a str, &'a Value)> {
     let is_nested = |key: &str| name.is_empty() || !name.contains('.') && !TIME_KEYS.contains(&key);
@@ -125,6 +182,32 @@ fn fields<'a>(name: &str, table: &'a Table) -> Vec<(String, &'a str, &'a Value)>
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_misspelt_component_is_refused_and_a_new_one_is_added() {
+        let profile = CostProfile::default();
+        for (field, meant) in [
+            ("start.brokr.cpu", "start.broker.cpu"),
+            ("shutdown.Broker.cpu", "shutdown.broker.cpu"),
+            ("start.wireup.delay", "start.wire-up.delay"),
+            ("start.graph.cpu", "warmup.graph.cpu"),
+        ] {
+            assert!(
+                profile
+                    .tuned(field, "1")
+                    .unwrap_err()
+                    .remedy()
+                    .contains(meant)
+            );
+        }
+        let added = profile.tuned("start.locking.delay", "1").unwrap();
+        assert!(
+            added
+                .tuned("start.packing.delay", "1")
+                .unwrap()
+                .states("start.packing.delay")
+        );
+    }
 
     #[test]
     fn a_profile_is_written_as_it_was_read() {

@@ -1,6 +1,7 @@
 //! What does a step cost? A profile of one scheduler instance, read from TOML.
 
 mod fields;
+mod kinds;
 
 use std::{
     collections::BTreeMap,
@@ -10,6 +11,8 @@ use std::{
 
 use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Deserializer, de};
+
+pub use kinds::CostKind;
 
 use crate::{
     input::{InputError, Limit, Preset, Source},
@@ -29,6 +32,14 @@ const PRESETS: &[Preset] = &[
         include_str!("../../topologies/costs/flux-mock.toml"),
     ),
     (
+        "flux-v1",
+        include_str!("../../topologies/costs/flux-v1.toml"),
+    ),
+    (
+        "flux-mock-v1",
+        include_str!("../../topologies/costs/flux-mock-v1.toml"),
+    ),
+    (
         "flux-2022",
         include_str!("../../topologies/costs/flux-2022.toml"),
     ),
@@ -45,6 +56,10 @@ pub struct CostProfile {
     source: Source,
     /// As the file has it, so that fields can be replaced.
     document: Arc<toml::Table>,
+    /// The names of the file's own components, without those that tuning has added.
+    components: Arc<[String]>,
+    /// Multiplies the document's CPU times.
+    cpu_scale: f64,
     pub(crate) costs: Arc<Costs>,
 }
 
@@ -55,12 +70,24 @@ impl CostProfile {
     }
 
     pub(crate) fn read(source: Source) -> Result<CostProfile, InputError> {
+        let costs = Arc::new(source.toml()?.0);
+        let document: Arc<toml::Table> = Arc::new(source.toml()?.0);
         Ok(CostProfile {
             name: source.label().into(),
-            costs: Arc::new(source.toml()?.0),
-            document: Arc::new(source.toml()?.0),
+            costs,
+            components: fields::components(&document),
+            document,
+            cpu_scale: 1.0,
             source,
         })
+    }
+
+    /// The same profile on a processor that takes `factor` times as long. Delays stay as they are.
+    pub fn scaled(&self, factor: f64) -> CostProfile {
+        let mut scaled = self.clone();
+        scaled.cpu_scale *= factor;
+        Arc::make_mut(&mut scaled.costs).scale_cpu(factor);
+        scaled
     }
 
     pub(crate) fn source(&self) -> &Source {
@@ -107,11 +134,41 @@ pub(crate) struct Costs {
     pub(crate) shared_service: SharedService,
 }
 
+impl Costs {
+    fn scale_cpu(&mut self, factor: f64) {
+        for stage in [
+            &mut self.ingest,
+            &mut self.schedule,
+            &mut self.launch,
+            &mut self.release,
+        ] {
+            stage.cpu.scale(factor);
+            scale([&mut stage.thread_start, &mut stage.growth], factor);
+        }
+        self.matching.per_call.scale(factor);
+        self.matching.measured_scale.0 *= factor;
+        scale([&mut self.matching.per_vertex], factor);
+        for components in [&mut self.start, &mut self.warmup, &mut self.shutdown] {
+            for component in components.0.values_mut() {
+                component.cpu.scale(factor);
+                scale([&mut component.cpu_per_vertex], factor);
+            }
+        }
+    }
+}
+
+fn scale<const N: usize>(times: [&mut Delay; N], factor: f64) {
+    times
+        .into_iter()
+        .for_each(|time| *time = time.scaled(factor));
+}
+
 /// A time that may be drawn afresh for each use.
 #[derive(Clone, Debug)]
 pub(crate) enum Cost {
     Fixed(Delay),
-    Drawn(Distribution),
+    /// With a factor on each draw.
+    Drawn(Distribution, f64),
 }
 
 impl Cost {
@@ -119,7 +176,16 @@ impl Cost {
     pub(crate) fn draw(&self, random: &mut Pcg64Mcg) -> Delay {
         match self {
             Cost::Fixed(delay) => *delay,
-            Cost::Drawn(distribution) => Delay::clamped_from_secs_f64(distribution.sample(random)),
+            Cost::Drawn(distribution, factor) => {
+                Delay::clamped_from_secs_f64(factor * distribution.sample(random))
+            }
+        }
+    }
+
+    fn scale(&mut self, by: f64) {
+        match self {
+            Cost::Fixed(delay) => *delay = delay.scaled(by),
+            Cost::Drawn(_, factor) => *factor *= by,
         }
     }
 }
@@ -134,7 +200,7 @@ impl<'de> Deserialize<'de> for Cost {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Cost, D::Error> {
         let distribution = Distribution::deserialize(deserializer)?;
         let Some(seconds) = distribution.as_constant() else {
-            return Ok(Cost::Drawn(distribution));
+            return Ok(Cost::Drawn(distribution, 1.0));
         };
         let refusal = || de::Error::custom(format!("{seconds} is not a time; give 0 to 100 years"));
         Delay::checked_from_secs_f64(seconds)
@@ -329,6 +395,18 @@ impl SharedService {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_scale_multiplies_cpu_times_and_outlasts_tuning() {
+        let text = "[ingest]\ncpu = 1\ndelay = 1\n[launch]\ncpu = { distribution = \"exponential\", mean = 1 }";
+        let plain = CostProfile::read(Source::Preset(("test", text))).unwrap();
+        let scaled = plain.scaled(3.0).tuned("release.cpu", "2").unwrap();
+        let draw = |cost: &Cost| cost.draw(&mut Pcg64Mcg::new(1)).as_secs_f64();
+        let costs = &scaled.costs;
+        let fixed = [&costs.ingest.cpu, &costs.ingest.delay, &costs.release.cpu];
+        assert_eq!(fixed.map(draw), [3.0, 1.0, 6.0]);
+        assert!((draw(&costs.launch.cpu) - 3.0 * draw(&plain.costs.launch.cpu)).abs() < 1e-8);
+    }
 
     #[test]
     fn every_preset_loads_and_only_one_is_measured() {
