@@ -18,7 +18,7 @@ LAYERS = [
     "lib main fuzzing",
     "cli",
     "tools",
-    "sweep",
+    "sweep fit",
     "report",
     "analysis",
     "results",

@@ -22,6 +22,7 @@ mod analysis;
 mod cli;
 mod cost;
 mod engine;
+mod fit;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
@@ -47,7 +48,7 @@ mod tools;
 mod workload;
 
 pub use cli::run_cli;
-pub use cost::CostProfile;
+pub use cost::{CostKind, CostProfile};
 pub use engine::{Simulation, Summary};
 pub use hierarchy::Shape;
 pub use input::InputError;

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use super::{Failure, Table, print, tell, warn};
 use crate::{
     cost::CostProfile,
+    fit::{Filter, Fit, Period, Reading, Trial},
     input::{InputError, Source},
     results::write_whole,
-    tools::calibrate::{Evidence, Filter, Fit, Period, Reading, Trial},
+    tools::calibrate::read_evidence,
 };
 
 /// Fit a cost profile to measurements of real Flux
@@ -55,7 +56,7 @@ impl CalibrateArgs {
             throughput_over: self.throughput_over,
             machine: self.machine.clone(),
         };
-        let evidence = Evidence::read(&sources, &reading)?;
+        let evidence = read_evidence(&sources, &reading)?;
         evidence.notes.iter().for_each(|note| tell("read", note));
         let mut fit = Fit::new(&start, &evidence.trials)?;
         let report = format!(
@@ -64,7 +65,7 @@ impl CalibrateArgs {
             parameters(&fit)
         );
         if self.mock {
-            fit.profile = fit.profile.without("launch");
+            fit.profile = fit.profile.without_fields(&["launch"]);
         }
         let profile = format!("{}{}", self.provenance(), fit.to_toml());
         write_whole(&self.out, profile.as_bytes())?;

@@ -114,6 +114,67 @@ fn eventlogs_in_either_form_and_the_journal_give_the_same_stages() {
     }
 }
 
+/// Forty jobs of a second, 0.1 s apart, that take 25 ms to ingest, 20 ms to launch and 5 ms to
+/// release. `wait` gives the events that put off a job, and when after its submission it is let go.
+fn journal_with_waits(wait: impl Fn(u32) -> (Vec<(f64, &'static str)>, f64)) -> String {
+    let job = |job: u32| {
+        let (mut events, go) = wait(job);
+        let is_dependent = events
+            .iter()
+            .any(|(_, name)| name.starts_with("dependency"));
+        let queued = if is_dependent { go } else { 0.025 };
+        let script = |name| {
+            if events.iter().any(|event| event.1 == name) {
+                30.0
+            } else {
+                0.0
+            }
+        };
+        let start = go + 0.02 + script("prolog-start");
+        let clean = start + 1.005 + script("epilog-start");
+        events.extend([(0.0, "submit"), (0.012, "validate"), (queued, "depend")]);
+        events.extend([(queued, "priority"), (go, "alloc"), (start, "start")]);
+        events.extend([(start + 1.0, "finish"), (clean, "clean")]);
+        events.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let line =
+            |(after, name): &(f64, &str)| format!("{} {name}\n", 0.1 * f64::from(job) + after);
+        events.iter().map(line).collect::<String>()
+    };
+    (0..40).map(job).collect()
+}
+
+#[test]
+fn waits_that_are_no_cost_do_not_move_the_fit() {
+    let one_in_four = |events: &[(f64, &'static str)], go: f64| {
+        journal_with_waits(|job| match job % 4 {
+            0 => (events.to_vec(), go),
+            _ => (Vec::new(), 0.025),
+        })
+    };
+    let dependency = [(0.005, "dependency-add"), (60.012, "dependency-remove")];
+    let hold = [(0.025, "urgency urgency=0"), (60.0, "urgency urgency=16")];
+    let prolog = [(0.03, "prolog-start"), (30.03, "prolog-finish")];
+    let epilog = [(1.046, "epilog-start"), (31.046, "epilog-finish")];
+    let stopped_queue = journal_with_waits(|job| (Vec::new(), 90.0 - 0.07 * f64::from(job)));
+    for (log, note) in [
+        (one_in_four(&dependency, 60.025), "10 jobs waited"),
+        (one_in_four(&hold, 60.0), "10 jobs waited"),
+        (one_in_four(&prolog, 0.025), "40 of 40"),
+        (one_in_four(&epilog, 0.025), "40 of 40"),
+        (stopped_queue, "stood still"),
+    ] {
+        let guess = "[ingest]\ncpu = 0.01\n[launch]\ncpu = 0.01\n[release]\ncpu = 0.01\n";
+        let sandbox = Sandbox::new().with("log", log).with("guess.toml", guess);
+        sandbox
+            .run("calibrate log --from guess.toml --out fit.toml")
+            .exits(0)
+            .says(&[note]);
+        assert_near(fitted(&sandbox, "ingest.cpu"), 0.025);
+        assert_near(fitted(&sandbox, "launch.cpu"), 0.02);
+        assert_near(fitted(&sandbox, "release.cpu"), 0.005);
+    }
+}
+
 #[test]
 fn timings_of_resource_query_give_the_cost_of_a_call_and_of_a_vertex() {
     let block = |visits: u32| {

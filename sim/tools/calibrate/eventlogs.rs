@@ -5,12 +5,10 @@ use std::{collections::BTreeMap, fmt::Write, sync::Arc};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    Evidence, Measure, Reading, Trial,
-    trial::{Experiment, Run},
-};
+use super::job_history::{Event, JobHistory, JobTimes, after_stalls};
 use crate::{
     engine::Simulation,
+    fit::{Evidence, Experiment, Measure, Reading, Run, Trial},
     input::{InputError, Source, parser_error},
     jobspec::IdSet,
     machine::Machine,
@@ -30,32 +28,9 @@ pub(super) fn is_eventlog(beginning: &str) -> bool {
     (line.starts_with('{') && line.contains("\"timestamp\"")) || Event::from_text(line).is_some()
 }
 
-#[derive(Deserialize)]
-struct Event {
-    timestamp: f64,
-    name: String,
-}
-
-impl Event {
-    /// As `flux job eventlog` prints it by default.
-    fn from_text(line: &str) -> Option<Event> {
-        let mut words = line.split_whitespace();
-        let timestamp = words
-            .next()?
-            .parse()
-            .ok()
-            .filter(|time: &f64| time.is_finite())?;
-        let name = words
-            .next()
-            .filter(|name| name.starts_with(char::is_alphabetic))?;
-        let name = name.to_owned();
-        Some(Event { timestamp, name })
-    }
-}
-
 /// A line of the journal. A job that was live while it was saved has several.
 #[derive(Deserialize)]
-struct Entry {
+struct JournalLine {
     id: i128,
     events: Vec<Event>,
     #[serde(default)]
@@ -64,48 +39,16 @@ struct Entry {
     resources: Value,
 }
 
-const STEPS: [&str; 6] = ["submit", "priority", "alloc", "start", "finish", "clean"];
-const SUBMIT: usize = 0;
-const QUEUED: usize = 1;
-const ALLOC: usize = 2;
-const START: usize = 3;
-const FINISH: usize = 4;
-const CLEAN: usize = 5;
 /// Fewer jobs than this show how long a stage takes, and not how many it can serve in a second.
 const FEW_JOBS: usize = 32;
 
-/// The time of each of `STEPS`, and the cores held.
-type Life = ([f64; 6], u64);
-
 #[derive(Default)]
-struct Job {
-    /// The time of each of `STEPS`.
-    times: [Option<f64>; 6],
-    /// Unknown without the journal.
-    cores: u64,
-    is_mock: bool,
-}
-
-impl Job {
-    fn note(&mut self, event: &Event) {
-        if let Some(step) = STEPS.iter().position(|&step| step == event.name) {
-            self.times[step].get_or_insert(event.timestamp);
-        }
-    }
-
-    fn whole_life(&self) -> Option<Life> {
-        let times = self.times.map(|time| time.unwrap_or(f64::NAN));
-        times.is_sorted().then_some((times, self.cores.max(1)))
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Log {
+pub(super) struct Eventlogs {
     /// By id in a journal, and otherwise in the order read.
-    jobs: BTreeMap<i128, Job>,
+    jobs: BTreeMap<i128, JobHistory>,
 }
 
-impl Log {
+impl Eventlogs {
     pub(super) fn read(&mut self, source: &Source) -> Result<(), InputError> {
         let (mut lines, mut open) = (source.lines()?, None);
         while let Some(line) = lines.next_line()? {
@@ -113,7 +56,7 @@ impl Log {
                 "" => Ok(()),
                 line if is_journal(line) => parse(line).and_then(|entry| self.add_entry(&entry)),
                 line => (Event::from_text(line).map_or_else(|| parse(line), Ok)).map(|event| {
-                    if event.name == STEPS[SUBMIT] || open.is_none() {
+                    if event.name == "submit" || open.is_none() {
                         open = Some(self.jobs.len() as i128);
                     }
                     self.jobs.entry(open.unwrap_or(0)).or_default().note(&event);
@@ -124,7 +67,7 @@ impl Log {
         Ok(())
     }
 
-    fn add_entry(&mut self, entry: &Entry) -> Result<(), InputError> {
+    fn add_entry(&mut self, entry: &JournalLine) -> Result<(), InputError> {
         // An entry without events marks the end of the backlog.
         if entry.events.is_empty() {
             return Ok(());
@@ -153,31 +96,110 @@ impl Log {
         Ok(())
     }
 
-    /// Jobs are submitted when they really were, and run for as long as they really did.
+    /// Jobs are submitted when they could first have run, and run for as long as they really did.
     pub(super) fn replay(
         self,
         name: &str,
         reading: &Reading,
         evidence: &mut Evidence,
     ) -> Result<(), InputError> {
-        let lives: Vec<_> = self.jobs.values().filter_map(Job::whole_life).collect();
+        let mut jobs: Vec<_> = self.jobs.values().filter_map(JobHistory::times).collect();
+        let mut note = |note: String| evidence.notes.push(format!("{name}: {note}"));
         if !self.jobs.is_empty() {
-            let (ran, all) = (lives.len(), self.jobs.len());
-            evidence.notes.push(format!(
-                "{name}: {ran} of {all} jobs ran from submit to clean"
+            note(format!(
+                "{} of {} jobs ran from submit to clean",
+                jobs.len(),
+                self.jobs.len()
             ));
         }
-        let Some(first) = lives
-            .iter()
-            .map(|(times, _)| times[SUBMIT])
-            .reduce(f64::min)
-        else {
+        if jobs.is_empty() {
             return Ok(());
+        } else if jobs.len() < FEW_JOBS {
+            note("so few jobs say little of rates; add a burst of some hundreds".to_owned());
+        }
+        let held_back = jobs.iter().filter(|job| job.is_held_back()).count();
+        if held_back > 0 {
+            note(format!(
+                "{held_back} jobs waited for a dependency, a begin time, a priority or a hold, which is no cost"
+            ));
+        }
+        let stalls = after_stalls(&mut jobs);
+        if stalls > 0 {
+            note(format!(
+                "{stalls} times the queue stood still for no reason that the log gives, as when it is stopped; waits in the queue are not fitted"
+            ));
+        }
+        let just_enough = format!("node:1/core:{}", most_cores_at_once(&jobs));
+        let replay = Replay {
+            machine: Machine::load(reading.machine.as_ref().unwrap_or(&just_enough))?.into(),
+            is_mock: self
+                .jobs
+                .values()
+                .all(|job| job.is_mock || job.times().is_none()),
+            jobs: &jobs,
         };
+        let mean = |of: fn(&JobTimes) -> f64| jobs.iter().map(of).sum::<f64>() / jobs.len() as f64;
+        let mean_by_cores = |of: fn(&JobTimes) -> f64| {
+            jobs.iter()
+                .map(|job| of(job) * job.cores as f64)
+                .sum::<f64>()
+                / replay.cores() as f64
+        };
+        let mut measured = Vec::new();
+        // Otherwise the jobs may have waited for others that are not in the log.
+        if stalls == 0 && (reading.machine.is_some() || jobs.len() >= FEW_JOBS) {
+            let first = jobs.iter().map(JobTimes::arrival).fold(f64::MAX, f64::min);
+            let last = jobs.iter().map(|job| job.clean).fold(first, f64::max);
+            measured.push((Measure::Makespan, last - first));
+            measured.push((
+                Measure::Wait,
+                mean(|job| job.alloc + job.launch - job.arrival()),
+            ));
+        }
+        if !replay.is_mock {
+            measured.push((Measure::Launch, mean_by_cores(|job| job.launch)));
+        }
+        measured.push((Measure::Release, mean_by_cores(|job| job.release)));
+        let ingest = (Measure::Ingest, mean(|job| job.ingest));
+        if held_back + stalls == 0 {
+            measured.push(ingest);
+        } else {
+            // Jobs that were let go together had not been ingested together.
+            let as_submitted = replay.trial(name, |job| job.submit, vec![ingest])?;
+            evidence.trials.push(as_submitted);
+        }
+        evidence
+            .trials
+            .push(replay.trial(name, JobTimes::arrival, measured)?);
+        Ok(())
+    }
+}
+
+struct Replay<'a> {
+    machine: Arc<Machine>,
+    is_mock: bool,
+    jobs: &'a [JobTimes],
+}
+
+impl Replay<'_> {
+    fn cores(&self) -> u64 {
+        self.jobs
+            .iter()
+            .fold(0, |sum, job| sum.saturating_add(job.cores))
+    }
+
+    fn trial(
+        &self,
+        name: &str,
+        submit: fn(&JobTimes) -> f64,
+        mut measured: Vec<(Measure, f64)>,
+    ) -> Result<Trial, InputError> {
+        let mut jobs = self.jobs.to_vec();
+        jobs.sort_by(|a, b| submit(a).total_cmp(&submit(b)));
         let mut trace = "job_id,submit,runtime,cores\n".to_owned();
-        for (id, ([submit, _, _, start, finish, _], cores)) in lives.iter().enumerate() {
-            let (submit, runtime) = (submit - first, finish - start);
-            let _cannot_fail = writeln!(trace, "{id},{submit:.9},{runtime:.9},{cores}");
+        for (id, job) in jobs.iter().enumerate() {
+            let (submit, runtime) = (submit(job) - submit(&jobs[0]), job.runtime());
+            let _cannot_fail = writeln!(trace, "{id},{submit:.9},{runtime:.9},{}", job.cores);
         }
         let file = tempfile::NamedTempFile::new()
             .and_then(|file| std::fs::write(&file, trace).map(|()| file))
@@ -185,65 +207,20 @@ impl Log {
                 let problem = format!("cannot write a temporary file: {cause}");
                 InputError::new(problem, "set TMPDIR to a folder with room")
             })?;
-        let just_enough = format!("node:1/core:{}", most_cores_at_once(&lives));
-        let machine = Machine::load(reading.machine.as_ref().unwrap_or(&just_enough))?;
         let workload = Workload::load(&file.path().to_string_lossy())?;
-
-        let cores = lives.iter().map(|&(_, cores)| cores).sum();
-        let held = |from: usize, to: usize| {
-            let spans = lives
-                .iter()
-                .map(|(times, cores)| (times[to] - times[from]) * *cores as f64);
-            spans.sum::<f64>() / cores as f64
-        };
-        let since_submit = |step: usize| {
-            let spans = lives.iter().map(|(times, _)| times[step] - times[SUBMIT]);
-            spans.sum::<f64>() / lives.len() as f64
-        };
-        let last = lives
-            .iter()
-            .map(|(times, _)| times[CLEAN])
-            .fold(first, f64::max);
-        let is_mock = self
-            .jobs
-            .values()
-            .all(|job| job.is_mock || job.whole_life().is_none());
-        // Otherwise the jobs may have waited for others that are not in the log.
-        let is_whole = reading.machine.is_some() || lives.len() >= FEW_JOBS;
-        if lives.len() < FEW_JOBS {
-            let note =
-                format!("{name}: so few jobs say little of rates; add a burst of some hundreds");
-            evidence.notes.push(note);
-        }
-        let measured = [
-            (Measure::Makespan, if is_whole { last - first } else { 0.0 }),
-            (Measure::Ingest, since_submit(QUEUED)),
-            (
-                Measure::Wait,
-                if is_whole { since_submit(START) } else { 0.0 },
-            ),
-            (
-                Measure::Launch,
-                if is_mock { 0.0 } else { held(ALLOC, START) },
-            ),
-            (Measure::Release, held(FINISH, CLEAN)),
-        ];
-        evidence.trials.push(Trial {
+        measured.retain(|&(_, seconds)| seconds > 0.0);
+        Ok(Trial {
             name: name.to_owned(),
-            measured: measured
-                .into_iter()
-                .filter(|&(_, seconds)| seconds > 0.0)
-                .collect(),
+            measured,
             experiment: Experiment::Run(Box::new(Run {
-                simulation: Simulation::new(machine.into(), workload),
+                simulation: Simulation::new(Arc::clone(&self.machine), workload),
                 series: String::new(),
-                jobs: lives.len() as u64,
-                cores,
-                is_mock,
+                jobs: jobs.len() as u64,
+                cores: self.cores(),
+                is_mock: self.is_mock,
                 replayed: Some(Arc::new(file)),
             })),
-        });
-        Ok(())
+        })
     }
 }
 
@@ -260,12 +237,15 @@ fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T, InputError> {
 }
 
 /// The machine's size, if the jobs ever filled it, and otherwise all of it that mattered.
-fn most_cores_at_once(lives: &[Life]) -> u64 {
-    let changes = lives
+fn most_cores_at_once(jobs: &[JobTimes]) -> u64 {
+    let mut changes: Vec<_> = jobs
         .iter()
-        .map(|&(times, cores)| (times, i128::from(cores)));
-    let mut changes: Vec<_> = changes
-        .flat_map(|(at, cores)| [(at[ALLOC], cores), (at[CLEAN], -cores)])
+        .flat_map(|job| {
+            [
+                (job.alloc, i128::from(job.cores)),
+                (job.clean, -i128::from(job.cores)),
+            ]
+        })
         .collect();
     changes.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
     let held = changes.iter().scan(0, |held, (_, cores)| {

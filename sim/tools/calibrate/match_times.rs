@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Evidence, Measure, Trial, median, trial::Experiment};
-use crate::input::{InputError, Source};
+use crate::{
+    fit::{Evidence, Experiment, Measure, Trial, median},
+    input::{InputError, Source},
+};
 
 const TIME: &str = "ELAPSE=";
 const VISITS: &str = "PREORDER VISIT COUNT=";

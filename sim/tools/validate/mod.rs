@@ -7,9 +7,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::calibrate::{Evidence, Fit, Measure, Period, Reading, Trial};
 use crate::{
     cost::CostProfile,
+    fit::{Evidence, Fit, Measure, Period, Reading, Trial, read_measured_runs},
     input::{InputError, Preset, Source, named_enum},
     results::{Row, WriteError, write_rows},
 };
@@ -65,7 +65,10 @@ impl Validation {
                 throughput_over,
                 machine: None,
             };
-            Evidence::read(&[Source::File(data.join(file))], &reading).map(|read| read.trials)
+            let (source, mut evidence) = (Source::File(data.join(file)), Evidence::default());
+            read_measured_runs(&source, &reading, &mut evidence)
+                .map_err(|error| error.in_file(&source.name()))?;
+            Ok::<_, InputError>(evidence.trials)
         };
         let today = read("hierarchy/runs.csv", &[], Period::Makespan)?;
         let fitted = read(

@@ -1,7 +1,7 @@
 //! The errors that hiersim promises to stay within.
 
 use super::{Point, Set, Validation, grouped};
-use crate::tools::calibrate::median;
+use crate::fit::median;
 
 const WORST_ERROR: f64 = 0.30;
 const PEAK_ERROR: f64 = 0.25;

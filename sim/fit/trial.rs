@@ -50,7 +50,7 @@ named_enum!(Measure, "measure", {
 
 impl Measure {
     /// The parts only share a time out among the stages, so they count for less than the whole.
-    pub(super) fn weight(self) -> f64 {
+    pub(crate) fn weight(self) -> f64 {
         match self {
             Measure::Makespan | Measure::Total | Measure::Match | Measure::Holding => 1.0,
             _ => 0.4,
@@ -61,13 +61,13 @@ impl Measure {
 #[derive(Clone)]
 pub(crate) struct Trial {
     pub(crate) name: String,
-    pub(super) experiment: Experiment,
+    pub(crate) experiment: Experiment,
     /// Each is above zero.
     pub(crate) measured: Vec<(Measure, f64)>,
 }
 
 #[derive(Clone)]
-pub(super) enum Experiment {
+pub(crate) enum Experiment {
     Run(Box<Run>),
     Match { vertices: u64 },
 }
@@ -79,11 +79,11 @@ pub(crate) struct Run {
     pub(crate) series: String,
     pub(crate) jobs: u64,
     /// Summed over the jobs.
-    pub(super) cores: u64,
+    pub(crate) cores: u64,
     /// Its jobs were timers, which nothing launches.
-    pub(super) is_mock: bool,
+    pub(crate) is_mock: bool,
     /// A replay's instance was up, with its threads started, before its first job.
-    pub(super) replayed: Option<Arc<NamedTempFile>>,
+    pub(crate) replayed: Option<Arc<NamedTempFile>>,
 }
 
 impl Trial {
@@ -106,11 +106,11 @@ impl Trial {
         };
         let mut profile = profile.clone();
         if run.is_mock {
-            profile = profile.without("launch");
+            profile = profile.without_fields(&["launch"]);
         }
         if run.replayed.is_some() {
             profile = profile
-                .without("warmup")
+                .without_fields(&["warmup"])
                 .tuned("ingest.thread_start", "0")?;
         }
         let outcome = run

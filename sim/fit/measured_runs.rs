@@ -54,7 +54,7 @@ struct Repeats {
 
 struct Row<'a>(&'a Table);
 
-pub(super) fn read(
+pub(crate) fn read_measured_runs(
     source: &Source,
     reading: &Reading,
     evidence: &mut Evidence,
