@@ -8,6 +8,7 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
+use env_filter::Filter;
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
 use crate::input::{InputError, choose, suggest};
@@ -20,9 +21,12 @@ const LEVELS: [(&str, LevelFilter); 6] = [
     ("debug", LevelFilter::Debug),
     ("trace", LevelFilter::Trace),
 ];
-/// Those that log.
-const MODULES: [&str; 2] = ["engine", "study"];
-const CRATE_PREFIX: &str = "hiersim::";
+/// The start of a module's path, and what stands for it in filters and lines.
+const MODULE_NAMES: [(&str, &str); 3] = [
+    ("hiersim::sweep", "study"),
+    ("hiersim::tools::advise", "study::advice"),
+    ("hiersim::engine", "engine"),
+];
 
 thread_local! {
     /// A run stays on one thread, and this tells the lines of parallel runs apart.
@@ -30,8 +34,7 @@ thread_local! {
 }
 
 struct Logger {
-    /// By the start of a module's path. The longest that matches decides, and they come last.
-    levels: Vec<(String, LevelFilter)>,
+    filter: Filter,
     sink: Sink,
 }
 
@@ -40,6 +43,7 @@ enum Sink {
         has_colour: bool,
     },
     File(File),
+    /// The `syslog` crate would bring seven more crates into the build, to save one `format!`.
     #[cfg(unix)]
     Syslog(std::os::unix::net::UnixDatagram),
 }
@@ -50,7 +54,7 @@ pub(crate) fn start_logging() -> Result<(), InputError> {
     let Some(filter) = variable("HIERSIM_LOG") else {
         return Ok(());
     };
-    let levels = parse_filter(&filter).map_err(|error| error.in_file("HIERSIM_LOG"))?;
+    let filter = parse_filter(&filter).map_err(|error| error.in_file("HIERSIM_LOG"))?;
     let destination = variable("HIERSIM_LOG_TO").unwrap_or("stderr".to_owned());
     let sink = Sink::open(&destination).map_err(|cause| {
         InputError::new(
@@ -58,36 +62,37 @@ pub(crate) fn start_logging() -> Result<(), InputError> {
             "set HIERSIM_LOG_TO to stderr, a file that you may write, syslog or syslog:SOCKET",
         )
     })?;
-    let most = levels.iter().map(|&(_, level)| level).max();
+    let most = filter.filter();
     // A program that embeds the command line may have a logger of its own, which then stays.
-    if log::set_boxed_logger(Box::new(Logger { levels, sink })).is_ok() {
-        log::set_max_level(most.unwrap_or(LevelFilter::Off));
+    if log::set_boxed_logger(Box::new(Logger { filter, sink })).is_ok() {
+        log::set_max_level(most);
     }
     Ok(())
 }
 
-fn parse_filter(text: &str) -> Result<Vec<(String, LevelFilter)>, InputError> {
-    let mut levels = Vec::new();
-    for part in text
-        .split(',')
-        .map(str::trim)
-        .filter(|part| !part.is_empty())
-    {
+/// `env_filter`'s own parser would take a misspelt level or module for a module that is silent.
+fn parse_filter(text: &str) -> Result<Filter, InputError> {
+    let mut filter = env_filter::Builder::new();
+    for part in text.split(',').map(str::trim).filter(|p| !p.is_empty()) {
         let (module, level) = part.split_once('=').unwrap_or(("", part));
         let module = module
             .trim_start_matches("hiersim")
             .trim_start_matches("::");
         let top = module.split("::").next().unwrap_or_default();
-        if !top.is_empty() && !MODULES.contains(&top) {
-            return Err(InputError::new(
-                format!("no module `{top}` logs"),
-                suggest(top, MODULES),
-            ));
+        if !["", "engine", "study"].contains(&top) {
+            let problem = format!("no module `{top}` logs");
+            return Err(InputError::new(problem, suggest(top, ["engine", "study"])));
         }
-        levels.push((module.to_owned(), choose("log level", level, &LEVELS)?));
+        filter.filter_module(module, choose("log level", level, &LEVELS)?);
     }
-    levels.sort_by_key(|(module, _)| module.len());
-    Ok(levels)
+    Ok(filter.build())
+}
+
+/// `None` for the lines of other crates.
+fn module_name(target: &str) -> Option<String> {
+    let renamed =
+        |(path, name): (&str, &str)| Some(format!("{name}{}", target.strip_prefix(path)?));
+    MODULE_NAMES.into_iter().find_map(renamed)
 }
 
 impl Sink {
@@ -114,13 +119,13 @@ impl Sink {
 
 impl Log for Logger {
     fn enabled(&self, metadata: &Metadata) -> bool {
-        let module = metadata.target().strip_prefix(CRATE_PREFIX);
-        let rule = module.and_then(|module| {
-            self.levels
-                .iter()
-                .rfind(|(start, _)| module.starts_with(start))
-        });
-        rule.is_some_and(|&(_, level)| metadata.level() <= level)
+        module_name(metadata.target()).is_some_and(|name| {
+            let renamed = Metadata::builder()
+                .level(metadata.level())
+                .target(&name)
+                .build();
+            self.filter.enabled(&renamed)
+        })
     }
 
     fn log(&self, record: &Record) {
@@ -135,7 +140,7 @@ impl Log for Logger {
         };
         let rest = format!(
             "{} run={} time={} instance={} {}",
-            record.target().trim_start_matches(CRATE_PREFIX),
+            module_name(record.target()).unwrap_or_default(),
             RUN.get().map_or("-".to_owned(), |run| run.to_string()),
             field("time"),
             field("instance"),

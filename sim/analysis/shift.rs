@@ -1,6 +1,12 @@
 //! Tells a change of speed from noise.
 
-use crate::tools::milestone::Spread;
+use statrs::{
+    statistics::{Data, Median},
+    stats_tests::{
+        Alternative,
+        mannwhitneyu::{MannWhitneyUMethod, mannwhitneyu},
+    },
+};
 
 /// The chance that one test finds a shift where there is none.
 const SIGNIFICANCE: f64 = 0.01;
@@ -22,8 +28,8 @@ impl Shift {
             times.iter().map(|time| time * (1.0 + tolerance)).collect()
         };
         Shift {
-            before: Spread::of(before.iter().copied()).median,
-            after: Spread::of(after.iter().copied()).median,
+            before: Data::new(before.to_vec()).median(),
+            after: Data::new(after.to_vec()).median(),
             p_slower: chance_of_exceeding(after, &allowing(before)),
             p_faster: chance_of_exceeding(before, &allowing(after)),
         }
@@ -41,14 +47,8 @@ impl Shift {
 /// The one-sided p-value of Mann and Whitney's U test, by the normal approximation with a
 /// continuity correction. It compares ranks, so a few wild timings cannot decide it.
 fn chance_of_exceeding(high: &[f64], low: &[f64]) -> f64 {
-    let score = |a: &f64, b: &f64| f64::from(u8::from(a > b) + u8::from(a >= b)) / 2.0;
-    let pairs = high
-        .iter()
-        .flat_map(|a| low.iter().map(move |b| score(a, b)));
-    let (m, n) = (high.len() as f64, low.len() as f64);
-    let deviation = (m * n * (m + n + 1.0) / 12.0).sqrt();
-    let z = (pairs.sum::<f64>() - m * n / 2.0 - 0.5) / deviation;
-    libm::erfc(z / std::f64::consts::SQRT_2) / 2.0
+    let method = MannWhitneyUMethod::AsymptoticInclContinuityCorrection;
+    mannwhitneyu(high, low, method, Alternative::Greater).map_or(1.0, |(_, p)| p)
 }
 
 #[cfg(test)]

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use quick_xml::escape::escape;
+
 use crate::{
     input::named_enum,
     machine::{
         Subsystem, VertexId,
-        grug::{GRAPHML_OPENING, dot_string, xml_text},
+        grug::{GRAPHML_OPENING, dot_string},
     },
     matcher::Matcher,
 };
@@ -111,14 +113,14 @@ fn graphml(matcher: &Matcher, subsystems: &[&Subsystem], vertices: &BTreeSet<Ver
             .zip(values)
             .filter(|(_, value)| !value.is_empty())
         {
-            out += &format!("<data key=\"{key}\">{}</data>", xml_text(&value));
+            out += &format!("<data key=\"{key}\">{}</data>", escape(&value));
         }
         out += "</node>\n";
     }
     for subsystem in subsystems {
         let data = format!(
             "<data key=\"subsystem\">{}</data>",
-            xml_text(subsystem.name())
+            escape(subsystem.name())
         );
         for (VertexId(parent), VertexId(child)) in subsystem.edges() {
             out += &format!("    <edge source=\"n{parent}\" target=\"n{child}\">{data}</edge>\n");

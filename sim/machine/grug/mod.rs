@@ -5,7 +5,7 @@ mod read;
 mod shorthand;
 mod write;
 
-pub(crate) use write::{GRAPHML_OPENING, dot_string, xml_text};
+pub(crate) use write::{GRAPHML_OPENING, dot_string};
 
 use super::CONTAINMENT;
 use crate::input::{InputError, named_enum};

@@ -1,5 +1,7 @@
 //! Writes a recipe as GraphML for Fluxion, or as a drawing for Graphviz.
 
+use quick_xml::escape::escape;
+
 use super::{Attribute, EDGE_ATTRIBUTES, Method, NODE_ATTRIBUTES, Recipe};
 
 pub(crate) const GRAPHML_OPENING: &str = concat!(
@@ -26,10 +28,10 @@ impl Recipe {
         out += "  <graph id=\"machine\" edgedefault=\"directed\">\n";
         for node in &self.nodes {
             let data = data_elements(&NODE_ATTRIBUTES, &node.values());
-            out += &format!("    <node id=\"{}\">{data}</node>\n", xml_text(&node.key));
+            out += &format!("    <node id=\"{}\">{data}</node>\n", escape(&node.key));
         }
         for edge in &self.edges {
-            let [source, target] = [edge.source, edge.target].map(|n| xml_text(&self.nodes[n].key));
+            let [source, target] = [edge.source, edge.target].map(|n| escape(&self.nodes[n].key));
             let data = data_elements(&EDGE_ATTRIBUTES, &edge.values());
             out += &format!("    <edge source=\"{source}\" target=\"{target}\">{data}</edge>\n");
         }
@@ -71,19 +73,9 @@ fn data_elements(attributes: &[Attribute], values: &[String]) -> String {
     stated
         .filter(|(attribute, value)| attribute.default != *value)
         .map(|(attribute, value)| {
-            format!(
-                r#"<data key="{}">{}</data>"#,
-                attribute.name,
-                xml_text(value)
-            )
+            format!(r#"<data key="{}">{}</data>"#, attribute.name, escape(value))
         })
         .collect()
-}
-
-/// Escapes text for an XML element or a double-quoted attribute.
-pub(crate) fn xml_text(text: &str) -> String {
-    let escaped = text.replace('&', "&amp;").replace('"', "&quot;");
-    escaped.replace('<', "&lt;").replace('>', "&gt;")
 }
 
 /// Quotes text for Graphviz.

@@ -20,7 +20,7 @@ const SCRIPTS: [&str; 3] = [
 pub(crate) fn page(data: &Value, figures: &[Figure]) -> io::Result<String> {
     let mut drawn = String::new();
     for figure in figures {
-        let svg = figure.draw().svg()?;
+        let svg = figure.svg()?;
         drawn += &match drawn.len() + svg.len() <= MOST_FIGURE_BYTES {
             true => format!("<figure>{svg}</figure>\n"),
             false => {

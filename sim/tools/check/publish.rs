@@ -1,17 +1,20 @@
 //! The outcome of a comparison, and its forms for people and for CI servers.
 
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
 /// A remark may quote every resource of a wide job.
 const LONGEST_REMARK: usize = 400;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A case has the last of these that any of its measures has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Verdict {
     Same,
     /// It moved, but no further than is allowed.
     Tolerated,
     Improved,
-    Regressed,
     /// There was nothing to compare it with.
     Noted,
+    Regressed,
 }
 
 impl Verdict {
@@ -103,6 +106,12 @@ impl CaseReport {
     fn with(&self, verdict: Verdict) -> impl Iterator<Item = &Finding> {
         (self.findings.iter()).filter(move |finding| finding.verdict == verdict)
     }
+
+    /// One measure that regressed outweighs any that improved.
+    fn verdict(&self) -> Verdict {
+        let verdicts = self.findings.iter().map(|finding| finding.verdict);
+        verdicts.max().unwrap_or(Verdict::Same)
+    }
 }
 
 pub(crate) struct Comparison {
@@ -117,7 +126,7 @@ impl Comparison {
         ["case", "measure", "baseline", "now", "change", "verdict"];
 
     fn count(&self, verdict: Verdict) -> usize {
-        let has_it = |case: &&CaseReport| case.with(verdict).next().is_some();
+        let has_it = |case: &&CaseReport| case.verdict() == verdict;
         self.cases.iter().filter(has_it).count()
     }
 
@@ -205,39 +214,30 @@ impl Comparison {
 
     /// A test for each case, which fails if any of its measures regressed.
     pub(crate) fn junit(&self) -> String {
-        let totals = format!(
-            r#"name="hiersim check" tests="{}" failures="{}" errors="0""#,
-            self.cases.len(),
-            self.count(Verdict::Regressed)
-        );
-        let mut xml = format!(
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals}>\n"
-        );
-        let lines = |findings: &mut dyn Iterator<Item = &Finding>| -> Vec<String> {
-            findings
-                .map(|found| escape_xml(&found.in_one_line()))
-                .collect()
-        };
+        let mut suite = TestSuite::new("hiersim check");
         for case in &self.cases {
-            let name = escape_xml(&case.name);
-            xml += &format!("    <testcase classname=\"hiersim.check\" name=\"{name}\">\n");
-            if let failures @ [first, ..] = &*lines(&mut case.with(Verdict::Regressed)) {
-                let all = failures.join("\n");
-                xml += &format!(
-                    "      <failure type=\"regression\" message=\"{first}\">{all}</failure>\n"
-                );
+            let failures = case.with(Verdict::Regressed).map(Finding::in_one_line);
+            let failures: Vec<String> = failures.collect();
+            let mut status = match case.verdict() {
+                Verdict::Regressed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+                Verdict::Noted => TestCaseStatus::skipped(),
+                _ => TestCaseStatus::success(),
+            };
+            if let Some(first) = failures.first() {
+                let failure = status.set_type("regression").set_message(first);
+                failure.set_description(failures.join("\n"));
             }
-            if case.with(Verdict::Noted).next().is_some() {
-                xml += "      <skipped/>\n";
-            }
-            let all = lines(&mut case.findings.iter()).join("\n");
-            xml += &format!("      <system-out>{all}</system-out>\n    </testcase>\n");
+            let all: Vec<String> = case.findings.iter().map(Finding::in_one_line).collect();
+            let mut test = TestCase::new(&case.name, status);
+            test.set_classname("hiersim.check")
+                .set_system_out(all.join("\n"));
+            suite.add_test_case(test);
         }
-        let differences: Vec<String> = self.differences.iter().map(|d| escape_xml(d)).collect();
-        let differences = differences.join("\n");
-        xml + &format!(
-            "    <system-out>{differences}</system-out>\n  </testsuite>\n</testsuites>\n"
-        )
+        suite.set_system_out(self.differences.join("\n"));
+        let mut report = Report::new("hiersim check");
+        let xml = report.add_test_suite(suite).to_string();
+        // XML has no way to write these two, and quick-junit removes only control characters.
+        (xml.expect("a string takes any text")).replace(['\u{fffe}', '\u{ffff}'], " ")
     }
 }
 
@@ -251,13 +251,27 @@ fn escape_markdown(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
-/// Job names come from traces, and XML has no way to write most control characters.
-fn escape_xml(text: &str) -> String {
-    let escape = |c: char| match c {
-        '&' | '<' | '>' | '"' => format!("&#{};", u32::from(c)),
-        '\u{fffe}' | '\u{ffff}' => " ".to_owned(),
-        c if c.is_control() => " ".to_owned(),
-        c => c.to_string(),
-    };
-    text.chars().map(escape).collect()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_case_that_regressed_is_not_counted_as_improved_too() {
+        let case = |verdicts: &[Verdict]| CaseReport {
+            name: "run".to_owned(),
+            findings: verdicts.iter().map(|&v| Finding::of_case(v, "")).collect(),
+        };
+        let comparison = Comparison {
+            subject: "a study".to_owned(),
+            differences: Vec::new(),
+            cases: vec![
+                case(&[Verdict::Improved, Verdict::Regressed]),
+                case(&[Verdict::Tolerated, Verdict::Improved]),
+            ],
+        };
+        assert_eq!(
+            comparison.summary(),
+            "1 of 2 cases of a study regressed, and 1 improved"
+        );
+    }
 }

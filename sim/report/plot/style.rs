@@ -1,0 +1,69 @@
+//! The sizes, colours and font that all charts share. Lengths are in points unless named pixels.
+
+use std::{error::Error, sync::Once};
+
+use plotters::{prelude::*, style::register_font};
+
+pub(super) const WIDTH: f64 = 760.0;
+pub(super) const MARGIN: f64 = 16.0;
+pub(super) const TEXT_SIZE: f64 = 14.0;
+/// Plotters takes whole pixels and draws thick lines without smoothing, so everything is drawn
+/// this much larger. An SVG is scaled back by its view box, and a PNG is averaged down by half.
+pub(super) const PIXELS_PER_POINT: u32 = 4;
+/// A viewer of the SVG that lacks the first font goes down the list.
+const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
+
+pub(super) const INK: RGBColor = RGBColor(34, 34, 34);
+pub(super) const FAINT_INK: RGBColor = RGBColor(102, 102, 102);
+pub(super) const GRID: RGBColor = RGBColor(226, 226, 226);
+
+pub(super) type Drawn<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
+
+pub(super) fn pixels(points: f64) -> i32 {
+    (points * f64::from(PIXELS_PER_POINT)).round() as i32
+}
+
+pub(super) fn stroke(colour: impl Color, width: f64) -> ShapeStyle {
+    colour.stroke_width(pixels(width) as u32)
+}
+
+/// Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+pub(super) fn series_colour(index: usize) -> RGBColor {
+    const PALETTE: [RGBColor; 8] = [
+        RGBColor(0, 114, 178),
+        RGBColor(213, 94, 0),
+        RGBColor(0, 158, 115),
+        RGBColor(204, 121, 167),
+        RGBColor(230, 159, 0),
+        RGBColor(86, 180, 233),
+        RGBColor(0, 0, 0),
+        RGBColor(140, 140, 140),
+    ];
+    PALETTE[index % PALETTE.len()]
+}
+
+pub(super) fn font(size: f64, colour: RGBColor) -> TextStyle<'static> {
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(|| {
+        let registered = register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
+        assert!(registered.is_ok(), "the embedded font is valid");
+    });
+    (FONT, pixels(size)).into_font().color(&colour)
+}
+
+pub(super) fn text_width(text: &str, size: f64) -> f64 {
+    let (width, _) = font(size, INK).font.box_size(text).unwrap_or_default();
+    f64::from(width) / f64::from(PIXELS_PER_POINT)
+}
+
+/// Cuts text short, with an ellipsis, so that it is at most `width` wide.
+/// It also loses the characters that XML has no way to write.
+pub(super) fn fitted(text: &str, size: f64, width: f64) -> String {
+    let is_writable = |&c: &char| !c.is_control() && !matches!(c, '\u{fffe}' | '\u{ffff}');
+    let mut kept: String = text.chars().filter(is_writable).take(200).collect();
+    let mut shown = kept.clone();
+    while text_width(&shown, size) > width && kept.pop().is_some() {
+        shown = format!("{kept}…");
+    }
+    shown
+}
