@@ -276,7 +276,9 @@ impl Engine<'_> {
                 .iter_mut()
                 .flat_map(|router| router.unrouted.drain(..)),
         );
-        keys.extend(std::iter::from_fn(|| instance.scheduler.withdraw(0)).map(|entry| entry.key));
+        keys.extend(
+            std::iter::from_fn(|| instance.scheduler.withdraw_first()).map(|entry| entry.key),
+        );
         keys.sort_by_key(|&key| self.jobs[key].ordinal);
         keys
     }
@@ -306,7 +308,7 @@ impl Engine<'_> {
             if is_head_stuck && (parent.is_some() || !has_moved) {
                 let key = instance
                     .scheduler
-                    .withdraw(0)
+                    .withdraw_first()
                     .expect("the queue has a head")
                     .key;
                 match parent {

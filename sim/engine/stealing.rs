@@ -72,11 +72,7 @@ impl Engine<'_> {
                 self.accountant.count_ingesting(holder, -1);
             }
             Line::Unrouted => drop(instance.router().unrouted.pop_back()),
-            Line::Waiting => drop(
-                instance
-                    .scheduler
-                    .withdraw(instance.scheduler.waiting().len() - 1),
-            ),
+            Line::Waiting => drop(instance.scheduler.withdraw_last()),
         }
         self.lift(key, parent);
         self.assign(thief, key);

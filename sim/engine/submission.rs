@@ -189,8 +189,7 @@ impl Engine<'_> {
             Phase::Unrouted => instance.router().forget(key),
             Phase::Waiting => {
                 let waiting = job.as_waiting(self.requests.facts(job.request).cores);
-                let position = instance.scheduler.position(job.ordinal, &waiting);
-                position.and_then(|index| instance.scheduler.withdraw(index));
+                instance.scheduler.withdraw(job.ordinal, &waiting);
             }
         }
         job.end = self.now;

@@ -116,6 +116,25 @@ impl Request {
         self.constraint.is_some() || !self.demands.is_empty()
     }
 
+    /// Whether its counts are fixed, and it is indifferent to which nodes it gets.
+    pub(crate) fn is_fixed_and_anywhere(&self, catalog: &Catalog) -> bool {
+        let is_plain = |entry: &Entry| {
+            entry.count.min() == entry.count.largest()
+                && (entry.kind).is_none_or(|kind| !catalog.facts(kind).holds_nodes)
+        };
+        !self.depends_on_identity() && self.entries.iter().all(is_plain)
+    }
+
+    /// Whether it only asks for leaves of size 1, such as cores, that need not lie together.
+    pub(crate) fn is_loose_leaves(&self, catalog: &Catalog) -> bool {
+        let is_single_leaf = |entry: &Entry| {
+            entry.count.largest() == 1
+                && (entry.kind).is_some_and(|kind| catalog.facts(kind).is_unit_leaf)
+        };
+        self.unit_leaves.is_some()
+            || matches!(&self.entries[..], [leaf, slot] if slot.kind.is_none() && is_single_leaf(leaf))
+    }
+
     /// Multiplies minimum counts down the request, as Fluxion does before it searches.
     pub(crate) fn least(&self, kind: Option<Kind>) -> u64 {
         self.least_in(self.top.clone(), kind)

@@ -1,15 +1,36 @@
 //! Finds the earliest later time at which a request matches.
 
 use super::{
-    Matcher, Request, Selection,
+    Effort, Grant, Matcher, Request, Selection,
     graph::Place,
     search::{Probe, When, search},
-    state::{Change, Draws, Timeline},
+    state::{Booking, Change, Draws, Timeline},
 };
 use crate::time::{Delay, Time, Window};
 
 impl Matcher {
-    /// Tries the ends of live bookings in ascending order, as nothing comes free between them.
+    /// Reserves at a time after `now` that the caller accepts too. `accepted_from` gives the first
+    /// such time from a given one on.
+    pub(crate) fn reserve_subject_to(
+        &mut self,
+        request: &Request,
+        now: Time,
+        duration: Delay,
+        accepted_from: impl Fn(Time) -> Option<Time>,
+    ) -> Option<Grant> {
+        self.effort = Effort::default();
+        let mut from = accepted_from(now + Delay::TICK)?;
+        loop {
+            let (selection, draws, window) = self.search_from(request, from, duration)?;
+            from = accepted_from(window.start)?;
+            if from == window.start {
+                self.effort.modelled = self.modelled_walk(&selection, self.graph.len() as u64);
+                return Some(self.book(Booking::new(selection, window, true, draws)));
+            }
+        }
+    }
+
+    /// For a request that does not match at present.
     pub(super) fn search_later(
         &mut self,
         request: &Request,
@@ -18,16 +39,28 @@ impl Matcher {
     ) -> Option<(Selection, Draws, Window)> {
         self.start_timeline();
         let timeline = self.timeline.as_deref()?;
-        let mut jump = self.fast_scoring.and_then(|_| Jump::new(self, request));
-        let needs = Probe::new(self, request, When::Idle).needs_beneath(Place::ROOT);
         // An allocation past its planned end may be released at any moment.
         let is_overdue = timeline.end_from(Time::ZERO).is_some_and(|end| end <= now);
         let soonest = now + Delay::TICK;
-        let mut start = if is_overdue {
+        let start = if is_overdue {
             soonest
         } else {
             timeline.end_from(soonest)?
         };
+        self.search_from(request, start, duration)
+    }
+
+    /// Tries `start`, and then the ends of live bookings, as nothing comes free between them.
+    fn search_from(
+        &mut self,
+        request: &Request,
+        mut start: Time,
+        duration: Delay,
+    ) -> Option<(Selection, Draws, Window)> {
+        self.start_timeline();
+        let timeline = self.timeline.as_deref()?;
+        let mut jump = self.fast_scoring.and_then(|_| Jump::new(self, request));
+        let needs = Probe::new(self, request, When::Idle).needs_beneath(Place::ROOT);
         let mut visits = self.effort.visits;
         let found = loop {
             if start >= self.horizon {

@@ -9,6 +9,15 @@ impl Matcher {
         self.conditions.set_down(vertex, down);
     }
 
+    pub(crate) fn is_all_up(&self) -> bool {
+        self.conditions.all_up()
+    }
+
+    /// Whether the policy gives a job all of each node that it touches.
+    pub(crate) fn takes_whole_nodes(&self) -> bool {
+        self.policy.whole_nodes
+    }
+
     /// The vertex's own status, whatever its ancestors' is.
     pub(crate) fn is_down(&self, vertex: VertexId) -> bool {
         self.conditions.is_down(vertex)

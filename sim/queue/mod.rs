@@ -3,9 +3,12 @@
 mod floating;
 mod policy;
 mod scheduler;
+mod sorted_jobs;
+mod waiting;
 
 pub use policy::{Attempt, Discipline, Pass, QueuePolicy, WaitingJob};
-pub(crate) use scheduler::{JobKey, Outcome, QueueSettings, Reservations, Scheduler, Waiting};
+pub(crate) use scheduler::{Outcome, QueueSettings, Reservations, Scheduler};
+pub(crate) use sorted_jobs::{JobKey, Waiting};
 
 /// Gives back the room that a burst took. 100,000 instances would otherwise each keep theirs.
 #[inline]

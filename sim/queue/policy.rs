@@ -67,7 +67,7 @@ pub struct WaitingJob {
 pub struct Pass {
     /// Jobs started.
     pub started: usize,
-    /// Jobs looked at and still waiting, with a reservation or without.
+    /// Jobs looked at and still waiting, with a reservation or without, but not those set aside.
     pub skipped: usize,
     /// Reservations made.
     pub reserved: usize,
@@ -79,7 +79,8 @@ pub struct Pass {
 pub enum Attempt {
     /// Start the job if that delays no reservation.
     Start,
-    /// The same, or else reserve its earliest start.
+    /// The same, or else reserve its earliest start. A job that has no such start is set aside:
+    /// passes leave it out until a running job ends, or a node goes down or comes back.
     StartOrReserve,
     /// Leave the job waiting, and go on to the next.
     Skip,

@@ -3,24 +3,20 @@
 
 mod reservations;
 
-use std::{cmp::Reverse, collections::VecDeque, sync::Arc};
+use std::{cmp::Reverse, sync::Arc};
 
-use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Attempt, Discipline, Pass, QueuePolicy, WaitingJob, floating::FloatingPlan, free_if_emptied,
+    Attempt, Discipline, JobKey, Pass, QueuePolicy, Waiting, WaitingJob, floating::FloatingPlan,
+    sorted_jobs::Order, waiting::WaitingJobs,
 };
 use crate::{
     input::{Limit, named_enum},
     matcher::{Effort, Holding, IfBusy, Matcher, Request},
-    time::{Delay, Time, Window},
+    time::{Time, Window},
 };
 use reservations::Reservation;
-
-/// The engine's handle on a live job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct JobKey(pub(crate) u32);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Reservations {
@@ -63,27 +59,6 @@ impl QueueSettings {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Waiting {
-    priority: i64,
-    /// Its place in the order of submission.
-    pub(crate) ordinal: u32,
-    pub(crate) key: JobKey,
-    /// An index of the engine's requests.
-    pub(crate) request: u32,
-    pub(crate) job: WaitingJob,
-}
-
-impl Waiting {
-    fn order(&self) -> (Reverse<i64>, u32) {
-        (Reverse(self.priority), self.ordinal)
-    }
-
-    pub(crate) fn duration(&self) -> Delay {
-        self.job.limit.unwrap_or(Delay::FOREVER)
-    }
-}
-
 /// One attempt to place a job.
 pub(crate) struct Decision {
     pub(crate) job: JobKey,
@@ -111,13 +86,16 @@ pub(crate) struct Scheduler {
     settings: Arc<QueueSettings>,
     /// Whether children hold resources here, for a time that nobody knows.
     has_children: bool,
-    waiting: VecDeque<Waiting>,
+    waiting: WaitingJobs,
     reservations: FxHashMap<JobKey, Reservation>,
     floating: Option<Box<FloatingPlan>>,
     progress: Option<Progress>,
     /// Whether anything has happened that the pass under way, if any, may have missed.
     needs_pass: bool,
     has_freed: bool,
+    /// Whether jobs that were set aside have come back, and no pass has yet finished with them.
+    /// Until then, a job's position does not say whether it is within the queue depth.
+    has_brought_back: bool,
 }
 
 impl Scheduler {
@@ -133,26 +111,27 @@ impl Scheduler {
             matcher,
             settings,
             has_children,
-            waiting: VecDeque::new(),
+            waiting: WaitingJobs::default(),
             reservations: FxHashMap::default(),
             progress: None,
             needs_pass: false,
             has_freed: false,
+            has_brought_back: false,
         }
     }
 
-    pub(crate) fn waiting(&self) -> &VecDeque<Waiting> {
+    pub(crate) fn waiting(&self) -> &WaitingJobs {
         &self.waiting
     }
 
     pub(crate) fn has_pass_to_make(&self) -> bool {
-        (self.needs_pass || self.progress.is_some()) && !self.waiting.is_empty()
+        (self.needs_pass || self.progress.is_some()) && self.waiting.pending.front().is_some()
     }
 
-    /// Fetches what the next pass will read first, and returns the job at the head.
+    /// The job that the next pass will read first.
     pub(crate) fn prefetch_next(&self) -> Option<JobKey> {
-        prefetch_index(self.waiting.as_slices().0, 2);
-        self.waiting.front().map(|head| head.key)
+        self.waiting.pending.prefetch();
+        self.waiting.pending.front().map(|head| head.key)
     }
 
     pub(crate) fn enqueue(&mut self, key: JobKey, ordinal: u32, request: u32, job: WaitingJob) {
@@ -163,55 +142,49 @@ impl Scheduler {
             request,
             job,
         };
-        let is_behind_head = self
-            .waiting
-            .front()
-            .is_some_and(|head| head.order() < entry.order());
+        let head = self.waiting.pending.front();
+        let is_behind_head = head.is_some_and(|head| head.order() < entry.order());
         self.needs_pass |= !(self.settings.is_in_order && is_behind_head);
-        if self
-            .waiting
-            .back()
-            .is_none_or(|last| last.order() < entry.order())
-        {
-            return self.waiting.push_back(entry);
+        self.restart_pass_if_beyond(entry.order());
+        self.waiting.pending.insert(entry);
+        if self.settings.keeps_reservations && !self.has_brought_back {
+            self.drop_reservations_beyond_depth();
         }
-        let index = self
-            .waiting
-            .partition_point(|other| other.order() < entry.order());
-        self.waiting.insert(index, entry);
-        // No pass will reach a job that has been pushed past the queue depth.
-        let pushed_out = self.waiting.get(self.settings.depth.0 as usize);
-        if let Some(reservation) = pushed_out.and_then(|entry| self.reservations.remove(&entry.key))
-        {
-            self.give_up(reservation);
-        }
-        self.restart_pass_if_beyond(index);
     }
 
-    /// Takes a job out of the queue, by its position there.
-    pub(crate) fn withdraw(&mut self, index: usize) -> Option<Waiting> {
-        let entry = self.waiting.remove(index)?;
+    /// Takes out the job that was enqueued with these values.
+    pub(crate) fn withdraw(&mut self, ordinal: u32, job: &WaitingJob) -> Option<Waiting> {
+        let order = (Reverse(self.settings.discipline.priority(job)), ordinal);
+        self.withdraw_at(order).or_else(|| {
+            // A policy of the user's need not give the same priority twice.
+            let entry = self.waiting.iter().find(|entry| entry.ordinal == ordinal);
+            self.withdraw_at(entry?.order())
+        })
+    }
+
+    /// Takes out the job of the highest priority.
+    pub(crate) fn withdraw_first(&mut self) -> Option<Waiting> {
+        self.withdraw_at(self.waiting.front()?.order())
+    }
+
+    /// Takes out the job of the lowest priority.
+    pub(crate) fn withdraw_last(&mut self) -> Option<Waiting> {
+        self.withdraw_at(self.waiting.back()?.order())
+    }
+
+    /// As in Fluxion, the loss of a waiting job brings back none that are set aside.
+    fn withdraw_at(&mut self, order: Order) -> Option<Waiting> {
+        self.restart_pass_if_beyond(order);
+        let entry = self.waiting.remove(order)?;
         if let Some(reservation) = self.reservations.remove(&entry.key) {
             self.give_up(reservation);
+            // A kept reservation can be all that is in a job's way, with nothing running.
+            if self.settings.keeps_reservations {
+                self.resources_changed();
+            }
         }
-        self.restart_pass_if_beyond(index);
-        self.resources_changed();
+        (self.needs_pass, self.has_freed) = (true, true);
         Some(entry)
-    }
-
-    /// The position of a job that was enqueued with these values.
-    pub(crate) fn position(&self, ordinal: u32, job: &WaitingJob) -> Option<usize> {
-        let order = (Reverse(self.settings.discipline.priority(job)), ordinal);
-        let found = self
-            .waiting
-            .binary_search_by_key(&order, Waiting::order)
-            .ok();
-        // A policy of the user's need not give the same priority twice.
-        found.or_else(|| {
-            self.waiting
-                .iter()
-                .position(|entry| entry.ordinal == ordinal)
-        })
     }
 
     pub(crate) fn release(&mut self, holding: Holding) {
@@ -223,9 +196,13 @@ impl Scheduler {
         self.resources_changed();
     }
 
-    /// Asks for a pass that may move reservations.
+    /// Asks for a pass that may move reservations, and that tries the jobs set aside again.
     pub(crate) fn resources_changed(&mut self) {
         (self.needs_pass, self.has_freed) = (true, true);
+        if self.waiting.bring_back() {
+            // Fluxion too abandons its pass, or later jobs would get what has just come free.
+            (self.progress, self.has_brought_back) = (None, true);
+        }
     }
 
     /// Asks for a pass that leaves kept reservations where they are, unless they are due.
@@ -245,24 +222,37 @@ impl Scheduler {
             let mut progress = self.progress.take().or_else(|| self.begin_pass())?;
             let Some((entry, if_busy)) = self.next_to_try(&mut progress, now, requests, youngest)
             else {
+                self.end_pass();
                 continue;
             };
+            if let Some(plan) = &mut self.floating
+                && plan.meet(
+                    &self.matcher,
+                    entry.request,
+                    &requests[entry.request as usize],
+                )
+                && !self.reservations.is_empty()
+            {
+                self.drop_reservations();
+                self.needs_pass = true;
+                continue;
+            }
             let skipped = progress.pass.skipped;
             let (outcome, effort) =
                 self.place(&entry, &requests[entry.request as usize], now, if_busy);
             progress.last_was_placed = !matches!(outcome, Outcome::Busy);
             match outcome {
                 Outcome::Allocated(_) => {
-                    match skipped {
-                        0 => self.waiting.pop_front(),
-                        _ => self.waiting.remove(skipped),
-                    };
-                    free_if_emptied(&mut self.waiting);
+                    self.waiting.pending.remove_at(skipped);
                     progress.pass.started += 1;
                 }
                 Outcome::Reserved => {
                     progress.pass.skipped += 1;
                     progress.pass.reserved += 1;
+                }
+                // Fluxion's rule: such a job does not use up the queue depth.
+                Outcome::Busy if if_busy == IfBusy::Reserve && !self.has_children => {
+                    self.waiting.set_aside(skipped);
                 }
                 Outcome::Busy => progress.pass.skipped += 1,
             }
@@ -298,6 +288,8 @@ impl Scheduler {
             } = progress.pass;
             let mut entry = *self
                 .waiting
+                .pending
+                .first(skipped + 1)
                 .get(skipped)
                 .filter(|entry| entry.ordinal <= youngest)?;
             if started + skipped >= self.settings.depth.0 as usize {
@@ -322,10 +314,9 @@ impl Scheduler {
                         entry.ordinal <= youngest
                             && !plan.admits(&self.matcher, request, window, free_now)
                     };
-                    let coming = self
-                        .waiting
-                        .range(skipped..)
-                        .take(if self.settings.backfills { left } else { 1 });
+                    let count = if self.settings.backfills { left } else { 1 };
+                    let reached = self.waiting.pending.first(skipped + count);
+                    let coming = reached.range(skipped..).take(count);
                     let Some(more) = coming.take_while(is_misfit).count().checked_sub(1) else {
                         return Some((entry, IfBusy::Fail));
                     };
@@ -351,9 +342,18 @@ impl Scheduler {
         })
     }
 
-    /// The queue has changed at `index`. A pass that has gone by there starts again.
-    fn restart_pass_if_beyond(&mut self, index: usize) {
-        let is_beyond = |progress: &mut Progress| index < progress.pass.skipped;
+    fn end_pass(&mut self) {
+        if std::mem::take(&mut self.has_brought_back) && self.settings.keeps_reservations {
+            self.drop_reservations_beyond_depth();
+        }
+    }
+
+    /// The queue is about to change at `order`. A pass that has gone by there starts again.
+    fn restart_pass_if_beyond(&mut self, order: Order) {
+        let is_beyond = |progress: &mut Progress| {
+            let skipped = progress.pass.skipped;
+            skipped > 0 && order <= self.waiting.pending.first(skipped)[skipped - 1].order()
+        };
         if let Some(abandoned) = self.progress.take_if(is_beyond) {
             self.has_freed |= abandoned.compresses;
             self.needs_pass = true;

@@ -1,14 +1,16 @@
 //! Places one job, now or by a reservation, and keeps track of the reservations.
 
-use super::{Outcome, Progress, Scheduler, Waiting};
+use super::{Outcome, Progress, Scheduler};
 use crate::{
     matcher::{Effort, Grant, IfBusy, Place, Request},
-    queue::{Attempt, floating::Counts},
+    queue::{Attempt, Waiting, floating::Counts, sorted_jobs::Order},
     time::{Delay, Time, Window},
 };
 
 pub(super) struct Reservation {
     claim: Claim,
+    /// That of its job.
+    order: Order,
     /// Its start. `None` if that was the very next instant: then it waits for an overdue job or
     /// for scattered resources, and every pass tries it again.
     due: Option<Time>,
@@ -17,16 +19,22 @@ pub(super) struct Reservation {
 enum Claim {
     Pinned(Grant),
     Floating(Window, Counts),
+    /// Among floating reservations, for a request that counts cannot express.
+    Both(Grant, Window, Counts),
 }
 
 impl Reservation {
-    fn new(claim: Claim, now: Time) -> Reservation {
+    fn new(claim: Claim, job: &Waiting, now: Time) -> Reservation {
         let start = match &claim {
             Claim::Pinned(grant) => grant.start(),
-            Claim::Floating(window, _) => window.start,
+            Claim::Floating(window, _) | Claim::Both(_, window, _) => window.start,
         };
         let due = Some(start).filter(|&start| start > now + Delay::TICK);
-        Reservation { claim, due }
+        Reservation {
+            claim,
+            order: job.order(),
+            due,
+        }
     }
 }
 
@@ -48,6 +56,18 @@ impl Scheduler {
                 .drain()
                 .for_each(|(_, reservation)| self.give_up(reservation));
             self.reservations = reservations;
+        }
+    }
+
+    /// No pass will reach a job that has been pushed past the queue depth.
+    pub(super) fn drop_reservations_beyond_depth(&mut self) {
+        let depth = self.settings.depth.0 as usize;
+        if depth < self.waiting.pending.len() {
+            let first_beyond = self.waiting.pending.first(depth + 1)[depth].order();
+            let beyond = (self.reservations).extract_if(|_, kept| kept.order >= first_beyond);
+            for (_, reservation) in beyond.collect::<Vec<_>>() {
+                self.give_up(reservation);
+            }
         }
     }
 
@@ -93,8 +113,10 @@ impl Scheduler {
                 None => Outcome::Busy,
                 Some(grant) if grant.start() == now => Outcome::Allocated(grant.into_holding()),
                 Some(grant) => {
-                    self.reservations
-                        .insert(entry.key, Reservation::new(Claim::Pinned(grant), now));
+                    self.reservations.insert(
+                        entry.key,
+                        Reservation::new(Claim::Pinned(grant), entry, now),
+                    );
                     Outcome::Reserved
                 }
             };
@@ -112,21 +134,24 @@ impl Scheduler {
                 let taken = plan.counts_of(&self.matcher, self.matcher.selection(&grant));
                 plan.book(window, &taken);
                 return (Outcome::Allocated(grant.into_holding()), effort);
-            } else if self.matcher.is_unused(Place::ROOT) {
-                // No job is in its way, so it waits for nodes that are down, and that has no date.
-                return (Outcome::Busy, effort);
             }
         }
-        let Some(window) = (if_busy == IfBusy::Reserve)
-            .then(|| plan.reserve(now, duration, &counts))
-            .flatten()
-        else {
+        let claim = match if_busy {
+            IfBusy::Fail => None,
+            IfBusy::Reserve if plan.expresses(&self.matcher, entry.request) => {
+                (plan.reserve(now, duration, &counts)).map(|window| Claim::Floating(window, counts))
+            }
+            IfBusy::Reserve => {
+                let pinned = plan.pin(&mut self.matcher, request, (now, duration), &counts);
+                effort.visits += self.matcher.effort().visits;
+                effort.modelled += self.matcher.effort().modelled;
+                pinned.map(|(grant, window)| Claim::Both(grant, window, counts))
+            }
+        };
+        let Some(claim) = claim else {
             return (Outcome::Busy, effort);
         };
-        self.reservations.insert(
-            entry.key,
-            Reservation::new(Claim::Floating(window, counts), now),
-        );
+        (self.reservations).insert(entry.key, Reservation::new(claim, entry, now));
         (Outcome::Reserved, effort)
     }
 
@@ -134,7 +159,11 @@ impl Scheduler {
         match (reservation.claim, &mut self.floating) {
             (Claim::Pinned(grant), _) => self.matcher.cancel(grant),
             (Claim::Floating(window, counts), Some(plan)) => plan.unbook(window, &counts),
-            (Claim::Floating(..), None) => unreachable!("only a floating plan makes these"),
+            (Claim::Both(grant, window, counts), Some(plan)) => {
+                self.matcher.cancel(grant);
+                plan.unbook(window, &counts);
+            }
+            (_, None) => unreachable!("only a floating plan makes these"),
         }
     }
 }
