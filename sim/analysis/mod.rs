@@ -2,8 +2,9 @@
 
 mod confidence;
 pub(crate) mod diagnosis;
+mod json;
 pub(crate) mod ranking;
 pub(crate) mod shift;
 
 pub(crate) use diagnosis::{account, bottleneck};
-pub(crate) use ranking::Entrant;
+pub(crate) use ranking::{Entrant, rankings};

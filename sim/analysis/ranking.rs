@@ -3,25 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::confidence::margin;
-use crate::{results::Finished, settings::TUNE_PREFIX};
-
-/// The settings that say what is to be done, as against how. Only runs that agree in these compete.
-pub(crate) const PROBLEM: [&str; 14] = [
-    "machine",
-    "workload",
-    "njobs",
-    "runtime",
-    "cores_per_job",
-    "runtime_on_full_node",
-    "from",
-    "until",
-    "load_scale",
-    "load",
-    "events",
-    "node_mtbf",
-    "node_repair",
-    "case",
-];
+use crate::{
+    results::{Column, Finished, Metric, Results},
+    settings::{Key, Role, Setting},
+};
 
 /// Runs that agree in some settings.
 pub(crate) struct Entrant<'a> {
@@ -34,30 +19,35 @@ pub(crate) struct Entrant<'a> {
 }
 
 impl Entrant<'_> {
-    pub(crate) fn values(&self, column: &str) -> impl Iterator<Item = f64> {
+    pub(crate) fn values(&self, column: impl Column + Copy) -> impl Iterator<Item = f64> {
         self.runs
             .iter()
             .filter_map(move |run| run.row.number(column).or(run.timing.number(column)))
     }
 
     /// Of a column of `runs.csv` or `timing.csv`.
-    pub(crate) fn mean(&self, column: &str) -> Option<f64> {
+    pub(crate) fn mean(&self, column: impl Column + Copy) -> Option<f64> {
         let count = self.values(column).count();
         (count > 0).then(|| self.values(column).sum::<f64>() / count as f64)
     }
 
     /// Half the width of the 95% confidence interval of the mean. `None` with one seed.
-    pub(crate) fn margin(&self, column: &str) -> Option<f64> {
+    pub(crate) fn margin(&self, column: impl Column + Copy) -> Option<f64> {
         margin(&self.values(column).collect::<Vec<_>>())
     }
 
     /// One seed gives every shape the same jobs, so the makespans are compared seed by seed.
     fn is_within_noise_of(&self, other: &Entrant) -> bool {
         let by_seed: FxHashMap<&str, f64> = (other.runs.iter())
-            .filter_map(|run| Some((run.row.text("seed"), run.row.number("makespan_s")?)))
+            .filter_map(|run| {
+                Some((
+                    run.row.text(Setting::Seed),
+                    run.row.number(Metric::Makespan)?,
+                ))
+            })
             .collect();
         let gap = |run: &&Finished| {
-            Some(run.row.number("makespan_s")? - by_seed.get(run.row.text("seed"))?)
+            Some(run.row.number(Metric::Makespan)? - by_seed.get(run.row.text(Setting::Seed))?)
         };
         let gaps: Vec<f64> = self.runs.iter().filter_map(gap).collect();
         let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
@@ -73,14 +63,14 @@ impl Entrant<'_> {
 
     /// A shape that sheds jobs finishes early for the wrong reason.
     pub(crate) fn has_rejected(&self) -> bool {
-        self.values("rejected").any(|count| count > 0.0)
+        self.values(Metric::Rejected).any(|count| count > 0.0)
     }
 }
 
 /// Keeps the order in which groups first appear.
 pub(crate) fn group<'a>(
     runs: impl IntoIterator<Item = &'a Finished>,
-    keys: &[&str],
+    keys: &[Key],
 ) -> Vec<Entrant<'a>> {
     let (mut groups, mut index_of): (Vec<Entrant>, FxHashMap<String, usize>) = Default::default();
     for run in runs {
@@ -100,44 +90,35 @@ pub(crate) fn group<'a>(
     groups
 }
 
-/// Names such as `easy` speak for themselves, and numbers need their setting beside them.
-pub(crate) fn describe(run: &Finished, keys: &[&str]) -> String {
-    let mut keys = keys.to_vec();
-    keys.sort_by_key(|&key| key != "shape");
-    let phrase = |key: &&str| match (*key, run.row.text(key)) {
-        ("njobs", count) => format!("{count} jobs"),
-        ("case", name) => name.to_owned(),
-        (key, value)
-            if key != "shape" && (value == "all" || !value.starts_with(char::is_alphabetic)) =>
-        {
-            format!(
-                "{} {value}",
-                key.trim_start_matches(TUNE_PREFIX).replace('_', " ")
-            )
-        }
-        (_, value) => value.to_owned(),
-    };
-    keys.iter().map(phrase).collect::<Vec<_>>().join(", ")
+/// The values that a run gives to some keys, in words.
+pub(crate) fn describe(run: &Finished, keys: &[Key]) -> String {
+    let mut keys: Vec<&Key> = keys.iter().collect();
+    keys.sort_by_key(|&key| *key != Setting::Shape);
+    let phrases: Vec<String> = keys
+        .iter()
+        .map(|key| key.describe(run.row.text(key)))
+        .collect();
+    phrases.join(", ")
 }
 
 /// One ranking for each problem, with its description. The shortest makespan comes first.
 ///
 /// Where the number of jobs varies, only the largest is ranked: the others are there for the curve.
-pub(crate) fn rankings<'a>(
-    varied: &[&str],
-    finished: &'a [Finished],
-) -> Vec<(String, Vec<Entrant<'a>>)> {
-    let (problem, mut choices): (Vec<&str>, Vec<&str>) =
-        varied.iter().partition(|key| PROBLEM.contains(key));
-    choices.retain(|&key| key != "seed" && key != "shape");
-    choices.push("shape");
+pub(crate) fn rankings(results: &Results) -> Vec<(String, Vec<Entrant<'_>>)> {
+    let (varied, finished) = (&results.manifest.varied, &results.finished);
+    let having = |role| varied.iter().filter(move |key| key.role() == role).cloned();
+    let problem: Vec<Key> = having(Role::Problem).collect();
+    let mut choices: Vec<Key> = having(Role::Choice)
+        .filter(|key| *key != Setting::Shape)
+        .collect();
+    choices.push(Setting::Shape.into());
     let most_jobs = finished
         .iter()
-        .filter_map(|run| run.row.number("njobs"))
+        .filter_map(|run| run.row.number(Setting::Njobs))
         .reduce(f64::max);
-    let largest = finished
-        .iter()
-        .filter(|run| !varied.contains(&"njobs") || run.row.number("njobs") == most_jobs);
+    let largest = finished.iter().filter(|run| {
+        !varied.contains(&Setting::Njobs.into()) || run.row.number(Setting::Njobs) == most_jobs
+    });
     let contests = group(largest, &problem).into_iter();
     contests
         .map(|contest| (contest.label, rank(group(contest.runs, &choices), 0.0)))
@@ -146,12 +127,13 @@ pub(crate) fn rankings<'a>(
 
 /// Sorts entrants, and gives a rank to each that rejected no more jobs than are `excused`.
 pub(crate) fn rank(mut entrants: Vec<Entrant>, excused: f64) -> Vec<Entrant> {
-    let excess = |entrant: &Entrant| (entrant.mean("rejected").unwrap_or(0.0) - excused).max(0.0);
+    let excess =
+        |entrant: &Entrant| (entrant.mean(Metric::Rejected).unwrap_or(0.0) - excused).max(0.0);
     // Neither is negative, so their bits are in the order of their values.
     entrants.sort_by_cached_key(|entrant| {
         (
             excess(entrant).to_bits(),
-            entrant.mean("makespan_s").map(f64::to_bits),
+            entrant.mean(Metric::Makespan).map(f64::to_bits),
         )
     });
     let mut leader = 0;

@@ -13,8 +13,10 @@ use super::{
 };
 use crate::{
     analysis::{Entrant, bottleneck},
+    engine::CoreUse,
     input::InputError,
-    results::write_whole,
+    results::{Metric, write_whole},
+    settings::Setting,
     sweep::Study,
     time::Delay,
     tools::advise::{Advice, LaunchPlan},
@@ -86,7 +88,7 @@ impl AdviseArgs {
             .warnings
             .iter()
             .for_each(|warning| warn(warning));
-        if ranking[0].mean("rejected") == ranking[0].mean("jobs") {
+        if ranking[0].mean(Metric::Rejected) == ranking[0].mean(Metric::Jobs) {
             let remedy = "use a larger machine, or smaller jobs";
             return Err(InputError::new("no job can run, so no shape is best", remedy).into());
         }
@@ -99,7 +101,7 @@ impl AdviseArgs {
             tell("wrote", &path.display());
             Ok(())
         };
-        let has_drained = ranking[0].mean("draining_core_s") > Some(0.0);
+        let has_drained = ranking[0].mean(CoreUse::Draining) > Some(0.0);
         if has_drained && (self.script.is_some() || self.hierarchy.is_some()) {
             warn(
                 &"some jobs are too wide for any leaf, and ran by draining. The tree that is written \
@@ -113,11 +115,11 @@ impl AdviseArgs {
 
     fn describe(&self, advice: &Advice, ranking: &[Entrant]) -> String {
         let (best, flat) = (&ranking[0], advice.flat());
-        let mean = |entrant: &Entrant, column| entrant.mean(column).unwrap_or(0.0);
+        let mean = |entrant: &Entrant, column: Metric| entrant.mean(column).unwrap_or(0.0);
         let (makespan, flat_makespan, bound) = (
-            mean(best, "makespan_s"),
-            mean(&flat, "makespan_s"),
-            mean(best, "lower_bound_s"),
+            mean(best, Metric::Makespan),
+            mean(&flat, Metric::Makespan),
+            mean(best, Metric::LowerBound),
         );
         let gain = if makespan > 0.0 {
             flat_makespan / makespan
@@ -146,7 +148,7 @@ impl AdviseArgs {
             return format!("{advice:#}\n");
         }
         let row = &best.runs[0].row;
-        let (shape, routing) = (row.text("shape"), row.text("routing"));
+        let (shape, routing) = (row.text(Setting::Shape), row.text(Setting::Routing));
         let verdict = match shape {
             "1" if advice.tried() == 1 && !advice.has_converged => {
                 format!("Flat takes {makespan:.2} s, and there was no time to try a tree.")

@@ -53,7 +53,7 @@ impl MilestoneArgs {
         }
         let mut trees = Table::new(TREE_COLUMNS);
         for run in &milestone.bottlenecks {
-            trees.row(TREE_COLUMNS.map(|column| run.text(column).to_owned()));
+            trees.row(run.clone());
         }
         print(&format!(
             "{claims}\n{trees}\nThe charts and their CSV files are in {}\n",

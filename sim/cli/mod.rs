@@ -28,8 +28,7 @@ use clap::Parser;
 use crate::{
     input::InputError,
     machine::Machine,
-    results::{WriteError, write_whole},
-    sweep::StudyError,
+    results::{FileError, WriteError, write_whole},
 };
 use table::Table;
 
@@ -91,11 +90,11 @@ enum Failure {
     Verdict(String),
 }
 
-impl From<StudyError> for Failure {
-    fn from(error: StudyError) -> Failure {
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Failure {
         match error {
-            StudyError::Input(error) => Failure::Input(error),
-            StudyError::Write(error) => Failure::Write(error),
+            FileError::Input(error) => Failure::Input(error),
+            FileError::Write(error) => Failure::Write(error),
         }
     }
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::{Failure, interrupt, print, simulate::check_destination, summary};
 use crate::{
     input::InputError,
-    results::{Results, is_same_study, merge},
+    report,
+    results::{Results, Staging, is_same_study, merge},
 };
 
 /// Join the shards of a sweep
@@ -38,7 +39,11 @@ impl MergeArgs {
             self.resume && (self.shards.iter()).any(|shard| is_same_study(shard, &self.out));
         check_destination(&self.out, self.force || is_repeat)?;
         interrupt::watch(&self.out);
-        let results = merge(&self.shards, &self.out, !self.no_report)?;
+        let (mut results, staging) = merge(&self.shards, &self.out)?;
+        if !self.no_report {
+            report::save(&results, &staging)?;
+        }
+        results.publish(staging)?;
         summary::conclude(&results, &self.out, self.json)
     }
 }
@@ -62,7 +67,9 @@ impl ReportArgs {
             );
         }
         interrupt::watch(&self.folder);
-        results.redraw(&self.folder)?;
+        let staging = Staging::new(&self.folder)?;
+        report::save(&results, &staging)?;
+        staging.supplement()?;
         print(&format!(
             "The report is {}\n",
             self.folder.join("report.html").display()

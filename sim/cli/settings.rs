@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use clap::{Arg, ArgAction, ArgMatches};
 
 use crate::{
-    settings::{SETTINGS, TUNE_PREFIX},
+    settings::{Key, Setting},
     sweep::Study,
 };
 
 /// One flag for each setting, and `--tune`. Each holds the text of every time that it was given.
-pub(super) struct SettingFlags(BTreeMap<String, Vec<String>>);
+pub(super) struct SettingFlags(BTreeMap<Key, Vec<String>>);
 
 impl SettingFlags {
     pub(super) fn is_empty(&self) -> bool {
@@ -20,19 +20,17 @@ impl SettingFlags {
     /// The flags again, for another process.
     pub(super) fn arguments(&self) -> Vec<String> {
         let each = self.0.iter().flat_map(|(key, flags)| {
-            flags
-                .iter()
-                .map(move |text| match key.strip_prefix(TUNE_PREFIX) {
-                    Some(field) => format!("--tune={field}={text}"),
-                    None => format!("--{}={text}", key.replace('_', "-")),
-                })
+            flags.iter().map(move |text| match key {
+                Key::Tuned(field) => format!("--tune={field}={text}"),
+                _ => format!("--{}={text}", key.to_string().replace('_', "-")),
+            })
         });
         each.collect()
     }
 
     pub(super) fn apply_to(&self, study: &mut Study) {
         for (key, flags) in &self.0 {
-            study.set(key, flags.iter().map(String::as_str));
+            study.set(key.clone(), flags.iter().map(String::as_str));
         }
     }
 }
@@ -45,15 +43,20 @@ impl clap::Args for SettingFlags {
                 .action(ArgAction::Append);
             flag.allow_negative_numbers(true).help_heading("Settings")
         };
-        let flags = SETTINGS.iter().map(|setting| {
-            let default = if setting.default.is_empty() {
+        let flags = Setting::ALL.iter().map(|setting| {
+            let default = if setting.default().is_empty() {
                 String::new()
             } else {
-                format!(" [default: {}]", setting.default)
+                format!(" [default: {}]", setting.default())
             };
-            flag(setting.key)
-                .value_name(setting.value_name)
-                .help(format!("{}{default}", setting.help))
+            let levels = if setting.is_by_level() {
+                "; by level"
+            } else {
+                ""
+            };
+            flag(setting.key())
+                .value_name(setting.value_name())
+                .help(format!("{}{levels}{default}", setting.help()))
         });
         let tune = flag("tune").value_name("FIELD=VALUE");
         command
@@ -69,19 +72,15 @@ impl clap::Args for SettingFlags {
 impl clap::FromArgMatches for SettingFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<SettingFlags, clap::Error> {
         let given = |key| matches.get_many::<String>(key).into_iter().flatten();
-        let mut flags: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for setting in &SETTINGS {
-            given(setting.key).for_each(|text| {
-                flags
-                    .entry(setting.key.to_owned())
-                    .or_default()
-                    .push(text.clone())
-            });
+        let mut flags: BTreeMap<Key, Vec<String>> = BTreeMap::new();
+        for &setting in Setting::ALL {
+            given(setting.key())
+                .for_each(|text| flags.entry(setting.into()).or_default().push(text.clone()));
         }
         for text in given("tune") {
             let (field, values) = text.split_once('=').unwrap_or((text, ""));
             flags
-                .entry(format!("{TUNE_PREFIX}{}", field.trim()))
+                .entry(Key::Tuned(field.trim().to_owned()))
                 .or_default()
                 .push(values.to_owned());
         }

@@ -14,6 +14,7 @@ use crate::{
     engine::Detail,
     input::InputError,
     results::{Focus, Recording, Shard, Staging},
+    settings::Setting,
     sweep::{Execution, JobArray, Layout, Plan, Study},
 };
 
@@ -151,7 +152,7 @@ impl SweepArgs {
             .into_iter()
             .flatten()
             .collect(),
-            fingerprint: whole.fingerprint()?,
+            fingerprint: whole.manifest()?.fingerprint,
             destination: text(std::path::absolute(destination))?,
             shards: self.shards.map_or(USUAL_SHARDS, Into::into).min(plan.len()),
             cores: common.threads.map_or(1, Into::into),
@@ -214,11 +215,13 @@ impl SimulateArgs {
     fn count_runs(&self, plan: &Plan, shard: Shard) -> Result<(), Failure> {
         let runs: Vec<usize> = shard.runs(plan.len()).collect();
         plan.check_trees(&runs)?;
-        let axes = plan.varied().into_iter().map(|key| (key, plan.values(key)));
+        let axes = plan
+            .varied()
+            .into_iter()
+            .map(|key| (key.to_string(), plan.values(key)));
         if self.json {
-            let axes: serde_json::Map<_, _> = axes
-                .map(|(key, values)| (key.to_owned(), json!(values)))
-                .collect();
+            let axes: serde_json::Map<_, _> =
+                axes.map(|(key, values)| (key, json!(values))).collect();
             return print(&format!(
                 "{:#}\n",
                 json!({"runs": runs.len(), "varied": axes})
@@ -239,8 +242,8 @@ impl SimulateArgs {
         let mut study = name.map(Study::load).transpose()?.unwrap_or_default();
         self.settings.apply_to(&mut study);
         // With nothing else to compare, a sweep compares shapes.
-        if layout == Layout::Sweep && !study.has("shape") && !study.varies() {
-            study.set("shape", ["auto"]);
+        if layout == Layout::Sweep && !study.has(Setting::Shape) && !study.varies() {
+            study.set(Setting::Shape, ["auto"]);
         }
         Ok(study)
     }

@@ -6,8 +6,9 @@ use serde_json::{Map, Value, json};
 
 use super::{Failure, Table, print, tell, warn};
 use crate::{
-    analysis::{Entrant, account, bottleneck},
-    results::{Finished, Results, Shard},
+    analysis::{Entrant, account, bottleneck, rankings},
+    results::{Finished, Metric, Results, Shard},
+    settings::Setting,
 };
 
 const MOST_ROWS_PRINTED: usize = 40;
@@ -54,14 +55,21 @@ fn json(results: &Results, destination: &Path) -> Value {
     let run = |run: &Finished| {
         let cell = |(column, text): (&str, &str)| {
             // A name stays a string, even if it is the shape `1`.
-            let is_name = ["machine", "workload", "shape", "cost"].contains(&column);
+            let is_name = [
+                Setting::Machine,
+                Setting::Workload,
+                Setting::Shape,
+                Setting::Cost,
+            ]
+            .map(Setting::key)
+            .contains(&column);
             let value = match text.parse().ok().filter(|_| !is_name) {
                 Some(number) => Value::Number(number),
                 None => json!(Some(text).filter(|text| !text.is_empty())),
             };
             (column.to_owned(), value)
         };
-        let mut cells: Map<_, _> = run.row.cells().map(cell).collect();
+        let mut cells: Map<_, _> = run.row.row().cells().map(cell).collect();
         cells.insert("warnings".to_owned(), json!(run.warnings));
         if let Some(diagnosis) = &run.diagnosis {
             let outliers = diagnosis
@@ -76,7 +84,7 @@ fn json(results: &Results, destination: &Path) -> Value {
     let ranking = |(problem, entrants): &(String, Vec<Entrant>)| json!({"problem": problem, "entrants": entrants.iter().map(Entrant::json).collect::<Vec<_>>()});
     json!({
         "out": destination.display().to_string(),
-        "rankings": results.rankings().iter().map(ranking).collect::<Vec<_>>(),
+        "rankings": rankings(results).iter().map(ranking).collect::<Vec<_>>(),
         "runs": results.finished.iter().map(run).collect::<Vec<_>>(),
         "failures": results.manifest.failures,
     })
@@ -93,7 +101,7 @@ fn text(results: &Results) -> String {
             "This is only shard {shard}. `hiersim merge` joins and ranks them all.\n"
         ));
     }
-    for (problem, entrants) in results.rankings() {
+    for (problem, entrants) in rankings(results) {
         let heading = if problem.is_empty() {
             problem
         } else {
@@ -105,7 +113,7 @@ fn text(results: &Results) -> String {
             paragraphs.extend([account_table(best), bottleneck(best) + "\n", instances(run)]);
         } else if best.rank.is_some() {
             paragraphs.push(format!("Best: {}. {}\n", best.label, bottleneck(best)));
-            if let Some(load) = best.mean("peak_pool_load").filter(|&load| load > 1.0) {
+            if let Some(load) = best.mean(Metric::PeakPoolLoad).filter(|&load| load > 1.0) {
                 let percent = 100.0 * load;
                 paragraphs.push(format!(
                     "But it draws up to {percent:.0}% of a pool, and is not slowed for that.\n"
@@ -115,7 +123,7 @@ fn text(results: &Results) -> String {
             paragraphs.push("None wins, because all rejected jobs.\n".to_owned());
         }
     }
-    let total = |column| {
+    let total = |column: Metric| {
         results
             .finished
             .iter()
@@ -123,11 +131,11 @@ fn text(results: &Results) -> String {
             .fold(0.0, |sum, n| sum + n)
     };
     let [jobs, instances, decisions, vertices, events] = [
-        "jobs",
-        "instances",
-        "decisions",
-        "vertices_visited",
-        "events_handled",
+        Metric::Jobs,
+        Metric::Instances,
+        Metric::Decisions,
+        Metric::VerticesVisited,
+        Metric::EventsHandled,
     ]
     .map(total);
     paragraphs.push(format!(
@@ -141,37 +149,42 @@ fn text(results: &Results) -> String {
 pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
     let shown = &entrants[..entrants.len().min(most)];
     // A column that says the same of every run would be noise.
-    let is_told = |&column: &&str| match column {
-        "ci95_s" => shown.iter().any(|entrant| entrant.runs.len() > 1),
-        "killed" | "rejected" | "cancelled" | "peak_pool_load" => shown
-            .iter()
-            .any(|entrant| entrant.mean(column).is_some_and(|mean| mean > 0.0)),
-        _ => true,
-    };
-    let columns = [
-        "makespan_s",
-        "ci95_s",
-        "throughput_jobs_per_s",
-        "utilization",
-        "mean_wait_s",
-        "completed",
-        "killed",
-        "rejected",
-        "cancelled",
-        "peak_pool_load",
+    let occurs = |&metric: &Metric| shown.iter().any(|entrant| entrant.mean(metric) > Some(0.0));
+    let always = [
+        Metric::Throughput,
+        Metric::Utilization,
+        Metric::MeanWait,
+        Metric::Completed,
     ];
-    let columns: Vec<&str> = columns.into_iter().filter(is_told).collect();
-    let headings = columns
-        .iter()
-        .map(|column| column.trim_start_matches("throughput_"));
-    let mut table = Table::new(["rank", "shape"].into_iter().chain(headings));
+    let rare = [
+        Metric::Killed,
+        Metric::Rejected,
+        Metric::Cancelled,
+        Metric::PeakPoolLoad,
+    ];
+    let columns: Vec<Metric> = always
+        .into_iter()
+        .chain(rare.into_iter().filter(occurs))
+        .collect();
+    let has_seeds = shown.iter().any(|entrant| entrant.runs.len() > 1);
+    let mut headings = vec!["rank", "shape", Metric::Makespan.name()];
+    headings.extend(has_seeds.then_some("ci95_s"));
+    headings.extend(
+        columns
+            .iter()
+            .map(|metric| metric.name().trim_start_matches("throughput_")),
+    );
+    let mut table = Table::new(headings);
     for entrant in shown {
-        let cells = columns.iter().map(|column| cell(entrant, column));
-        table.row(
-            [entrant.place(), entrant.label.clone()]
-                .into_iter()
-                .chain(cells),
-        );
+        let mean = |metric| cell(entrant.mean(metric), metric);
+        let mut cells = vec![
+            entrant.place(),
+            entrant.label.clone(),
+            mean(Metric::Makespan),
+        ];
+        cells.extend(has_seeds.then(|| cell(entrant.margin(Metric::Makespan), Metric::Makespan)));
+        cells.extend(columns.iter().copied().map(mean));
+        table.row(cells);
     }
     let mut text = table.to_string();
     if shown.iter().any(|entrant| entrant.is_tied) {
@@ -183,23 +196,18 @@ pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
     text
 }
 
-fn cell(entrant: &Entrant, column: &str) -> String {
-    let value = if column == "ci95_s" {
-        entrant.margin("makespan_s")
-    } else {
-        entrant.mean(column)
-    };
-    match (value, column) {
+fn cell(value: Option<f64>, metric: Metric) -> String {
+    match (value, metric) {
         (None, _) => String::new(),
-        (Some(part), "utilization" | "peak_pool_load") => format!("{:.1}%", 100.0 * part),
+        (Some(part), Metric::Utilization | Metric::PeakPoolLoad) => format!("{:.1}%", 100.0 * part),
         (Some(small), _) if small > 0.0 && small < 0.1 => format!("{small:.5}"),
-        (Some(value), _) if column.ends_with("_s") => format!("{value:.2}"),
+        (Some(value), _) if metric.name().ends_with("_s") => format!("{value:.2}"),
         (Some(count), _) => format!("{count:.0}"),
     }
 }
 
 fn account_table(entrant: &Entrant) -> String {
-    if entrant.mean("makespan_s") == Some(0.0) {
+    if entrant.mean(Metric::Makespan) == Some(0.0) {
         return String::new();
     }
     let mut table = Table::new(["core time", "core_s", "share", "spent"]);

@@ -44,6 +44,7 @@ mod usage;
 
 use rand_pcg::Pcg64Mcg;
 
+pub use crate::settings::Simulation;
 pub(crate) use accounting::Profile;
 pub(crate) use core_time::{CoreTime, CoreUse};
 pub(crate) use failures::{Failures, OnFailure};
@@ -54,19 +55,18 @@ pub(crate) use records::{
     WallTimes,
 };
 pub(crate) use routing::Routing;
-pub use simulation::Simulation;
 pub(crate) use stages::Stage;
 
 use crate::{
     input::InputError,
     random::random_stream,
+    settings::WideJobs,
     time::{Delay, Time},
     workload::MachineSize,
 };
 use agenda::Agenda;
 use events::Event;
 use instance::{InstanceId, Instances, Life};
-use simulation::WideJobs;
 
 struct Engine<'a> {
     simulation: &'a Simulation,

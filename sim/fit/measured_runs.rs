@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Evidence, Measure, Period, Reading, Trial, median, setup::Setup, trial::Experiment};
 use crate::{
     input::{InputError, Source, table::Table},
+    settings::Setting,
     time::Delay,
 };
 
@@ -17,17 +18,7 @@ const KNOWN: [&str; 7] = [
     "total_s",
     "metric",
 ];
-const STRETCH: &str = "runtime_on_full_node";
-/// Columns that are settings of the same name.
-const SETTINGS: [&str; 7] = [
-    "host_cores",
-    "queue_policy",
-    "queue_depth",
-    "reservation_depth",
-    "match_policy",
-    "routing",
-    STRETCH,
-];
+const STRETCH: Setting = Setting::RuntimeOnFullNode;
 /// The other columns that are read.
 const COLUMNS: [&str; 13] = [
     "config",
@@ -125,9 +116,20 @@ pub(crate) fn read_measured_runs(
     Ok(())
 }
 
+/// Those that a column of the same name gives. The jobs have columns of their own, the cost is what
+/// is fitted, and a real run has no seed or file of events.
+fn settings() -> impl Iterator<Item = Setting> {
+    Setting::ALL.iter().copied().filter(|setting| {
+        !setting.is_loaded()
+            && !setting.changes_jobs()
+            && !matches!(setting, Setting::Cost | Setting::Seed | Setting::Events)
+    })
+}
+
 /// A misspelt column would otherwise be taken for an absent one, which has a default.
 fn ignored_columns(table: &Table, reading: &Reading) -> Result<Option<String>, InputError> {
-    let known = [&KNOWN[..], &SETTINGS, &COLUMNS].concat();
+    let settings: Vec<&str> = settings().map(Setting::key).collect();
+    let known = [&KNOWN[..], &settings, &COLUMNS].concat();
     let filtered = reading.filters.iter().map(|filter| &*filter.column);
     let mut used = Vec::new();
     for name in known.iter().copied().chain(filtered) {
@@ -189,7 +191,7 @@ impl Row<'_> {
     /// A workload's run time on a full node, for the rows of the same source and kind of node.
     fn stretch(&self) -> Result<Option<([String; 3], Delay)>, InputError> {
         let has_length = self.length("job_seconds")? > Some(Delay::ZERO);
-        if !self.text("metric")?.eq_ignore_ascii_case(STRETCH)
+        if !self.text("metric")?.eq_ignore_ascii_case(STRETCH.key())
             || !has_length
             || !self.is_measured()?
         {
@@ -235,7 +237,7 @@ impl Row<'_> {
             }
             "init_plus_shutdown" => (1, one(Measure::StartAndShutdown, value()?)),
             // A job of no length cannot stretch, so what it takes is the wait to be started.
-            STRETCH if is_instant => {
+            metric if is_instant && metric == STRETCH.key() => {
                 let cores = self.needed("cores_per_node")?;
                 shape = format!("1x{cores}");
                 (cores * JOBS_FOR_A_RATE, one(Measure::Holding, value()?))
@@ -298,12 +300,12 @@ impl Row<'_> {
             named => named.to_owned(),
         };
         let mut settings = Vec::new();
-        for key in SETTINGS {
-            let value = match key {
-                STRETCH => self.length(key)?.map(|time| time.to_string()),
-                _ => Some(self.text(key)?.to_owned()).filter(|value| !value.is_empty()),
+        for setting in self::settings() {
+            let value = match setting {
+                STRETCH => self.length(setting.key())?.map(|time| time.to_string()),
+                _ => Some(self.text(setting.key())?.to_owned()).filter(|value| !value.is_empty()),
             };
-            settings.extend(value.map(|value| (key, value)));
+            settings.extend(value.map(|value| (setting, value)));
         }
         let is_mock = match &*self.text("execution")?.to_lowercase() {
             "mock" => true,

@@ -8,7 +8,7 @@ use crate::{
     hierarchy::Shape,
     input::InputError,
     machine::Machine,
-    settings::apply,
+    settings::Setting,
     time::Delay,
     workload::{Workload, WorkloadOptions},
 };
@@ -25,7 +25,7 @@ pub(super) struct Setup {
     pub(super) cores_per_job: u64,
     pub(super) runtime: Delay,
     pub(super) is_mock: bool,
-    pub(super) settings: Vec<(&'static str, String)>,
+    pub(super) settings: Vec<(Setting, String)>,
 }
 
 impl Setup {
@@ -61,8 +61,8 @@ impl Setup {
             cores_per_job: Some(self.cores_per_job),
             ..WorkloadOptions::default()
         };
-        for (key, value) in &self.settings {
-            apply(key, value, &mut simulation, &mut options)?;
+        for (setting, value) in &self.settings {
+            setting.apply(value, &mut simulation, &mut options)?;
         }
         simulation.workload = simulation.workload.with_options(&options)?;
         simulation.check_tree()?;

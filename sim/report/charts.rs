@@ -1,28 +1,27 @@
 //! Decides what the charts of a study show.
 
-use super::ChartSpec;
 use crate::{
     analysis::{
         Entrant, account,
-        ranking::{describe, group},
+        ranking::{describe, group, rankings},
     },
     engine::CoreUse,
     report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart},
-    results::{Finished, PoolDraw, Results},
-    settings::TUNE_PREFIX,
+    results::{ChartSpec, Column, DecisionTime, Finished, Metric, PoolDraw, Results},
+    settings::{Key, Setting, TUNE_PREFIX},
 };
 
 /// Beyond these a chart cannot be read, and `runs.csv` has the rest.
 const MOST_ROWS: usize = 24;
 const MOST_CURVES: usize = 8;
-const CAPTIONED: [&str; 7] = [
-    "workload",
-    "runtime",
-    "cores_per_job",
-    "machine",
-    "cost",
-    "queue_policy",
-    "match_policy",
+const CAPTIONED: [Setting; 7] = [
+    Setting::Workload,
+    Setting::Runtime,
+    Setting::CoresPerJob,
+    Setting::Machine,
+    Setting::Cost,
+    Setting::QueuePolicy,
+    Setting::MatchPolicy,
 ];
 
 pub(crate) fn figures(results: &Results) -> Vec<Figure> {
@@ -32,7 +31,7 @@ pub(crate) fn figures(results: &Results) -> Vec<Figure> {
         charts.bars(
             "makespan",
             "Makespan by shape",
-            "makespan_s",
+            Metric::Makespan,
             "Makespan (s)",
         ),
         charts.throughput(),
@@ -56,11 +55,15 @@ struct Charts<'a> {
 }
 
 impl Charts<'_> {
+    fn varies(&self, setting: Setting) -> bool {
+        self.results.manifest.varied.contains(&setting.into())
+    }
+
     /// The caption names the main settings that all runs share.
     fn figure(&self, name: &str, title: &str, remarks: &str, body: Body) -> Figure {
-        let (varied, run) = (self.results.varied(), &self.finished[0].row);
+        let run = &self.finished[0].row;
         // A case changes settings that the sweep does not list as varied.
-        let is_shared = |key: &&str| {
+        let is_shared = |key: &Setting| {
             let value = run.text(key);
             !value.is_empty()
                 && self
@@ -68,9 +71,11 @@ impl Charts<'_> {
                     .iter()
                     .all(|other| other.row.text(key) == value)
         };
-        let phrase = |key: &str| match (key, run.text(key)) {
-            ("machine", name) => format!("machine {name} ({} cores)", run.text("machine_cores")),
-            (_, value) => format!("{} {value}", key.replace('_', " ")),
+        let phrase = |key: Setting| match (key, run.text(key)) {
+            (Setting::Machine, name) => {
+                format!("machine {name} ({} cores)", run.text(Metric::MachineCores))
+            }
+            (_, value) => format!("{} {value}", Key::from(key).label()),
         };
         let shared: Vec<String> = CAPTIONED
             .into_iter()
@@ -78,7 +83,7 @@ impl Charts<'_> {
             .map(phrase)
             .collect();
         let has_bars = matches!(&body, Body::Rows(chart) if matches!(chart.rows.first(), Some((.., Mark::Bar { .. }))));
-        let seeds = match (varied.contains(&"seed"), has_bars) {
+        let seeds = match (self.varies(Setting::Seed), has_bars) {
             (true, true) => "Means over seeds, with 95% confidence intervals. ",
             (true, false) => "Means over seeds. ",
             (false, _) => "",
@@ -96,7 +101,7 @@ impl Charts<'_> {
         &self,
         mark: impl Fn(&Entrant) -> Option<Mark>,
     ) -> (Vec<(String, usize, Mark)>, String) {
-        let rankings = self.results.rankings();
+        let rankings = rankings(self.results);
         let (mut rows, mut total) = (Vec::new(), 0);
         for (series, (problem, entrants)) in rankings.iter().enumerate() {
             total += entrants.len();
@@ -114,7 +119,7 @@ impl Charts<'_> {
         rows.truncate(MOST_ROWS);
         let mut remarks = String::new();
         if let [(_, entrants)] = &rankings[..] {
-            remarks += &format!("{} jobs. ", entrants[0].runs[0].row.text("jobs"));
+            remarks += &format!("{} jobs. ", entrants[0].runs[0].row.text(Metric::Jobs));
         }
         if total > MOST_ROWS {
             remarks += &format!("The best {} of {total}. ", rows.len());
@@ -122,7 +127,7 @@ impl Charts<'_> {
         (rows, remarks)
     }
 
-    fn bars(&self, name: &str, title: &str, column: &str, label: &str) -> Figure {
+    fn bars(&self, name: &str, title: &str, column: impl Column + Copy, label: &str) -> Figure {
         let (rows, remarks) = self.ranked_rows(|entrant| bar(entrant, column));
         let axis = Axis::linear(label);
         self.figure(name, title, &remarks, Body::Rows(RowChart { axis, rows }))
@@ -130,7 +135,7 @@ impl Charts<'_> {
 
     /// Of the only run.
     fn core_time(&self) -> Figure {
-        let run = group(self.finished, &["shape"]).remove(0);
+        let run = group(self.finished, &[Setting::Shape.into()]).remove(0);
         let spent = account(&run)
             .into_iter()
             .filter(|&(_, seconds, _)| seconds > 0.0);
@@ -157,8 +162,8 @@ impl Charts<'_> {
 
     fn utilization(&self, run: &Finished) -> Option<Figure> {
         let (cores, end) = (
-            run.row.number("machine_cores")?,
-            run.row.number("makespan_s")?,
+            run.row.number(Metric::MachineCores)?,
+            run.row.number(Metric::Makespan)?,
         );
         let curve = |label: &str, look, points| Curve {
             label: label.to_owned(),
@@ -175,7 +180,7 @@ impl Charts<'_> {
                 curve("Machine", Look::Reference, vec![(0.0, cores), (end, cores)]),
             ],
         };
-        let remarks = format!("Shape {}.", run.row.text("shape"));
+        let remarks = format!("Shape {}.", run.row.text(Setting::Shape));
         Some(self.figure(
             "utilization",
             "Utilisation over time",
@@ -186,17 +191,13 @@ impl Charts<'_> {
 
     fn decision_time(&self) -> Figure {
         let (rows, remarks) = self.ranked_rows(|entrant| {
-            let micros = |percent| {
-                entrant
-                    .mean(&format!("decision_p{percent}_ns"))
-                    .map(|nanos| nanos.max(1.0) / 1e3)
-            };
+            let micros = |percentile| entrant.mean(percentile).map(|nanos| nanos.max(1.0) / 1e3);
             Some(Mark::Box([
-                micros("05")?,
-                micros("25")?,
-                micros("50")?,
-                micros("75")?,
-                micros("95")?,
+                micros(DecisionTime::P05)?,
+                micros(DecisionTime::P25)?,
+                micros(DecisionTime::P50)?,
+                micros(DecisionTime::P75)?,
+                micros(DecisionTime::P95)?,
             ]))
         });
         let remarks =
@@ -212,11 +213,11 @@ impl Charts<'_> {
 
     /// Bars, if each curve would be a single point.
     fn throughput(&self) -> Figure {
-        let (column, label) = ("throughput_jobs_per_s", "Throughput (jobs/s)");
-        if !self.results.varied().contains(&"njobs") {
+        let (column, label) = (Metric::Throughput, "Throughput (jobs/s)");
+        if !self.varies(Setting::Njobs) {
             return self.bars("throughput", "Throughput by shape", column, label);
         }
-        let (curves, remarks) = self.curves("njobs", "jobs", column);
+        let (curves, remarks) = self.curves(&[Setting::Njobs.into()], Metric::Jobs, column);
         let chart = LineChart {
             x: Axis::logarithmic("Jobs"),
             y: Axis::suiting(label, heights(&curves)),
@@ -231,11 +232,16 @@ impl Charts<'_> {
     }
 
     /// One curve for each combination of the varied settings other than `along`.
-    fn curves(&self, along: &str, x: &str, y: &str) -> (Vec<Curve>, String) {
-        let mut keys = self.results.varied();
-        keys.retain(|&key| key != along && key != "seed");
+    fn curves(
+        &self,
+        along: &[Key],
+        x: impl Column + Copy,
+        y: impl Column + Copy,
+    ) -> (Vec<Curve>, String) {
+        let mut keys = self.results.manifest.varied.clone();
+        keys.retain(|key| !along.contains(key) && *key != Setting::Seed);
         if keys.is_empty() {
-            keys.push("shape");
+            keys.push(Setting::Shape.into());
         }
         let curve = |family: Entrant| {
             let label = naming_flat(&family);
@@ -245,10 +251,7 @@ impl Charts<'_> {
                     at.mean(y)?,
                 ))
             };
-            let mut points: Vec<_> = group(family.runs, &[along])
-                .iter()
-                .filter_map(point)
-                .collect();
+            let mut points: Vec<_> = group(family.runs, along).iter().filter_map(point).collect();
             points.sort_by(|a, b| a.0.total_cmp(&b.0));
             Curve {
                 label,
@@ -273,12 +276,17 @@ impl Charts<'_> {
     }
 
     fn asked_for(&self, spec: &ChartSpec) -> Figure {
-        let y_label = spec.y_label.as_deref().unwrap_or(&spec.y);
+        let y_heading = spec.y.heading();
+        let y_label = spec.y_label.as_deref().unwrap_or(&y_heading);
         let (body, remarks) = match &spec.x {
             Some(x) => {
-                let is_of_shape = ["leaves", "instances", "levels"].contains(&&**x);
-                let along = if is_of_shape { "shape" } else { x };
-                let (curves, remarks) = self.curves(along, x, &spec.y);
+                let heading = x.heading();
+                let of_shape = [Metric::Leaves, Metric::Instances, Metric::Levels];
+                let along = match of_shape.map(Metric::name).contains(&&*heading) {
+                    true => Some(Setting::Shape.into()),
+                    false => Key::find(&heading),
+                };
+                let (curves, remarks) = self.curves(along.as_slice(), x, &spec.y);
                 let widths = curves
                     .iter()
                     .flat_map(|curve| &curve.points)
@@ -287,7 +295,7 @@ impl Charts<'_> {
                     x: Axis::suiting(
                         spec.x_label
                             .as_deref()
-                            .unwrap_or(x.trim_start_matches(TUNE_PREFIX)),
+                            .unwrap_or(heading.trim_start_matches(TUNE_PREFIX)),
                         widths,
                     ),
                     y: Axis::suiting(y_label, heights(&curves)),
@@ -297,7 +305,7 @@ impl Charts<'_> {
             }
             None => {
                 let is_shown = |entrant: &Entrant| {
-                    let workload = entrant.runs[0].row.text("workload");
+                    let workload = entrant.runs[0].row.text(Setting::Workload);
                     spec.workload.as_ref().is_none_or(|only| only == workload)
                 };
                 let (mut rows, remarks) =
@@ -322,9 +330,9 @@ impl Charts<'_> {
 
     /// For each subsystem that jobs drew on: the draw on its largest pool, against that pool's size.
     fn pools(&self) -> Vec<Figure> {
-        let mut keys = self.results.varied();
+        let mut keys = self.results.manifest.varied.clone();
         if keys.is_empty() {
-            keys.push("match_subsystems");
+            keys.push(Setting::MatchSubsystems.into());
         }
         let draw = |first: &PoolDraw| {
             let mut curves = Vec::new();
@@ -381,7 +389,7 @@ fn naming_flat(entrant: &Entrant) -> String {
     }
 }
 
-fn bar(entrant: &Entrant, column: &str) -> Option<Mark> {
+fn bar(entrant: &Entrant, column: impl Column + Copy) -> Option<Mark> {
     let (value, margin) = (entrant.mean(column)?, entrant.margin(column).unwrap_or(0.0));
     Some(Mark::Bar {
         value,

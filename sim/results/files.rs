@@ -5,7 +5,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::input::InputError;
+
 const TEMPORARY_PREFIX: &str = ".partial-";
+
+/// Why a command that reads inputs and writes results failed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FileError {
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+}
 
 /// A file that could not be written.
 #[derive(Debug, thiserror::Error)]

@@ -4,14 +4,16 @@ use std::{fmt, fs, path::Path, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
 
+use super::{ChartSpec, MANIFEST};
 use crate::{
-    input::{InputError, Source, check_format_version},
-    report::ChartSpec,
-    results::{FORMAT_VERSION, MANIFEST},
-    sweep::{Execution, MOST_RUNS},
+    input::{InputError, check_format_version},
+    settings::Key,
 };
+
+/// Of a results folder. It rises only with a change that older folders must be migrated for.
+pub(crate) const FORMAT_VERSION: u32 = 1;
+pub(crate) const MOST_RUNS: usize = 1_000_000;
 
 /// Every `count`th run, from run number `index`. Slow runs are neighbours, and this spreads them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -58,8 +60,8 @@ impl fmt::Display for Shard {
 
 #[derive(Clone, Deserialize, Serialize)]
 pub(crate) struct Manifest {
-    format_version: u32,
-    tool: String,
+    pub(crate) format_version: u32,
+    pub(crate) tool: String,
     pub(crate) tool_version: String,
     pub(crate) command: String,
     pub(crate) title: Option<String>,
@@ -69,13 +71,13 @@ pub(crate) struct Manifest {
     /// Of the whole sweep.
     pub(crate) runs: usize,
     pub(crate) shard: Shard,
-    record: String,
+    pub(crate) record: String,
     pub(crate) focus: String,
     pub(crate) settings: Map<String, Value>,
-    pub(crate) varied: Vec<String>,
+    pub(crate) varied: Vec<Key>,
     pub(crate) charts: Vec<ChartSpec>,
-    inputs: Vec<Value>,
-    traces: Vec<Value>,
+    pub(crate) inputs: Vec<Value>,
+    pub(crate) traces: Vec<Value>,
     pub(crate) warnings: Vec<Value>,
     pub(crate) failures: Vec<FailedRun>,
 }
@@ -87,68 +89,6 @@ pub(crate) struct FailedRun {
 }
 
 impl Manifest {
-    pub(crate) fn new(execution: &Execution) -> Result<Manifest, InputError> {
-        let (plan, recording) = (execution.plan, &execution.recording);
-        let given = || plan.axes.iter().filter(|(_, axis)| axis.values != [""]);
-        let (mut inputs, mut contents) = (Vec::new(), Vec::new());
-        for (name, source) in &plan.sources {
-            let hash = source.sha256()?;
-            inputs.push(json!({"name": name, "sha256": hash}));
-            // A study file counts by its settings, so that a new title does not orphan its runs.
-            contents.extend((plan.study.source.as_ref() != Some(source)).then_some(hash));
-        }
-        contents.sort();
-        // Shards may reach the same file by different paths.
-        let portable =
-            |value: &String| plan.sources.get(value).map_or(value.clone(), Source::label);
-        let values: Vec<(_, Vec<_>)> = given()
-            .map(|(key, axis)| (key, axis.values.iter().map(portable).collect()))
-            .collect();
-        let cases: Vec<_> = (plan.study.cases.stated())
-            .map(|(name, key, value)| (name, key, portable(value)))
-            .collect();
-        let (version, focus) = (env!("CARGO_PKG_VERSION"), recording.focus.to_string());
-        let command = execution.layout.command();
-        let identity = json!([
-            version,
-            command,
-            values,
-            cases,
-            contents,
-            recording.detail.name(),
-            focus,
-            recording.has_trace
-        ]);
-        let trace = |workload: &crate::workload::Workload| {
-            Some(json!({"workload": workload.name(), "rows": workload.row_counts()?}))
-        };
-        Ok(Manifest {
-            format_version: FORMAT_VERSION,
-            tool: "hiersim".to_owned(),
-            tool_version: version.to_owned(),
-            command: command.to_owned(),
-            title: plan.study.title.clone(),
-            note: plan.study.note.clone(),
-            fingerprint: Sha256::digest(identity.to_string())
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect(),
-            runs: plan.len(),
-            shard: execution.shard,
-            record: recording.detail.name().to_owned(),
-            focus,
-            settings: given()
-                .map(|(key, axis)| (key.clone(), json!(axis.values)))
-                .collect(),
-            varied: plan.varied().into_iter().map(str::to_owned).collect(),
-            charts: plan.study.charts.clone(),
-            inputs,
-            traces: plan.workloads.iter().filter_map(trace).collect(),
-            warnings: Vec::new(),
-            failures: Vec::new(),
-        })
-    }
-
     pub(crate) fn read(folder: &Path) -> Result<Manifest, InputError> {
         let path = folder.join(MANIFEST);
         let text = fs::read(&path).map_err(|cause| InputError::unreadable(&path, &cause))?;

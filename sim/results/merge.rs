@@ -5,20 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Results, Shard, manifest::Manifest};
-use crate::{
-    input::InputError,
-    results::{Journal, MANIFEST, Staging, WriteError},
-    sweep::StudyError,
-};
+use super::{FileError, Journal, MANIFEST, Manifest, Results, Shard, Staging, WriteError};
+use crate::input::InputError;
 
 const MOST_NAMED: usize = 20;
 
+/// The results are gathered for `destination`, and are yet to be published.
 pub(crate) fn merge(
     folders: &[PathBuf],
     destination: &Path,
-    has_report: bool,
-) -> Result<Results, StudyError> {
+) -> Result<(Results, Staging), FileError> {
     // A shard whose job never ran has no manifest, and is named below as missing.
     let (present, absent): (Vec<_>, Vec<_>) = folders
         .iter()
@@ -44,14 +40,13 @@ pub(crate) fn merge(
         manifest.failures.extend(shard.manifest.failures);
     }
     manifest.failures.sort_by_key(|failed| failed.run);
-    let mut results = Results::new(manifest, finished);
+    let results = Results::new(manifest, finished);
     let journal = Journal::open(&staging.folder(Path::new(""))?, false)?;
     results
         .finished
         .iter()
         .try_for_each(|run| journal.append(run))?;
-    results.publish(staging, has_report)?;
-    Ok(results)
+    Ok((results, staging))
 }
 
 pub(crate) fn is_same_study(one: &Path, other: &Path) -> bool {

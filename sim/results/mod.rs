@@ -1,5 +1,8 @@
-//! Writes the files of a run or a sweep.
+//! The files of a run or a sweep: what they hold, and how they are written and read back.
 
+mod chart_spec;
+mod columns;
+mod diagnosis;
 mod files;
 mod focus;
 mod folder;
@@ -13,16 +16,16 @@ mod sheet;
 mod table;
 mod trace;
 
-pub(crate) use files::{WriteError, write_whole};
+pub(crate) use chart_spec::ChartSpec;
+pub(crate) use columns::{Column, DecisionTime, Metric, Record};
+pub(crate) use diagnosis::{Diagnosis, PeerGroup, Subtree};
+pub(crate) use files::{FileError, WriteError, write_whole};
 pub(crate) use focus::Focus;
 pub(crate) use folder::{FINGERPRINT_DIGITS, MANIFEST, Staging};
 pub(crate) use gantt::{Gantt, Lane};
 pub(crate) use journal::{JOURNAL, Journal};
-pub(crate) use manifest::{FailedRun, Manifest, Shard};
+pub(crate) use manifest::{FORMAT_VERSION, FailedRun, MOST_RUNS, Manifest, Shard};
 pub(crate) use merge::{is_same_study, merge};
 pub(crate) use records::{RecordFiles, Recording, write_pools, write_profiles};
 pub(crate) use saved::{Finished, PoolDraw, Results};
-pub(crate) use table::{Row, run_row, timing_row, write_rows};
-
-/// Of a results folder. It rises only with a change that older folders must be migrated for.
-pub(crate) const FORMAT_VERSION: u32 = 1;
+pub(crate) use table::{Row, write_rows};

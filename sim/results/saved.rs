@@ -1,26 +1,21 @@
 //! The results of a run or a sweep, as they are kept in a folder and read back from it.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::manifest::Manifest;
-use crate::{
-    analysis::{Entrant, diagnosis::Diagnosis, ranking},
-    engine::PoolSeries,
-    input::InputError,
-    report::{charts, page::data as page},
-    results::{JOURNAL, Journal, MANIFEST, Row, Staging, WriteError, write_rows, write_whole},
+use super::{
+    Diagnosis, JOURNAL, Journal, MANIFEST, Manifest, Record, Staging, WriteError, write_rows,
 };
+use crate::{engine::PoolSeries, input::InputError};
 
 /// One line of the journal.
 #[derive(Default, Deserialize, Serialize)]
 pub(crate) struct Finished {
     pub(crate) run: usize,
-    pub(crate) row: Row,
-    pub(crate) timing: Row,
+    pub(crate) row: Record,
+    pub(crate) timing: Record,
     pub(crate) warnings: Vec<String>,
     pub(crate) pools: Vec<PoolDraw>,
     pub(crate) diagnosis: Option<Diagnosis>,
@@ -85,29 +80,17 @@ impl Results {
         }
     }
 
-    pub(crate) fn varied(&self) -> Vec<&str> {
-        self.manifest.varied.iter().map(String::as_str).collect()
-    }
-
-    /// One ranking for each problem, with its description.
-    pub(crate) fn rankings(&self) -> Vec<(String, Vec<Entrant<'_>>)> {
-        ranking::rankings(&self.varied(), &self.finished)
-    }
-
     /// Writes the tables beside the journal, and moves everything into place.
-    pub(crate) fn publish(&mut self, staging: Staging, has_report: bool) -> Result<(), WriteError> {
+    pub(crate) fn publish(&mut self, staging: Staging) -> Result<(), WriteError> {
         let top = staging.folder(Path::new(""))?;
         write_rows(
             &top.join("runs.csv"),
-            self.finished.iter().map(|run| &run.row),
+            self.finished.iter().map(|run| run.row.row()),
         )?;
         write_rows(
             &top.join("timing.csv"),
-            self.finished.iter().map(|run| &run.timing),
+            self.finished.iter().map(|run| run.timing.row()),
         )?;
-        if has_report {
-            self.write_report(&top)?;
-        }
         let warnings = self.finished.iter().flat_map(|run| {
             run.warnings
                 .iter()
@@ -115,33 +98,5 @@ impl Results {
         });
         self.manifest.warnings = warnings.collect();
         staging.publish(&self.manifest.json())
-    }
-
-    /// Replaces the charts and the page of saved results, once the new ones are whole.
-    pub(crate) fn redraw(&self, folder: &Path) -> Result<(), WriteError> {
-        let staging = Staging::new(folder)?;
-        self.write_report(&staging.folder(Path::new(""))?)?;
-        staging.supplement()
-    }
-
-    /// `charts/` and `report.html`. Without a run there is nothing to draw.
-    fn write_report(&self, folder: &Path) -> Result<(), WriteError> {
-        if self.finished.is_empty() {
-            return Ok(());
-        }
-        let (figures, charts) = (charts::figures(self), folder.join("charts"));
-        let saved = fs::create_dir_all(&charts).and_then(|()| {
-            figures
-                .par_iter()
-                .try_for_each(|figure| figure.save(&charts))
-        });
-        saved.map_err(|cause| WriteError::new(&charts, cause))?;
-        let path = folder.join("report.html");
-        let page = crate::report::page(&page::data(self), &figures);
-        write_whole(
-            &path,
-            page.map_err(|cause| WriteError::new(&path, cause))?
-                .as_bytes(),
-        )
     }
 }

@@ -5,30 +5,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Study, definition::Axis};
+use super::axes::{self, Axis, SpannedTable};
 use crate::{
     input::{InputError, Source},
-    settings::TUNE_PREFIX,
+    settings::Key,
 };
 
-/// The key in a study file, and the column in `runs.csv`.
-pub(super) const CASE: &str = "case";
-/// These are loaded once for a whole sweep.
-const SWEPT_ONLY: [&str; 3] = ["machine", "workload", "shape"];
-
 #[derive(Default)]
-pub(crate) struct Cases(Vec<Case>);
+pub(super) struct Cases(Vec<Case>);
 
 struct Case {
     name: String,
     /// Each has one value.
-    settings: BTreeMap<String, Axis>,
+    settings: BTreeMap<Key, Axis>,
 }
 
 #[derive(Deserialize)]
 struct Document {
     #[serde(default)]
-    case: Vec<Spanned<BTreeMap<String, Spanned<toml::Value>>>>,
+    case: Vec<Spanned<SpannedTable>>,
 }
 
 impl Cases {
@@ -44,12 +39,11 @@ impl Cases {
                 let error = InputError::new("the case has no name of its own", "add name = \"…\"");
                 return Err(error.at_line(Source::line_at(&text, table.span().start)));
             };
-            let mut stated = Study::default();
-            stated.add_settings(source, &text, table.get_ref(), &["name"])?;
-            let is_swept = |(key, axis): &(&String, &Axis)| {
-                axis.values.len() > 1 || SWEPT_ONLY.contains(&&***key)
+            let settings = axes::read(source, &text, table.get_ref(), &["name"])?;
+            let is_swept = |(key, axis): &(&Key, &Axis)| {
+                axis.values.len() > 1 || matches!(key, Key::Setting(setting) if setting.is_loaded())
             };
-            if let Some((key, axis)) = stated.axes.iter().find(is_swept) {
+            if let Some((key, axis)) = settings.iter().find(is_swept) {
                 let problem = format!("a case cannot vary `{key}` like this");
                 let remedy =
                     "give lists, and the machine, workload and shape, above the first case";
@@ -57,7 +51,7 @@ impl Cases {
             }
             cases.push(Case {
                 name: name.to_owned(),
-                settings: stated.axes,
+                settings,
             });
         }
         Ok(Cases(cases))
@@ -69,29 +63,32 @@ impl Cases {
         (!values.is_empty()).then_some(Axis { values, line: 0 })
     }
 
-    pub(super) fn setting(&self, case: usize, key: &str) -> Option<&Axis> {
+    pub(super) fn setting(&self, case: usize, key: &Key) -> Option<&Axis> {
         self.0[case].settings.get(key)
     }
 
     /// Each case's name, with each of its settings and the value.
-    pub(crate) fn stated(&self) -> impl Iterator<Item = (&String, &String, &String)> {
+    pub(super) fn stated(&self) -> impl Iterator<Item = (&String, &Key, &String)> {
         self.0.iter().flat_map(|case| {
-            case.settings
-                .iter()
+            let mut stated: Vec<_> = case.settings.iter().collect();
+            // Saved fingerprints hash them in the order of their names.
+            stated.sort_by_cached_key(|(key, _)| key.to_string());
+            stated
+                .into_iter()
                 .map(|(key, axis)| (&case.name, key, &axis.values[0]))
         })
     }
 
-    /// The cost fields that any case tunes.
-    pub(super) fn tuned(&self) -> BTreeSet<&str> {
-        let keys = self.0.iter().flat_map(|case| case.settings.keys());
-        keys.map(String::as_str)
-            .filter(|key| key.starts_with(TUNE_PREFIX))
+    /// Those that any case gives.
+    pub(super) fn keys(&self) -> BTreeSet<&Key> {
+        self.0
+            .iter()
+            .flat_map(|case| case.settings.keys())
             .collect()
     }
 
     /// A flag overrides the cases too.
-    pub(super) fn forget(&mut self, key: &str) {
+    pub(super) fn forget(&mut self, key: &Key) {
         for case in &mut self.0 {
             case.settings.remove(key);
         }

@@ -1,16 +1,19 @@
 //! A study as the user states it, in a TOML file and in flags.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::cases::{CASE, Cases};
+use super::{
+    axes::{self, Axis, SpannedTable},
+    cases::Cases,
+};
 use crate::{
     engine::Detail,
     input::{InputError, Preset, Source, suggest},
-    report::ChartSpec,
-    settings::{SETTINGS, TUNE_PREFIX},
+    results::ChartSpec,
+    settings::{Key, Setting},
 };
 
 const PRESETS: &[Preset] = &[
@@ -31,7 +34,7 @@ const OTHER_KEYS: [&str; 7] = [
     "record",
     "tune",
     "chart",
-    CASE,
+    "case",
 ];
 
 #[derive(Default)]
@@ -45,25 +48,8 @@ pub(crate) struct Study {
     /// Each column that a chart names, with its line.
     pub(crate) chart_columns: Vec<(String, u64)>,
     /// Only those that were given.
-    pub(crate) axes: BTreeMap<String, Axis>,
-    pub(crate) cases: Cases,
-}
-
-/// The values of one setting. There is at least one.
-#[derive(Clone)]
-pub(crate) struct Axis {
-    pub(crate) values: Vec<String>,
-    /// In the study's file, or 0 if a flag gave them.
-    pub(crate) line: u64,
-}
-
-impl Axis {
-    /// A repeated value counts once: as a second sample, it would claim that there is no noise.
-    fn new(mut values: Vec<String>, line: u64) -> Axis {
-        let mut seen = BTreeSet::new();
-        values.retain(|value| seen.insert(value.clone()));
-        Axis { values, line }
-    }
+    pub(crate) axes: BTreeMap<Key, Axis>,
+    pub(super) cases: Cases,
 }
 
 #[derive(Deserialize)]
@@ -84,7 +70,7 @@ impl Study {
 
     fn read(source: &Source) -> Result<Study, InputError> {
         let (extras, text): (Extras, _) = source.toml()?;
-        let (table, _): (BTreeMap<String, Spanned<toml::Value>>, _) = source.toml()?;
+        let (table, _): (SpannedTable, _) = source.toml()?;
         let record = extras.record.map(|stated| {
             let line = Source::line_at(&text, stated.span().start);
             stated
@@ -101,106 +87,43 @@ impl Study {
                 chart_columns.push((column.to_owned(), first + below.unwrap_or(0) as u64));
             }
         }
-        let mut study = Study {
+        Ok(Study {
             source: Some(source.clone()),
             title: extras.title,
             note: extras.note,
             record: record.transpose()?,
             charts: extras.chart.into_iter().map(Spanned::into_inner).collect(),
             chart_columns,
-            axes: BTreeMap::new(),
             cases: Cases::read(source)?,
-        };
-        study.add_settings(source, &text, &table, &OTHER_KEYS)?;
-        Ok(study)
-    }
-
-    /// Refuses a key that is neither a setting nor one of `others`.
-    pub(crate) fn add_settings(
-        &mut self,
-        source: &Source,
-        text: &str,
-        table: &BTreeMap<String, Spanned<toml::Value>>,
-        others: &[&'static str],
-    ) -> Result<(), InputError> {
-        for (key, value) in table {
-            let key = key.replace('-', "_");
-            let line = Source::line_at(text, value.span().start);
-            if key == "tune" || SETTINGS.iter().any(|setting| setting.key == key) {
-                self.add_axes(source, key, value.get_ref(), line)
-                    .map_err(|error| error.at_line(line))?;
-            } else if !others.contains(&&*key) {
-                let known = SETTINGS
-                    .iter()
-                    .map(|setting| setting.key)
-                    .chain(others.iter().copied());
-                return Err(
-                    InputError::new(format!("unknown key `{key}`"), suggest(&key, known))
-                        .at_line(line),
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn add_axes(
-        &mut self,
-        source: &Source,
-        key: String,
-        value: &toml::Value,
-        line: u64,
-    ) -> Result<(), InputError> {
-        let values = match value {
-            toml::Value::Table(fields) if key.starts_with("tune") => {
-                let mut fields = fields.iter();
-                return fields.try_for_each(|(field, value)| {
-                    self.add_axes(source, format!("{key}.{field}"), value, line)
-                });
-            }
-            toml::Value::Array(values) => &values[..],
-            one => std::slice::from_ref(one),
-        };
-        let text = |value: &toml::Value| match value {
-            toml::Value::String(text) => Some(source.resolve(text)),
-            toml::Value::Integer(number) => Some(number.to_string()),
-            toml::Value::Float(number) => Some(number.to_string()),
-            _ => None,
-        };
-        let values = values
-            .iter()
-            .map(text)
-            .collect::<Option<Vec<_>>>()
-            .filter(|values| !values.is_empty());
-        let values = values.filter(|_| key != "tune").ok_or_else(|| {
-            InputError::new(
-                format!("`{key}` has no usable value"),
-                "give a string, a number, or a list of them",
-            )
-        })?;
-        self.axes.insert(key, Axis::new(values, line));
-        Ok(())
+            axes: axes::read(source, &text, &table, &OTHER_KEYS)?,
+        })
     }
 
     /// Replaces a setting's values with those of its flags, which commas separate.
-    pub(crate) fn set<'a>(&mut self, key: &str, flags: impl IntoIterator<Item = &'a str>) {
+    pub(crate) fn set<'a>(
+        &mut self,
+        key: impl Into<Key>,
+        flags: impl IntoIterator<Item = &'a str>,
+    ) {
+        let key = key.into();
         let split = |text: &'a str| {
-            let is_one_value = key == "prune_filters" || std::path::Path::new(text).is_file();
+            let is_one_value = key == Setting::PruneFilters || std::path::Path::new(text).is_file();
             text.split(move |c| c == ',' && !is_one_value)
                 .map(|value| value.trim().to_owned())
         };
         let values = flags.into_iter().flat_map(split).collect();
-        self.axes.insert(key.to_owned(), Axis::new(values, 0));
-        self.cases.forget(key);
+        self.cases.forget(&key);
+        self.axes.insert(key, Axis::new(values, 0));
     }
 
-    pub(crate) fn has(&self, key: &str) -> bool {
-        self.axes.contains_key(key)
+    pub(crate) fn has(&self, key: impl Into<Key>) -> bool {
+        self.axes.contains_key(&key.into())
     }
 
     /// Whether any setting but the seed has several values.
     pub(crate) fn varies(&self) -> bool {
         let mut axes = self.axes.iter();
-        axes.any(|(key, axis)| key != "seed" && axis.values.len() > 1)
+        axes.any(|(key, axis)| *key != Setting::Seed && axis.values.len() > 1)
             || self.cases.axis().is_some()
     }
 
@@ -209,30 +132,30 @@ impl Study {
     }
 
     /// Every setting, with its default if it was not given. Tuned fields come after the cost.
-    pub(crate) fn all_axes(&self) -> Vec<(String, Axis)> {
+    pub(crate) fn all_axes(&self) -> Vec<(Key, Axis)> {
+        let stated_or = |key: Key, default: &str| {
+            let axis = self.axes.get(&key).cloned();
+            (
+                key,
+                axis.unwrap_or_else(|| Axis::new(vec![default.to_owned()], 0)),
+            )
+        };
         let mut axes = Vec::new();
-        for setting in &SETTINGS {
-            let default = || Axis {
-                values: vec![setting.default.to_owned()],
-                line: 0,
-            };
-            axes.push((
-                setting.key.to_owned(),
-                self.axes.get(setting.key).cloned().unwrap_or_else(default),
-            ));
-            let tuned = self
-                .axes
-                .iter()
-                .filter(|(key, _)| setting.key == "cost" && key.starts_with(TUNE_PREFIX));
-            axes.extend(tuned.map(|(key, axis)| (key.clone(), axis.clone())));
-            if setting.key == "cost" {
-                let unset = self.cases.tuned().into_iter().filter(|key| !self.has(key));
-                let blank = || Axis {
-                    values: vec![String::new()],
-                    line: 0,
-                };
-                axes.extend(unset.map(|key| (key.to_owned(), blank())));
-                axes.extend(self.cases.axis().map(|axis| (CASE.to_owned(), axis)));
+        for &setting in Setting::ALL {
+            axes.push(stated_or(setting.into(), setting.default()));
+            if setting == Setting::Cost {
+                let of_cases = self
+                    .cases
+                    .keys()
+                    .into_iter()
+                    .filter(|key| !self.axes.contains_key(key));
+                let tuned = self
+                    .axes
+                    .keys()
+                    .chain(of_cases)
+                    .filter(|key| matches!(key, Key::Tuned(_)));
+                axes.extend(tuned.map(|key| stated_or(key.clone(), "")));
+                axes.extend(self.cases.axis().map(|axis| (Key::Case, axis)));
             }
         }
         axes

@@ -11,14 +11,15 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::Plan;
+use super::{Plan, identity};
 use crate::{
-    analysis::diagnosis::{Diagnosis, Peers},
+    analysis::diagnosis::{Peers, diagnose},
     engine::Detail,
     input::InputError,
+    report,
     results::{
-        FailedRun, Finished, Journal, MANIFEST, Manifest, RecordFiles, Recording, Results, Shard,
-        Staging, WriteError, run_row, timing_row, write_pools, write_profiles, write_whole,
+        FailedRun, FileError, Finished, Journal, MANIFEST, Manifest, Record, RecordFiles,
+        Recording, Results, Shard, Staging, WriteError, write_pools, write_profiles, write_whole,
     },
     telemetry,
 };
@@ -27,14 +28,6 @@ use crate::{
 const MOST_POOL_RUNS: usize = 6;
 /// A larger sweep keeps only the rows of its runs, so that its journal stays small.
 const MOST_DIAGNOSED_RUNS: usize = 256;
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum StudyError {
-    #[error(transparent)]
-    Input(#[from] InputError),
-    #[error(transparent)]
-    Write(#[from] WriteError),
-}
 
 /// Where the files of each run go.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,22 +60,22 @@ pub(crate) struct Execution<'a> {
     pub(crate) progress: &'a (dyn Fn(u64) + Sync),
 }
 
-/// The state that the threads share.
-struct Workshop {
+/// Where the threads put their runs.
+struct OpenFolder {
     staging: Staging,
     journal: Journal,
     /// Once the journal fails, no further run could be kept.
-    stoppage: OnceLock<WriteError>,
+    journal_error: OnceLock<WriteError>,
 }
 
 /// Why a run failed, and the error itself unless it panicked.
-type Setback = (FailedRun, Option<StudyError>);
+type RunFailure = (FailedRun, Option<FileError>);
 
 impl Execution<'_> {
     /// The results are in the order of the plan, whatever the number of threads. Runs that fail are
     /// listed in the manifest, unless all of them do.
-    pub(crate) fn run(&self) -> Result<Results, StudyError> {
-        let mut manifest = Manifest::new(self)?;
+    pub(crate) fn run(&self) -> Result<Results, FileError> {
+        let mut manifest = self.manifest()?;
         let (mut finished, published) = self.earlier_runs(&manifest)?;
         let mut done: BTreeSet<usize> = finished.iter().map(|run| run.run).collect();
         let published: Vec<_> = published
@@ -104,43 +97,51 @@ impl Execution<'_> {
         );
         (self.progress)(1000 * done.len() as u64);
 
-        let workshop = self.open(&manifest)?;
+        let output = self.open(&manifest)?;
         published
             .iter()
-            .try_for_each(|run| workshop.journal.append(run))?;
+            .try_for_each(|run| output.journal.append(run))?;
         finished.extend(published);
         // Handing runs out in order, one at a time, keeps every thread busy to the end.
         let attempts = pending
             .into_iter()
             .par_bridge()
-            .filter_map(|index| self.attempt(index, &workshop));
-        let mut setbacks = Vec::new();
+            .filter_map(|index| self.attempt(index, &output));
+        let mut failures = Vec::new();
         for attempt in attempts.collect::<Vec<_>>() {
             match attempt {
                 Ok(run) => finished.push(run),
-                Err(setback) => setbacks.push(setback),
+                Err(failure) => failures.push(failure),
             }
         }
-        if let Some(error) = workshop.stoppage.into_inner() {
+        if let Some(error) = output.journal_error.into_inner() {
             return Err(error.into());
         }
-        setbacks.sort_by_key(|(failed, _)| failed.run);
+        failures.sort_by_key(|(failed, _)| failed.run);
         // The other shards of a sweep may succeed, and `merge` needs this one to list its failures.
         if finished.is_empty()
             && self.shard == Shard::WHOLE
-            && let Some(error) = setbacks.first_mut().and_then(|(_, error)| error.take())
+            && let Some(error) = failures.first_mut().and_then(|(_, error)| error.take())
         {
-            workshop.staging.discard();
+            output.staging.discard();
             return Err(error);
         }
-        manifest.failures = setbacks.into_iter().map(|(failed, _)| failed).collect();
+        manifest.failures = failures.into_iter().map(|(failed, _)| failed).collect();
         let mut results = Results::new(manifest, finished);
-        results.publish(workshop.staging, self.has_report)?;
+        if self.has_report {
+            report::save(&results, &output.staging)?;
+        }
+        results.publish(output.staging)?;
         Ok(results)
     }
 
-    pub(crate) fn fingerprint(&self) -> Result<String, InputError> {
-        Ok(Manifest::new(self)?.fingerprint)
+    pub(crate) fn manifest(&self) -> Result<Manifest, InputError> {
+        identity::manifest(
+            self.plan,
+            &self.recording,
+            self.layout.command(),
+            self.shard,
+        )
     }
 
     /// The runs that can be kept: those of a sweep that was cut short, and those of one that ended.
@@ -190,7 +191,7 @@ impl Execution<'_> {
         ))
     }
 
-    fn open(&self, manifest: &Manifest) -> Result<Workshop, WriteError> {
+    fn open(&self, manifest: &Manifest) -> Result<OpenFolder, WriteError> {
         let staging = match self.layout {
             Layout::Single => Staging::new(self.destination)?,
             Layout::Sweep => {
@@ -217,16 +218,16 @@ impl Execution<'_> {
             &top.join(MANIFEST),
             format!("{:#}\n", manifest.json()).as_bytes(),
         )?;
-        Ok(Workshop {
+        Ok(OpenFolder {
             staging,
             journal,
-            stoppage: OnceLock::new(),
+            journal_error: OnceLock::new(),
         })
     }
 
     /// `None` if the sweep has stopped.
-    fn attempt(&self, index: usize, workshop: &Workshop) -> Option<Result<Finished, Setback>> {
-        if workshop.stoppage.get().is_some() {
+    fn attempt(&self, index: usize, output: &OpenFolder) -> Option<Result<Finished, RunFailure>> {
+        if output.journal_error.get().is_some() {
             return None;
         }
         let has_folder = self.layout == Layout::Sweep && self.recording.has_files();
@@ -236,22 +237,20 @@ impl Execution<'_> {
             PathBuf::new()
         };
         telemetry::RUN.set(Some(index));
-        let attempt = catch_unwind(AssertUnwindSafe(|| {
-            self.run_one(index, &relative, workshop)
-        }));
+        let attempt = catch_unwind(AssertUnwindSafe(|| self.run_one(index, &relative, output)));
         let error = match attempt {
             // It may have been cut short, and must not be kept as if it were whole.
-            _ if workshop.stoppage.get().is_some() => return None,
+            _ if output.journal_error.get().is_some() => return None,
             Ok(Ok(finished)) => {
-                if let Err(error) = workshop.journal.append(&finished) {
-                    workshop.stoppage.get_or_init(|| error);
+                if let Err(error) = output.journal.append(&finished) {
+                    output.journal_error.get_or_init(|| error);
                 }
                 return Some(Ok(finished));
             }
             Ok(Err(error)) => Some(error),
             Err(_panic) => None,
         };
-        if has_folder && let Ok(folder) = workshop.staging.folder(&relative) {
+        if has_folder && let Ok(folder) = output.staging.folder(&relative) {
             let _the_run_has_failed_anyway = fs::remove_dir_all(folder);
         }
         let message = error
@@ -271,17 +270,17 @@ impl Execution<'_> {
         &self,
         index: usize,
         relative: &Path,
-        workshop: &Workshop,
-    ) -> Result<Finished, StudyError> {
+        output: &OpenFolder,
+    ) -> Result<Finished, FileError> {
         let (run, recording) = (self.plan.run(index)?, &self.recording);
-        let folder = workshop.staging.folder(relative)?;
+        let folder = output.staging.folder(relative)?;
         let mut reported = 0;
-        let report = |ended: u64, total: Option<u64>| {
+        let progress = |ended: u64, total: Option<u64>| {
             let done = total.map_or(0, |total| {
                 (ended * 1000 / total.max(1)).clamp(reported, 1000)
             });
             (self.progress)(done - std::mem::replace(&mut reported, done));
-            workshop.stoppage.get().is_none()
+            output.journal_error.get().is_none()
         };
         let (is_diagnosed, has_tables) = (
             self.plan.len() <= MOST_DIAGNOSED_RUNS,
@@ -293,7 +292,7 @@ impl Execution<'_> {
             recording,
             workload,
             is_diagnosed || has_tables,
-            report,
+            progress,
         )?;
         let began = Instant::now();
         let mut outcome = run.simulation.run_with(&mut files)?;
@@ -317,8 +316,7 @@ impl Execution<'_> {
                     .filter(|(name, ..)| recording.focus.has_instance(name)),
             )?;
         }
-        let diagnosis =
-            is_diagnosed.then(|| Diagnosis::new(&outcome, &peers, &recording.focus, gantt));
+        let diagnosis = is_diagnosed.then(|| diagnose(&outcome, &peers, &recording.focus, gantt));
         if has_tables && !outcome.pools.is_empty() {
             write_pools(&folder, &outcome.pools)?;
         }
@@ -336,8 +334,8 @@ impl Execution<'_> {
         );
         Ok(Finished {
             run: index,
-            row: run_row(index, &run.settings, &outcome),
-            timing: timing_row(index, wall, &outcome),
+            row: Record::of_run(index, &run.settings, &outcome),
+            timing: Record::of_timing(index, wall, &outcome),
             pools: outcome
                 .pools
                 .into_iter()

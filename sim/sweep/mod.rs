@@ -1,13 +1,15 @@
 //! Sweeps: settings that each have one or several values, and a run for every combination.
 
+mod axes;
 mod cases;
 mod definition;
 mod execute;
+mod identity;
 mod job_array;
 mod plan;
 pub(crate) mod shapes;
 
 pub(crate) use definition::Study;
-pub(crate) use execute::{Execution, Layout, StudyError};
+pub(crate) use execute::{Execution, Layout};
 pub(crate) use job_array::JobArray;
-pub(crate) use plan::{MOST_RUNS, Plan, Run};
+pub(crate) use plan::{Plan, Run};

@@ -8,25 +8,30 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Study, cases::CASE, definition::Axis, shapes};
+use super::{Study, axes::Axis, shapes};
 use crate::{
-    engine::{Outcome, Simulation},
+    engine::Outcome,
     hierarchy::Shape,
     input::{InputError, Source},
     machine::{Machine, MachineSource},
-    results::{Row, run_row, timing_row},
-    settings,
+    results::{MOST_RUNS, Record},
+    settings::{Key, Setting, Simulation},
     workload::{MachineSize, Workload, WorkloadOptions},
 };
 
-pub(crate) const MOST_RUNS: usize = 1_000_000;
 const AUTO: &str = "auto";
-/// Each value of these axes is loaded once, for all runs.
-const LOADED: [&str; 4] = ["machine", "workload", "shape", CASE];
+/// These decide whether a tree can be built, as do a case and the cores that a profile reserves.
+const TREE_SETTINGS: [Setting; 5] = [
+    Setting::Machine,
+    Setting::Shape,
+    Setting::Cost,
+    Setting::MatchSubsystems,
+    Setting::PruneFilters,
+];
 
 pub(crate) struct Plan {
     pub(crate) study: Study,
-    pub(crate) axes: Vec<(String, Axis)>,
+    pub(super) axes: Vec<(Key, Axis)>,
     /// For each run and axis: the index of its value.
     runs: Vec<Vec<u32>>,
     /// Each by the index of its value.
@@ -40,7 +45,7 @@ pub(crate) struct Plan {
 pub(crate) struct Run {
     pub(crate) simulation: Simulation,
     /// As `runs.csv` shows them.
-    pub(crate) settings: Row,
+    pub(crate) settings: Record,
 }
 
 impl Plan {
@@ -55,8 +60,8 @@ impl Plan {
             sources: BTreeMap::new(),
         };
         plan.check_size()?;
-        plan.machines = plan.load("machine", |name| Machine::load(name).map(Arc::new))?;
-        plan.workloads = plan.load("workload", Workload::load)?;
+        plan.machines = plan.load(Setting::Machine, |name| Machine::load(name).map(Arc::new))?;
+        plan.workloads = plan.load(Setting::Workload, Workload::load)?;
         let shapes_by_machine = plan.expand_shapes()?;
         plan.check_size()?;
         plan.list_runs(&shapes_by_machine);
@@ -70,9 +75,9 @@ impl Plan {
     }
 
     /// The settings that have more than one value.
-    pub(crate) fn varied(&self) -> Vec<&str> {
+    pub(crate) fn varied(&self) -> Vec<Key> {
         let varied = self.axes.iter().filter(|(_, axis)| axis.values.len() > 1);
-        varied.map(|(key, _)| &**key).collect()
+        varied.map(|(key, _)| key.clone()).collect()
     }
 
     pub(crate) fn run(&self, index: usize) -> Result<Run, InputError> {
@@ -81,17 +86,10 @@ impl Plan {
 
     /// Builds each distinct tree of these runs, to refuse one that does not fit before any starts.
     pub(crate) fn check_trees(&self, runs: &[usize]) -> Result<(), InputError> {
-        let shapes_tree = |key: &str| {
-            [
-                "machine",
-                "shape",
-                "cost",
-                CASE,
-                "match_subsystems",
-                "prune_filters",
-                "tune.cores.reserved",
-            ]
-            .contains(&key)
+        let shapes_tree = |key: &Key| match key {
+            Key::Setting(setting) => TREE_SETTINGS.contains(setting),
+            Key::Tuned(field) => field == "cores.reserved",
+            Key::Case => true,
         };
         let positions: Vec<usize> = (0..self.axes.len())
             .filter(|&at| shapes_tree(&self.axes[at].0))
@@ -111,42 +109,40 @@ impl Plan {
                 .and_then(|run| run.simulation.check_tree())
                 .err()
         });
-        let axis = &self.axes[self.position("shape")].1;
+        let axis = &self.axes[self.position(Setting::Shape)].1;
         refusal.map_or(Ok(()), |error| Err(self.study.locate(axis, error)))
     }
 
     /// The values of a setting, with `auto` replaced.
-    pub(crate) fn values(&self, key: &str) -> &[String] {
-        self.axes
-            .iter()
-            .find(|(known, _)| known == key)
-            .map_or(&[], |(_, axis)| &axis.values)
+    pub(crate) fn values(&self, key: impl Into<Key>) -> &[String] {
+        &self.axes[self.position(key)].1.values
     }
 
     fn check_charts(&self) -> Result<(), InputError> {
         let outcome = Outcome::default();
         let rows = [
-            run_row(0, &self.run(0)?.settings, &outcome),
-            timing_row(0, Duration::ZERO, &outcome),
+            Record::of_run(0, &self.run(0)?.settings, &outcome),
+            Record::of_timing(0, Duration::ZERO, &outcome),
         ];
         let columns: Vec<&str> = rows
             .iter()
-            .flat_map(Row::cells)
+            .flat_map(|record| record.row().cells())
             .map(|(column, _)| column)
             .collect();
         self.study.check_chart_columns(&columns)
     }
 
-    fn position(&self, key: &str) -> usize {
+    fn position(&self, key: impl Into<Key>) -> usize {
+        let key = key.into();
         self.axes
             .iter()
-            .position(|(known, _)| known == key)
+            .position(|(known, _)| *known == key)
             .expect("every setting has an axis")
     }
 
     fn load<T>(
         &self,
-        key: &str,
+        key: Setting,
         load: impl Fn(&str) -> Result<T, InputError>,
     ) -> Result<Vec<T>, InputError> {
         let axis = &self.axes[self.position(key)].1;
@@ -171,7 +167,7 @@ impl Plan {
 
     /// Replaces `auto`, loads the shapes, and returns the indices of those that each machine runs.
     fn expand_shapes(&mut self) -> Result<Vec<Vec<u32>>, InputError> {
-        let position = self.position("shape");
+        let position = self.position(Setting::Shape);
         let stated = std::mem::take(&mut self.axes[position].1.values);
         let mut by_machine = Vec::new();
         for machine in &self.machines {
@@ -196,7 +192,7 @@ impl Plan {
             }
             by_machine.push(indices);
         }
-        self.shapes = self.load("shape", Shape::load)?;
+        self.shapes = self.load(Setting::Shape, Shape::load)?;
         for (machine, indices) in self.machines.iter().zip(&by_machine) {
             let cores = machine
                 .require_kind("core")
@@ -210,7 +206,10 @@ impl Plan {
     }
 
     fn list_runs(&mut self, shapes_by_machine: &[Vec<u32>]) {
-        let (machine, shape) = (self.position("machine"), self.position("shape"));
+        let (machine, shape) = (
+            self.position(Setting::Machine),
+            self.position(Setting::Shape),
+        );
         let mut runs: Vec<Vec<u32>> = vec![Vec::new()];
         for (position, (_, axis)) in self.axes.iter().enumerate() {
             let all: Vec<u32> = (0..axis.values.len() as u32).collect();
@@ -240,7 +239,7 @@ impl Plan {
                 sources.extend(self.resolve(&choices)?.simulation.sources());
             }
         }
-        for source in self.load("machine", MachineSource::find)? {
+        for source in self.load(Setting::Machine, MachineSource::find)? {
             sources.extend(source.document().cloned());
         }
         self.sources = sources
@@ -251,21 +250,21 @@ impl Plan {
     }
 
     fn resolve(&self, choices: &[u32]) -> Result<Run, InputError> {
-        let chosen = |key: &str| choices[self.position(key)] as usize;
+        let chosen = |key: Setting| choices[self.position(key)] as usize;
         let (machine, workload) = (
-            &self.machines[chosen("machine")],
-            &self.workloads[chosen("workload")],
+            &self.machines[chosen(Setting::Machine)],
+            &self.workloads[chosen(Setting::Workload)],
         );
         let mut simulation = Simulation::new(Arc::clone(machine), workload.clone())
-            .shape(self.shapes[chosen("shape")].clone());
-        let (mut options, mut row) = (WorkloadOptions::default(), Row::default());
-        let case = self.axes.iter().position(|(key, _)| key == CASE);
+            .shape(self.shapes[chosen(Setting::Shape)].clone());
+        let (mut options, mut row) = (WorkloadOptions::default(), Record::default());
+        let case = self.axes.iter().position(|(key, _)| *key == Key::Case);
         for ((key, axis), &choice) in self.axes.iter().zip(choices) {
             let own = case.and_then(|at| self.study.cases.setting(choices[at] as usize, key));
             let (axis, choice) = own.map_or((axis, choice), |axis| (axis, 0));
             let value = &axis.values[choice as usize];
-            if !LOADED.contains(&&**key) && (!value.is_empty() || self.study.has(key)) {
-                settings::apply(key, value, &mut simulation, &mut options)
+            if !value.is_empty() || self.study.axes.contains_key(key) {
+                key.apply(value, &mut simulation, &mut options)
                     .map_err(|e| self.study.locate(axis, e))?;
             }
             // A file goes by its stem, unless another of the axis has the same.
@@ -277,25 +276,28 @@ impl Plan {
                     .count()
                     == 1
             };
-            match &**key {
-                "machine" if is_clear() => row.push(key, machine.name()),
-                "workload" if is_clear() => row.push(key, workload.name()),
-                "shape" if simulation.shape.source().is_none() || is_clear() => {
-                    row.push(key, &simulation.shape)
+            match key {
+                Key::Setting(Setting::Machine) if is_clear() => row.set(key, machine.name()),
+                Key::Setting(Setting::Workload) if is_clear() => row.set(key, workload.name()),
+                Key::Setting(Setting::Shape)
+                    if simulation.shape.source().is_none() || is_clear() =>
+                {
+                    row.set(key, &simulation.shape)
                 }
-                "events" if is_clear() => row.push(key, label(value)),
-                "cost" if is_clear() => row.push(key, &simulation.levels.cost),
-                _ => row.push(key, value),
+                Key::Setting(Setting::Events) if is_clear() => row.set(key, label(value)),
+                Key::Setting(Setting::Cost) if is_clear() => row.set(key, &simulation.levels.cost),
+                _ => row.set(key, value),
             }
         }
         simulation.workload = workload.with_options(&options).map_err(|error| {
             // The first setting that the workload refuses on its own is the one to point at.
-            let is_refused = |&((key, axis), &choice): &(&(String, Axis), &u32)| {
+            let is_refused = |&((key, axis), &choice): &(&(Key, Axis), &u32)| {
                 let (mut alone, value) =
                     (WorkloadOptions::default(), &axis.values[choice as usize]);
-                !LOADED.contains(&&**key)
-                    && self.study.has(key)
-                    && settings::apply(key, value, &mut simulation.clone(), &mut alone).is_ok()
+                self.study.axes.contains_key(key)
+                    && key
+                        .apply(value, &mut simulation.clone(), &mut alone)
+                        .is_ok()
                     && workload.with_options(&alone).is_err()
             };
             match self.axes.iter().zip(choices).find(is_refused) {

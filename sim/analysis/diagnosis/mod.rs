@@ -5,125 +5,80 @@ mod verdict;
 
 use std::collections::{BTreeSet, VecDeque};
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use peers::Peers;
 pub(crate) use verdict::{account, bottleneck, bottleneck_name};
 
 use crate::{
     engine::{CoreUse, Outcome},
-    results::{Focus, Gantt, Lane},
+    results::{Diagnosis, Focus, Gantt, Subtree},
 };
-use peers::{Group, OPERATIONS};
+use peers::OPERATIONS;
 
 const MOST_OUTLIERS: usize = 20;
 const MOST_GROUPS: usize = 40;
 const MOST_INSTANCES: usize = 400;
 const MOST_CHILDREN: usize = 48;
 
-#[derive(Deserialize, Serialize)]
-pub(crate) struct Diagnosis {
-    /// The largest.
-    pub(crate) groups: Vec<Group>,
-    /// The worst, each as its name and the reason.
-    pub(crate) outliers: Vec<(String, String)>,
-    pub(crate) outlier_count: usize,
-    /// Each as its name, how often it was done, and the seconds that took.
-    operations: Vec<(String, u64, f64)>,
-    /// The simulated time of the first submission. The times of instances count from it.
-    origin_s: f64,
-    step_s: f64,
-    /// Means over each step.
-    running_cores: Vec<f32>,
-    waiting_jobs: Vec<f32>,
-    /// Parents come first, and each one's parent is there.
-    instances: Vec<Subtree>,
-    lanes: Vec<Lane>,
-}
-
-/// An instance, with all that is beneath it.
-#[derive(Deserialize, Serialize)]
-struct Subtree {
-    name: String,
-    children: usize,
-    cores: u32,
-    jobs: u64,
-    group: u32,
-    outlier: String,
-    up_s: f32,
-    last_release_s: f32,
-    /// The part of its core time that went to each use.
-    account: Vec<f32>,
-}
-
-impl Diagnosis {
-    pub(crate) fn new(outcome: &Outcome, peers: &Peers, focus: &Focus, gantt: Gantt) -> Diagnosis {
-        let profiles = &outcome.profiles;
-        let mut totals: Vec<(u64, f64)> = (profiles.iter())
-            .map(|profile| (profile.jobs, profile.last_release.as_secs_f64()))
-            .collect();
-        for (index, profile) in profiles.iter().enumerate().rev() {
-            if let Some(parent) = profile.parent {
-                let ((jobs, last), above) = (totals[index], &mut totals[parent as usize]);
-                *above = (above.0 + jobs, above.1.max(last));
-            }
-        }
-        let subtree = |index: usize| {
-            let (profile, (jobs, last)) = (&profiles[index], &totals[index]);
-            let time = &peers.subtree_time[index];
-            Subtree {
-                name: peers.name(index),
-                children: profile.children.len(),
-                cores: profile.cores,
-                jobs: *jobs,
-                group: peers.group_of[index],
-                outlier: peers.reason(index).to_owned(),
-                up_s: profile.up.as_secs_f64() as f32,
-                last_release_s: *last as f32,
-                account: CoreUse::ALL
-                    .map(|part| ((time.share(part) * 1e4).round() / 1e4) as f32)
-                    .into(),
-            }
-        };
-        let operation = |(stage, name): (usize, &str)| {
-            let count = profiles
-                .iter()
-                .map(|profile| profile.operations[stage])
-                .sum();
-            let seconds = profiles
-                .iter()
-                .map(|profile| profile.stage_times[stage].as_secs_f64());
-            (name.to_owned(), count, seconds.sum())
-        };
-        let mut groups = peers.groups.clone();
-        groups.sort_by_key(|group| std::cmp::Reverse(group.instances));
-        groups.truncate(MOST_GROUPS);
-        groups.sort_by_key(|group| group.number);
-        let worst = peers.worst_outliers(MOST_OUTLIERS);
-        Diagnosis {
-            groups,
-            outliers: worst
-                .iter()
-                .map(|&index| (peers.name(index), peers.reason(index).to_owned()))
-                .collect(),
-            outlier_count: peers.outlier_count(),
-            operations: OPERATIONS.into_iter().enumerate().map(operation).collect(),
-            origin_s: outcome.usage.origin.as_secs_f64(),
-            step_s: outcome.usage.step.as_secs_f64(),
-            running_cores: outcome.usage.running_cores.clone(),
-            waiting_jobs: outcome.usage.waiting_jobs.clone(),
-            instances: shown(outcome, peers, focus, worst)
-                .into_iter()
-                .map(subtree)
-                .collect(),
-            lanes: gantt.into_lanes(),
+pub(crate) fn diagnose(outcome: &Outcome, peers: &Peers, focus: &Focus, gantt: Gantt) -> Diagnosis {
+    let profiles = &outcome.profiles;
+    let mut totals: Vec<(u64, f64)> = (profiles.iter())
+        .map(|profile| (profile.jobs, profile.last_release.as_secs_f64()))
+        .collect();
+    for (index, profile) in profiles.iter().enumerate().rev() {
+        if let Some(parent) = profile.parent {
+            let ((jobs, last), above) = (totals[index], &mut totals[parent as usize]);
+            *above = (above.0 + jobs, above.1.max(last));
         }
     }
-
-    /// The start of each step and the cores running jobs in it, and then the end of the last.
-    pub(crate) fn running_cores(&self, makespan_s: f64) -> impl Iterator<Item = (f64, f64)> {
-        let levels = self.running_cores.iter().chain(&[0.0]).enumerate();
-        levels.map(move |(step, &cores)| (makespan_s.min(step as f64 * self.step_s), cores.into()))
+    let subtree = |index: usize| {
+        let (profile, (jobs, last)) = (&profiles[index], &totals[index]);
+        let time = &peers.subtree_time[index];
+        Subtree {
+            name: peers.name(index),
+            children: profile.children.len(),
+            cores: profile.cores,
+            jobs: *jobs,
+            group: peers.group_of[index],
+            outlier: peers.reason(index).to_owned(),
+            up_s: profile.up.as_secs_f64() as f32,
+            last_release_s: *last as f32,
+            account: CoreUse::ALL
+                .map(|part| ((time.share(part) * 1e4).round() / 1e4) as f32)
+                .into(),
+        }
+    };
+    let operation = |(stage, name): (usize, &str)| {
+        let count = profiles
+            .iter()
+            .map(|profile| profile.operations[stage])
+            .sum();
+        let seconds = profiles
+            .iter()
+            .map(|profile| profile.stage_times[stage].as_secs_f64());
+        (name.to_owned(), count, seconds.sum())
+    };
+    let mut groups = peers.groups.clone();
+    groups.sort_by_key(|group| std::cmp::Reverse(group.instances));
+    groups.truncate(MOST_GROUPS);
+    groups.sort_by_key(|group| group.number);
+    let worst = peers.worst_outliers(MOST_OUTLIERS);
+    Diagnosis {
+        groups,
+        outliers: worst
+            .iter()
+            .map(|&index| (peers.name(index), peers.reason(index).to_owned()))
+            .collect(),
+        outlier_count: peers.outlier_count(),
+        operations: OPERATIONS.into_iter().enumerate().map(operation).collect(),
+        origin_s: outcome.usage.origin.as_secs_f64(),
+        step_s: outcome.usage.step.as_secs_f64(),
+        running_cores: outcome.usage.running_cores.clone(),
+        waiting_jobs: outcome.usage.waiting_jobs.clone(),
+        instances: shown(outcome, peers, focus, worst)
+            .into_iter()
+            .map(subtree)
+            .collect(),
+        lanes: gantt.into_lanes(),
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use crate::engine::{CoreTime, CoreUse, Outcome, Profile, Stage};
+use crate::{
+    engine::{CoreTime, CoreUse, Outcome, Profile, Stage},
+    results::PeerGroup,
+};
 
 /// By stage.
 pub(super) const OPERATIONS: [&str; Stage::COUNT] = [
@@ -38,22 +39,11 @@ const FEWEST_PEERS_FOR_LOSSES: usize = 4;
 /// The span of utilisation within a group.
 const GROUP_WIDTH: f64 = 0.1;
 
-#[derive(Clone, Deserialize, Serialize)]
-pub(crate) struct Group {
-    pub(crate) number: u32,
-    pub(crate) level: u32,
-    pub(crate) instances: usize,
-    pub(crate) example: String,
-    pub(crate) utilization: f64,
-    /// Empty if they lose nothing.
-    pub(crate) main_loss: String,
-}
-
 pub(crate) struct Peers<'a> {
     profiles: &'a [Profile],
     /// By instance: its account, with those of all beneath it.
     pub(super) subtree_time: Vec<CoreTime>,
-    pub(super) groups: Vec<Group>,
+    pub(super) groups: Vec<PeerGroup>,
     /// By instance.
     pub(super) group_of: Vec<u32>,
     /// By instance: how far out it lies, and how.
@@ -176,7 +166,7 @@ impl<'a> Peers<'a> {
             members
                 .iter()
                 .for_each(|member| self.group_of[member.2] = number);
-            self.groups.push(Group {
+            self.groups.push(PeerGroup {
                 number,
                 level: self.profiles[example].level,
                 instances: size,

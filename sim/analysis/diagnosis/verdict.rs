@@ -1,6 +1,6 @@
 //! Reads the lost-time account, and names the bottleneck in a sentence.
 
-use crate::{analysis::Entrant, engine::CoreUse};
+use crate::{analysis::Entrant, engine::CoreUse, results::Metric};
 
 /// A makespan within this factor of the lower bound leaves a scheduler nothing to gain.
 const NEAR_BOUND: f64 = 1.05;
@@ -9,7 +9,7 @@ const WORTH_BLAMING: f64 = 0.1;
 
 /// Each use, with its core-seconds and its part of all core time.
 pub(crate) fn account(entrant: &Entrant) -> [(CoreUse, f64, f64); CoreUse::COUNT] {
-    let seconds = CoreUse::ALL.map(|part| entrant.mean(&part.column()).unwrap_or(0.0));
+    let seconds = CoreUse::ALL.map(|part| entrant.mean(part).unwrap_or(0.0));
     let total = seconds.iter().sum::<f64>().max(f64::MIN_POSITIVE);
     CoreUse::ALL.map(|part| (part, seconds[part as usize], seconds[part as usize] / total))
 }
@@ -81,7 +81,7 @@ fn name_and_remedy(part: CoreUse) -> (&'static str, &'static str) {
 }
 
 pub(crate) fn bottleneck(entrant: &Entrant) -> String {
-    if entrant.mean("makespan_s").unwrap_or(0.0) == 0.0 {
+    if entrant.mean(Metric::Makespan).unwrap_or(0.0) == 0.0 {
         return "The run took no time, so it has no bottleneck.".to_owned();
     }
     let account = account(entrant);
@@ -107,7 +107,7 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
         );
     }
     if entrant
-        .mean("peak_pool_load")
+        .mean(Metric::PeakPoolLoad)
         .is_some_and(|load| load > 1.0)
     {
         verdict += " Its jobs overdraw a shared pool, and are not slowed for it.";
@@ -116,8 +116,8 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
 }
 
 fn is_near_bound(entrant: &Entrant) -> bool {
-    entrant.mean("makespan_s")
+    entrant.mean(Metric::Makespan)
         <= entrant
-            .mean("lower_bound_s")
+            .mean(Metric::LowerBound)
             .map(|bound| NEAR_BOUND * bound)
 }

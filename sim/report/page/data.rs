@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    analysis::{Entrant, account, bottleneck},
+    analysis::{Entrant, rankings},
     engine::CoreUse,
     results::Results,
 };
@@ -12,46 +12,9 @@ const MOST_ENTRANTS: usize = 600;
 const MOST_NOTES: usize = 20;
 /// With the entrants and the figures, this keeps the page under 5 MB.
 const MOST_DIAGNOSIS_BYTES: usize = 2_500_000;
-const COLUMNS: [&str; 12] = [
-    "makespan_s",
-    "throughput_jobs_per_s",
-    "utilization",
-    "mean_wait_s",
-    "lower_bound_s",
-    "jobs",
-    "completed",
-    "killed",
-    "rejected",
-    "leaves",
-    "levels",
-    "machine_cores",
-];
-
-impl Entrant<'_> {
-    /// Its means over seeds, for the page and for `--json`.
-    pub(crate) fn json(&self) -> Value {
-        let mut value = json!({
-            "rank": self.rank,
-            "tied": self.is_tied,
-            "label": self.label,
-            "shape": self.runs[0].row.text("shape"),
-            "routing": self.runs[0].row.text("routing"),
-            "runs": self.runs.iter().map(|run| run.run).collect::<Vec<_>>(),
-            "makespan_ci95_s": self.margin("makespan_s"),
-            "bottleneck": bottleneck(self),
-        });
-        for column in COLUMNS {
-            value[column] = json!(self.mean(column));
-        }
-        for (part, seconds, _) in account(self) {
-            value["core_seconds"][part.name()] = json!(seconds);
-        }
-        value
-    }
-}
 
 pub(crate) fn data(results: &Results) -> Value {
-    let (manifest, mut rankings) = (&results.manifest, results.rankings());
+    let (manifest, mut rankings) = (&results.manifest, rankings(results));
     let total: usize = rankings.iter().map(|(_, entrants)| entrants.len()).sum();
     rankings.truncate(MOST_ENTRANTS);
     let each = MOST_ENTRANTS / rankings.len().max(1);

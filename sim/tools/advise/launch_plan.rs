@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{Advice, neighbours::fan_outs};
-use crate::{analysis::Entrant, input::InputError, workload::MachineSize};
+use crate::{analysis::Entrant, input::InputError, settings::Setting, workload::MachineSize};
 
 /// Those of Fluxion's queue manager.
 const FLUX_QUEUE_POLICIES: [&str; 4] = ["fcfs", "easy", "hybrid", "conservative"];
@@ -41,7 +41,7 @@ pub(crate) struct LaunchPlan {
 impl LaunchPlan {
     pub(crate) fn new(advice: &Advice, best: &Entrant) -> Result<LaunchPlan, InputError> {
         let (row, machine) = (&best.runs[0].row, &advice.plan.machines[0]);
-        let fan_outs = fan_outs(row.text("shape")).ok_or_else(|| {
+        let fan_outs = fan_outs(row.text(Setting::Shape)).ok_or_else(|| {
             InputError::new(
                 "the best shape is a hierarchy file already",
                 "give that file to flux-hierarchy",
@@ -49,7 +49,7 @@ impl LaunchPlan {
         })?;
         let levels = advice.plan.run(0)?.simulation.levels;
         let options = |level| {
-            let queue = advice.plan.values("queue_policy")[0]
+            let queue = advice.plan.values(Setting::QueuePolicy)[0]
                 .split(':')
                 .take(level + 1)
                 .last();
@@ -68,8 +68,8 @@ impl LaunchPlan {
         };
         let size = MachineSize::of(machine);
         let mut plan = LaunchPlan {
-            shape: row.text("shape").to_owned(),
-            routing: row.text("routing").replace(char::is_control, ""),
+            shape: row.text(Setting::Shape).to_owned(),
+            routing: row.text(Setting::Routing).replace(char::is_control, ""),
             options: (0..=fan_outs.len()).map(options).collect(),
             fan_outs,
             cores_per_node: if size.nodes == 0 {

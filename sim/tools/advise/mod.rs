@@ -19,7 +19,8 @@ use crate::{
     engine::{Detail, Recorder},
     hierarchy::Shape,
     input::InputError,
-    results::{Finished, Row, run_row},
+    results::{Finished, Metric, Record},
+    settings::{Key, Setting},
     sweep::{Plan, Run, Study, shapes},
     workload::MachineSize,
 };
@@ -67,24 +68,24 @@ impl Advice {
         let deadline = Instant::now().checked_add(budget);
         let is_free = study
             .axes
-            .get("shape")
+            .get(&Setting::Shape.into())
             .is_none_or(|axis| axis.values == ["auto"]);
         let plan = Plan::new(study)?;
-        if let Some(key) = plan
-            .varied()
-            .into_iter()
-            .find(|key| !["shape", "routing", "seed"].contains(key))
-        {
+        if let Some(key) = plan.varied().into_iter().find(|key| {
+            ![Setting::Shape, Setting::Routing, Setting::Seed]
+                .map(Key::from)
+                .contains(key)
+        }) {
             return Err(InputError::new(
                 format!("`advise` answers for one case, but `{key}` has several values"),
                 "give it one value, or compare them with `hiersim sweep`",
             ));
         }
         // The seed varies fastest, so the first runs differ in nothing else.
-        let seeds = (0..plan.values("seed").len()).map(|index| plan.run(index));
+        let seeds = (0..plan.values(Setting::Seed).len()).map(|index| plan.run(index));
         let seeds = seeds.collect::<Result<Vec<Run>, _>>()?;
-        let routings = match plan.study.has("routing") {
-            true => plan.values("routing").to_vec(),
+        let routings = match plan.study.has(Setting::Routing) {
+            true => plan.values(Setting::Routing).to_vec(),
             false => ROUTINGS.map(str::to_owned).into(),
         };
         let size = MachineSize::of(&plan.machines[0]);
@@ -100,7 +101,7 @@ impl Advice {
             }
             false => {
                 plan.check_trees(&(0..plan.len()).collect::<Vec<_>>())?;
-                plan.values("shape").to_vec()
+                plan.values(Setting::Shape).to_vec()
             }
         };
         let trials = Trials {
@@ -157,7 +158,7 @@ impl Advice {
     }
 
     pub(crate) fn flat(&self) -> Entrant<'_> {
-        ranking::group(&self.trials[0].1, &["shape"]).remove(0)
+        ranking::group(&self.trials[0].1, &[Setting::Shape.into()]).remove(0)
     }
 
     /// Each shape under its best routing. Jobs that even flat rejects fit no tree, and count
@@ -165,17 +166,20 @@ impl Advice {
     pub(crate) fn ranking(&self) -> Vec<Entrant<'_>> {
         let mut trials: Vec<_> = self.trials.iter().collect();
         trials.sort_by_key(|((_, routing), runs)| {
-            (*routing, runs[0].row.number("instances").map(f64::to_bits))
+            (
+                *routing,
+                runs[0].row.number(Metric::Instances).map(f64::to_bits),
+            )
         });
         let entrants = ranking::group(
             trials.iter().flat_map(|(_, runs)| runs),
-            &["shape", "routing"],
+            &[Setting::Shape.into(), Setting::Routing.into()],
         );
-        let excused = self.flat().mean("rejected").unwrap_or(0.0);
+        let excused = self.flat().mean(Metric::Rejected).unwrap_or(0.0);
         let mut seen = BTreeSet::new();
         let best = ranking::rank(entrants, excused)
             .into_iter()
-            .filter(|entrant| seen.insert(entrant.runs[0].row.text("shape")));
+            .filter(|entrant| seen.insert(entrant.runs[0].row.text(Setting::Shape)));
         ranking::rank(
             best.map(|entrant| Entrant {
                 rank: None,
@@ -217,8 +221,8 @@ impl Trials<'_> {
         let attempt = |(order, candidate): (usize, Candidate)| {
             // A neighbour that does not fit the machine is no fault of the user's, and is passed over.
             let runs = self.of(&candidate, self.deadline).ok()??;
-            let [shape, routing, makespan] =
-                ["shape", "routing", "makespan_s"].map(|column| runs[0].row.text(column));
+            let (shape, routing) = (&candidate.0, &self.routings[candidate.1]);
+            let makespan = runs[0].row.text(Metric::Makespan);
             log::debug!("{shape} under {routing}: {makespan} s");
             Some((order, (candidate, runs)))
         };
@@ -247,14 +251,14 @@ fn simulate(
         return Ok(None);
     }
     let mut simulation = seed.simulation.clone().shape(Shape::load(shape)?);
-    simulation.levels.set("routing", routing)?;
+    simulation.levels.set(Setting::Routing.key(), routing)?;
     let outcome = simulation.run_with(&mut watch)?;
-    let mut settings = Row::default();
-    settings.push("shape", &simulation.shape);
-    settings.push("routing", routing);
-    settings.push("seed", simulation.seed);
+    let mut settings = Record::default();
+    settings.set(Setting::Shape, &simulation.shape);
+    settings.set(Setting::Routing, routing);
+    settings.set(Setting::Seed, simulation.seed);
     Ok((!watch.has_stopped).then(|| Finished {
-        row: run_row(0, &settings, &outcome),
+        row: Record::of_run(0, &settings, &outcome),
         warnings: outcome.warnings,
         ..Finished::default()
     }))

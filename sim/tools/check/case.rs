@@ -13,7 +13,7 @@ use crate::{
     planner::{self, Planner},
     random::random_stream,
     time::{Delay, Time},
-    tools::milestone::ONE_CORE,
+    tools::ONE_CORE,
 };
 
 /// Of each type in a planner case.

@@ -6,20 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use super::case::{Case, Requests, Work};
 use crate::{
-    engine::Simulation,
     input::{InputError, Source},
-    settings::{SETTINGS, TUNE_PREFIX},
+    settings::{Key, Setting, Simulation},
     sweep::{Plan, Study},
 };
 
 /// A flag for one of these describes a simulation of the user's own, which replaces the suite.
-const DEFINING_SETTINGS: [&str; 3] = ["machine", "workload", "shape"];
-const MATCHER_SETTINGS: [&str; 5] = [
-    "machine",
-    "match_policy",
-    "match_subsystems",
-    "traversal",
-    "prune_filters",
+const DEFINING_SETTINGS: [Setting; 3] = [Setting::Machine, Setting::Workload, Setting::Shape];
+const MATCHER_SETTINGS: [Setting; 5] = [
+    Setting::Machine,
+    Setting::MatchPolicy,
+    Setting::MatchSubsystems,
+    Setting::Traversal,
+    Setting::PruneFilters,
 ];
 
 /// The name, the number of resource types, and the most units that a job takes of each.
@@ -61,7 +60,10 @@ pub(crate) struct Subject {
 impl Subject {
     /// `flags` is an empty study that the command line's settings were applied to.
     pub(crate) fn new(study: Option<String>, flags: Study) -> Subject {
-        let flags = flags.axes.into_iter().map(|(key, axis)| (key, axis.values));
+        let flags = flags
+            .axes
+            .into_iter()
+            .map(|(key, axis)| (key.to_string(), axis.values));
         let flags = flags.collect();
         Subject { study, flags }
     }
@@ -77,7 +79,7 @@ impl Subject {
     }
 
     fn is_built_in(&self) -> bool {
-        let is_defined = |key: &&str| self.flags.contains_key(*key);
+        let is_defined = |setting: &Setting| self.flags.contains_key(setting.key());
         self.study.is_none() && !DEFINING_SETTINGS.iter().any(is_defined)
     }
 
@@ -89,8 +91,12 @@ impl Subject {
         }
     }
 
-    fn plan(&self, mut study: Study, applies: fn(&str) -> bool) -> Result<Plan, InputError> {
-        for (key, values) in self.flags.iter().filter(|(key, _)| applies(key)) {
+    fn plan(&self, mut study: Study, applies: fn(&Key) -> bool) -> Result<Plan, InputError> {
+        let flags = self
+            .flags
+            .iter()
+            .filter_map(|(name, values)| Some((Key::find(name)?, values)));
+        for (key, values) in flags.filter(|(key, _)| applies(key)) {
             study.set(key, values.iter().map(String::as_str));
         }
         Plan::new(study)
@@ -98,8 +104,7 @@ impl Subject {
 
     /// What a damaged baseline could hold, and a command line cannot give.
     pub(super) fn check(&self) -> Result<(), InputError> {
-        let is_known =
-            |key: &str| key.starts_with(TUNE_PREFIX) || SETTINGS.iter().any(|s| s.key == key);
+        let is_known = |name: &str| Key::find(name).is_some_and(|key| key != Key::Case);
         match (self.flags.iter()).find(|(key, values)| values.is_empty() || !is_known(key)) {
             None => Ok(()),
             Some((key, _)) => Err(InputError::new(
@@ -138,7 +143,9 @@ impl Suite {
             });
         }
         for (name, settings, requests) in MATCHER_CASES {
-            let plan = subject.plan(study_of(settings), |key| MATCHER_SETTINGS.contains(&key))?;
+            let plan = subject.plan(study_of(settings), |key| {
+                MATCHER_SETTINGS.map(Key::from).contains(key)
+            })?;
             let requests = requests()?;
             suite.add(name, &plan, |setup| Work::Matching(setup, requests.clone()))?;
         }
@@ -174,6 +181,7 @@ impl Suite {
                 .map(|key| format!(" {key}={}", run.settings.text(key)));
             let given = run
                 .settings
+                .row()
                 .cells()
                 .filter(|&(key, value)| value != default_of(key));
             self.cases.push(Case {
@@ -193,14 +201,13 @@ impl Suite {
 
 /// Empty for a setting that is off unless given.
 pub(super) fn default_of(key: &str) -> &'static str {
-    let setting = SETTINGS.iter().find(|setting| setting.key == key);
-    setting.map_or("", |setting| setting.default)
+    Setting::find(key).map_or("", Setting::default)
 }
 
 fn study_of(settings: &str) -> Study {
     let mut study = Study::default();
     for (key, value) in settings.split(' ').filter_map(|pair| pair.split_once('=')) {
-        study.set(key, [value]);
+        study.set(Setting::find(key).expect("the suite is tested"), [value]);
     }
     study
 }

@@ -4,19 +4,8 @@ use super::{
     fill::{self, Fill},
     planner::{CHARTS, Point},
     spread::{Spread, readable_time},
+    trees::TREE_COLUMNS,
 };
-use crate::results::Row;
-
-/// The columns of `trees.csv` that sum a run up.
-pub(crate) const TREE_COLUMNS: [&str; 7] = [
-    "workload",
-    "shape",
-    "jobs",
-    "nodes",
-    "makespan_s",
-    "scheduler_busiest_s",
-    "bottleneck",
-];
 
 pub(crate) struct Claim {
     pub(crate) chart: &'static str,
@@ -76,7 +65,7 @@ fn course(walk: &str, fill: &Fill) -> String {
 }
 
 /// Two tables: the claims, and the bottleneck of each tree.
-pub(super) fn markdown(claims: &[Claim], trees: &[Row]) -> String {
+pub(super) fn markdown(claims: &[Claim], trees: &[[String; 7]]) -> String {
     let mut text = "| Chart | Reported in 2017 | Measured |\n| --- | --- | --- |\n".to_owned();
     for claim in claims {
         let (chart, reported, measured) = (claim.chart, claim.reported, &claim.measured);
@@ -88,8 +77,7 @@ pub(super) fn markdown(claims: &[Claim], trees: &[Row]) -> String {
         TREE_COLUMNS.join(" | "),
         rule.join(" | ")
     );
-    for tree in trees {
-        let cells = TREE_COLUMNS.map(|column| tree.text(column));
+    for cells in trees {
         text += &format!("| {} |\n", cells.join(" | "));
     }
     text

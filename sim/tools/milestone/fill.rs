@@ -13,15 +13,12 @@ use crate::{
     matcher::{MatchOptions, Matcher, Traversal},
     report::{Axis, Body, Figure, LineChart},
     results::Row,
+    tools::ONE_CORE,
 };
 
 pub(super) const NAME: &str = "2592-core";
 /// The machine of the 2017 report.
 const MACHINE: &str = "rack:4/node:18/socket:2/core:18+gpu:1+memory:1@32GB";
-/// The request of the 2017 report: a core of a socket of a node, of which only the core is held.
-pub(crate) const ONE_CORE: &str = "{resources: [{type: node, count: 1, with: \
-    [{type: socket, count: 1, with: [{type: core, count: 1, exclusive: true}]}]}], \
-    attributes: {system: {duration: 3600}}}";
 /// The charts have a point for each run of this many allocations, which is four nodes' worth.
 const ALLOCATIONS_PER_POINT: usize = 144;
 

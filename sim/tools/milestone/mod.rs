@@ -11,9 +11,8 @@ use std::{fs, ops::RangeInclusive, path::Path};
 
 use rayon::prelude::*;
 
-pub(crate) use claims::{Claim, TREE_COLUMNS};
-pub(crate) use fill::ONE_CORE;
-pub(crate) use spread::Spread;
+pub(crate) use claims::Claim;
+pub(crate) use trees::TREE_COLUMNS;
 
 use crate::{
     input::InputError,
@@ -59,8 +58,8 @@ struct Exhibit {
 pub(crate) struct Milestone {
     exhibits: Vec<Exhibit>,
     pub(crate) claims: Vec<Claim>,
-    /// Each workload through each shape, at the middle sizes, as rows of `trees.csv`.
-    pub(crate) bottlenecks: Vec<Row>,
+    /// Each workload through each shape, at the middle sizes, in the [`TREE_COLUMNS`].
+    pub(crate) bottlenecks: Vec<[String; 7]>,
 }
 
 impl Milestone {
@@ -95,7 +94,7 @@ impl Milestone {
         Ok(Milestone {
             exhibits,
             claims: claims::assess(&planners, &fills),
-            bottlenecks: trees.central().cloned().collect(),
+            bottlenecks: trees.summary(),
         })
     }
 

@@ -4,15 +4,15 @@ use crate::report::{Curve, Look};
 
 /// Of some repeats of one measurement.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Spread {
+pub(super) struct Spread {
     pub(super) least: f64,
-    pub(crate) median: f64,
+    pub(super) median: f64,
     pub(super) most: f64,
 }
 
 impl Spread {
     /// There must be at least one value.
-    pub(crate) fn of(values: impl IntoIterator<Item = f64>) -> Spread {
+    pub(super) fn of(values: impl IntoIterator<Item = f64>) -> Spread {
         let mut values: Vec<f64> = values.into_iter().collect();
         values.sort_by(f64::total_cmp);
         let last = values.len() - 1;

@@ -8,7 +8,8 @@ use crate::{
     engine::{Detail, Recorder, Stage},
     input::InputError,
     report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart},
-    results::{Finished, Row, run_row},
+    results::{Finished, Record, Row},
+    settings::Setting,
     sweep::{Plan, Study},
 };
 
@@ -21,19 +22,48 @@ const CORES_PER_NODE: u64 = 36;
 /// Short enough for the scheduler to set the pace, on every machine here.
 const THROUGHPUT_RUNTIME: &str = "100ms";
 
-/// The column, the part of a file's name, the title, and the axis's label.
-const MEASURES: [[&str; 4]; 2] = [
-    ["makespan_s", "makespan", "Makespan", "Makespan (s)"],
-    [
-        "scheduler_busiest_s",
-        "scheduler",
-        "Scheduler time",
-        "Time in the busiest scheduler (s)",
-    ],
+/// The columns of `trees.csv` that sum a run up.
+pub(crate) const TREE_COLUMNS: [&str; 7] = [
+    "workload",
+    "shape",
+    "jobs",
+    "nodes",
+    "makespan_s",
+    "scheduler_busiest_s",
+    "bottleneck",
 ];
 
+/// How to read it from a run; and the part of a file's name, the title, and the axis's label.
+type Measure = (fn(&TreeRun) -> f64, [&'static str; 3]);
+const MEASURES: [Measure; 2] = [
+    (
+        |run| run.makespan_s,
+        ["makespan", "Makespan", "Makespan (s)"],
+    ),
+    (
+        |run| run.scheduler_busiest_s,
+        [
+            "scheduler",
+            "Scheduler time",
+            "Time in the busiest scheduler (s)",
+        ],
+    ),
+];
+
+struct TreeRun {
+    workload: &'static str,
+    shape: &'static str,
+    jobs: u64,
+    nodes: u64,
+    makespan_s: f64,
+    scheduler_busiest_s: f64,
+    bottleneck: &'static str,
+    /// Of `trees.csv`.
+    row: Row,
+}
+
 pub(super) struct Trees {
-    rows: Vec<Row>,
+    runs: Vec<TreeRun>,
     /// The middle sizes: each holds while the other varies.
     jobs: u64,
     nodes: u64,
@@ -45,33 +75,41 @@ pub(super) fn measure(scale: &Scale, progress: &dyn Fn(&str)) -> Result<Trees, I
     sizes.extend(scale.node_counts.map(|nodes| (jobs, nodes)));
     sizes.sort_unstable();
     sizes.dedup();
-    let mut rows = Vec::new();
+    let mut runs = Vec::new();
     for workload in WORKLOADS {
         progress(&format!("`{workload}` through trees"));
         for &(jobs, nodes) in &sizes {
             for shape in SHAPES {
-                rows.push(simulate(workload, shape, jobs, nodes)?);
+                runs.push(simulate(workload, shape, jobs, nodes)?);
             }
         }
     }
-    Ok(Trees { rows, jobs, nodes })
+    Ok(Trees { runs, jobs, nodes })
 }
 
-fn simulate(workload: &str, shape: &str, jobs: u64, nodes: u64) -> Result<Row, InputError> {
+fn simulate(
+    workload: &'static str,
+    shape: &'static str,
+    jobs: u64,
+    nodes: u64,
+) -> Result<TreeRun, InputError> {
     let mut study = Study::default();
-    study.set("machine", [&*format!("node:{nodes}/core:{CORES_PER_NODE}")]);
-    study.set("workload", [workload]);
-    study.set("njobs", [&*jobs.to_string()]);
-    study.set("shape", [shape]);
+    study.set(
+        Setting::Machine,
+        [&*format!("node:{nodes}/core:{CORES_PER_NODE}")],
+    );
+    study.set(Setting::Workload, [workload]);
+    study.set(Setting::Njobs, [&*jobs.to_string()]);
+    study.set(Setting::Shape, [shape]);
     if workload == WORKLOADS[0] {
-        study.set("runtime", [THROUGHPUT_RUNTIME]);
+        study.set(Setting::Runtime, [THROUGHPUT_RUNTIME]);
     }
     let run = Plan::new(study)?.run(0)?;
     let began = Instant::now();
     let outcome = run.simulation.run_with(&mut ProfilesOnly)?;
     let wall = began.elapsed().as_secs_f64();
     let finished = Finished {
-        row: run_row(0, &run.settings, &outcome),
+        row: Record::of_run(0, &run.settings, &outcome),
         ..Finished::default()
     };
     let entrant = &ranking::group([&finished], &[])[0];
@@ -80,18 +118,21 @@ fn simulate(workload: &str, shape: &str, jobs: u64, nodes: u64) -> Result<Row, I
         each.map(|profile| profile.stage_times[Stage::Schedule as usize].as_secs_f64())
     };
 
+    let (makespan_s, bottleneck) = (outcome.summary.makespan_s, bottleneck_name(entrant));
+    let scheduler_busiest_s = scheduling().fold(0.0, f64::max);
+
     let mut row = Row::default();
     row.push("workload", workload);
     row.push("shape", shape);
     row.push("jobs", jobs);
     row.push("nodes", nodes);
-    row.push("cost", run.settings.text("cost"));
-    row.push("queue_policy", run.settings.text("queue_policy"));
-    row.push("bottleneck", bottleneck_name(entrant));
+    row.push("cost", run.settings.text(Setting::Cost));
+    row.push("queue_policy", run.settings.text(Setting::QueuePolicy));
+    row.push("bottleneck", bottleneck);
     row.push("decisions", outcome.summary.decisions);
     for (column, seconds) in [
-        ("makespan_s", outcome.summary.makespan_s),
-        ("scheduler_busiest_s", scheduling().fold(0.0, f64::max)),
+        ("makespan_s", makespan_s),
+        ("scheduler_busiest_s", scheduler_busiest_s),
         ("scheduler_total_s", scheduling().sum()),
         ("wall_s", wall),
     ] {
@@ -100,7 +141,16 @@ fn simulate(workload: &str, shape: &str, jobs: u64, nodes: u64) -> Result<Row, I
     for (part, _, share) in account(entrant) {
         row.push(&format!("{part}_share"), format!("{share:.4}"));
     }
-    Ok(row)
+    Ok(TreeRun {
+        workload,
+        shape,
+        jobs,
+        nodes,
+        makespan_s,
+        scheduler_busiest_s,
+        bottleneck,
+        row,
+    })
 }
 
 /// Asks for the time that each instance spent in each stage, and for no records.
@@ -118,9 +168,24 @@ impl Recorder for ProfilesOnly {
 
 impl Trees {
     /// The runs at the middle sizes.
-    pub(super) fn central(&self) -> impl Iterator<Item = &Row> {
-        (self.rows.iter())
-            .filter(|row| has(row, "jobs", self.jobs) && has(row, "nodes", self.nodes))
+    fn central(&self) -> impl Iterator<Item = &TreeRun> {
+        (self.runs.iter()).filter(|run| (run.jobs, run.nodes) == (self.jobs, self.nodes))
+    }
+
+    /// The [`TREE_COLUMNS`] of each run at the middle sizes.
+    pub(super) fn summary(&self) -> Vec<[String; 7]> {
+        let cells = |run: &TreeRun| {
+            [
+                run.workload.to_owned(),
+                run.shape.to_owned(),
+                run.jobs.to_string(),
+                run.nodes.to_string(),
+                format!("{:.4}", run.makespan_s),
+                format!("{:.4}", run.scheduler_busiest_s),
+                run.bottleneck.to_owned(),
+            ]
+        };
+        self.central().map(cells).collect()
     }
 
     pub(super) fn exhibit(&self) -> Exhibit {
@@ -133,13 +198,13 @@ impl Trees {
         }
         Exhibit {
             name: NAME,
-            rows: self.rows.clone(),
+            rows: self.runs.iter().map(|run| run.row.clone()).collect(),
             figures,
         }
     }
 
     fn conditions(&self) -> String {
-        let (cost, policy) = (self.rows[0].text("cost"), self.rows[0].text("queue_policy"));
+        let (cost, policy) = (Setting::Cost.default(), Setting::QueuePolicy.default());
         format!(
             "Simulated with {CORES_PER_NODE} cores a node, cost {cost} and queue policy {policy}."
         )
@@ -148,27 +213,24 @@ impl Trees {
     fn scaling(
         &self,
         workload: &str,
-        [column, stem, title, label]: [&str; 4],
+        (seconds, [stem, title, label]): Measure,
         varied: &str,
         (fixed, size): (&str, u64),
     ) -> Figure {
         let curve = |(series, shape): (usize, &str)| {
-            let is_shown = |row: &&Row| {
-                row.text("workload") == workload
-                    && row.text("shape") == shape
-                    && has(row, fixed, size)
+            let point = |run: &TreeRun| {
+                let (along, held) = match varied {
+                    "jobs" => (run.jobs, run.nodes),
+                    _ => (run.nodes, run.jobs),
+                };
+                ((run.workload, run.shape, held) == (workload, shape, size))
+                    .then(|| (along as f64, seconds(run)))
             };
-            let point = |row: &Row| Some((row.number(varied)?, row.number(column)?));
             Curve {
                 label: format!("shape {shape}"),
                 series,
                 look: Look::Marked,
-                points: self
-                    .rows
-                    .iter()
-                    .filter(is_shown)
-                    .filter_map(point)
-                    .collect(),
+                points: self.runs.iter().filter_map(point).collect(),
             }
         };
         let curves: Vec<Curve> = SHAPES.into_iter().enumerate().map(curve).collect();
@@ -186,20 +248,17 @@ impl Trees {
     }
 
     fn bottlenecks(&self) -> Figure {
-        let central: Vec<&Row> = self.central().collect();
-        let makespan = |row: &Row| row.number("makespan_s").unwrap_or(f64::NAN);
+        let central: Vec<&TreeRun> = self.central().collect();
         let mut rows = Vec::new();
         for (series, runs) in central.chunks(SHAPES.len()).enumerate() {
             let best = runs
                 .iter()
-                .map(|run| makespan(run))
+                .map(|run| run.makespan_s)
                 .fold(f64::NAN, f64::min);
             for run in runs {
-                let [workload, shape, cause] =
-                    ["workload", "shape", "bottleneck"].map(|c| run.text(c));
-                let value = makespan(run) / best;
+                let value = run.makespan_s / best;
                 let (least, most) = (value, value);
-                let label = format!("{workload}, {shape}: {cause}");
+                let label = format!("{}, {}: {}", run.workload, run.shape, run.bottleneck);
                 rows.push((label, series, Mark::Bar { value, least, most }));
             }
         }
@@ -216,8 +275,4 @@ impl Trees {
             body: Body::Rows(RowChart { axis, rows }),
         }
     }
-}
-
-fn has(row: &Row, column: &str, count: u64) -> bool {
-    row.number(column) == Some(count as f64)
 }

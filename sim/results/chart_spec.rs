@@ -1,8 +1,10 @@
 //! The `[[chart]]` tables of a study file.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use serde::{Deserialize, Serialize};
+
+use super::Column;
 
 /// A chart that a study file asks for, of one column of `runs.csv` against one setting.
 #[derive(Clone, Deserialize, Serialize)]
@@ -11,8 +13,8 @@ pub(crate) struct ChartSpec {
     pub(crate) name: FileStem,
     pub(crate) title: String,
     /// Without it, the chart has a bar for each run.
-    pub(crate) x: Option<String>,
-    pub(crate) y: String,
+    pub(crate) x: Option<ChartColumn>,
+    pub(crate) y: ChartColumn,
     pub(crate) x_label: Option<String>,
     pub(crate) y_label: Option<String>,
     /// Leaves out the bars of other workloads.
@@ -22,9 +24,19 @@ pub(crate) struct ChartSpec {
     pub(crate) references: BTreeMap<String, f64>,
 }
 
+/// A column as the study file names it. A sweep refuses one that its runs will not have.
+#[derive(Clone, Deserialize, Serialize)]
+pub(crate) struct ChartColumn(String);
+
+impl Column for ChartColumn {
+    fn heading(&self) -> Cow<'_, str> {
+        Cow::Borrowed(&self.0)
+    }
+}
+
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(try_from = "String")]
-pub(crate) struct FileStem(pub(super) String);
+pub(crate) struct FileStem(pub(crate) String);
 
 impl TryFrom<String> for FileStem {
     type Error = String;
@@ -46,6 +58,9 @@ impl TryFrom<String> for FileStem {
 impl ChartSpec {
     /// Each with its key.
     pub(crate) fn columns(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.x.iter().map(|x| ("x", &**x)).chain([("y", &*self.y)])
+        self.x
+            .iter()
+            .map(|x| ("x", &*x.0))
+            .chain([("y", &*self.y.0)])
     }
 }

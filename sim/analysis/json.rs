@@ -1,0 +1,44 @@
+//! An entrant as `--json` and the page give it.
+
+use serde_json::{Value, json};
+
+use super::{Entrant, account, bottleneck};
+use crate::{results::Metric, settings::Setting};
+
+const COLUMNS: [Metric; 12] = [
+    Metric::Makespan,
+    Metric::Throughput,
+    Metric::Utilization,
+    Metric::MeanWait,
+    Metric::LowerBound,
+    Metric::Jobs,
+    Metric::Completed,
+    Metric::Killed,
+    Metric::Rejected,
+    Metric::Leaves,
+    Metric::Levels,
+    Metric::MachineCores,
+];
+
+impl Entrant<'_> {
+    /// Its means over seeds, for the page and for `--json`.
+    pub(crate) fn json(&self) -> Value {
+        let mut value = json!({
+            "rank": self.rank,
+            "tied": self.is_tied,
+            "label": self.label,
+            "shape": self.runs[0].row.text(Setting::Shape),
+            "routing": self.runs[0].row.text(Setting::Routing),
+            "runs": self.runs.iter().map(|run| run.run).collect::<Vec<_>>(),
+            "makespan_ci95_s": self.margin(Metric::Makespan),
+            "bottleneck": bottleneck(self),
+        });
+        for column in COLUMNS {
+            value[column.name()] = json!(self.mean(column));
+        }
+        for (part, seconds, _) in account(self) {
+            value["core_seconds"][part.name()] = json!(seconds);
+        }
+        value
+    }
+}

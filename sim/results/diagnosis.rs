@@ -1,0 +1,60 @@
+//! What is saved of a run's instances and its course, in a size that does not follow the run's.
+
+use serde::{Deserialize, Serialize};
+
+use super::Lane;
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Diagnosis {
+    /// The largest.
+    pub(crate) groups: Vec<PeerGroup>,
+    /// The worst, each as its name and the reason.
+    pub(crate) outliers: Vec<(String, String)>,
+    pub(crate) outlier_count: usize,
+    /// Each as its name, how often it was done, and the seconds that took.
+    pub(crate) operations: Vec<(String, u64, f64)>,
+    /// The simulated time of the first submission. The times of instances count from it.
+    pub(crate) origin_s: f64,
+    pub(crate) step_s: f64,
+    /// Means over each step.
+    pub(crate) running_cores: Vec<f32>,
+    pub(crate) waiting_jobs: Vec<f32>,
+    /// Parents come first, and each one's parent is there.
+    pub(crate) instances: Vec<Subtree>,
+    pub(crate) lanes: Vec<Lane>,
+}
+
+/// Instances of one level that behave alike.
+#[derive(Clone, Deserialize, Serialize)]
+pub(crate) struct PeerGroup {
+    pub(crate) number: u32,
+    pub(crate) level: u32,
+    pub(crate) instances: usize,
+    pub(crate) example: String,
+    pub(crate) utilization: f64,
+    /// Empty if they lose nothing.
+    pub(crate) main_loss: String,
+}
+
+/// An instance, with all that is beneath it.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Subtree {
+    pub(crate) name: String,
+    pub(crate) children: usize,
+    pub(crate) cores: u32,
+    pub(crate) jobs: u64,
+    pub(crate) group: u32,
+    pub(crate) outlier: String,
+    pub(crate) up_s: f32,
+    pub(crate) last_release_s: f32,
+    /// The part of its core time that went to each use.
+    pub(crate) account: Vec<f32>,
+}
+
+impl Diagnosis {
+    /// The start of each step and the cores running jobs in it, and then the end of the last.
+    pub(crate) fn running_cores(&self, makespan_s: f64) -> impl Iterator<Item = (f64, f64)> {
+        let levels = self.running_cores.iter().chain(&[0.0]).enumerate();
+        levels.map(move |(step, &cores)| (makespan_s.min(step as f64 * self.step_s), cores.into()))
+    }
+}

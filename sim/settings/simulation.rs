@@ -1,0 +1,134 @@
+//! The settings of one simulation.
+
+use std::sync::Arc;
+
+use crate::{
+    cost::CostProfile,
+    engine::{Failures, Routing},
+    hierarchy::{PerLevel, Shape},
+    input::{InputError, Limit, Source, named_enum},
+    machine::Machine,
+    matcher::{MatchOptions, MatchPolicy},
+    queue::{QueuePolicy, QueueSettings, Reservations},
+    time::Delay,
+    workload::Workload,
+};
+
+/// One workload through one tree of instances on one machine.
+///
+/// Lists of policies give one for each level from the root, and the last repeats.
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    pub(crate) machine: Arc<Machine>,
+    pub(crate) workload: Workload,
+    pub(crate) shape: Shape,
+    pub(crate) levels: Levels,
+    /// Its policy is not used: `levels` has those.
+    pub(crate) matching: MatchOptions,
+    pub(crate) wide_jobs: WideJobs,
+    /// Under `pull`: how many jobs a leaf may hold beyond those that it can run.
+    pub(crate) pull_depth: u64,
+    pub(crate) host_cores: Option<u32>,
+    pub(crate) runtime_on_full_node: Option<Delay>,
+    pub(crate) failures: Failures,
+    pub(crate) seed: u64,
+}
+
+/// What can differ from level to level, and from group to group in a hierarchy file.
+#[derive(Clone, Debug)]
+pub(crate) struct Levels {
+    pub(crate) queue_policy: PerLevel<QueuePolicy>,
+    pub(crate) queue_depth: PerLevel<Limit>,
+    pub(crate) reservation_depth: Option<PerLevel<Limit>>,
+    pub(crate) reservations: PerLevel<Reservations>,
+    pub(crate) match_policy: PerLevel<MatchPolicy>,
+    pub(crate) routing: PerLevel<Routing>,
+    pub(crate) cost: PerLevel<CostProfile>,
+}
+
+impl Levels {
+    /// Replaces one field of the cost profiles, with a value for each level.
+    pub(crate) fn tune(&mut self, field: &str, values: &str) -> Result<(), InputError> {
+        let values = PerLevel::parse(values, |value| Ok(value.to_owned()))?;
+        let levels = 0..values.values().len().max(self.cost.values().len());
+        let tuned = levels.map(|level| self.cost.at(level).tuned(field, values.at(level)));
+        self.cost = PerLevel::new(tuned.collect::<Result<Vec<_>, _>>()?).unwrap_or_default();
+        Ok(())
+    }
+}
+
+/// What becomes of a job that is too wide for any leaf.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WideJobs {
+    /// It runs higher up, once the children that it needs have finished and exited.
+    Drain,
+    Reject,
+}
+named_enum!(WideJobs, "treatment of wide jobs", { Drain => "drain", Reject => "reject" });
+
+impl Simulation {
+    /// A flat instance with Fluxion's default policies and the `flux` costs.
+    pub fn new(machine: Arc<Machine>, workload: Workload) -> Simulation {
+        Simulation {
+            machine,
+            workload,
+            shape: Shape::default(),
+            levels: Levels {
+                queue_policy: PerLevel::default(),
+                queue_depth: PerLevel::everywhere(QueueSettings::DEFAULT_DEPTH),
+                reservation_depth: None,
+                reservations: PerLevel::default(),
+                match_policy: PerLevel::default(),
+                routing: PerLevel::default(),
+                cost: PerLevel::default(),
+            },
+            matching: MatchOptions::default(),
+            wide_jobs: WideJobs::Drain,
+            pull_depth: 0,
+            host_cores: None,
+            runtime_on_full_node: None,
+            failures: Failures::default(),
+            seed: 1,
+        }
+    }
+
+    /// The tree of instances.
+    pub fn shape(self, shape: Shape) -> Simulation {
+        Simulation { shape, ..self }
+    }
+
+    /// What each step costs, at every level.
+    pub fn cost(mut self, cost: CostProfile) -> Simulation {
+        self.levels.cost = PerLevel::everywhere(cost);
+        self
+    }
+
+    /// Who goes next, by level.
+    pub fn queue_policies(mut self, policies: impl IntoIterator<Item = QueuePolicy>) -> Simulation {
+        self.levels.queue_policy = PerLevel::new(policies).unwrap_or_default();
+        self
+    }
+
+    /// Which resources are preferred, by level.
+    pub fn match_policies(mut self, policies: impl IntoIterator<Item = MatchPolicy>) -> Simulation {
+        self.levels.match_policy = PerLevel::new(policies).unwrap_or_default();
+        self
+    }
+
+    /// The seed of every random quantity.
+    pub fn seed(self, seed: u64) -> Simulation {
+        Simulation { seed, ..self }
+    }
+
+    /// The files and presets that it was made from, but for the machine's.
+    pub(crate) fn sources(&self) -> Vec<Source> {
+        let costs = self.levels.cost.values().iter().map(CostProfile::source);
+        let events = self.failures.listed.iter().map(|(source, _)| source);
+        costs
+            .chain(events)
+            .chain(self.shape.source())
+            .cloned()
+            .chain(self.workload.sources())
+            .collect()
+    }
+}

@@ -1,0 +1,262 @@
+//! The table of settings: a row for each, with its name, default and help, and the field it sets.
+
+use std::{fmt, num::NonZeroU32, str::FromStr};
+
+use super::simulation::{Levels, Simulation};
+use crate::{
+    cost::CostProfile,
+    hierarchy::PerLevel,
+    input::{InputError, Source, suggest},
+    time::Delay,
+    workload::{WorkloadOptions, read_disruptions},
+};
+
+/// What a setting has to do with a ranking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It says what is to be done. Only runs that agree in all of these compete.
+    Problem,
+    /// It says how, and so is what a ranking decides.
+    Choice,
+    /// Runs that differ only in this are samples of one entrant.
+    Sample,
+}
+
+/// What a setting changes, with the function that reads a value into it.
+#[derive(Clone, Copy)]
+enum Target {
+    /// A sweep loads each value once, and shares it among its runs.
+    Loaded,
+    Jobs(fn(&mut WorkloadOptions, Value) -> Result<(), InputError>),
+    Run(fn(&mut Simulation, Value) -> Result<(), InputError>),
+    /// It takes a value for each level, and a group of a hierarchy file may replace it.
+    ByLevel(fn(&mut Levels, Value) -> Result<(), InputError>),
+}
+
+struct Row {
+    key: &'static str,
+    role: Role,
+    value_name: &'static str,
+    default: &'static str,
+    help: &'static str,
+    target: Target,
+}
+
+macro_rules! settings {
+    (|$value:ident| $(
+        $name:ident: $role:ident, $key:literal, $value_name:literal, $default:literal, $help:expr,
+        $target:ident $(($($field:ident).+ = $read:expr))?;
+    )+) => {
+        /// One row of the table.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) enum Setting { $($name),+ }
+
+        impl Setting {
+            pub(crate) const ALL: &[Setting] = &[$(Setting::$name),+];
+        }
+
+        const ROWS: &[Row] = &[$(Row {
+            key: $key,
+            role: Role::$role,
+            value_name: $value_name,
+            default: $default,
+            help: $help,
+            target: Target::$target$((|target, $value| {
+                target.$($field).+ = $read;
+                Ok(())
+            }))?,
+        }),+];
+    };
+}
+
+// Name: role, key, name of the value, default, help, and then what it sets. An empty default leaves
+// the field alone. A sweep varies later rows faster, and `runs.csv` has their columns in this order.
+settings! { |value|
+    Machine: Problem, "machine", "MACHINE", "small", "Preset, GRUG or JGF file, or shorthand such as node:32/core:36",
+        Loaded;
+    Workload: Problem, "workload", "WORKLOAD", "throughput", "Preset, TOML definition or trace file",
+        Loaded;
+    Njobs: Problem, "njobs", "N", "", "Number of synthetic jobs, or how many of a trace to keep",
+        Jobs(njobs = Some(value.whole()?));
+    Runtime: Problem, "runtime", "TIME", "", "Run time of every synthetic job: 0, 90, 1ms, 1.5h",
+        Jobs(runtime = Some(value.parse()?));
+    CoresPerJob: Problem, "cores_per_job", "N", "", "Size of every synthetic job",
+        Jobs(cores_per_job = Some(value.whole()?));
+    RuntimeOnFullNode: Problem, "runtime_on_full_node", "TIME", "", "Run times stretch towards this as a job's node fills",
+        Run(runtime_on_full_node = Some(value.parse()?));
+    From: Problem, "from", "TIME", "", "Keep the jobs submitted this long after the first, or later",
+        Jobs(from = Some(value.parse()?));
+    Until: Problem, "until", "TIME", "", "Keep the jobs submitted less than this long after the first",
+        Jobs(until = Some(value.parse()?));
+    LoadScale: Problem, "load_scale", "FACTOR", "", "Divide the gaps between submissions by this",
+        Jobs(load_scale = Some(value.factor()?));
+    Load: Problem, "load", "FRACTION", "", "Scale submissions to offer this much of the machine's cores",
+        Jobs(load = Some(value.factor()?));
+    Events: Problem, "events", "FILE", "", "Table of cancellations, and of nodes going down and coming back",
+        Run(failures.listed = Some((value.file(), read_disruptions(&value.file())?.into())));
+    NodeMtbf: Problem, "node_mtbf", "TIME", "", "Mean time between chance failures of each node",
+        Run(failures.mtbf = Some(value.second_or_more()?));
+    NodeRepair: Problem, "node_repair", "TIME", "1h", "How long a chance failure lasts",
+        Run(failures.repair_time = value.parse()?);
+    OnFailure: Choice, "on_failure", "ACTION", "kill", "kill or requeue the jobs on a node that fails",
+        Run(failures.on_failure = value.parse()?);
+    Cost: Choice, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020 or a TOML file",
+        ByLevel(cost = PerLevel::parse(value.text, CostProfile::load)?);
+    HostCores: Choice, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
+        Run(host_cores = Some(value.whole::<NonZeroU32>()?.get()));
+    QueuePolicy: Choice, "queue_policy", "POLICY", "fcfs", "fcfs, easy, hybrid, conservative or conservative-compress",
+        ByLevel(queue_policy = value.by_level()?);
+    QueueDepth: Choice, "queue_depth", "N", "32", "How many waiting jobs a pass looks at, or all",
+        ByLevel(queue_depth = value.by_level()?);
+    ReservationDepth: Choice, "reservation_depth", "N", "", "Reservations in a pass of hybrid (64) or conservative (all)",
+        ByLevel(reservation_depth = Some(value.by_level()?));
+    Reservations: Choice, "reservations", "KIND", "pinned", "pinned to resources, or floating counts",
+        ByLevel(reservations = value.by_level()?);
+    MatchPolicy: Choice, "match_policy", "POLICY", "first", "As in query: first, low, high, lonode and others",
+        ByLevel(match_policy = value.by_level()?);
+    MatchSubsystems: Choice, "match_subsystems", "MATCHER", "CA", "As in query: CA, C+PA, C+PFS1BA, ALL and others",
+        Run(matching.subsystems = value.parse()?);
+    Traversal: Choice, "traversal", "TRAVERSAL", "fast", "fast or exhaustive. Both select the same",
+        Run(matching.traversal = value.parse()?);
+    PruneFilters: Choice, "prune_filters", "FILTERS", "ALL:core,ALL:node", "As in query, or none. Repeat the flag to sweep it",
+        Run(matching.filters = value.parse()?);
+    Routing: Choice, "routing", "ROUTING", "round-robin", "round-robin, random, least-loaded, pull or steal",
+        ByLevel(routing = value.by_level()?);
+    PullDepth: Choice, "pull_depth", "N", "0", "Under pull: the jobs that a leaf may hold beyond those that it can run",
+        Run(pull_depth = value.whole()?);
+    WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain children for a job that no leaf can hold, or reject it",
+        Run(wide_jobs = value.parse()?);
+    // A new row goes here, so that its column follows those that programs already read.
+    Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, a hierarchy file, or auto in a sweep",
+        Loaded;
+    Seed: Sample, "seed", "N", "1", "Seed of every random quantity",
+        Run(seed = value.whole()?);
+}
+
+impl Setting {
+    pub(crate) fn find(key: &str) -> Option<Setting> {
+        Setting::ALL
+            .iter()
+            .copied()
+            .find(|known| known.key() == key)
+    }
+
+    fn row(self) -> &'static Row {
+        &ROWS[self as usize]
+    }
+
+    /// As a column, or in a file. The flag has hyphens for its underscores.
+    pub(crate) fn key(self) -> &'static str {
+        self.row().key
+    }
+
+    pub(crate) fn role(self) -> Role {
+        self.row().role
+    }
+
+    pub(crate) fn value_name(self) -> &'static str {
+        self.row().value_name
+    }
+
+    /// Empty if it is off, or the workload's own, unless given.
+    pub(crate) fn default(self) -> &'static str {
+        self.row().default
+    }
+
+    pub(crate) fn help(self) -> &'static str {
+        self.row().help
+    }
+
+    pub(crate) fn is_by_level(self) -> bool {
+        matches!(self.row().target, Target::ByLevel(_))
+    }
+
+    /// Whether a sweep loads it, and [`Setting::apply`] does nothing.
+    pub(crate) fn is_loaded(self) -> bool {
+        matches!(self.row().target, Target::Loaded)
+    }
+
+    pub(crate) fn changes_jobs(self) -> bool {
+        matches!(self.row().target, Target::Jobs(_))
+    }
+
+    /// The options must then be given to the workload, which checks them together.
+    pub(crate) fn apply(
+        self,
+        text: &str,
+        simulation: &mut Simulation,
+        options: &mut WorkloadOptions,
+    ) -> Result<(), InputError> {
+        let value = Value {
+            setting: self,
+            text,
+        };
+        match self.row().target {
+            Target::Loaded => Ok(()),
+            Target::Jobs(set) => set(options, value),
+            Target::Run(set) => set(simulation, value),
+            Target::ByLevel(set) => set(&mut simulation.levels, value),
+        }
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(self.key())
+    }
+}
+
+impl Levels {
+    /// For a group of a hierarchy file, which may give any setting that is by level.
+    pub(crate) fn set(&mut self, key: &str, text: &str) -> Result<(), InputError> {
+        match Setting::find(key).map(|setting| (setting, setting.row().target)) {
+            Some((setting, Target::ByLevel(set))) => set(self, Value { setting, text }),
+            _ => {
+                let known = Setting::ALL.iter().filter(|known| known.is_by_level());
+                let remedy = suggest(key, known.map(|known| known.key()));
+                Err(InputError::new(format!("unknown key `{key}`"), remedy))
+            }
+        }
+    }
+}
+
+/// The text that was given for a setting, and the ways to read it.
+#[derive(Clone, Copy)]
+struct Value<'a> {
+    setting: Setting,
+    text: &'a str,
+}
+
+impl Value<'_> {
+    fn parse<T: FromStr<Err = InputError>>(self) -> Result<T, InputError> {
+        self.text.parse()
+    }
+
+    fn by_level<T: FromStr<Err = InputError>>(self) -> Result<PerLevel<T>, InputError> {
+        PerLevel::parse(self.text, str::parse)
+    }
+
+    fn whole<T: FromStr>(self) -> Result<T, InputError> {
+        self.number("give a whole, positive number")
+    }
+
+    fn factor(self) -> Result<f64, InputError> {
+        self.number("give a number above 0")
+    }
+
+    fn number<T: FromStr>(self, remedy: &str) -> Result<T, InputError> {
+        let refusal = |_| InputError::new(format!("`{}` is `{}`", self.setting, self.text), remedy);
+        self.text.trim().replace('_', "").parse().map_err(refusal)
+    }
+
+    fn second_or_more(self) -> Result<Delay, InputError> {
+        let problem = || format!("`{}` is under a second", self.setting);
+        Some(self.parse()?)
+            .filter(|&time| time >= Delay::from_secs(1))
+            .ok_or_else(|| InputError::new(problem(), "give a time such as 30days"))
+    }
+
+    fn file(self) -> Source {
+        Source::File(self.text.into())
+    }
+}

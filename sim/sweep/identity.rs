@@ -1,0 +1,75 @@
+//! Describes a sweep in a manifest, with a fingerprint of all that decides its results.
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::Plan;
+use crate::{
+    input::{InputError, Source},
+    results::{FORMAT_VERSION, Manifest, Recording, Shard},
+    workload::Workload,
+};
+
+pub(super) fn manifest(
+    plan: &Plan,
+    recording: &Recording,
+    command: &str,
+    shard: Shard,
+) -> Result<Manifest, InputError> {
+    let given = || plan.axes.iter().filter(|(_, axis)| axis.values != [""]);
+    let (mut inputs, mut contents) = (Vec::new(), Vec::new());
+    for (name, source) in &plan.sources {
+        let hash = source.sha256()?;
+        inputs.push(json!({"name": name, "sha256": hash}));
+        // A study file counts by its settings, so that a new title does not orphan its runs.
+        contents.extend((plan.study.source.as_ref() != Some(source)).then_some(hash));
+    }
+    contents.sort();
+    // Shards may reach the same file by different paths.
+    let portable = |value: &String| plan.sources.get(value).map_or(value.clone(), Source::label);
+    let values: Vec<(_, Vec<_>)> = given()
+        .map(|(key, axis)| (key, axis.values.iter().map(portable).collect()))
+        .collect();
+    let cases: Vec<_> = (plan.study.cases.stated())
+        .map(|(name, key, value)| (name, key, portable(value)))
+        .collect();
+    let (version, focus) = (env!("CARGO_PKG_VERSION"), recording.focus.to_string());
+    let identity = json!([
+        version,
+        command,
+        values,
+        cases,
+        contents,
+        recording.detail.name(),
+        focus,
+        recording.has_trace
+    ]);
+    let trace = |workload: &Workload| {
+        Some(json!({"workload": workload.name(), "rows": workload.row_counts()?}))
+    };
+    Ok(Manifest {
+        format_version: FORMAT_VERSION,
+        tool: "hiersim".to_owned(),
+        tool_version: version.to_owned(),
+        command: command.to_owned(),
+        title: plan.study.title.clone(),
+        note: plan.study.note.clone(),
+        fingerprint: Sha256::digest(identity.to_string())
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect(),
+        runs: plan.len(),
+        shard,
+        record: recording.detail.name().to_owned(),
+        focus,
+        settings: given()
+            .map(|(key, axis)| (key.to_string(), json!(axis.values)))
+            .collect(),
+        varied: plan.varied(),
+        charts: plan.study.charts.clone(),
+        inputs,
+        traces: plan.workloads.iter().filter_map(trace).collect(),
+        warnings: Vec::new(),
+        failures: Vec::new(),
+    })
+}
