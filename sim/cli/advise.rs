@@ -13,10 +13,9 @@ use super::{
 };
 use crate::{
     analysis::{Entrant, bottleneck},
-    engine::CoreUse,
     input::InputError,
     results::{Metric, write_whole},
-    settings::Setting,
+    settings::{Setting, Simulation},
     sweep::Study,
     time::Delay,
     tools::advise::{Advice, LaunchPlan},
@@ -37,7 +36,7 @@ pub(super) struct AdviseArgs {
     /// The wall time for the search. The flat run is completed even beyond it
     #[arg(long, value_name = "TIME", default_value = "10s")]
     budget: String,
-    /// Write a `flux batch` script that starts the best tree
+    /// Write a `flux batch` script that runs tasks on the best tree, or on the best --shape
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
     /// Write the best tree as a flux-hierarchy file, which --shape also reads
@@ -93,24 +92,28 @@ impl AdviseArgs {
             return Err(InputError::new("no job can run, so no shape is best", remedy).into());
         }
         let printed = print(&self.describe(&advice, &ranking));
-        let write = |path: &PathBuf, text: fn(&LaunchPlan) -> String| -> Result<(), Failure> {
-            write_whole(
-                path,
-                text(&LaunchPlan::new(&advice, &ranking[0])?).as_bytes(),
-            )?;
-            tell("wrote", &path.display());
-            Ok(())
-        };
-        let has_drained = ranking[0].mean(CoreUse::Draining) > Some(0.0);
-        if has_drained && (self.script.is_some() || self.hierarchy.is_some()) {
-            warn(
-                &"some jobs are too wide for any leaf, and ran by draining. The tree that is written \
-                  never drains, so submit those jobs outside it, or advise with --wide-jobs reject",
-            );
+        if self.script.is_some() || self.hierarchy.is_some() {
+            self.write_tree(&advice.to_launch(&ranking)?)?;
         }
-        (self.script.iter()).try_for_each(|path| write(path, LaunchPlan::batch_script))?;
-        (self.hierarchy.iter()).try_for_each(|path| write(path, LaunchPlan::hierarchy_file))?;
         printed
+    }
+
+    fn write_tree(&self, simulation: &Simulation) -> Result<(), Failure> {
+        let plan = LaunchPlan::new(simulation)?;
+        for departure in &plan.departures {
+            warn(&format!("the prediction assumes {departure}"));
+        }
+        let files = [
+            (&self.script, plan.batch_script()),
+            (&self.hierarchy, plan.hierarchy_file()),
+        ];
+        for (path, text) in files {
+            let Some(path) = path else { continue };
+            write_whole(path, text.as_bytes())?;
+            let (path, shape) = (path.display(), &simulation.shape);
+            tell("wrote", &format!("{path}, for shape {shape}"));
+        }
+        Ok(())
     }
 
     fn describe(&self, advice: &Advice, ranking: &[Entrant]) -> String {

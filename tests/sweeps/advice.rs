@@ -81,14 +81,7 @@ fn advice_gives_its_reasons_and_its_tree() {
         .says("Run shape 1x2x4 with round-robin routing")
         .says("times as fast as flat")
         .says("The bottleneck is");
-    let script = here.read("tree.sh");
-    for line in [
-        "#flux: -N3 --exclusive",
-        "start 1 level1-2n 4 -N2",
-        "start 4 level2-2c1g 1 -n1 -c2 -g1",
-    ] {
-        assert!(script.contains(line), "{script}");
-    }
+    assert!(here.read("tree.sh").contains("#flux: -N3 --exclusive"));
     let again = here.json(&format!("run {case} --shape tree.yaml --no-report"));
     assert_eq!(
         makespan(&again["runs"][0]),

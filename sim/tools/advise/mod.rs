@@ -2,7 +2,7 @@
 //!
 //! It starts from the shapes of `--shape auto`, and then tries the neighbours of the best so far.
 
-mod launch_plan;
+mod launch;
 mod neighbours;
 
 use std::{
@@ -12,7 +12,7 @@ use std::{
 
 use rayon::prelude::*;
 
-pub(crate) use launch_plan::LaunchPlan;
+pub(crate) use launch::LaunchPlan;
 
 use crate::{
     analysis::{Entrant, ranking},
@@ -20,7 +20,7 @@ use crate::{
     hierarchy::Shape,
     input::InputError,
     results::{Finished, Metric, Record},
-    settings::{Key, Setting},
+    settings::{Key, Setting, Simulation},
     sweep::{Plan, Run, Study, shapes},
     workload::MachineSize,
 };
@@ -38,6 +38,8 @@ pub(crate) struct Advice {
     pub(crate) plan: Plan,
     /// For each candidate that was simulated, a run for each seed. Flat comes first.
     trials: Vec<(Candidate, Vec<Finished>)>,
+    /// Whether no shape was named.
+    is_free: bool,
     /// Whether the search ended before the budget did.
     pub(crate) has_converged: bool,
 }
@@ -125,6 +127,7 @@ impl Advice {
                 .chain(trees)
                 .collect(),
             plan,
+            is_free,
             has_converged: false,
         };
         while deadline.is_none_or(|deadline| Instant::now() <= deadline) {
@@ -189,6 +192,26 @@ impl Advice {
             .collect(),
             excused,
         )
+    }
+
+    /// The tree to start: the best of the shapes that were named, or else the best of all.
+    pub(crate) fn to_launch(&self, ranking: &[Entrant]) -> Result<Simulation, InputError> {
+        let ranked = ranking.iter().filter_map(|entrant| {
+            let mut trials = self.trials.iter();
+            trials.find(|(_, runs)| std::ptr::eq(&runs[0], entrant.runs[0]))
+        });
+        let named = self.plan.values(Setting::Shape);
+        let mut ranked = ranked.map(|((shape, _), runs)| (shape, &runs[0].row));
+        let (shape, row) = (ranked.find(|(shape, _)| self.is_free || named.contains(shape)))
+            .ok_or_else(|| {
+                InputError::new(
+                    "there was no time to simulate the shape that was named",
+                    "raise --budget",
+                )
+            })?;
+        let mut simulation = self.plan.run(0)?.simulation.shape(Shape::load(shape)?);
+        (simulation.levels).set(Setting::Routing.key(), row.text(Setting::Routing))?;
+        Ok(simulation)
     }
 
     pub(crate) fn tried(&self) -> usize {

@@ -1,0 +1,126 @@
+"""The tree that was simulated, and what each of its instances and tasks asks Flux for."""
+
+from collections import defaultdict
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+from tasks import Size
+
+Json = Dict[str, Any]
+
+
+class Node(NamedTuple):
+    """What an instance has of one node."""
+
+    cores: int
+    gpus: int
+    is_whole: bool
+
+
+class Request(NamedTuple):
+    """Slots of equal size. With `nodes`, each is on a node of its own."""
+
+    slots: int
+    cores: int
+    gpus: int = 0
+    nodes: Optional[int] = None
+    is_exclusive: bool = False
+    # The only ranks that it may have, if any are listed.
+    ranks: Tuple[int, ...] = ()
+
+
+class Template:
+    """What like instances have in common. The plan lists them by name."""
+
+    def __init__(self, name: str, plan: Json) -> None:
+        stated = plan["templates"][name]
+        self.name = name
+        self.label: str = stated["label"]
+        self.nodes = [Node(*node) for count, *node in stated["nodes"] for _ in range(count)]
+        self.cores = sum(node.cores for node in self.nodes)
+        self.leaves: int = stated["leaves"]
+        self.pulls: bool = stated["routing"] == "pull"
+        self.accepts: Dict[str, List[str]] = stated["accepts"]
+        self.conf: Json = stated["conf"]
+        # The template of each child, and the positions of its nodes among `nodes`.
+        self.children: List[Tuple[str, List[int]]] = stated["children"]
+
+    def request_for(self, size: Size) -> Optional[Request]:
+        """What a task asks of a leaf like this, or None if it would never fit."""
+        count = size.nodes or 1
+        while count <= len(self.nodes):
+            cores, gpus = -(-size.cores // count), -(-size.gpus // count)
+            roomy = [
+                node
+                for node in self.nodes
+                if node.cores >= cores and node.gpus >= gpus and (cores or node.is_whole)
+            ]
+            if len(roomy) >= count:
+                return Request(count, cores or 1, gpus, count, is_exclusive=not cores)
+            if size.nodes:
+                break
+            if not size.gpus:
+                return Request(size.cores, 1) if size.cores <= self.cores else None
+            count += 1
+        return None
+
+
+def templates_of(plan: Json) -> Dict[str, Template]:
+    return {name: Template(name, plan) for name in plan["templates"]}
+
+
+def plan_beneath(plan: Json, top: str) -> Json:
+    """As much of the plan as one instance needs. It is sent to each, so it is kept small."""
+    kept, names = {}, {top}
+    while names:
+        name = names.pop()
+        kept[name] = plan["templates"][name]
+        names |= {child for child, _ in kept[name]["children"] if child not in kept}
+    return {"top": top, "templates": kept}
+
+
+def assign_ranks(planned: Sequence[Node], real: Dict[int, Node]) -> Tuple[List[int], bool]:
+    """A rank for each planned node, and whether each is large enough.
+
+    Flux lists an allocation in an order of its own. Nodes that need the most GPUs choose first, and
+    take the fewest cores that will do, which finds a fit whenever there is one.
+    """
+    spare: Dict[Tuple[int, int], List[int]] = defaultdict(list)
+    for rank in sorted(real, reverse=True):
+        spare[real[rank].cores, real[rank].gpus].append(rank)
+    ranks, all_fit = [0] * len(planned), True
+    for index in sorted(range(len(planned)), key=lambda i: (-planned[i].gpus, -planned[i].cores)):
+        cores, gpus, _ = planned[index]
+        left = [kind for kind in spare if spare[kind]]
+        fitting = [kind for kind in left if kind[0] >= cores and kind[1] >= gpus]
+        all_fit = all_fit and bool(fitting)
+        ranks[index] = spare[min(fitting) if fitting else max(left)].pop()
+    return ranks, all_fit
+
+
+def child_requests(
+    parent: Template, templates: Dict[str, Template], real: Dict[int, Node]
+) -> List[Tuple[int, Request]]:
+    """The position and request of each child, in the order in which to submit them.
+
+    Each child is tied to its ranks. Left to itself, Fluxion spreads children over the nodes, and the
+    last ones find no room.
+    """
+    ranks = assign_ranks(parent.nodes, real)[0] if len(real) >= len(parent.nodes) else []
+    exact, loose = [], []
+    for position, (name, places) in enumerate(parent.children):
+        nodes = templates[name].nodes
+        own = tuple(sorted(ranks[place] for place in places)) if ranks else ()
+        count, gpus = len(nodes), sum(node.gpus for node in nodes)
+        if all(node.is_whole for node in nodes):
+            exact.append((position, Request(count, 1, 0, count, True, own)))
+        elif len({(node.cores, node.gpus) for node in nodes}) == 1:
+            exact.append(
+                (position, Request(count, nodes[0].cores, nodes[0].gpus, count, ranks=own))
+            )
+        else:
+            # A jobspec cannot ask for unequal parts of nodes. These get their totals from what the
+            # others leave.
+            cores = templates[name].cores
+            slots = min(gpus, cores) or cores
+            loose.append((position, Request(slots, cores // slots, gpus // slots)))
+    return exact + sorted(loose, key=lambda entry: -entry[1].gpus)

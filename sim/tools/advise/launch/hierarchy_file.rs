@@ -1,0 +1,42 @@
+//! The tree in flux-hierarchy's YAML.
+
+use serde_json::json;
+
+use super::{plan::LaunchPlan, templates::names};
+
+impl LaunchPlan {
+    pub(crate) fn hierarchy_file(&self) -> String {
+        let names = names(&self.templates);
+        let (mut resources, mut groups) = (String::new(), String::new());
+        for (template, name) in self.templates.iter().zip(&names).rev() {
+            let (nodes, cores) = (template.nodes.len(), template.cores());
+            resources += &format!("  {name}:\n");
+            resources += &if template.has_whole_nodes() {
+                format!("    nodes: {nodes}\n    exclusive: true\n")
+            } else if (template.nodes.iter()).all(|node| node.cores * nodes as u64 == cores) {
+                format!("    nodes: {nodes}\n    cores: {cores}\n")
+            } else {
+                format!("    cores: {cores}\n")
+            };
+            groups += &format!("  - name: {name}\n    resources: {name}\n");
+            // JSON is YAML too, and quotes whatever a user wrote.
+            for (key, value) in &template.settings {
+                groups += &format!("    {key}: {}\n", json!(value));
+            }
+            if template.accepts != json!({}) {
+                groups += &format!("    accepts: {}\n", template.accepts);
+            }
+            if !template.children.is_empty() {
+                groups += "    launch:\n";
+            }
+            for run in template.children.chunk_by(|a, b| a.0 == b.0) {
+                let (group, count) = (&names[run[0].0], run.len());
+                groups += &format!("      - group: {group}\n        count: {count}\n");
+            }
+        }
+        let (shape, routing) = (&self.shape, self.root().routing);
+        format!(
+            "# The tree {shape}, for {routing} routing.\nversion: 2\nentrypoint: root\nresources:\n{resources}groups:\n{groups}"
+        )
+    }
+}

@@ -1,0 +1,45 @@
+//! All that it takes to start one tree in Flux.
+
+use std::collections::BTreeSet;
+
+use super::{
+    forecast::{Forecast, Prediction},
+    templates::{self, Template},
+};
+use crate::{input::InputError, settings::Simulation};
+
+pub(crate) struct LaunchPlan {
+    /// Escaped, as a line break in the name of a file would end the comment that it goes in.
+    pub(super) shape: String,
+    pub(super) pull_depth: u64,
+    /// Children come before their parents, so the root is last.
+    pub(super) templates: Vec<Template>,
+    pub(super) predicted: Prediction,
+    /// What the simulation did and the script cannot. Each completes "The prediction assumes".
+    pub(crate) departures: BTreeSet<String>,
+}
+
+impl LaunchPlan {
+    /// Simulates the tree once more, so that each instance gets just the share that it had then.
+    pub(crate) fn new(simulation: &Simulation) -> Result<LaunchPlan, InputError> {
+        let forecast = Forecast::of(simulation)?;
+        let (templates, mut departures) = templates::of(simulation, &forecast)?;
+        if forecast.has_drained {
+            departures.insert(
+                "that jobs too wide for any leaf run by draining, where the script rejects them"
+                    .to_owned(),
+            );
+        }
+        Ok(LaunchPlan {
+            shape: simulation.shape.to_string().escape_debug().to_string(),
+            pull_depth: simulation.pull_depth,
+            templates,
+            predicted: forecast.prediction,
+            departures,
+        })
+    }
+
+    pub(super) fn root(&self) -> &Template {
+        &self.templates[self.templates.len() - 1]
+    }
+}
