@@ -24,7 +24,7 @@ LAYERS = [
     "results",
     "engine",
     "settings",
-    "routing queue workload cost hierarchy query",
+    "routing queue workload cost hierarchy query external",
     "matcher",
     "machine jobspec",
     "planner random telemetry",

@@ -22,6 +22,7 @@ mod analysis;
 mod cli;
 mod cost;
 mod engine;
+mod external;
 mod fit;
 #[cfg(fuzzing)]
 #[doc(hidden)]

@@ -237,3 +237,127 @@ fn bad_usage_and_bad_baselines_are_refused_with_a_remedy() {
     gate.write("baseline.json", "{\"format_version\": 1,\n\"cases\": [");
     gate.compare(2, "", &["baseline.json:2: bad baseline"]);
 }
+
+/// Gating another program, for which shell scripts around `hiersim query` stand in.
+#[cfg(unix)]
+mod another_scheduler {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    impl Gate {
+        /// The script runs `body`, in which `$policy` is the case's match policy.
+        fn with_program(self, name: &str, body: &str) -> Gate {
+            let query = format!(
+                "query() {{ '{}' query \"$@\"; }}",
+                env!("CARGO_BIN_EXE_hiersim")
+            );
+            // Written by a child: a file that this process had open could be busy in another test's fork.
+            let script = format!("#!/bin/sh\n{query}\npolicy=$6\n{body}\n");
+            let path = self.0.path().join(name);
+            let mut writer = Command::new("sh");
+            writer
+                .args(["-c", r#"printf %s "$1" > "$2""#, "sh", &script])
+                .arg(&path);
+            assert!(writer.status().unwrap().success());
+            fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+            self
+        }
+    }
+
+    fn gate() -> Gate {
+        Gate::new().with_program("good", r#"query "$@""#)
+    }
+
+    #[test]
+    fn a_wrong_selection_fails_and_names_the_job() {
+        let gate = gate().with_program("wrong", r#"query "$@" | sed 's/-core3\[/-core4[/'"#);
+        let gate = gate.saved("--scheduler good");
+        gate.compare(0, "--scheduler good", &["Passed: 0 of 12 cases of good"]);
+        let phrases = [
+            "the scheduler was good, and is now wrong",
+            "fill/low: the first job that differs is 4, which now is allocated cluster0[1:s] rack0[1:s] node0[1:s] socket0[1:s] core4[1:x]",
+        ];
+        gate.compare(1, "--scheduler wrong", &phrases);
+        gate.compare(
+            0,
+            "--scheduler wrong --allow-schedule-changes",
+            &["tolerated"],
+        );
+    }
+
+    #[test]
+    fn a_crash_a_hang_or_silence_fails_its_case_and_the_others_go_on() {
+        let body = r#"case $policy$(grep -c '^match' commands) in
+            low1) echo 'bad <vertex>' >&2; kill -ABRT $$;;
+            high1) sleep 600;;
+            first1) exit 0;;
+            esac; query "$@""#;
+        let gate = gate().with_program("broken", body);
+        let phrases = [
+            "load/low: broken ended with signal: 6",
+            "with 0 of 1 matches answered; it last said: bad <vertex>",
+            "load/high: broken was stopped after 5 s",
+            "load/first: broken ended, with 0 of 1",
+            "3 of 12 cases of broken against good regressed",
+        ];
+        gate.expect(
+            1,
+            "--scheduler broken --against good --timeout 5 --junit out.xml",
+            &phrases,
+        );
+        let xml = gate.read("out.xml");
+        let report = roxmltree::Document::parse(&xml).unwrap();
+        let counts = ["tests", "failures"].map(|name| report.root_element().attribute(name));
+        assert_eq!(counts, [Some("12"), Some("3")]);
+    }
+
+    #[test]
+    fn a_broken_program_gives_no_baseline_and_no_pass() {
+        let gate = gate().with_program("broken", "exit 3");
+        gate.expect(
+            1,
+            "--scheduler broken --save b.json",
+            &["no baseline was saved", "exit status: 3"],
+        );
+        assert!(!gate.0.path().join("b.json").exists());
+        gate.expect(
+            1,
+            "--against broken",
+            &["12 of 12 cases of hiersim query against broken"],
+        );
+    }
+
+    /// The saved figures are replaced by absurd ones, so the host cannot decide the outcome.
+    #[test]
+    fn memory_and_wall_time_are_judged() {
+        let gate = gate().saved("--scheduler good --wall-time --repeats 5");
+        gate.edit_baseline("/cases/0/measures/peak_memory_mb", json!(0.1));
+        gate.compare(1, "--scheduler good", &["peak_memory_mb", "1 of 12"]);
+        for case in 0..12 {
+            let time = if case == 11 { 1e-9 } else { 1e9 };
+            gate.edit_baseline(
+                &format!("/cases/{case}/relative_times"),
+                json!(vec![time; 5]),
+            );
+        }
+        let arguments = "--scheduler good --memory-tolerance 1e9 --wall-time --repeats 5";
+        gate.compare(
+            1,
+            arguments,
+            &["load/first: over 10% slower", "regressed, and 11 improved"],
+        );
+    }
+
+    #[test]
+    fn a_program_runs_only_when_the_command_line_names_it() {
+        let gate = gate().saved("--scheduler good");
+        gate.compare(2, "", &["name the program to gate with --scheduler"]);
+        gate.compare(2, "--scheduler missing", &["cannot run `missing`"]);
+        gate.compare(2, "--scheduler good --njobs 5", &["take no settings"]);
+        gate.compare(2, "--scheduler good --timeout 0", &["give a time over 0"]);
+        gate.expect(2, "--scheduler good", &["--against"]);
+        let own = self::gate().saved(SMALL);
+        own.compare(2, "--scheduler good", &["save one with --scheduler"]);
+    }
+}

@@ -20,7 +20,13 @@ type Row = BTreeMap<String, String>;
 fn quick_milestone(folder: &Path) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hiersim"));
     command
-        .args(["milestone", "--quick", "--out"])
+        .args([
+            "milestone",
+            "--quick",
+            "--scheduler",
+            env!("CARGO_BIN_EXE_hiersim"),
+            "--out",
+        ])
         .arg(folder)
         .output()
         .unwrap()
@@ -55,6 +61,22 @@ fn one_command_measures_and_draws_everything() {
         roxmltree::Document::parse(str::from_utf8(&read("svg")).unwrap()).unwrap();
         assert!(printed.contains(chart) && claims.contains(chart));
     }
+    // The other program is `hiersim query`, whose walk is the fast one.
+    let fill = rows(&folder.join("2592-core.csv"));
+    assert_eq!(
+        column(&fill, "scheduler_vertices_visited"),
+        column(&fill, "fast_vertices_visited")
+    );
+    assert!(
+        column(&fill, "scheduler_median_ns")
+            .iter()
+            .all(|&ns| ns > 0.0)
+    );
+    assert!(
+        fs::read_to_string(folder.join("2592-core.svg"))
+            .unwrap()
+            .contains("\nhiersim\n")
+    );
     PLANNER_CHARTS
         .into_iter()
         .for_each(|chart| check_planner(&rows(&folder.join(format!("{chart}.csv")))));

@@ -5,28 +5,41 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    time::Duration,
 };
 
 use super::{Failure, Table, print, settings::SettingFlags};
 use crate::{
+    external::Program,
     input::InputError,
     results::write_whole,
     sweep::Study,
-    tools::check::{Baseline, Comparison, Criteria, Sampler, Subject, Suite, compare},
+    time::Delay,
+    tools::check::{
+        Baseline, Comparison, Criteria, Reference, Sampler, Subject, Suite, compare,
+        compare_scheduler, record_scheduler,
+    },
 };
+
+const OWN_REPEATS: u16 = 30;
+/// Fewer, since each is a whole process.
+const PROGRAM_REPEATS: u16 = 12;
 
 /// Save a baseline, or fail if scheduling has regressed from one
 ///
 /// Compares schedules, makespans and counts of work, and with --wall-time speed too. With no study
 /// and no --machine, --workload or --shape, it runs a built-in suite of planner, matcher and engine
-/// cases. The exit status is 1 for a regression.
+/// cases. With --scheduler or --against, it gates a program like Fluxion's resource-query instead, by
+/// its selections and peak memory. The exit status is 1 for a regression.
 #[derive(clap::Args)]
 #[command(
-    override_usage = "hiersim check [STUDY] [OPTIONS] (--save <FILE> | --baseline <FILE>)",
+    group = clap::ArgGroup::new("program").args(["scheduler", "against"]).multiple(true).conflicts_with_all(["study", "makespan_tolerance", "work_tolerance"]),
+    override_usage = "hiersim check [STUDY] [OPTIONS] (--save <FILE> | --baseline <FILE> | --against <PATH>)",
     after_help = "Examples:
   hiersim check --save baseline.json
   hiersim check --baseline baseline.json --markdown check.md --junit check.xml
-  hiersim check study.toml --wall-time --save baseline.json"
+  hiersim check study.toml --wall-time --save baseline.json
+  hiersim check --scheduler new/resource-query --against old/resource-query --wall-time"
 )]
 pub(super) struct CheckArgs {
     /// A study preset or TOML file [default: what the baseline was saved from]
@@ -40,6 +53,18 @@ pub(super) struct CheckArgs {
     /// Run the cases, and compare them with this baseline
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    /// Run matching jobs through this resource-query compatible program, or quoted command
+    #[arg(long, value_name = "PATH")]
+    scheduler: Option<String>,
+    /// Compare --scheduler, or else `hiersim query`, with this program, and use no baseline
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["save", "baseline", "force"])]
+    against: Option<String>,
+    /// How long a program may take over one matching job before that case fails
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = positive_time, requires = "program")]
+    timeout: Duration,
+    /// How far a program's peak memory may rise
+    #[arg(long, value_name = "PERCENT", default_value = "10", value_parser = fraction, conflicts_with = "save", requires = "program")]
+    memory_tolerance: f64,
     /// Also write the comparison as Markdown
     #[arg(long, value_name = "FILE", conflicts_with = "save")]
     markdown: Option<PathBuf>,
@@ -61,9 +86,9 @@ pub(super) struct CheckArgs {
     /// How far wall time may rise
     #[arg(long, value_name = "PERCENT", default_value = "10", value_parser = fraction, conflicts_with = "save", requires = "wall_time")]
     wall_tolerance: f64,
-    /// Samples of each case's wall time. Under 5, no slowdown could be significant
-    #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u16).range(5..=1000), requires = "wall_time")]
-    repeats: u16,
+    /// Samples of each case's wall time. Under 5, no slowdown could be significant [default: 30, or 12 for a program]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(5..=1000), requires = "wall_time")]
+    repeats: Option<u16>,
     /// How --wall-time calls this program, with a request on standard input
     #[arg(long, hide = true, exclusive = true)]
     serve_timings: bool,
@@ -77,6 +102,16 @@ fn fraction(percent: &str) -> Result<f64, &'static str> {
     Ok(number.ok_or("give a percentage of 0 or more, such as 2.5")? / 100.0)
 }
 
+fn positive_time(text: &str) -> Result<Duration, &'static str> {
+    let time = text
+        .parse::<Delay>()
+        .ok()
+        .filter(|&time| time > Delay::ZERO);
+    Ok(Duration::from_nanos(
+        time.ok_or("give a time over 0, such as 30s")?.as_nanos(),
+    ))
+}
+
 impl CheckArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
         if self.serve_timings {
@@ -88,30 +123,79 @@ impl CheckArgs {
         let mut flags = Study::default();
         self.settings.apply_to(&mut flags);
         let subject = Subject::new(self.study.clone(), flags);
-        match (&self.save, &self.baseline) {
-            (Some(path), _) => self.save(subject, path),
-            (None, Some(path)) => self.compare(subject, path),
-            (None, None) => Err(InputError::new(
-                "there is no baseline to save or to compare with",
-                "add --save FILE or --baseline FILE",
-            )
-            .into()),
+        let program = match (&self.scheduler, &self.against) {
+            (Some(command), _) => Some(Program::new(command, self.timeout)?),
+            (None, Some(_)) => Some(Program::own(self.timeout)?),
+            (None, None) => None,
+        };
+        if program.is_some() && subject != Subject::default() {
+            let problem = "another program's matching jobs are fixed, and take no settings";
+            return Err(InputError::new(problem, "leave out the settings of a simulation").into());
         }
+        let comparison = match (&self.save, &self.baseline, &self.against, &program) {
+            (Some(path), ..) => return self.save(subject, program.as_ref(), path),
+            (_, Some(path), ..) => self.compare(subject, program.as_ref(), path)?,
+            (_, _, Some(other), Some(program)) => {
+                let other = Program::new(other, self.timeout)?;
+                let reference = Reference::Program(&other);
+                compare_scheduler(
+                    program,
+                    reference,
+                    &self.criteria(),
+                    self.repeats(PROGRAM_REPEATS),
+                )?
+            }
+            _ => {
+                let problem = "there is no baseline to save or to compare with";
+                let remedy = "add --save FILE, --baseline FILE or --against PATH";
+                return Err(InputError::new(problem, remedy).into());
+            }
+        };
+        self.conclude(&comparison)
+    }
+
+    /// `None` unless wall time is asked for.
+    fn repeats(&self, default: u16) -> Option<usize> {
+        self.wall_time
+            .then_some(self.repeats.unwrap_or(default).into())
     }
 
     fn sampler(&self) -> Option<Sampler> {
-        self.wall_time.then_some(Sampler {
-            repeats: self.repeats.into(),
+        self.repeats(OWN_REPEATS).map(|repeats| Sampler {
+            repeats,
             ask_new_process,
         })
     }
 
-    fn save(&self, subject: Subject, path: &Path) -> Result<(), Failure> {
+    fn criteria(&self) -> Criteria {
+        Criteria {
+            allows_schedule_changes: self.allow_schedule_changes,
+            makespan_tolerance: self.makespan_tolerance,
+            work_tolerance: self.work_tolerance,
+            wall_tolerance: self.wall_tolerance,
+            memory_tolerance: self.memory_tolerance,
+        }
+    }
+
+    fn save(
+        &self,
+        subject: Subject,
+        program: Option<&Program>,
+        path: &Path,
+    ) -> Result<(), Failure> {
         if path.exists() && !self.force {
             let problem = format!("`{}` already exists", path.display());
             return Err(InputError::new(problem, "add --force to replace it").into());
         }
-        let baseline = Baseline::record(&Suite::new(subject)?, self.sampler())?;
+        let baseline = match program {
+            None => Baseline::record(&Suite::new(subject)?, self.sampler())?,
+            Some(program) => record_scheduler(program, self.repeats(PROGRAM_REPEATS))?.map_err(|failures| {
+                Failure::Verdict(format!(
+                    "no baseline was saved, because cases failed:\n  {}\n  help: mend the program, or give it longer with --timeout",
+                    failures.join("\n  ")
+                ))
+            })?,
+        };
         write(path, &baseline.to_json())?;
         print(&format!(
             "Saved {} to {}\n",
@@ -120,12 +204,15 @@ impl CheckArgs {
         ))
     }
 
-    fn compare(&self, subject: Subject, path: &Path) -> Result<(), Failure> {
+    fn compare(
+        &self,
+        subject: Subject,
+        program: Option<&Program>,
+        path: &Path,
+    ) -> Result<Comparison, InputError> {
         let baseline = Baseline::load(path)?;
         let refuse = |problem, remedy| {
-            Err(InputError::new(problem, remedy)
-                .in_file(&path.display().to_string())
-                .into())
+            Err(InputError::new(problem, remedy).in_file(&path.display().to_string()))
         };
         if self.wall_time && !baseline.has_wall_times() {
             return refuse("the baseline has no wall times", "save it with --wall-time");
@@ -141,16 +228,31 @@ impl CheckArgs {
                 "give --markdown and --junit files of their own",
             );
         }
-        let criteria = Criteria {
-            allows_schedule_changes: self.allow_schedule_changes,
-            makespan_tolerance: self.makespan_tolerance,
-            work_tolerance: self.work_tolerance,
-            wall_tolerance: self.wall_tolerance,
-            sampler: self.sampler(),
-        };
-        let suite = Suite::new(subject.over(&baseline.subject))?;
-        let comparison = compare(&baseline, &suite, &criteria)?;
-        print(&account(&comparison))?;
+        match (program, &baseline.scheduler) {
+            (None, None) => {
+                let suite = Suite::new(subject.over(&baseline.subject))?;
+                compare(&baseline, &suite, &self.criteria(), self.sampler())
+            }
+            (Some(program), Some(_)) => compare_scheduler(
+                program,
+                Reference::Saved(&baseline),
+                &self.criteria(),
+                self.repeats(PROGRAM_REPEATS),
+            ),
+            // A file must not be able to choose what is executed.
+            (None, Some(_)) => refuse(
+                "the baseline is of another program",
+                "name the program to gate with --scheduler",
+            ),
+            (Some(_), None) => refuse(
+                "the baseline is of hiersim's own cases",
+                "save one with --scheduler",
+            ),
+        }
+    }
+
+    fn conclude(&self, comparison: &Comparison) -> Result<(), Failure> {
+        print(&account(comparison))?;
         if let Some(path) = &self.markdown {
             write(path, &comparison.markdown())?;
         }
@@ -158,6 +260,7 @@ impl CheckArgs {
             write(path, &comparison.junit())?;
         }
         match comparison.has_regressed() {
+            true if self.against.is_some() => Err(Failure::Verdict(comparison.summary())),
             true => Err(Failure::Verdict(format!(
                 "{}\n  help: if the change is meant, save the baseline again with --save and --force",
                 comparison.summary()

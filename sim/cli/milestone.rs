@@ -1,12 +1,16 @@
 //! `hiersim milestone`.
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::PathBuf, time::Duration};
 
 use super::{Failure, Table, print, tell, warn};
 use crate::{
+    external::Program,
     results::Staging,
     tools::milestone::{Milestone, Scale, TREE_COLUMNS},
 };
+
+/// For another program to fill the machine once, which takes Fluxion about 4 s.
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Measure and draw the charts of the 2017 Flux scheduler milestone
 ///
@@ -15,11 +19,15 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hiersim milestone
-  hiersim milestone --quick --out charts")]
+  hiersim milestone --quick --out charts
+  hiersim milestone --scheduler flux-sched/build/resource/utilities/resource-query")]
 pub(super) struct MilestoneArgs {
     /// Stop at 2^14 spans, with fewer repeats and smaller trees
     #[arg(long)]
     quick: bool,
+    /// Draw this resource-query compatible program, or quoted command, in 2592-core too
+    #[arg(long, value_name = "PATH")]
+    scheduler: Option<String>,
     /// The folder for the results [default: a new one under results/]
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -44,7 +52,12 @@ impl MilestoneArgs {
         } else {
             Scale::FULL
         };
-        let milestone = Milestone::measure(&scale, &|step| tell("measuring", &step))?;
+        let scheduler = self
+            .scheduler
+            .map(|command| Program::new(&command, TIMEOUT))
+            .transpose()?;
+        let milestone =
+            Milestone::measure(&scale, scheduler.as_ref(), &|step| tell("measuring", &step))?;
         milestone.save(&folder)?;
 
         let mut claims = Table::new(["chart", "reported in 2017", "measured"]);

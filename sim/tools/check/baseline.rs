@@ -14,6 +14,9 @@ pub(crate) struct Baseline {
     format_version: u32,
     pub(super) tool_version: String,
     pub(crate) subject: Subject,
+    /// The program whose matching jobs these are, if they are not hiersim's own cases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) scheduler: Option<String>,
     /// The SHA-256 of each file that was read.
     pub(super) inputs: BTreeMap<String, String>,
     /// What the wall times were taken with, if there are any.
@@ -22,7 +25,7 @@ pub(crate) struct Baseline {
     pub(super) cases: Vec<SavedCase>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SavedCase {
     pub(super) name: String,
     pub(super) settings: BTreeMap<String, String>,
@@ -63,10 +66,23 @@ impl Baseline {
             format_version: FORMAT_VERSION,
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             subject: suite.subject.clone(),
+            scheduler: None,
             inputs: suite.inputs.clone(),
             timed_with: sampler.map(|_| timing::build()),
             cases,
         })
+    }
+
+    pub(super) fn of_scheduler(name: &str, cases: Vec<SavedCase>, is_timed: bool) -> Baseline {
+        Baseline {
+            format_version: FORMAT_VERSION,
+            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            subject: Subject::default(),
+            scheduler: Some(name.to_owned()),
+            inputs: BTreeMap::new(),
+            timed_with: is_timed.then(timing::build),
+            cases,
+        }
     }
 
     pub(crate) fn load(path: &Path) -> Result<Baseline, InputError> {
@@ -101,7 +117,7 @@ impl Baseline {
         format!(
             "{} case{plural} of {}",
             self.cases.len(),
-            self.subject.describe()
+            self.scheduler.clone().unwrap_or(self.subject.describe())
         )
     }
 

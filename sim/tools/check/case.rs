@@ -7,13 +7,13 @@ use rand::RngExt;
 use super::schedule::Schedule;
 use crate::{
     engine::{Outcome, Simulation},
+    external::ONE_CORE,
     input::InputError,
     jobspec::Jobspec,
     matcher::Matcher,
     planner::{self, Planner},
     random::random_stream,
     time::{Delay, Time},
-    tools::ONE_CORE,
 };
 
 /// Of each type in a planner case.
@@ -24,6 +24,7 @@ const BACKLOG_JOBS: usize = 160;
 const WITHDRAWAL_PERIOD: usize = 5;
 
 pub(super) const MAKESPAN: &str = "makespan_s";
+pub(super) const PEAK_MEMORY: &str = "peak_memory_mb";
 const VISITS: &str = "vertices_visited";
 const OPERATIONS: &str = "planner_operations";
 const EVENTS: &str = "events";
@@ -42,14 +43,14 @@ pub(super) enum Work {
     /// Jobs go into one planner, each at its earliest fit.
     Packing {
         types: usize,
-        jobs: Vec<Packed>,
+        jobs: Vec<PlannedJob>,
     },
     /// Jobspecs go to one matcher, with the machine and the root's options of a simulation.
     Matching(Box<Simulation>, Requests),
     Simulating(Box<Simulation>),
 }
 
-pub(super) struct Packed {
+pub(super) struct PlannedJob {
     submit: Time,
     duration: Delay,
     counts: Vec<u64>,
@@ -88,7 +89,7 @@ impl Work {
     /// Jobs that take up to `widest` units of each type, and come a little faster than they leave.
     pub(super) fn packing(types: usize, widest: u64) -> Work {
         let mut random = random_stream(1, "packing", 0);
-        let job = |index: u64| Packed {
+        let job = |index: u64| PlannedJob {
             submit: Time::from_secs(index * widest / 6),
             duration: Delay::from_secs(random.random_range(1..=1000)),
             counts: (0..types)
@@ -143,7 +144,7 @@ fn totals(outcome: &Outcome) -> Vec<(&'static str, f64)> {
 }
 
 /// Returns the end of the last job.
-fn pack(types: usize, jobs: &[Packed], mut schedule: Option<&mut Schedule>) -> Time {
+fn pack(types: usize, jobs: &[PlannedJob], mut schedule: Option<&mut Schedule>) -> Time {
     let mut planner = Planner::new(&vec![CAPACITY; types]);
     let (mut withdrawn, mut end) = (None, Time::ZERO);
     for (index, job) in jobs.iter().enumerate() {

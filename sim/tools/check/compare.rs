@@ -3,34 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::{
-    Baseline, Sampler, Suite,
-    baseline::SavedCase,
-    case::{Case, MAKESPAN},
-    publish::{CaseReport, Comparison, Finding, Verdict},
-    suite::default_of,
-    timing,
+    baseline::{Baseline, SavedCase},
+    case::Case,
+    judge::{Criteria, RELATIVE_WALL_TIME, judge, judge_wall_times},
+    publish::{CaseReport, Comparison, Finding},
+    suite::{Suite, default_of},
+    timing::{self, Sampler},
 };
-use crate::{analysis::shift::Shift, input::InputError};
+use crate::input::InputError;
 
-/// A slowdown must show in this many separate sets of timings. Noise seldom lasts through all.
-const TIMING_ATTEMPTS: usize = 3;
-/// A change this small is the rounding of a number on its way through the file.
-const ROUNDING: f64 = 1e-12;
-
-/// What counts as a regression. Tolerances are fractions of the baseline's value.
-pub(crate) struct Criteria {
-    pub(crate) allows_schedule_changes: bool,
-    pub(crate) makespan_tolerance: f64,
-    pub(crate) work_tolerance: f64,
-    pub(crate) wall_tolerance: f64,
-    /// Set if wall time is compared, for which the baseline must have it.
-    pub(crate) sampler: Option<Sampler>,
-}
-
+/// With a sampler, wall time is compared too, for which the baseline must have it.
 pub(crate) fn compare(
     baseline: &Baseline,
     suite: &Suite,
     criteria: &Criteria,
+    sampler: Option<Sampler>,
 ) -> Result<Comparison, InputError> {
     let partners = pair(baseline, suite);
     let (mut reports, mut pairs) = (Vec::new(), Vec::new());
@@ -38,30 +25,35 @@ pub(crate) fn compare(
         let findings = match partner.map(|index| &baseline.cases[index]) {
             Some(saved) => {
                 pairs.push((reports.len(), saved, case));
-                judge(saved, case, criteria)?
+                let (measures, schedule) = case.work.observe()?;
+                judge(saved, measures, &schedule, criteria)
             }
-            None => vec![Finding::of_case(
-                Verdict::Noted,
-                "the baseline does not have it",
-            )],
+            None => vec![Finding::of_new_case()],
         };
         let name = case.name.clone();
         reports.push(CaseReport { name, findings });
     }
-    // A case that has gone could hide any regression.
     let paired: BTreeSet<_> = partners.iter().flatten().collect();
     for (_, saved) in (baseline.cases.iter().enumerate()).filter(|(i, _)| !paired.contains(i)) {
-        reports.push(CaseReport {
-            name: saved.name.clone(),
-            findings: vec![Finding::of_case(
-                Verdict::Regressed,
-                "it was not run this time",
-            )],
-        });
+        reports.push(CaseReport::of_lost(&saved.name));
     }
-    let differences = differences(baseline, suite, &pairs, criteria);
-    if let Some(sampler) = criteria.sampler {
-        judge_wall_times(suite, pairs, sampler, criteria.wall_tolerance, &mut reports)?;
+    let differences = differences(baseline, suite, &pairs, sampler.is_some());
+    if let Some(sampler) = sampler {
+        let saved: BTreeMap<usize, &SavedCase> =
+            pairs.iter().map(|pair| (pair.0, pair.1)).collect();
+        let sample = |cases: &[usize]| {
+            let samples = cases.iter().zip(sampler.sample(suite, cases.to_vec())?);
+            Ok(samples
+                .map(|(case, times)| Ok((saved[case].relative_times.clone(), times)))
+                .collect())
+        };
+        judge_wall_times(
+            RELATIVE_WALL_TIME,
+            saved.keys().copied().collect(),
+            criteria,
+            &mut reports,
+            sample,
+        )?;
     }
     Ok(Comparison {
         subject: suite.subject.describe(),
@@ -117,12 +109,7 @@ fn changed_settings(saved: &SavedCase, case: &Case) -> Vec<String> {
 }
 
 /// How this run was set up otherwise than the baseline's. None of it fails the gate by itself.
-fn differences(
-    baseline: &Baseline,
-    suite: &Suite,
-    pairs: &[Pair],
-    criteria: &Criteria,
-) -> Vec<String> {
+fn differences(baseline: &Baseline, suite: &Suite, pairs: &[Pair], is_timed: bool) -> Vec<String> {
     let mut lines = Vec::new();
     let mut note = |what: &str, before: &str, after: &str| {
         if before != after {
@@ -135,7 +122,7 @@ fn differences(
         &baseline.subject.describe(),
         &suite.subject.describe(),
     );
-    if let (Some(build), Some(_)) = (&baseline.timed_with, criteria.sampler) {
+    if let (Some(build), true) = (&baseline.timed_with, is_timed) {
         note("the timed program", build, &timing::build());
     }
     let mut cases_by_change: BTreeMap<String, usize> = BTreeMap::new();
@@ -157,112 +144,4 @@ fn differences(
         }
     }
     lines
-}
-
-fn judge(saved: &SavedCase, case: &Case, criteria: &Criteria) -> Result<Vec<Finding>, InputError> {
-    let (measures, schedule) = case.work.observe()?;
-    let fingerprint = schedule.fingerprint();
-    let (verdict, remark) = match fingerprint.sha256 == saved.schedule.sha256 {
-        true => (Verdict::Same, String::new()),
-        false if criteria.allows_schedule_changes => (
-            Verdict::Tolerated,
-            schedule.first_difference(&saved.schedule),
-        ),
-        false => (
-            Verdict::Regressed,
-            schedule.first_difference(&saved.schedule),
-        ),
-    };
-    let abridged = |hash: &str| hash.chars().take(8).collect();
-    let mut findings = vec![Finding {
-        measure: "schedule".to_owned(),
-        before: abridged(&saved.schedule.sha256),
-        after: abridged(&fingerprint.sha256),
-        change: String::new(),
-        verdict,
-        remark,
-    }];
-    for (measure, after) in measures {
-        let Some(&before) = saved.measures.get(&measure) else {
-            continue;
-        };
-        let tolerance = match &*measure {
-            MAKESPAN => criteria.makespan_tolerance,
-            _ => criteria.work_tolerance,
-        };
-        let verdict = verdict_on(before, after, tolerance);
-        findings.push(Finding::of_numbers(measure, before, after, verdict));
-    }
-    Ok(findings)
-}
-
-fn verdict_on(before: f64, after: f64, tolerance: f64) -> Verdict {
-    let rise = after - before;
-    if rise.abs() <= before * ROUNDING {
-        Verdict::Same
-    } else if rise < 0.0 {
-        Verdict::Improved
-    } else if rise <= before * (tolerance + ROUNDING) {
-        Verdict::Tolerated
-    } else {
-        Verdict::Regressed
-    }
-}
-
-/// Cases that seem slower are timed again, and each is reported by its last set of timings.
-fn judge_wall_times(
-    suite: &Suite,
-    mut suspects: Vec<Pair>,
-    sampler: Sampler,
-    tolerance: f64,
-    reports: &mut [CaseReport],
-) -> Result<(), InputError> {
-    for attempt in 1..=TIMING_ATTEMPTS {
-        if suspects.is_empty() {
-            break;
-        }
-        let samples = sampler.sample(suite, suspects.iter().map(|pair| pair.0).collect())?;
-        for (pair, times) in std::mem::take(&mut suspects).into_iter().zip(samples) {
-            let (report, saved, _) = pair;
-            let shift = Shift::between(&saved.relative_times, &times, tolerance);
-            let verdict = match (shift.is_slower(), shift.is_faster()) {
-                (true, _) if attempt < TIMING_ATTEMPTS => {
-                    suspects.push(pair);
-                    continue;
-                }
-                (true, _) => Verdict::Regressed,
-                (false, true) => Verdict::Improved,
-                (false, false) => Verdict::Tolerated,
-            };
-            let measure = "relative_wall_time".to_owned();
-            let mut finding = Finding::of_numbers(measure, shift.before, shift.after, verdict);
-            if verdict == Verdict::Regressed {
-                finding.remark = format!(
-                    "over {}% slower in each of {TIMING_ATTEMPTS} sets of {} repeats (p = {:.1e})",
-                    (tolerance * 1e4).round() / 100.0,
-                    sampler.repeats,
-                    shift.p_slower
-                );
-            }
-            reports[report].findings.push(finding);
-        }
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_rise_beyond_the_tolerance_regresses() {
-        let verdicts = [100.0, 50.0, 102.0, 103.0].map(|after| verdict_on(100.0, after, 0.02));
-        let (same, improved) = (Verdict::Same, Verdict::Improved);
-        assert_eq!(
-            verdicts,
-            [same, improved, Verdict::Tolerated, Verdict::Regressed]
-        );
-        assert_eq!(verdict_on(0.0, 0.0, 0.02), Verdict::Same);
-        assert_eq!(verdict_on(0.0, 1.0, 0.02), Verdict::Regressed);
-    }
 }

@@ -13,7 +13,7 @@ pub(super) enum Verdict {
     Tolerated,
     Improved,
     /// There was nothing to compare it with.
-    Noted,
+    New,
     Regressed,
 }
 
@@ -24,7 +24,7 @@ impl Verdict {
             Verdict::Tolerated => "tolerated",
             Verdict::Improved => "improved",
             Verdict::Regressed => "REGRESSED",
-            Verdict::Noted => "new",
+            Verdict::New => "new",
         }
     }
 }
@@ -61,7 +61,11 @@ impl Finding {
         }
     }
 
-    /// For a case that only one side has.
+    pub(super) fn of_new_case() -> Finding {
+        Finding::of_case(Verdict::New, "the baseline does not have it")
+    }
+
+    /// For a case that has no measures to compare.
     pub(super) fn of_case(verdict: Verdict, remark: &str) -> Finding {
         Finding {
             measure: "case".to_owned(),
@@ -103,6 +107,17 @@ pub(super) struct CaseReport {
 }
 
 impl CaseReport {
+    /// A case that has gone could hide any regression.
+    pub(super) fn of_lost(name: &str) -> CaseReport {
+        CaseReport {
+            name: name.to_owned(),
+            findings: vec![Finding::of_case(
+                Verdict::Regressed,
+                "it was not run this time",
+            )],
+        }
+    }
+
     fn with(&self, verdict: Verdict) -> impl Iterator<Item = &Finding> {
         (self.findings.iter()).filter(move |finding| finding.verdict == verdict)
     }
@@ -220,7 +235,7 @@ impl Comparison {
             let failures: Vec<String> = failures.collect();
             let mut status = match case.verdict() {
                 Verdict::Regressed => TestCaseStatus::non_success(NonSuccessKind::Failure),
-                Verdict::Noted => TestCaseStatus::skipped(),
+                Verdict::New => TestCaseStatus::skipped(),
                 _ => TestCaseStatus::success(),
             };
             if let Some(first) = failures.first() {

@@ -18,16 +18,16 @@ const MARK_LENGTH: usize = 2;
 
 /// What became of every job.
 #[derive(Default)]
-pub(super) struct Schedule(Vec<Entry>);
+pub(super) struct Schedule(Vec<ScheduledJob>);
 
-struct Entry {
+struct ScheduledJob {
     submit: Time,
     job: String,
     /// In words, with all that counts as the schedule. Rewording it changes every baseline.
     fate: String,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Fingerprint {
     pub(super) jobs: usize,
     pub(super) sha256: String,
@@ -56,7 +56,7 @@ impl Recorder for Schedule {
 impl Schedule {
     pub(super) fn push(&mut self, submit: Time, job: impl ToString, fate: String) {
         let job = job.to_string();
-        self.0.push(Entry { submit, job, fate });
+        self.0.push(ScheduledJob { submit, job, fate });
     }
 
     /// Into the order of submission, which is the same however the jobs were scheduled.
@@ -122,7 +122,7 @@ impl Schedule {
     }
 }
 
-fn digest(jobs: &[Entry]) -> [u8; 32] {
+fn digest(jobs: &[ScheduledJob]) -> [u8; 32] {
     let mut hasher = Sha256::new();
     for entry in jobs {
         for part in [&entry.job, " ", &entry.fate, "\n"] {
@@ -132,7 +132,7 @@ fn digest(jobs: &[Entry]) -> [u8; 32] {
     hasher.finalize().into()
 }
 
-fn mark(jobs: &[Entry]) -> [u8; MARK_LENGTH] {
+fn mark(jobs: &[ScheduledJob]) -> [u8; MARK_LENGTH] {
     let digest = digest(jobs);
     std::array::from_fn(|index| DIGITS[usize::from(digest[index]) % DIGITS.len()])
 }

@@ -49,7 +49,7 @@ const ENGINE_CASES: [(&str, &str); 6] = [
 ];
 
 /// What a check was asked to run. A baseline keeps it, so that it can be run again.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Subject {
     /// A preset, or a path as it was given.
     study: Option<String>,

@@ -4,16 +4,16 @@ use std::{
     cmp::Reverse,
     collections::{BTreeMap, BinaryHeap},
     env::consts::{ARCH, OS},
-    fs,
     hint::black_box,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use statrs::statistics::{Data, Median};
 
 use super::{Subject, Suite, case::Work};
-use crate::input::InputError;
+use crate::{external::time_without_a_core, input::InputError};
 
 /// A sample is the best of this many timings, since an interruption only ever adds time.
 const TIMINGS_PER_SAMPLE: usize = 5;
@@ -99,7 +99,7 @@ impl Sampler {
         Ok(samples)
     }
 
-    /// Each round visits every case, so that a slow spell of the host touches few samples of any.
+    /// Each round visits every case, so that a slow stretch of the host touches few samples of any.
     pub(crate) fn serve(request: &str) -> Result<String, InputError> {
         let request: Request = serde_json::from_str(request).map_err(garbled)?;
         request.subject.check()?;
@@ -140,20 +140,22 @@ fn relative_time(work: &Work) -> Result<f64, InputError> {
     Ok((own / reference * 1e4).round() / 1e4)
 }
 
+/// What `work` gives, and the median time of the reference workload just before and after it.
+/// Another program runs too long to escape the host's slow moments, so the best time would not do.
+pub(super) fn between_references<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    let references = || [(); TIMINGS_PER_SAMPLE].map(|()| timed(reference_workload).1);
+    let (before, result, after) = (references(), work(), references());
+    (result, Data::new([before, after].concat()).median())
+}
+
 /// Wall time in seconds, less any that was spent waiting for a core. On a crowded host a long case
 /// waits more often than the short reference, so their ratio alone would not cancel it.
 fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
-    let (outer, waited_before, inner) = (Instant::now(), time_without_a_core(), Instant::now());
+    let waited = || time_without_a_core("/proc/thread-self/schedstat");
+    let (outer, waited_before, inner) = (Instant::now(), waited(), Instant::now());
     let result = work();
-    let (inner, waited, outer) = (inner.elapsed(), time_without_a_core(), outer.elapsed());
+    let (inner, waited, outer) = (inner.elapsed(), waited(), outer.elapsed());
     // The wait may have come while the counter was read, and only the outer span surely holds it.
     let own = outer.saturating_sub(waited.saturating_sub(waited_before));
     (result, own.min(inner).as_secs_f64())
-}
-
-/// Of this thread so far. Only Linux tells, and elsewhere it is zero.
-fn time_without_a_core() -> Duration {
-    let counters = fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
-    let nanos = counters.split(' ').nth(1).and_then(|n| n.parse().ok());
-    Duration::from_nanos(nanos.unwrap_or(0))
 }

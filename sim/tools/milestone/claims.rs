@@ -3,9 +3,10 @@
 use super::{
     fill::{self, Fill},
     planner::{CHARTS, Point},
-    spread::{Spread, readable_time},
+    spread::Spread,
     trees::TREE_COLUMNS,
 };
+use crate::time::readable_time;
 
 pub(crate) struct Claim {
     pub(crate) chart: &'static str,
@@ -13,7 +14,7 @@ pub(crate) struct Claim {
     pub(crate) measured: String,
 }
 
-pub(super) fn assess(points: &[Point], [pruned, unpruned, fast]: &[Fill; 3]) -> Vec<Claim> {
+pub(super) fn assess(points: &[Point], fills: &[Fill]) -> Vec<Claim> {
     let sizes = || points.iter().map(|point| point.spans);
     let (fewest, most) = (sizes().min().unwrap_or(1), sizes().max().unwrap_or(1));
     // The slowest overlap, as the report gives worst cases.
@@ -37,12 +38,10 @@ pub(super) fn assess(points: &[Point], [pruned, unpruned, fast]: &[Fill; 3]) -> 
         ),
         ("Under 0.25 s at 2^20", growth(4)),
     ];
-    let matcher = [
-        ("Falls as the machine fills", course("Pruned", pruned)),
-        ("", course("Unpruned", unpruned)),
-        ("", course("Fast", fast)),
-    ];
-    let charts = CHARTS.iter().map(|chart| chart.name).chain([fill::NAME; 3]);
+    let reported = std::iter::once("Falls as the machine fills").chain(std::iter::repeat(""));
+    let matcher = reported.zip(fills.iter().map(course));
+    let charts = CHARTS.iter().map(|chart| chart.name);
+    let charts = charts.chain(std::iter::repeat(fill::NAME));
     let claim = |(chart, (reported, measured))| Claim {
         chart,
         reported,
@@ -53,14 +52,17 @@ pub(super) fn assess(points: &[Point], [pruned, unpruned, fast]: &[Fill; 3]) -> 
 }
 
 /// From the empty machine to the full one.
-fn course(walk: &str, fill: &Fill) -> String {
+fn course(fill: &Fill) -> String {
     let points = fill.time_points();
+    let [first, last] = [0, points.len() - 1].map(|at| readable_time(points[at].1.median));
+    let visits = match fill.visits[..] {
+        [first, .., last] => format!(", {first} to {last} visits"),
+        _ => String::new(),
+    };
+    let (initial, rest) = fill.stem.split_at(1);
     format!(
-        "{walk}: {} to {}, {} to {} visits",
-        readable_time(points[0].1.median),
-        readable_time(points[points.len() - 1].1.median),
-        fill.visits[0],
-        fill.visits[fill.visits.len() - 1],
+        "{}{rest}: {first} to {last}{visits}",
+        initial.to_uppercase()
     )
 }
 

@@ -7,18 +7,20 @@ use super::{
     spread::{self, Spread},
 };
 use crate::{
+    external::{ONE_CORE, Program, Script, Step},
     input::InputError,
     jobspec::Jobspec,
     machine::Machine,
     matcher::{MatchOptions, Matcher, Traversal},
     report::{Axis, Body, Figure, LineChart},
     results::Row,
-    tools::ONE_CORE,
 };
 
 pub(super) const NAME: &str = "2592-core";
 /// The machine of the 2017 report.
 const MACHINE: &str = "rack:4/node:18/socket:2/core:18+gpu:1+memory:1@32GB";
+const CORES: usize = 2592;
+const MATCH_POLICY: &str = "high";
 /// The charts have a point for each run of this many allocations, which is four nodes' worth.
 const ALLOCATIONS_PER_POINT: usize = 144;
 
@@ -34,8 +36,12 @@ const WALKS: [(&str, &str, Traversal, bool); 3] = [
     ("fast", "fast", Traversal::Fast, true),
 ];
 
-/// One way of walking the graph, by allocation.
+/// One way of walking the graph, or another program, by allocation.
 pub(super) struct Fill {
+    /// The start of its columns' names.
+    pub(super) stem: &'static str,
+    label: String,
+    /// Empty if another program does not count them.
     pub(super) visits: Vec<u64>,
     /// For each repeat.
     seconds: Vec<Vec<f64>>,
@@ -52,15 +58,20 @@ impl Fill {
 
     /// Over the allocations of a point. Every repeat visits the same.
     fn visit_points(&self) -> Vec<(f64, Spread)> {
-        self.points(|run| Spread::of(self.visits[run].iter().map(|&visits| visits as f64)))
+        match self.visits.is_empty() {
+            true => Vec::new(),
+            false => {
+                self.points(|run| Spread::of(self.visits[run].iter().map(|&visits| visits as f64)))
+            }
+        }
     }
 
     fn points(&self, spread: impl Fn(Range<usize>) -> Spread) -> Vec<(f64, Spread)> {
         let point = |first: usize| {
-            let end = self.visits.len().min(first + ALLOCATIONS_PER_POINT);
+            let end = CORES.min(first + ALLOCATIONS_PER_POINT);
             ((first + 1 + end) as f64 / 2.0, spread(first..end))
         };
-        let firsts = (0..self.visits.len()).step_by(ALLOCATIONS_PER_POINT);
+        let firsts = (0..CORES).step_by(ALLOCATIONS_PER_POINT);
         firsts.map(point).collect()
     }
 }
@@ -69,14 +80,16 @@ impl Fill {
 pub(super) fn measure(repeats: usize) -> Result<[Fill; 3], InputError> {
     let machine = Arc::new(Machine::load(MACHINE)?);
     let jobspec = Jobspec::parse(ONE_CORE)?;
-    let mut fills = WALKS.map(|_| Fill {
+    let mut fills = WALKS.map(|(stem, label, ..)| Fill {
+        stem,
+        label: label.to_owned(),
         visits: Vec::new(),
         seconds: Vec::new(),
     });
     for _ in 0..repeats {
         for (fill, (_, _, traversal, is_pruned)) in fills.iter_mut().zip(WALKS) {
             let mut options = MatchOptions::default()
-                .policy("high".parse()?)
+                .policy(MATCH_POLICY.parse()?)
                 .traversal(traversal);
             if !is_pruned {
                 options = options.prune_filters("none")?;
@@ -98,13 +111,61 @@ pub(super) fn measure(repeats: usize) -> Result<[Fill; 3], InputError> {
     Ok(fills)
 }
 
-pub(super) fn exhibit(fills: &[Fill; 3], repeats: usize) -> Exhibit {
+/// By the times and visits that the program reports of itself.
+pub(super) fn measure_program(program: &Program, repeats: usize) -> Result<Fill, InputError> {
+    let script = Script {
+        machine: MACHINE,
+        match_policy: MATCH_POLICY,
+        steps: vec![Step::AllocateCore; CORES],
+    };
+    let refusal = |problem: &str| {
+        InputError::new(
+            format!("`{}` {problem}", program.name),
+            "give --scheduler a program that works as Fluxion's `resource-query -e` does",
+        )
+    };
+    let (mut visits, mut seconds) = (Vec::new(), Vec::new());
+    for _ in 0..repeats {
+        let answers = program
+            .run(&script, true)?
+            .map_err(|why| refusal(&why))?
+            .answers;
+        if answers.iter().any(|answer| answer.start.is_none()) {
+            return Err(refusal("did not fill the machine"));
+        }
+        let times: Option<Vec<f64>> = answers.iter().map(|answer| answer.seconds).collect();
+        seconds.push(times.ok_or_else(|| refusal("does not say how long each match took"))?);
+        let counts: Option<Vec<u64>> = answers
+            .iter()
+            .map(|answer| answer.vertices_visited)
+            .collect();
+        visits = counts.unwrap_or_default();
+    }
+    // The folders before a program's name would crowd it out of the legend.
+    let words = program
+        .name
+        .split(' ')
+        .flat_map(|word| word.rsplit('/').next());
+    let label = words.collect::<Vec<_>>().join(" ");
+    Ok(Fill {
+        stem: "scheduler",
+        label,
+        visits,
+        seconds,
+    })
+}
+
+pub(super) fn exhibit(fills: &[Fill], repeats: usize) -> Exhibit {
     let row = |index: usize| {
         let mut row = Row::default();
         row.push("allocation", index + 1);
-        for (fill, (walk, ..)) in fills.iter().zip(WALKS) {
+        for fill in fills {
+            let (walk, visits) = (fill.stem, fill.visits.get(index));
             let nanos = Spread::of(fill.seconds.iter().map(|repeat| repeat[index] * 1e9));
-            row.push(&format!("{walk}_vertices_visited"), fill.visits[index]);
+            row.push(
+                &format!("{walk}_vertices_visited"),
+                visits.map_or(String::new(), u64::to_string),
+            );
             row.push(&format!("{walk}_median_ns"), nanos.median.round());
             row.push(&format!("{walk}_min_ns"), nanos.least.round());
             row.push(&format!("{walk}_max_ns"), nanos.most.round());
@@ -112,14 +173,14 @@ pub(super) fn exhibit(fills: &[Fill; 3], repeats: usize) -> Exhibit {
         row
     };
     let (mut times, mut visits) = (Vec::new(), Vec::new());
-    for (series, (fill, (_, label, ..))) in fills.iter().zip(WALKS).enumerate() {
+    for (series, fill) in fills.iter().enumerate() {
         times.extend(spread::curves(
-            label.to_owned(),
+            fill.label.clone(),
             series,
             &fill.time_points(),
         ));
         visits.extend(spread::curves(
-            label.to_owned(),
+            fill.label.clone(),
             series,
             &fill.visit_points(),
         ));
@@ -128,7 +189,7 @@ pub(super) fn exhibit(fills: &[Fill; 3], repeats: usize) -> Exhibit {
         title: format!("{NAME}: {title}"),
         name,
         caption: format!(
-            "One-core allocations fill 4 racks of 18 nodes of 36 cores under policy high. {remark}"
+            "One-core allocations fill 4 racks of 18 nodes of 36 cores under policy {MATCH_POLICY}. {remark}"
         ),
         body: Body::Lines(LineChart {
             x: Axis::linear("Allocation"),
@@ -160,7 +221,7 @@ pub(super) fn exhibit(fills: &[Fill; 3], repeats: usize) -> Exhibit {
     ];
     Exhibit {
         name: NAME,
-        rows: (0..fills[0].visits.len()).map(row).collect(),
+        rows: (0..CORES).map(row).collect(),
         figures,
     }
 }

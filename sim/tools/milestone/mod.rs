@@ -15,6 +15,7 @@ pub(crate) use claims::Claim;
 pub(crate) use trees::TREE_COLUMNS;
 
 use crate::{
+    external::Program,
     input::InputError,
     report::Figure,
     results::{Row, WriteError, write_rows, write_whole},
@@ -83,10 +84,20 @@ impl Milestone {
     }
 
     /// Runs on one thread, so that no measurement disturbs another. `progress` is told what is next.
-    pub(crate) fn measure(scale: &Scale, progress: &dyn Fn(&str)) -> Result<Milestone, InputError> {
+    pub(crate) fn measure(
+        scale: &Scale,
+        scheduler: Option<&Program>,
+        progress: &dyn Fn(&str),
+    ) -> Result<Milestone, InputError> {
+        // First, so that a program that fails does not cost the rest.
+        let theirs = scheduler.map(|program| {
+            progress(&format!("filling 2,592 cores with {}", program.name));
+            fill::measure_program(program, scale.repeats)
+        });
+        let theirs = theirs.transpose()?;
         let planners = planner::measure(scale, progress);
         progress("filling 2,592 cores");
-        let fills = fill::measure(scale.repeats)?;
+        let fills = Vec::from_iter(fill::measure(scale.repeats)?.into_iter().chain(theirs));
         let trees = trees::measure(scale, progress)?;
         let mut exhibits = planner::exhibits(&planners, scale.repeats);
         exhibits.push(fill::exhibit(&fills, scale.repeats));

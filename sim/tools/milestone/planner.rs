@@ -6,14 +6,14 @@ use rand::{RngExt, seq::SliceRandom};
 
 use super::{
     Exhibit, Scale,
-    spread::{self, Spread, readable_time},
+    spread::{self, Spread},
 };
 use crate::{
     planner::{Planner, Span},
     random::random_stream,
     report::{Axis, Body, Curve, Figure, LineChart, Look},
     results::Row,
-    time::{Delay, Time},
+    time::{Delay, Time, readable_time},
 };
 
 const OVERLAPS: [u64; 4] = [1, 10, 100, 1000];
