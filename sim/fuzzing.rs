@@ -7,7 +7,7 @@ use crate::{
     CostProfile, Delay, InputError, Jobspec, Machine, MatchOptions, MatchPolicy, Matcher, Shape,
     Simulation, Workload,
     input::Source,
-    jobspec::{Hostlist, IdSet},
+    jobspec::{Hostlist, IdSet, Traverser},
     query::{MatchFormat, Output, Session, Style},
     sweep::{Plan, Study},
     tools::check::Baseline,
@@ -59,10 +59,45 @@ fn place(machine: Arc<Machine>, options: &MatchOptions, jobspec: &Jobspec) -> Ou
     Ok(())
 }
 
-/// GRUG and JGF.
+/// Every format of machine.
 pub fn machine(path: &str) -> Outcome {
     let machine = Arc::new(Machine::load(path)?);
     place(machine, &MatchOptions::default(), &Jobspec::parse(JOBSPEC)?)
+}
+
+/// The files that commands of `query` read: a job's resources, a subgraph and a flexible jobspec.
+pub fn query(path: &str) -> Outcome {
+    let mut session = session(Traverser::Flexible)?;
+    for command in [
+        "update allocate jgf FILE 1 0 60",
+        "update reserve jgf_shorthand FILE 2 60 60",
+        "update allocate rv1exec FILE 3 0 60",
+        "match allocate_orelse_reserve FILE",
+        "partial-cancel 1 jgf FILE",
+        "partial-cancel 3 rv1exec FILE",
+        "attach FILE",
+        "remove 1 false",
+        "find agfilter=true",
+    ] {
+        let _refusal = session.execute(&command.replace("FILE", path));
+    }
+    Ok(())
+}
+
+fn session(traverser: Traverser) -> Result<Session, InputError> {
+    let options = MatchOptions::default();
+    let matcher = Matcher::new(small_machine()?, &options)?;
+    let style = Style {
+        format: MatchFormat::Rv1Shorthand,
+        elapsed: false,
+        explains: false,
+    };
+    Ok(Session::new(
+        matcher,
+        (options, traverser),
+        Output::new(None),
+        style,
+    ))
 }
 
 /// YAML and JSON.
@@ -131,12 +166,7 @@ pub fn values(text: &str) -> Outcome {
     for options in [policy, plain().prune_filters(text)].iter().flatten() {
         let _refusal = place(Arc::clone(&machine), options, &jobspec);
     }
-    let style = Style {
-        format: MatchFormat::Simple,
-        elapsed: false,
-        explains: false,
-    };
-    let mut session = Session::new(Matcher::new(machine, &plain())?, Output::new(None), style);
+    let mut session = session(Traverser::Simple)?;
     let _refusal = session.execute(&format!("find {text}"));
     Ok(())
 }

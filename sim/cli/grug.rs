@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Destination, Failure, Table, emit, load_machine, print};
-use crate::machine::{Machine, MachineSource, Supply};
+use super::{Destination, Failure, Table, emit, load_machine, print, warn};
+use crate::{
+    input::InputError,
+    machine::{Machine, MachineSource, Supply},
+};
 
 #[derive(clap::Subcommand)]
 pub(super) enum GrugCommand {
@@ -12,7 +15,7 @@ pub(super) enum GrugCommand {
         after_help = "Example:\n  hiersim grug gen rack:4/node:18/socket:2/core:18+gpu:1 --out machine.graphml"
     )]
     Gen {
-        /// Shorthand, a preset or a GRUG file
+        /// Shorthand, a preset or a machine file
         machine: String,
         #[command(flatten)]
         destination: Destination,
@@ -20,13 +23,13 @@ pub(super) enum GrugCommand {
     /// Count a machine's resources, subsystems and pools
     #[command(after_help = "Example:\n  hiersim grug info wired")]
     Info {
-        /// Shorthand, a preset, or a GRUG or JGF file
+        /// Shorthand, a preset, or a file: R, resource.config, slurm.conf, hwloc XML, GRUG or JGF
         machine: String,
     },
     /// Draw a recipe, for Graphviz
     #[command(after_help = "Example:\n  hiersim grug dot wired | dot -Tsvg > wired.svg")]
     Dot {
-        /// Shorthand, a preset or a GRUG file
+        /// Shorthand, a preset or a machine file
         machine: String,
         /// Show every attribute
         #[arg(short, long)]
@@ -44,11 +47,17 @@ impl GrugCommand {
                 destination,
             } => {
                 // A recipe that does not expand is not worth writing.
-                load_machine(&machine)?;
-                emit(
-                    &destination,
-                    &MachineSource::find(&machine)?.recipe()?.to_graphml(),
-                )
+                let loaded = load_machine(&machine)?;
+                let recipe = MachineSource::find(&machine)?.recipe()?;
+                let is_new = |warning: &&InputError| {
+                    (loaded.warnings().iter()).all(|given| given.problem() != warning.problem())
+                };
+                recipe
+                    .warnings()
+                    .iter()
+                    .filter(is_new)
+                    .for_each(|warning| warn(warning));
+                emit(&destination, &recipe.to_graphml())
             }
             GrugCommand::Info { machine } => print(&summary(&load_machine(&machine)?)),
             GrugCommand::Dot {

@@ -13,15 +13,12 @@ use rustyline::{
     history::DefaultHistory, validate::Validator,
 };
 
-use super::{Failure, load_machine};
+use super::Failure;
 use crate::{
     input::InputError,
-    machine::{Machine, MachineFormat},
+    machine::{LoadOptions, Machine, MachineSource},
     matcher::{MatchOptions, Matcher},
-    query::{
-        CommandError, Flow, GraphFormat, MatchFormat, Output, Session, Style, command_names,
-        lacking,
-    },
+    query::{CommandError, Flow, GraphFormat, MatchFormat, Output, Session, Style, command_names},
     results::write_whole,
 };
 
@@ -36,7 +33,7 @@ const LONGEST_COMMAND_BYTES: u64 = 1 << 20;
 Commands come from standard input. `help` lists them."
 )]
 pub(super) struct QueryArgs {
-    /// GRUG or JGF file, preset or shorthand
+    /// Preset, shorthand, or a file: R, resource.config, slurm.conf, hwloc XML, GRUG or JGF
     #[arg(
         short = 'L',
         long,
@@ -46,7 +43,7 @@ pub(super) struct QueryArgs {
     )]
     #[arg(value_name = "MACHINE", default_value = "tiny")]
     load_file: String,
-    /// grug or jgf. The content tells, so this is only checked
+    /// Rarely needed: rv1exec ignores an R's graph, and hwloc keeps every level of the XML
     #[arg(short = 'f', long, value_name = "FORMAT")]
     load_format: Option<String>,
     /// Keep only these types, separated by commas. Children of the others move up
@@ -58,7 +55,7 @@ pub(super) struct QueryArgs {
     /// first, firstnodex, low, high, lonode, hinode, lonodex, hinodex, locality, variation, or spelled out
     #[arg(short = 'P', long, value_name = "POLICY", default_value = "first")]
     match_policy: String,
-    /// simple, pretty_simple, jgf, rlite, rv1 or rv1_nosched
+    /// simple, pretty_simple, jgf, jgf_shorthand, rlite, rv1, rv1_nosched or rv1_shorthand
     #[arg(short = 'F', long, value_name = "FORMAT", default_value = "simple")]
     match_format: String,
     /// Pairs such as rack:node, or none
@@ -72,7 +69,7 @@ pub(super) struct QueryArgs {
     /// fast or exhaustive. Both select the same
     #[arg(long, default_value = "fast")]
     traversal: String,
-    /// Only simple
+    /// simple, or flexible for jobspecs with alternative slots
     #[arg(short = 'T', long, value_name = "POLICY", default_value = "simple")]
     traverser_policy: String,
     /// dot or graphml
@@ -100,7 +97,7 @@ pub(super) struct QueryArgs {
 
 impl QueryArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        self.refuse_what_we_lack()?;
+        let traverser = self.traverser_policy.parse()?;
         let is_terminal = io::stdin().is_terminal();
         let graph_format: GraphFormat = self.graph_format.parse()?;
         let style = Style {
@@ -128,7 +125,7 @@ impl QueryArgs {
             |path: &PathBuf| File::create(path).map_err(|cause| Failure::writing(path, cause));
         let file = self.test_output.as_ref().map(create).transpose()?;
 
-        let mut session = Session::new(matcher, Output::new(file), style);
+        let mut session = Session::new(matcher, (options, traverser), Output::new(file), style);
         let mistakes = match is_terminal {
             true => converse(&mut session, !self.disable_prompt).map(|()| 0),
             false => follow_script(&mut session),
@@ -152,38 +149,16 @@ impl QueryArgs {
         }
     }
 
-    fn refuse_what_we_lack(&self) -> Result<(), InputError> {
-        match self.load_format.as_deref() {
-            Some(format @ ("hwloc" | "rv1exec" | "rv1exec_force" | "jgf_shorthand")) => {
-                return Err(lacking(
-                    &format!("load format `{format}`"),
-                    "give the machine as GRUG or JGF",
-                ));
-            }
-            Some(format) => drop(format.parse::<MachineFormat>()?),
-            None => {}
-        }
-        if self.match_format == "jgf_shorthand" {
-            return Err(lacking("match format `jgf_shorthand`", "use -F jgf"));
-        }
-        match self.traverser_policy.as_str() {
-            "flexible" => Err(lacking("traverser policy `flexible`", "leave out -T")),
-            other => crate::input::choose("traverser policy", other, &[("simple", ())]),
-        }
-    }
-
     fn machine(&self) -> Result<Machine, InputError> {
-        let mut machine = load_machine(&self.load_file)?;
-        if let Some(list) = &self.load_allowlist {
-            let names: Vec<&str> = list.split(',').map(str::trim).collect();
-            for error in names
-                .iter()
-                .filter_map(|name| machine.require_kind(name).err())
-            {
-                super::warn(&error);
-            }
-            machine.keep_only_types(&names);
-        }
+        let allowlist = self.load_allowlist.as_deref();
+        let machine = MachineSource::find(&self.load_file)?.load(&LoadOptions {
+            format: self.load_format.as_deref().map(str::parse).transpose()?,
+            allowlist: allowlist.map(|list| list.split(',').map(str::trim).collect()),
+        })?;
+        machine
+            .warnings()
+            .iter()
+            .for_each(|warning| super::warn(warning));
         Ok(machine)
     }
 }
@@ -200,7 +175,7 @@ fn obey(session: &mut Session, line: &str, number: u64) -> io::Result<Option<Flo
     match session.execute(line) {
         Ok(flow) => Ok(Some(flow)),
         Err(CommandError::Output(cause)) => Err(cause),
-        Err(CommandError::Absent(error)) => {
+        Err(CommandError::Declined(error)) => {
             session.output.diagnostic("warning", locate(error))?;
             Ok(Some(Flow::Continue))
         }

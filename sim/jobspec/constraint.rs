@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Hostlist, IdSet};
+use super::{hostlist::Hostlist, idset::IdSet};
 use crate::input::{InputError, Scalar};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,5 +1,10 @@
-//! How many: a number, or a range that steps by addition, multiplication or powers.
+//! How many: a number, a set of numbers, or a range that steps by addition, multiplication or powers.
 
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use rustc_hash::FxHashSet;
+
+use super::idset::IdSet;
 use crate::input::InputError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +20,19 @@ enum Step {
     Add(u64),
     Multiply(u64),
     Raise(u32),
+    /// In ascending order.
+    Listed(&'static IdSet),
+}
+
+/// Each distinct set is kept for good, so that a count can be copied in the matcher's inner loops.
+fn interned(set: IdSet) -> &'static IdSet {
+    static SETS: LazyLock<Mutex<FxHashSet<&'static IdSet>>> = LazyLock::new(Mutex::default);
+    let mut sets = SETS.lock().unwrap_or_else(PoisonError::into_inner);
+    sets.get(&set).copied().unwrap_or_else(|| {
+        let kept: &IdSet = Box::leak(Box::new(set));
+        sets.insert(kept);
+        kept
+    })
 }
 
 impl Count {
@@ -23,6 +41,15 @@ impl Count {
             min: count,
             largest: count,
             step: Step::Add(1),
+        }
+    }
+
+    /// For a member of a slot that only some of the slot's fillings have.
+    pub(super) fn optional(self) -> Count {
+        Count {
+            min: 0,
+            step: Step::Add(1),
+            ..self
         }
     }
 
@@ -60,9 +87,17 @@ impl Count {
         }
     }
 
-    /// Reads RFC 45's `min-max:operand:operator` or `min+`, where the later parts are optional.
+    /// Reads RFC 45's `min-max:operand:operator` or `min+`, where the later parts are optional,
+    /// or a set of counts such as `1,2,4-6`.
     pub(super) fn from_text(text: &str) -> Option<Result<Count, InputError>> {
         let text = text.trim().trim_start_matches('[').trim_end_matches(']');
+        if text.contains(',') {
+            let set = text.parse::<IdSet>().ok()?.merged(&IdSet::default());
+            let min = set.iter().next().filter(|&min| min > 0)?;
+            let largest = *set.ranges().last()?.end();
+            let step = Step::Listed(interned(set));
+            return Some(Ok(Count { min, largest, step }));
+        }
         let mut parts = text.splitn(3, ':');
         let bounds = parts.next()?;
         let (min, max) = match (bounds.strip_suffix('+'), bounds.split_once('-')) {
@@ -96,6 +131,10 @@ impl Count {
         match self.step {
             Step::Add(step) => Some(most - (most - self.min) % step),
             Step::Multiply(factor) => last_within(&|value| value.checked_mul(factor)),
+            Step::Listed(set) => {
+                let reached = set.ranges().iter().rfind(|range| *range.start() <= most);
+                reached.map(|range| most.min(*range.end()))
+            }
             Step::Raise(power) => last_within(&|value| value.checked_pow(power)),
         }
     }
@@ -113,6 +152,10 @@ mod tests {
     #[test]
     fn the_grant_is_the_largest_allowed_value_on_offer() {
         assert_eq!(grants("4", [3, 4, 5, 0]), [None, Some(4), Some(4), None]);
+        assert_eq!(
+            grants("[2,4-6,16]", [1, 3, 5, 15]),
+            [None, Some(2), Some(5), Some(6)]
+        );
         assert_eq!(
             grants("2-9:3", [1, 4, 7, 99]),
             [None, Some(2), Some(5), Some(8)]

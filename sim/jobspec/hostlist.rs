@@ -1,79 +1,14 @@
-//! Flux's compact lists: id sets such as `0-3,7` (RFC 22) and hostlists such as `node[0-3]` (RFC 29).
+//! Lists of host names, such as `node[0-3]` (RFC 29).
 
-use std::{fmt, ops::RangeInclusive, str::FromStr};
+use std::{fmt, str::FromStr, sync::Arc};
 
+use super::idset::IdSet;
 use crate::input::InputError;
 
-/// Ranges are kept as written and never expanded, so `0-4000000000` costs nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct IdSet(Vec<RangeInclusive<u64>>);
-
-impl IdSet {
-    pub(crate) fn contains(&self, id: u64) -> bool {
-        self.0.iter().any(|range| range.contains(&id))
-    }
-
-    pub(crate) fn ranges(&self) -> &[RangeInclusive<u64>] {
-        &self.0
-    }
-
-    pub(crate) fn clear(&mut self) {
-        self.0.clear();
-    }
-
-    /// Keeps the order in which ids come.
-    pub(crate) fn push(&mut self, id: u64) {
-        match self.0.last_mut() {
-            Some(last) if last.end().checked_add(1) == Some(id) => *last = *last.start()..=id,
-            _ => self.0.push(id..=id),
-        }
-    }
-
-    pub(crate) fn sorted(ids: impl IntoIterator<Item = u64>) -> IdSet {
-        let mut ids: Vec<u64> = ids.into_iter().collect();
-        ids.sort_unstable();
-        ids.dedup();
-        let mut set = IdSet::default();
-        ids.into_iter().for_each(|id| set.push(id));
-        set
-    }
-
-    fn write(&self, out: &mut fmt::Formatter, width: usize) -> fmt::Result {
-        for (index, range) in self.0.iter().enumerate() {
-            let separator = if index > 0 { "," } else { "" };
-            write!(out, "{separator}{:0width$}", range.start())?;
-            if range.start() != range.end() {
-                write!(out, "-{:0width$}", range.end())?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl FromStr for IdSet {
-    type Err = InputError;
-
-    fn from_str(text: &str) -> Result<IdSet, InputError> {
-        let range = |part: &str| {
-            let (first, last) = part.split_once('-').unwrap_or((part, part));
-            Some(first.trim().parse().ok()?..=last.trim().parse().ok()?).filter(|r| !r.is_empty())
-        };
-        let bare = text.trim().trim_start_matches('[').trim_end_matches(']');
-        let ranges: Option<_> = bare.split_terminator(',').map(range).collect();
-        ranges.map(IdSet).ok_or_else(|| {
-            InputError::new(
-                format!("`{text}` is not a set of ids"),
-                "write it as in 0-3,7",
-            )
-        })
-    }
-}
-
-impl fmt::Display for IdSet {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.write(out, 0)
-    }
-}
+/// Slurm allows several ranges in a name, as in `rack[0-3]blade[0-7]`.
+const MOST_RANGES_IN_A_NAME: usize = 8;
+/// The digits of the largest `u64`.
+const WIDEST_NUMBER: usize = 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Hostlist(Vec<Hosts>);
@@ -85,27 +20,72 @@ struct Hosts {
     ids: IdSet,
     /// Numbers are padded with zeros to this many digits.
     width: usize,
-    suffix: String,
+    /// What follows the number, if anything. It may have a range of its own.
+    suffix: Option<Arc<Hostlist>>,
 }
 
 impl Hosts {
-    /// The number that `name` has between this prefix and suffix, if it is padded alike.
-    fn number_in(&self, name: &str) -> Option<u64> {
-        let digits = name
-            .strip_prefix(&self.prefix)?
-            .strip_suffix(&self.suffix)?;
+    /// The number that `digits` spell, if it is padded as these are.
+    fn number(&self, digits: &str) -> Option<u64> {
         let number: u64 = digits.parse().ok()?;
         let natural_width = number.checked_ilog10().unwrap_or(0) as usize + 1;
         (digits.len() == natural_width.max(self.width)).then_some(number)
+    }
+
+    fn contains(&self, name: &str) -> bool {
+        let Some(rest) = name.strip_prefix(&self.prefix) else {
+            return false;
+        };
+        let is_listed = |digits| self.number(digits).is_some_and(|id| self.ids.contains(id));
+        let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+        match &self.suffix {
+            _ if self.ids.ranges().is_empty() => rest.is_empty(),
+            None => is_listed(rest),
+            Some(suffix) => {
+                (1..=digits).any(|at| is_listed(&rest[..at]) && suffix.contains(&rest[at..]))
+            }
+        }
     }
 }
 
 impl Hostlist {
     pub(crate) fn contains(&self, name: &str) -> bool {
-        self.0.iter().any(|hosts| match hosts.ids.0.is_empty() {
-            true => hosts.prefix == name,
-            false => (hosts.number_in(name)).is_some_and(|number| hosts.ids.contains(number)),
-        })
+        self.0.iter().any(|hosts| hosts.contains(name))
+    }
+
+    pub(crate) fn count(&self) -> u64 {
+        let count = |hosts: &Hosts| {
+            let suffixes = hosts.suffix.as_ref().map_or(1, |suffix| suffix.count());
+            hosts.ids.count().max(1).saturating_mul(suffixes)
+        };
+        self.0.iter().map(count).fold(0, u64::saturating_add)
+    }
+
+    /// In order. The caller has checked that their [`Hostlist::count`] is bearable.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for Hosts {
+            prefix,
+            ids,
+            width,
+            suffix,
+        } in &self.0
+        {
+            if ids.ranges().is_empty() {
+                names.push(prefix.clone());
+            }
+            let suffixes = suffix
+                .as_ref()
+                .map_or(vec![String::new()], |list| list.names());
+            for id in ids.iter() {
+                names.extend(
+                    suffixes
+                        .iter()
+                        .map(|suffix| format!("{prefix}{id:0width$}{suffix}")),
+                );
+            }
+        }
+        names
     }
 
     /// Keeps the order in which names come.
@@ -114,8 +94,8 @@ impl Hostlist {
         let digits = &name[prefix.len()..];
         if let Some(last) = self.0.last_mut()
             && last.prefix == prefix
-            && !last.ids.0.is_empty()
-            && let Some(number) = last.number_in(name)
+            && !last.ids.ranges().is_empty()
+            && let Some(number) = last.number(digits)
         {
             return last.ids.push(number);
         }
@@ -128,7 +108,7 @@ impl Hostlist {
             } else {
                 0
             },
-            suffix: String::new(),
+            suffix: None,
         });
     }
 }
@@ -148,6 +128,11 @@ impl FromStr for Hostlist {
         };
         let mut list = Vec::new();
         for part in text.split(between_hosts).map(str::trim) {
+            if part.matches('[').count() > MOST_RANGES_IN_A_NAME {
+                return Err(malformed());
+            } else if part.is_empty() {
+                continue;
+            }
             let Some((prefix, rest)) = part.split_once('[') else {
                 if part.contains(']') {
                     return Err(malformed());
@@ -159,13 +144,26 @@ impl FromStr for Hostlist {
                 continue;
             };
             let (ranges, suffix) = rest.split_once(']').ok_or_else(malformed)?;
+            let suffix = Some(suffix).filter(|suffix| !suffix.is_empty());
+            let suffix = suffix
+                .map(str::parse)
+                .transpose()
+                .map_err(|_| malformed())?
+                .map(Arc::new);
             for range in ranges.split(',').map(str::trim) {
-                let ids = range.parse().ok().filter(|ids: &IdSet| !ids.0.is_empty());
+                let ids = range
+                    .parse()
+                    .ok()
+                    .filter(|ids: &IdSet| !ids.ranges().is_empty());
                 list.push(Hosts {
                     prefix: prefix.to_owned(),
                     ids: ids.ok_or_else(malformed)?,
-                    width: range.split('-').next().map_or(0, str::len),
-                    suffix: suffix.to_owned(),
+                    width: range
+                        .split('-')
+                        .next()
+                        .map_or(0, str::len)
+                        .min(WIDEST_NUMBER),
+                    suffix: suffix.clone(),
                 });
             }
         }
@@ -176,7 +174,7 @@ impl FromStr for Hostlist {
 impl fmt::Display for Hostlist {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for (index, hosts) in self.0.iter().enumerate() {
-            let several = hosts.ids.0.len() > 1 || hosts.ids.0.iter().any(|r| r.start() != r.end());
+            let several = hosts.ids.count() > 1;
             let (open, close) = if several { ("[", "]") } else { ("", "") };
             write!(
                 out,
@@ -185,7 +183,8 @@ impl fmt::Display for Hostlist {
                 hosts.prefix
             )?;
             hosts.ids.write(out, hosts.width)?;
-            write!(out, "{close}{}", hosts.suffix)?;
+            out.write_str(close)?;
+            (hosts.suffix.iter()).try_for_each(|suffix| suffix.fmt(out))?;
         }
         Ok(())
     }
@@ -213,6 +212,14 @@ mod tests {
             list.push(name);
         }
         assert_eq!(list.to_string(), "n[10-11,0],fat4,io,io,x[01-02]");
+    }
+
+    #[test]
+    fn a_list_expands_in_its_order_with_every_range() {
+        let list: Hostlist = "r[2,1]b[09-10],,io".parse().unwrap();
+        assert_eq!(list.names(), ["r2b09", "r2b10", "r1b09", "r1b10", "io"]);
+        assert_eq!(list.count(), 5);
+        assert!(list.contains("r1b10") && !list.contains("r1b9"));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Reads a jobspec from YAML or JSON, and refuses requests that could never mean anything.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, path::Path};
 
 use serde::{
     Deserialize, Deserializer,
@@ -9,9 +9,13 @@ use serde::{
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
-use super::{Count, Demand, Jobspec, Resource, constraint};
+use super::{
+    constraint,
+    count::Count,
+    spec::{Demand, Jobspec, Resource, XOR_SLOT},
+};
 use crate::{
-    input::{InputError, Scalar, parse_yaml},
+    input::{InputError, Scalar, Source, named_enum, parse_yaml},
     time::Delay,
 };
 
@@ -21,7 +25,7 @@ use crate::{
 struct Document {
     #[serde(rename = "version")]
     _version: Option<u32>,
-    resources: Spanned<Vec<Spanned<Entry>>>,
+    resources: Spanned<Vec<Spanned<StatedResource>>>,
     #[serde(rename = "tasks")]
     _tasks: Option<IgnoredAny>,
     attributes: Option<Attributes>,
@@ -29,14 +33,13 @@ struct Document {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+struct StatedResource {
     #[serde(rename = "type")]
     type_name: String,
     count: Spanned<Value>,
-    with: Option<Vec<Spanned<Entry>>>,
+    with: Option<Vec<Spanned<StatedResource>>>,
     exclusive: Option<bool>,
-    #[serde(rename = "label")]
-    _label: Option<IgnoredAny>,
+    label: Option<Scalar>,
     #[serde(rename = "unit")]
     _unit: Option<IgnoredAny>,
     #[serde(rename = "id")]
@@ -116,7 +119,7 @@ impl Refusal {
         error
     }
 
-    pub(super) fn map(self, locate: impl FnOnce(InputError) -> InputError) -> Refusal {
+    fn map(self, locate: impl FnOnce(InputError) -> InputError) -> Refusal {
         match self {
             Refusal::Malformed(error) => Refusal::Malformed(locate(error)),
             Refusal::Hopeless(error) => Refusal::Hopeless(locate(error)),
@@ -134,13 +137,53 @@ fn hopeless(problem: impl Into<String>, remedy: &str) -> Refusal {
     Refusal::Hopeless(InputError::new(problem, remedy))
 }
 
-pub(super) fn parse(text: &str) -> Result<Jobspec, Refusal> {
+/// Fluxion's traversers, which accept different jobspecs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Traverser {
+    Simple,
+    /// Takes sibling slots as alternatives, and knows the type `xor_slot`.
+    Flexible,
+}
+named_enum!(Traverser, "traverser policy", { Simple => "simple", Flexible => "flexible" });
+
+impl Traverser {
+    fn is_slot(self, resource: &Resource) -> bool {
+        resource.is_slot() || (self == Traverser::Flexible && resource.type_name == XOR_SLOT)
+    }
+}
+
+impl Jobspec {
+    /// Reads a YAML or JSON file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Jobspec, InputError> {
+        Jobspec::read(&Source::File(path.as_ref().to_owned())).map_err(Refusal::into_error)
+    }
+
+    pub(crate) fn read(source: &Source) -> Result<Jobspec, Refusal> {
+        Jobspec::read_for(Traverser::Simple, source)
+    }
+
+    /// One for the flexible traverser can be matched only as its [`Jobspec::variants`].
+    pub(crate) fn read_for(traverser: Traverser, source: &Source) -> Result<Jobspec, Refusal> {
+        let name = source.name();
+        let parsed = parse(&source.text()?, traverser);
+        let mut jobspec = parsed.map_err(|refusal| refusal.map(|error| error.in_file(&name)))?;
+        jobspec.file = Some(name);
+        Ok(jobspec)
+    }
+
+    /// Reads YAML or JSON text.
+    pub fn parse(text: &str) -> Result<Jobspec, InputError> {
+        parse(text, Traverser::Simple).map_err(Refusal::into_error)
+    }
+}
+
+fn parse(text: &str, traverser: Traverser) -> Result<Jobspec, Refusal> {
     let document: Document = parse_yaml(text, "jobspec")?;
     if document.resources.value.is_empty() {
         let error = InputError::new("`resources` is empty", "ask for at least one resource");
         return Err(error.at_line(line(&document.resources)).into());
     }
-    let mut jobspec = Jobspec::of(check_level(document.resources.value, false)?);
+    let mut jobspec = Jobspec::of(check_level(document.resources.value, false, traverser)?);
 
     let system = document.attributes.and_then(|attributes| attributes.system);
     let system = system.unwrap_or_default();
@@ -167,8 +210,12 @@ fn line<T>(spanned: &Spanned<T>) -> u64 {
     spanned.referenced.line()
 }
 
-/// Fluxion plans in whole seconds, and rounds up.
+/// Fluxion plans in whole seconds, and rounds up. RFC 23's `inf`, like 0, is no end.
 fn whole_seconds(text: &str) -> Result<Option<Delay>, InputError> {
+    let word = text.trim().to_lowercase();
+    if word == "inf" || word == "infinity" {
+        return Ok(None);
+    }
     let duration: Delay = text.parse().map_err(|error: InputError| {
         InputError::new(format!("bad duration: {}", error.problem()), error.remedy())
     })?;
@@ -178,15 +225,27 @@ fn whole_seconds(text: &str) -> Result<Option<Delay>, InputError> {
 
 /// `within_exclusive` says whether a slot or an exclusive entry is above.
 fn check_level(
-    entries: Vec<Spanned<Entry>>,
+    entries: Vec<Spanned<StatedResource>>,
     within_exclusive: bool,
+    traverser: Traverser,
 ) -> Result<Vec<Resource>, Refusal> {
     let mut level: Vec<Resource> = Vec::new();
     for entry in entries {
         let line = line(&entry);
         let locate = |refusal: Refusal| refusal.map(|error| error.at_line(line));
-        let resource = check_entry(entry.value, line, within_exclusive).map_err(locate)?;
-        let clash = if level
+        let resource =
+            check_entry(entry.value, line, within_exclusive, traverser).map_err(locate)?;
+        let is_slot = |resource: &Resource| traverser.is_slot(resource);
+        let is_alternative = is_slot(&resource) && level.first().is_some_and(is_slot);
+        let clash = if is_alternative && traverser == Traverser::Flexible {
+            level.push(resource);
+            continue;
+        } else if is_alternative {
+            hopeless(
+                "type `slot` appears twice at one level",
+                "merge the two entries, or take them as alternatives with `hiersim query -T flexible`",
+            )
+        } else if level
             .iter()
             .any(|other| other.type_name == resource.type_name)
         {
@@ -196,7 +255,7 @@ fn check_level(
             )
         } else if level
             .iter()
-            .any(|other| other.is_slot() || resource.is_slot())
+            .any(|other| is_slot(other) || is_slot(&resource))
         {
             hopeless(
                 "a slot cannot have a sibling",
@@ -211,7 +270,12 @@ fn check_level(
     Ok(level)
 }
 
-fn check_entry(entry: Entry, line: u64, within_exclusive: bool) -> Result<Resource, Refusal> {
+fn check_entry(
+    entry: StatedResource,
+    line: u64,
+    within_exclusive: bool,
+    traverser: Traverser,
+) -> Result<Resource, Refusal> {
     if entry.count.value == 0 {
         let problem = format!("the `count` of `{}` is 0", entry.type_name);
         return Err(hopeless(
@@ -222,10 +286,12 @@ fn check_entry(entry: Entry, line: u64, within_exclusive: bool) -> Result<Resour
     let mut resource = Resource {
         count: count(&entry.count.value).map_err(|e| e.at_line(self::line(&entry.count)))?,
         exclusive: entry.exclusive == Some(true),
+        label: entry.label.map(|Scalar(label)| label),
         line,
         ..Resource::shared(entry.type_name.trim(), 1)
     };
-    if within_exclusive && entry.exclusive == Some(false) && !resource.is_slot() {
+    let is_slot = traverser.is_slot(&resource);
+    if within_exclusive && entry.exclusive == Some(false) && !is_slot {
         return Err(hopeless(
             format!(
                 "`{}` says `exclusive: false` inside a slot or an exclusive resource",
@@ -234,14 +300,14 @@ fn check_entry(entry: Entry, line: u64, within_exclusive: bool) -> Result<Resour
             "remove that line, or move the entry above the slot",
         ));
     }
-    let encloses = within_exclusive || resource.exclusive || resource.is_slot();
-    resource.with = check_level(entry.with.unwrap_or_default(), encloses)?;
+    let encloses = within_exclusive || resource.exclusive || is_slot;
+    resource.with = check_level(entry.with.unwrap_or_default(), encloses, traverser)?;
     match resource.with.first() {
-        None if resource.is_slot() => Err(hopeless(
+        None if is_slot => Err(hopeless(
             "the slot is empty",
             "list what each slot holds under `with`",
         )),
-        Some(inner) if resource.is_slot() && inner.is_slot() => Err(hopeless(
+        Some(inner) if is_slot && traverser.is_slot(inner) => Err(hopeless(
             "a slot cannot directly hold a slot",
             "merge the two, and multiply their counts",
         )),
@@ -264,7 +330,7 @@ fn count(stated: &Value) -> Result<Count, InputError> {
     count.unwrap_or_else(|| {
         Err(InputError::new(
             format!("`count` is {stated}"),
-            "give a whole number of 1 or more, or {min, max, operator, operand}",
+            "give a whole number of 1 or more, a set such as \"1,2,4\", or {min, max, operator, operand}",
         ))
     })
 }

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{
+use super::graph::{
     Link, MOST_LEVELS, MOST_VERTICES, Machine, ResourceType, Subsystem, Template, Vertex, VertexId,
 };
-use crate::input::InputError;
+use crate::input::{InputError, require_memory};
 
 /// Keeps the matcher's type-by-type tables small.
 const MOST_KINDS: usize = 1024;
@@ -35,6 +35,14 @@ pub(super) fn too_deep() -> InputError {
 }
 
 impl Builder {
+    /// Goes on from a finished machine, whose vertices keep their ids.
+    pub(super) fn resume(machine: Machine) -> Builder {
+        Builder {
+            templates: machine.templates.iter().cloned().zip(0..).collect(),
+            machine,
+        }
+    }
+
     pub(super) fn template(
         &mut self,
         resource_type: &str,
@@ -63,6 +71,20 @@ impl Builder {
             machine.templates.push(new.clone());
             machine.templates.len() as u32 - 1
         }))
+    }
+
+    /// Fails if that many more vertices would pass the limit, or not fit in memory.
+    pub(super) fn make_room(&mut self, vertices: u64) -> Result<(), InputError> {
+        if vertices.saturating_add(self.machine.vertex_count() as u64) > MOST_VERTICES {
+            return Err(too_many_vertices());
+        }
+        require_memory(
+            vertices * size_of::<Vertex>() as u64,
+            || format!("a machine of {vertices} vertices"),
+            "model fewer nodes, or give the process more memory",
+        )?;
+        self.machine.vertices.reserve(vertices as usize);
+        Ok(())
     }
 
     pub(super) fn add_vertex(&mut self, template: u32, id: i32, rank: i32) -> VertexId {
@@ -105,7 +127,7 @@ impl Builder {
 }
 
 impl Subsystem {
-    fn link(&mut self, source: VertexId, targets: Range<u32>) {
+    pub(super) fn link(&mut self, source: VertexId, targets: Range<u32>) {
         self.parents.take();
         let made = self.links.len() as u32;
         match self.links.last_mut() {
@@ -120,7 +142,7 @@ impl Subsystem {
         }
     }
 
-    fn index_links(&mut self) {
+    pub(super) fn index_links(&mut self) {
         self.links.sort_by_key(|link| link.source);
         self.first_link.clear();
         for (index, link) in self.links.iter().enumerate() {
@@ -189,42 +211,5 @@ impl Machine {
         }
         explored[vertex.0 as usize] = Explored::Yes { levels, routes };
         Ok((levels, routes))
-    }
-
-    /// Unlinks every vertex but the roots whose type is not listed. Its children move up.
-    pub(crate) fn keep_only_types(&mut self, names: &[&str]) {
-        let kinds: Vec<ResourceType> = names.iter().filter_map(|n| self.kind_named(n)).collect();
-        for index in 0..self.subsystems.len() {
-            let old = &self.subsystems[index];
-            let is_kept = |v: VertexId| Some(v) == old.root || kinds.contains(&self.kind(v));
-            let mut new = Subsystem {
-                name: old.name.clone(),
-                root: old.root,
-                ..Subsystem::default()
-            };
-            for source in self.vertices().filter(|&v| is_kept(v) && !old.is_leaf(v)) {
-                adopt(old, source, &is_kept, &mut |kept| {
-                    new.link(source, kept.0..kept.0 + 1)
-                });
-            }
-            new.index_links();
-            self.subsystems[index] = new;
-        }
-        (self.details.values_mut()).for_each(|details| details.paths.clear());
-    }
-}
-
-/// Calls `found` for the nearest kept vertices beneath `parent`.
-fn adopt(
-    subsystem: &Subsystem,
-    parent: VertexId,
-    is_kept: &impl Fn(VertexId) -> bool,
-    found: &mut impl FnMut(VertexId),
-) {
-    for child in subsystem.children(parent) {
-        match is_kept(child) {
-            true => found(child),
-            false => adopt(subsystem, child, is_kept, found),
-        }
     }
 }

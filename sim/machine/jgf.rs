@@ -1,4 +1,4 @@
-//! Reads a machine from JSON Graph Format, as Fluxion writes it.
+//! Reads JSON Graph Format (JGF), as Fluxion writes it.
 
 use std::collections::BTreeMap;
 
@@ -7,19 +7,12 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    CONTAINMENT, Details, Machine, Properties, VertexId,
     builder::{Builder, LARGEST_SIZE},
+    graph::{CONTAINMENT, Details, Machine, Properties, VertexId},
+    json::JsonObject,
+    paths::PathIndex,
 };
-use crate::input::{InputError, Scalar, Source, json_error};
-
-/// An R object holds its graph under `scheduling`.
-#[derive(Deserialize)]
-struct Document<'a> {
-    #[serde(borrow)]
-    graph: Option<Graph<'a>>,
-    #[serde(borrow)]
-    scheduling: Option<Box<Document<'a>>>,
-}
+use crate::input::{InputError, Scalar, Source};
 
 /// Items stay raw until their turn, so that an error can give their line.
 #[derive(Deserialize)]
@@ -31,20 +24,20 @@ struct Graph<'a> {
 }
 
 #[derive(Deserialize)]
-struct Node {
+pub(super) struct Node {
     id: Scalar,
-    metadata: Metadata,
+    pub(super) metadata: Metadata,
 }
 
 #[derive(Deserialize)]
-struct Metadata {
+pub(super) struct Metadata {
     #[serde(rename = "type")]
     resource_type: String,
     basename: Option<String>,
     name: Option<String>,
     id: Option<i32>,
     uniq_id: Option<u64>,
-    rank: Option<i32>,
+    pub(super) rank: Option<i32>,
     #[serde(default)]
     unit: String,
     size: Option<u64>,
@@ -53,7 +46,9 @@ struct Metadata {
     status: u8,
     #[serde(default)]
     properties: Properties,
-    paths: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(super) exclusive: bool,
+    pub(super) paths: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -72,46 +67,106 @@ struct EdgeMetadata {
 
 const UPWARD_RELATIONS: [&str; 4] = ["in", "connected_up", "flows_up", "draws_from"];
 
-pub(super) fn read(text: &str) -> Result<Machine, InputError> {
-    let line_of =
-        |raw: &RawValue| Source::line_at(text, raw.get().as_ptr().addr() - text.as_ptr().addr());
-    // Finding a line takes a pass over the text, so it is done only for an error.
-    let malformed = |error, raw| json_error(&error, "JGF", line_of(raw));
-    let document: Document = serde_json::from_str(text).map_err(|e| json_error(&e, "JGF", 1))?;
-    let graph = (document.graph)
-        .or_else(|| document.scheduling?.graph)
-        .ok_or_else(|| {
-            InputError::new(
-                "the JSON has no `graph`",
-                "give JGF: graph.nodes and graph.edges",
-            )
-            .at_line(1)
-        })?;
-
-    let mut nodes = Vec::with_capacity(graph.nodes.len());
-    for (position, &raw) in graph.nodes.iter().enumerate() {
-        let node: Node = serde_json::from_str(raw.get()).map_err(|e| malformed(e, raw))?;
-        let serial = (node.metadata.uniq_id).or_else(|| node.id.0.parse().ok());
-        nodes.push((serial.unwrap_or(position as u64), node, raw));
+impl Metadata {
+    /// The vertex of a machine that has these paths, this type and this rank.
+    pub(super) fn find(&self, machine: &Machine, index: &PathIndex) -> Option<VertexId> {
+        let is_it = |vertex: &VertexId| {
+            machine.rank(*vertex) == self.rank.unwrap_or(-1)
+                && machine.kind_name(machine.kind(*vertex)) == self.resource_type
+        };
+        let at_paths = self.paths.values().flat_map(|path| index.at(path));
+        // Siblings without numbers share a path.
+        (at_paths.copied().filter(is_it)).min_by_key(|&v| Some(machine.serial(v)) != self.uniq_id)
     }
-    nodes.sort_by_key(|&(serial, ..)| serial);
-
-    let mut reader = Reader::default();
-    for (serial, node, raw) in nodes {
-        (reader.add_node(serial, node)).map_err(|error| error.at_line(line_of(raw)))?;
-    }
-    for &raw in &graph.edges {
-        let edge = serde_json::from_str(raw.get()).map_err(|e| malformed(e, raw))?;
-        (reader.add_edge(edge)).map_err(|error| error.at_line(line_of(raw)))?;
-    }
-    reader.finish()
 }
 
-#[derive(Default)]
+/// A graph, and the keys beside it.
+pub(super) struct Jgf<'a> {
+    pub(super) holder: JsonObject<'a>,
+    graph: Graph<'a>,
+}
+
+impl<'a> Jgf<'a> {
+    /// The graph is at the top, or in an R under `scheduling`.
+    pub(super) fn within(document: &JsonObject<'a>) -> Result<Option<Jgf<'a>>, InputError> {
+        let holder = match document.has("graph") {
+            true => Some(document.clone()),
+            false => document.object("scheduling", "R")?,
+        };
+        let Some(holder) = holder else {
+            return Ok(None);
+        };
+        let graph = holder.get("graph", "JGF")?;
+        Ok(graph.map(|graph| Jgf { holder, graph }))
+    }
+
+    pub(super) fn required(document: &JsonObject<'a>) -> Result<Jgf<'a>, InputError> {
+        Jgf::within(document)?.ok_or_else(|| {
+            let remedy = "give JGF: graph.nodes and graph.edges";
+            InputError::new("the JSON has no `graph`", remedy).at_line(1)
+        })
+    }
+
+    /// Whether it says that it leaves out what lies beneath each exclusive vertex.
+    pub(super) fn is_shorthand(&self) -> bool {
+        let writer = self.holder.get::<String>("writer", "JGF");
+        writer.is_ok_and(|writer| writer.is_some_and(|uri| uri.ends_with("jgf_shorthand")))
+    }
+
+    /// Each with its serial number and its text, in the order of those numbers.
+    pub(super) fn nodes(&self) -> Result<Vec<(u64, Node, &'a RawValue)>, InputError> {
+        let mut nodes = Vec::with_capacity(self.graph.nodes.len());
+        for (position, &raw) in self.graph.nodes.iter().enumerate() {
+            let mut node: Node = self.holder.parse(raw, "JGF")?;
+            let serial = (node.metadata.uniq_id).or_else(|| node.id.0.parse().ok());
+            node.metadata.uniq_id = serial;
+            nodes.push((serial.unwrap_or(position as u64), node, raw));
+        }
+        nodes.sort_by_key(|&(serial, ..)| serial);
+        Ok(nodes)
+    }
+
+    /// Adds the vertices that `base` lacks, with their edges.
+    pub(super) fn add_to(&self, base: &Machine) -> Result<Machine, InputError> {
+        let index = PathIndex::new(base);
+        let mut reader = Reader {
+            builder: Builder::resume(base.clone()),
+            first_new: VertexId(base.vertex_count() as u32),
+            by_outer_id: FxHashMap::default(),
+            edges: FxHashSet::default(),
+            details: Vec::new(),
+        };
+        for (serial, node, raw) in self.nodes()? {
+            let added = match node.metadata.find(base, &index) {
+                Some(known) => reader.declare(node.id, known),
+                None => reader.add_node(serial, node),
+            };
+            added.map_err(|error| self.holder.locate(raw, error))?;
+        }
+        for &raw in &self.graph.edges {
+            let edge = self.holder.parse(raw, "JGF")?;
+            (reader.add_edge(edge)).map_err(|error| self.holder.locate(raw, error))?;
+        }
+        reader.finish()
+    }
+}
+
+impl Machine {
+    /// The machine with the vertices of a JGF file that it lacks. Its own keep their ids.
+    pub(crate) fn with_subgraph(&self, source: &Source) -> Result<Machine, InputError> {
+        let text = source.text_or_json()?;
+        let grow = || Jgf::required(&JsonObject::new(&text)?)?.add_to(self);
+        grow().map_err(|error| error.in_file(&source.name()))
+    }
+}
+
 struct Reader {
     builder: Builder,
+    /// Vertices before this one were in the machine already.
+    first_new: VertexId,
     by_outer_id: FxHashMap<String, VertexId>,
     edges: FxHashSet<(usize, VertexId, VertexId)>,
+    /// Of each new vertex.
     details: Vec<Details>,
 }
 
@@ -143,10 +198,6 @@ impl Reader {
         let builder = &mut self.builder;
         let template = builder.template(&stated.resource_type, basename, &stated.unit, size)?;
         let vertex = builder.add_vertex(template, id, stated.rank.unwrap_or(-1));
-        if self.by_outer_id.insert(node.id.0.clone(), vertex).is_some() {
-            let problem = format!("two nodes have the id `{}`", node.id.0);
-            return Err(InputError::new(problem, "give each node an id of its own"));
-        }
         for (subsystem, path) in &stated.paths {
             if !path.trim_matches('/').contains('/') {
                 builder.set_root(subsystem, vertex)?;
@@ -159,6 +210,15 @@ impl Reader {
             down: stated.status == 1,
             paths: stated.paths,
         });
+        self.declare(node.id, vertex)
+    }
+
+    fn declare(&mut self, Scalar(id): Scalar, vertex: VertexId) -> Result<(), InputError> {
+        if self.by_outer_id.contains_key(&id) {
+            let problem = format!("two nodes have the id `{id}`");
+            return Err(InputError::new(problem, "give each node an id of its own"));
+        }
+        self.by_outer_id.insert(id, vertex);
         Ok(())
     }
 
@@ -170,6 +230,9 @@ impl Reader {
             })
         };
         let (source, target) = (vertex(&edge.source)?, vertex(&edge.target)?);
+        if source.max(target) < self.first_new {
+            return Ok(());
+        }
         let names: Vec<String> = match edge.metadata.map(|m| (m.subsystem, m.name)) {
             Some((Some(subsystem), _)) => vec![subsystem],
             Some((None, Some(relations))) => (relations.into_iter())
@@ -195,16 +258,17 @@ impl Reader {
                 "give one node a path of one component, such as `/cluster0`",
             ));
         }
+        let new_vertices = || (self.first_new.0..).map(VertexId);
         // Names come first, because the paths that can be derived are made of them.
         let mut stated_paths = Vec::with_capacity(self.details.len());
-        for (vertex, mut details) in machine.vertices().zip(self.details) {
+        for (vertex, mut details) in new_vertices().zip(self.details) {
             stated_paths.push(std::mem::take(&mut details.paths));
             if details != Details::default() {
                 machine.details.insert(vertex, details);
             }
         }
         machine.check_walkable()?;
-        for (vertex, mut paths) in machine.vertices().zip(stated_paths) {
+        for (vertex, mut paths) in new_vertices().zip(stated_paths) {
             paths.retain(|name, path| {
                 let subsystem = machine.subsystems.iter().find(|s| s.name == *name);
                 subsystem.and_then(|s| machine.path(s, vertex)).as_ref() != Some(path)

@@ -2,16 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{MOST_LEVELS, Machine, Subsystem, VertexId};
+use super::graph::{MOST_LEVELS, Machine, Parents, Subsystem, VertexId};
 
 const NO_PARENT: VertexId = VertexId(u32::MAX);
-
-/// In the order that the edges were made.
-#[derive(Clone, Debug)]
-pub(super) struct Parents {
-    first: Vec<VertexId>,
-    later: FxHashMap<VertexId, Vec<VertexId>>,
-}
 
 impl Subsystem {
     pub(crate) fn parents(&self, child: VertexId) -> impl Iterator<Item = VertexId> + '_ {
@@ -87,5 +80,26 @@ impl Machine {
         found.sort_unstable();
         found.dedup();
         found
+    }
+}
+
+/// Every vertex by its paths, for files that name vertices by the thousand.
+pub(crate) struct PathIndex(FxHashMap<String, Vec<VertexId>>);
+
+impl PathIndex {
+    pub(crate) fn new(machine: &Machine) -> PathIndex {
+        let mut by_path: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for subsystem in &machine.subsystems {
+            for vertex in machine.vertices() {
+                if let Some(path) = machine.path(subsystem, vertex) {
+                    by_path.entry(path).or_default().push(vertex);
+                }
+            }
+        }
+        PathIndex(by_path)
+    }
+
+    pub(super) fn at(&self, path: &str) -> &[VertexId] {
+        self.0.get(path).map_or(&[], Vec::as_slice)
     }
 }

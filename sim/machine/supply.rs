@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Machine, Subsystem, VertexId};
+use super::graph::{Machine, Subsystem, VertexId};
 
 /// A pool's index in its [`Supply`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,8 +1,10 @@
 //! Which resources? Matches requests to a graph as Fluxion does, and keeps track of the result.
 
+mod amend;
 mod api;
 mod catalog;
 mod graph;
+mod inspect;
 mod options;
 mod policy;
 mod request;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::catalog::{Amounts, Catalog};
 use crate::{
     input::InputError,
-    jobspec::{Constraint, Count, Jobspec, Resource},
+    jobspec::{Constraint, Count, Filling, Jobspec, Resource},
     machine::Kind,
 };
 
@@ -24,6 +24,8 @@ pub(crate) struct Request {
     pub(super) demands: Vec<(usize, u64)>,
     /// Whether it is for a child instance's share, which a whole-node policy must not widen.
     pub(super) is_share: bool,
+    /// Whether some slot has fillings. Only the exhaustive walk forms those.
+    pub(super) has_fillings: bool,
     /// Set if it only asks for a fixed number of leaves of size 1, such as cores, to itself.
     pub(super) unit_leaves: Option<Kind>,
 }
@@ -39,6 +41,8 @@ pub(super) struct Entry {
     pub(super) brings_subtree: bool,
     pub(super) with: Level,
     pub(super) with_any_depth: bool,
+    /// For a slot that can be filled in several ways, each with some of its members.
+    pub(super) fillings: Box<[Filling]>,
     /// A lower bound on what lies beneath one candidate, or in one slot.
     pub(super) needs: Amounts,
     /// The same with the candidate itself: what a subtree must have to offer one.
@@ -79,6 +83,10 @@ impl Request {
         Ok(Request {
             unit_leaves: unit_leaves.filter(|&kind| catalog.facts(kind).is_unit_leaf),
             needs: compiler.needs_of(top.clone()),
+            has_fillings: compiler
+                .entries
+                .iter()
+                .any(|entry| !entry.fillings.is_empty()),
             entries: compiler.entries,
             top,
             constraint: jobspec.constraint.clone(),
@@ -190,7 +198,7 @@ impl Compiler<'_> {
             || (exclusive && facts.is_some_and(|facts| !facts.is_ever_coreless))
             || self.entries[with.clone()]
                 .iter()
-                .any(|inner| inner.needs_free_core);
+                .any(|inner| inner.needs_free_core && resource.fillings.is_empty());
         Ok(Entry {
             kind,
             count: resource.count,
@@ -198,6 +206,7 @@ impl Compiler<'_> {
             brings_subtree,
             with,
             with_any_depth: resource.with_any_depth,
+            fillings: resource.fillings.as_slice().into(),
             needs,
             needs_with_self,
             needs_free_core,

@@ -91,7 +91,7 @@ impl Matcher {
         found
     }
 
-    fn start_timeline(&mut self) {
+    pub(super) fn start_timeline(&mut self) {
         if self.timeline.is_none() {
             let mut timeline = Timeline::new(&self.graph);
             for booking in self.bookings.iter() {
@@ -126,7 +126,11 @@ impl Jump {
             .min()
             .div_ceil(matcher.catalog.facts(node).largest_size.max(1));
         Some(Jump {
-            needed: each.saturating_mul(slots).try_into().ok()?,
+            needed: each
+                .saturating_mul(slots)
+                .try_into()
+                .ok()
+                .filter(|&needed| needed > 0)?,
             fits: matcher
                 .nodes()
                 .iter()

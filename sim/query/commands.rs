@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::{CommandError, Job, Session};
+use super::session::{CommandError, Job, Session, job_id, no_such_job, state_at};
 use crate::{
     input::{InputError, Source, choose, suggest},
     machine::VertexId,
-    time::Time,
 };
 
 /// Whether the session goes on.
@@ -30,7 +29,7 @@ struct Command {
 }
 
 #[rustfmt::skip]
-const COMMANDS: [Command; 15] = [
+const COMMANDS: [Command; 19] = [
     Command { name: "match", short: "m", usage: "OPERATION JOBSPEC", run: Session::match_each,
         summary: "allocate, allocate_with_satisfiability, allocate_orelse_reserve, satisfiability, without_allocating or without_allocating_future" },
     Command { name: "multi-match", short: "M", usage: "OPERATION JOBSPEC...", run: Session::match_each,
@@ -39,6 +38,14 @@ const COMMANDS: [Command; 15] = [
         summary: "say why a jobspec cannot be allocated now" },
     Command { name: "cancel", short: "c", usage: "JOBID [stats]", run: Session::cancel,
         summary: "free an allocation or a reservation" },
+    Command { name: "update", short: "u", usage: "allocate|reserve FORMAT FILE JOBID START DURATION", run: Session::update,
+        summary: "give a job the resources in a jgf, jgf_shorthand or rv1exec file" },
+    Command { name: "partial-cancel", short: "pc", usage: "JOBID FORMAT FILE [stats]", run: Session::partial_cancel,
+        summary: "free the part of an allocation that is in a jgf or rv1exec file" },
+    Command { name: "attach", short: "j", usage: "FILE", run: Session::attach,
+        summary: "add the vertices of a JGF file to the machine" },
+    Command { name: "remove", short: "r", usage: "PATH|RANKS true|false", run: Session::remove,
+        summary: "take a subtree (true) or ranks (false) from the machine and from its jobs" },
     Command { name: "find", short: "f", usage: "EXPRESSION...", run: Session::find,
         summary: "print what meets terms such as status=down, joined by and, or and parentheses" },
     Command { name: "set-status", short: "t", usage: "PATH up|down", run: Session::set_status,
@@ -63,38 +70,19 @@ const COMMANDS: [Command; 15] = [
         summary: "end the session, as the end of input does" },
 ];
 
-/// Fluxion's commands that change the graph or split a job.
-const LACKING: [(&str, &str); 4] = [
-    ("update", "u"),
-    ("attach", "j"),
-    ("remove", "j"),
-    ("partial-cancel", "pc"),
-];
-
 pub(crate) fn command_names() -> impl Iterator<Item = &'static str> {
     COMMANDS.iter().map(|command| command.name)
-}
-
-/// The error for something of Fluxion's that we lack.
-pub(crate) fn lacking(what: &str, remedy: &str) -> InputError {
-    InputError::new(format!("hiersim lacks Fluxion's {what}"), remedy)
 }
 
 impl Command {
     fn named(word: &str) -> Result<&'static Command, InputError> {
         let known = COMMANDS.iter().find(|c| c.name == word || c.short == word);
-        known.ok_or_else(
-            || match LACKING.iter().find(|c| c.0 == word || c.1 == word) {
-                Some((name, _)) => lacking(
-                    &format!("command `{name}`"),
-                    "`help` lists the commands here",
-                ),
-                None => InputError::new(
-                    format!("unknown command `{word}`"),
-                    suggest(word, command_names()),
-                ),
-            },
-        )
+        known.ok_or_else(|| {
+            InputError::new(
+                format!("unknown command `{word}`"),
+                suggest(word, command_names()),
+            )
+        })
     }
 
     fn check(&self, arguments: &[&str]) -> Result<(), InputError> {
@@ -198,7 +186,7 @@ impl Session {
     fn cat(&mut self, arguments: &[&str]) -> Outcome {
         let text = Source::File(arguments[0].into())
             .text()
-            .map_err(CommandError::Absent)?;
+            .map_err(CommandError::Declined)?;
         let text = text.strip_suffix('\n').unwrap_or(&text);
         Ok(writeln!(
             self.output.screen(),
@@ -294,24 +282,11 @@ impl Session {
     }
 }
 
-pub(super) fn job_id(word: &str) -> Result<u64, InputError> {
-    let error = |_| InputError::new(format!("`{word}` is not a job id"), "`list` shows the ids");
-    word.parse().map_err(error)
-}
-
-fn no_such_job(id: u64) -> CommandError {
-    CommandError::Absent(InputError::new(
-        format!("there is no live job {id}"),
-        "`list` shows the jobs",
-    ))
-}
-
 fn describe(id: u64, job: &Job) -> String {
-    let state = match (&job.grant, job.start) {
-        (None, _) => "CANCELED",
-        (Some(_), Time::ZERO) => "ALLOCATED",
-        (Some(_), _) => "RESERVED",
-    };
-    let (path, seconds) = (&job.jobspec.path, job.match_time.as_secs_f64());
+    let state = job
+        .grant
+        .as_ref()
+        .map_or("CANCELED", |_| state_at(job.start));
+    let (path, seconds) = (&job.path, job.match_time.as_secs_f64());
     format!("INFO: {id}, {state}, {}, {path}, {seconds}", job.start)
 }

@@ -1,6 +1,12 @@
 //! The `find` command. Terms combine from left to right, without precedence, as in Fluxion.
 
-use super::{CommandError, Session, commands::job_id, lacking};
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+
+use super::{
+    json::Extras,
+    session::{CommandError, Session, job_id},
+};
 use crate::{
     input::{InputError, choose, suggest},
     jobspec::Hostlist,
@@ -9,13 +15,15 @@ use crate::{
 };
 
 const DEEPEST_PARENTHESES: usize = 100;
-const PREDICATES: [&str; 8] = [
+const PREDICATES: [&str; 10] = [
     "status",
     "sched-now",
     "sched-future",
     "jobid-alloc",
     "jobid-reserved",
     "jobid-tag",
+    "jobid-span",
+    "agfilter",
     "names",
     "property",
 ];
@@ -27,9 +35,25 @@ impl Session {
     pub(super) fn find(&mut self, arguments: &[&str]) -> Result<(), CommandError> {
         let expression = arguments.join(" ");
         let spaced = expression.replace('(', " ( ").replace(')', " ) ");
-        let matches = self.evaluate(&mut spaced.split_whitespace(), 0)?;
+        let mut matches = self.evaluate(&mut spaced.split_whitespace(), 0)?;
 
         let graph = self.matcher.graph();
+        let terms = || {
+            spaced
+                .split_whitespace()
+                .filter_map(|term| term.split_once('='))
+        };
+        let last = |prefix| {
+            terms()
+                .rfind(|(key, _)| key.starts_with(prefix))
+                .map(|(_, value)| value)
+        };
+        let mut extras = Extras::default();
+        if last("agfilter").map(truth).transpose()? == Some(true) {
+            extras = self.filter_usage(last("jobid-").map(job_id).transpose()?);
+            (graph.places())
+                .for_each(|place| matches[place.index()] &= extras.contains_key(&place));
+        }
         let found =
             Selection::holding(graph, graph.places().filter(|place| matches[place.index()]));
         let all_held = Selection::holding(graph, found.places());
@@ -37,12 +61,50 @@ impl Session {
             start: Time::ZERO,
             end: Time::ZERO,
         };
-        self.style
-            .format
-            .write(&self.matcher, &all_held, no_time, self.output.results())?;
+        (self.style.format.in_full()).write(
+            &self.matcher,
+            &all_held,
+            (no_time, &extras),
+            self.output.results(),
+        )?;
         Ok(self
             .output
             .block(&format!("EXPRESSION=\"{expression}\"\n"))?)
+    }
+
+    /// For each vertex with a pruning filter: how much of each type that it totals lies beneath it,
+    /// and how much of that one job holds, or else all that are allocated.
+    fn filter_usage(&self, job: Option<u64>) -> Extras {
+        let (matcher, graph) = (&self.matcher, self.matcher.graph());
+        let grants: Vec<&Grant> = match job {
+            Some(id) => self.grant(id).into_iter().collect(),
+            None => (self.jobs.values().filter_map(|job| job.grant.as_ref()))
+                .filter(|grant| grant.start() == Time::ZERO)
+                .collect(),
+        };
+        let is_held = self.picked(grants, Pick::is_held);
+        let mut amounts: FxHashMap<_, (u64, u64)> = FxHashMap::default();
+        for place in graph.places() {
+            let size = graph.size(matcher.catalog(), place);
+            for above in graph.ancestors(place) {
+                let (used, total) = amounts.entry((above, graph.kind(place))).or_default();
+                *used += size * u64::from(is_held[place.index()]);
+                *total += size;
+            }
+        }
+        let usage = |place: Place| {
+            let totalled = matcher.types_totalled_at(place);
+            let line = |&kind| {
+                let (used, total) = amounts.get(&(place, kind)).unwrap_or(&(0, 0));
+                (
+                    matcher.machine().kind_name(kind),
+                    format!("used:{used}, total:{total}"),
+                )
+            };
+            let lines = || totalled.iter().map(line).collect::<Value>();
+            (!totalled.is_empty()).then(|| (place, ("agfilter", lines())))
+        };
+        graph.places().filter_map(usage).collect()
     }
 
     /// Reads up to the end, or to the parenthesis that closes level `depth`.
@@ -106,13 +168,7 @@ impl Session {
                 .collect())
         };
         let live = || self.jobs.values().filter_map(|job| job.grant.as_ref());
-        let named = || {
-            Ok::<_, InputError>(
-                self.jobs
-                    .get(&job_id(value)?)
-                    .and_then(|job| job.grant.as_ref()),
-            )
-        };
+        let named = || job_id(value).map(|id| self.grant(id));
         let is_now = |grant: &&Grant| grant.start() == Time::ZERO;
         let is_later = |grant: &&Grant| grant.start() > Time::ZERO;
         match key {
@@ -148,10 +204,14 @@ impl Session {
                 };
                 Ok(each(&has))
             }
-            "agfilter" | "jobid-span" => Err(lacking(
-                &format!("`find` term `{key}`"),
-                &suggest("", PREDICATES),
-            )),
+            "jobid-span" => {
+                let is_tagged = self.picked(named()?, |_| true);
+                Ok(each(&|place| {
+                    graph.children(place).any(|child| is_tagged[child.index()])
+                        && !matcher.types_totalled_at(place).is_empty()
+                }))
+            }
+            "agfilter" => Ok(vec![truth(value)?; graph.len()]),
             _ => Err(InputError::new(
                 format!("unknown `find` term `{term}`"),
                 suggest(key, PREDICATES),
@@ -182,4 +242,9 @@ impl Session {
             .map(|place| marked[graph.first_twin(place).index()])
             .collect()
     }
+}
+
+fn truth(word: &str) -> Result<bool, InputError> {
+    let words = [("true", true), ("t", true), ("false", false), ("f", false)];
+    choose("value of `agfilter`", word, &words)
 }

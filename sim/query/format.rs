@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::json;
+use super::json::{self, Extras};
 use crate::{
     input::named_enum,
     matcher::{Matcher, Selection},
@@ -14,27 +14,45 @@ pub(crate) enum MatchFormat {
     Simple,
     PrettySimple,
     Jgf,
+    JgfShorthand,
     Rlite,
     Rv1,
     Rv1Nosched,
+    Rv1Shorthand,
 }
 named_enum!(MatchFormat, "match format", {
     Simple => "simple",
     PrettySimple => "pretty_simple",
     Jgf => "jgf",
+    JgfShorthand => "jgf_shorthand",
     Rlite => "rlite",
     Rv1 => "rv1",
     Rv1Nosched => "rv1_nosched",
+    Rv1Shorthand => "rv1_shorthand",
 });
 
 impl MatchFormat {
+    pub(super) fn has_graph(self) -> bool {
+        matches!(self.in_full(), MatchFormat::Jgf | MatchFormat::Rv1)
+    }
+
+    /// The same format, with what lies beneath held vertices.
+    pub(super) fn in_full(self) -> MatchFormat {
+        match self {
+            MatchFormat::JgfShorthand => MatchFormat::Jgf,
+            MatchFormat::Rv1Shorthand => MatchFormat::Rv1,
+            full => full,
+        }
+    }
+
     pub(super) fn write(
         self,
         matcher: &Matcher,
         selection: &Selection,
-        window: Window,
+        (window, extras): (Window, &Extras),
         out: &mut dyn Write,
     ) -> io::Result<()> {
+        let graph = || json::jgf(matcher, selection, extras, self != self.in_full());
         let value = match self {
             MatchFormat::Simple => {
                 return out.write_all(lines(matcher, selection, [":s]\n", ":x]\n"]).as_bytes());
@@ -46,10 +64,12 @@ impl MatchFormat {
                     .rev()
                     .try_for_each(|line| writeln!(out, "{line}"));
             }
-            MatchFormat::Jgf => json::jgf(matcher, selection),
+            MatchFormat::Jgf | MatchFormat::JgfShorthand => graph(),
             MatchFormat::Rlite => json::rlite(matcher, selection),
-            MatchFormat::Rv1 => json::rv1(matcher, selection, window, true),
-            MatchFormat::Rv1Nosched => json::rv1(matcher, selection, window, false),
+            MatchFormat::Rv1 | MatchFormat::Rv1Shorthand => {
+                json::rv1(matcher, selection, window, graph())
+            }
+            MatchFormat::Rv1Nosched => json::rv1(matcher, selection, window, None),
         };
         value.map_or(Ok(()), |value| writeln!(out, "{value}"))
     }

@@ -2,23 +2,47 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value, json};
 
 use crate::{
     jobspec::{Hostlist, IdSet},
     machine::{CONTAINMENT, VertexId},
-    matcher::{Matcher, Selection},
+    matcher::{Matcher, Place, Selection},
     time::Window,
 };
 
-pub(super) fn jgf(matcher: &Matcher, selection: &Selection) -> Option<Value> {
+/// A further key and its value, for the metadata of some vertices.
+pub(super) type Extras = FxHashMap<Place, (&'static str, Value)>;
+
+/// Shorthand leaves out the children of held vertices, and says so if there were any.
+pub(super) fn jgf(
+    matcher: &Matcher,
+    selection: &Selection,
+    extras: &Extras,
+    is_shorthand: bool,
+) -> Option<Value> {
+    let covering: FxHashSet<Place> = selection.held().take_while(|_| is_shorthand).collect();
+    let mut is_abridged = false;
     let graph = matcher.graph();
     let serial = |place| matcher.machine().serial(graph.vertex(place)).to_string();
     let subsystem = matcher.catalog().dominant().name();
     let (mut nodes, mut edges) = (Vec::new(), Vec::new());
     selection.post_order(graph, |pick, _| {
         let place = pick.place();
-        let metadata = metadata(matcher, graph.vertex(place), pick.is_held());
+        if graph
+            .parent(place)
+            .is_some_and(|parent| covering.contains(&parent))
+        {
+            is_abridged = true;
+            return;
+        }
+        let mut metadata = metadata(matcher, graph.vertex(place), pick.is_held());
+        metadata.extend(
+            extras
+                .get(&place)
+                .map(|(key, value)| ((*key).to_owned(), value.clone())),
+        );
         nodes.push(json!({"id": serial(place), "metadata": metadata}));
         if let Some(parent) = graph.parent(place) {
             let mut edge = json!({"source": serial(parent), "target": serial(place)});
@@ -28,7 +52,12 @@ pub(super) fn jgf(matcher: &Matcher, selection: &Selection) -> Option<Value> {
             edges.push(edge);
         }
     });
-    (!nodes.is_empty()).then(|| json!({"graph": {"nodes": nodes, "edges": edges}}))
+    nodes.first()?;
+    let mut document = json!({"graph": {"nodes": nodes, "edges": edges}});
+    if is_abridged {
+        document["writer"] = json!("fluxion:jgf_shorthand");
+    }
+    Some(document)
 }
 
 /// Leaves out what a reader would assume.
@@ -136,7 +165,7 @@ pub(super) fn rv1(
     matcher: &Matcher,
     selection: &Selection,
     window: Window,
-    with_graph: bool,
+    graph: Option<Value>,
 ) -> Option<Value> {
     let hosts = hosts(matcher, selection);
     let mut nodelist = Hostlist::default();
@@ -162,8 +191,8 @@ pub(super) fn rv1(
     execution["starttime"] = json!(window.start.whole_secs());
     execution["expiration"] = json!(window.end.whole_secs());
     let mut document = json!({"version": 1, "execution": execution});
-    if with_graph {
-        document["scheduling"] = jgf(matcher, selection)?;
+    if let Some(graph) = graph {
+        document["scheduling"] = graph;
     }
     Some(document)
 }

@@ -1,18 +1,22 @@
 //! The `match`, `multi-match` and `explain` commands.
 
 use std::{
-    cell::Cell,
+    cell::{Cell, OnceCell},
     rc::Rc,
     time::{Duration, Instant, SystemTime},
 };
 
-use super::{CommandError, Job, Session};
+use super::{
+    json::Extras,
+    labels::labels,
+    session::{CommandError, Job, Prepared, Session, failure, state_at, success},
+};
 use crate::{
     input::{InputError, Source, named_enum},
-    jobspec::{Jobspec, Refusal, Resource},
+    jobspec::{Jobspec, Refusal, Resource, Traverser},
     machine::Machine,
-    matcher::{IfBusy, Request, Visits},
-    time::{Delay, Time},
+    matcher::{IfBusy, Matcher, Request, Selection, Visits},
+    time::{Delay, Time, Window},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,24 +36,6 @@ named_enum!(Operation, "match operation", {
     Preview => "without_allocating",
     PreviewFuture => "without_allocating_future",
 });
-
-/// A jobspec file, read and compiled.
-pub(super) struct Prepared {
-    pub(super) path: String,
-    request: Result<(Request, Delay), Refusal>,
-    /// The file's time and length when it was read.
-    stamp: Option<(SystemTime, u64)>,
-    /// Whether the stamp must be compared before the next use.
-    is_stale: Cell<bool>,
-    /// Whether the user has been told if it can never match. That takes a search, so once is enough.
-    is_diagnosed: Cell<bool>,
-}
-
-impl Prepared {
-    pub(super) fn mark_stale(&self) {
-        self.is_stale.set(true);
-    }
-}
 
 /// A file's time can be as coarse as this, so one changed this recently might change unseen.
 const CLOCK_GRAIN: Duration = Duration::from_millis(20);
@@ -81,16 +67,12 @@ impl Session {
 
     pub(super) fn explain(&mut self, arguments: &[&str]) -> Result<(), CommandError> {
         let jobspec = self.prepare(arguments[0])?;
-        let (request, duration) = jobspec
-            .request
-            .as_ref()
-            .map_err(|r| r.clone().into_error())?;
-        let reason = self.matcher.why_not_now(request, *duration);
-        Ok(writeln!(
-            self.output.screen(),
-            "INFO: {}: {reason}",
-            jobspec.path
-        )?)
+        let variants = jobspec.variants.as_ref();
+        for (variant, request) in variants.map_err(|refusal| refusal.clone().into_error())? {
+            let reason = self.matcher.why_not_now(request, duration_of(variant));
+            writeln!(self.output.screen(), "INFO: {}: {reason}", jobspec.path)?;
+        }
+        Ok(())
     }
 
     fn prepare(&mut self, path: &str) -> Result<Rc<Prepared>, CommandError> {
@@ -98,8 +80,9 @@ impl Session {
         if let Some(known) = known.filter(|known| !known.is_stale.get()) {
             return Ok(Rc::clone(known));
         }
-        let metadata = std::fs::metadata(path)
-            .map_err(|cause| CommandError::Absent(InputError::unreadable(path.as_ref(), &cause)))?;
+        let metadata = std::fs::metadata(path).map_err(|cause| {
+            CommandError::Declined(InputError::unreadable(path.as_ref(), &cause))
+        })?;
         let is_settled = |time: &SystemTime| time.elapsed().is_ok_and(|age| age > CLOCK_GRAIN);
         let stamp =
             (metadata.modified().ok().filter(is_settled)).map(|time| (time, metadata.len()));
@@ -107,7 +90,7 @@ impl Session {
             known.is_stale.set(false);
             return Ok(Rc::clone(known));
         }
-        let jobspec = Jobspec::read(&Source::File(path.into()));
+        let jobspec = Jobspec::read_for(self.traverser, &Source::File(path.into()));
         if let Ok(jobspec) = &jobspec {
             self.warn_of_unheeded_demands(jobspec)?;
         }
@@ -119,11 +102,18 @@ impl Session {
                     false => Refusal::Malformed(error),
                 }
             })?;
-            Ok((request, jobspec.duration.unwrap_or(Delay::FOREVER)))
+            Ok((jobspec, request))
         };
+        let is_absent = |name: &str| {
+            BUILT_IN.contains(&name) && self.matcher.machine().kind_named(name).is_none()
+        };
+        let variants = jobspec.and_then(|jobspec| match self.traverser {
+            Traverser::Simple => Ok(vec![jobspec]),
+            Traverser::Flexible => Ok(jobspec.variants(&is_absent)?),
+        });
         let prepared = Rc::new(Prepared {
-            path: path.to_owned(),
-            request: jobspec.and_then(compile),
+            path: path.into(),
+            variants: variants.and_then(|all| all.into_iter().map(compile).collect()),
             stamp,
             is_stale: Cell::new(false),
             is_diagnosed: Cell::new(false),
@@ -161,11 +151,17 @@ impl Session {
         operation: Operation,
         jobspec: &Rc<Prepared>,
     ) -> Result<bool, CommandError> {
-        let (request, duration) = match &jobspec.request {
-            Ok((request, duration)) => (request, *duration),
+        let variants = match &jobspec.variants {
+            Ok(variants) => variants,
             Err(refusal) => return self.refuse(operation, refusal),
         };
         let began = Instant::now();
+        let if_busy = match operation {
+            Operation::AllocateOrReserve | Operation::PreviewFuture => IfBusy::Reserve,
+            _ => IfBusy::Fail,
+        };
+        let (variant, request) = self.best_variant(variants, if_busy);
+        let duration = duration_of(variant);
         if operation == Operation::Satisfiability {
             let (selection, visits) = self.matcher.select_when_idle(request);
             let is_satisfiable = selection.is_some();
@@ -182,54 +178,44 @@ impl Session {
             }
             return Ok(is_satisfiable);
         }
-        let if_busy = match operation {
-            Operation::AllocateOrReserve | Operation::PreviewFuture => IfBusy::Reserve,
-            _ => IfBusy::Fail,
-        };
         let id = self.next_job_id;
-        let (matched, match_time);
-        if matches!(operation, Operation::Preview | Operation::PreviewFuture) {
-            let preview = self.matcher.preview(request, duration, if_busy);
-            match_time = began.elapsed();
-            if let Some((selection, window)) = &preview {
-                self.style.format.write(
-                    &self.matcher,
-                    selection,
-                    *window,
-                    self.output.results(),
-                )?;
+        let (format, match_time) = (self.style.format, OnceCell::new());
+        let mut show = |matcher: &Matcher, selection: &Selection, window: Window| {
+            match_time.get_or_init(|| began.elapsed());
+            let extras = match format.has_graph() {
+                true => labels(matcher, selection, &variant.resources),
+                false => Extras::default(),
+            };
+            format.write(matcher, selection, (window, &extras), self.output.results())
+        };
+        let (mut matched, mut granted) = (None, None);
+        let is_preview = matches!(operation, Operation::Preview | Operation::PreviewFuture);
+        if is_preview {
+            if let Some((selection, window)) = self.matcher.preview(request, duration, if_busy) {
+                show(&self.matcher, &selection, window)?;
+                matched = Some(("MATCHED", window.start));
             }
-            matched = preview.map(|(_, window)| ("MATCHED", window.start));
-        } else {
-            self.next_job_id += 1;
-            let grant = self.matcher.place(request, Time::ZERO, duration, if_busy);
-            match_time = began.elapsed();
-            matched = grant.as_ref().map(|grant| match grant.start() {
-                Time::ZERO => ("ALLOCATED", Time::ZERO),
-                later => ("RESERVED", later),
-            });
-            if let Some(grant) = grant {
-                let (selection, window) = (
-                    self.matcher.selection(&grant),
-                    self.matcher.planned_window(&grant),
-                );
-                self.style
-                    .format
-                    .write(&self.matcher, selection, window, self.output.results())?;
-                let job = Job {
-                    start: grant.start(),
-                    grant: Some(grant),
-                    jobspec: Rc::clone(jobspec),
-                    match_time,
-                };
-                self.jobs.insert(id, job);
-            }
+        } else if let Some(grant) = self.matcher.place(request, Time::ZERO, duration, if_busy) {
+            let window = self.matcher.planned_window(&grant);
+            show(&self.matcher, self.matcher.selection(&grant), window)?;
+            matched = Some((state_at(grant.start()), grant.start()));
+            granted = Some(grant);
+        }
+        let match_time = *match_time.get_or_init(|| began.elapsed());
+        if !is_preview {
+            self.use_job_id(id);
+        }
+        if let Some(grant) = granted {
+            let job = Job {
+                start: grant.start(),
+                grant: Some(grant),
+                path: Rc::clone(&jobspec.path),
+                match_time,
+            };
+            self.jobs.insert(id, job);
         }
         let lines = match matched {
-            Some((state, Time::ZERO)) => {
-                format!("JOBID={id}\nRESOURCES={state}\nSCHEDULED AT=Now\n")
-            }
-            Some((state, at)) => format!("JOBID={id}\nRESOURCES={state}\nSCHEDULED AT={at}\n"),
+            Some((state, start)) => success(id, state, start),
             None => failure(id, self.says_unsatisfiable(operation, request)),
         };
         let timing = self.timing(match_time, self.matcher.effort().visits);
@@ -238,6 +224,31 @@ impl Session {
             self.diagnose(jobspec, request, duration)?;
         }
         Ok(matched.is_some())
+    }
+
+    /// The first of those that can start soonest, or else the first that could ever match.
+    fn best_variant<'a>(
+        &mut self,
+        variants: &'a [(Jobspec, Request)],
+        if_busy: IfBusy,
+    ) -> &'a (Jobspec, Request) {
+        if let [only] = variants {
+            return only;
+        }
+        let starts = variants.iter().filter_map(|both @ (variant, request)| {
+            Some((
+                self.matcher
+                    .earliest_start(request, duration_of(variant), if_busy)?,
+                both,
+            ))
+        });
+        let soonest = starts.min_by_key(|&(start, _)| start).map(|(_, both)| both);
+        let satisfiable = || {
+            variants
+                .iter()
+                .find(|(_, request)| self.matcher.satisfies(request))
+        };
+        soonest.or_else(satisfiable).unwrap_or(&variants[0])
     }
 
     /// Fluxion's count of nodes comes before its search, and decides the line by itself.
@@ -268,12 +279,14 @@ impl Session {
         let Refusal::Hopeless(cause) = refusal else {
             return Err(refusal.clone().into_error().into());
         };
-        self.next_job_id += u64::from(matches!(
+        if matches!(
             operation,
             Operation::Allocate
                 | Operation::AllocateWithSatisfiability
                 | Operation::AllocateOrReserve
-        ));
+        ) {
+            self.use_job_id(self.next_job_id);
+        }
         self.output.diagnostic("warning", cause)?;
         Ok(false)
     }
@@ -307,6 +320,10 @@ impl Session {
     }
 }
 
+fn duration_of(jobspec: &Jobspec) -> Delay {
+    jobspec.duration.unwrap_or(Delay::FOREVER)
+}
+
 fn absent_types<'a>(machine: &Machine, resources: &'a [Resource]) -> Vec<&'a str> {
     let mut absent = Vec::new();
     for resource in resources {
@@ -316,13 +333,4 @@ fn absent_types<'a>(machine: &Machine, resources: &'a [Resource]) -> Vec<&'a str
         absent.extend(absent_types(machine, &resource.with));
     }
     absent
-}
-
-fn failure(id: u64, is_unsatisfiable: bool) -> String {
-    let verdict = if is_unsatisfiable {
-        "Unsatisfiable request\n"
-    } else {
-        ""
-    };
-    format!("No matching resources found\n{verdict}JOBID={id}\n")
 }

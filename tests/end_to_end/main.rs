@@ -1,6 +1,8 @@
 //! The commands, run as a user runs them.
 
 mod calibrate;
+mod elastic;
+mod machines;
 mod mistakes;
 mod query;
 mod queues;

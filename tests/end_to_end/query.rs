@@ -184,23 +184,6 @@ fn a_missing_file_or_job_is_only_a_warning() {
 }
 
 #[test]
-fn what_we_lack_is_named() {
-    let sandbox = Sandbox::new();
-    for (flags, command, name) in [
-        ("", "update allocate x 1 0 1", "command `update`"),
-        ("", "attach x", "command `attach`"),
-        ("", "remove /cluster0", "command `remove`"),
-        ("", "partial-cancel 1 jgf x", "command `partial-cancel`"),
-        ("", "find agfilter=true", "`find` term `agfilter`"),
-        ("-f hwloc", "", "load format `hwloc`"),
-        ("-F jgf_shorthand", "", "match format `jgf_shorthand`"),
-        ("-T flexible", "", "traverser policy `flexible`"),
-    ] {
-        (sandbox.query(flags, command)).refuses(&[&format!("lacks Fluxion's {name}")]);
-    }
-}
-
-#[test]
 fn the_allowlist_drops_types() {
     let outcome = with_jobs().query("-L medium -W cluster,node,core", "match allocate whole");
     let outcome = outcome.exits(0);

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Method, Recipe, RecipeEdge, RecipeNode};
+use super::recipe::{Method, Recipe, RecipeEdge, RecipeNode};
 use crate::{
     input::{InputError, suggest},
     machine::{
-        MOST_LEVELS, MOST_VERTICES, Machine, VertexId,
         builder::{Builder, too_deep, too_many_vertices},
+        graph::{MOST_LEVELS, MOST_VERTICES, Machine, VertexId},
     },
 };
 
@@ -21,7 +21,7 @@ impl Recipe {
             nodes_ranked: 0,
             edges_made: 0,
         };
-        (expansion.builder.machine.vertices).reserve_exact(plan.vertices as usize);
+        expansion.builder.make_room(plan.vertices)?;
         for step in &plan.steps {
             match *step {
                 Step::Root(index) => (expansion.add_root(index))

@@ -1,63 +1,30 @@
 //! Reads a recipe from GraphML.
 
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 use rustc_hash::FxHashMap;
 
-use super::{Attribute, EDGE_ATTRIBUTES, NODE_ATTRIBUTES, Recipe, RecipeEdge, RecipeNode, Value};
-use crate::input::{InputError, suggest};
-
-/// GraphML needs only four levels.
-const DEEPEST_XML: usize = 200;
+use super::recipe::{
+    Attribute, EDGE_ATTRIBUTES, NODE_ATTRIBUTES, Recipe, RecipeEdge, RecipeNode, Value,
+};
+use crate::{
+    input::{InputError, suggest},
+    machine::xml::Xml,
+};
 
 impl Recipe {
-    pub(crate) fn from_graphml(text: &str) -> Result<Recipe, InputError> {
-        // The XML declaration must come first, but editors and heredocs leave blank lines above it.
-        let body = text.trim_start();
-        let skipped = text.len() - body.len();
-        let newlines = text.match_indices('\n').map(|(offset, _)| offset);
+    pub(in crate::machine) fn from_graphml(xml: &Xml) -> Result<Recipe, InputError> {
         let mut reader = Reader {
-            newlines: newlines.collect(),
-            skipped,
+            xml,
             keys: Vec::new(),
             recipe: Recipe::default(),
         };
-        reader.check_nesting(body)?;
-        if let Some(offset) = body.find("<!ENTITY") {
-            let error = InputError::new(
-                "the XML declares an entity, and the limit is none, since entities can multiply",
-                "remove the declaration, and write its text out in full",
-            );
-            return Err(error.at_line(reader.line_at(offset)));
-        }
-        let options = ParsingOptions {
-            allow_dtd: true,
-            ..ParsingOptions::default()
-        };
-        let document = Document::parse_with_options(body, options).map_err(|error| {
-            let line = match error {
-                roxmltree::Error::UnexpectedEndOfStream | roxmltree::Error::UnclosedRootNode => {
-                    reader.line_at(body.trim_end().len())
-                }
-                _ => reader.line_at(0) + u64::from(error.pos().row) - 1,
-            };
-            let problem = match body.chars().next() {
-                None => "the file is empty".to_owned(),
-                Some('<') => format!("the XML is malformed or cut short: {error}"),
-                Some(_) => "the file begins with neither the `<` of GRUG's XML nor the `{` of JGF"
-                    .to_owned(),
-            };
-            let remedy = "give a whole GRUG file; `hiersim grug gen node:4/core:8` writes one";
-            InputError::new(problem, remedy).at_line(line)
-        })?;
-        reader.read(&document)?;
+        reader.read()?;
         Ok(reader.recipe)
     }
 }
 
 struct Reader<'a> {
-    newlines: Vec<usize>,
-    /// Bytes of the file before the XML.
-    skipped: usize,
+    xml: &'a Xml<'a>,
     keys: Vec<Key<'a>>,
     recipe: Recipe,
 }
@@ -71,7 +38,8 @@ struct Key<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn read(&mut self, document: &'a Document<'a>) -> Result<(), InputError> {
+    fn read(&mut self) -> Result<(), InputError> {
+        let document = &self.xml.document;
         let elements = |tag| (document.descendants()).filter(move |n| n.has_tag_name(tag));
         for element in elements("key") {
             let id = self.required(element, "id")?;
@@ -84,7 +52,7 @@ impl<'a> Reader<'a> {
         }
         let mut declared = FxHashMap::default();
         for element in elements("node") {
-            let (key, line) = (self.required(element, "id")?, self.line(element));
+            let (key, line) = (self.required(element, "id")?, self.xml.line(element));
             if declared.insert(key, declared.len()).is_some() {
                 let problem = format!("node `{key}` is declared twice");
                 return Err(InputError::new(problem, "give each node its own id").at_line(line));
@@ -94,7 +62,7 @@ impl<'a> Reader<'a> {
             self.recipe.nodes.push(node);
         }
         for element in elements("edge") {
-            let line = self.line(element);
+            let line = self.xml.line(element);
             let end = |which| {
                 let key = self.required(element, which)?;
                 declared.get(key).copied().ok_or_else(|| {
@@ -123,7 +91,7 @@ impl<'a> Reader<'a> {
         let value = |key: &Key, holder: Node<'a, 'a>| {
             let attribute = attributes.iter().find(|known| known.name == key.name)?;
             Some(Value {
-                line: self.line(holder),
+                line: self.xml.line(holder),
                 ..Value::new(attribute.name, holder.text().unwrap_or("").trim())
             })
         };
@@ -135,7 +103,7 @@ impl<'a> Reader<'a> {
                     format!("key `{id}` is not declared for {owner}s"),
                     format!("add its <key>, or {}", suggest(id, keys().map(|k| k.id))),
                 )
-                .at_line(self.line(data)));
+                .at_line(self.xml.line(data)));
             };
             match value(key, data) {
                 Some(value) => values.push(value),
@@ -144,7 +112,7 @@ impl<'a> Reader<'a> {
                         format!("`{}` is no GRUG attribute, and is ignored", key.name),
                         suggest(key.name, attributes.iter().map(|known| known.name)),
                     )
-                    .at_line(self.line(data)),
+                    .at_line(self.xml.line(data)),
                 ),
             }
         }
@@ -161,35 +129,7 @@ impl<'a> Reader<'a> {
                 format!("<{}> has no `{attribute}`", element.tag_name().name()),
                 format!(r#"add {attribute}="...""#),
             )
-            .at_line(self.line(element))
+            .at_line(self.xml.line(element))
         })
-    }
-
-    /// An upper estimate is enough here, as the limit is far above any real file.
-    fn check_nesting(&self, xml: &str) -> Result<(), InputError> {
-        let mut depth = 0_usize;
-        for (offset, _) in xml.match_indices('<') {
-            let tag = xml[offset + 1..].split(['<', '>']).next().unwrap_or("");
-            if tag.starts_with('/') {
-                depth = depth.saturating_sub(1);
-            } else if !tag.starts_with(['!', '?']) && !tag.ends_with('/') {
-                depth += 1;
-            }
-            if depth > DEEPEST_XML {
-                let problem = format!("the XML is nested past the limit of {DEEPEST_XML} levels");
-                let error = InputError::new(problem, "close each element before the next");
-                return Err(error.at_line(self.line_at(offset)));
-            }
-        }
-        Ok(())
-    }
-
-    fn line(&self, element: Node) -> u64 {
-        self.line_at(element.range().start)
-    }
-
-    fn line_at(&self, offset_in_xml: usize) -> u64 {
-        let offset = self.skipped + offset_in_xml;
-        1 + self.newlines.partition_point(|&newline| newline < offset) as u64
     }
 }

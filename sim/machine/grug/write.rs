@@ -2,7 +2,7 @@
 
 use quick_xml::escape::escape;
 
-use super::{Attribute, EDGE_ATTRIBUTES, Method, NODE_ATTRIBUTES, Recipe};
+use super::recipe::{Attribute, EDGE_ATTRIBUTES, Method, NODE_ATTRIBUTES, Recipe};
 
 pub(crate) const GRAPHML_OPENING: &str = concat!(
     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n",

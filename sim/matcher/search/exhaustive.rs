@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use super::{Visits, explain::Findings, probe::Probe};
+use super::{Visits, explain::Findings, fillings::most_slots, probe::Probe};
 use crate::{
     machine::{ResourceType, VertexId},
     matcher::{
@@ -177,36 +177,49 @@ impl<'a> Walk<'a> {
         offers
     }
 
-    /// Whether a vertex has direct children of every type that a slot lists.
+    /// Whether a vertex has direct children of every type that a slot, or one of its fillings, lists.
     fn hosts(&self, place: Place, slot: usize) -> bool {
         let Probe { graph, request, .. } = self.probe;
         let has_child =
             |kind: Option<ResourceType>| graph.children(place).any(|c| Some(graph.kind(c)) == kind);
         let members = &request.entries[request.entries[slot].with.clone()];
-        members.iter().all(|member| has_child(member.kind))
+        match &request.entries[slot].fillings[..] {
+            [] => members.iter().all(|member| has_child(member.kind)),
+            fillings => (fillings.iter())
+                .any(|filling| filling.iter().all(|&(at, _)| has_child(members[at].kind))),
+        }
     }
 
     fn form_slots(&mut self, host: Place, slot: usize) -> Vec<Candidate> {
         let entries = &self.probe.request.entries;
         let members = &entries[slot].with;
-        let offers = self.explore(host, members, Reach::Here, entries[slot].count.largest());
-        let mut bundled = Vec::new();
-        for (index, mut candidates) in members.clone().zip(offers) {
+        let mut offers = self.explore(host, members, Reach::Here, entries[slot].count.largest());
+        for candidates in &mut offers {
             match self.probe.matcher.policy.bundles_worst_first() {
                 true => candidates.sort_by_key(|candidate| Reverse(candidate.score)),
                 false => candidates.sort_by_key(|candidate| candidate.score),
             }
-            let grant = self.grant(index, &candidates).unwrap_or(u64::MAX);
-            let mut rest = candidates.into_iter();
-            let bundles: Vec<_> = std::iter::from_fn(|| take_bundle(&mut rest, grant)).collect();
-            bundled.push(bundles.into_iter());
         }
-        let mut slots = Vec::new();
-        while let Some(parts) = bundled
-            .iter_mut()
-            .map(Iterator::next)
-            .collect::<Option<Vec<_>>>()
+        // For each slot to form: what it takes of each member.
+        let amounts: Box<dyn Iterator<Item = Vec<(usize, u64)>>> = match &entries[slot].fillings[..]
         {
+            [] => {
+                let grants = (members.clone().zip(&offers))
+                    .map(|(e, c)| self.grant(e, c).unwrap_or(u64::MAX));
+                Box::new(std::iter::repeat(grants.enumerate().collect()))
+            }
+            fillings => {
+                let offered = offers.iter().map(|all| all.iter().map(|c| c.size).sum());
+                Box::new(most_slots(fillings, offered.collect()).into_iter())
+            }
+        };
+        let mut rests: Vec<_> = offers.into_iter().map(Vec::into_iter).collect();
+        let mut slots = Vec::new();
+        for taken in amounts {
+            let bundle = |(member, amount): (usize, u64)| take_bundle(&mut rests[member], amount);
+            let Some(parts) = taken.into_iter().map(bundle).collect::<Option<Vec<_>>>() else {
+                break;
+            };
             let inside: Vec<Candidate> = parts.into_iter().flatten().collect();
             let scores: Vec<i64> = inside.iter().map(|member| member.score).collect();
             slots.push(Candidate {

@@ -6,6 +6,7 @@ mod cursor;
 mod exhaustive;
 mod explain;
 mod fast;
+mod fillings;
 mod index;
 mod offers;
 mod plain;
@@ -77,7 +78,7 @@ fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
     } = probe;
     let select =
         |choices: &mut [_]| Selection::from_choices(catalog, graph, request, whole_nodes, choices);
-    let Some(scoring) = probe.matcher.fast_scoring else {
+    let Some(scoring) = probe.matcher.fast_scoring.filter(|_| !request.has_fillings) else {
         let mut walk = exhaustive::Walk::new(probe);
         let choices = walk.search(top);
         *visits += walk.visits;

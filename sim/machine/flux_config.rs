@@ -1,0 +1,185 @@
+//! Reads the `[resource]` table of Flux's TOML configuration (flux-config-resource(5)).
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{
+    graph::Machine,
+    hosts::{Host, Part, assemble, check_host_count, host_names, mentioned_file},
+    json::JsonObject,
+    resource_set::{read_hosts, united},
+};
+use crate::{
+    input::{InputError, Source},
+    jobspec::{Hostlist, IdSet},
+};
+
+/// Flux's other tables are passed over.
+#[derive(Deserialize)]
+struct Config {
+    #[serde(default)]
+    resource: ResourceTable,
+    #[serde(default)]
+    bootstrap: BootstrapTable,
+}
+
+#[derive(Default, Deserialize)]
+struct ResourceTable {
+    #[serde(default)]
+    config: Vec<Spanned<HostGroup>>,
+    path: Option<Spanned<String>>,
+    exclude: Option<Spanned<String>>,
+    scheduling: Option<Spanned<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct HostGroup {
+    hosts: String,
+    cores: Option<String>,
+    gpus: Option<String>,
+    #[serde(default)]
+    properties: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct BootstrapTable {
+    #[serde(default)]
+    hosts: Vec<Broker>,
+}
+
+#[derive(Deserialize)]
+struct Broker {
+    host: Spanned<String>,
+}
+
+pub(super) fn read(source: &Source) -> Result<Machine, InputError> {
+    let (config, text): (Config, _) = source.toml()?;
+    let line = |span: std::ops::Range<usize>| Source::line_at(&text, span.start);
+    let (table, mut warnings, mut sources) = (config.resource, Vec::new(), Vec::new());
+
+    let mut list = ConfiguredHosts::default();
+    for group in &table.config {
+        (list.add(group.get_ref())).map_err(|error| error.at_line(line(group.span())))?;
+    }
+    let mut hosts = list.hosts;
+    if let Some(bare) = hosts.iter().position(|host| host.parts.is_empty()) {
+        let problem = format!("host `{}` is given no cores or GPUs", hosts[bare].name);
+        let error = InputError::new(problem, r#"add cores = "0-35", or correct its name"#);
+        return Err(error.at_line(line(table.config[list.first_groups[bare]].span())));
+    }
+    if hosts.is_empty() {
+        let path = table.path.ok_or_else(|| {
+            InputError::new(
+                "this is Flux's configuration, but it has no `resource.config` or `resource.path`",
+                "give the output of `flux resource R`",
+            )
+        })?;
+        let file = mentioned_file(source, path.get_ref()).ok_or_else(|| {
+            let problem = format!("there is no file `{}`", path.get_ref());
+            InputError::new(problem, "copy that R beside this file").at_line(line(path.span()))
+        })?;
+        let json = file.text_or_json()?;
+        let listed = JsonObject::new(&json).and_then(|document| read_hosts(&document));
+        hosts = listed.map_err(|error| error.in_file(&file.name()))?;
+        sources.push(file);
+    }
+
+    let mut ranks: FxHashMap<String, i32> = FxHashMap::default();
+    for Broker { host } in &config.bootstrap.hosts {
+        for name in host_names(host.get_ref()).map_err(|e| e.at_line(line(host.span())))? {
+            let next = ranks.len() as i32;
+            ranks.entry(name).or_insert(next);
+        }
+        check_host_count(ranks.len() as u64)?;
+    }
+    // Flux ranks hosts in the order of its brokers.
+    if hosts.iter().all(|host| ranks.contains_key(&host.name)) {
+        (hosts.iter_mut()).for_each(|host| host.rank = ranks[&host.name]);
+        hosts.sort_by_key(|host| host.rank);
+    }
+
+    if let Some(excluded) = table.exclude {
+        let locate = |error: InputError| error.at_line(line(excluded.span()));
+        exclude(&mut hosts, excluded.get_ref()).map_err(locate)?;
+    }
+    if let Some(path) = table.scheduling {
+        let warning = InputError::new(
+            "the graph that `resource.scheduling` names is left out",
+            "to have its racks and storage, give the output of `flux resource R`",
+        );
+        warnings.push(warning.at_line(line(path.span())));
+    }
+    Ok(Machine {
+        warnings,
+        sources,
+        ..assemble(&hosts)?
+    })
+}
+
+/// `excluded` is a set of ranks or a hostlist.
+fn exclude(hosts: &mut Vec<Host>, excluded: &str) -> Result<(), InputError> {
+    match excluded.parse::<IdSet>() {
+        Ok(ranks) => hosts.retain(|host| !ranks.contains(host.rank as u64)),
+        Err(_) => {
+            let names: Hostlist = excluded.parse()?;
+            hosts.retain(|host| !names.contains(&host.name));
+        }
+    }
+    match hosts.is_empty() {
+        true => Err(InputError::new("every host is excluded", "exclude fewer")),
+        false => Ok(()),
+    }
+}
+
+/// Ranked in the order that they are first named. Later groups add to them.
+#[derive(Default)]
+struct ConfiguredHosts {
+    hosts: Vec<Host>,
+    /// By host: the number of the group that first names it.
+    first_groups: Vec<usize>,
+    by_name: FxHashMap<String, usize>,
+    groups: usize,
+}
+
+impl ConfiguredHosts {
+    fn add(&mut self, group: &HostGroup) -> Result<(), InputError> {
+        let mut parts = Vec::new();
+        for (name, ids) in [("core", &group.cores), ("gpu", &group.gpus)] {
+            let ids: IdSet = ids.as_deref().unwrap_or("").parse()?;
+            if ids.count() > 0 {
+                parts.push(Part::new(name, ids.merged(&IdSet::default())));
+            }
+        }
+        let parts: Rc<[Part]> = parts.into();
+        let names = host_names(&group.hosts)?;
+        if names.is_empty() {
+            let remedy = r#"write it as in hosts = "node[1-100]""#;
+            return Err(InputError::new("`hosts` is empty", remedy));
+        }
+        for name in names {
+            let index = *self.by_name.entry(name).or_insert_with_key(|name| {
+                self.hosts.push(Host {
+                    name: name.clone(),
+                    rank: self.hosts.len() as i32,
+                    ..Host::default()
+                });
+                self.first_groups.push(self.groups);
+                self.hosts.len() - 1
+            });
+            let host = &mut self.hosts[index];
+            if host.parts.is_empty() {
+                host.parts = Rc::clone(&parts);
+            } else if !parts.is_empty() {
+                host.parts = united(&host.parts, &parts);
+            }
+            let properties = group.properties.iter();
+            (host.properties).extend(properties.map(|name| (name.clone(), String::new())));
+        }
+        self.groups += 1;
+        check_host_count(self.hosts.len() as u64)
+    }
+}

@@ -1,0 +1,318 @@
+//! The graph itself: vertices, and the subsystems that link them.
+
+use std::{collections::BTreeMap, ops::Range, sync::OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::input::{InputError, Source, suggest};
+
+/// The subsystem of what physically holds what.
+pub(crate) const CONTAINMENT: &str = "containment";
+/// A fuzzer would spend its time on building large machines.
+pub(crate) const MOST_VERTICES: u64 = if cfg!(fuzzing) { 1 << 12 } else { 1 << 26 };
+/// Walks recurse, so depth is bounded.
+pub(crate) const MOST_LEVELS: usize = 64;
+
+/// A vertex's position in creation order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct VertexId(pub(crate) u32);
+
+/// A resource type, such as `core`, numbered in the order that the machine first shows them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ResourceType(pub(crate) u16);
+
+impl ResourceType {
+    pub(crate) fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+pub(crate) type Properties = BTreeMap<String, String>;
+
+/// The resources of a cluster, as a graph.
+#[derive(Clone, Debug, Default)]
+pub struct Machine {
+    pub(super) name: String,
+    pub(super) kinds: Vec<String>,
+    pub(super) templates: Vec<Template>,
+    pub(super) vertices: Vec<Vertex>,
+    pub(super) subsystems: Vec<Subsystem>,
+    /// What a file says of a vertex beyond the rules that GRUG follows.
+    pub(super) details: FxHashMap<VertexId, Details>,
+    pub(super) warnings: Vec<InputError>,
+    pub(super) sources: Vec<Source>,
+}
+
+/// What many vertices have in common.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Template {
+    pub(crate) kind: ResourceType,
+    pub(crate) basename: String,
+    pub(crate) unit: String,
+    pub(crate) size: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Vertex {
+    pub(super) template: u32,
+    pub(super) id: i32,
+    pub(super) rank: i32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Details {
+    pub(super) name: Option<String>,
+    pub(super) serial: Option<u64>,
+    pub(super) properties: Properties,
+    pub(super) down: bool,
+    /// By subsystem name.
+    pub(super) paths: BTreeMap<String, String>,
+}
+
+/// One hierarchy over some of the vertices. It has no cycle, but a vertex may have several parents.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Subsystem {
+    pub(super) name: String,
+    pub(super) root: Option<VertexId>,
+    /// Sorted by source, and otherwise in the order made.
+    pub(super) links: Vec<Link>,
+    /// Where each source's links begin. Stops after the last source, as leaves mostly come last.
+    pub(super) first_link: Vec<u32>,
+    pub(super) parents: OnceLock<Parents>,
+}
+
+/// Edges from one vertex to consecutive ones.
+#[derive(Clone, Debug)]
+pub(super) struct Link {
+    pub(super) source: VertexId,
+    pub(super) targets: Range<u32>,
+    /// The link's place in creation order.
+    pub(super) made: u32,
+}
+
+/// Of each vertex in one subsystem, in the order that the edges were made.
+#[derive(Clone, Debug)]
+pub(super) struct Parents {
+    pub(super) first: Vec<VertexId>,
+    pub(super) later: FxHashMap<VertexId, Vec<VertexId>>,
+}
+
+impl Subsystem {
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn root(&self) -> Option<VertexId> {
+        self.root
+    }
+
+    /// In the order that their edges were made.
+    pub(crate) fn children(&self, parent: VertexId) -> impl Iterator<Item = VertexId> + '_ {
+        let links = self.links_from(parent).iter();
+        links.flat_map(|link| link.targets.clone().map(VertexId))
+    }
+
+    /// A vertex and all beneath it, once for each route.
+    pub(crate) fn subtree(&self, top: VertexId) -> impl Iterator<Item = VertexId> + '_ {
+        let mut pending = vec![top];
+        std::iter::from_fn(move || {
+            let vertex = pending.pop()?;
+            pending.extend(self.children(vertex));
+            Some(vertex)
+        })
+    }
+
+    pub(crate) fn is_leaf(&self, vertex: VertexId) -> bool {
+        self.links_from(vertex).is_empty()
+    }
+
+    pub(crate) fn edge_count(&self) -> usize {
+        self.links.iter().map(|link| link.targets.len()).sum()
+    }
+
+    /// Every edge as (parent, child), grouped by parent.
+    pub(crate) fn edges(&self) -> impl Iterator<Item = (VertexId, VertexId)> + '_ {
+        (self.links.iter())
+            .flat_map(|link| link.targets.clone().map(|t| (link.source, VertexId(t))))
+    }
+
+    fn links_from(&self, source: VertexId) -> &[Link] {
+        match self.first_link.get(source.0 as usize..) {
+            Some(&[first, after, ..]) => &self.links[first as usize..after as usize],
+            _ => &[],
+        }
+    }
+}
+
+impl Machine {
+    /// The preset's name, the file's stem or the shorthand.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The number of vertices, in all subsystems.
+    pub fn vertex_count(&self) -> usize {
+        self.vertices.len()
+    }
+
+    /// The summed size of all vertices of a type, such as `core`.
+    pub fn total(&self, resource_type: &str) -> u64 {
+        let kind = self.kind_named(resource_type);
+        let of_kind = self.vertices().filter(|&v| Some(self.kind(v)) == kind);
+        of_kind.map(|vertex| self.template(vertex).size).sum()
+    }
+
+    /// Parts of the input that were left out, each with the reason.
+    pub fn warnings(&self) -> &[InputError] {
+        &self.warnings
+    }
+
+    /// Every file that it was read from.
+    pub(crate) fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
+    /// That of the smallest node, or all the cores if there are no nodes.
+    pub(crate) fn fewest_cores_per_node(&self) -> u64 {
+        let (node, core) = (self.kind_named("node"), self.kind_named("core"));
+        let Ok(containment) = self.containment() else {
+            return 1;
+        };
+        let cores_in = |top: VertexId| {
+            let beneath = containment.subtree(top);
+            beneath.filter(|&v| Some(self.kind(v)) == core).count() as u64
+        };
+        let nodes = self
+            .vertices()
+            .filter(|&vertex| Some(self.kind(vertex)) == node);
+        nodes
+            .map(cores_in)
+            .min()
+            .unwrap_or_else(|| self.total("core"))
+    }
+
+    pub(crate) fn vertices(&self) -> impl Iterator<Item = VertexId> + use<> {
+        (0..self.vertices.len() as u32).map(VertexId)
+    }
+
+    pub(crate) fn template(&self, vertex: VertexId) -> &Template {
+        &self.templates[self.template_id(vertex) as usize]
+    }
+
+    /// Equal for vertices that differ only in id and rank.
+    pub(crate) fn template_id(&self, vertex: VertexId) -> u32 {
+        self.vertices[vertex.0 as usize].template
+    }
+
+    pub(crate) fn kind(&self, vertex: VertexId) -> ResourceType {
+        self.template(vertex).kind
+    }
+
+    /// -1 if the vertex has no number.
+    pub(crate) fn id(&self, vertex: VertexId) -> i32 {
+        self.vertices[vertex.0 as usize].id
+    }
+
+    /// -1 unless the vertex is a node, or its file gave it a rank.
+    pub(crate) fn rank(&self, vertex: VertexId) -> i32 {
+        self.vertices[vertex.0 as usize].rank
+    }
+
+    /// The number that Fluxion calls `uniq_id`.
+    pub(crate) fn serial(&self, vertex: VertexId) -> u64 {
+        let stated = self.details(vertex).and_then(|details| details.serial);
+        stated.unwrap_or(vertex.0.into())
+    }
+
+    pub(crate) fn vertex_name(&self, vertex: VertexId) -> String {
+        let mut name = String::new();
+        self.push_name(vertex, &mut name);
+        name
+    }
+
+    /// The id, if the vertex is named by its basename and that id.
+    #[inline]
+    pub(crate) fn id_in_name(&self, vertex: VertexId) -> Option<i32> {
+        let is_named = self
+            .details(vertex)
+            .is_some_and(|details| details.name.is_some());
+        Some(self.id(vertex)).filter(|&id| id != -1 && !is_named)
+    }
+
+    pub(crate) fn push_name(&self, vertex: VertexId, out: &mut String) {
+        if let Some(name) = self.details(vertex).and_then(|d| d.name.as_ref()) {
+            return out.push_str(name);
+        }
+        out.push_str(&self.template(vertex).basename);
+        if self.id(vertex) != -1 {
+            out.push_str(itoa::Buffer::new().format(self.id(vertex)));
+        }
+    }
+
+    /// The properties that the machine's file gave the vertex.
+    pub(crate) fn properties(&self, vertex: VertexId) -> Option<&Properties> {
+        self.details(vertex).map(|details| &details.properties)
+    }
+
+    /// The vertices that the machine's file marks as down.
+    pub(crate) fn down_at_start(&self) -> Vec<VertexId> {
+        let down = self.details.iter().filter(|(_, details)| details.down);
+        let mut down: Vec<VertexId> = down.map(|(&vertex, _)| vertex).collect();
+        down.sort_unstable();
+        down
+    }
+
+    pub(crate) fn kind_names(&self) -> &[String] {
+        &self.kinds
+    }
+
+    pub(crate) fn kind_name(&self, kind: ResourceType) -> &str {
+        &self.kinds[kind.index()]
+    }
+
+    pub(crate) fn kind_named(&self, name: &str) -> Option<ResourceType> {
+        let index = self.kinds.iter().position(|known| known == name)?;
+        Some(ResourceType(index as u16))
+    }
+
+    pub(crate) fn require_kind(&self, name: &str) -> Result<ResourceType, InputError> {
+        self.kind_named(name).ok_or_else(|| {
+            InputError::new(
+                format!("machine `{}` has no resource of type `{name}`", self.name),
+                suggest(name, self.kinds.iter().map(String::as_str)),
+            )
+        })
+    }
+
+    pub(crate) fn subsystems(&self) -> &[Subsystem] {
+        &self.subsystems
+    }
+
+    pub(crate) fn containment(&self) -> Result<&Subsystem, InputError> {
+        Ok(&self.subsystems[self.require_subsystem(CONTAINMENT)?])
+    }
+
+    /// The index of a subsystem that has a root.
+    pub(crate) fn require_subsystem(&self, name: &str) -> Result<usize, InputError> {
+        let rooted = || self.subsystems.iter().filter(|s| s.root.is_some());
+        let found = (self.subsystems.iter()).position(|s| s.name == name && s.root.is_some());
+        found.ok_or_else(|| {
+            let names: Vec<&str> = rooted().map(Subsystem::name).collect();
+            InputError::new(
+                format!("machine `{}` has no subsystem `{name}`", self.name),
+                format!(
+                    "add a root in that subsystem, or use only the machine's own: {}",
+                    names.join(", ")
+                ),
+            )
+        })
+    }
+
+    pub(super) fn details(&self, vertex: VertexId) -> Option<&Details> {
+        // Names are printed by the million, and a GRUG machine need not pay for a hash.
+        if self.details.is_empty() {
+            return None;
+        }
+        self.details.get(&vertex)
+    }
+}
