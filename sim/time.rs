@@ -4,12 +4,9 @@ use std::{
     fmt,
     iter::Sum,
     ops::{Add, AddAssign, Sub},
-    str::FromStr,
 };
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
-use crate::input::InputError;
+use serde::{Serialize, Serializer};
 
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
 
@@ -191,37 +188,9 @@ impl fmt::Display for Time {
     }
 }
 
-/// Reads `0`, `90` (seconds), `1ms` or `1.5h`.
-impl FromStr for Delay {
-    type Err = InputError;
-
-    fn from_str(text: &str) -> Result<Delay, InputError> {
-        let with_unit = || {
-            let nanos = humantime::parse_duration(text.trim()).ok()?.as_nanos();
-            Some(Delay(nanos.try_into().ok()?)).filter(|&delay| delay <= Delay::LONGEST)
-        };
-        Delay::from_decimal(text.trim())
-            .or_else(with_unit)
-            .ok_or_else(|| {
-                InputError::new(
-                    format!("`{text}` is not a time between 0 and 100 years"),
-                    "give seconds, or a number and a unit: 90, 1ms, 1.5h",
-                )
-            })
-    }
-}
-
 impl Serialize for Delay {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_f64(self.as_secs_f64())
-    }
-}
-
-impl<'de> Deserialize<'de> for Delay {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Delay, D::Error> {
-        let crate::input::Scalar(text) = Deserialize::deserialize(deserializer)?;
-        text.parse()
-            .map_err(|error: InputError| de::Error::custom(error.in_one_line()))
     }
 }
 
@@ -287,27 +256,6 @@ mod tests {
             (3.2e8, "3704 days"),
         ] {
             assert_eq!(readable_time(seconds), text);
-        }
-    }
-
-    #[test]
-    fn times_read_with_or_without_a_unit() {
-        for (text, nanos) in [
-            ("0", 0),
-            ("90", 90_000_000_000),
-            ("1ms", 1_000_000),
-            ("1.5h", 5_400_000_000_000),
-            ("1e-3", 1_000_000),
-            ("29363626.123456789", 29_363_626_123_456_789),
-        ] {
-            assert_eq!(text.parse::<Delay>().unwrap(), Delay(nanos), "{text}");
-        }
-    }
-
-    #[test]
-    fn impossible_times_are_refused() {
-        for text in ["", "-1", "nan", "inf", "soon", "1e30", "200years", "."] {
-            assert!(text.parse::<Delay>().is_err(), "{text}");
         }
     }
 

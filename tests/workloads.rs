@@ -40,13 +40,14 @@ fn generate_from(bytes: impl AsRef<[u8]>) -> Outcome {
 }
 
 impl Outcome {
-    /// Without the header, and without empty cells at the end.
+    /// Without the header, the three labels, and empty cells at the end.
     #[track_caller]
     fn rows(&self) -> Vec<&str> {
         assert_eq!(self.status, 0, "{}", self.messages);
         self.out
             .lines()
             .skip(1)
+            .filter_map(|row| row.rsplitn(4, ',').last())
             .map(|row| row.trim_end_matches(','))
             .collect()
     }
@@ -334,16 +335,15 @@ fn what_gen_writes_reads_back_the_same() {
             direct.out
         );
     }
-    generate("ensemble", &["--format", "swf"]).says(&["leaves out barriers, dependencies"]);
+    generate("ensemble", &["--format", "swf"])
+        .says(&["leaves out barriers, classes", "dependencies"]);
 }
 
-/// The real logs are not part of the repository.
 #[test]
+#[ignore = "needs ../shared"]
 fn every_row_of_the_real_logs_is_accounted_for() {
     let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/traces");
-    let Ok(entries) = fs::read_dir(shared) else {
-        return;
-    };
+    let entries = fs::read_dir(shared).unwrap();
     let stated: [(&str, &[&str]); 10] = [
         (
             "KTH",

@@ -26,7 +26,7 @@ use std::{
 use clap::Parser;
 
 use crate::{
-    input::InputError,
+    input::{InputError, decoding_notes, printable},
     machine::Machine,
     results::{FileError, WriteError, write_whole},
 };
@@ -127,6 +127,7 @@ pub fn run_cli() -> ExitCode {
         Command::Completions(arguments) => arguments.run(),
         Command::Man(arguments) => arguments.run(),
     });
+    decoding_notes().iter().for_each(|note| tell("note", note));
     let Err(failure) = outcome else {
         return ExitCode::SUCCESS;
     };
@@ -140,7 +141,8 @@ pub fn run_cli() -> ExitCode {
 
 /// Unlike `eprintln!`, it does not panic if standard error is closed.
 fn tell(label: &str, message: &dyn Display) {
-    let _nowhere_left_to_report = writeln!(io::stderr(), "{label}: {message}");
+    let line = format!("{label}: {message}");
+    let _nowhere_left_to_report = writeln!(io::stderr(), "{}", printable(&line));
 }
 
 fn warn(message: &dyn Display) {
@@ -148,7 +150,7 @@ fn warn(message: &dyn Display) {
 }
 
 fn print(text: &str) -> Result<(), Failure> {
-    (io::stdout().write_all(text.as_bytes()))
+    (io::stdout().write_all(printable(text).as_bytes()))
         .map_err(|cause| Failure::writing("the output".as_ref(), cause))
 }
 

@@ -16,6 +16,7 @@ use crate::{
     results::{Focus, Recording, Shard, Staging},
     settings::Setting,
     sweep::{Execution, JobArray, Layout, Plan, Study},
+    workload::MachineSize,
 };
 
 /// The study that `sweep` runs when it is given no setting at all.
@@ -308,6 +309,12 @@ fn describe_inputs(plan: &Plan) {
     for workload in &plan.workloads {
         if let Some(counts) = workload.row_counts() {
             tell(workload.name(), &counts.to_string().trim_end());
+        }
+        if !plan.study.has(Setting::Machine) {
+            let size = MachineSize::of(&plan.machines[0]);
+            workload
+                .other_size_warning(&size)
+                .inspect(|warning| warn(warning));
         }
     }
 }

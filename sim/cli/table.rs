@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::input::printable;
+
 /// Columns of numbers are set to the right, and all others to the left.
 pub(super) struct Table {
     rows: Vec<Vec<String>>,
@@ -15,7 +17,9 @@ impl Table {
     }
 
     pub(super) fn row(&mut self, cells: impl IntoIterator<Item = String>) {
-        self.rows.push(cells.into_iter().collect());
+        // Spelt out first, so that widths are those that will be printed.
+        let on_one_line = |cell: String| printable(&cell).replace(['\n', '\t'], " ");
+        self.rows.push(cells.into_iter().map(on_one_line).collect());
     }
 }
 

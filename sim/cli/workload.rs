@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, BufWriter, Write},
+    io::{self, BufWriter, IsTerminal, Write},
     path::Path,
 };
 
@@ -12,7 +12,9 @@ use super::{Destination, Failure, Table, load_machine, print, tell, warn};
 use crate::{
     input::InputError,
     time::Delay,
-    workload::{ExportFormat, Exporter, Jobs, MachineSize, Summary, Workload, WorkloadOptions},
+    workload::{
+        ColumnNames, ExportFormat, Exporter, Jobs, MachineSize, Summary, Workload, WorkloadOptions,
+    },
 };
 
 #[derive(clap::Subcommand)]
@@ -46,9 +48,12 @@ pub(super) struct Inputs {
     /// The same as WORKLOAD
     #[arg(long, conflicts_with = "name")]
     workload: Option<String>,
-    /// The machine that relative sizes and loads refer to
-    #[arg(long, default_value = "small")]
-    machine: String,
+    /// What a table calls one of our columns, as in submit=submit_time. Repeatable
+    #[arg(long, value_name = "OURS=THEIRS")]
+    columns: Vec<ColumnNames>,
+    /// The machine that relative sizes and loads refer to [default: small]
+    #[arg(long)]
+    machine: Option<String>,
     /// Seeds every random quantity
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -78,8 +83,9 @@ pub(super) struct Inputs {
 impl Inputs {
     fn open(&self) -> Result<(Workload, MachineSize, Jobs), InputError> {
         let name = self.name.as_deref().or(self.workload.as_deref());
-        let workload =
-            Workload::load(name.unwrap_or("throughput"))?.with_options(&WorkloadOptions {
+        let columns = (self.columns.iter()).fold(ColumnNames::default(), ColumnNames::merge);
+        let workload = Workload::load_with(name.unwrap_or("throughput"), &columns)?.with_options(
+            &WorkloadOptions {
                 njobs: self.njobs,
                 runtime: self.runtime,
                 cores_per_job: self.cores_per_job,
@@ -87,8 +93,14 @@ impl Inputs {
                 until: self.until,
                 load_scale: self.load_scale,
                 load: self.load,
-            })?;
-        let machine = MachineSize::of(&load_machine(&self.machine)?);
+            },
+        )?;
+        let machine = MachineSize::of(&load_machine(self.machine.as_deref().unwrap_or("small"))?);
+        if self.machine.is_none() {
+            workload
+                .other_size_warning(&machine)
+                .inspect(|warning| warn(warning));
+        }
         let jobs = workload.jobs(&machine, self.seed)?;
         jobs.notes().iter().for_each(|note| tell("note", note));
         Ok((workload, machine, jobs))
@@ -151,6 +163,9 @@ fn stream(
 ) -> Result<(), Failure> {
     let name = destination.out.as_deref().unwrap_or("the output".as_ref());
     let failed = |cause| Failure::writing(name, cause);
+    if destination.out.is_none() && io::stdout().is_terminal() {
+        return produce(&mut print);
+    }
     let fill = |out: &mut dyn Write| {
         let mut out = BufWriter::new(out);
         produce(&mut |text| out.write_all(text.as_bytes()).map_err(failed))?;

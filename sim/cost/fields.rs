@@ -6,7 +6,7 @@ use toml::{Table, Value};
 
 use super::{CostProfile, Costs};
 use crate::{
-    input::{InputError, parser_error},
+    input::{InputError, parse_toml},
     time::Delay,
 };
 
@@ -47,8 +47,7 @@ impl CostProfile {
             slot = table.entry(part).or_insert(0.into());
         }
         *slot = typed.unwrap_or_else(|| value.into());
-        self.with_document(document).map_err(|error| {
-            let cause = parser_error(error.message(), "cost");
+        self.with_document(document).map_err(|cause| {
             InputError::new(
                 format!("cannot tune `{field}` to `{value}`: {}", cause.problem()),
                 cause.remedy(),
@@ -102,14 +101,15 @@ impl CostProfile {
         (self.with_document(document.into())).expect("every field may be left out")
     }
 
-    fn with_document(&self, document: Value) -> Result<CostProfile, toml::de::Error> {
-        let mut costs: Costs = document.clone().try_into()?;
+    fn with_document(&self, document: Value) -> Result<CostProfile, InputError> {
+        let document: Table = document.try_into().expect("a profile is a table");
+        let mut costs: Costs = parse_toml(&document.to_string())?;
         if self.cpu_scale != 1.0 {
             costs.scale_cpu(self.cpu_scale);
         }
         Ok(CostProfile {
             costs: Arc::new(costs),
-            document: Arc::new(document.try_into()?),
+            document: Arc::new(document),
             ..self.clone()
         })
     }

@@ -22,7 +22,7 @@ impl InputError {
         InputError(Box::new(Details {
             file: None,
             line: None,
-            problem: problem.into(),
+            problem: shortened(problem.into()),
             remedy: remedy.into(),
         }))
     }
@@ -76,6 +76,17 @@ impl InputError {
     pub fn remedy(&self) -> &str {
         &self.0.remedy
     }
+}
+
+/// A problem may quote a value of any length from the file. Its two ends say what is wrong.
+fn shortened(text: String) -> String {
+    const KEPT_AT_EACH_END: usize = 1000;
+    if text.len() <= 3 * KEPT_AT_EACH_END {
+        return text;
+    }
+    let head = text.floor_char_boundary(KEPT_AT_EACH_END);
+    let tail = text.ceil_char_boundary(text.len() - KEPT_AT_EACH_END);
+    format!("{} ... {}", &text[..head], &text[tail..])
 }
 
 impl fmt::Display for Details {

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, de};
 
-use super::{InputError, Scalar};
+use super::{error::InputError, names::Scalar};
 
 pub(crate) fn check_positive(what: &str, value: Option<f64>) -> Result<(), InputError> {
     match value {

@@ -1,18 +1,15 @@
 //! Streams a text line by line.
 
-use std::{
-    borrow::Cow,
-    io::{self, BufRead, Read},
-};
+use std::io::{self, BufRead, Read};
 
-use super::{InputError, Source, source::latin1};
+use super::{error::InputError, source::Source};
 
-const LONGEST_LINE_BYTES: u64 = 1 << 20;
+pub(super) const LONGEST_LINE_BYTES: u64 = 1 << 20;
 /// Above the rows of a spreadsheet. No other limit would stop a file of nothing but line breaks.
 const MOST_EMPTY_LINES: u64 = 2_000_000;
 
 /// A file read line by line, so that memory does not follow its length.
-pub(crate) struct Lines {
+pub(crate) struct LineReader {
     reader: Box<dyn BufRead + Send>,
     source: Source,
     bytes: Vec<u8>,
@@ -20,19 +17,22 @@ pub(crate) struct Lines {
     last_with_text: u64,
 }
 
-impl Lines {
-    pub(super) fn new(reader: Box<dyn BufRead + Send>, source: Source) -> Lines {
-        Lines {
-            reader,
-            source,
+impl Source {
+    pub(crate) fn lines(&self) -> Result<LineReader, InputError> {
+        self.check_rereadable()?;
+        Ok(LineReader {
+            reader: self.decoded()?,
+            source: self.clone(),
             bytes: Vec::new(),
             number: 0,
             last_with_text: 0,
-        }
+        })
     }
+}
 
+impl LineReader {
     /// The next line, without its line ending.
-    pub(crate) fn next_line(&mut self) -> Result<Option<Cow<'_, str>>, InputError> {
+    pub(crate) fn next_line(&mut self) -> Result<Option<&str>, InputError> {
         self.bytes.clear();
         self.number += 1;
         let capped = self.reader.by_ref().take(LONGEST_LINE_BYTES);
@@ -55,10 +55,9 @@ impl Lines {
                 "remove them",
             )));
         }
-        Ok((length > 0).then(|| match str::from_utf8(&self.bytes) {
-            Ok(line) => Cow::Borrowed(line),
-            Err(_) => Cow::Owned(latin1(&self.bytes)),
-        }))
+        let line = str::from_utf8(&self.bytes).expect("the decoder writes UTF-8");
+        self.source.note_replacements(line);
+        Ok((length > 0).then_some(line))
     }
 
     /// The number of the line last read.

@@ -2,7 +2,7 @@
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::InputError;
+use super::error::InputError;
 
 const MIB: u64 = 1 << 20;
 /// Asking the system takes longer than a small run does, and any machine has this much.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, de};
 
-use super::InputError;
+use super::error::InputError;
 
 /// More names than this would bury the suggestion.
 const MOST_NAMES_LISTED: usize = 24;

@@ -1,21 +1,37 @@
-//! Opens text however it was saved: gzipped, with a byte-order mark, in UTF-16 or in Latin-1.
+//! Opens a preset or a file as text. It may be gzipped, and in UTF-8 or UTF-16.
 
 use std::{
+    collections::BTreeSet,
     fs::File,
     io::{self, BufRead, BufReader, Read},
     path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use sha2::{Digest, Sha256};
 
-use super::{InputError, Lines, suggest};
+use super::{error::InputError, memory::require_memory, names::suggest};
 
 /// The most that a file read whole may hold, after decompression. The parsers of TOML, YAML and XML
 /// take tens of times as much memory.
 const LARGEST_TEXT_BYTES: u64 = 8 << 20;
 const LARGEST_JSON_BYTES: u64 = 512 << 20;
+
+/// The files in which a byte was replaced. A set, since most files are read more than once.
+static UNDECODABLE_FILES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+/// A note for each file read so far that had a byte that does not decode.
+pub(crate) fn decoding_notes() -> Vec<String> {
+    let files = (UNDECODABLE_FILES.lock()).unwrap_or_else(PoisonError::into_inner);
+    let note = |file| {
+        format!(
+            "{file}: bytes that are not UTF-8 were replaced by \u{fffd}; save it as UTF-8 to keep them"
+        )
+    };
+    files.iter().map(note).collect()
+}
 
 /// A file of the repository that is embedded in the binary: its name and its text.
 pub(crate) type Preset = (&'static str, &'static str);
@@ -74,16 +90,16 @@ impl Source {
         }
     }
 
-    /// The whole text, in UTF-8 and without a byte-order mark.
+    /// The whole text, without a byte-order mark.
     pub(crate) fn text(&self) -> Result<String, InputError> {
         match self.first_bytes(LARGEST_TEXT_BYTES + 1)? {
-            bytes if bytes.len() as u64 <= LARGEST_TEXT_BYTES => Ok(into_text(bytes)),
+            bytes if bytes.len() as u64 <= LARGEST_TEXT_BYTES => Ok(self.whole_text(bytes)),
             _ => Err(self.too_large(LARGEST_TEXT_BYTES)),
         }
     }
 
     /// As [`Source::text`], with a higher limit if it is JSON, which programs write by the megabyte.
-    pub(crate) fn text_or_json(&self) -> Result<String, InputError> {
+    pub(super) fn long_text(&self) -> Result<String, InputError> {
         let mut reader = self.decoded()?;
         let mut bytes = Vec::new();
         let mut read = |bytes: &mut Vec<u8>, most: u64| {
@@ -92,7 +108,7 @@ impl Source {
             Ok::<_, InputError>(bytes.len() as u64 <= most)
         };
         if read(&mut bytes, LARGEST_TEXT_BYTES)? {
-            return Ok(into_text(bytes));
+            return Ok(self.whole_text(bytes));
         }
         if !matches!(bytes.trim_ascii_start(), [b'{' | b'[', ..]) {
             return Err(self.too_large(LARGEST_TEXT_BYTES));
@@ -100,15 +116,17 @@ impl Source {
         // A pass that keeps nothing refuses an endless file before it can fill the memory.
         if !self.is_stream() {
             let mut whole = self.decoded()?.take(LARGEST_JSON_BYTES + 1);
-            match io::copy(&mut whole, &mut io::sink()).map_err(|cause| self.unreadable(&cause))? {
-                length @ ..=LARGEST_JSON_BYTES => {
-                    bytes.reserve_exact((length as usize).saturating_sub(bytes.len()));
-                }
-                _ => return Err(self.too_large(LARGEST_JSON_BYTES)),
+            let length = io::copy(&mut whole, &mut io::sink());
+            let length = length.map_err(|cause| self.unreadable(&cause))?;
+            if length > LARGEST_JSON_BYTES {
+                return Err(self.too_large(LARGEST_JSON_BYTES));
             }
+            require_memory(length, || "the text".into(), "split the file")
+                .map_err(|error| error.in_file(&self.name()))?;
+            bytes.reserve_exact((length as usize).saturating_sub(bytes.len()));
         }
         match read(&mut bytes, LARGEST_JSON_BYTES)? {
-            true => Ok(into_text(bytes)),
+            true => Ok(self.whole_text(bytes)),
             false => Err(self.too_large(LARGEST_JSON_BYTES)),
         }
     }
@@ -116,12 +134,22 @@ impl Source {
     /// At most `length` bytes of the text, for telling formats apart before it is read again.
     pub(crate) fn beginning(&self, length: u64) -> Result<String, InputError> {
         self.check_rereadable()?;
-        self.first_bytes(length).map(into_text)
+        let bytes = with_line_feeds(self.first_bytes(length)?);
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    pub(crate) fn lines(&self) -> Result<Lines, InputError> {
-        self.check_rereadable()?;
-        Ok(Lines::new(self.decoded()?, self.clone()))
+    fn whole_text(&self, bytes: Vec<u8>) -> String {
+        let text = String::from_utf8(with_line_feeds(bytes)).expect("the decoder writes UTF-8");
+        self.note_replacements(&text);
+        text
+    }
+
+    /// Remembers this file for [`decoding_notes`] if a part of its text has a replaced byte.
+    pub(super) fn note_replacements(&self, text: &str) {
+        if !text.is_ascii() && text.contains(char::REPLACEMENT_CHARACTER) {
+            let mut files = (UNDECODABLE_FILES.lock()).unwrap_or_else(PoisonError::into_inner);
+            files.insert(self.name());
+        }
     }
 
     /// The line, counted from 1, on which a byte of `text` stands.
@@ -156,14 +184,18 @@ impl Source {
         })
     }
 
-    fn decoded(&self) -> Result<Box<dyn BufRead + Send>, InputError> {
+    /// Always valid UTF-8: a byte that does not decode becomes U+FFFD.
+    pub(super) fn decoded(&self) -> Result<Box<dyn BufRead + Send>, InputError> {
         let open = || {
             let mut reader = self.raw()?;
             if reader.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
                 reader = Box::new(BufReader::new(MultiGzDecoder::new(reader)));
             }
             let mut decoder = DecodeReaderBytesBuilder::new();
-            Ok(decoder.utf8_passthru(true).strip_bom(true).build(reader))
+            Ok(decoder
+                .encoding(Some(encoding_rs::UTF_8))
+                .bom_override(true)
+                .build(reader))
         };
         let reader = open().map_err(|cause| self.unreadable(&cause))?;
         Ok(Box::new(BufReader::new(reader)))
@@ -205,16 +237,10 @@ impl Source {
     }
 }
 
-fn into_text(bytes: Vec<u8>) -> String {
-    let text = String::from_utf8(bytes).unwrap_or_else(|error| latin1(error.as_bytes()));
-    // Lines that end in a lone CR, which TOML forbids and line numbers would miss.
-    match text.contains('\r') && !text.contains('\n') {
-        true => text.replace('\r', "\n"),
-        false => text,
+/// Mends lines that end in a lone CR, which TOML forbids and line numbers would miss.
+fn with_line_feeds(mut bytes: Vec<u8>) -> Vec<u8> {
+    if !bytes.contains(&b'\n') {
+        (bytes.iter_mut().filter(|byte| **byte == b'\r')).for_each(|byte| *byte = b'\n');
     }
-}
-
-/// Bytes that are not UTF-8 are nearly always accents from an old Windows program.
-pub(super) fn latin1(bytes: &[u8]) -> String {
-    bytes.iter().copied().map(char::from).collect()
+    bytes
 }

@@ -5,14 +5,14 @@ use std::fmt;
 use rand_distr::{Gamma, Weibull};
 use serde::{Deserialize, Deserializer, de};
 
-use super::{Distribution, Law, Weights, check_positive};
+use super::distribution::{Distribution, Law, Weights};
 use crate::{
-    input::{InputError, Scalar, named_enum},
+    input::{InputError, Scalar, check_positive, named_enum},
     time::Delay,
 };
 
 #[derive(Clone, Copy, Debug)]
-enum Kind {
+enum Family {
     Constant,
     Uniform,
     Exponential,
@@ -22,7 +22,7 @@ enum Kind {
     PowerOfTwo,
     Empirical,
 }
-named_enum!(Kind, "distribution", {
+named_enum!(Family, "distribution", {
     Constant => "constant",
     Uniform => "uniform",
     Exponential => "exponential",
@@ -33,23 +33,23 @@ named_enum!(Kind, "distribution", {
     Empirical => "empirical",
 });
 
-impl Kind {
-    /// All but `weights` are required. Any kind also takes `min` and `max`.
+impl Family {
+    /// All but `weights` are required. Any family also takes `min` and `max`.
     fn parameters(self) -> &'static [&'static str] {
         match self {
-            Kind::Constant => &["value"],
-            Kind::Uniform | Kind::PowerOfTwo => &["min", "max"],
-            Kind::Exponential => &["mean"],
-            Kind::LogNormal => &["median", "sigma"],
-            Kind::Weibull | Kind::Gamma => &["shape", "scale"],
-            Kind::Empirical => &["values", "weights"],
+            Family::Constant => &["value"],
+            Family::Uniform | Family::PowerOfTwo => &["min", "max"],
+            Family::Exponential => &["mean"],
+            Family::LogNormal => &["median", "sigma"],
+            Family::Weibull | Family::Gamma => &["shape", "scale"],
+            Family::Empirical => &["values", "weights"],
         }
     }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Stated {
+struct Parameters {
     distribution: String,
     value: Option<Scalar>,
     min: Option<Scalar>,
@@ -63,8 +63,8 @@ struct Stated {
     weights: Option<Vec<f64>>,
 }
 
-impl Stated {
-    fn check_keys(&self, kind: Kind) -> Result<(), InputError> {
+impl Parameters {
+    fn check_keys(&self, family: Family) -> Result<(), InputError> {
         let keys = [
             ("value", self.value.is_some()),
             ("mean", self.mean.is_some()),
@@ -78,23 +78,23 @@ impl Stated {
             ("max", self.max.is_some()),
         ];
         for (key, is_given) in keys {
-            let fault = match (is_given, kind.parameters().contains(&key), key) {
+            let fault = match (is_given, family.parameters().contains(&key), key) {
                 (true, false, "min" | "max") | (false, true, "weights") => continue,
                 (true, false, _) => "takes no",
                 (false, true, _) => "needs",
                 _ => continue,
             };
             return Err(InputError::new(
-                format!("the {kind} distribution {fault} `{key}`"),
-                format!("its parameters are: {}", kind.parameters().join(", ")),
+                format!("the {family} distribution {fault} `{key}`"),
+                format!("its parameters are: {}", family.parameters().join(", ")),
             ));
         }
         Ok(())
     }
 
     fn check(self) -> Result<Distribution, InputError> {
-        let kind = self.distribution.parse()?;
-        self.check_keys(kind)?;
+        let family = self.distribution.parse()?;
+        self.check_keys(family)?;
         check_positive("`sigma`", self.sigma)?;
         check_positive("`shape`", self.shape)?;
         let mut has_unit = false;
@@ -110,32 +110,32 @@ impl Stated {
         }
         let (shape, scale) = (self.shape.unwrap_or(1.0), read(self.scale.as_ref(), 1.0)?);
         let bad_scale = || InputError::new(format!("`scale` is {scale}"), "give a scale above 0");
-        let law = match kind {
-            Kind::Constant => Law::Constant(read(self.value.as_ref(), 0.0)?),
-            Kind::Uniform => Law::Uniform,
-            Kind::Exponential => Law::Exponential {
+        let law = match family {
+            Family::Constant => Law::Constant(read(self.value.as_ref(), 0.0)?),
+            Family::Uniform => Law::Uniform,
+            Family::Exponential => Law::Exponential {
                 mean: read(self.mean.as_ref(), 0.0)?,
             },
-            Kind::LogNormal => Law::LogNormal {
+            Family::LogNormal => Law::LogNormal {
                 median: read(self.median.as_ref(), 0.0)?,
                 sigma: self.sigma.unwrap_or(0.0),
             },
-            Kind::Weibull => Law::Weibull {
+            Family::Weibull => Law::Weibull {
                 sampler: Weibull::new(scale, shape).map_err(|_| bad_scale())?,
                 mean: scale * libm::tgamma(1.0 + shape.recip()),
             },
-            Kind::Gamma => Law::Gamma {
+            Family::Gamma => Law::Gamma {
                 sampler: Gamma::new(shape, scale).map_err(|_| bad_scale())?,
                 mean: shape * scale,
             },
-            Kind::PowerOfTwo => {
+            Family::PowerOfTwo => {
                 let powers = (0..u64::BITS).map(|exponent| (1_u64 << exponent) as f64);
                 among(
                     powers.filter(|power| (min..=max).contains(power)).collect(),
                     None,
                 )?
             }
-            Kind::Empirical => {
+            Family::Empirical => {
                 let values = self
                     .values
                     .iter()
@@ -230,7 +230,7 @@ impl<'de> de::Visitor<'de> for Visitor {
     }
 
     fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Distribution, A::Error> {
-        let stated = Stated::deserialize(de::value::MapAccessDeserializer::new(map))?;
+        let stated = Parameters::deserialize(de::value::MapAccessDeserializer::new(map))?;
         stated
             .check()
             .map_err(|error| de::Error::custom(error.in_one_line()))

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, f64::consts::LN_2};
 
-use super::*;
+use super::{Distribution, random_stream};
 
 const SAMPLES: usize = 100_000;
 

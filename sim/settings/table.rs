@@ -126,6 +126,8 @@ settings! { |value|
         Run(pull_depth = value.whole()?);
     WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain children for a job that no leaf can hold, or reject it",
         Run(wide_jobs = value.parse()?);
+    Columns: Problem, "columns", "OURS=THEIRS", "", "What a table of jobs calls one of our columns, as in submit=submit_time. Repeatable",
+        Loaded;
     // A new row goes here, so that its column follows those that programs already read.
     Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, a hierarchy file, or auto in a sweep",
         Loaded;

@@ -23,6 +23,14 @@ pub(crate) struct Axis {
 }
 
 impl Axis {
+    /// As [`Axis::new`], but the names of a table's columns make one value between them.
+    pub(super) fn of(key: &Key, values: Vec<String>, line: u64) -> Axis {
+        match *key == Setting::Columns {
+            true => Axis::new(vec![values.join(",")], line),
+            false => Axis::new(values, line),
+        }
+    }
+
     /// A repeated value counts once: as a second sample, it would claim that there is no noise.
     pub(super) fn new(mut values: Vec<String>, line: u64) -> Axis {
         let mut seen = BTreeSet::new();
@@ -67,6 +75,12 @@ fn add(
                 add(axes, source, format!("{name}.{field}"), value, line)
             });
         }
+        toml::Value::Table(names) if name == Setting::Columns.key() => {
+            let pair = |(ours, theirs): (&String, &toml::Value)| {
+                toml::Value::from(format!("{ours}={}", theirs.as_str().unwrap_or_default()))
+            };
+            &names.iter().map(pair).collect::<Vec<_>>()
+        }
         toml::Value::Array(values) => &values[..],
         one => std::slice::from_ref(one),
     };
@@ -84,6 +98,7 @@ fn add(
             "give a string, a number, or a list of them",
         ));
     };
-    axes.insert(key, Axis::new(values, line));
+    let axis = Axis::of(&key, values, line);
+    axes.insert(key, axis);
     Ok(())
 }

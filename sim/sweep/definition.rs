@@ -113,7 +113,8 @@ impl Study {
         };
         let values = flags.into_iter().flat_map(split).collect();
         self.cases.forget(&key);
-        self.axes.insert(key, Axis::new(values, 0));
+        let axis = Axis::of(&key, values, 0);
+        self.axes.insert(key, axis);
     }
 
     pub(crate) fn has(&self, key: impl Into<Key>) -> bool {

@@ -61,7 +61,8 @@ impl Plan {
         };
         plan.check_size()?;
         plan.machines = plan.load(Setting::Machine, |name| Machine::load(name).map(Arc::new))?;
-        plan.workloads = plan.load(Setting::Workload, Workload::load)?;
+        let columns = &plan.load(Setting::Columns, str::parse)?[0];
+        plan.workloads = plan.load(Setting::Workload, |name| Workload::load_with(name, columns))?;
         let shapes_by_machine = plan.expand_shapes()?;
         plan.check_size()?;
         plan.list_runs(&shapes_by_machine);

@@ -75,6 +75,7 @@ impl Exporter {
             job.runtime,
             job.limit.unwrap_or_default(),
         ];
+        let labels = [job.labels.user(), job.labels.class(), job.labels.queue()];
         let features = [
             (
                 "fractions of a second",
@@ -92,6 +93,13 @@ impl Exporter {
             ("dependencies", !job.after.is_empty()),
             ("barriers", job.is_barrier),
             ("cancellations", job.cancel.is_some()),
+            (
+                "classes, users and queues that are not numbers",
+                labels
+                    .iter()
+                    .flatten()
+                    .any(|name| name.parse::<u64>().is_err()),
+            ),
         ];
         self.losses.extend(
             features
@@ -108,8 +116,12 @@ impl Exporter {
         let (submit, runtime) = (job.submit.whole_secs(), seconds(job.runtime));
         let limit = job.limit.map_or(-1, |limit| seconds(limit) as i64);
         let cores = size.cores_on(&self.machine).ceil();
+        let [user, class, queue] = labels.map(|name| {
+            name.filter(|name| name.parse::<u64>().is_ok())
+                .unwrap_or("-1")
+        });
         format!(
-            "{id} {submit} -1 {runtime} {cores} -1 -1 {cores} {limit} -1 -1 -1 -1 -1 -1 -1 -1 -1\n"
+            "{id} {submit} -1 {runtime} {cores} -1 -1 {cores} {limit} -1 -1 {user} -1 {class} {queue} -1 -1 -1\n"
         )
     }
 }
@@ -144,6 +156,9 @@ fn csv_row(job: &Job, jobs: &Jobs) -> String {
         amount(job.is_barrier.into()),
         optional(job.cancel),
         quoted(demands.join(" ")),
+        quoted(optional(job.labels.class())),
+        quoted(optional(job.labels.user())),
+        quoted(optional(job.labels.queue())),
     ];
     cells.join(",") + "\n"
 }

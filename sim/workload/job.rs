@@ -3,6 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use crate::{
+    input::InputError,
     labels::Labels,
     time::{Delay, Time},
 };
@@ -10,6 +11,7 @@ use crate::{
 /// Flux's default. Urgencies run from 0 to 31, and the highest goes first.
 pub(crate) const DEFAULT_URGENCY: u8 = 16;
 pub(super) const HIGHEST_URGENCY: u8 = 31;
+const MOST_JOBS: u64 = 1_000_000_000;
 
 /// Jobs come in order of `submit`. A job's ordinal is its position in that order, from 0.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,3 +64,27 @@ impl fmt::Display for JobName {
 /// One of a job stream's distinct jobspecs, numbered densely from 0, so that each is compiled once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct JobspecId(pub(crate) u32);
+
+pub(super) fn check_job_count(count: u64) -> Result<(), InputError> {
+    match count {
+        0 => Err(InputError::new(
+            "the workload has no jobs",
+            "give it at least one",
+        )),
+        1..=MOST_JOBS => Ok(()),
+        _ => Err(InputError::new(
+            "the workload is over the limit of 1,000,000,000 jobs",
+            "use fewer jobs",
+        )),
+    }
+}
+
+pub(super) fn check_submit(submit: Time) -> Result<Time, InputError> {
+    match submit - Time::ZERO < Delay::LONGEST {
+        true => Ok(submit),
+        false => Err(InputError::new(
+            "a job would be submitted past the limit of 100 years",
+            "use fewer jobs, shorter gaps or a higher load",
+        )),
+    }
+}

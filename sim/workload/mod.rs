@@ -3,6 +3,8 @@
 mod events;
 mod export;
 mod job;
+mod load;
+mod offered;
 mod options;
 mod size;
 mod stream;
@@ -12,162 +14,12 @@ mod synthetic;
 mod tests;
 mod trace;
 
-use std::sync::Arc;
-
 pub(crate) use events::{Disruption, DisruptionKind, read_disruptions};
 pub(crate) use export::{ExportFormat, Exporter};
 pub(crate) use job::{DEFAULT_URGENCY, Job, JobName, JobspecId};
+pub use load::Workload;
 pub(crate) use options::WorkloadOptions;
 pub(crate) use size::MachineSize;
 pub(crate) use stream::Jobs;
 pub(crate) use summary::Summary;
-pub(crate) use trace::RowCounts;
-
-use crate::input::{InputError, Preset, Source};
-use stream::Supplier;
-use synthetic::{Definition, Generator};
-use trace::Trace;
-
-const PRESETS: &[Preset] = &[
-    (
-        "throughput",
-        include_str!("../../workloads/throughput.toml"),
-    ),
-    ("ensemble", include_str!("../../workloads/ensemble.toml")),
-    ("mixed", include_str!("../../workloads/mixed.toml")),
-    ("gpu", include_str!("../../workloads/gpu.toml")),
-    (
-        "capability",
-        include_str!("../../workloads/capability.toml"),
-    ),
-    ("lublin", include_str!("../../workloads/lublin.toml")),
-    (
-        "power-hungry",
-        include_str!("../../workloads/power-hungry.toml"),
-    ),
-    ("io-heavy", include_str!("../../workloads/io-heavy.toml")),
-    (
-        "pilot-burst",
-        include_str!("../../workloads/pilot-burst.toml"),
-    ),
-    (
-        "pilot-steady",
-        include_str!("../../workloads/pilot-steady.toml"),
-    ),
-    (
-        "pilot-cancel",
-        include_str!("../../workloads/pilot-cancel.toml"),
-    ),
-];
-
-const MOST_JOBS: u64 = 1_000_000_000;
-/// Enough for the longest header of a log.
-const BYTES_TO_RECOGNISE: u64 = 64 << 10;
-
-/// The jobs of a simulation: a synthetic definition, or a trace. Cloning it is cheap.
-#[derive(Clone, Debug)]
-pub struct Workload {
-    name: Arc<str>,
-    content: Content,
-    options: WorkloadOptions,
-}
-
-#[derive(Clone, Debug)]
-enum Content {
-    Synthetic(Arc<Definition>),
-    Trace(Arc<Trace>),
-}
-
-impl Workload {
-    /// Loads a preset such as `mixed`, a TOML definition or a trace, and checks all of it.
-    ///
-    /// The format is told from the content, which may be gzipped.
-    pub fn load(name: &str) -> Result<Workload, InputError> {
-        let source = Source::find("workload", name, PRESETS)?;
-        let beginning = source.beginning(BYTES_TO_RECOGNISE)?;
-        let content = match Definition::recognises(&beginning) {
-            true => Content::Synthetic(Definition::read(&source)?.into()),
-            false => Content::Trace(Trace::read(&source, &beginning)?.into()),
-        };
-        Ok(Workload {
-            name: source.label().into(),
-            content,
-            options: WorkloadOptions::default(),
-        })
-    }
-
-    /// The same input with `options` in place of its present ones.
-    pub(crate) fn with_options(&self, options: &WorkloadOptions) -> Result<Workload, InputError> {
-        options.check(self.is_synthetic())?;
-        Ok(Workload {
-            options: options.clone(),
-            ..self.clone()
-        })
-    }
-
-    pub(crate) fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Every file that was read, jobspecs included.
-    pub(crate) fn sources(&self) -> Vec<Source> {
-        match &self.content {
-            Content::Synthetic(definition) => definition.sources().to_vec(),
-            Content::Trace(trace) => vec![trace.source().clone()],
-        }
-    }
-
-    pub(crate) fn row_counts(&self) -> Option<&RowCounts> {
-        match &self.content {
-            Content::Synthetic(_) => None,
-            Content::Trace(trace) => Some(trace.counts()),
-        }
-    }
-
-    pub(crate) fn is_synthetic(&self) -> bool {
-        matches!(self.content, Content::Synthetic(_))
-    }
-
-    /// How many jobs are known to be submitted at one instant, without drawing or reading any.
-    pub(crate) fn jobs_at_once(&self) -> u64 {
-        match &self.content {
-            Content::Synthetic(definition) => definition.jobs_at_once(&self.options),
-            Content::Trace(_) => 1,
-        }
-    }
-
-    /// The same machine size and seed always give the same jobs.
-    pub(crate) fn jobs(&self, machine: &MachineSize, seed: u64) -> Result<Jobs, InputError> {
-        let options = &self.options;
-        match &self.content {
-            Content::Synthetic(definition) => {
-                let generator = Generator::new(definition, options, machine, seed)?;
-                let supplier = || Ok(Supplier::Synthetic(Box::new(generator.clone())));
-                // The generator has met the load itself.
-                let rest = WorkloadOptions {
-                    load: None,
-                    ..options.clone()
-                };
-                Jobs::new(supplier, &rest, machine)
-            }
-            Content::Trace(trace) => {
-                let supplier = || Trace::replay(trace, machine).map(Supplier::Trace);
-                Jobs::new(supplier, options, machine)
-            }
-        }
-    }
-}
-
-fn check_job_count(count: u64) -> Result<(), InputError> {
-    match count {
-        0 => Err(InputError::new(
-            "the workload has no jobs",
-            "give it at least one",
-        )),
-        1..=MOST_JOBS => Ok(()),
-        _ => Err(InputError::new(
-            "the workload is over the limit of 1,000,000,000 jobs",
-            "use fewer jobs",
-        )),
-    }
-}
+pub(crate) use trace::ColumnNames;

@@ -1,8 +1,10 @@
 //! The settings that change a workload without changing its file.
 
-use super::check_job_count;
-use crate::input::check_positive;
-use crate::{input::InputError, time::Delay};
+use super::job::check_job_count;
+use crate::{
+    input::{InputError, check_positive},
+    time::Delay,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct WorkloadOptions {

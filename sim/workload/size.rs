@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Job, JobspecId};
+use super::job::{Job, JobspecId};
 use crate::{
     jobspec::{Demand, Jobspec, Resource},
     machine::Machine,
@@ -81,17 +81,47 @@ impl Size {
         match (self.nodes, self.cores) {
             (0, cores) => cores as f64,
             (nodes, 0) => nodes as f64 * machine.cores as f64 / machine.nodes.max(1) as f64,
-            (nodes, cores) => nodes as f64 * cores.div_ceil(nodes) as f64,
+            (nodes, cores) => cores.max(nodes) as f64,
         }
     }
 
-    fn jobspec(&self, machine: &MachineSize) -> Jobspec {
-        let nodes = match self.nodes {
+    /// Those it states, or else the fewest that hold its cores and GPUs.
+    fn nodes_on(&self, machine: &MachineSize) -> u64 {
+        match self.nodes {
             0 => (machine.nodes_holding(self.cores, machine.cores))
                 .max(machine.nodes_holding(self.gpus, machine.gpus))
                 .max(1),
             nodes => nodes,
+        }
+    }
+
+    fn is_only_cores(&self) -> bool {
+        (self.nodes, self.gpus, self.memory) == (0, 0, 0) && self.demands.is_empty()
+    }
+
+    /// Rounded up so that every node has the same cores and GPUs, as a request for nodes has.
+    pub(super) fn evened(&self, machine: &MachineSize) -> Size {
+        let nodes = if self.is_only_cores() {
+            1
+        } else {
+            self.nodes_on(machine)
         };
+        let even = |total: u64| total.div_ceil(nodes).saturating_mul(nodes);
+        Size {
+            cores: even(self.cores),
+            gpus: even(self.gpus),
+            ..self.clone()
+        }
+    }
+
+    fn jobspec(&self, machine: &MachineSize) -> Jobspec {
+        let nodes = self.nodes_on(machine);
+        // A log gives totals, and not how they were spread. A request for nodes asks the same of
+        // each, so totals that do not divide are asked for exactly, on any nodes.
+        let is_uneven = self.cores > nodes && !self.cores.is_multiple_of(nodes)
+            || !self.gpus.is_multiple_of(nodes);
+        let is_loose = is_uneven && self.cores > 0 && self.demands.is_empty();
+        let sharers = if is_loose { 1 } else { nodes };
         let parts: Vec<_> = [
             ("core", self.cores),
             ("gpu", self.gpus),
@@ -99,13 +129,22 @@ impl Size {
         ]
         .into_iter()
         .filter(|&(_, total)| total > 0)
-        .map(|(type_name, total)| Resource::exclusive(type_name, total.div_ceil(nodes)))
+        .map(|(type_name, total)| Resource::exclusive(type_name, total.div_ceil(sharers)))
         .collect();
+        if is_loose && !self.is_only_cores() {
+            let cores = Resource::exclusive("core", self.cores.max(self.nodes));
+            return Jobspec::of(
+                [cores]
+                    .into_iter()
+                    .chain(parts.into_iter().skip(1))
+                    .collect(),
+            );
+        }
         let node = Resource::exclusive("node", nodes);
         // No slots: one forms at the first vertex that has such children, and misses any deeper.
         // Demands are drawn by nodes, so a job that has them must name its nodes.
         let resource = match (self.nodes, self.cores, parts.len()) {
-            (0, cores @ 1.., 1) if self.demands.is_empty() => Resource::exclusive("core", cores),
+            (0, cores @ 1.., 1) if self.is_only_cores() => Resource::exclusive("core", cores),
             (_, 0, 0) => node,
             (_, 0, _) => node.holding_at_any_depth(parts),
             _ => Resource::shared("node", nodes).holding_at_any_depth(parts),
@@ -152,11 +191,23 @@ impl Jobspecs {
         }
     }
 
+    /// For a size that a log states.
     pub(super) fn intern(&mut self, size: &Size) -> JobspecId {
+        self.intern_as(size, |size, _| size.clone())
+    }
+
+    /// For a size that a definition requests.
+    pub(super) fn intern_evened(&mut self, size: &Size) -> JobspecId {
+        self.intern_as(size, Size::evened)
+    }
+
+    fn intern_as(&mut self, size: &Size, asked: fn(&Size, &MachineSize) -> Size) -> JobspecId {
         if let Some(&id) = self.ids.get(size) {
             return id;
         }
-        let id = self.push(size.clone(), size.jobspec(&self.machine));
+        let asked = asked(size, &self.machine);
+        let jobspec = asked.jobspec(&self.machine);
+        let id = self.push(asked, jobspec);
         self.ids.insert(size.clone(), id);
         id
     }

@@ -1,8 +1,8 @@
 //! Hands out a workload's jobs one at a time, cut to a window and with their arrivals scaled.
 
 use super::{
-    Job, JobName, JobspecId, MachineSize, WorkloadOptions, size::Jobspecs, synthetic::Generator,
-    trace::Replay,
+    Job, JobName, JobspecId, MachineSize, WorkloadOptions, job::check_submit, offered::Offered,
+    size::Jobspecs, synthetic::Generator, trace::Replay,
 };
 use crate::{
     input::InputError,
@@ -164,53 +164,5 @@ impl Jobs {
             Supplier::Synthetic(_) => Vec::new(),
             Supplier::Trace(replay) => replay.notes(),
         }
-    }
-}
-
-pub(super) fn check_submit(submit: Time) -> Result<Time, InputError> {
-    match submit - Time::ZERO < Delay::LONGEST {
-        true => Ok(submit),
-        false => Err(InputError::new(
-            "a job would be submitted past the limit of 100 years",
-            "use fewer jobs, shorter gaps or a higher load",
-        )),
-    }
-}
-
-/// The work that jobs bring, and the span of time over which they bring it.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Offered {
-    core_seconds: f64,
-    first: Option<Time>,
-    pub(super) span: Delay,
-}
-
-impl Offered {
-    pub(super) fn add(&mut self, job: &Job, jobspecs: &Jobspecs) {
-        self.core_seconds += jobspecs.work(job);
-        self.span = job.submit - *self.first.get_or_insert(job.submit);
-    }
-
-    /// `None` if the jobs all come at once.
-    pub(super) fn load(&self, machine: &MachineSize) -> Option<f64> {
-        let capacity = machine.cores as f64 * self.span.as_secs_f64();
-        (capacity > 0.0).then(|| self.core_seconds / capacity)
-    }
-
-    /// The factor on all gaps that makes the load `target`.
-    pub(super) fn stretch_for(
-        &self,
-        target: f64,
-        machine: &MachineSize,
-    ) -> Result<f64, InputError> {
-        let cause = match self.load(machine) {
-            Some(0.0) => "no job that fits the machine takes any time",
-            Some(load) => return Ok(load / target),
-            None => "all the jobs are submitted at one instant",
-        };
-        Err(InputError::new(
-            format!("the load cannot be set, because {cause}"),
-            "leave out --load",
-        ))
     }
 }

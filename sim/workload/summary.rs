@@ -1,6 +1,6 @@
 //! Summarises a stream of jobs in constant memory.
 
-use super::{Jobs, MachineSize, stream::Offered};
+use super::{Jobs, MachineSize, offered::Offered};
 use crate::{input::InputError, time::Delay};
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -4,6 +4,7 @@ use tempfile::NamedTempFile;
 
 use super::{size::Size, *};
 use crate::{
+    input::Source,
     jobspec::{Jobspec, Resource},
     time::{Delay, Time},
 };

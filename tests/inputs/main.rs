@@ -2,6 +2,7 @@
 
 mod formats;
 mod limits;
+mod logs;
 mod manual;
 mod untidy;
 

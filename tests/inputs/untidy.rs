@@ -25,7 +25,6 @@ fn ways_of_saving(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ),
         ("trailing spaces", text.replace('\n', " \t\n").into()),
         ("no last newline", text.trim_end().into()),
-        ("Latin-1", text.chars().map(|c| c as u8).collect()),
         ("UTF-16LE", utf16(u16::to_le_bytes)),
         ("UTF-16BE", utf16(u16::to_be_bytes)),
         ("gzip", gzipped.finish().unwrap()),
@@ -37,11 +36,7 @@ fn ways_of_saving(text: &str) -> Vec<(&'static str, Vec<u8>)> {
 fn reads_alike<T: PartialEq + std::fmt::Debug>(sample: &str, read: impl Fn(&Desk, &str) -> T) {
     let desk = Desk::new();
     let (text, expected) = (desk.read(sample), read(&desk, sample));
-    let mut ways = ways_of_saving(&text);
-    if sample.ends_with(".toml") || sample.ends_with(".yaml") {
-        ways.push(("no-break spaces", text.replace(' ', "\u{a0}").into()));
-    }
-    for (way, bytes) in ways {
+    for (way, bytes) in ways_of_saving(&text) {
         desk.write(UNTIDY, bytes);
         assert_eq!(
             read(&desk, &format!("'{UNTIDY}'")),
@@ -165,6 +160,7 @@ fn a_slip_is_refused_with_its_line_and_its_cause() {
         ("profile.toml", "cpu = 0.01", "cpu = -0.01", "profile.toml:4: "),
         ("profile.toml", "2e-6", "inf", "profile.toml:12: "),
         ("profile.toml", "[link]", "[links]", "did you mean `link`?"),
+        ("study.toml", "seed ", "seed\u{a0}", "the line has a no-break space"),
         ("study.toml", "seed", "sead", "did you mean `seed`?"),
     ];
     for (sample, right, wrong, phrase) in slips {

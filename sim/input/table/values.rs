@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use super::{
-    Column, Table,
     dates::{self, Order},
+    header::Column,
     numbers,
+    rows::Table,
 };
 use crate::{
     input::InputError,
@@ -37,46 +38,39 @@ pub(crate) enum Instant {
     Date(Time),
 }
 
-/// What the unambiguous values of a file say of its ambiguous ones. `None` if they say nothing,
-/// or disagree.
-#[derive(Debug)]
-pub(super) struct Conventions {
-    decimal_mark: Option<char>,
-    date_order: Option<Order>,
+impl Instant {
+    pub(crate) fn time(self) -> Time {
+        let (Instant::Seconds(time) | Instant::Date(time)) = self;
+        time
+    }
 }
 
-impl Conventions {
-    fn of(mut table: Table) -> Result<Conventions, InputError> {
-        fn note<T: PartialEq>(seen: &mut Vec<T>, proven: Option<T>) {
-            seen.extend(proven.filter(|value| !seen.contains(value)));
-        }
-        let (mut marks, mut orders) = (Vec::new(), Vec::new());
-        while table.advance()? {
-            for cell in table.row.iter() {
-                note(&mut marks, numbers::proven_mark(cell));
-                note(&mut orders, dates::proven_order(cell));
-            }
-        }
-        Ok(Conventions {
-            decimal_mark: marks.pop().filter(|_| marks.is_empty()),
-            date_order: orders.pop().filter(|_| orders.is_empty()),
-        })
-    }
+/// The one value that all of `proven` agree on.
+fn agreed<T: PartialEq>(proven: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut proven = proven.into_iter();
+    let first = proven.next()?;
+    proven.all(|other| other == first).then_some(first)
 }
 
 impl Table {
-    fn conventions(&self) -> Result<&Conventions, InputError> {
-        if let Some(known) = self.conventions.get() {
-            return Ok(known);
-        }
-        let found = Conventions::of(self.reopen()?)?;
-        Ok(self.conventions.get_or_init(|| found))
+    /// Only a column's own values count: `0,1` in a list of ids says nothing of `2.500` beside it.
+    fn decimal_mark(&self, Column(at): Column) -> Result<Option<char>, InputError> {
+        Ok(agreed(self.evidence()?[at].decimal_marks.iter().copied()))
+    }
+
+    /// That of the column's own dates or, if they do not show one, of the other columns that are read.
+    fn date_order(&self, Column(at): Column) -> Result<Option<Order>, InputError> {
+        let evidence = self.evidence()?;
+        let of_all = (self.header().used()).flat_map(|Column(at)| &evidence[at].date_orders);
+        Ok(agreed(&evidence[at].date_orders)
+            .or(agreed(of_all))
+            .copied())
     }
 
     /// The cell as Rust writes numbers, or `None` if it is not a number.
-    fn number(&self, column: Column) -> Result<Option<Cow<'_, str>>, InputError> {
+    fn number(&self, column: Column, is_whole: bool) -> Result<Option<Cow<'_, str>>, InputError> {
         let text = self.text(column);
-        let is_plain = |byte: u8| byte.is_ascii_digit() || byte == b'.' && self.delimiter == ',';
+        let is_plain = |byte: u8| byte.is_ascii_digit() || byte == b'.' && self.delimiter() == ',';
         if text.bytes().all(is_plain) && text.parse::<f64>().is_ok() {
             return Ok(Some(text.into()));
         }
@@ -88,8 +82,11 @@ impl Table {
             (with_point, with_comma) => return Ok(with_point.or(with_comma).map(Cow::Owned)),
         };
         // Semicolons are the delimiter of places that write decimal commas.
-        let usual = if self.delimiter == ';' { ',' } else { '.' };
-        match (self.conventions()?.decimal_mark).or(text.contains(usual).then_some(usual)) {
+        let usual = if self.delimiter() == ';' { ',' } else { '.' };
+        // `1.024` cores can only be 1024.
+        let as_grouped = (is_whole && !text.ends_with("000")).then_some(usual);
+        let mark = self.decimal_mark(column)?;
+        match mark.or(text.contains(usual).then_some(usual)).or(as_grouped) {
             Some('.') => Ok(Some(with_point.into())),
             Some(_) => Ok(Some(with_comma.into())),
             None => Err(self.refuse(
@@ -110,7 +107,7 @@ impl Table {
             return Ok(None);
         };
         match self
-            .number(column)?
+            .number(column, true)?
             .and_then(|number| number.parse::<f64>().ok())
         {
             Some(-1.0) => Ok(None),
@@ -130,11 +127,11 @@ impl Table {
         };
         let text = self.text(column);
         // Slurm means minutes and seconds by this, and a spreadsheet hours and minutes.
-        if text.matches(':').count() == 1 && !text.contains('-') && self.delimiter != '|' {
+        if text.matches(':').count() == 1 && !text.contains('-') && !self.is_slurm_layout() {
             let fault = "is ambiguous: it may be hours and minutes, or minutes and seconds";
             return Err(self.refuse(column, fault, "write it as HH:MM:SS"));
         }
-        let length = match self.number(column)? {
+        let length = match self.number(column, false)? {
             Some(number) if number.starts_with('-') => return Ok(None),
             Some(number) => Delay::from_decimal(&number),
             None => dates::clock_length(text).or_else(|| text.parse().ok()),
@@ -168,7 +165,7 @@ impl Table {
                 return Ok(length.map(|length| Instant::Seconds(Time::ZERO + length)));
             }
             (day_first, month_first) if day_first == month_first => day_first,
-            _ => self.conventions()?.date_order.and_then(read),
+            _ => self.date_order(column)?.and_then(read),
         };
         date.map(|date| Some(Instant::Date(date))).ok_or_else(|| {
             let fault = "is ambiguous: the file's dates do not show whether the day or the month comes first";

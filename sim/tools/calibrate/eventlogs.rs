@@ -9,7 +9,7 @@ use super::job_history::{Event, JobHistory, JobTimes, after_stalls};
 use crate::{
     engine::Simulation,
     fit::{Evidence, Experiment, Measure, Reading, Run, Trial},
-    input::{InputError, Source, parser_error},
+    input::{InputError, Source, json_error},
     jobspec::IdSet,
     machine::Machine,
     workload::Workload,
@@ -226,9 +226,7 @@ impl Replay<'_> {
 
 fn parse<'a, T: Deserialize<'a>>(line: &'a str) -> Result<T, InputError> {
     serde_json::from_str(line).map_err(|error| {
-        let problem = parser_error(&error.to_string(), "JSON")
-            .problem()
-            .to_owned();
+        let problem = json_error(&error, "JSON", 1).problem().to_owned();
         InputError::new(
             problem,
             "give one event, or one entry of the journal, on each line",

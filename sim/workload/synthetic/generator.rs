@@ -3,17 +3,15 @@
 use rand_pcg::Pcg64Mcg;
 
 use super::{
-    Definition,
     arrivals::Clock,
+    definition::Definition,
     sampler::{ClassSampler, Setting},
 };
 use crate::{
     input::InputError,
     random::{Weights, random_stream},
     workload::{
-        Job, MachineSize, WorkloadOptions,
-        size::Jobspecs,
-        stream::{Offered, check_submit},
+        Job, MachineSize, WorkloadOptions, job::check_submit, offered::Offered, size::Jobspecs,
     },
 };
 

@@ -95,7 +95,7 @@ impl SizeSampler {
         for ((_, amount), variable) in self.size.demands.iter_mut().zip(&mut self.demands) {
             *amount = variable.count();
         }
-        jobspecs.intern(&self.size)
+        jobspecs.intern_evened(&self.size)
     }
 }
 

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    json::{Parsed, count, read_jobs, seconds},
+    json::{JobReader, Parsed, count, seconds},
+    labeller::Labeller,
     row::{Essentials, Rule, Verdict},
 };
 use crate::{
@@ -29,7 +30,7 @@ struct Document<'a> {
 }
 
 #[derive(Deserialize)]
-struct Stated {
+struct BatsimJob {
     id: Scalar,
     subtime: Option<Scalar>,
     walltime: Option<Scalar>,
@@ -119,7 +120,8 @@ pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
         lengths: BTreeMap::new(),
     };
     let mut of_work = Vec::new();
-    let rows = read_jobs(text, &document.jobs, |job: Stated, line| {
+    let (mut reader, mut labeller) = (JobReader::new(text), Labeller::default());
+    let mut judge = |job: BatsimJob, line| {
         let Some(runtime) = profiles.length(&job.profile.0, 0)? else {
             of_work.push((job.profile.0, line));
             return Ok(Verdict::Skip(WORK));
@@ -127,30 +129,33 @@ pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
         let essentials = Essentials {
             id: job.id.0.trim(),
             submit: seconds("subtime", job.subtime.as_ref())?.map(|submit| Time::ZERO + submit),
+            start: None,
+            labels: labeller.labels(&job.profile.0, "", ""),
             runtime: Some(runtime),
             limit: seconds("walltime", job.walltime.as_ref())?,
             size: Size::of_cores(count("res", job.res.as_ref())?.unwrap_or(0)),
             line,
         };
         Ok(essentials.judge(|_| {}))
-    })?;
-    let mut notes = Vec::new();
+    };
+    for &raw in &document.jobs {
+        let (job, line) = reader.parse(raw)?;
+        reader.add(judge(job, line).map_err(|error: InputError| error.at_line(line))?);
+    }
+    let mut notes = Vec::from_iter(labeller.note());
     if let Some((name, line)) = of_work.first() {
         let error = InputError::new(
             format!(
                 "profiles such as `{name}` give work, not a run time, so {} of {} jobs cannot be run",
                 of_work.len(),
-                rows.len()
+                document.jobs.len()
             ),
             "hiersim does not model the speed of processors or links, so give those jobs delay profiles",
         );
-        if of_work.len() == rows.len() {
+        if of_work.len() == document.jobs.len() {
             return Err(error.at_line(*line));
         }
         notes.push(error.in_one_line());
     }
-    Ok(Parsed {
-        rows: rows.into_iter(),
-        notes,
-    })
+    Ok(reader.finish(notes))
 }

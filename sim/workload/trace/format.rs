@@ -1,10 +1,13 @@
 //! Tells the formats of traces apart by their content.
 
 use super::{
-    batsim, flux,
+    batsim,
+    columns::{self, ColumnNames},
+    flux,
     native::{self, Native},
     row::Rows,
     sacct::{self, Sacct},
+    sacct_json,
     swf::{self, Swf},
 };
 use crate::input::{InputError, Source, named_enum, table::Table};
@@ -13,14 +16,18 @@ use crate::input::{InputError, Source, named_enum, table::Table};
 pub(super) enum Format {
     Swf,
     Sacct,
+    SacctJson,
     FluxJobs,
     Batsim,
+    BatsimJobs,
     FluxFiction,
     Native,
 }
 named_enum!(Format, "trace format", {
     Swf => "SWF",
     Sacct => "sacct",
+    SacctJson => "sacct-json",
+    BatsimJobs => "jobs.csv",
     FluxJobs => "flux-jobs",
     Batsim => "Batsim",
     FluxFiction => "flux-fiction",
@@ -28,59 +35,108 @@ named_enum!(Format, "trace format", {
 });
 
 impl Format {
-    pub(super) fn of(source: &Source, beginning: &str) -> Result<Format, InputError> {
+    pub(super) fn of(
+        source: &Source,
+        beginning: &str,
+        columns: &ColumnNames,
+    ) -> Result<Format, InputError> {
         if beginning.trim().is_empty() {
             return Err(InputError::new(
                 "the file is empty",
                 "give a file that has jobs",
             ));
         }
-        if beginning.trim_start().starts_with(['{', '[']) {
-            let has_key = |key: &str| beginning.contains(&format!("\"{key}\""));
-            return match ["subtime", "nb_res", "profiles"].into_iter().any(has_key) {
-                _ if has_key("t_submit") => Ok(Format::FluxJobs),
-                true => Ok(Format::Batsim),
-                false if has_key("jobs") => Ok(Format::FluxJobs),
-                false => Err(unknown()),
-            };
+        let format = if beginning.trim_start().starts_with(['{', '[']) {
+            Format::of_json(beginning)?
+        } else if swf::recognises(beginning) {
+            Format::Swf
+        } else {
+            return Ok(Format::of_table(&open_table(source, columns)?, columns));
+        };
+        columns.check_unused(&format!("{format} traces"))?;
+        Ok(format)
+    }
+
+    fn of_json(beginning: &str) -> Result<Format, InputError> {
+        let marks: [(&[&str], Format); 4] = [
+            (&["t_submit"], Format::FluxJobs),
+            (&["subtime", "nb_res", "profiles"], Format::Batsim),
+            (
+                &["submission", "allocation_nodes", "job_id"],
+                Format::SacctJson,
+            ),
+            (&["jobs"], Format::FluxJobs),
+        ];
+        let has_key = |key: &&str| beginning.contains(&format!("\"{key}\""));
+        let found = marks.into_iter().find(|(keys, _)| keys.iter().any(has_key));
+        found.map(|(_, format)| format).ok_or_else(unknown)
+    }
+
+    fn of_table(table: &Table, columns: &ColumnNames) -> Format {
+        // Other tables have a `State` or a `JobName` too.
+        let marks = if columns.is_empty() {
+            &sacct::COLUMNS[..]
+        } else {
+            &sacct::COLUMNS[..2]
+        };
+        let is_slurm_like = marks.iter().any(|name| table.has(name));
+        if table.has("runtime") || columns.names("runtime") {
+            Format::Native
+        } else if native::BATSIM_COLUMNS.iter().all(|name| table.has(name)) {
+            Format::BatsimJobs
+        } else if is_slurm_like && (table.is_slurm_layout() || table.has("State")) {
+            Format::Sacct
+        } else if is_slurm_like {
+            Format::FluxFiction
+        } else {
+            Format::Native
         }
-        if swf::recognises(beginning) {
-            return Ok(Format::Swf);
-        }
-        let table = open_table(source)?;
-        let is_slurm_like =
-            !table.has("runtime") && sacct::COLUMNS.iter().any(|name| table.has(name));
-        Ok(match is_slurm_like {
-            true if table.delimiter() == '|' || table.has("State") => Format::Sacct,
-            true => Format::FluxFiction,
-            false => Format::Native,
-        })
     }
 
     /// Whether its reader holds the whole file, so that streaming it would save nothing.
     pub(super) fn is_read_whole(self) -> bool {
-        matches!(self, Format::FluxJobs | Format::Batsim)
+        matches!(self, Format::SacctJson | Format::FluxJobs | Format::Batsim)
     }
 
-    pub(super) fn open(self, source: &Source) -> Result<Box<dyn Rows>, InputError> {
+    /// Whether it may have been through a spreadsheet.
+    pub(super) fn is_table(self) -> bool {
+        matches!(self, Format::Sacct | Format::FluxFiction | Format::Native)
+    }
+
+    pub(super) fn open(
+        self,
+        source: &Source,
+        columns: &ColumnNames,
+    ) -> Result<Box<dyn Rows>, InputError> {
+        let table = || open_table(source, columns);
         Ok(match self {
             Format::Swf => Box::new(Swf::open(source)?),
-            Format::Sacct | Format::FluxFiction => Box::new(Sacct::new(open_table(source)?)?),
+            Format::Sacct | Format::FluxFiction => Box::new(Sacct::new(table()?, columns)?),
+            Format::SacctJson => Box::new(sacct_json::read(&source.text_or_json()?)?),
             Format::FluxJobs => Box::new(flux::read(&source.text_or_json()?)?),
             Format::Batsim => Box::new(batsim::read(&source.text_or_json()?)?),
-            Format::Native => Box::new(Native::new(open_table(source)?)?),
+            Format::BatsimJobs => Box::new(Native::of_batsim(table()?, columns)?),
+            Format::Native => Box::new(Native::new(table()?, columns)?),
         })
     }
 }
 
-fn open_table(source: &Source) -> Result<Table, InputError> {
-    Table::open(source, &[&native::COLUMNS[..], &sacct::COLUMNS].concat())?.ok_or_else(unknown)
+fn open_table(source: &Source, names: &ColumnNames) -> Result<Table, InputError> {
+    let mut known: Vec<&str> = [
+        &columns::ours()[..],
+        &sacct::COLUMNS,
+        &native::BATSIM_COLUMNS,
+    ]
+    .concat();
+    known.extend(names.theirs());
+    Table::open(source, &known)?.ok_or_else(unknown)
 }
 
 fn unknown() -> InputError {
     InputError::new(
         "this is not a kind of workload that hiersim reads",
-        "give a TOML definition, SWF, Batsim JSON, the output of `sacct -P` with its header or of \
-         `flux jobs --json`, or a CSV file with the header job_id,submit,runtime,cores",
+        "give a TOML definition, SWF, Batsim's JSON or jobs.csv, the output of `sacct` with its header \
+         or of `flux jobs --json`, or a CSV file with the header job_id,submit,runtime,cores. For \
+         any other table, name its columns, as in --columns submit=submit_time",
     )
 }

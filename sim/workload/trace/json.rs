@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::row::{Rows, Verdict};
+use super::row::{Row, Rows, Rule, Verdict};
 use crate::{
     input::{InputError, Scalar, Source, json_error},
     time::Delay,
@@ -11,13 +11,16 @@ use crate::{
 
 /// The rows of a document that was read whole.
 pub(super) struct Parsed {
-    pub(super) rows: std::vec::IntoIter<Verdict>,
-    pub(super) notes: Vec<String>,
+    used: std::vec::IntoIter<Row>,
+    /// Kept apart, as a row is many times their size.
+    skipped: Vec<Rule>,
+    notes: Vec<String>,
 }
 
 impl Rows for Parsed {
     fn next_row(&mut self) -> Result<Option<Verdict>, InputError> {
-        Ok(self.rows.next())
+        let skipped = self.skipped.pop().map(Verdict::Skip);
+        Ok(skipped.or_else(|| self.used.next().map(Verdict::Use)))
     }
 
     fn notes(&self) -> Vec<String> {
@@ -25,22 +28,57 @@ impl Rows for Parsed {
     }
 }
 
-/// Reads each of `jobs`, which are parts of `text` in their order, and gives errors their line.
-pub(super) fn read_jobs<'a, T: Deserialize<'a>>(
-    text: &str,
-    jobs: &[&'a RawValue],
-    mut judge: impl FnMut(T, u64) -> Result<Verdict, InputError>,
-) -> Result<Vec<Verdict>, InputError> {
-    let (mut counted, mut line) = (0, 1);
-    let read = |raw: &&'a RawValue| {
-        let offset = raw.get().as_ptr().addr() - text.as_ptr().addr();
-        line += Source::line_at(&text[counted..], offset - counted) - 1;
-        counted = offset;
-        let job =
-            serde_json::from_str(raw.get()).map_err(|error| json_error(&error, "JSON", line))?;
-        judge(job, line).map_err(|error| error.at_line(line))
-    };
-    jobs.iter().map(read).collect()
+/// Parses the jobs of a document, each with its line, and collects their verdicts.
+pub(super) struct JobReader<'a> {
+    text: &'a str,
+    /// The line on which the byte at `offset` stands.
+    offset: usize,
+    line: u64,
+    used: Vec<Row>,
+    skipped: Vec<Rule>,
+}
+
+impl<'a> JobReader<'a> {
+    pub(super) fn new(text: &'a str) -> JobReader<'a> {
+        JobReader {
+            text,
+            offset: 0,
+            line: 1,
+            used: Vec::new(),
+            skipped: Vec::new(),
+        }
+    }
+
+    /// `raw` is a part of the text that begins no earlier than the last one did.
+    pub(super) fn parse<T: Deserialize<'a>>(
+        &mut self,
+        raw: &'a RawValue,
+    ) -> Result<(T, u64), InputError> {
+        let offset = raw.get().as_ptr().addr() - self.text.as_ptr().addr();
+        self.line += Source::line_at(&self.text[self.offset..], offset - self.offset) - 1;
+        self.offset = offset;
+        let job = serde_json::from_str(raw.get());
+        Ok((
+            job.map_err(|error| json_error(&error, "JSON", self.line))?,
+            self.line,
+        ))
+    }
+
+    pub(super) fn add(&mut self, verdict: Verdict) {
+        match verdict {
+            Verdict::Use(row) => self.used.push(row),
+            Verdict::Skip(rule) => self.skipped.push(rule),
+        }
+    }
+
+    pub(super) fn finish(mut self, notes: impl IntoIterator<Item = String>) -> Parsed {
+        self.used.shrink_to_fit();
+        Parsed {
+            used: self.used.into_iter(),
+            skipped: self.skipped,
+            notes: notes.into_iter().collect(),
+        }
+    }
 }
 
 /// `None` if the value is absent or negative.

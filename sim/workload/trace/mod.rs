@@ -1,196 +1,24 @@
-//! Traces: checked and counted once, then replayed any number of times.
+//! Traces: a reader for each format, and the replay of their rows as jobs.
 
 mod batsim;
+mod columns;
 mod counts;
 mod flux;
 mod format;
 mod json;
+mod labeller;
 mod native;
 mod realign;
 mod replay;
 mod row;
 mod sacct;
+mod sacct_json;
+mod slurm;
+mod survey;
 mod swf;
 
-use std::{ops::Range, sync::Arc};
-
-use rustc_hash::FxHashMap;
-
+pub(crate) use columns::ColumnNames;
+pub(super) use columns::WRITTEN as NATIVE_COLUMNS;
 pub(crate) use counts::RowCounts;
-pub(super) use native::COLUMNS as NATIVE_COLUMNS;
 pub(super) use replay::Replay;
-
-use super::{MachineSize, check_job_count};
-use crate::{
-    input::{InputError, Source},
-    time::{Delay, Time},
-};
-use format::Format;
-use row::{Row, Verdict};
-
-/// A trace this short is kept, in about 12 MB, so that a sweep parses it once.
-const MOST_ROWS_KEPT: u64 = 50_000;
-
-/// The years 2000 to 2049, as a spreadsheet numbers their days.
-const SPREADSHEET_DAYS: Range<Time> = Time::from_secs(36_526)..Time::from_secs(54_789);
-
-#[derive(Debug)]
-pub(super) struct Trace {
-    source: Source,
-    format: Format,
-    survey: Survey,
-    /// In order of submission. `None` if the file is in that order, and is streamed.
-    kept: Option<Vec<Row>>,
-}
-
-/// What one pass over the file finds.
-#[derive(Debug, Default)]
-struct Survey {
-    counts: RowCounts,
-    notes: Vec<String>,
-    /// The earliest and the latest submission.
-    range: Option<(Time, Time)>,
-    is_dated: bool,
-    /// Whether rows are out of order or name each other.
-    needs_memory: bool,
-    with_gpus: u64,
-    with_memory: u64,
-}
-
-impl Survey {
-    fn add(&mut self, row: &Row) -> Result<(), InputError> {
-        let submit = row.job.submit;
-        if self.range.is_some() && row.is_dated != self.is_dated {
-            return Err(InputError::new(
-                "some submit times are dates and others are seconds",
-                "write them all in one way",
-            ));
-        }
-        let (earliest, latest) = self.range.unwrap_or((submit, submit));
-        let (earliest, latest) = (earliest.min(submit), latest.max(submit));
-        if latest - earliest > Delay::LONGEST {
-            return Err(InputError::new(
-                "the submit times span more than the limit of 100 years",
-                "check this row's date",
-            ));
-        }
-        self.range = Some((earliest, latest));
-        self.is_dated = row.is_dated;
-        self.needs_memory |= submit < latest || !row.after.is_empty();
-        self.with_gpus += u64::from(row.size.gpus > 0);
-        self.with_memory += u64::from(row.size.memory > 0);
-        self.counts.used += 1;
-        for rule in &row.repairs {
-            *self.counts.repaired.entry(rule).or_default() += 1;
-        }
-        check_job_count(self.counts.used)
-    }
-
-    /// Also returns the first `most_kept` rows that are used.
-    fn take(
-        source: &Source,
-        format: Format,
-        most_kept: u64,
-    ) -> Result<(Survey, Vec<Row>), InputError> {
-        let (mut rows, mut survey, mut kept) =
-            (format.open(source)?, Survey::default(), Vec::new());
-        survey.counts.format = format.name();
-        while let Some(verdict) = rows.next_row()? {
-            survey.counts.rows += 1;
-            match verdict {
-                Verdict::Skip(rule) => *survey.counts.skipped.entry(rule).or_default() += 1,
-                Verdict::Use(row) => {
-                    survey.add(&row).map_err(|error| error.at_line(row.line))?;
-                    kept.extend((survey.counts.used <= most_kept).then_some(row));
-                }
-            }
-        }
-        survey.notes = rows.notes();
-        if format == Format::Native
-            && survey.range.is_some_and(|(first, last)| {
-                SPREADSHEET_DAYS.contains(&first) && SPREADSHEET_DAYS.contains(&last)
-            })
-        {
-            survey.notes.push("`submit` is read as seconds, but looks like a spreadsheet's day numbers; if it is, save it as dates".to_owned());
-        }
-        Ok((survey, kept))
-    }
-
-    /// The instant of the file that becomes time 0.
-    fn origin(&self) -> Time {
-        (self.range.filter(|_| self.is_dated)).map_or(Time::ZERO, |(earliest, _)| earliest)
-    }
-}
-
-impl Trace {
-    pub(super) fn read(source: &Source, beginning: &str) -> Result<Trace, InputError> {
-        Trace::check(source, beginning).map_err(|error| error.in_file(&source.name()))
-    }
-
-    fn check(source: &Source, beginning: &str) -> Result<Trace, InputError> {
-        let format = Format::of(source, beginning)?;
-        let most_kept = if format.is_read_whole() {
-            u64::MAX
-        } else {
-            MOST_ROWS_KEPT
-        };
-        let (mut survey, mut rows) = Survey::take(source, format, most_kept)?;
-        if survey.counts.used == 0 {
-            return Err(InputError::new(
-                format!("there is no job to run in this {}", survey.counts),
-                "give a trace with jobs that have a submit time, a run time and a size",
-            ));
-        }
-        if survey.counts.used > most_kept && survey.needs_memory {
-            (survey, rows) = Survey::take(source, format, u64::MAX)?;
-        }
-        let is_whole = rows.len() as u64 == survey.counts.used;
-        if is_whole && survey.needs_memory {
-            rows.sort_by_key(|row| row.job.submit);
-            resolve_dependencies(&mut rows)?;
-        }
-        Ok(Trace {
-            source: source.clone(),
-            format,
-            survey,
-            kept: is_whole.then_some(rows),
-        })
-    }
-
-    pub(super) fn source(&self) -> &Source {
-        &self.source
-    }
-
-    pub(super) fn counts(&self) -> &RowCounts {
-        &self.survey.counts
-    }
-
-    pub(super) fn replay(self: &Arc<Trace>, machine: &MachineSize) -> Result<Replay, InputError> {
-        Replay::new(Arc::clone(self), machine)
-    }
-}
-
-/// An id that several earlier jobs share means the latest of them.
-fn resolve_dependencies(rows: &mut [Row]) -> Result<(), InputError> {
-    if rows.iter().all(|row| row.after.is_empty()) {
-        return Ok(());
-    }
-    let mut ordinals = FxHashMap::default();
-    for (row, ordinal) in rows.iter_mut().zip(0..) {
-        for name in std::mem::take(&mut row.after) {
-            let Some(&earlier) = ordinals.get(&name) else {
-                let error = InputError::new(
-                    format!(
-                        "job {} comes after `{name}`, which is not an earlier job",
-                        row.job.name
-                    ),
-                    "name a job that is submitted sooner, or at the same time in a row above",
-                );
-                return Err(error.at_line(row.line));
-            };
-            row.job.after.push(earlier);
-        }
-        ordinals.insert(row.job.name.clone(), ordinal);
-    }
-    Ok(())
-}
+pub(super) use survey::Trace;

@@ -1,22 +1,23 @@
-//! The native CSV trace.
+//! The native CSV trace, and tables that differ from it only in the names of their columns.
 
 use std::sync::Arc;
 
-use super::row::{Essentials, Rows, Rule, Verdict};
+use super::{
+    columns::{self, ColumnNames},
+    labeller::Labeller,
+    row::{Essentials, NEVER_STARTED, Rows, Rule, Verdict},
+};
 use crate::{
     input::{
         InputError,
         table::{Column, Instant, Table, is_missing},
     },
-    time::Time,
+    time::{Delay, Time},
     workload::{DEFAULT_URGENCY, JobName, job::HIGHEST_URGENCY, size::Size},
 };
 
-/// In the order that they are written.
-pub(in crate::workload) const COLUMNS: [&str; 13] = [
-    "job_id", "submit", "runtime", "limit", "nodes", "cores", "gpus", "memory", "urgency", "after",
-    "barrier", "cancel", "demands",
-];
+/// The columns that tell Batsim's `jobs.csv`, and so ours, from other tables.
+pub(super) const BATSIM_COLUMNS: [&str; 2] = ["submission_time", "execution_time"];
 
 const TOTALS: Rule = "a row of totals";
 const ONE_CORE: Rule = "no size column, so one core";
@@ -24,8 +25,10 @@ const EARLY_CANCEL: Rule = "cancelled before submission, so at submission";
 
 pub(super) struct Native {
     table: Table,
-    id: Column,
+    id: Option<Column>,
     submit: Option<Column>,
+    start: Option<Column>,
+    end: Option<Column>,
     runtime: Option<Column>,
     limit: Option<Column>,
     nodes: Option<Column>,
@@ -37,35 +40,114 @@ pub(super) struct Native {
     barrier: Option<Column>,
     cancel: Option<Column>,
     demands: Option<Column>,
+    /// The class, the user and the queue.
+    labels: [Option<Column>; 3],
+    /// Batsim's, which says that a job was rejected.
+    final_state: Option<Column>,
+    labeller: Labeller,
     notes: Vec<String>,
 }
 
 impl Native {
-    pub(super) fn new(table: Table) -> Result<Native, InputError> {
-        let id = table.require(&["job_id"])?;
-        let mut used = vec![
-            id,
-            table.require(&["submit"])?,
-            table.require(&["runtime"])?,
+    pub(super) fn new(table: Table, names: &ColumnNames) -> Result<Native, InputError> {
+        let mut native = Native::with_synonyms(table, names, |ours| match ours {
+            "limit" => &["estimate"],
+            "cores" => &["procs"],
+            "queue" => &["partition"],
+            _ => &[],
+        })?;
+        let table = &native.table;
+        let required = [
+            ("submit", native.submit),
+            ("runtime", native.runtime.or(native.start.and(native.end))),
+            // Some data sets have removed their ids.
+            (
+                "job_id",
+                native.id.or(native.submit.filter(|_| !names.is_empty())),
+            ),
         ];
-        let mut column = |names: &[&str]| table.column(names).inspect(|found| used.extend(found));
+        if let Some((ours, _)) = required.iter().find(|(_, column)| column.is_none()) {
+            let remedy = format!("add it, or say which column it is with --columns {ours}=NAME");
+            return Err(table.lacks_so(ours, &remedy));
+        }
+        // Only the launch script runs it.
+        names.find(table, "command", &["command"])?;
+        native.notes = table.ignored(&table.used(), &columns::ours());
+        // A data set has many columns that nobody expects to be read.
+        if !names.is_empty() && native.notes.len() > 1 {
+            let used = table.used();
+            let headings = table.headings().enumerate();
+            let ignored =
+                headings.filter(|&(at, name)| !name.is_empty() && !used.contains(&Column(at)));
+            let ignored: Vec<_> = ignored.map(|(_, name)| name).collect();
+            native.notes = vec![format!("these columns are ignored: {}", ignored.join(", "))];
+        }
+        Ok(native)
+    }
+
+    pub(super) fn of_batsim(table: Table, names: &ColumnNames) -> Result<Native, InputError> {
+        let mut native = Native::with_synonyms(table, names, |ours| match ours {
+            "submit" => &["submission_time"],
+            "start" => &["starting_time"],
+            "runtime" => &["execution_time"],
+            "limit" => &["requested_time"],
+            // Early releases wrote the second.
+            "cores" => &[
+                "requested_number_of_resources",
+                "requested_number_of_processors",
+            ],
+            "class" => &["profile"],
+            _ => &[],
+        })?;
+        native.final_state = native.table.column(&["final_state"])?;
+        Ok(native)
+    }
+
+    fn with_synonyms(
+        table: Table,
+        names: &ColumnNames,
+        synonyms: fn(&str) -> &'static [&'static str],
+    ) -> Result<Native, InputError> {
+        let column = |ours: &str| names.find(&table, ours, &[&[ours], synonyms(ours)].concat());
         Ok(Native {
-            id,
-            submit: column(&["submit"])?,
-            runtime: column(&["runtime"])?,
-            limit: column(&["limit", "estimate"])?,
-            nodes: column(&["nodes"])?,
-            cores: column(&["cores", "procs"])?,
-            gpus: column(&["gpus"])?,
-            memory: column(&["memory"])?,
-            urgency: column(&["urgency"])?,
-            after: column(&["after"])?,
-            barrier: column(&["barrier"])?,
-            cancel: column(&["cancel"])?,
-            demands: column(&["demands"])?,
-            notes: table.ignored(&used, &COLUMNS),
+            id: column("job_id")?,
+            submit: column("submit")?,
+            start: column("start")?,
+            end: column("end")?,
+            runtime: column("runtime")?,
+            limit: column("limit")?,
+            nodes: column("nodes")?,
+            cores: column("cores")?,
+            gpus: column("gpus")?,
+            memory: column("memory")?,
+            urgency: column("urgency")?,
+            after: column("after")?,
+            barrier: column("barrier")?,
+            cancel: column("cancel")?,
+            demands: column("demands")?,
+            labels: [column("class")?, column("user")?, column("queue")?],
+            final_state: None,
+            labeller: Labeller::default(),
+            notes: Vec::new(),
             table,
         })
+    }
+
+    fn runtime(&self) -> Result<Option<Delay>, InputError> {
+        if self.runtime.is_some() {
+            return self.table.length(self.runtime);
+        }
+        let times = (self.table.instant(self.start)?).zip(self.table.instant(self.end)?);
+        let times = times.map(|(start, end)| (start.time(), end.time()));
+        Ok(times
+            .filter(|(start, end)| start <= end)
+            .map(|(start, end)| end - start))
+    }
+
+    /// The simulation does not need it, so one that cannot be read is merely unknown.
+    fn start(&self, is_dated: bool) -> Option<Time> {
+        let start = self.table.instant(self.start).ok()??;
+        (matches!(start, Instant::Date(_)) == is_dated).then(|| start.time())
     }
 
     /// The words of a cell that holds a list.
@@ -151,6 +233,14 @@ impl Rows for Native {
         {
             return Ok(Some(Verdict::Skip(TOTALS)));
         }
+        let is_unstarted = self.start.is_some() && is_missing(table.text(self.start));
+        if self.final_state.is_some()
+            && (is_unstarted || table.text(self.final_state) == "REJECTED")
+        {
+            return Ok(Some(Verdict::Skip(NEVER_STARTED)));
+        }
+        let [class, user, queue] = self.labels.map(|column| table.text(column));
+        let labels = self.labeller.labels(class, user, queue);
         let (submit, is_dated) = match table.instant(self.submit)? {
             Some(Instant::Date(time)) => (Some(time), true),
             Some(Instant::Seconds(time)) => (Some(time), false),
@@ -161,7 +251,9 @@ impl Rows for Native {
         let essentials = Essentials {
             id: table.text(self.id),
             submit,
-            runtime: table.length(self.runtime)?,
+            start: self.start(is_dated),
+            runtime: self.runtime()?,
+            labels,
             limit: table.length(self.limit)?,
             size: Size {
                 nodes: count(self.nodes)?,
@@ -185,6 +277,10 @@ impl Rows for Native {
     }
 
     fn notes(&self) -> Vec<String> {
-        self.notes.clone()
+        self.notes
+            .iter()
+            .cloned()
+            .chain(self.labeller.note())
+            .collect()
     }
 }

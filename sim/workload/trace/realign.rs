@@ -1,4 +1,4 @@
-//! Finds the fields of an `sacct` row that has `|` inside its free text.
+//! Finds the fields of an `sacct` row that has `|` or a line break inside its free text.
 //!
 //! Free-text columns cut the header into runs. Each run has moved right by some number of fields,
 //! and no less than the run before it. A row is read only if just one choice of those shifts gives
@@ -27,13 +27,14 @@ const FREE_TEXT: [&str; 13] = [
 
 type Form = fn(&str) -> bool;
 
-/// Every column that the reader uses must be here, or it would not be moved.
+/// The columns whose form shows where a row's fields have moved to.
 const FORMS: [(&[&str], Form); 6] = [
     (&["JobID", "JobIDRaw"], |text| {
         starts_with_digit(text) && !text.contains(':')
     }),
-    (&["Submit", "Start", "End"], |text| {
-        is_word(text) || starts_with_digit(text) && text.len() >= 10
+    (&["Submit", "Eligible", "Start", "End"], |text| {
+        is_word(text)
+            || starts_with_digit(text) && (text.len() >= 10 || text.parse::<u32>().is_ok())
     }),
     (&["Elapsed", "Timelimit"], |text| {
         is_word(text) || starts_with_digit(text) && text.contains(':')
@@ -72,14 +73,18 @@ fn is_word(text: &str) -> bool {
 pub(super) struct Layout {
     /// The known columns before the first free text, between one and the next, and after the last.
     runs: Vec<Vec<(Column, Form)>>,
+    free_text: Vec<Column>,
 }
 
 impl Layout {
     pub(super) fn of(table: &Table) -> Result<Layout, InputError> {
-        let free = FREE_TEXT
-            .iter()
-            .filter_map(|name| table.column(&[name]).transpose());
-        let free: Vec<_> = free.collect::<Result<_, _>>()?;
+        let is_free = |(at, heading): (usize, &str)| {
+            (FREE_TEXT
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(heading)))
+            .then_some(Column(at))
+        };
+        let free: Vec<_> = table.headings().enumerate().filter_map(is_free).collect();
         let mut runs = vec![Vec::new(); free.len() + 1];
         for (names, form) in FORMS {
             for name in names {
@@ -90,7 +95,29 @@ impl Layout {
         }
         runs.iter_mut()
             .for_each(|run| run.sort_by_key(|&(column, _)| column));
-        Ok(Layout { runs })
+        Ok(Layout {
+            runs,
+            free_text: free,
+        })
+    }
+
+    /// Whether a short row begins as a row does, and may have been broken inside its free text.
+    pub(super) fn ends_in_free_text(&self, table: &Table) -> bool {
+        (self.free_text.first()).is_some_and(|first| first.0 < table.cell_count())
+            && self.begins_a_row(table)
+    }
+
+    /// Whether a short row is the rest of the free text with which the row above it ends.
+    pub(super) fn continues_last_column(&self, table: &Table) -> bool {
+        (self.free_text.last()).is_some_and(|&last| table.is_last(last))
+            && !self.begins_a_row(table)
+    }
+
+    fn begins_a_row(&self, table: &Table) -> bool {
+        let mut present = self.runs[0]
+            .iter()
+            .filter(|(column, _)| column.0 < table.cell_count());
+        present.all(|&(column, form)| form(table.text(column)))
     }
 
     /// Moves the known columns back under their names, or returns `false`.
@@ -120,10 +147,15 @@ impl Layout {
                 return false;
             }
         }
-        for (run, shift) in self.runs.iter().zip(least) {
-            run.iter()
-                .for_each(|&(column, _)| table.realign(column, shift));
-        }
+        let extras = least.windows(2).map(|shifts| shifts[1] - shifts[0]);
+        table.merge_cells(
+            &self
+                .free_text
+                .iter()
+                .copied()
+                .zip(extras)
+                .collect::<Vec<_>>(),
+        );
         true
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Trace,
     row::{Row, Rows, Verdict},
+    survey::Trace,
 };
 use crate::{
     input::InputError,
@@ -23,11 +23,11 @@ pub(in crate::workload) struct Replay {
 }
 
 impl Replay {
-    pub(super) fn new(trace: Arc<Trace>, machine: &MachineSize) -> Result<Replay, InputError> {
-        let file = trace
-            .kept
-            .is_none()
-            .then(|| trace.format.open(&trace.source));
+    pub(in crate::workload) fn new(
+        trace: Arc<Trace>,
+        machine: &MachineSize,
+    ) -> Result<Replay, InputError> {
+        let file = trace.kept.is_none().then(|| trace.open());
         Ok(Replay {
             file: file.transpose()?,
             trace,
@@ -51,7 +51,7 @@ impl Replay {
                 "the file changed while it was being replayed",
                 "run again, on a copy that nothing writes to",
             );
-            return Err(error.in_file(&self.trace.source.name()));
+            return Err(error.in_file(&self.trace.source().name()));
         };
         (self.ordinal, self.latest) = (self.ordinal + 1, job.submit);
         let origin = self.trace.survey.origin();
@@ -94,7 +94,7 @@ impl Replay {
     }
 
     pub(in crate::workload) fn total(&self) -> u64 {
-        self.trace.survey.counts.used
+        self.trace.counts().used
     }
 
     pub(in crate::workload) fn jobspecs(&self) -> &Jobspecs {

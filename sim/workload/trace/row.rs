@@ -28,6 +28,11 @@ pub(super) trait Rows: Send {
     fn notes(&self) -> Vec<String> {
         Vec::new()
     }
+
+    /// The size of the machine that was logged, if the file says.
+    fn stated_cores(&self) -> Option<u64> {
+        None
+    }
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly every row is used")]
@@ -45,6 +50,8 @@ pub(super) struct Row {
     pub(super) is_dated: bool,
     /// Turned into ordinals once all rows are in order.
     pub(super) after: Vec<JobName>,
+    /// Its offset in a heterogeneous job, whose other components have the same name.
+    pub(super) component: Option<u32>,
     pub(super) repairs: SmallVec<[Rule; 2]>,
     pub(super) line: u64,
 }
@@ -53,9 +60,12 @@ pub(super) struct Row {
 pub(super) struct Essentials<'a> {
     pub(super) id: &'a str,
     pub(super) submit: Option<Time>,
+    /// When it really started.
+    pub(super) start: Option<Time>,
     pub(super) runtime: Option<Delay>,
     pub(super) limit: Option<Delay>,
     pub(super) size: Size,
+    pub(super) labels: Labels,
     pub(super) line: u64,
 }
 
@@ -83,11 +93,13 @@ impl Essentials<'_> {
                 after: Vec::new(),
                 is_barrier: false,
                 cancel: None,
-                labels: Labels::default(),
-                logged_wait: None,
+                labels: self.labels,
+                logged_wait: (self.start.filter(|&start| start >= submit))
+                    .map(|start| start - submit),
             },
             size: self.size,
             is_dated: false,
+            component: None,
             after: Vec::new(),
             repairs: limit.is_none().then_some(NO_ESTIMATE).into_iter().collect(),
             line: self.line,

@@ -2,51 +2,127 @@
 
 use smallvec::SmallVec;
 
-use super::row::{Essentials, Rows, Rule, Verdict};
+use super::{
+    labeller::Labeller,
+    row::{Essentials, Row, Rows, Rule, Verdict},
+};
 use crate::{
-    input::{InputError, Lines, Source},
+    input::{InputError, LineReader, Source},
     time::{Delay, Time},
-    workload::size::Size,
+    workload::{JobName, size::Size},
 };
 
 const FIELDS: usize = 18;
 const ALLOCATED_PROCESSORS: Rule = "no requested processors, so those allocated";
+const PART: Rule = "a part of a preempted job";
 
 fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with([';', '#']) || line.trim().is_empty()
 }
 
-/// Whether the first line that is not a comment is a row of numbers.
+/// Whether the first line that is not a comment has numbers where SWF has its times and size.
 pub(super) fn recognises(beginning: &str) -> bool {
     match beginning.split(['\r', '\n']).find(|line| !is_comment(line)) {
         Some(line) => {
-            let mut fields = line.split_whitespace();
-            fields.clone().count() > FIELDS / 2
-                && fields.all(|field| field.replace(',', ".").parse::<f64>().is_ok())
+            let fields: Vec<_> = line.split_whitespace().collect();
+            let is_number =
+                |column: &usize| fields[column - 1].replace(',', ".").parse::<f64>().is_ok();
+            fields.len() > FIELDS / 2 && [2, 4, 8, 9].iter().all(is_number)
         }
         None => beginning.trim_start().starts_with(';'),
     }
 }
 
-pub(super) struct Swf(Lines);
+/// The lines of a preempted job stand together: a summary of it, or its parts, or both.
+pub(super) struct Swf {
+    lines: LineReader,
+    labeller: Labeller,
+    /// The latest job, which further parts may follow, and whether it is made of parts only.
+    held: Option<(Row, bool)>,
+    /// The header's `MaxProcs` and `MaxNodes`.
+    processors: Option<u64>,
+    nodes: Option<u64>,
+}
+
+/// A line of the log.
+struct Record {
+    verdict: Verdict,
+    /// If its status says that it is one run of a preempted job: that job, and the run's length.
+    part: Option<(JobName, Delay)>,
+}
 
 impl Swf {
     pub(super) fn open(source: &Source) -> Result<Swf, InputError> {
-        source.lines().map(Swf)
+        Ok(Swf {
+            lines: source.lines()?,
+            labeller: Labeller::default(),
+            held: None,
+            processors: None,
+            nodes: None,
+        })
+    }
+
+    fn next_record(&mut self) -> Result<Option<Record>, InputError> {
+        loop {
+            let number = self.lines.number() + 1;
+            let Some(line) = self.lines.next_line()? else {
+                return Ok(None);
+            };
+            if !is_comment(line) {
+                let record = read_record(line, number, &mut self.labeller);
+                return record.map(Some).map_err(|error| self.lines.locate(error));
+            }
+            let stated = |key: &str| {
+                let value = line
+                    .trim_start_matches([';', ' ', '\t'])
+                    .strip_prefix(key)?;
+                value
+                    .split_whitespace()
+                    .next()?
+                    .parse()
+                    .ok()
+                    .filter(|&count| count > 0)
+            };
+            self.processors = self.processors.or(stated("MaxProcs:"));
+            self.nodes = self.nodes.or(stated("MaxNodes:"));
+        }
     }
 }
 
 impl Rows for Swf {
     fn next_row(&mut self) -> Result<Option<Verdict>, InputError> {
-        loop {
-            let number = self.0.number() + 1;
-            let verdict = match self.0.next_line()? {
-                None => return Ok(None),
-                Some(line) if is_comment(&line) => continue,
-                Some(line) => read_row(&line, number),
-            };
-            return verdict.map(Some).map_err(|error| self.0.locate(error));
+        while let Some(Record { verdict, part }) = self.next_record()? {
+            let is_part = part.is_some();
+            match (&mut self.held, part, verdict) {
+                (Some((held, is_parts)), Some((name, length)), _) if held.job.name == name => {
+                    if *is_parts {
+                        held.job.runtime = (held.job.runtime + length).min(Delay::LONGEST);
+                    }
+                    return Ok(Some(Verdict::Skip(PART)));
+                }
+                (Some((held, true)), None, Verdict::Use(summary))
+                    if held.job.name == summary.job.name =>
+                {
+                    self.held = Some((summary, false));
+                    return Ok(Some(Verdict::Skip(PART)));
+                }
+                (_, _, Verdict::Use(row)) => {
+                    if let Some((earlier, _)) = self.held.replace((row, is_part)) {
+                        return Ok(Some(Verdict::Use(earlier)));
+                    }
+                }
+                (_, _, skip) => return Ok(Some(skip)),
+            }
         }
+        Ok(self.held.take().map(|(last, _)| Verdict::Use(last)))
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.labeller.note().into_iter().collect()
+    }
+
+    fn stated_cores(&self) -> Option<u64> {
+        self.processors.or(self.nodes)
     }
 }
 
@@ -62,13 +138,13 @@ fn split_ascii(text: &str) -> SmallVec<[&str; FIELDS]> {
     fields
 }
 
-fn read_row(text: &str, line: u64) -> Result<Verdict, InputError> {
+fn read_record(text: &str, line: u64, labeller: &mut Labeller) -> Result<Record, InputError> {
     let text = text.split(';').next().unwrap_or(text);
     let fields: SmallVec<[&str; FIELDS]> = match text.is_ascii() {
         true => split_ascii(text),
         false => text.split_whitespace().collect(),
     };
-    if fields.len() != FIELDS {
+    if fields.len() < FIELDS {
         return Err(InputError::new(
             format!("the row has {} fields, and SWF has {FIELDS}", fields.len()),
             "write -1 for a value that is not known, and begin a comment with `;`",
@@ -101,20 +177,32 @@ fn read_row(text: &str, line: u64) -> Result<Verdict, InputError> {
             .map_err(|_| bad(column, "a whole number")),
     };
     let requested = processors(8)?;
+    let label = |column: usize| {
+        Some(fields[column - 1])
+            .filter(|text| !is_unknown(text))
+            .unwrap_or("")
+    };
+    let (submit, runtime) = (seconds(2)?.map(|submit| Time::ZERO + submit), seconds(4)?);
     let essentials = Essentials {
         id: fields[0],
-        submit: seconds(2)?.map(|submit| Time::ZERO + submit),
-        runtime: seconds(4)?,
+        submit,
+        start: (submit.zip(Delay::from_decimal(fields[2]))).map(|(submit, wait)| submit + wait),
+        runtime,
         limit: seconds(9)?,
         size: Size::of_cores(if requested > 0 {
             requested
         } else {
             processors(5)?
         }),
+        labels: labeller.labels(label(14), label(12), label(15)),
         line,
     };
-    Ok(essentials.judge(|row| {
-        row.repairs
-            .extend((requested == 0).then_some(ALLOCATED_PROCESSORS))
-    }))
+    Ok(Record {
+        part: matches!(fields[10], "2" | "3" | "4")
+            .then(|| (JobName::new(fields[0]), runtime.unwrap_or_default())),
+        verdict: essentials.judge(|row| {
+            row.repairs
+                .extend((requested == 0).then_some(ALLOCATED_PROCESSORS))
+        }),
+    })
 }
