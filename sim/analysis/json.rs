@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Entrant, account, bottleneck};
 use crate::{results::Metric, settings::Setting};
 
-const COLUMNS: [Metric; 12] = [
+const COLUMNS: [Metric; 13] = [
     Metric::Makespan,
     Metric::Throughput,
     Metric::Utilization,
@@ -18,6 +18,7 @@ const COLUMNS: [Metric; 12] = [
     Metric::Leaves,
     Metric::Levels,
     Metric::MachineCores,
+    Metric::Slowdown,
 ];
 
 impl Entrant<'_> {
@@ -30,6 +31,9 @@ impl Entrant<'_> {
             "shape": self.runs[0].row.text(Setting::Shape),
             "routing": self.runs[0].row.text(Setting::Routing),
             "runs": self.runs.iter().map(|run| run.run).collect::<Vec<_>>(),
+        "objective": self.objective.name(),
+        "objective_value": self.score(),
+        "objective_ci95": self.score_margin(),
             "makespan_ci95_s": self.margin(Metric::Makespan),
             "bottleneck": bottleneck(self),
         });

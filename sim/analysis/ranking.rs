@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::confidence::margin;
 use crate::{
     results::{Column, Finished, Metric, Results},
-    settings::{Key, Role, Setting},
+    settings::{Key, Objective, Role, Setting},
 };
 
 /// Runs that agree in some settings.
@@ -13,7 +13,8 @@ pub(crate) struct Entrant<'a> {
     /// The values of those settings, in words.
     pub(crate) label: String,
     pub(crate) runs: Vec<&'a Finished>,
-    /// From 1, and shared by a tie. `None` if it rejected jobs, or has not been ranked.
+    pub(crate) objective: Objective,
+    /// From 1, and shared by a tie. `None` if it rejected jobs that another ran, or has not been ranked.
     pub(crate) rank: Option<usize>,
     pub(crate) is_tied: bool,
 }
@@ -36,19 +37,43 @@ impl Entrant<'_> {
         margin(&self.values(column).collect::<Vec<_>>())
     }
 
-    /// One seed gives every shape the same jobs, so the makespans are compared seed by seed.
+    fn scores(&self) -> Vec<f64> {
+        let each = self
+            .runs
+            .iter()
+            .filter_map(|run| self.objective.value(&run.row));
+        each.collect()
+    }
+
+    /// The mean of its objective.
+    pub(crate) fn score(&self) -> f64 {
+        let scores = self.scores();
+        scores.iter().sum::<f64>() / scores.len().max(1) as f64
+    }
+
+    /// As [`Entrant::margin`].
+    pub(crate) fn score_margin(&self) -> Option<f64> {
+        margin(&self.scores())
+    }
+
+    /// The mean of a count.
+    pub(crate) fn count(&self, metric: Metric) -> f64 {
+        self.mean(metric).unwrap_or(0.0)
+    }
+
+    /// Jobs that were neither completed nor withdrawn by their user.
+    fn lost(&self) -> f64 {
+        let kept = self.count(Metric::Completed) + self.count(Metric::Cancelled);
+        self.count(Metric::Jobs) - kept
+    }
+
+    /// One seed gives every entrant the same jobs, so they are compared seed by seed.
     fn is_within_noise_of(&self, other: &Entrant) -> bool {
+        let value = |run: &Finished| self.objective.value(&run.row);
         let by_seed: FxHashMap<&str, f64> = (other.runs.iter())
-            .filter_map(|run| {
-                Some((
-                    run.row.text(Setting::Seed),
-                    run.row.number(Metric::Makespan)?,
-                ))
-            })
+            .filter_map(|run| Some((run.row.text(Setting::Seed), value(run)?)))
             .collect();
-        let gap = |run: &&Finished| {
-            Some(run.row.number(Metric::Makespan)? - by_seed.get(run.row.text(Setting::Seed))?)
-        };
+        let gap = |run: &&Finished| Some(value(run)? - by_seed.get(run.row.text(Setting::Seed))?);
         let gaps: Vec<f64> = self.runs.iter().filter_map(gap).collect();
         let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
         mean.abs() <= margin(&gaps).unwrap_or(0.0)
@@ -63,7 +88,7 @@ impl Entrant<'_> {
 
     /// A shape that sheds jobs finishes early for the wrong reason.
     pub(crate) fn has_rejected(&self) -> bool {
-        self.values(Metric::Rejected).any(|count| count > 0.0)
+        self.count(Metric::Rejected) > 0.0
     }
 }
 
@@ -80,6 +105,7 @@ pub(crate) fn group<'a>(
                 groups.push(Entrant {
                     label: label.clone(),
                     runs: Vec::new(),
+                    objective: Objective::of(&run.row),
                     rank: None,
                     is_tied: false,
                 });
@@ -101,49 +127,93 @@ pub(crate) fn describe(run: &Finished, keys: &[Key]) -> String {
     phrases.join(", ")
 }
 
-/// One ranking for each problem, with its description. The shortest makespan comes first.
+/// One ranking for each problem, with its description. The best comes first.
 ///
 /// Where the number of jobs varies, only the largest is ranked: the others are there for the curve.
 pub(crate) fn rankings(results: &Results) -> Vec<(String, Vec<Entrant<'_>>)> {
-    let (varied, finished) = (&results.manifest.varied, &results.finished);
+    let njobs = |run: &Finished| run.row.number(Setting::Njobs);
+    let most = results.finished.iter().filter_map(njobs).reduce(f64::max);
+    let sizes_vary = results.manifest.varied.contains(&Setting::Njobs.into());
+    let largest = (results.finished.iter()).filter(|run| !sizes_vary || njobs(run) == most);
+    rank_each_problem(&results.manifest.varied, largest)
+}
+
+pub(crate) fn rankings_of_all_sizes(results: &Results) -> Vec<(String, Vec<Entrant<'_>>)> {
+    rank_each_problem(&results.manifest.varied, &results.finished)
+}
+
+fn rank_each_problem<'a>(
+    varied: &[Key],
+    runs: impl IntoIterator<Item = &'a Finished>,
+) -> Vec<(String, Vec<Entrant<'a>>)> {
     let having = |role| varied.iter().filter(move |key| key.role() == role).cloned();
     let problem: Vec<Key> = having(Role::Problem).collect();
     let mut choices: Vec<Key> = having(Role::Choice)
         .filter(|key| *key != Setting::Shape)
         .collect();
     choices.push(Setting::Shape.into());
-    let most_jobs = finished
-        .iter()
-        .filter_map(|run| run.row.number(Setting::Njobs))
-        .reduce(f64::max);
-    let largest = finished.iter().filter(|run| {
-        !varied.contains(&Setting::Njobs.into()) || run.row.number(Setting::Njobs) == most_jobs
-    });
-    let contests = group(largest, &problem).into_iter();
+    let contests = group(runs, &problem).into_iter();
     contests
-        .map(|contest| (contest.label, rank(group(contest.runs, &choices), 0.0)))
+        .map(|contest| (contest.label, rank(group(contest.runs, &choices))))
         .collect()
 }
 
-/// Sorts entrants, and gives a rank to each that rejected no more jobs than are `excused`.
-pub(crate) fn rank(mut entrants: Vec<Entrant>, excused: f64) -> Vec<Entrant> {
-    let excess =
-        |entrant: &Entrant| (entrant.mean(Metric::Rejected).unwrap_or(0.0) - excused).max(0.0);
-    // Neither is negative, so their bits are in the order of their values.
-    entrants.sort_by_cached_key(|entrant| {
+/// How far each entrant falls short of the others in doing the work, which counts before its
+/// objective: the jobs that it rejects beyond the fewest, and then those that it loses in any way.
+pub(crate) fn shortfalls(entrants: &[Entrant]) -> Vec<(f64, f64)> {
+    let excess = |of: &dyn Fn(&Entrant) -> f64| -> Vec<f64> {
+        let least = entrants.iter().map(of).fold(f64::INFINITY, f64::min);
+        // Means of equal counts may differ in their last bits.
+        entrants
+            .iter()
+            .map(|entrant| ((of(entrant) - least) * 1e6).round() / 1e6)
+            .collect()
+    };
+    let rejected = excess(&|entrant| entrant.count(Metric::Rejected));
+    let lost = excess(&|entrant| entrant.lost());
+    let undone = excess(&|entrant| -entrant.count(Metric::Completed));
+    // A slow entrant has jobs cancelled in its queue that a quick one starts and kills at their
+    // limit. So a loss counts only as far as fewer jobs were completed too.
+    let shortfall = |(at, entrant): (usize, &Entrant)| match entrant.objective {
+        Objective::Completed => (rejected[at], 0.0),
+        _ => (rejected[at], lost[at].min(undone[at])),
+    };
+    entrants.iter().enumerate().map(shortfall).collect()
+}
+
+/// Sorts the entrants of one problem, and gives a rank to each that rejected the fewest jobs.
+pub(crate) fn rank(entrants: Vec<Entrant>) -> Vec<Entrant> {
+    let mut ranked: Vec<_> = shortfalls(&entrants).into_iter().zip(entrants).collect();
+    // None of these is negative, so their bits are in the order of their values.
+    ranked.sort_by_cached_key(|((rejected, lost), entrant)| {
+        let score = match entrant.objective.is_higher_better() {
+            true => !entrant.score().to_bits(),
+            false => entrant.score().to_bits(),
+        };
+        // Short waits all give a slowdown of 1, and many entrants may complete every job.
+        let tie_break = match entrant.objective {
+            Objective::Makespan => 0.0,
+            Objective::Completed => entrant.count(Metric::Makespan),
+            _ => entrant.count(Metric::MeanWait),
+        };
         (
-            excess(entrant).to_bits(),
-            entrant.mean(Metric::Makespan).map(f64::to_bits),
+            rejected.to_bits(),
+            lost.to_bits(),
+            score,
+            tie_break.to_bits(),
         )
     });
+    let (shortfalls, mut entrants): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
     let mut leader = 0;
-    for index in 0..entrants.partition_point(|entrant| excess(entrant) == 0.0) {
-        if index > leader && entrants[index].is_within_noise_of(&entrants[leader]) {
-            (entrants[index].is_tied, entrants[leader].is_tied) = (true, true);
-        } else {
-            leader = index;
-        }
-        entrants[index].rank = Some(leader + 1);
+    for index in 0..entrants.len() {
+        let is_tied = index > leader
+            && shortfalls[index] == shortfalls[leader]
+            && entrants[index].is_within_noise_of(&entrants[leader]);
+        let is_ranked = shortfalls[index].0 == 0.0;
+        leader = if is_tied { leader } else { index };
+        entrants[index].rank = is_ranked.then_some(leader + 1);
+        (entrants[index].is_tied, entrants[leader].is_tied) =
+            (is_ranked && is_tied, is_ranked && is_tied);
     }
     entrants
 }

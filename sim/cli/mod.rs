@@ -8,6 +8,7 @@ mod interrupt;
 mod manual;
 mod milestone;
 mod query;
+mod ranking_table;
 mod saved;
 mod settings;
 mod simulate;

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::{Failure, Table, print, tell, warn};
+pub(super) use super::ranking_table::ranking_table;
+use super::{Failure, Table, print, ranking_table::unrivalled_table, tell, warn};
 use crate::{
     analysis::{Entrant, account, bottleneck, rankings},
     results::{Finished, Metric, Results, Shard},
@@ -81,7 +82,7 @@ fn json(results: &Results, destination: &Path) -> Value {
         }
         cells
     };
-    let ranking = |(problem, entrants): &(String, Vec<Entrant>)| json!({"problem": problem, "entrants": entrants.iter().map(Entrant::json).collect::<Vec<_>>()});
+    let ranking = |(problem, entrants): &(String, Vec<Entrant>)| json!({"problem": problem, "objective": entrants[0].objective.name(), "entrants": entrants.iter().map(Entrant::json).collect::<Vec<_>>()});
     json!({
         "out": destination.display().to_string(),
         "rankings": rankings(results).iter().map(ranking).collect::<Vec<_>>(),
@@ -101,27 +102,15 @@ fn text(results: &Results) -> String {
             "This is only shard {shard}. `hiersim merge` joins and ranks them all.\n"
         ));
     }
-    for (problem, entrants) in rankings(results) {
-        let heading = if problem.is_empty() {
-            problem
-        } else {
-            format!("{problem}:\n")
-        };
-        paragraphs.push(heading + &ranking_table(&entrants, MOST_ROWS_PRINTED));
-        let best = &entrants[0];
-        if let [run] = &results.finished[..] {
-            paragraphs.extend([account_table(best), bottleneck(best) + "\n", instances(run)]);
-        } else if best.rank.is_some() {
-            paragraphs.push(format!("Best: {}. {}\n", best.label, bottleneck(best)));
-            if let Some(load) = best.mean(Metric::PeakPoolLoad).filter(|&load| load > 1.0) {
-                let percent = 100.0 * load;
-                paragraphs.push(format!(
-                    "But it draws up to {percent:.0}% of a pool, and is not slowed for that.\n"
-                ));
-            }
-        } else {
-            paragraphs.push("None wins, because all rejected jobs.\n".to_owned());
-        }
+    let rankings = rankings(results);
+    if rankings.len() > 1 && rankings.iter().all(|(_, entrants)| entrants.len() == 1) {
+        paragraphs.push(unrivalled_table(&rankings, MOST_ROWS_PRINTED));
+    } else {
+        paragraphs.extend(
+            rankings
+                .iter()
+                .flat_map(|ranking| contest(ranking, results)),
+        );
     }
     let total = |column: Metric| {
         results
@@ -146,64 +135,28 @@ fn text(results: &Results) -> String {
     (paragraphs.join("\n")).replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
-pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
-    let shown = &entrants[..entrants.len().min(most)];
-    // A column that says the same of every run would be noise.
-    let occurs = |&metric: &Metric| shown.iter().any(|entrant| entrant.mean(metric) > Some(0.0));
-    let always = [
-        Metric::Throughput,
-        Metric::Utilization,
-        Metric::MeanWait,
-        Metric::Completed,
-    ];
-    let rare = [
-        Metric::Killed,
-        Metric::Rejected,
-        Metric::Cancelled,
-        Metric::PeakPoolLoad,
-    ];
-    let columns: Vec<Metric> = always
-        .into_iter()
-        .chain(rare.into_iter().filter(occurs))
-        .collect();
-    let has_seeds = shown.iter().any(|entrant| entrant.runs.len() > 1);
-    let mut headings = vec!["rank", "shape", Metric::Makespan.name()];
-    headings.extend(has_seeds.then_some("ci95_s"));
-    headings.extend(
-        columns
-            .iter()
-            .map(|metric| metric.name().trim_start_matches("throughput_")),
-    );
-    let mut table = Table::new(headings);
-    for entrant in shown {
-        let mean = |metric| cell(entrant.mean(metric), metric);
-        let mut cells = vec![
-            entrant.place(),
-            entrant.label.clone(),
-            mean(Metric::Makespan),
-        ];
-        cells.extend(has_seeds.then(|| cell(entrant.margin(Metric::Makespan), Metric::Makespan)));
-        cells.extend(columns.iter().copied().map(mean));
-        table.row(cells);
+/// The paragraphs on one problem.
+fn contest((problem, entrants): &(String, Vec<Entrant>), results: &Results) -> Vec<String> {
+    let heading = match problem.is_empty() {
+        true => String::new(),
+        false => format!("{problem}:\n"),
+    };
+    let (best, table) = (&entrants[0], ranking_table(entrants, MOST_ROWS_PRINTED));
+    let mut paragraphs = vec![heading + &table];
+    if let [run] = &results.finished[..] {
+        paragraphs.extend([account_table(best), bottleneck(best) + "\n", instances(run)]);
+    } else if best.count(Metric::Rejected) == best.count(Metric::Jobs) {
+        paragraphs.push("None wins, because no job can run.\n".to_owned());
+    } else {
+        paragraphs.push(format!("Best: {}. {}\n", best.label, bottleneck(best)));
+        if let Some(load) = best.mean(Metric::PeakPoolLoad).filter(|&load| load > 1.0) {
+            let percent = 100.0 * load;
+            paragraphs.push(format!(
+                "But it draws up to {percent:.0}% of a pool, and is not slowed for that.\n"
+            ));
+        }
     }
-    let mut text = table.to_string();
-    if shown.iter().any(|entrant| entrant.is_tied) {
-        text += "= marks a tie: the makespans are within noise of each other.\n";
-    }
-    if shown.iter().any(|entrant| entrant.rank.is_none()) {
-        text += "- marks a shape that rejected jobs, and so cannot win.\n";
-    }
-    text
-}
-
-fn cell(value: Option<f64>, metric: Metric) -> String {
-    match (value, metric) {
-        (None, _) => String::new(),
-        (Some(part), Metric::Utilization | Metric::PeakPoolLoad) => format!("{:.1}%", 100.0 * part),
-        (Some(small), _) if small > 0.0 && small < 0.1 => format!("{small:.5}"),
-        (Some(value), _) if metric.name().ends_with("_s") => format!("{value:.2}"),
-        (Some(count), _) => format!("{count:.0}"),
-    }
+    paragraphs
 }
 
 fn account_table(entrant: &Entrant) -> String {

@@ -28,9 +28,13 @@ impl fmt::Display for Table {
         let layout = |column: usize| {
             let cells = || self.rows.iter().map(move |row| row[column].as_str());
             let is_number = |cell: &str| {
-                matches!(cell, "" | "-") || cell.trim_end_matches(['%', '=']).parse::<f64>().is_ok()
+                // A time has its unit after a space.
+                let figure = cell.split(' ').next().unwrap_or(cell);
+                matches!(cell, "" | "-")
+                    || figure.trim_end_matches(['%', '=']).parse::<f64>().is_ok()
             };
-            let is_numeric = self.rows[0][column] != "shape" && cells().skip(1).all(is_number);
+            let is_numeric = !matches!(&*self.rows[0][column], "shape" | "problem")
+                && cells().skip(1).all(is_number);
             (
                 cells().map(|cell| cell.chars().count()).max().unwrap_or(0),
                 is_numeric,

@@ -2,10 +2,12 @@
 //! calibration tables and rankings all read the one table in `table.rs`.
 
 mod key;
+mod objective;
 mod simulation;
 mod table;
 
 pub(crate) use key::{Key, TUNE_PREFIX};
+pub(crate) use objective::Objective;
 pub use simulation::Simulation;
 pub(crate) use simulation::WideJobs;
 pub(crate) use table::{Role, Setting};

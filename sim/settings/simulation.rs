@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Objective;
 use crate::{
     cost::CostProfile,
     engine::{Failures, Routing},
@@ -31,6 +32,8 @@ pub struct Simulation {
     pub(crate) host_cores: Option<u32>,
     pub(crate) runtime_on_full_node: Option<Delay>,
     pub(crate) failures: Failures,
+    /// It does not change the simulation. Without one, the jobs decide it.
+    pub(crate) objective: Option<Objective>,
     pub(crate) seed: u64,
 }
 
@@ -88,6 +91,7 @@ impl Simulation {
             host_cores: None,
             runtime_on_full_node: None,
             failures: Failures::default(),
+            objective: None,
             seed: 1,
         }
     }

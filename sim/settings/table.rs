@@ -100,9 +100,9 @@ settings! { |value|
         Run(failures.repair_time = value.parse()?);
     OnFailure: Choice, "on_failure", "ACTION", "kill", "kill or requeue the jobs on a node that fails",
         Run(failures.on_failure = value.parse()?);
-    Cost: Choice, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020 or a TOML file",
+    Cost: Problem, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020 or a TOML file",
         ByLevel(cost = PerLevel::parse(value.text, CostProfile::load)?);
-    HostCores: Choice, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
+    HostCores: Problem, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
         Run(host_cores = Some(value.whole::<NonZeroU32>()?.get()));
     QueuePolicy: Choice, "queue_policy", "POLICY", "fcfs", "fcfs, easy, hybrid, conservative or conservative-compress",
         ByLevel(queue_policy = value.by_level()?);
@@ -128,10 +128,12 @@ settings! { |value|
         Run(wide_jobs = value.parse()?);
     Columns: Problem, "columns", "OURS=THEIRS", "", "What a table of jobs calls one of our columns, as in submit=submit_time. Repeatable",
         Loaded;
+    Objective: Problem, "objective", "OBJECTIVE", "", "What to rank by: makespan, mean-wait, slowdown or completed",
+        Run(objective = Some(value.parse()?));
     // A new row goes here, so that its column follows those that programs already read.
     Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, a hierarchy file, or auto in a sweep",
         Loaded;
-    Seed: Sample, "seed", "N", "1", "Seed of every random quantity",
+    Seed: Sample, "seed", "N", "1", "Seed of every random quantity. In a sweep, 1..10 gives ten",
         Run(seed = value.whole()?);
 }
 

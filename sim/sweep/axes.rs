@@ -6,6 +6,7 @@ use toml::Spanned;
 
 use crate::{
     input::{InputError, Source, suggest},
+    results::MOST_RUNS,
     settings::{Key, Setting},
 };
 
@@ -23,12 +24,20 @@ pub(crate) struct Axis {
 }
 
 impl Axis {
-    /// As [`Axis::new`], but the names of a table's columns make one value between them.
+    /// As [`Axis::new`], but the names of a table's columns make one value between them, and a range
+    /// of seeds makes many.
     pub(super) fn of(key: &Key, values: Vec<String>, line: u64) -> Axis {
-        match *key == Setting::Columns {
-            true => Axis::new(vec![values.join(",")], line),
-            false => Axis::new(values, line),
-        }
+        let values = match key {
+            Key::Setting(Setting::Columns) => vec![values.join(",")],
+            // One too many is enough for the plan to refuse them.
+            Key::Setting(Setting::Seed) => values
+                .iter()
+                .flat_map(|text| seeds(text))
+                .take(MOST_RUNS + 1)
+                .collect(),
+            _ => values,
+        };
+        Axis::new(values, line)
     }
 
     /// A repeated value counts once: as a second sample, it would claim that there is no noise.
@@ -37,6 +46,21 @@ impl Axis {
         values.retain(|value| seen.insert(value.clone()));
         Axis { values, line }
     }
+}
+
+/// `1..10` includes both ends. Any other text is left for the setting to read or refuse.
+fn seeds(text: &str) -> impl Iterator<Item = String> {
+    let number = |end: &str| end.trim().parse::<u64>().ok();
+    let range = text
+        .split_once("..")
+        .and_then(|(first, last)| Some(number(first)?..=number(last)?));
+    let range = range.filter(|range| !range.is_empty());
+    let single = range.is_none().then(|| text.to_owned());
+    range
+        .into_iter()
+        .flatten()
+        .map(|seed| seed.to_string())
+        .chain(single)
 }
 
 /// Refuses a key that is neither a setting nor one of `others`.

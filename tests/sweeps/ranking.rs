@@ -63,11 +63,72 @@ fn a_shape_that_rejects_jobs_never_wins() {
     here.expect(0, &format!("{sweep},1"))
         .says("Best: 1.")
         .says("cannot win");
-    here.expect(0, &format!("{sweep},1x4")).says("None wins");
+    // A job that both reject counts against neither.
+    let entrants = &here.json(&format!("{sweep},1x4"))["rankings"][0]["entrants"];
+    assert_eq!(each(entrants, "rank"), json!([1, 1]));
+    here.expect(0, "sweep --njobs 1 --cores-per-job 9999 --no-report")
+        .says("None wins");
     assert_eq!(
         here.json(&format!("advise {case}"))["best"]["rejected"],
         0.0
     );
+}
+
+/// Both policies end together, and `easy` lets the short jobs pass the wide one.
+const LOG: &str = "job_id,submit,runtime,cores,limit\na,0,100,3,100\nb,1,100,4,100\nc,2,20,1,20\nd,3,20,1,20\ne,900,1,1,1\n";
+
+#[test]
+fn the_objective_decides_the_winner_and_is_named() {
+    let here = Workspace::new();
+    here.write("log.csv", LOG);
+    let sweep = "sweep --machine node:4/core:1 --workload log.csv --cost ideal --no-report --queue-policy fcfs,easy";
+    for (objective, labels, ranks) in [
+        ("makespan", ["1, fcfs", "1, easy"], [1, 1]),
+        ("mean-wait", ["1, easy", "1, fcfs"], [1, 2]),
+        ("slowdown", ["1, easy", "1, fcfs"], [1, 2]),
+    ] {
+        let ranking = &here.json(&format!("{sweep} --objective {objective}"))["rankings"][0];
+        assert_eq!(ranking["objective"], objective);
+        assert_eq!(each(&ranking["entrants"], "label"), json!(labels));
+        assert_eq!(each(&ranking["entrants"], "rank"), json!(ranks));
+    }
+    here.expect(0, &format!("{sweep} --objective mean-wait"))
+        .says("Ranked by mean wait");
+}
+
+#[test]
+fn losing_jobs_does_not_win() {
+    let sweep = "sweep --machine node:8/core:4 --njobs 200 --runtime 1h --node-mtbf 3h --node-repair 1min --on-failure kill,requeue --cost ideal --no-report";
+    let entrants = &Workspace::new().json(sweep)["rankings"][0]["entrants"];
+    assert_eq!(each(entrants, "label"), json!(["1, requeue", "1, kill"]));
+    assert!(entrants[0]["makespan_s"].as_f64() > entrants[1]["makespan_s"].as_f64());
+}
+
+#[test]
+fn each_cost_profile_has_its_own_winner() {
+    let sweep = "sweep --machine node:4/core:8 --njobs 2000 --runtime 10ms --shape 1x3,1 --routing random --cost ideal,flux-v1 --no-report";
+    let rankings = &Workspace::new().json(sweep)["rankings"];
+    assert_eq!(each(rankings, "problem"), json!(["ideal", "flux-v1"]));
+    assert_eq!(rankings[0]["entrants"][0]["shape"], "1");
+    assert_eq!(rankings[1]["entrants"][0]["shape"], "1x3");
+}
+
+#[test]
+fn seeds_may_be_given_as_ranges() {
+    let here = Workspace::new();
+    here.write("study.toml", "shape = 1\nseed = '3..5'");
+    for (arguments, seeds) in [
+        ("--shape 1 --seed 9..11,2", &["9", "10", "11", "2"][..]),
+        ("study.toml", &["3", "4", "5"]),
+    ] {
+        assert_eq!(
+            here.json(&format!("sweep {arguments} --dry-run"))["varied"]["seed"],
+            json!(seeds)
+        );
+    }
+    here.expect(2, "sweep --seed 5..1").says("`5..1`");
+    here.expect(2, "sweep --seed 1..99999999999")
+        .says("over the limit");
 }
 
 #[test]
@@ -83,7 +144,7 @@ fn shapes_within_noise_of_each_other_tie() {
     assert!(entrants[1]["makespan_ci95_s"].as_f64().unwrap() > 0.0);
     here.expect(0, sweep)
         .says("2=")
-        .says("ci95_s")
+        .says("ci95")
         .says("marks a tie");
 }
 

@@ -178,20 +178,11 @@ impl Advice {
             trials.iter().flat_map(|(_, runs)| runs),
             &[Setting::Shape.into(), Setting::Routing.into()],
         );
-        let excused = self.flat().mean(Metric::Rejected).unwrap_or(0.0);
         let mut seen = BTreeSet::new();
-        let best = ranking::rank(entrants, excused)
+        let best = ranking::rank(entrants)
             .into_iter()
             .filter(|entrant| seen.insert(entrant.runs[0].row.text(Setting::Shape)));
-        ranking::rank(
-            best.map(|entrant| Entrant {
-                rank: None,
-                is_tied: false,
-                ..entrant
-            })
-            .collect(),
-            excused,
-        )
+        ranking::rank(best.collect())
     }
 
     /// The tree to start: the best of the shapes that were named, or else the best of all.

@@ -1,0 +1,116 @@
+//! Entrants side by side, in a table for the terminal.
+
+use super::Table;
+use crate::{
+    analysis::{Entrant, ranking::shortfalls},
+    results::Metric,
+    time::{readable_time, three_digits},
+};
+
+/// Each with its heading. The objective's own goes first.
+const COLUMNS: [(Metric, &str); 10] = [
+    (Metric::Makespan, "makespan"),
+    (Metric::Throughput, "jobs/s"),
+    (Metric::Utilization, "utilization"),
+    (Metric::MeanWait, "mean wait"),
+    (Metric::Slowdown, "slowdown"),
+    (Metric::Completed, "completed"),
+    (Metric::Killed, "killed"),
+    (Metric::Rejected, "rejected"),
+    (Metric::Cancelled, "cancelled"),
+    (Metric::PeakPoolLoad, "peak pool load"),
+];
+
+/// The first `most` of one ranking, and what its marks mean.
+pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
+    let shown = &entrants[..entrants.len().min(most)];
+    let rows = shown
+        .iter()
+        .map(|entrant| ([entrant.place(), entrant.label.clone()], entrant));
+    let mut text = table(["rank", "shape"], rows.collect());
+    let objective = shown[0].objective;
+    if entrants.len() > 1 {
+        text += &format!(
+            "Ranked by {} (--objective {objective}).\n",
+            objective.noun()
+        );
+    }
+    if shown.iter().any(|entrant| entrant.is_tied) {
+        text += "= marks a tie: they are equal in that, or within noise of each other.\n";
+    }
+    let mut losses = shown.iter().zip(shortfalls(entrants));
+    if losses.any(|(entrant, (_, lost))| entrant.rank.is_some() && lost > 0.0) {
+        text += "One that loses more jobs ranks lower, however quick it is.\n";
+    }
+    if shown.iter().any(|entrant| entrant.rank.is_none()) {
+        text += "- marks one that rejected jobs which another ran, and so cannot win.\n";
+    }
+    text
+}
+
+/// For problems that have one entrant each, and so nothing to rank.
+pub(super) fn unrivalled_table(rankings: &[(String, Vec<Entrant>)], most: usize) -> String {
+    let rows = rankings
+        .iter()
+        .take(most)
+        .map(|(problem, entrants)| ([problem.clone(), entrants[0].label.clone()], &entrants[0]));
+    let mut text = table(["problem", "shape"], rows.collect());
+    if rankings.len() > most {
+        text += &format!("These are the first {most} of {}.\n", rankings.len());
+    }
+    text + "Each is a problem of its own, so they are not ranked.\n"
+}
+
+fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Entrant)>) -> String {
+    let objective = rows[0].1.objective;
+    let any = |test: &dyn Fn(&Entrant) -> bool| rows.iter().any(|(_, entrant)| test(entrant));
+    // A column of zeros would be noise.
+    let is_told = |&(metric, _): &(Metric, &str)| match metric {
+        _ if metric == objective.metric() => false,
+        Metric::Makespan | Metric::Utilization | Metric::MeanWait | Metric::Completed => true,
+        Metric::Throughput => !objective.is_of_waits(),
+        Metric::Slowdown => objective.is_of_waits(),
+        _ => any(&|entrant| entrant.count(metric) > 0.0),
+    };
+    let columns: Vec<_> = COLUMNS.into_iter().filter(is_told).collect();
+    let has_seeds = any(&|entrant| entrant.runs.len() > 1);
+    let own = COLUMNS
+        .iter()
+        .filter(|(metric, _)| *metric == objective.metric());
+    let headings = (first_headings.into_iter())
+        .chain(own.map(|&(_, heading)| heading))
+        .chain(has_seeds.then_some("ci95"))
+        .chain(columns.iter().map(|&(_, heading)| heading));
+    let mut table = Table::new(headings);
+    for (first_cells, entrant) in &rows {
+        let own = |value| cell(value, objective.metric());
+        let is_alike = entrant.objective == objective;
+        let mut cells = first_cells.to_vec();
+        cells.push(own(if is_alike {
+            Some(entrant.score())
+        } else {
+            entrant.mean(objective.metric())
+        }));
+        cells.extend(has_seeds.then(|| own(entrant.score_margin().filter(|_| is_alike))));
+        cells.extend(
+            columns
+                .iter()
+                .map(|&(metric, _)| cell(entrant.mean(metric), metric)),
+        );
+        table.row(cells);
+    }
+    table.to_string()
+}
+
+fn cell(value: Option<f64>, metric: Metric) -> String {
+    let Some(value) = value else {
+        return String::new();
+    };
+    match metric {
+        _ if metric.is_time() => readable_time(value),
+        Metric::Utilization | Metric::PeakPoolLoad => format!("{:.1}%", 100.0 * value),
+        Metric::Throughput | Metric::Slowdown => three_digits(value),
+        _ if value.fract() == 0.0 => value.to_string(),
+        _ => format!("{value:.1}"),
+    }
+}
