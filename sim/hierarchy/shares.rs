@@ -8,12 +8,13 @@ use std::{
 
 use super::{
     Group,
+    dealing::deal,
     packing::{Need, Packer},
 };
 use crate::{
     input::InputError,
     jobspec::Resource,
-    machine::Kind,
+    machine::ResourceType,
     matcher::{MatchPolicy, Matcher, Place, Portion, Request, Traversal},
 };
 
@@ -116,7 +117,7 @@ pub(crate) fn root_share(
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Ask {
     WholeNodes(u64),
-    Amounts(Vec<(Kind, u64)>),
+    Amounts(Vec<(ResourceType, u64)>),
 }
 
 struct Planner<'a> {
@@ -138,6 +139,11 @@ impl Planner<'_> {
     fn divide_rest(&mut self, children: u64) -> Result<Vec<Option<Portion>>, InputError> {
         if children == 0 {
             return Ok(Vec::new());
+        } else if let Some(shares) = self.deal_unlike_nodes(children) {
+            return Ok(shares
+                .into_iter()
+                .map(|places| Some(Portion::Exactly(places)))
+                .collect());
         } else if let Some(asks) = self.equal_parts(children) {
             let matched = |(ask, top)| Some(self.matched(ask, top));
             return Ok(asks.into_iter().map(matched).collect());
@@ -152,6 +158,19 @@ impl Planner<'_> {
         }
         let packed = |cores| packer.take(Need::Cores(cores)).map(Portion::Exactly);
         Ok(even_parts(cores, children).map(packed).collect())
+    }
+
+    /// `None` unless the untouched nodes are unlike, whole, and enough for each child to have one.
+    fn deal_unlike_nodes(&self, children: u64) -> Option<Vec<Vec<Place>>> {
+        let (parent, graph) = (self.parent, self.parent.graph());
+        if parent.machine().node_sizes().len() < 2 {
+            return None;
+        }
+        let is_usable = |&node: &Place| parent.is_unused(node) && self.cores_in(node) > 0;
+        let usable: Vec<Place> = parent.nodes().iter().copied().filter(is_usable).collect();
+        let are_whole = !usable.iter().any(|&node| graph.is_partial(node));
+        (are_whole && children <= usable.len() as u64)
+            .then(|| deal(parent, &usable, children as usize))?
     }
 
     fn equal_parts(&self, children: u64) -> Option<Vec<(Ask, Place)>> {
@@ -206,7 +225,7 @@ impl Planner<'_> {
         let (catalog, graph) = (self.parent.catalog(), self.parent.graph());
         // By kind: how many there are, and the smallest size. Among pools of unlike sizes, asking
         // by the smallest never takes more of them than a tenant's due.
-        let mut leaves: BTreeMap<Kind, (u64, u64)> = BTreeMap::new();
+        let mut leaves: BTreeMap<ResourceType, (u64, u64)> = BTreeMap::new();
         let mut place = graph.subtree(node).skip(1).peekable();
         while let Some(here) = place.next() {
             if Some(graph.kind(here)) == catalog.core || graph.children(here).next().is_none() {

@@ -121,6 +121,7 @@ impl Builder {
     }
 
     pub(super) fn finish(mut self) -> Machine {
+        self.machine.node_sizes.take();
         (self.machine.subsystems.iter_mut()).for_each(Subsystem::index_links);
         self.machine
     }

@@ -8,6 +8,7 @@ impl Machine {
     /// The machine without these vertices, in any subsystem.
     pub(crate) fn without(&self, removed: &FxHashSet<VertexId>) -> Machine {
         let mut smaller = self.clone();
+        smaller.node_sizes.take();
         for subsystem in &mut smaller.subsystems {
             let mut links = std::mem::take(&mut subsystem.links);
             subsystem.parents.take();

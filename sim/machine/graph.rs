@@ -41,6 +41,16 @@ pub struct Machine {
     pub(super) details: FxHashMap<VertexId, Details>,
     pub(super) warnings: Vec<InputError>,
     pub(super) sources: Vec<Source>,
+    /// Worked out once, as every run of a sweep asks.
+    pub(super) node_sizes: OnceLock<BTreeMap<NodeSize, u64>>,
+}
+
+/// What a node holds. Sizes are ordered by GPUs first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct NodeSize {
+    pub(crate) gpus: u64,
+    pub(crate) cores: u64,
+    pub(crate) memory: u64,
 }
 
 /// What many vertices have in common.
@@ -170,25 +180,6 @@ impl Machine {
     /// Every file that it was read from.
     pub(crate) fn sources(&self) -> &[Source] {
         &self.sources
-    }
-
-    /// That of the smallest node, or all the cores if there are no nodes.
-    pub(crate) fn fewest_cores_per_node(&self) -> u64 {
-        let (node, core) = (self.kind_named("node"), self.kind_named("core"));
-        let Ok(containment) = self.containment() else {
-            return 1;
-        };
-        let cores_in = |top: VertexId| {
-            let beneath = containment.subtree(top);
-            beneath.filter(|&v| Some(self.kind(v)) == core).count() as u64
-        };
-        let nodes = self
-            .vertices()
-            .filter(|&vertex| Some(self.kind(vertex)) == node);
-        nodes
-            .map(cores_in)
-            .min()
-            .unwrap_or_else(|| self.total("core"))
     }
 
     pub(crate) fn vertices(&self) -> impl Iterator<Item = VertexId> + use<> {

@@ -93,13 +93,6 @@ impl MachineSource {
         Source::find("machine", name, PRESETS).map(MachineSource::Document)
     }
 
-    pub(crate) fn document(&self) -> Option<&Source> {
-        match self {
-            MachineSource::Document(source) => Some(source),
-            _ => None,
-        }
-    }
-
     /// The recipe as it is written, or else one that describes the machine.
     pub(crate) fn recipe(&self) -> Result<Recipe, InputError> {
         match self {

@@ -12,6 +12,7 @@ mod jgf;
 mod job_resources;
 mod json;
 mod load;
+mod node_size;
 mod paths;
 mod resource_set;
 mod slurm;
@@ -22,7 +23,7 @@ mod xml;
 
 pub use graph::Machine;
 pub(crate) use graph::{
-    CONTAINMENT, Properties, ResourceType, ResourceType as Kind, Subsystem, VertexId,
+    CONTAINMENT, NodeSize, Properties, ResourceType, ResourceType as Kind, Subsystem, VertexId,
 };
 pub(crate) use job_resources::JobResources;
 pub(crate) use load::{LoadFormat, LoadOptions, MachineSource};

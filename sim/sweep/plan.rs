@@ -13,7 +13,7 @@ use crate::{
     engine::Outcome,
     hierarchy::Shape,
     input::{InputError, Source},
-    machine::{Machine, MachineSource},
+    machine::Machine,
     results::{MOST_RUNS, Record},
     settings::{Key, Setting, Simulation},
     workload::{MachineSize, Workload, WorkloadOptions},
@@ -240,8 +240,8 @@ impl Plan {
                 sources.extend(self.resolve(&choices)?.simulation.sources());
             }
         }
-        for source in self.load(Setting::Machine, MachineSource::find)? {
-            sources.extend(source.document().cloned());
+        for machine in &self.machines {
+            sources.extend_from_slice(machine.sources());
         }
         self.sources = sources
             .into_iter()

@@ -26,7 +26,7 @@ impl Exporter {
     pub(crate) fn new(format: ExportFormat, machine: &MachineSize) -> Exporter {
         Exporter {
             format,
-            machine: *machine,
+            machine: machine.clone(),
             rows: 0,
             losses: BTreeSet::new(),
         }

@@ -7,26 +7,45 @@ use rustc_hash::FxHashMap;
 use super::job::{Job, JobspecId};
 use crate::{
     jobspec::{Demand, Jobspec, Resource},
-    machine::Machine,
+    machine::{Machine, NodeSize},
 };
 
 /// All that a workload knows of a machine, so that a shape can never change the jobs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct MachineSize {
     pub(crate) nodes: u64,
     pub(crate) cores: u64,
     pub(crate) gpus: u64,
     pub(crate) memory: u64,
+    /// How many nodes there are of each size, unless they are all alike.
+    pub(crate) unlike_nodes: Option<Arc<[(NodeSize, u64)]>>,
 }
 
 impl MachineSize {
     pub(crate) fn of(machine: &Machine) -> MachineSize {
+        let sizes = machine.node_sizes();
         MachineSize {
+            unlike_nodes: (sizes.len() > 1).then(|| sizes.clone().into_iter().collect()),
             nodes: machine.total("node"),
             cores: machine.total("core"),
             gpus: machine.total("gpu"),
             memory: machine.total("memory"),
         }
+    }
+
+    /// The fewest nodes that can each hold an equal part of a job's cores and GPUs.
+    fn fewest_nodes_for(&self, cores: u64, gpus: u64) -> u64 {
+        let among_unlike = self.unlike_nodes.as_ref().and_then(|sizes| {
+            (1..=self.nodes).find(|&nodes| {
+                let fits = |size: &NodeSize| {
+                    size.cores >= cores.div_ceil(nodes) && size.gpus >= gpus.div_ceil(nodes)
+                };
+                let fitting = sizes.iter().filter(|(size, _)| fits(size));
+                fitting.map(|(_, count)| count).sum::<u64>() >= nodes
+            })
+        });
+        let for_cores = self.nodes_holding(cores, self.cores);
+        among_unlike.unwrap_or(for_cores.max(self.nodes_holding(gpus, self.gpus)).max(1))
     }
 
     /// How many average nodes hold `wanted` of a resource of which the machine has `total`.
@@ -88,9 +107,7 @@ impl Size {
     /// Those it states, or else the fewest that hold its cores and GPUs.
     fn nodes_on(&self, machine: &MachineSize) -> u64 {
         match self.nodes {
-            0 => (machine.nodes_holding(self.cores, machine.cores))
-                .max(machine.nodes_holding(self.gpus, machine.gpus))
-                .max(1),
+            0 => machine.fewest_nodes_for(self.cores, self.gpus),
             nodes => nodes,
         }
     }
@@ -185,7 +202,7 @@ pub(super) struct Jobspecs {
 impl Jobspecs {
     pub(super) fn new(machine: &MachineSize) -> Jobspecs {
         Jobspecs {
-            machine: *machine,
+            machine: machine.clone(),
             entries: Vec::new(),
             ids: FxHashMap::default(),
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, jobspec};
+use crate::sandbox::{Sandbox, jobspec, number};
 
 const SLURM: &str = include_str!("../data/machines/slurm.conf");
 const R: &str = include_str!("../data/machines/cluster.R");
@@ -252,4 +252,48 @@ fn a_slip_is_reported_on_its_line() {
     samples()
         .run("grug info node.xml:0")
         .refuses(&["`0` is not a number of nodes"]);
+}
+
+#[test]
+fn children_are_dealt_every_kind_of_node() {
+    for (machine, shape, expected) in [
+        (
+            "node:100/core:36+node:8/core:36+gpu:4",
+            "1x4",
+            &["972 8"; 4][..],
+        ),
+        ("node:8/core:4+node:2/core:16", "1x4", &["16 0"; 4]),
+        (
+            "node:5/core:4+node:2/core:8+gpu:2",
+            "1x3",
+            &["12 2", "12 2", "12 0"],
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        let flags = format!("--machine {machine} --shape {shape} --njobs 1 --no-report --out out");
+        sandbox.run(&format!("run {flags}")).exits(0);
+        let children = sandbox.rows("out/instances.csv").into_iter().skip(1);
+        let sizes: Vec<_> = children
+            .map(|row| format!("{} {}", row["cores"], row["gpus"]))
+            .collect();
+        assert_eq!(sizes, expected, "{machine}");
+    }
+}
+
+#[test]
+fn gpu_jobs_are_sized_for_the_gpu_nodes_and_routed_to_them() {
+    // Four jobs that each fill one of the four GPU nodes, and then one that needs them all.
+    let trace = "job_id,submit,runtime,cores,gpus\n\
+                 a,0,10,4,4\nb,0,10,4,4\nc,0,10,4,4\nd,0,10,4,4\nall,10,10,16,16\n";
+    let sandbox = Sandbox::new().with("jobs.csv", trace);
+    let flags = "--machine node:20/core:4+node:4/core:4+gpu:4 --workload jobs.csv --cost ideal";
+    for shape in ["1", "1x4", "1x8", "1x2x3", "1x24"] {
+        for routing in ["round-robin", "least-loaded", "pull"] {
+            let choice =
+                format!("--shape {shape} --routing {routing} --no-report --out out --force");
+            sandbox.run(&format!("run {flags} {choice}")).exits(0);
+            let run = &sandbox.rows("out/runs.csv")[0];
+            assert_eq!(number(run, "makespan_s"), 20.0, "{shape} {routing}");
+        }
+    }
 }

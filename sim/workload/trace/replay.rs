@@ -31,7 +31,7 @@ impl Replay {
         Ok(Replay {
             file: file.transpose()?,
             trace,
-            machine: *machine,
+            machine: machine.clone(),
             jobspecs: Jobspecs::new(machine),
             ordinal: 0,
             latest: Time::ZERO,
