@@ -266,7 +266,7 @@ impl Engine<'_> {
             || instance
                 .router
                 .as_ref()
-                .is_some_and(|router| !router.unrouted.is_empty());
+                .is_some_and(|router| !router.unrouted.is_empty() || !router.stranded.is_empty());
         accountant.instances_with_queue += u32::from(has_queue);
         accountant.instances_with_queue -=
             u32::from(std::mem::replace(&mut book.has_queue, has_queue));

@@ -1,10 +1,6 @@
 //! Hands out what is to happen in order of time, and then of insertion.
 
-use std::{
-    cmp::Reverse,
-    collections::VecDeque,
-    hash::{Hash, Hasher},
-};
+use std::{cmp::Reverse, collections::VecDeque, hash::Hash};
 
 use priority_queue::PriorityQueue;
 use rustc_hash::FxBuildHasher;
@@ -22,22 +18,9 @@ const MIXED: usize = LANES;
 /// The time in the upper half, and the insertion number in the lower.
 type Order = u128;
 
-/// Its insertion number makes it unique in the priority queue.
-struct Numbered<T>(u64, T);
-
-impl<T> Hash for Numbered<T> {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.0.hash(hasher);
-    }
-}
-
-impl<T> PartialEq for Numbered<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}
-
-impl<T> Eq for Numbered<T> {}
+/// In the priority queue, an event that can be taken back is its own key. Any other has its
+/// insertion number too, as equal ones may be pending.
+type Keyed<T> = (Option<u64>, T);
 
 struct Lane<T> {
     delay: u64,
@@ -50,7 +33,7 @@ pub(super) struct Agenda<T> {
     lanes: [Lane<T>; LANES + 1],
     /// The first event of each lane that has one, with the earliest last.
     fronts: Vec<(Order, usize)>,
-    unsorted: PriorityQueue<Numbered<T>, Reverse<Order>, FxBuildHasher>,
+    unsorted: PriorityQueue<Keyed<T>, Reverse<Order>, FxBuildHasher>,
     /// `Order::MAX` if there is none.
     first_unsorted: Order,
     /// The time of the last event handed out, and its lane.
@@ -58,9 +41,10 @@ pub(super) struct Agenda<T> {
     last_lane: usize,
     pushed: u64,
     popped: u64,
+    removed: u64,
 }
 
-impl<T> Default for Agenda<T> {
+impl<T: Hash + Eq> Default for Agenda<T> {
     fn default() -> Agenda<T> {
         Agenda {
             lanes: std::array::from_fn(|_| Lane {
@@ -74,15 +58,47 @@ impl<T> Default for Agenda<T> {
             last_lane: 0,
             pushed: 0,
             popped: 0,
+            removed: 0,
         }
     }
 }
 
-impl<T> Agenda<T> {
+impl<T: Hash + Eq> Agenda<T> {
+    /// Adds an event that may become void. It replaces an equal one that was added in this way.
+    pub(super) fn set(&mut self, time: Time, event: T) {
+        let order = self.number(time);
+        let replaced = self.unsorted.push((None, event), Reverse(order));
+        self.removed += u64::from(replaced.is_some());
+        self.note_first_unsorted();
+    }
+
+    /// Takes back an event that was added by [`Agenda::set`], if it is still to come.
+    pub(super) fn remove(&mut self, event: T) {
+        if self.unsorted.remove(&(None, event)).is_some() {
+            self.removed += 1;
+            self.note_first_unsorted();
+        }
+    }
+
+    /// Whether an event that was added by [`Agenda::set`] is still to come.
+    pub(super) fn contains(&self, event: T) -> bool {
+        self.unsorted.contains(&(None, event))
+    }
+
+    #[inline(always)]
+    fn number(&mut self, time: Time) -> Order {
+        self.pushed += 1;
+        Order::from(time.as_nanos()) << 64 | Order::from(self.pushed)
+    }
+
+    fn note_first_unsorted(&mut self) {
+        self.first_unsorted = self.unsorted.peek().map_or(Order::MAX, |(_, next)| next.0);
+    }
+
+    /// Adds an event that is sure to happen.
     #[inline(always)]
     pub(super) fn push(&mut self, time: Time, event: T) {
-        let order = Order::from(time.as_nanos()) << 64 | Order::from(self.pushed);
-        self.pushed += 1;
+        let order = self.number(time);
         let delay = time.as_nanos().wrapping_sub(self.now);
         let home = (delay.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LANE_BITS)) as usize;
         let lane = &mut self.lanes[home];
@@ -109,7 +125,7 @@ impl<T> Agenda<T> {
             .filter(follows);
         let Some(lane) = lane else {
             self.unsorted
-                .push(Numbered(order as u64, event), Reverse(order));
+                .push((Some(order as u64), event), Reverse(order));
             self.first_unsorted = self.first_unsorted.min(order);
             return;
         };
@@ -167,8 +183,8 @@ impl<T> Agenda<T> {
 
     #[inline(never)]
     fn pop_unsorted(&mut self) -> Option<(Order, T)> {
-        let (Numbered(_, event), Reverse(order)) = self.unsorted.pop()?;
-        self.first_unsorted = self.unsorted.peek().map_or(Order::MAX, |(_, next)| next.0);
+        let ((_, event), Reverse(order)) = self.unsorted.pop()?;
+        self.note_first_unsorted();
         Some((order, event))
     }
 
@@ -181,7 +197,7 @@ impl<T> Agenda<T> {
     }
 
     pub(super) fn len(&self) -> u64 {
-        self.pushed - self.popped
+        self.pushed - self.popped - self.removed
     }
 
     pub(super) fn handled(&self) -> u64 {
@@ -199,7 +215,7 @@ mod tests {
         #![proptest_config(crate::testing::seeded(200))]
 
         #[test]
-        fn agrees_with_a_stable_sort(steps in prop::collection::vec((0..12_u64, 0..5_u32), 0..300)) {
+        fn agrees_with_a_stable_sort(steps in prop::collection::vec((0..12_u64, 0..7_u32), 0..300)) {
             let (mut agenda, mut twin, mut now) = (Agenda::default(), Vec::new(), 0);
             for (number, (delay, kind)) in steps.into_iter().enumerate() {
                 if kind < 2 {
@@ -207,12 +223,23 @@ mod tests {
                     let expected: Option<(Time, usize)> = (!twin.is_empty()).then(|| twin.remove(0));
                     prop_assert_eq!(agenda.next_time().zip(agenda.pop()), expected);
                     now = expected.map_or(now, |(time, _)| time.as_nanos());
-                } else {
-                    // Some are in the past.
-                    let time = Time::from_nanos((now + delay).saturating_sub(2));
+                    continue;
+                }
+                // Some are in the past.
+                let time = Time::from_nanos((now + delay).saturating_sub(2));
+                let revocable = 1000 + number % 3;
+                if kind < 5 {
                     agenda.push(time, number);
                     twin.push((time, number));
+                } else if kind == 5 {
+                    agenda.set(time, revocable);
+                    twin.retain(|&(_, event)| event != revocable);
+                    twin.push((time, revocable));
+                } else {
+                    agenda.remove(revocable);
+                    twin.retain(|&(_, event)| event != revocable);
                 }
+                prop_assert_eq!(agenda.len(), twin.len() as u64);
             }
         }
     }

@@ -20,6 +20,7 @@ pub(crate) enum CoreUse {
     Idle,
     Reserved,
     Down,
+    Lost,
 }
 named_enum!(CoreUse, "use of a core", {
     Useful => "useful",
@@ -35,10 +36,11 @@ named_enum!(CoreUse, "use of a core", {
     Idle => "idle",
     Reserved => "reserved",
     Down => "down",
+    Lost => "lost",
 });
 
 impl CoreUse {
-    pub(crate) const COUNT: usize = 13;
+    pub(crate) const COUNT: usize = 14;
     pub(crate) const ALL: [CoreUse; CoreUse::COUNT] = {
         use CoreUse::*;
         [
@@ -55,6 +57,7 @@ impl CoreUse {
             Idle,
             Reserved,
             Down,
+            Lost,
         ]
     };
 
@@ -78,6 +81,7 @@ impl CoreUse {
             CoreUse::Idle => "idle with no work",
             CoreUse::Reserved => "set aside for services",
             CoreUse::Down => "on failed nodes",
+            CoreUse::Lost => "on runs that a failure threw away",
         }
     }
 }

@@ -7,10 +7,12 @@ use super::{
 };
 use crate::{machine::VertexId, queue::JobKey};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Event {
     /// The workload's next jobs are due.
     JobsSubmitted,
+    /// All the jobs before a barrier have ended.
+    BarrierLifted,
     /// The last job that it depended on has ended.
     JobUnblocked {
         job: Ticket,
@@ -24,7 +26,7 @@ pub(super) enum Event {
         job: JobKey,
         thief: InstanceId,
     },
-    /// It has run to its end or its limit, unless that run was cut short.
+    /// It has run to its end or its limit.
     JobFinished {
         job: JobKey,
     },

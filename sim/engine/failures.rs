@@ -11,6 +11,7 @@ use super::{
     events::Event,
     instance::{InstanceId, Instances},
     jobs::Interruption,
+    stranding::Outlook,
 };
 use crate::{
     input::{InputError, Source, named_enum},
@@ -23,6 +24,7 @@ use crate::{
 
 /// Jobs that have waited through this many failures with nothing else going on are given up.
 const MOST_IDLE_FAILURES: u32 = 10_000;
+const NEVER_UP_TOGETHER: &str = "the nodes that it needs fail too often to be up together";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Failures {
@@ -53,6 +55,12 @@ pub(super) struct Outages {
     /// Nodes that have failed by chance, and nodes that the file has down. Either keeps one down.
     broken: FxHashSet<VertexId>,
     switched_off: FxHashSet<VertexId>,
+    /// By node: how many lines of the file that bring it up are still to come.
+    returns: FxHashMap<VertexId, u32>,
+    /// By instance with nodes down: whether each request that was asked about still fits.
+    pub(super) survivors: FxHashMap<InstanceId, FxHashMap<(u32, Outlook), bool>>,
+    /// Whether a job's run may be cut short, so that the event of its end must be removable.
+    pub(super) may_interrupt: bool,
     stream: Pcg64Mcg,
     idle_failures: u32,
 }
@@ -96,9 +104,18 @@ impl Outages {
                 listed.push((disruption.time, is_down, nodes));
             }
         }
+        let mut returns = FxHashMap::default();
+        for (_, is_down, nodes) in &listed {
+            for &node in nodes.iter().filter(|_| !is_down) {
+                *returns.entry(node).or_default() += 1;
+            }
+        }
+        let may_fail = !listed.is_empty() || simulation.failures.mtbf.is_some();
         Ok(Outages {
-            exposed: (!listed.is_empty() || simulation.failures.mtbf.is_some())
-                .then(FxHashMap::default),
+            exposed: may_fail.then(FxHashMap::default),
+            may_interrupt: may_fail,
+            returns,
+            survivors: FxHashMap::default(),
             listed,
             cancellations,
             broken: FxHashSet::default(),
@@ -106,6 +123,14 @@ impl Outages {
             stream: random_stream(simulation.seed, "node failures", 0),
             idle_failures: 0,
         })
+    }
+
+    pub(super) fn down(&self, outlook: Outlook) -> impl Iterator<Item = VertexId> {
+        let is_gone = |node: &VertexId| {
+            self.switched_off.contains(node) && self.returns.get(node).is_none_or(|&left| left == 0)
+        };
+        let down = self.broken.union(&self.switched_off).copied();
+        down.filter(move |node| outlook == Outlook::Now || is_gone(node))
     }
 
     pub(super) fn cancellation_of(&mut self, name: &JobName) -> Option<Time> {
@@ -179,55 +204,62 @@ impl Engine<'_> {
                 self.simulation.failures.repair_time,
                 Event::NodeRepaired { node },
             );
-            self.update_status(node);
+            self.update_status(&[node]);
         }
         self.await_failure(self.now);
     }
 
     pub(super) fn repair(&mut self, node: VertexId) {
         self.outages.broken.remove(&node);
-        self.update_status(node);
+        self.update_status(&[node]);
     }
 
     pub(super) fn apply_listed_outage(&mut self, index: u32) {
         let (_, is_down, nodes) = self.outages.listed[index as usize].clone();
-        for node in nodes {
-            match is_down {
-                true => self.outages.switched_off.insert(node),
-                false => self.outages.switched_off.remove(&node),
-            };
-            self.update_status(node);
-        }
-    }
-
-    fn update_status(&mut self, node: VertexId) {
-        let is_down =
-            self.outages.broken.contains(&node) || self.outages.switched_off.contains(&node);
-        if self.instances.root().matcher().is_down(node) == is_down {
-            return;
-        }
-        // All the instances learn of it before any job moves, or one could be sent straight back.
-        let (mut affected, mut next) = (vec![InstanceId::ROOT], 0);
-        while let Some(&id) = affected.get(next) {
-            let has_node = |&child: &InstanceId| {
-                self.instances[child]
-                    .matcher()
-                    .graph()
-                    .place_of(node)
-                    .is_some()
-            };
-            affected.extend(self.instances[id].children().filter(has_node));
-            self.set_status(id, node, is_down);
-            next += 1;
-        }
-        for id in affected.into_iter().filter(|_| is_down) {
-            self.interrupt_jobs_on(id, node);
-            if self.instances[id].has_lost_all_nodes() && id != InstanceId::ROOT {
-                self.take_queue(id)
-                    .into_iter()
-                    .for_each(|key| self.hand_back(key));
+        for &node in &nodes {
+            if is_down {
+                self.outages.switched_off.insert(node);
+            } else {
+                self.outages.switched_off.remove(&node);
+                self.outages
+                    .returns
+                    .entry(node)
+                    .and_modify(|left| *left -= 1);
             }
         }
+        // A node that was down already may now be down for good.
+        self.outages.survivors.clear();
+        self.update_status(&nodes);
+        self.evict_stranded(InstanceId::ROOT);
+    }
+
+    fn update_status(&mut self, nodes: &[VertexId]) {
+        // All the instances learn of all the nodes before any job moves, or one could be sent
+        // straight back.
+        let mut losses = Vec::new();
+        for &node in nodes {
+            let is_down =
+                self.outages.broken.contains(&node) || self.outages.switched_off.contains(&node);
+            if self.instances.root().matcher().is_down(node) == is_down {
+                continue;
+            }
+            let mut affected = vec![InstanceId::ROOT];
+            while let Some(id) = affected.pop() {
+                let has_node = |&child: &InstanceId| {
+                    let graph = self.instances[child].matcher().graph();
+                    graph.place_of(node).is_some()
+                };
+                affected.extend(self.instances[id].children().filter(has_node));
+                self.set_status(id, node, is_down);
+                losses.extend(is_down.then_some((id, node)));
+            }
+        }
+        losses.sort_by_key(|&(id, _)| id);
+        for losses in losses.chunk_by(|a, b| a.0 == b.0) {
+            (losses.iter()).for_each(|&(id, node)| self.interrupt_jobs_on(id, node));
+            self.evict_stranded(losses[0].0);
+        }
+        self.retry_stranded();
     }
 
     fn set_status(&mut self, id: InstanceId, node: VertexId, is_down: bool) {
@@ -240,8 +272,9 @@ impl Engine<'_> {
         instance.nodes_up = instance.nodes_up + u32::from(is_up) - u32::from(was_up);
         instance.scheduler.resources_changed();
         if let Some(router) = &mut instance.router {
-            (router.planned_for, router.may_route_more) = (None, true);
+            (router.plan, router.may_route_more) = (None, true);
         }
+        self.outages.survivors.remove(&id);
         self.touch(id);
     }
 
@@ -266,23 +299,6 @@ impl Engine<'_> {
             .for_each(|key| self.interrupt(key, Interruption::NodeFailed));
     }
 
-    /// Empties an instance's queues, and returns the jobs in order of submission.
-    fn take_queue(&mut self, id: InstanceId) -> Vec<JobKey> {
-        let instance = &mut self.instances[id];
-        let mut keys: Vec<JobKey> = instance.inbox.drain(..).collect();
-        keys.extend(
-            instance
-                .router
-                .iter_mut()
-                .flat_map(|router| router.unrouted.drain(..)),
-        );
-        keys.extend(
-            std::iter::from_fn(|| instance.scheduler.withdraw_first()).map(|entry| entry.key),
-        );
-        keys.sort_by_key(|&key| self.jobs[key].ordinal);
-        keys
-    }
-
     /// Whether jobs are left that nothing still to come can help.
     pub(super) fn is_stalled(&self) -> bool {
         let repairs = self.outages.broken.len() as u64;
@@ -300,11 +316,8 @@ impl Engine<'_> {
             let youngest = self.youngest_eligible(id);
             let instance = &mut self.instances[id];
             let parent = instance.parent;
-            let is_head_stuck = instance
-                .scheduler
-                .waiting()
-                .front()
-                .is_some_and(|head| head.ordinal <= youngest);
+            let is_head_stuck =
+                youngest.is_some() && instance.scheduler.waiting().front().is_some();
             if is_head_stuck && (parent.is_some() || !has_moved) {
                 let key = instance
                     .scheduler
@@ -316,22 +329,18 @@ impl Engine<'_> {
                         self.lift(key, parent);
                         self.keep(parent, key);
                     }
-                    None if self.outages.broken.is_empty() => self.reject(
-                        key,
-                        "too few of the nodes that it needs are up, and none is coming back",
-                    ),
-                    None => self.reject(
-                        key,
-                        "the nodes that it needs fail too often to be up together",
-                    ),
+                    None => self.reject(key, NEVER_UP_TOGETHER),
                 }
-            } else if let Some(key) = instance
-                .router
-                .as_mut()
-                .and_then(|r| r.unrouted.pop_front_if(|_| !has_moved))
-            {
-                instance.router().may_route_more = true;
-                self.keep(id, key);
+            } else if let Some(router) = instance.router.as_mut().filter(|_| !has_moved) {
+                if let Some((_, key)) = router.stranded.pop_first() {
+                    router.may_route_more = true;
+                    self.reject(key, NEVER_UP_TOGETHER);
+                } else if let Some((_, key)) = router.unrouted.pop_first() {
+                    router.may_route_more = true;
+                    self.keep(id, key);
+                } else {
+                    continue;
+                }
             } else {
                 continue;
             }

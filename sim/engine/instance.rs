@@ -72,7 +72,7 @@ pub(super) struct Instance {
     pub(super) links: Option<Box<Links>>,
     /// `None` at a leaf.
     pub(super) router: Option<Box<Router>>,
-    /// The latest time for which a wake-up has been asked.
+    /// When its pending `ReservationDue` event is. Zero if there is none.
     pub(super) alarm: Time,
     /// Jobs sent into its subtree that have not ended.
     pub(super) outstanding: u64,
@@ -142,6 +142,14 @@ impl Instance {
 
     pub(super) fn has_lost_all_nodes(&self) -> bool {
         self.nodes > 0 && self.nodes_up == 0
+    }
+
+    /// Estimated from the nodes that are up.
+    pub(super) fn cores_up(&self) -> u64 {
+        match self.nodes_up == self.nodes {
+            true => self.cores.into(),
+            false => u64::from(self.cores) * u64::from(self.nodes_up) / u64::from(self.nodes),
+        }
     }
 
     pub(super) fn gain_job(&mut self, now: Time) {

@@ -1,6 +1,9 @@
 //! The jobs that have been submitted and have not ended. Memory follows their number.
 
-use std::ops::{Index, IndexMut};
+use std::{
+    cmp::Reverse,
+    ops::{Index, IndexMut},
+};
 
 use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
@@ -15,15 +18,19 @@ use crate::{
 };
 
 /// Names a job that may have ended by the time that the name is used, as keys are used again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Ticket {
     key: JobKey,
     ordinal: u32,
 }
 
+/// The order in which jobs wait at a parent: the most urgent first, and then by submission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank(Reverse<u8>, u32);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
-    /// It waits for earlier jobs.
+    /// It waits for earlier jobs, or only to be cancelled.
     Blocked,
     /// At a parent that has no child to take it yet.
     Unrouted,
@@ -77,6 +84,10 @@ pub(super) struct LiveJob {
 impl LiveJob {
     pub(super) fn limit(&self) -> Option<Delay> {
         Some(self.limit).filter(|&limit| limit != Delay::FOREVER)
+    }
+
+    pub(super) fn rank(&self) -> Rank {
+        Rank(Reverse(self.urgency), self.ordinal)
     }
 
     pub(super) fn as_waiting(&self, cores: u32) -> WaitingJob {
@@ -192,11 +203,6 @@ impl Jobs {
             .as_ref()
             .filter(|job| job.ordinal == ordinal)
             .and(Some(key))
-    }
-
-    /// Whether the key's present job, if any, has a run that is due to end.
-    pub(super) fn ends_at(&self, key: JobKey, now: Time) -> bool {
-        (self.slot(key).as_ref()).is_some_and(|job| job.phase == Phase::Running && job.end == now)
     }
 
     pub(super) fn instance_of(&self, key: JobKey) -> Option<InstanceId> {

@@ -117,16 +117,9 @@ impl Engine<'_> {
     /// The instance has launched the job. What it still waits for is shared with other instances.
     pub(super) fn begin_run(&mut self, key: JobKey) {
         let job = &mut self.jobs[key];
-        let (id, instance) = (job.instance, &self.instances[job.instance]);
+        let instance = &self.instances[job.instance];
         let (Some(holding), None) = (&job.holding, job.interruption()) else {
-            job.phase = Phase::Releasing;
-            self.accountant.pass(
-                id,
-                job.cores_held,
-                (CoreUse::Launch, CoreUse::Release),
-                self.now,
-            );
-            return self.enter(id, Stage::Release, Work::Job(key));
+            return self.abort_launch(key);
         };
         let service = &self.instances.root().role.costs.shared_service;
         let start = self.launcher.start_processes(self.now, instance, holding);
@@ -138,13 +131,24 @@ impl Engine<'_> {
         self.run_for(key, self.jobs[key].runtime);
     }
 
+    fn abort_launch(&mut self, key: JobKey) {
+        let job = &mut self.jobs[key];
+        (job.phase, job.start) = (Phase::Releasing, Time::NEVER);
+        let (id, uses) = (job.instance, (CoreUse::Launch, CoreUse::Release));
+        self.accountant.pass(id, job.cores_held, uses, self.now);
+        self.enter(id, Stage::Release, Work::Job(key));
+    }
+
     fn run_for(&mut self, key: JobKey, runtime: Delay) {
         let job = &mut self.jobs[key];
         if runtime > job.limit {
             job.fate = Fate::Overruns;
         }
         job.end = job.start + runtime.min(job.limit);
-        self.events.push(job.end, Event::JobFinished { job: key });
+        match self.outages.may_interrupt {
+            true => self.events.set(job.end, Event::JobFinished { job: key }),
+            false => self.events.push(job.end, Event::JobFinished { job: key }),
+        }
     }
 
     /// The length that its neighbours have given a job, if it has not yet run for that long.
@@ -167,41 +171,58 @@ impl Engine<'_> {
         job.phase = Phase::Releasing;
         let core_seconds = f64::from(job.cores_held) * (job.end - job.start).as_secs_f64();
         let (id, cores) = (job.instance, job.cores_held);
+        let run = match job.interruption() {
+            Some(Interruption::NodeFailed) => CoreUse::Lost,
+            _ => CoreUse::Useful,
+        };
         self.accountant
-            .pass(id, cores, (CoreUse::Launch, CoreUse::Useful), job.start);
+            .pass(id, cores, (CoreUse::Launch, run), job.start);
         self.accountant
-            .pass(id, cores, (CoreUse::Useful, CoreUse::Release), job.end);
+            .pass(id, cores, (run, CoreUse::Release), job.end);
         let [start, end] = [job.start, job.end].map(|time| self.tally.since_first_submit(time));
         self.tally.usage.add(Level::RunningCores, cores, start, end);
-        self.instances
-            .upwards(id, |instance| instance.account.core_seconds += core_seconds);
+        if run == CoreUse::Useful {
+            self.instances
+                .upwards(id, |instance| instance.account.core_seconds += core_seconds);
+        }
         if let Some(next) = self.instances[id].scheduler.prefetch_next() {
             self.jobs.prefetch(next);
         }
         self.enter(id, Stage::Release, Work::Job(key));
     }
 
-    /// Cuts short a job that has resources. A cancellation outranks a failure.
+    /// Cuts short a job that has resources. Its first fate stands, but a cancellation prevents a requeue.
     pub(super) fn interrupt(&mut self, key: JobKey, cause: Interruption) {
+        let will_requeue = self.will_requeue(key);
         let job = &mut self.jobs[key];
-        let is_over =
-            job.phase == Phase::Releasing || (job.phase == Phase::Running && job.end <= self.now);
-        if job.interruption() == Some(Interruption::Cancelled)
-            || (is_over && job.interruption().is_none())
-        {
+        let is_over = job.interruption().is_some()
+            || job.phase == Phase::Releasing
+            || (job.phase == Phase::Running && job.end <= self.now);
+        if is_over && !will_requeue {
             return;
         }
         job.fate = Fate::Interrupted(cause);
         job.end = job.end.min(self.now);
         if job.phase == Phase::Running {
-            job.start = job.start.min(self.now);
-            self.finish_run(key);
+            self.events.remove(Event::JobFinished { job: key });
+            // It may still be waiting for its processes to start, or for the shared service.
+            match job.start > self.now {
+                true => self.abort_launch(key),
+                false => self.finish_run(key),
+            }
         }
+    }
+
+    fn will_requeue(&self, key: JobKey) -> bool {
+        let job = &self.jobs[key];
+        job.interruption() == Some(Interruption::NodeFailed)
+            && self.simulation.failures.on_failure == OnFailure::Requeue
+            && job.requeues < MOST_REQUEUES
     }
 
     /// The job has passed the release stage.
     pub(super) fn release(&mut self, key: JobKey) {
-        let job = &mut self.jobs[key];
+        let job = &self.jobs[key];
         let (id, cores) = (job.instance, job.cores_held);
         let demands = &self.requests.facts(job.request).demands;
         if let Some(holding) = job.holding.as_ref().filter(|_| !demands.is_empty()) {
@@ -220,15 +241,13 @@ impl Engine<'_> {
         self.tally.last_release = self.now;
         self.accountant.release(id, cores);
         if let Some(router) = &mut self.instances[id].router {
-            router.planned_for = None;
+            router.plan = None;
         }
 
-        let may_requeue = self.simulation.failures.on_failure == OnFailure::Requeue
-            && job.requeues < MOST_REQUEUES;
-        if job.interruption() != Some(Interruption::NodeFailed) || !may_requeue {
-            let state = job.final_state();
-            return self.end_job(key, state, "");
+        if !self.will_requeue(key) {
+            return self.end_job(key, self.jobs[key].final_state(), "");
         }
+        let job = &mut self.jobs[key];
         (job.fate, job.start, job.end) = (Fate::Completes, Time::NEVER, Time::NEVER);
         job.requeues += 1;
         self.tally.requeues += 1;

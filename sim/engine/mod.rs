@@ -35,6 +35,7 @@ mod scheduling;
 mod simulation;
 mod stages;
 mod stealing;
+mod stranding;
 mod submission;
 mod tally;
 #[cfg(test)]
@@ -183,11 +184,11 @@ impl Engine<'_> {
         self.prefetch_for_coming_events();
         match event {
             Event::JobsSubmitted => self.submit_due_jobs()?,
+            Event::BarrierLifted => self.lift_barriers(),
             Event::JobUnblocked { job } => self.unblock(job),
             Event::JobCancelled { job } => self.carry_cancellation(InstanceId::ROOT, job),
             Event::JobStolen { job, thief } => self.carry_down(thief, job),
-            Event::JobFinished { job } if self.jobs.ends_at(job, self.now) => self.finish_run(job),
-            Event::JobFinished { .. } => {}
+            Event::JobFinished { job } => self.finish_run(job),
             Event::WorkServed {
                 instance,
                 stage,
@@ -234,6 +235,9 @@ impl Engine<'_> {
                 self.dispatch(id);
             }
             self.schedule(id);
+            if is_parent && self.may_release_held_jobs(id) {
+                self.touch(id);
+            }
             if self.is_done(id) {
                 self.stop(id);
             }

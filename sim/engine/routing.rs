@@ -1,13 +1,14 @@
 //! Sends each job down the tree, to a leaf or to the lowest instance that can hold it.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::RngExt;
 
 use super::{
     Engine, FinalState, Stage, WideJobs,
+    drain::Plan,
     instance::{Instance, InstanceId, Instances, Life},
-    jobs::Phase,
+    jobs::{Phase, Rank},
     stages::Work,
 };
 use crate::{input::named_enum, queue::JobKey};
@@ -36,13 +37,18 @@ named_enum!(Routing, "routing", {
 /// A parent's state for dealing with its children.
 pub(super) struct Router {
     /// Jobs that some child could hold, and none would take yet.
-    pub(super) unrouted: VecDeque<JobKey>,
+    pub(super) unrouted: BTreeMap<Rank, JobKey>,
+    /// At the root: jobs for a child that wait for nodes to come back.
+    pub(super) stranded: BTreeMap<Rank, JobKey>,
+    /// Its own jobs in the ingest stage.
+    pub(super) ingesting: BTreeSet<Rank>,
+    /// The wide job behind which unrouted jobs were last held.
+    pub(super) held_from: Option<Rank>,
     /// Whether a child has become able to take work since `unrouted` was last gone through.
     pub(super) may_route_more: bool,
     pub(super) may_have_draining: bool,
     pub(super) stopped: u32,
-    /// The ordinal of the wide job that children have been drained for.
-    pub(super) planned_for: Option<u32>,
+    pub(super) plan: Option<Plan>,
     /// One child of each form.
     examples: Vec<InstanceId>,
     /// In round `r` of a cycle, a child has a turn if it has more than `r` times `unit` cores.
@@ -72,11 +78,14 @@ impl Router {
             Routing::RoundRobin | Routing::Random
         );
         Router {
-            unrouted: VecDeque::new(),
+            unrouted: BTreeMap::new(),
+            stranded: BTreeMap::new(),
+            ingesting: BTreeSet::new(),
+            held_from: None,
             may_route_more: false,
             may_have_draining: false,
             stopped: children().count() as u32,
-            planned_for: None,
+            plan: None,
             examples,
             next: 0,
             round: 0,
@@ -89,10 +98,9 @@ impl Router {
         }
     }
 
-    pub(super) fn forget(&mut self, key: JobKey) {
-        if let Some(index) = self.unrouted.iter().position(|&other| other == key) {
-            self.unrouted.remove(index);
-        }
+    pub(super) fn forget(&mut self, rank: Rank) {
+        self.unrouted.remove(&rank);
+        self.stranded.remove(&rank);
         self.may_route_more = true;
     }
 }
@@ -118,16 +126,22 @@ impl Engine<'_> {
             if instance.inbox.len() == 1 {
                 self.reassess(id);
             }
-        } else if instance.has_lost_all_nodes() && instance.parent.is_some() {
-            self.hand_back(key);
-        } else if instance.router.is_none() {
+        } else if self.divert(id, key) {
+        } else if self.instances[id].router.is_none() {
             self.enter(id, Stage::Ingest, Work::Job(key));
-        } else if !self.fits_some_child(id, request) {
+        } else if !self.some_child_can_run(id, request) {
             self.keep(id, key);
-        } else if self.instances[id].role.routing == Routing::Pull || !self.route(id, key) {
-            self.jobs[key].phase = Phase::Unrouted;
-            self.instances[id].router().unrouted.push_back(key);
-            self.touch(id);
+        } else {
+            let rank = self.jobs[key].rank();
+            let wide = self.first_unplanned(id).filter(|&wide| wide < rank);
+            let is_pulled = self.instances[id].role.routing == Routing::Pull;
+            if wide.is_some() || is_pulled || !self.route(id, key) {
+                self.jobs[key].phase = Phase::Unrouted;
+                let router = self.instances[id].router();
+                router.unrouted.insert(rank, key);
+                router.may_route_more |= wide.is_some();
+                self.touch(id);
+            }
         }
     }
 
@@ -140,12 +154,16 @@ impl Engine<'_> {
     pub(super) fn keep(&mut self, id: InstanceId, key: JobKey) {
         self.jobs[key].phase = Phase::Arriving;
         match self.simulation.wide_jobs {
-            WideJobs::Drain => self.enter(id, Stage::Ingest, Work::Job(key)),
+            WideJobs::Drain => {
+                let rank = self.jobs[key].rank();
+                self.instances[id].router().ingesting.insert(rank);
+                self.enter(id, Stage::Ingest, Work::Job(key));
+            }
             WideJobs::Reject => self.reject(key, "no leaf can hold it, and --wide-jobs is reject"),
         }
     }
 
-    fn fits_some_child(&mut self, id: InstanceId, request: u32) -> bool {
+    pub(super) fn fits_some_child(&mut self, id: InstanceId, request: u32) -> bool {
         let (instances, requests) = (&self.instances, &mut self.requests);
         let tells_apart = requests.compiled[request as usize].depends_on_identity();
         let fits = |child| requests.fits(request, instances, child);
@@ -157,29 +175,33 @@ impl Engine<'_> {
 
     #[inline(always)]
     pub(super) fn would_take(&mut self, child: InstanceId, request: u32) -> bool {
-        self.instances[child].takes_work() && self.requests.fits(request, &self.instances, child)
+        self.instances[child].takes_work() && self.can_run(child, request)
     }
 
     /// Routes what has been waiting for a child, and evens out the children's queues.
     pub(super) fn dispatch(&mut self, id: InstanceId) {
-        let routing = self.instances[id].role.routing;
+        let (routing, wide) = (self.instances[id].role.routing, self.first_unplanned(id));
         let Some(router) = &mut self.instances[id].router else {
             return;
         };
         let waiting = router.unrouted.len();
         let may_route_more = std::mem::take(&mut router.may_route_more);
-        if routing == Routing::Pull {
-            while let Some(&key) = self.instances[id].router().unrouted.front()
-                && self.route(id, key)
+        let was_held = std::mem::replace(&mut router.held_from, wide);
+        let is_released = was_held.is_some() && was_held != wide;
+        if routing == Routing::Pull || may_route_more || is_released {
+            let mut passed_over = Vec::new();
+            while let Some(first) = self.instances[id].router().unrouted.first_entry()
+                && wide.is_none_or(|wide| *first.key() < wide)
             {
-                self.instances[id].router().unrouted.pop_front();
-            }
-        } else if may_route_more {
-            for key in std::mem::take(&mut router.unrouted) {
+                let (rank, key) = first.remove_entry();
                 if !self.route(id, key) {
-                    self.instances[id].router().unrouted.push_back(key);
+                    passed_over.push((rank, key));
+                    if routing == Routing::Pull {
+                        break;
+                    }
                 }
             }
+            self.instances[id].router().unrouted.extend(passed_over);
         }
         let instance = &mut self.instances[id];
         if may_route_more || instance.router().unrouted.len() < waiting {
@@ -195,6 +217,9 @@ impl Engine<'_> {
     fn route(&mut self, id: InstanceId, key: JobKey) -> bool {
         let request = self.jobs[key].request;
         let routing = self.instances[id].role.routing;
+        // A job that no child takes uses up neither a turn nor a random number.
+        let router = self.instances[id].router();
+        let before = (router.next, router.round, self.routing_stream.clone());
         let child = match routing {
             Routing::RoundRobin | Routing::Steal => self.next_in_turn(id, request),
             Routing::Random => self.any_child(id, request),
@@ -209,14 +234,17 @@ impl Engine<'_> {
                     .pull_depth
                     .saturating_mul(u64::from(child.leaves) * cores);
                 child.reported_load == 0
-                    || child.reported_load + cores <= ahead.saturating_add(child.cores.into())
+                    || child.reported_load + cores <= ahead.saturating_add(child.cores_up())
             }),
         };
         if let Some(child) = child {
             self.assign(child, key);
             self.carry_down(child, key);
+        } else {
+            let router = self.instances[id].router();
+            (router.next, router.round, self.routing_stream) = before;
         }
-        if routing == Routing::Steal {
+        if routing == Routing::Steal && child.is_some() {
             self.touch(id);
         }
         child.is_some()
@@ -269,16 +297,11 @@ impl Engine<'_> {
     }
 
     fn least_loaded(&mut self, id: InstanceId, request: u32) -> Option<InstanceId> {
-        let (instances, requests) = (&self.instances, &mut self.requests);
-        let mut children = instances[id]
-            .router
-            .as_ref()?
-            .by_load
-            .iter()
-            .map(|&(_, child)| child);
-        children.find(|&child| {
-            instances[child].takes_work() && requests.fits(request, instances, child)
-        })
+        let by_load = std::mem::take(&mut self.instances[id].router().by_load);
+        let mut children = by_load.iter().map(|&(_, child)| child);
+        let child = children.find(|&child| self.would_take(child, request));
+        self.instances[id].router().by_load = by_load;
+        child
     }
 
     /// Counts a job at one of the children of the instance that has it.

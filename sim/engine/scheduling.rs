@@ -9,7 +9,7 @@ use super::{
 use crate::{
     matcher::{Effort, IfBusy},
     queue::{JobKey, Outcome},
-    time::Delay,
+    time::{Delay, Time},
     workload::JobName,
 };
 
@@ -35,12 +35,16 @@ struct Call {
 impl Engine<'_> {
     /// A job has been ingested.
     pub(super) fn enqueue(&mut self, id: InstanceId, key: JobKey) {
-        let (job, instance) = (&mut self.jobs[key], &mut self.instances[id]);
-        if job.interruption().is_some() {
-            return self.end_job(key, FinalState::Cancelled, "");
-        } else if instance.has_lost_all_nodes() && instance.parent.is_some() {
-            return self.hand_back(key);
+        if let Some(router) = &mut self.instances[id].router {
+            router.ingesting.remove(&self.jobs[key].rank());
+            self.touch(id);
         }
+        if self.jobs[key].interruption().is_some() {
+            return self.end_job(key, FinalState::Cancelled, "");
+        } else if self.divert(id, key) {
+            return;
+        }
+        let (job, instance) = (&mut self.jobs[key], &mut self.instances[id]);
         job.phase = Phase::Waiting;
         self.tally.total_ingest_nanos += u128::from((self.now - job.submit).as_nanos());
         instance.scheduler.enqueue(
@@ -53,6 +57,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn wake(&mut self, id: InstanceId) {
+        self.instances[id].alarm = Time::ZERO;
         self.instances[id].scheduler.ask_for_pass();
         self.touch(id);
     }
@@ -90,7 +95,7 @@ impl Engine<'_> {
         if !self.instances[id].scheduler.has_pass_to_make() {
             return None;
         }
-        let youngest = self.youngest_eligible(id);
+        let youngest = self.youngest_eligible(id)?;
         let instance = &mut self.instances[id];
         let costs = &instance.role.costs;
         if !instance.may_launch() {
@@ -190,13 +195,14 @@ impl Engine<'_> {
             self.make_room(id);
         }
         let instance = &mut self.instances[id];
-        if let Some(due) = instance.scheduler.next_due()
-            && (due != instance.alarm || due <= self.now)
-            && instance.may_launch()
-        {
-            instance.alarm = due;
-            self.events
-                .push(due.max(self.now), Event::ReservationDue { instance: id });
+        let due = (instance.scheduler.next_due()).filter(|_| instance.may_launch());
+        let alarm = due.unwrap_or(Time::ZERO);
+        if std::mem::replace(&mut instance.alarm, alarm) != alarm {
+            let event = Event::ReservationDue { instance: id };
+            match due {
+                Some(due) => self.events.set(due.max(self.now), event),
+                None => self.events.remove(event),
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The first four are passed by each job and each child, and the last two by the instance itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Stage {
     Ingest,
     Schedule,
@@ -35,7 +35,7 @@ impl Stage {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Work {
     Job(JobKey),
     Child(InstanceId),
@@ -216,7 +216,7 @@ impl Engine<'_> {
             && host.alarm.is_none_or(|alarm| end < alarm)
         {
             host.alarm = Some(end);
-            self.events.push(end, Event::HostDue);
+            self.events.set(end, Event::HostDue);
         }
     }
 

@@ -26,21 +26,18 @@ impl Engine<'_> {
         }
     }
 
-    fn thief_and_victim(&self, parent: InstanceId) -> Option<(InstanceId, InstanceId)> {
-        let children = || {
-            self.instances[parent]
-                .router
-                .iter()
-                .flat_map(|r| &r.by_load)
-                .map(|&(_, child)| child)
-        };
-        let has_room = |&child: &InstanceId| {
-            self.instances[child].reported_load < self.instances[child].cores.into()
-        };
-        let thief = children()
-            .take_while(has_room)
-            .find(|&child| self.instances[child].takes_work())?;
-        Some((thief, children().next_back()?))
+    fn thief_and_victim(&mut self, parent: InstanceId) -> Option<(InstanceId, InstanceId)> {
+        let &(_, victim) = self.instances[parent].router().by_load.last()?;
+        let giver = &self.instances[victim];
+        let last = (giver.reported_load > giver.cores_up()).then(|| self.last_in_line(victim));
+        let request = self.jobs[last??.2].request;
+        let by_load = std::mem::take(&mut self.instances[parent].router().by_load);
+        // A child has room if it has less than one core's work for each core.
+        let mut with_room = by_load.iter().take_while(|&&(load, _)| load < 1_000_000);
+        let thief = with_room.find(|&&(_, child)| self.would_take(child, request));
+        let thief = thief.map(|&(_, child)| child);
+        self.instances[parent].router().by_load = by_load;
+        Some((thief?, victim))
     }
 
     /// Moves a job only if the thief then has less to do than the victim had, so that this ends.
@@ -57,8 +54,8 @@ impl Engine<'_> {
             taker,
             taker.reported_load + u64::from(self.cores_asked(key).max(1)),
         );
-        let is_worthwhile = giver.reported_load > giver.cores.into()
-            && after < pressure(giver, giver.reported_load);
+        let is_worthwhile =
+            giver.reported_load > giver.cores_up() && after < pressure(giver, giver.reported_load);
         // The request goes to the victim, and the job comes back, before it can go down again.
         let round_trip = giver.role.costs.link.latency.times(2);
         if !is_worthwhile || !self.would_take(thief, job.request) {
@@ -69,9 +66,12 @@ impl Engine<'_> {
             Line::Inbox => drop(instance.inbox.pop_back()),
             Line::Ingest => {
                 instance.stations[Stage::Ingest as usize].backlog.pop_back();
+                if let Some(router) = &mut instance.router {
+                    router.ingesting.remove(&self.jobs[key].rank());
+                }
                 self.accountant.count_ingesting(holder, -1);
             }
-            Line::Unrouted => drop(instance.router().unrouted.pop_back()),
+            Line::Unrouted => instance.router().forget(self.jobs[key].rank()),
             Line::Waiting => drop(instance.scheduler.withdraw_last()),
         }
         self.lift(key, parent);
@@ -95,7 +95,7 @@ impl Engine<'_> {
                 instance
                     .router
                     .as_ref()
-                    .and_then(|router| router.unrouted.back().copied()),
+                    .and_then(|router| router.unrouted.values().next_back().copied()),
             ),
             (
                 Line::Waiting,

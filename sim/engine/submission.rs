@@ -2,7 +2,7 @@
 
 use std::collections::{VecDeque, hash_map::Entry};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Engine, FinalState,
@@ -21,8 +21,10 @@ pub(super) struct Arrivals {
     pub(super) stream: Jobs,
     /// Read from the stream, and not yet submitted.
     next: Option<Job>,
-    /// Whether `next` is a barrier that is due, and waits for the live jobs to end.
-    is_at_barrier: bool,
+    /// The jobs from the first closed barrier on, each with the ordinal of the last barrier up to it.
+    behind_barrier: VecDeque<(u32, Ticket)>,
+    /// The ordinals of jobs that are held for ever, so that those that come after them are too.
+    held: FxHashSet<u64>,
     /// Whether each job has ended, from ordinal `oldest_live` to the last submitted.
     ended: VecDeque<bool>,
     oldest_live: u64,
@@ -37,7 +39,8 @@ impl Arrivals {
         Arrivals {
             stream,
             next: None,
-            is_at_barrier: false,
+            behind_barrier: VecDeque::new(),
+            held: FxHashSet::default(),
             ended: VecDeque::new(),
             oldest_live: 0,
             dependents: FxHashMap::default(),
@@ -56,6 +59,20 @@ impl Arrivals {
     fn is_live(&self, ordinal: u64) -> bool {
         let offset = ordinal.checked_sub(self.oldest_live);
         offset.and_then(|offset| self.ended.get(offset as usize)) == Some(&false)
+    }
+
+    fn is_barrier_open(&self) -> bool {
+        (self.behind_barrier.front())
+            .is_some_and(|&(barrier, _)| self.oldest_live >= barrier.into())
+    }
+
+    /// Returns whether that was the last thing that the job waited for.
+    fn remove_blocker(&mut self, ordinal: u32) -> bool {
+        let Entry::Occupied(mut left) = self.blockers.entry(ordinal) else {
+            return false;
+        };
+        *left.get_mut() -= 1;
+        *left.get() == 0 && left.remove() == 0
     }
 
     /// Returns the jobs that waited for it.
@@ -91,9 +108,6 @@ impl Engine<'_> {
             if job.submit > self.now {
                 self.events.push(job.submit, Event::JobsSubmitted);
                 break;
-            } else if job.is_barrier && !self.jobs.is_empty() {
-                self.arrivals.is_at_barrier = true;
-                break;
             }
             let following = self.arrivals.stream.next_job()?;
             if let Some(job) = std::mem::replace(&mut self.arrivals.next, following) {
@@ -111,6 +125,11 @@ impl Engine<'_> {
                 .number(job.jobspec, jobspec, self.instances.root().matcher())?;
         // The limit on jobs keeps this within `u32`.
         let ordinal = (self.arrivals.oldest_live + self.arrivals.ended.len() as u64) as u32;
+        let follows_held = (job.after.iter()).any(|earlier| self.arrivals.held.contains(earlier));
+        let barrier = match job.is_barrier && !self.jobs.is_empty() {
+            true => Some(ordinal),
+            false => self.arrivals.behind_barrier.back().map(|last| last.0),
+        };
         let mut blockers = job.after;
         blockers.retain(|&earlier| self.arrivals.is_live(earlier));
         let cancel = self
@@ -141,14 +160,27 @@ impl Engine<'_> {
                 urgency: job.urgency,
             },
         );
+        let ticket = self.jobs.ticket(key);
+        (self.arrivals.behind_barrier).extend(barrier.map(|barrier| (barrier, ticket)));
         if let Some(reason) = self.requests.facts(request).refusal.clone() {
             self.reject(key, &reason);
             return Ok(());
         }
-        let ticket = self.jobs.ticket(key);
         if let Some(time) = cancel {
+            self.outages.may_interrupt = true;
             self.events
-                .push(time.max(self.now), Event::JobCancelled { job: ticket });
+                .set(time.max(self.now), Event::JobCancelled { job: ticket });
+        }
+        if job.urgency == 0 || follows_held {
+            if cancel.is_none() {
+                self.arrivals.held.insert(ordinal.into());
+            }
+            let reason = match job.urgency {
+                0 => "its urgency is 0, which holds it, and nothing releases it",
+                _ => "it comes after a job that urgency 0 holds for ever",
+            };
+            self.give_up(key, reason);
+            return Ok(());
         }
         for &blocker in &blockers {
             self.arrivals
@@ -157,12 +189,23 @@ impl Engine<'_> {
                 .or_default()
                 .push(ticket);
         }
-        if blockers.is_empty() {
-            self.arrive(InstanceId::ROOT, key);
-        } else {
-            self.arrivals.blockers.insert(ordinal, blockers.len());
+        match blockers.len() + usize::from(barrier.is_some()) {
+            0 => self.arrive(InstanceId::ROOT, key),
+            count => drop(self.arrivals.blockers.insert(ordinal, count)),
         }
         Ok(())
+    }
+
+    pub(super) fn lift_barriers(&mut self) {
+        while self.arrivals.is_barrier_open()
+            && let Some((_, ticket)) = self.arrivals.behind_barrier.pop_front()
+        {
+            if let Some(key) = self.jobs.redeem(ticket)
+                && self.arrivals.remove_blocker(self.jobs[key].ordinal)
+            {
+                self.arrive(InstanceId::ROOT, key);
+            }
+        }
     }
 
     pub(super) fn unblock(&mut self, ticket: Ticket) {
@@ -175,8 +218,6 @@ impl Engine<'_> {
         let job = &mut self.jobs[key];
         let instance = &mut self.instances[job.instance];
         match job.phase {
-            // Its run is over, and only a requeue is left to prevent.
-            Phase::Releasing if job.interruption().is_none() => return,
             Phase::Launching | Phase::Running | Phase::Releasing => {
                 return self.interrupt(key, Interruption::Cancelled);
             }
@@ -186,7 +227,7 @@ impl Engine<'_> {
                 return;
             }
             Phase::Blocked => drop(self.arrivals.blockers.remove(&job.ordinal)),
-            Phase::Unrouted => instance.router().forget(key),
+            Phase::Unrouted => instance.router().forget(job.rank()),
             Phase::Waiting => {
                 let waiting = job.as_waiting(self.requests.facts(job.request).cores);
                 instance.scheduler.withdraw(job.ordinal, &waiting);
@@ -203,6 +244,10 @@ impl Engine<'_> {
 
     /// Every job comes here exactly once. It must be in no queue by then.
     pub(super) fn end_job(&mut self, key: JobKey, state: FinalState, reason: &str) {
+        if self.outages.may_interrupt {
+            let job = self.jobs.ticket(key);
+            self.events.remove(Event::JobCancelled { job });
+        }
         let (name, mut job) = self.jobs.remove(key);
         self.record_job(&name, &job, state, reason);
         if let Some(holding) = job.holding.take() {
@@ -221,21 +266,18 @@ impl Engine<'_> {
             self.send_notice(job.instance, self.requests.facts(job.request).cores);
         }
 
+        let was_open = self.arrivals.is_barrier_open();
         for ticket in self.arrivals.mark_ended(job.ordinal.into()) {
             if let Some(dependent) = self.jobs.redeem(ticket)
-                && let Entry::Occupied(mut left) =
-                    self.arrivals.blockers.entry(self.jobs[dependent].ordinal)
+                && self.arrivals.remove_blocker(self.jobs[dependent].ordinal)
             {
-                *left.get_mut() -= 1;
-                if *left.get() == 0 {
-                    left.remove();
-                    self.after(Delay::ZERO, Event::JobUnblocked { job: ticket });
-                }
+                self.after(Delay::ZERO, Event::JobUnblocked { job: ticket });
             }
         }
-        if self.jobs.is_empty() && std::mem::take(&mut self.arrivals.is_at_barrier) {
-            self.after(Delay::ZERO, Event::JobsSubmitted);
-        } else if self.jobs.is_empty() && self.arrivals.is_exhausted() {
+        if !was_open && self.arrivals.is_barrier_open() {
+            self.after(Delay::ZERO, Event::BarrierLifted);
+        }
+        if self.jobs.is_empty() && self.arrivals.is_exhausted() {
             self.accountant.end_makespan();
         }
     }

@@ -1,6 +1,10 @@
 //! Reads and changes what is up or down, and which properties a vertex has.
 
-use super::{Matcher, Place, Request};
+use super::{
+    Matcher, Place, Request, Visits,
+    search::{Probe, When, search},
+    state::Conditions,
+};
 use crate::machine::{Properties, VertexId};
 
 impl Matcher {
@@ -21,6 +25,18 @@ impl Matcher {
     /// The vertex's own status, whatever its ancestors' is.
     pub(crate) fn is_down(&self, vertex: VertexId) -> bool {
         self.conditions.is_down(vertex)
+    }
+
+    /// Whether the request would fit with no job anywhere, and only these vertices down.
+    pub(crate) fn satisfies_without(
+        &self,
+        request: &Request,
+        down: impl Iterator<Item = VertexId>,
+    ) -> bool {
+        let mut status = Conditions::default();
+        down.for_each(|vertex| status.set_down(vertex, true));
+        let probe = Probe::new(self, request, When::Idle).with_status(&status);
+        search(probe, Place::ROOT, &mut Visits::default()).is_some()
     }
 
     pub(crate) fn properties(&self, vertex: VertexId) -> Option<&Properties> {

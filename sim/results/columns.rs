@@ -149,11 +149,17 @@ impl Record {
         for metric in LEADING_METRICS {
             record.set(metric, metric.cell(outcome));
         }
-        for part in CoreUse::ALL {
-            record.set(part, decimal(outcome.core_time.seconds(part)));
+        let seconds = |part| decimal(outcome.core_time.seconds(part));
+        // The columns of the first release keep their places.
+        let (first_parts, later_parts) = CoreUse::ALL.split_at(CoreUse::Lost as usize);
+        for &part in first_parts {
+            record.set(part, seconds(part));
         }
         for (heading, value) in settings.row().cells() {
             record.0.set(heading, value);
+        }
+        for &part in later_parts {
+            record.set(part, seconds(part));
         }
         for metric in TRAILING_METRICS {
             record.set(metric, metric.cell(outcome));

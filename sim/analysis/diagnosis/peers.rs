@@ -17,7 +17,7 @@ pub(super) const OPERATIONS: [&str; Stage::COUNT] = [
     "shutdown",
 ];
 /// The losses that are an instance's own doing. Its siblings idle while it is slow, and are not to blame.
-const OWN_LOSSES: [CoreUse; 8] = [
+const OWN_LOSSES: [CoreUse; 9] = [
     CoreUse::Startup,
     CoreUse::Link,
     CoreUse::Ingest,
@@ -26,6 +26,7 @@ const OWN_LOSSES: [CoreUse; 8] = [
     CoreUse::Release,
     CoreUse::Fragmentation,
     CoreUse::Down,
+    CoreUse::Lost,
 ];
 /// An outlier lies this many median absolute deviations above the median: four standard deviations.
 const DEVIATIONS: f64 = 6.0;

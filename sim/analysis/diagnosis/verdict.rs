@@ -77,6 +77,7 @@ fn name_and_remedy(part: CoreUse) -> (&'static str, &'static str) {
         ),
         CoreUse::Reserved => ("reserved cores", "fewer instances would reserve fewer"),
         CoreUse::Down => ("failed nodes", "quicker repairs would help"),
+        CoreUse::Lost => ("failed nodes", "shorter or narrower jobs would lose less"),
     }
 }
 

@@ -188,6 +188,59 @@ proptest! {
     }
 
     #[test]
+    fn no_job_waits_for_nothing_and_unused_run_time_changes_nothing(seed: u64) {
+        let dice = &mut Dice::new(seed);
+        let (nodes, shape) = (dice.between(2, 8), dice.pick(&["1", "1x2", "1x2x2", "1x3"]));
+        let jobs: Vec<[u64; 3]> = (0..dice.between(1, 25))
+            .map(|id| [3 * id, dice.between(1, 40), dice.between(1, nodes).min(dice.between(1, nodes))])
+            .collect();
+        let events: Vec<(u64, &str, u64)> = (0..dice.between(1, 5))
+            .map(|_| (dice.between(0, 120), dice.pick(&["down", "down", "up"]), dice.between(0, nodes - 1)))
+            .collect();
+        let (routing, policy) = (dice.pick(&ROUTINGS), dice.pick(&["fcfs", "easy", "conservative-compress"]));
+        let scenario = |jobs: &[[u64; 3]]| {
+            let row = |(id, [submit, runtime, nodes]): (usize, &[u64; 3])| format!("{id},{submit},{runtime},9999999,{nodes}\n");
+            let rows: String = jobs.iter().enumerate().map(row).collect();
+            let events: String = events.iter().map(|(time, event, node)| format!("{time},{event},node{node}\n")).collect();
+            Scenario::new(&format!("node:{nodes}/core:4"), shape, &format!("job_id,submit,runtime,limit,nodes\n{rows}"))
+                .events(&events).with("routing", routing).with("queue_policy", policy)
+        };
+        let records = scenario(&jobs).run();
+
+        // Once no node is left to come back, a job can wait only while some job runs.
+        let last_return = events.iter().filter(|event| event.1 == "up").map(|event| event.0).max();
+        for second in last_return.unwrap_or(0)..1200 {
+            let now = Time::from_secs(second);
+            let mut live = records.jobs.iter().filter(|job| job.submit <= now && now < job.end).peekable();
+            prop_assert!(live.peek().is_none() || live.any(|job| job.start.is_some_and(|start| start <= now)), "at {now:?}");
+        }
+
+        let mut longer = jobs.clone();
+        for job in records.jobs.iter().filter(|job| job.state == FinalState::KilledByFailure) {
+            longer[job.name.parse::<usize>().unwrap()][1] = 1_000_000;
+        }
+        longer.push([50_000, 1, 1]);
+        prop_assert_eq!(&scenario(&longer).run().jobs[..jobs.len()], &records.jobs[..]);
+    }
+
+    #[test]
+    fn under_pull_no_job_waits_while_a_leaf_that_could_run_it_is_idle(seed: u64) {
+        let dice = &mut Dice::new(seed);
+        let (leaves, width) = (dice.between(2, 4), dice.between(1, 3));
+        let rows: String = (0..dice.between(1, 20)).map(|id| format!("{id},{id},{},{width}\n", dice.between(1, 30))).collect();
+        // The first leaf has nodes 0 to 2, and only it loses any.
+        let events: String = (0..3).map(|_| format!("{},down,node{}\n", dice.between(0, 40), dice.between(0, 2))).collect();
+        let records = Scenario::new(&format!("node:{}/core:1", 3 * leaves), &format!("1x{leaves}"), &format!("job_id,submit,runtime,nodes\n{rows}"))
+            .events(&events).with("routing", "pull").with("match_policy", "low").run();
+        for now in (0..600).map(Time::from_secs) {
+            let live = || records.jobs.iter().filter(|job| job.submit <= now && now < job.end);
+            let is_running = |job: &&Ended| job.start.is_some_and(|start| start <= now);
+            let is_idle = |leaf| !live().filter(is_running).any(|job| job.instance == format!("0.{leaf}"));
+            prop_assert!(live().all(|job| is_running(&job)) || !(1..leaves).any(is_idle), "at {now:?}");
+        }
+    }
+
+    #[test]
     fn equal_jobs_take_whole_waves_under_every_shape(seed: u64) {
         let dice = &mut Dice::new(seed);
         let (nodes, cores) = (dice.between(1, 9), dice.between(1, 9));

@@ -2,6 +2,7 @@
 
 mod account;
 mod costs;
+mod faults;
 mod invariants;
 mod scenarios;
 mod shares;

@@ -9,7 +9,7 @@ use crate::{
         graph::{Graph, Place},
         policy::ById,
         request::{Entry, Request},
-        state::{Budget, Ledger, PoolKey, Timeline},
+        state::{Budget, Conditions, Ledger, PoolKey, Timeline},
     },
     time::Window,
 };
@@ -46,6 +46,8 @@ pub(in crate::matcher) struct Probe<'a> {
     pub(in crate::matcher) priced_out: Option<&'a FxHashSet<Place>>,
     pub(in crate::matcher) whole_nodes: bool,
     timeline: Option<&'a Timeline>,
+    /// What is down, if that counts.
+    status: Option<&'a Conditions>,
     /// Whether anything but jobs can stand in the way. Usually not, which saves the checks.
     has_restrictions: bool,
 }
@@ -63,11 +65,18 @@ impl<'a> Probe<'a> {
             when,
             priced_out: None,
             whole_nodes,
+            status: (when != When::Idle).then_some(&matcher.conditions),
             timeline: matcher.timeline.as_deref(),
             has_restrictions: !matcher.conditions.all_up()
                 || request.constraint.is_some()
                 || !request.demands.is_empty(),
         }
+    }
+
+    /// Keeps out what `status` has down, in place of what is down in the matcher.
+    pub(in crate::matcher) fn with_status(mut self, status: &'a Conditions) -> Self {
+        (self.status, self.has_restrictions) = (Some(status), true);
+        self
     }
 
     /// What keeps the walk out of a vertex, be it a candidate for `entry` or only on the way.
@@ -158,8 +167,8 @@ impl<'a> Probe<'a> {
     #[inline(never)]
     fn restriction(&self, place: Place) -> Option<Obstacle> {
         let (conditions, vertex) = (&self.matcher.conditions, self.graph.vertex(place));
-        let heeds_status = self.when != When::Idle && !conditions.all_up();
-        if heeds_status && conditions.is_down(vertex) {
+        let status = self.status.filter(|status| !status.all_up());
+        if status.is_some_and(|status| status.is_down(vertex)) {
             return Some(Obstacle::Down);
         } else if !self.catalog.is_host(self.graph.kind(place)) {
             return None;
@@ -168,7 +177,7 @@ impl<'a> Probe<'a> {
         let mut draws = Budget::draws_of(self.catalog, self.request, vertex);
         if !self.request.constraint.as_ref().is_none_or(meets) {
             Some(Obstacle::Constraint)
-        } else if heeds_status && conditions.is_cut_off(self.catalog, vertex) {
+        } else if status.is_some_and(|status| status.is_cut_off(self.catalog, vertex)) {
             Some(Obstacle::CutOff)
         } else if self
             .priced_out
