@@ -25,7 +25,7 @@ LAYERS = [
     "engine",
     "settings",
     "routing queue workload cost hierarchy query external",
-    "matcher",
+    "matcher policy",
     "machine jobspec",
     "planner random telemetry",
     "input",

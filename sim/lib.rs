@@ -16,7 +16,8 @@
 //! # Ok::<(), hiersim::InputError>(())
 //! ```
 //!
-//! To add a match policy, implement [`Visitor`]. To add a queue policy, implement [`Discipline`].
+//! To add a match policy, implement [`Visitor`]. To add a queue policy, implement [`Discipline`],
+//! or [`Queueing`] if it keeps state.
 
 mod analysis;
 mod cli;
@@ -34,6 +35,7 @@ mod labels;
 mod machine;
 mod matcher;
 mod planner;
+mod policy;
 mod query;
 mod queue;
 mod random;
@@ -58,6 +60,7 @@ pub use labels::Labels;
 pub use machine::Machine;
 pub use matcher::{Grant, MatchOptions, MatchPolicy, Matcher, Traversal, Vertex, Visitor};
 pub use planner::{PlanError, Planner, Span};
-pub use queue::{Attempt, Discipline, Pass, QueuePolicy, WaitingJob};
+pub use policy::{PolicyError, PolicyInstance};
+pub use queue::{Attempt, Discipline, Pass, Priorities, QueuePolicy, Queueing, WaitingJob};
 pub use time::{Delay, Time};
 pub use workload::Workload;

@@ -28,7 +28,7 @@ impl Engine<'_> {
         else {
             return Some(u32::MAX);
         };
-        (self.jobs[head.key].rank() < rank).then(|| self.jobs[key].ordinal.max(head.ordinal))
+        (self.jobs[head.key].rank() < rank).then(|| self.jobs[key].ordinal.max(head.job.id))
     }
 
     /// The rank of the first wide job that a later job could delay, were it sent to a child.
@@ -38,7 +38,7 @@ impl Engine<'_> {
         let (router, backfills) = (instance.router.as_ref()?, instance.role.backfills);
         let waiting = instance.scheduler.waiting();
         let queued = waiting.front().and_then(|head| match router.plan {
-            Some(plan) if plan.ordinal != head.ordinal => Some(head),
+            Some(plan) if plan.ordinal != head.job.id => Some(head),
             Some(_) if backfills => None,
             Some(plan) if plan.has_place => waiting.iter().find(|next| next.key != head.key),
             _ => Some(head),
@@ -67,7 +67,7 @@ impl Engine<'_> {
         let head = instance.scheduler.waiting().front().copied();
         let planned_for = instance.router().plan.map(|plan| plan.ordinal);
         match head.filter(|_| youngest.is_some()) {
-            Some(head) if planned_for == Some(head.ordinal) => {}
+            Some(head) if planned_for == Some(head.job.id) => {}
             Some(head) => {
                 note!(
                     self,
@@ -76,7 +76,7 @@ impl Engine<'_> {
                     "makes room for job {}",
                     self.jobs.name(head.key)
                 );
-                let (ordinal, has_place) = (head.ordinal, self.drain_for(id, &head));
+                let (ordinal, has_place) = (head.job.id, self.drain_for(id, &head));
                 self.instances[id].router().plan = Some(Plan { ordinal, has_place });
             }
             None => {

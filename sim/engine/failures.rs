@@ -321,7 +321,7 @@ impl Engine<'_> {
             if is_head_stuck && (parent.is_some() || !has_moved) {
                 let key = instance
                     .scheduler
-                    .withdraw_first()
+                    .withdraw_first(self.now)
                     .expect("the queue has a head")
                     .key;
                 match parent {

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::{FinalState, instance::InstanceId};
 use crate::{
     input::{InputError, require_memory},
+    labels::Labels,
     matcher::Holding,
     queue::{JobKey, WaitingJob},
     time::{Delay, Time},
@@ -90,15 +91,6 @@ impl LiveJob {
         Rank(Reverse(self.urgency), self.ordinal)
     }
 
-    pub(super) fn as_waiting(&self, cores: u32) -> WaitingJob {
-        WaitingJob {
-            submit: self.submit,
-            limit: self.limit(),
-            cores,
-            urgency: self.urgency,
-        }
-    }
-
     pub(super) fn interruption(&self) -> Option<Interruption> {
         match self.fate {
             Fate::Interrupted(cause) => Some(cause),
@@ -133,6 +125,8 @@ pub(super) struct Jobs {
     vacant: Vec<JobKey>,
     /// Of the jobs that are not simply numbered from 1.
     names: FxHashMap<JobKey, JobName>,
+    /// By key, as far as the last job that has had any.
+    labels: Vec<Labels>,
 }
 
 /// With its places in queues and on the agenda, as measured.
@@ -159,7 +153,7 @@ impl Jobs {
         require_memory(more as u64 * BYTES_PER_JOB, what, MEMORY_REMEDY)
     }
 
-    pub(super) fn insert(&mut self, name: JobName, job: LiveJob) -> JobKey {
+    pub(super) fn insert(&mut self, name: JobName, labels: Labels, job: LiveJob) -> JobKey {
         let key = self.vacant.pop().unwrap_or_else(|| {
             if self.keys.is_multiple_of(PAGE) {
                 self.pages.push(Box::new([const { None }; PAGE]));
@@ -169,6 +163,12 @@ impl Jobs {
         });
         if name != job.usual_name() {
             self.names.insert(key, name);
+        }
+        if labels != Labels::default() && self.labels.len() < self.keys {
+            self.labels.resize(self.keys, Labels::default());
+        }
+        if let Some(slot) = self.labels.get_mut(key.0 as usize) {
+            *slot = labels;
         }
         *self.slot_mut(key) = Some(job);
         key
@@ -186,6 +186,18 @@ impl Jobs {
             .get(&key)
             .cloned()
             .unwrap_or_else(|| self[key].usual_name())
+    }
+
+    pub(super) fn as_waiting(&self, key: JobKey, cores: u32) -> WaitingJob {
+        let job = &self[key];
+        WaitingJob {
+            id: job.ordinal,
+            submit: job.submit,
+            limit: job.limit(),
+            cores,
+            urgency: job.urgency,
+            labels: self.labels.get(key.0 as usize).copied().unwrap_or_default(),
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {

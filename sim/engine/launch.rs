@@ -252,7 +252,9 @@ impl Engine<'_> {
         job.requeues += 1;
         self.tally.requeues += 1;
         if let Some(holding) = job.holding.take() {
-            self.instances[id].scheduler.release(holding);
+            self.instances[id]
+                .scheduler
+                .release(holding, job.ordinal, self.now);
         }
         self.touch(id);
         self.lift(key, InstanceId::ROOT);

@@ -43,6 +43,8 @@ mod tests;
 mod tree;
 mod usage;
 
+use std::rc::Rc;
+
 use rand_pcg::Pcg64Mcg;
 
 pub use crate::settings::Simulation;
@@ -60,6 +62,7 @@ pub(crate) use stages::Stage;
 
 use crate::{
     input::InputError,
+    policy::PolicyHost,
     random::random_stream,
     settings::WideJobs,
     time::{Delay, Time},
@@ -71,6 +74,7 @@ use instance::{InstanceId, Instances, Life};
 
 struct Engine<'a> {
     simulation: &'a Simulation,
+    policies: Rc<PolicyHost>,
     recorder: &'a mut dyn Recorder,
     detail: Detail,
     now: Time,
@@ -98,17 +102,19 @@ struct Engine<'a> {
 impl Simulation {
     /// Fails if the shape does not fit the machine, without simulating.
     pub(crate) fn check_tree(&self) -> Result<(), InputError> {
-        tree::build(self).map(drop)
+        tree::build(self, &Rc::default()).map(drop)
     }
 
     /// Runs to the end, and hands each record to `recorder` as it comes.
     pub(crate) fn run_with(&self, recorder: &mut dyn Recorder) -> Result<Outcome, InputError> {
-        let instances = tree::build(self)?;
+        let policies = Rc::default();
+        let instances = tree::build(self, &policies)?;
         let stream = self
             .workload
             .jobs(&MachineSize::of(&self.machine), self.seed)?;
         let mut engine = Engine {
             simulation: self,
+            policies,
             detail: recorder.detail(),
             recorder,
             now: Time::ZERO,
@@ -135,6 +141,7 @@ impl Simulation {
             instances,
         };
         engine.run()?;
+        engine.policies.finish()?;
         Ok(engine.conclude())
     }
 }
@@ -159,6 +166,7 @@ impl Engine<'_> {
             } else if self.is_stalled() {
                 self.break_stall();
             } else {
+                self.policies.check()?;
                 self.now = next.filter(|&time| time < Time::NEVER).ok_or_else(|| {
                     InputError::new(
                         "the simulated time has passed the limit of 584 years",

@@ -47,12 +47,11 @@ impl Engine<'_> {
         let (job, instance) = (&mut self.jobs[key], &mut self.instances[id]);
         job.phase = Phase::Waiting;
         self.tally.total_ingest_nanos += u128::from((self.now - job.submit).as_nanos());
-        instance.scheduler.enqueue(
-            key,
-            job.ordinal,
-            job.request,
-            job.as_waiting(self.requests.facts(job.request).cores),
-        );
+        let request = job.request;
+        let job = self
+            .jobs
+            .as_waiting(key, self.requests.facts(request).cores);
+        instance.scheduler.enqueue(key, request, job, self.now);
         self.touch(id);
     }
 

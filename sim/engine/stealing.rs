@@ -72,7 +72,7 @@ impl Engine<'_> {
                 self.accountant.count_ingesting(holder, -1);
             }
             Line::Unrouted => instance.router().forget(self.jobs[key].rank()),
-            Line::Waiting => drop(instance.scheduler.withdraw_last()),
+            Line::Waiting => drop(instance.scheduler.withdraw_last(self.now)),
         }
         self.lift(key, parent);
         self.assign(thief, key);

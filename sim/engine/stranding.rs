@@ -120,9 +120,7 @@ impl Engine<'_> {
             .collect();
         for entry in queue {
             if !self.survives(id, entry.request, outlook) {
-                self.instances[id]
-                    .scheduler
-                    .withdraw(entry.ordinal, &entry.job);
+                self.instances[id].scheduler.withdraw(&entry.job, self.now);
                 evicted.push(entry.key);
             }
         }

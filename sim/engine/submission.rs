@@ -143,6 +143,7 @@ impl Engine<'_> {
         self.instances[InstanceId::ROOT].gain_job(self.now);
         let key = self.jobs.insert(
             job.name,
+            job.labels,
             LiveJob {
                 ordinal,
                 submit: job.submit,
@@ -229,11 +230,11 @@ impl Engine<'_> {
             Phase::Blocked => drop(self.arrivals.blockers.remove(&job.ordinal)),
             Phase::Unrouted => instance.router().forget(job.rank()),
             Phase::Waiting => {
-                let waiting = job.as_waiting(self.requests.facts(job.request).cores);
-                instance.scheduler.withdraw(job.ordinal, &waiting);
+                let cores = self.requests.facts(job.request).cores;
+                (instance.scheduler).withdraw(&self.jobs.as_waiting(key, cores), self.now);
             }
         }
-        job.end = self.now;
+        self.jobs[key].end = self.now;
         self.end_job(key, FinalState::Cancelled, "");
     }
 
@@ -251,7 +252,9 @@ impl Engine<'_> {
         let (name, mut job) = self.jobs.remove(key);
         self.record_job(&name, &job, state, reason);
         if let Some(holding) = job.holding.take() {
-            self.instances[job.instance].scheduler.release(holding);
+            self.instances[job.instance]
+                .scheduler
+                .release(holding, job.ordinal, self.now);
         }
         let mut next = Some(job.instance);
         while let Some(id) = next {

@@ -1,6 +1,6 @@
 //! Builds the tree before the clock starts, so that a shape that cannot be had is refused at once.
 
-use std::{sync::Arc, time::Instant};
+use std::{rc::Rc, sync::Arc, time::Instant};
 
 use rustc_hash::FxHashMap;
 
@@ -15,6 +15,7 @@ use crate::{
     hierarchy::{Group, Round, plan_shares, root_share},
     input::{InputError, require_memory},
     matcher::{Catalog, Matcher},
+    policy::{PolicyHost, PolicyInstance},
     queue::{QueueSettings, Scheduler},
     time::Time,
 };
@@ -24,7 +25,10 @@ use crate::{
 const BYTES_PER_INSTANCE: u64 = 2600;
 const BYTES_PER_VERTEX_AND_LEVEL: u64 = 45;
 
-pub(super) fn build(simulation: &Simulation) -> Result<Instances, InputError> {
+pub(super) fn build(
+    simulation: &Simulation,
+    policies: &Rc<PolicyHost>,
+) -> Result<Instances, InputError> {
     let (shape, options) = (&simulation.shape, &simulation.matching);
     simulation.machine.require_kind("core")?;
     let (machine, cores) = (simulation.machine.name(), simulation.machine.total("core"));
@@ -43,6 +47,7 @@ pub(super) fn build(simulation: &Simulation) -> Result<Instances, InputError> {
     )?;
     let mut builder = Builder {
         simulation,
+        policies,
         instances: Instances(Vec::new()),
         groups: Vec::new(),
         roles: FxHashMap::default(),
@@ -70,6 +75,7 @@ pub(super) fn build(simulation: &Simulation) -> Result<Instances, InputError> {
 
 struct Builder<'a> {
     simulation: &'a Simulation,
+    policies: &'a Rc<PolicyHost>,
     instances: Instances,
     /// By instance, with its level.
     groups: Vec<(&'a Group, usize)>,
@@ -147,7 +153,12 @@ impl<'a> Builder<'a> {
 
         let first = self.instances.0.len() as u32;
         for (position, role, matcher, grant, allocation) in children {
-            let child = self.add(Some(parent), (groups[position], level + 1), role, matcher)?;
+            let child = self.add(
+                Some((parent, position)),
+                (groups[position], level + 1),
+                role,
+                matcher,
+            )?;
             (child.share, child.allocation) = (Some(Share::Held(grant)), allocation);
         }
         self.instances[parent].children = first..self.instances.0.len() as u32;
@@ -157,11 +168,12 @@ impl<'a> Builder<'a> {
 
     fn add(
         &mut self,
-        parent: Option<InstanceId>,
+        place: Option<(InstanceId, usize)>,
         (group, level): (&'a Group, usize),
         role: Arc<Role>,
         mut matcher: Matcher,
     ) -> Result<&mut Instance, InputError> {
+        let parent = place.map(|(parent, _)| parent);
         let reserved = role.costs.cores.reserved;
         if reserved > 0 {
             matcher = matcher.without_cores(reserved, self.simulation.matching.traversal).ok_or_else(|| {
@@ -185,15 +197,31 @@ impl<'a> Builder<'a> {
         });
         let (catalog, graph) = (matcher.catalog(), matcher.graph());
         let nodes = || graph.of_kind(catalog.node);
+        let (node_count, cores) = (
+            nodes().count() as u32,
+            graph.of_kind(catalog.core).count() as u32,
+        );
+        let nodes_up = nodes().filter(|&node| matcher.is_reachable(node)).count() as u32;
+        let for_policy = || PolicyInstance {
+            name: place.map_or("0".to_owned(), |(parent, position)| {
+                format!("{}.{position}", self.instances.name(parent))
+            }),
+            cores,
+            nodes: node_count,
+            seed: self.simulation.seed,
+            host: Rc::clone(self.policies),
+        };
+        let has_children = group.children().next().is_some();
+        let scheduler = Scheduler::new(matcher, Arc::clone(&role.queue), has_children, for_policy);
         self.groups.push((group, level));
         self.instances.0.push(Instance {
             lines: Default::default(),
             parent,
             children: 0..0,
             form,
-            nodes: nodes().count() as u32,
-            nodes_up: nodes().filter(|&node| matcher.is_reachable(node)).count() as u32,
-            cores: graph.of_kind(catalog.core).count() as u32,
+            nodes: node_count,
+            nodes_up,
+            cores,
             leaves: group.leaves as u32,
             share: None,
             allocation: Default::default(),
@@ -212,11 +240,7 @@ impl<'a> Builder<'a> {
             live: 0,
             busy_cores: 0,
             account: Account::default(),
-            scheduler: Scheduler::new(
-                matcher,
-                Arc::clone(&role.queue),
-                group.children().next().is_some(),
-            ),
+            scheduler,
             role,
         });
         Ok(self.instances.0.last_mut().expect("one was just added"))

@@ -1,12 +1,15 @@
 //! Who is next? An instance's waiting jobs, and its passes over them.
 
 mod floating;
+mod instance_policy;
 mod policy;
+mod queueing;
 mod scheduler;
 mod sorted_jobs;
 mod waiting;
 
-pub use policy::{Attempt, Discipline, Pass, QueuePolicy, WaitingJob};
+pub use policy::{Discipline, QueuePolicy};
+pub use queueing::{Attempt, Pass, Priorities, Queueing, WaitingJob};
 pub(crate) use scheduler::{Outcome, QueueSettings, Reservations, Scheduler};
 pub(crate) use sorted_jobs::{JobKey, Waiting};
 

@@ -2,15 +2,21 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
+use super::{
+    instance_policy::InstancePolicy,
+    queueing::{Attempt, Pass, Queueing, WaitingJob},
+};
 use crate::{
     input::{InputError, Limit, choose},
-    time::{Delay, Time},
+    policy::{PolicyError, PolicyInstance},
+    time::Time,
 };
 
 /// Fluxion's default for `hybrid`.
 const HYBRID_RESERVATIONS: u32 = 64;
 
-/// Decides what to try for each waiting job. Implement it to add a queue policy.
+/// Decides what to try for each waiting job. Implement it to add a queue policy that keeps no
+/// state, and [`Queueing`] for one that does.
 ///
 /// A pass runs when a job arrives or ends. It drops all reservations, and then asks about the
 /// waiting jobs in order of priority, down to the queue depth.
@@ -47,80 +53,40 @@ pub trait Discipline: Send + Sync {
     fn attempt(&self, job: &WaitingJob, pass: &Pass) -> Attempt;
 }
 
-/// What a queue policy may know of a job. Its run time is not among it.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct WaitingJob {
-    /// When it was submitted.
-    pub submit: Time,
-    /// The user's estimate, at which it is killed.
-    pub limit: Option<Delay>,
-    /// The cores that it takes on the idle machine.
-    pub cores: u32,
-    /// From 0 to 31, and 16 by default.
-    pub urgency: u8,
-}
-
-/// Progress through one pass over the queue.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Pass {
-    /// Jobs started.
-    pub started: usize,
-    /// Jobs looked at and still waiting, with a reservation or without, but not those set aside.
-    pub skipped: usize,
-    /// Reservations made.
-    pub reserved: usize,
-}
-
-/// What to ask the matcher next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Attempt {
-    /// Start the job if that delays no reservation.
-    Start,
-    /// The same, or else reserve its earliest start. A job that has no such start is set aside:
-    /// passes leave it out until a running job ends, or a node goes down or comes back.
-    StartOrReserve,
-    /// Leave the job waiting, and go on to the next.
-    Skip,
-    /// Leave it and all after it waiting.
-    EndPass,
-}
-
 /// Who goes next. Parse `fcfs`, `easy`, `hybrid`, `conservative` or `conservative-compress`, or
-/// bring a [`Discipline`].
+/// bring a [`Discipline`] or a [`Queueing`].
 #[derive(Clone, Default)]
-pub struct QueuePolicy(Kind);
+pub struct QueuePolicy(PolicyKind);
+
+type MakeQueueing = dyn Fn(&PolicyInstance) -> Box<dyn Queueing> + Send + Sync;
 
 #[derive(Clone, Default)]
-enum Kind {
+enum PolicyKind {
     #[default]
     Fcfs,
     Easy,
     Hybrid,
     Conservative,
     ConservativeCompress,
-    Custom(Arc<str>, Arc<dyn Discipline>),
+    Custom(Arc<str>, Arc<MakeQueueing>),
 }
 
-const NAMED: [(&str, Kind); 5] = [
-    ("fcfs", Kind::Fcfs),
-    ("easy", Kind::Easy),
-    ("hybrid", Kind::Hybrid),
-    ("conservative", Kind::Conservative),
-    ("conservative-compress", Kind::ConservativeCompress),
+const NAMED: [(&str, PolicyKind); 5] = [
+    ("fcfs", PolicyKind::Fcfs),
+    ("easy", PolicyKind::Easy),
+    ("hybrid", PolicyKind::Hybrid),
+    ("conservative", PolicyKind::Conservative),
+    ("conservative-compress", PolicyKind::ConservativeCompress),
 ];
 
 struct InOrder;
 
-impl Discipline for InOrder {
-    fn attempt(&self, _: &WaitingJob, pass: &Pass) -> Attempt {
-        if pass.skipped == 0 {
-            Attempt::Start
-        } else {
-            Attempt::EndPass
-        }
+impl Queueing for InOrder {
+    fn attempt(&mut self, _: &WaitingJob, pass: &Pass, _: Time) -> Result<Attempt, PolicyError> {
+        Ok(match pass.skipped {
+            0 => Attempt::Start,
+            _ => Attempt::EndPass,
+        })
     }
 }
 
@@ -129,47 +95,76 @@ struct Backfill {
     reservation_depth: u32,
 }
 
-impl Discipline for Backfill {
-    fn attempt(&self, _: &WaitingJob, pass: &Pass) -> Attempt {
-        match pass.reserved < self.reservation_depth as usize {
+impl Queueing for Backfill {
+    fn attempt(&mut self, _: &WaitingJob, pass: &Pass, _: Time) -> Result<Attempt, PolicyError> {
+        Ok(match pass.reserved < self.reservation_depth as usize {
             true => Attempt::StartOrReserve,
             false => Attempt::Start,
-        }
+        })
+    }
+}
+
+struct SharedDiscipline(Arc<dyn Discipline>);
+
+impl Queueing for SharedDiscipline {
+    fn priority(&mut self, job: &WaitingJob, _: Time) -> Result<i64, PolicyError> {
+        Ok(self.0.priority(job))
+    }
+
+    fn attempt(&mut self, job: &WaitingJob, pass: &Pass, _: Time) -> Result<Attempt, PolicyError> {
+        Ok(self.0.attempt(job, pass))
     }
 }
 
 impl QueuePolicy {
     /// A policy of your own. All instances that use it share the one value.
     pub fn custom(name: &str, discipline: impl Discipline + 'static) -> QueuePolicy {
-        QueuePolicy(Kind::Custom(name.into(), Arc::new(discipline)))
+        let discipline: Arc<dyn Discipline> = Arc::new(discipline);
+        QueuePolicy::per_instance(name, move |_| SharedDiscipline(Arc::clone(&discipline)))
+    }
+
+    /// A policy of your own, with state. `make` is called for each instance of each run.
+    pub fn per_instance<Q: Queueing + 'static>(
+        name: &str,
+        make: impl Fn(&PolicyInstance) -> Q + Send + Sync + 'static,
+    ) -> QueuePolicy {
+        let make: Arc<MakeQueueing> = Arc::new(move |instance| Box::new(make(instance)));
+        QueuePolicy(PolicyKind::Custom(name.into(), make))
     }
 
     /// As in Fluxion, `easy` keeps to one reservation whatever depth is given.
-    pub(super) fn discipline(&self, reservation_depth: Option<Limit>) -> Arc<dyn Discipline> {
-        let backfill = |reservation_depth| Arc::new(Backfill { reservation_depth });
+    pub(super) fn for_instance(
+        &self,
+        reservation_depth: Option<Limit>,
+        instance: impl FnOnce() -> PolicyInstance,
+    ) -> InstancePolicy {
+        let backfill = |reservation_depth| InstancePolicy::built_in(Backfill { reservation_depth });
         match &self.0 {
-            Kind::Fcfs => Arc::new(InOrder),
-            Kind::Easy => backfill(1),
-            Kind::Hybrid => {
+            PolicyKind::Fcfs => InstancePolicy::built_in(InOrder),
+            PolicyKind::Easy => backfill(1),
+            PolicyKind::Hybrid => {
                 backfill(reservation_depth.map_or(HYBRID_RESERVATIONS, |depth| depth.0))
             }
-            Kind::Conservative => backfill(reservation_depth.unwrap_or(Limit::ALL).0),
-            Kind::ConservativeCompress => backfill(Limit::ALL.0),
-            Kind::Custom(_, discipline) => Arc::clone(discipline),
+            PolicyKind::Conservative => backfill(reservation_depth.unwrap_or(Limit::ALL).0),
+            PolicyKind::ConservativeCompress => backfill(Limit::ALL.0),
+            PolicyKind::Custom(name, make) => {
+                let instance = instance();
+                InstancePolicy::custom(name, make(&instance), instance)
+            }
         }
     }
 
     /// Whether reservations last from pass to pass, and only ever move earlier.
     pub(super) fn keeps_reservations(&self) -> bool {
-        matches!(self.0, Kind::ConservativeCompress)
+        matches!(self.0, PolicyKind::ConservativeCompress)
     }
 
     pub(super) fn is_in_order(&self) -> bool {
-        matches!(self.0, Kind::Fcfs)
+        matches!(self.0, PolicyKind::Fcfs)
     }
 
     pub(crate) fn backfills(&self) -> bool {
-        !matches!(self.0, Kind::Fcfs | Kind::Custom(..))
+        !matches!(self.0, PolicyKind::Fcfs | PolicyKind::Custom(..))
     }
 }
 
@@ -183,9 +178,10 @@ impl FromStr for QueuePolicy {
 
 impl fmt::Display for QueuePolicy {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let is_ours = |kind: &Kind| std::mem::discriminant(kind) == std::mem::discriminant(&self.0);
+        let is_ours =
+            |kind: &PolicyKind| std::mem::discriminant(kind) == std::mem::discriminant(&self.0);
         match &self.0 {
-            Kind::Custom(name, _) => out.pad(name),
+            PolicyKind::Custom(name, _) => out.pad(name),
             _ => out.pad(
                 NAMED
                     .iter()

@@ -21,8 +21,6 @@ pub(super) type Order = (Reverse<i64>, u32);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Waiting {
     pub(super) priority: i64,
-    /// Its place in the order of submission.
-    pub(crate) ordinal: u32,
     pub(crate) key: JobKey,
     /// An index of the engine's requests.
     pub(crate) request: u32,
@@ -31,7 +29,7 @@ pub(crate) struct Waiting {
 
 impl Waiting {
     pub(super) fn order(&self) -> Order {
-        (Reverse(self.priority), self.ordinal)
+        (Reverse(self.priority), self.job.id)
     }
 
     pub(crate) fn duration(&self) -> Delay {
@@ -145,6 +143,18 @@ impl SortedJobs {
         (leading.into_iter().rev()).for_each(|job| self.head.push_front(job));
     }
 
+    /// Gives each job the priority that follows from the job and its present one.
+    pub(super) fn reprioritize(&mut self, priority: &mut impl FnMut(&WaitingJob, i64) -> i64) {
+        let mut jobs: Vec<Waiting> = self.iter().copied().collect();
+        for entry in &mut jobs {
+            entry.priority = priority(&entry.job, entry.priority);
+        }
+        // Stable, as that makes use of the runs that are still in order.
+        jobs.sort_by_key(Waiting::order);
+        *self = SortedJobs::default();
+        jobs.into_iter().for_each(|job| self.insert(job));
+    }
+
     fn extend_head(&mut self) {
         let Some(tail) = &mut self.tail else { return };
         let mut block = tail.blocks.pop_front().unwrap_or_default();
@@ -228,10 +238,11 @@ mod tests {
     fn waiting(priority: u64, ordinal: u32) -> Waiting {
         Waiting {
             priority: priority as i64,
-            ordinal,
             key: JobKey(ordinal),
             request: 0,
             job: WaitingJob {
+                id: ordinal,
+                labels: Default::default(),
                 submit: Time::ZERO,
                 limit: None,
                 cores: 1,

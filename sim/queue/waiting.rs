@@ -1,6 +1,9 @@
 //! An instance's waiting jobs: those that a pass looks at, and those that it has set aside.
 
-use super::sorted_jobs::{Order, SortedJobs, Waiting};
+use super::{
+    WaitingJob,
+    sorted_jobs::{Order, SortedJobs, Waiting},
+};
 
 #[derive(Default)]
 pub(crate) struct WaitingJobs {
@@ -50,6 +53,13 @@ impl WaitingJobs {
         };
         self.pending.merge(&aside);
         aside.front().is_some()
+    }
+
+    pub(super) fn reprioritize(&mut self, mut priority: impl FnMut(&WaitingJob, i64) -> i64) {
+        self.pending.reprioritize(&mut priority);
+        if let Some(aside) = &mut self.aside {
+            aside.reprioritize(&mut priority);
+        }
     }
 
     fn lists(&self) -> impl Iterator<Item = &SortedJobs> {

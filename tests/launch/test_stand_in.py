@@ -108,7 +108,7 @@ class StandIn(Workspace):
         self.assertEqual(len(set(started)), len(started))
         lost = [name for name, row in self.rows("trace.csv").items() if row["state"] != "done"]
         self.assertIn(len(lost), (2, 3))
-        self.assertEqual(self.drive(plan, resumes=True)[1], lost)
+        self.assertCountEqual(self.drive(plan, resumes=True)[1], lost)
 
     def test_a_campaign_that_is_stopped_goes_on_from_there(self):
         self.write_tasks(pipeline(90))

@@ -8,12 +8,13 @@ use std::{cmp::Reverse, sync::Arc};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Attempt, Discipline, JobKey, Pass, QueuePolicy, Waiting, WaitingJob, floating::FloatingPlan,
-    sorted_jobs::Order, waiting::WaitingJobs,
+    Attempt, JobKey, Pass, QueuePolicy, Waiting, WaitingJob, floating::FloatingPlan,
+    instance_policy::InstancePolicy, sorted_jobs::Order, waiting::WaitingJobs,
 };
 use crate::{
     input::{Limit, named_enum},
     matcher::{Effort, Holding, IfBusy, Matcher, Request},
+    policy::PolicyInstance,
     time::{Time, Window},
 };
 use reservations::Reservation;
@@ -30,7 +31,8 @@ named_enum!(Reservations, "kind of reservations", { Pinned => "pinned", Floating
 
 /// Shared by all instances of a group.
 pub(crate) struct QueueSettings {
-    discipline: Arc<dyn Discipline>,
+    policy: QueuePolicy,
+    reservation_depth: Option<Limit>,
     keeps_reservations: bool,
     /// Whether only the head of the queue is ever tried.
     is_in_order: bool,
@@ -49,7 +51,8 @@ impl QueueSettings {
         reservations: Reservations,
     ) -> QueueSettings {
         QueueSettings {
-            discipline: policy.discipline(reservation_depth),
+            policy: policy.clone(),
+            reservation_depth,
             keeps_reservations: policy.keeps_reservations(),
             is_in_order: policy.is_in_order(),
             backfills: policy.backfills(),
@@ -84,6 +87,7 @@ struct Progress {
 pub(crate) struct Scheduler {
     pub(crate) matcher: Matcher,
     settings: Arc<QueueSettings>,
+    policy: InstancePolicy,
     /// Whether children hold resources here, for a time that nobody knows.
     has_children: bool,
     waiting: WaitingJobs,
@@ -104,11 +108,13 @@ impl Scheduler {
         matcher: Matcher,
         settings: Arc<QueueSettings>,
         has_children: bool,
+        instance: impl FnOnce() -> PolicyInstance,
     ) -> Scheduler {
         let floats = settings.reservations == Reservations::Floating && !has_children;
         Scheduler {
             floating: floats.then(|| Box::new(FloatingPlan::new(&matcher))),
             matcher,
+            policy: (settings.policy).for_instance(settings.reservation_depth, instance),
             settings,
             has_children,
             waiting: WaitingJobs::default(),
@@ -134,10 +140,9 @@ impl Scheduler {
         self.waiting.pending.front().map(|head| head.key)
     }
 
-    pub(crate) fn enqueue(&mut self, key: JobKey, ordinal: u32, request: u32, job: WaitingJob) {
+    pub(crate) fn enqueue(&mut self, key: JobKey, request: u32, job: WaitingJob, now: Time) {
         let entry = Waiting {
-            priority: self.settings.discipline.priority(&job),
-            ordinal,
+            priority: self.policy.admit(&job, now),
             key,
             request,
             job,
@@ -153,29 +158,25 @@ impl Scheduler {
     }
 
     /// Takes out the job that was enqueued with these values.
-    pub(crate) fn withdraw(&mut self, ordinal: u32, job: &WaitingJob) -> Option<Waiting> {
-        let order = (Reverse(self.settings.discipline.priority(job)), ordinal);
-        self.withdraw_at(order).or_else(|| {
-            // A policy of the user's need not give the same priority twice.
-            let entry = self.waiting.iter().find(|entry| entry.ordinal == ordinal);
-            self.withdraw_at(entry?.order())
-        })
+    pub(crate) fn withdraw(&mut self, job: &WaitingJob, now: Time) -> Option<Waiting> {
+        self.withdraw_at((Reverse(self.policy.priority_of(job)), job.id), now)
     }
 
     /// Takes out the job of the highest priority.
-    pub(crate) fn withdraw_first(&mut self) -> Option<Waiting> {
-        self.withdraw_at(self.waiting.front()?.order())
+    pub(crate) fn withdraw_first(&mut self, now: Time) -> Option<Waiting> {
+        self.withdraw_at(self.waiting.front()?.order(), now)
     }
 
     /// Takes out the job of the lowest priority.
-    pub(crate) fn withdraw_last(&mut self) -> Option<Waiting> {
-        self.withdraw_at(self.waiting.back()?.order())
+    pub(crate) fn withdraw_last(&mut self, now: Time) -> Option<Waiting> {
+        self.withdraw_at(self.waiting.back()?.order(), now)
     }
 
     /// As in Fluxion, the loss of a waiting job brings back none that are set aside.
-    fn withdraw_at(&mut self, order: Order) -> Option<Waiting> {
+    fn withdraw_at(&mut self, order: Order, now: Time) -> Option<Waiting> {
         self.restart_pass_if_beyond(order);
         let entry = self.waiting.remove(order)?;
+        self.policy.ended(entry.job.id, now);
         if let Some(reservation) = self.reservations.remove(&entry.key) {
             self.give_up(reservation);
             // A kept reservation can be all that is in a job's way, with nothing running.
@@ -187,7 +188,9 @@ impl Scheduler {
         Some(entry)
     }
 
-    pub(crate) fn release(&mut self, holding: Holding) {
+    /// Takes back the resources of the job with this id.
+    pub(crate) fn release(&mut self, holding: Holding, id: u32, now: Time) {
+        self.policy.ended(id, now);
         if let Some(plan) = &mut self.floating {
             let counts = plan.counts_of(&self.matcher, self.matcher.selection(&holding));
             plan.unbook(self.matcher.planned_window(&holding), &counts);
@@ -211,7 +214,7 @@ impl Scheduler {
     }
 
     /// Makes the next decision, or returns `None` if there is none to make until something
-    /// happens. Jobs submitted after ordinal `youngest` are not tried.
+    /// happens. Jobs submitted after the id `youngest` are not tried.
     pub(crate) fn step(
         &mut self,
         now: Time,
@@ -219,7 +222,7 @@ impl Scheduler {
         youngest: u32,
     ) -> Option<Decision> {
         loop {
-            let mut progress = self.progress.take().or_else(|| self.begin_pass())?;
+            let mut progress = self.progress.take().or_else(|| self.begin_pass(now))?;
             let Some((entry, if_busy)) = self.next_to_try(&mut progress, now, requests, youngest)
             else {
                 self.end_pass();
@@ -244,6 +247,7 @@ impl Scheduler {
             match outcome {
                 Outcome::Allocated(_) => {
                     self.waiting.pending.remove_at(skipped);
+                    self.policy.started(&entry.job, now);
                     progress.pass.started += 1;
                 }
                 Outcome::Reserved => {
@@ -291,7 +295,7 @@ impl Scheduler {
                 .pending
                 .first(skipped + 1)
                 .get(skipped)
-                .filter(|entry| entry.ordinal <= youngest)?;
+                .filter(|entry| entry.job.id <= youngest)?;
             if started + skipped >= self.settings.depth.0 as usize {
                 // Fluxion's rule (cases `*-q4`). Without a start, a repeat would change nothing.
                 self.needs_pass |= progress.last_was_placed && started > 0;
@@ -311,7 +315,7 @@ impl Scheduler {
                     let is_misfit = |entry: &&Waiting| {
                         let request = (entry.request, &requests[entry.request as usize]);
                         let window = Window::new(now, entry.duration());
-                        entry.ordinal <= youngest
+                        entry.job.id <= youngest
                             && !plan.admits(&self.matcher, request, window, free_now)
                     };
                     let count = if self.settings.backfills { left } else { 1 };
@@ -328,13 +332,14 @@ impl Scheduler {
         }
     }
 
-    fn begin_pass(&mut self) -> Option<Progress> {
+    fn begin_pass(&mut self, now: Time) -> Option<Progress> {
         if !std::mem::take(&mut self.needs_pass) {
             return None;
         }
         if !self.settings.keeps_reservations {
             self.drop_reservations();
         }
+        self.policy.reorder(&mut self.waiting, now);
         Some(Progress {
             pass: Pass::default(),
             compresses: std::mem::take(&mut self.has_freed),

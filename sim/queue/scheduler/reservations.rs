@@ -97,7 +97,7 @@ impl Scheduler {
                 }
             }
         }
-        self.settings.discipline.attempt(&entry.job, &progress.pass)
+        self.policy.attempt(&entry.job, &progress.pass, now)
     }
 
     pub(super) fn place(

@@ -1,0 +1,56 @@
+//! Where a user's policy runs, and how it fails.
+
+use std::{cell::OnceCell, error::Error, rc::Rc};
+
+use crate::input::InputError;
+
+/// Why a policy gives up. It fails the run. A string converts to it with `into`.
+pub type PolicyError = Box<dyn Error + Send + Sync>;
+
+/// The scheduler instance that one copy of a policy serves.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct PolicyInstance {
+    /// `0` for the root, and `0.1` for its second child.
+    pub name: String,
+    /// Those of its share.
+    pub cores: u32,
+    /// Those of which its share has a part.
+    pub nodes: u32,
+    /// The run's, for a policy that draws random numbers.
+    pub seed: u64,
+    pub(crate) host: Rc<PolicyHost>,
+}
+
+/// What the policies of one run share.
+#[derive(Default)]
+pub(crate) struct PolicyHost {
+    failure: OnceCell<InputError>,
+}
+
+impl PolicyHost {
+    /// Only the first failure is kept. `what` is as in "routing `mine`".
+    #[cold]
+    pub(crate) fn fail(&self, what: &str, instance: &str, error: &PolicyError) {
+        self.failure.get_or_init(|| {
+            InputError::new(
+                format!("{what} failed at instance {instance}: {error}"),
+                "correct the policy; docs/policies.md says what is asked of it",
+            )
+        });
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
+    #[inline]
+    pub(crate) fn check(&self) -> Result<(), InputError> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// The run is over, and no policy will be called again.
+    pub(crate) fn finish(&self) -> Result<(), InputError> {
+        self.check()
+    }
+}
