@@ -15,7 +15,7 @@ SIX_CORES = {"HWLOC_SYNTHETIC": "core:6 pu:1", "HWLOC_THISSYSTEM": "0"}
 LOOPBACK = "-Stbon.interface-hint=lo"
 BATCH = """
 flux module list | grep -q fluxion || { echo Fluxion is not installed; exit 99; }
-flux job status "$(flux batch --output=batch.out "$@")"
+flux job status "$(flux batch --output=batch.out --time-limit=4m "$@")"
 """
 NOTE = 'echo "$HIERSIM_TASK" >>ran'
 

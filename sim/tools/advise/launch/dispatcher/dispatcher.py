@@ -115,8 +115,11 @@ class Dispatcher:
         if due is not None and due != self.alarm_due:
             self.set_alarm(due)
         self.trace.file.flush()
-        while self.waits and (self.stopped_for or campaign.is_over()):
-            self.handle.respond(self.waits.pop())
+        if self.stopped_for or campaign.is_over():
+            # `respond` keeps no reference to a message, so the list must until it returns.
+            for message in self.waits:
+                self.handle.respond(message)
+            self.waits.clear()
         leaves, campaign.router.with_mail = campaign.router.with_mail, set()
         for leaf in leaves & self.fetches.keys():
             message, most = self.fetches[leaf]
