@@ -209,19 +209,20 @@ impl Window {
     }
 }
 
+/// The shortest time that is given in each unit, its length and its name. Nobody converts 90 s or 36 h.
+pub(crate) const TIME_UNITS: [(f64, f64, &str); 7] = [
+    (172_800.0, 86_400.0, "days"),
+    (7200.0, 3600.0, "h"),
+    (120.0, 60.0, "min"),
+    (0.9995, 1.0, "s"),
+    (0.9995e-3, 1e-3, "ms"),
+    (0.9995e-6, 1e-6, "µs"),
+    (0.9995e-9, 1e-9, "ns"),
+];
+
 /// The unit in which people read a time of this many seconds, as its length in seconds and its name.
 pub(crate) fn time_unit(seconds: f64) -> (f64, &'static str) {
-    // Each with the shortest time that is given in it. Nobody converts 90 s or 36 h.
-    const UNITS: [(f64, f64, &str); 7] = [
-        (172_800.0, 86_400.0, "days"),
-        (7200.0, 3600.0, "h"),
-        (120.0, 60.0, "min"),
-        (0.9995, 1.0, "s"),
-        (0.9995e-3, 1e-3, "ms"),
-        (0.9995e-6, 1e-6, "µs"),
-        (0.9995e-9, 1e-9, "ns"),
-    ];
-    let unit = UNITS.into_iter().find(|unit| seconds.abs() >= unit.0);
+    let unit = TIME_UNITS.into_iter().find(|unit| seconds.abs() >= unit.0);
     unit.map_or((1.0, "s"), |(_, length, name)| (length, name))
 }
 

@@ -1,19 +1,22 @@
 //! Decides what the charts of a study show.
 
+use super::{
+    curves::{curves, interval, suiting_axis},
+    plot::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart},
+    shortlist::{baseline, in_words, label, shortlist, telling_keys},
+};
 use crate::{
     analysis::{
         Entrant, account,
         ranking::{describe, group, rankings},
     },
     engine::CoreUse,
-    report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart},
     results::{ChartSpec, Column, DecisionTime, Finished, Metric, PoolDraw, Results},
-    settings::{Key, Setting, TUNE_PREFIX},
+    settings::{Key, Objective, Setting, TUNE_PREFIX},
 };
 
-/// Beyond these a chart cannot be read, and `runs.csv` has the rest.
+/// Beyond this a chart cannot be read, and `runs.csv` has the rest.
 const MOST_ROWS: usize = 24;
-const MOST_CURVES: usize = 8;
 const CAPTIONED: [Setting; 7] = [
     Setting::Workload,
     Setting::Runtime,
@@ -26,17 +29,25 @@ const CAPTIONED: [Setting; 7] = [
 
 pub(crate) fn figures(results: &Results) -> Vec<Figure> {
     let finished = &results.finished;
-    let charts = Charts { results, finished };
-    let mut figures = vec![
-        charts.bars(
-            "makespan",
-            "Makespan by shape",
-            Metric::Makespan,
-            "Makespan (s)",
-        ),
-        charts.throughput(),
-        charts.decision_time(),
-    ];
+    let (rankings, keys) = (rankings(results), telling_keys(results, true));
+    let charts = Charts {
+        results,
+        finished,
+        rankings,
+        keys,
+    };
+    // What the entrants were ranked by comes first. Makespan is always drawn.
+    let mut figures: Vec<Figure> = Vec::new();
+    let objectives = charts
+        .rankings
+        .iter()
+        .map(|(_, entrants)| entrants[0].objective);
+    for objective in objectives.chain([Objective::Makespan]) {
+        if figures.iter().all(|figure| figure.name != objective.name()) {
+            figures.push(charts.objective(objective));
+        }
+    }
+    figures.extend([charts.throughput(), charts.decision_time()]);
     if let [run] = &finished[..] {
         figures.push(charts.core_time());
         figures.extend(charts.utilization(run));
@@ -52,6 +63,9 @@ pub(crate) fn figures(results: &Results) -> Vec<Figure> {
 struct Charts<'a> {
     results: &'a Results,
     finished: &'a [Finished],
+    rankings: Vec<(String, Vec<Entrant<'a>>)>,
+    /// The settings that tell one row from another.
+    keys: Vec<Key>,
 }
 
 impl Charts<'_> {
@@ -82,11 +96,14 @@ impl Charts<'_> {
             .filter(is_shared)
             .map(phrase)
             .collect();
-        let has_bars = matches!(&body, Body::Rows(chart) if matches!(chart.rows.first(), Some((.., Mark::Bar { .. }))));
-        let seeds = match (self.varies(Setting::Seed), has_bars) {
-            (true, true) => "Means over seeds, with 95% confidence intervals. ",
-            (true, false) => "Means over seeds. ",
-            (false, _) => "",
+        let has_intervals = match &body {
+            Body::Rows(chart) => matches!(chart.rows.first(), Some((.., Mark::Bar { .. }))),
+            Body::Lines(chart) => chart.curves.iter().any(|curve| curve.look == Look::Marked),
+        };
+        let seeds = match (self.varies(Setting::Seed), has_intervals, &body) {
+            (true, true, _) => "Means over seeds, with 95% confidence intervals. ",
+            (true, false, Body::Rows(_)) => "Means over seeds. ",
+            _ => "",
         };
         Figure {
             name: name.to_owned(),
@@ -96,41 +113,86 @@ impl Charts<'_> {
         }
     }
 
-    /// A row for each of the best entrants of each ranking, and a remark on what is shown.
+    /// A row for the best entrants and the baseline of each ranking, and a remark on what is shown.
     fn ranked_rows(
         &self,
         mark: impl Fn(&Entrant) -> Option<Mark>,
     ) -> (Vec<(String, usize, Mark)>, String) {
-        let rankings = rankings(self.results);
-        let (mut rows, mut total) = (Vec::new(), 0);
-        for (series, (problem, entrants)) in rankings.iter().enumerate() {
-            total += entrants.len();
-            for entrant in entrants.iter().take((MOST_ROWS / rankings.len()).max(1)) {
-                let mut label = naming_flat(entrant);
-                if rankings.len() > 1 {
-                    label = format!("{label}, {problem}");
-                }
-                if entrant.has_rejected() {
-                    label += " (rejects jobs)";
-                }
-                rows.extend(mark(entrant).map(|mark| (label, series, mark)));
+        let has_marks =
+            |entrants: &&Vec<Entrant>| entrants.iter().any(|entrant| mark(entrant).is_some());
+        let rankings = Vec::from_iter(
+            self.rankings
+                .iter()
+                .map(|ranking| &ranking.1)
+                .filter(has_marks),
+        );
+        let mut rows = Vec::new();
+        for (series, entrants) in rankings.iter().enumerate() {
+            let places = Vec::from_iter(shortlist(
+                entrants.len(),
+                baseline(entrants),
+                MOST_ROWS / rankings.len(),
+            ));
+            if rows.len() + places.len() > MOST_ROWS {
+                break;
+            }
+            for entrant in places.into_iter().map(|place| &entrants[place]) {
+                let flag = if entrant.rank.is_none() {
+                    " (rejects jobs)"
+                } else {
+                    ""
+                };
+                rows.extend(
+                    mark(entrant).map(|mark| (label(entrant, &self.keys) + flag, series, mark)),
+                );
             }
         }
-        rows.truncate(MOST_ROWS);
         let mut remarks = String::new();
-        if let [(_, entrants)] = &rankings[..] {
-            remarks += &format!("{} jobs. ", entrants[0].runs[0].row.text(Metric::Jobs));
+        let jobs = |entrants: &Vec<Entrant>| entrants[0].runs[0].row.text(Metric::Jobs).to_owned();
+        if let Some(first) = rankings
+            .first()
+            .filter(|first| rankings.iter().all(|other| jobs(other) == jobs(first)))
+        {
+            remarks += &format!("{} jobs. ", jobs(first));
         }
-        if total > MOST_ROWS {
-            remarks += &format!("The best {} of {total}. ", rows.len());
+        let total: usize = rankings.iter().map(|entrants| entrants.len()).sum();
+        if rows.len() < total {
+            remarks += &format!(
+                "{} of {total} are shown: the best, and the baseline. ",
+                rows.len()
+            );
         }
         (rows, remarks)
     }
 
-    fn bars(&self, name: &str, title: &str, column: impl Column + Copy, label: &str) -> Figure {
-        let (rows, remarks) = self.ranked_rows(|entrant| bar(entrant, column));
-        let axis = Axis::linear(label);
-        self.figure(name, title, &remarks, Body::Rows(RowChart { axis, rows }))
+    fn title(&self, quantity: &str) -> String {
+        format!("{quantity} by {}", in_words(&self.keys))
+    }
+
+    fn objective(&self, objective: Objective) -> Figure {
+        let is_shown =
+            |entrant: &Entrant| [entrant.objective, Objective::Makespan].contains(&objective);
+        let (rows, mut remarks) = self
+            .ranked_rows(|entrant| bar(entrant, objective.metric()).filter(|_| is_shown(entrant)));
+        let ranked_by = Vec::from_iter(
+            self.rankings
+                .iter()
+                .map(|(_, entrants)| entrants[0].objective),
+        );
+        if rows.len() > 1 && ranked_by.iter().all(|&other| other == ranked_by[0]) {
+            remarks += &format!("Ranked by {}, with the best first.", ranked_by[0].noun());
+        }
+        let label = objective.label();
+        let (title, axis) = (
+            self.title(label.trim_end_matches(" (s)")),
+            Axis::linear(&label),
+        );
+        self.figure(
+            objective.name(),
+            &title,
+            &remarks,
+            Body::Rows(RowChart { axis, rows }),
+        )
     }
 
     /// Of the only run.
@@ -140,12 +202,7 @@ impl Charts<'_> {
             .into_iter()
             .filter(|&(_, seconds, _)| seconds > 0.0);
         let rows = spent.map(|(part, _, share)| {
-            let value = (1e4 * share).round() / 100.0;
-            let mark = Mark::Bar {
-                value,
-                least: value,
-                most: value,
-            };
+            let mark = Mark::bar((1e4 * share).round() / 100.0);
             (
                 part.meaning().to_owned(),
                 usize::from(part != CoreUse::Useful),
@@ -156,7 +213,10 @@ impl Charts<'_> {
             axis: Axis::linear("Share of cores × makespan (%)"),
             rows: rows.collect(),
         };
-        let title = format!("Where the core time of shape {} goes", naming_flat(&run));
+        let title = format!(
+            "Where the core time of shape {} goes",
+            label(&run, &[Setting::Shape.into()])
+        );
         self.figure("core-time", &title, "", Body::Rows(chart))
     }
 
@@ -191,21 +251,21 @@ impl Charts<'_> {
 
     fn decision_time(&self) -> Figure {
         let (rows, remarks) = self.ranked_rows(|entrant| {
-            let micros = |percentile| entrant.mean(percentile).map(|nanos| nanos.max(1.0) / 1e3);
+            let seconds = |percentile| entrant.mean(percentile).map(|nanos| nanos.max(1.0) / 1e9);
             Some(Mark::Box([
-                micros(DecisionTime::P05)?,
-                micros(DecisionTime::P25)?,
-                micros(DecisionTime::P50)?,
-                micros(DecisionTime::P75)?,
-                micros(DecisionTime::P95)?,
+                seconds(DecisionTime::P05)?,
+                seconds(DecisionTime::P25)?,
+                seconds(DecisionTime::P50)?,
+                seconds(DecisionTime::P75)?,
+                seconds(DecisionTime::P95)?,
             ]))
         });
         let remarks =
             remarks + "Median, quartiles, and 5th to 95th percentile of hiersim's own matcher.";
-        let axis = Axis::logarithmic("Wall time of one decision (µs)");
+        let axis = Axis::logarithmic("Wall time of one decision (s)");
         self.figure(
             "decision-time",
-            "Decision time by shape",
+            &self.title("Decision time"),
             &remarks,
             Body::Rows(RowChart { axis, rows }),
         )
@@ -215,68 +275,30 @@ impl Charts<'_> {
     fn throughput(&self) -> Figure {
         let (column, label) = (Metric::Throughput, "Throughput (jobs/s)");
         if !self.varies(Setting::Njobs) {
-            return self.bars("throughput", "Throughput by shape", column, label);
+            let (rows, remarks) = self.ranked_rows(|entrant| bar(entrant, column));
+            let body = Body::Rows(RowChart {
+                axis: Axis::linear(label),
+                rows,
+            });
+            return self.figure("throughput", &self.title("Throughput"), &remarks, body);
         }
-        let (curves, remarks) = self.curves(&[Setting::Njobs.into()], Metric::Jobs, column);
+        let (curves, remarks) =
+            curves(self.results, &[Setting::Njobs.into()], Metric::Jobs, column);
         let chart = LineChart {
             x: Axis::logarithmic("Jobs"),
-            y: Axis::suiting(label, heights(&curves)),
+            y: suiting_axis(label, &curves, |point| point.1),
             curves,
         };
         self.figure(
             "throughput",
-            "Throughput against job count",
+            &self.title("Throughput against job count,"),
             &remarks,
             Body::Lines(chart),
         )
     }
 
-    /// One curve for each combination of the varied settings other than `along`.
-    fn curves(
-        &self,
-        along: &[Key],
-        x: impl Column + Copy,
-        y: impl Column + Copy,
-    ) -> (Vec<Curve>, String) {
-        let mut keys = self.results.manifest.varied.clone();
-        keys.retain(|key| !along.contains(key) && *key != Setting::Seed);
-        if keys.is_empty() {
-            keys.push(Setting::Shape.into());
-        }
-        let curve = |family: Entrant| {
-            let label = naming_flat(&family);
-            let point = |at: &Entrant| {
-                Some((
-                    at.mean(x).or_else(|| seconds(at.runs[0].row.text(x)))?,
-                    at.mean(y)?,
-                ))
-            };
-            let mut points: Vec<_> = group(family.runs, along).iter().filter_map(point).collect();
-            points.sort_by(|a, b| a.0.total_cmp(&b.0));
-            Curve {
-                label,
-                series: 0,
-                look: Look::Marked,
-                points,
-            }
-        };
-        let mut curves: Vec<Curve> = group(self.finished, &keys).into_iter().map(curve).collect();
-        let mut remarks = String::new();
-        if curves.len() > MOST_CURVES {
-            remarks = format!("The {MOST_CURVES} highest of {} curves.", curves.len());
-            let peak = |curve: &Curve| heights(std::slice::from_ref(curve)).fold(0.0, f64::max);
-            curves.sort_by(|a, b| peak(b).total_cmp(&peak(a)));
-            curves.truncate(MOST_CURVES);
-        }
-        curves
-            .iter_mut()
-            .enumerate()
-            .for_each(|(series, curve)| curve.series = series);
-        (curves, remarks)
-    }
-
     fn asked_for(&self, spec: &ChartSpec) -> Figure {
-        let y_heading = spec.y.heading();
+        let y_heading = with_unit(&spec.y.heading());
         let y_label = spec.y_label.as_deref().unwrap_or(&y_heading);
         let (body, remarks) = match &spec.x {
             Some(x) => {
@@ -286,19 +308,15 @@ impl Charts<'_> {
                     true => Some(Setting::Shape.into()),
                     false => Key::find(&heading),
                 };
-                let (curves, remarks) = self.curves(along.as_slice(), x, &spec.y);
-                let widths = curves
-                    .iter()
-                    .flat_map(|curve| &curve.points)
-                    .map(|point| point.0);
+                let (curves, remarks) = curves(self.results, along.as_slice(), x, &spec.y);
+                let x_heading = with_unit(heading.trim_start_matches(TUNE_PREFIX));
                 let chart = LineChart {
-                    x: Axis::suiting(
-                        spec.x_label
-                            .as_deref()
-                            .unwrap_or(heading.trim_start_matches(TUNE_PREFIX)),
-                        widths,
+                    x: suiting_axis(
+                        spec.x_label.as_deref().unwrap_or(&x_heading),
+                        &curves,
+                        |point| point.0,
                     ),
-                    y: Axis::suiting(y_label, heights(&curves)),
+                    y: suiting_axis(y_label, &curves, |point| point.1),
                     curves,
                 };
                 (Body::Lines(chart), remarks)
@@ -311,10 +329,10 @@ impl Charts<'_> {
                 let (mut rows, remarks) =
                     self.ranked_rows(|entrant| bar(entrant, &spec.y).filter(|_| is_shown(entrant)));
                 let series = rows.last().map_or(0, |row| row.1 + 1);
-                rows.extend(spec.references.iter().map(|(label, &value)| {
-                    let (least, most) = (value, value);
-                    (label.clone(), series, Mark::Bar { value, least, most })
-                }));
+                let references = spec.references.iter();
+                rows.extend(
+                    references.map(|(label, &value)| (label.clone(), series, Mark::bar(value))),
+                );
                 let axis = Axis::linear(y_label);
                 (Body::Rows(RowChart { axis, rows }), remarks)
             }
@@ -381,31 +399,14 @@ impl Charts<'_> {
     }
 }
 
-/// Alone in a legend, a 1 does not look like a shape.
-fn naming_flat(entrant: &Entrant) -> String {
-    match entrant.label.strip_prefix('1') {
-        Some(rest) if rest.is_empty() || rest.starts_with(',') => format!("1 (flat){rest}"),
-        _ => entrant.label.clone(),
-    }
-}
-
 fn bar(entrant: &Entrant, column: impl Column + Copy) -> Option<Mark> {
-    let (value, margin) = (entrant.mean(column)?, entrant.margin(column).unwrap_or(0.0));
-    Some(Mark::Bar {
-        value,
-        least: (value - margin).max(0.0),
-        most: value + margin,
-    })
+    interval(entrant, column).map(|[least, value, most]| Mark::Bar { value, least, most })
 }
 
-fn heights(curves: &[Curve]) -> impl Iterator<Item = f64> {
-    curves
-        .iter()
-        .flat_map(|curve| &curve.points)
-        .map(|point| point.1)
-}
-
-/// A setting such as `10ms`, as a position on an axis.
-fn seconds(text: &str) -> Option<f64> {
-    text.parse().ok().map(crate::time::Delay::as_secs_f64)
+/// A column's heading as the label of an axis, which knows a time by its ` (s)`.
+fn with_unit(heading: &str) -> String {
+    match heading.strip_suffix("_s") {
+        Some(time) if !time.ends_with("_per") && !time.ends_with("_core") => format!("{time} (s)"),
+        _ => heading.to_owned(),
+    }
 }

@@ -1,9 +1,11 @@
 //! The charts and the page of saved results, and the drawing kit beneath them.
 
 mod charts;
+mod curves;
 mod page;
 mod plot;
 mod save;
+mod shortlist;
 
 pub(crate) use plot::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart};
 pub(crate) use save::save;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Lane;
+use super::Gantt;
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Diagnosis {
@@ -21,7 +21,10 @@ pub(crate) struct Diagnosis {
     pub(crate) waiting_jobs: Vec<f32>,
     /// Parents come first, and each one's parent is there.
     pub(crate) instances: Vec<Subtree>,
-    pub(crate) lanes: Vec<Lane>,
+    /// The first release's Gantt view, by core. Only the page reads it, and new runs leave it empty.
+    pub(crate) lanes: Vec<serde_json::Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) gantt: Option<Gantt>,
 }
 
 /// Instances of one level that behave alike.

@@ -22,7 +22,7 @@ pub(crate) use diagnosis::{Diagnosis, PeerGroup, Subtree};
 pub(crate) use files::{FileError, WriteError, write_whole};
 pub(crate) use focus::Focus;
 pub(crate) use folder::{FINGERPRINT_DIGITS, MANIFEST, Staging};
-pub(crate) use gantt::{Gantt, Lane};
+pub(crate) use gantt::Gantt;
 pub(crate) use journal::{JOURNAL, Journal};
 pub(crate) use manifest::{FORMAT_VERSION, FailedRun, MOST_RUNS, Manifest, Shard};
 pub(crate) use merge::{is_same_study, merge};

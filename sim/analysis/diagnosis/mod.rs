@@ -3,7 +3,7 @@
 mod peers;
 mod verdict;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::{collections::BTreeSet, iter::successors};
 
 pub(crate) use peers::Peers;
 pub(crate) use verdict::{account, bottleneck, bottleneck_name};
@@ -62,6 +62,13 @@ pub(crate) fn diagnose(outcome: &Outcome, peers: &Peers, focus: &Focus, gantt: G
     groups.truncate(MOST_GROUPS);
     groups.sort_by_key(|group| group.number);
     let worst = peers.worst_outliers(MOST_OUTLIERS);
+    let examples = groups.iter().filter_map(|group| peers.find(&group.example));
+    let listed = listed(
+        outcome,
+        peers,
+        focus,
+        examples.chain(worst.iter().copied()).collect(),
+    );
     Diagnosis {
         groups,
         outliers: worst
@@ -74,40 +81,39 @@ pub(crate) fn diagnose(outcome: &Outcome, peers: &Peers, focus: &Focus, gantt: G
         step_s: outcome.usage.step.as_secs_f64(),
         running_cores: outcome.usage.running_cores.clone(),
         waiting_jobs: outcome.usage.waiting_jobs.clone(),
-        instances: shown(outcome, peers, focus, worst)
-            .into_iter()
-            .map(subtree)
-            .collect(),
-        lanes: gantt.into_lanes(),
+        instances: listed.into_iter().map(subtree).collect(),
+        lanes: Vec::new(),
+        gantt: gantt.finish(),
     }
 }
 
-/// The outliers and the watched instances, with their ancestors, and then the top of the tree.
-fn shown(outcome: &Outcome, peers: &Peers, focus: &Focus, outliers: Vec<usize>) -> BTreeSet<usize> {
+/// The instances that the page lists: the top of the tree and of each watched subtree, the `named`
+/// ones, and all their ancestors. Each has a child listed if it has any, so a reader can reach a leaf.
+fn listed(outcome: &Outcome, peers: &Peers, focus: &Focus, named: Vec<usize>) -> BTreeSet<usize> {
     let profiles = &outcome.profiles;
-    let watched = focus
-        .watched()
-        .iter()
-        .take(MOST_OUTLIERS)
-        .filter_map(|name| peers.find(name));
-    let mut open: VecDeque<usize> = watched.chain([0]).collect();
-    let mut shown = BTreeSet::new();
-    for &index in open.iter().chain(&outliers) {
-        shown.extend(std::iter::successors(Some(index), |&at| {
+    let watched = focus.watched().iter().take(MOST_OUTLIERS);
+    let tops = Vec::from_iter(watched.filter_map(|name| peers.find(name)).chain([0]));
+    let mut listed = BTreeSet::new();
+    for &index in tops.iter().chain(&named) {
+        listed.extend(successors(Some(index), |&at| {
             profiles[at].parent.map(|parent| parent as usize)
         }));
     }
-    while let Some(parent) = open.pop_front() {
-        let room = MOST_INSTANCES
-            .saturating_sub(shown.len())
-            .min(MOST_CHILDREN);
-        let children = profiles[parent]
-            .children
-            .clone()
-            .take(room)
-            .map(|child| child as usize);
-        shown.extend(children.clone());
-        open.extend(children);
+    // Each with how many instances may be listed beneath it, which its listed children share evenly.
+    let with_room = tops.iter().map(|&top| (top, MOST_INSTANCES / tops.len()));
+    let mut open: Vec<(usize, usize)> = with_room
+        .chain(named.iter().map(|&index| (index, 0)))
+        .collect();
+    while let Some((parent, room)) = open.pop() {
+        let children = |at: usize| profiles[at].children.clone().map(|child| child as usize);
+        let levels = successors(children(parent).next(), |&at| children(at).next()).count();
+        let count = children(parent)
+            .len()
+            .min((room / levels.max(1)).clamp(1, MOST_CHILDREN));
+        for child in children(parent).take(count) {
+            listed.insert(child);
+            open.push((child, (room / count).saturating_sub(1)));
+        }
     }
-    shown
+    listed
 }

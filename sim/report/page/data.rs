@@ -1,11 +1,17 @@
 //! Decides what `report.html` is told, within a size that a browser opens at once.
 
-use serde_json::{Value, json};
+use std::cmp::Reverse;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 
 use crate::{
-    analysis::{Entrant, rankings},
+    analysis::{Entrant, ranking::describe, rankings_of_all_sizes},
     engine::CoreUse,
-    results::Results,
+    report::shortlist::{baseline, in_words, shortlist, telling_keys},
+    results::{Finished, Results},
+    settings::Setting,
+    time::TIME_UNITS,
 };
 
 const MOST_ENTRANTS: usize = 600;
@@ -14,51 +20,50 @@ const MOST_NOTES: usize = 20;
 const MOST_DIAGNOSIS_BYTES: usize = 2_500_000;
 
 pub(crate) fn data(results: &Results) -> Value {
-    let (manifest, mut rankings) = (&results.manifest, rankings(results));
+    let (manifest, mut rankings) = (&results.manifest, rankings_of_all_sizes(results));
     let total: usize = rankings.iter().map(|(_, entrants)| entrants.len()).sum();
-    rankings.truncate(MOST_ENTRANTS);
-    let each = MOST_ENTRANTS / rankings.len().max(1);
-    rankings
-        .iter_mut()
-        .for_each(|(_, entrants)| entrants.truncate(each));
-
-    // The best of every ranking is diagnosed first, by its first seed.
-    let (mut diagnoses, mut bytes) = (serde_json::Map::new(), 0);
-    let in_turn = (0..each).flat_map(|place| {
-        rankings
-            .iter()
-            .filter_map(move |(_, entrants)| entrants.get(place))
-    });
-    for run in in_turn.map(|entrant| entrant.runs[0]) {
-        // Going through text keeps a 32-bit number as short as it was written.
-        let text = serde_json::to_string(&run.diagnosis).unwrap_or_default();
-        if bytes + text.len() <= MOST_DIAGNOSIS_BYTES {
-            bytes += text.len();
-            diagnoses.insert(
-                run.run.to_string(),
-                serde_json::from_str(&text).unwrap_or_default(),
-            );
-        }
+    if manifest.varied.contains(&Setting::Njobs.into()) {
+        let njobs = |entrant: &Entrant| entrant.mean(Setting::Njobs).map(|count| count as u64);
+        rankings.sort_by_key(|(_, entrants)| Reverse(njobs(&entrants[0])));
     }
+    rankings.truncate(MOST_ENTRANTS / 2);
+    let each = MOST_ENTRANTS / rankings.len().max(1);
 
-    let failures = manifest
-        .failures
-        .iter()
+    let (keys, mut by_priority, mut shown) = (telling_keys(results, false), Vec::new(), Vec::new());
+    for (problem, entrants) in &rankings {
+        let (baseline, objective) = (baseline(entrants), entrants[0].objective);
+        let entrant = |place: usize| {
+            let (entrant, run) = (&entrants[place], entrants[place].runs[0]);
+            by_priority.push((if place == baseline { 0 } else { place }, run));
+            let mut value = entrant.json();
+            value["label"] = json!(describe(run, &keys));
+            value["runs"] = Value::Null;
+            value["run"] = json!(run.run);
+            value["seeds"] = json!(entrant.runs.len());
+            value["isBaseline"] = json!(place == baseline);
+            value
+        };
+        shown.push(json!({
+            "problem": problem,
+            "choices": in_words(&keys),
+            "objective": {
+                "label": objective.label().trim_end_matches(" (s)"),
+                "column": objective.metric().name(),
+                "isTime": objective.metric().is_time(),
+                "isHigherBetter": objective.is_higher_better(),
+            },
+            "entrants": Vec::from_iter(shortlist(entrants.len(), baseline, each).map(entrant)),
+        }));
+    }
+    by_priority.sort_by_key(|&(place, _)| place);
+
+    let failures = (manifest.failures.iter())
         .map(|failed| format!("Run {} failed: {}", failed.run, failed.error));
     let warnings = results.finished.iter().flat_map(|run| {
         run.warnings
             .iter()
             .map(|warning| format!("Run {}: {warning}", run.run))
     });
-    let ranking = |(problem, entrants): &(String, Vec<Entrant>)| {
-        let entrant = |entrant: &Entrant| {
-            let mut value = entrant.json();
-            value["runs"] = json!([entrant.runs[0].run]);
-            value["seeds"] = json!(entrant.runs.len());
-            value
-        };
-        json!({"problem": problem, "entrants": entrants.iter().map(entrant).collect::<Vec<_>>()})
-    };
     let values = |values: &Value| {
         values
             .as_array()
@@ -75,8 +80,37 @@ pub(crate) fn data(results: &Results) -> Value {
         "mostValues": MOST_NOTES,
         "notes": failures.chain(warnings).take(MOST_NOTES).collect::<Vec<_>>(),
         "uses": CoreUse::ALL.map(|part| [part.name(), part.meaning()]),
+        "timeUnits": TIME_UNITS,
         "entrantCount": total,
-        "rankings": rankings.iter().map(ranking).collect::<Vec<_>>(),
-        "diagnoses": diagnoses,
+        "rankings": shown,
+        "diagnoses": diagnoses(by_priority.into_iter().map(|(_, run)| run)),
     })
+}
+
+/// As many as fit, by their runs. Gantt views take only the room that all the rest leaves.
+fn diagnoses<'a>(runs: impl Iterator<Item = &'a Finished>) -> Map<String, Value> {
+    let (mut kept, mut room) = (Vec::new(), MOST_DIAGNOSIS_BYTES);
+    let mut fits = |value: &Value| {
+        let left = room.checked_sub(value.to_string().len());
+        room = left.unwrap_or(room);
+        left.is_some()
+    };
+    for (run, diagnosis) in runs.filter_map(|run| Some((run.run, run.diagnosis.as_ref()?))) {
+        let mut value = short_json(diagnosis);
+        let jobs = json!({"gantt": value["gantt"].take(), "lanes": value["lanes"].take()});
+        if fits(&value) {
+            kept.push((run, value, jobs));
+        }
+    }
+    let with_jobs = |(run, mut value, jobs): (usize, Value, Value)| {
+        value["jobs"] = if fits(&jobs) { jobs } else { Value::Null };
+        (run.to_string(), value)
+    };
+    kept.into_iter().map(with_jobs).collect()
+}
+
+/// Going through text keeps a 32-bit number as short as it was written.
+fn short_json(value: &impl Serialize) -> Value {
+    let text = serde_json::to_string(value).unwrap_or_default();
+    serde_json::from_str(&text).unwrap_or_default()
 }

@@ -13,7 +13,7 @@ function fill(node, attributes, children) {
     if (name === "onclick") node.onclick = value;
     else node.setAttribute(name, value);
   }
-  node.append(...children.flat(2).filter((child) => child !== null));
+  for (const child of children.flat(Infinity)) if (child !== null) node.append(child);
   return node;
 }
 
@@ -21,7 +21,11 @@ const html = (tag, attributes, ...children) => fill(document.createElement(tag),
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const heading = (text) => html("h3", {}, text);
-const remark = (text) => html("p", { class: "faint" }, text);
+// Our messages put names and commands between backticks.
+const prose = (text) => text.split(/`([^`]*)`/).map((part, at) => (at % 2 ? html("code", {}, part) : part));
+const remark = (text) => html("p", { class: "faint" }, prose(text));
+const selector = (label, options, onchange) =>
+  Object.assign(html("select", { "aria-label": label, autocomplete: "off" }, options.map((option) => html("option", {}, option))), { onchange });
 
 function show(id, ...children) {
   const node = document.getElementById(id);
@@ -29,14 +33,27 @@ function show(id, ...children) {
   fill(node, {}, children);
 }
 
-const number = (value) =>
-  value === null ? "" : value.toLocaleString("en", value < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 });
-const short = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 }).replace("K", "k");
+const rounded = (value, digits) => Number(value.toPrecision(digits));
+const GROUPED = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const number = (value) => (value === null ? "" : value < 1000 ? String(rounded(value, 4)) : GROUPED.format(value));
+const short = (value, digits = 3) =>
+  (value < 1e4 ? String(rounded(value, Math.max(4, digits))) : value < 1e6 ? `${rounded(value / 1e3, digits)}k` : `${rounded(value / 1e6, digits + 1)}M`);
 const percent = (part) => `${(100 * part).toFixed(1)}%`;
-const seconds = (value) => (value > 0 && value < 1 ? `${short(value * 1000)} ms` : `${number(value)} s`);
+const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+// The length and the name of the unit that suits a time, as in the terminal.
+const unitOf = (seconds) => (data.timeUnits.find(([least]) => seconds >= least) ?? [0, 1, "s"]).slice(1);
+
+function duration(seconds) {
+  if (seconds === null) return "";
+  const [length, name] = unitOf(seconds);
+  return `${rounded(seconds / length, seconds / length < 1000 ? 3 : 6)} ${name}`;
+}
 
 // A column has a `name`, a `value` to sort by, and maybe a `cell` to show instead.
-function table(columns, rows, { onChoose, chosen } = {}) {
+function table(columns, rows, { onChoose } = {}) {
   const kind = (column) => (rows.some((row) => typeof column.value(row) === "number") && !column.isText ? "number" : "");
   const kinds = columns.map(kind);
   const content = (column, row) => {
@@ -46,7 +63,7 @@ function table(columns, rows, { onChoose, chosen } = {}) {
   const lines = new Map(rows.map((row) => {
     const line = html("tr", {}, columns.map((column, at) => html("td", { class: kinds[at] }, content(column, row))));
     if (onChoose) {
-      line.className = row === chosen ? "choice chosen" : "choice";
+      line.className = "choice";
       line.onclick = () => onChoose(row);
     }
     return [row, line];
@@ -87,41 +104,91 @@ function usesLegend(accounts) {
   return legend(seen.map(([use]) => [use, USE_COLOURS[use]]));
 }
 
-function linearAxis(label, high) {
-  high = high > 0 ? high : 1;
-  const magnitude = 10 ** Math.floor(Math.log10(high / 6));
-  const step = [1, 2, 5, 10].map((m) => m * magnitude).find((size) => high / size <= 6.001);
-  const ticks = Array.from({ length: Math.floor(high / step + 1e-9) + 1 }, (_, index) => index * step);
-  return { label, ticks, part: (value) => value / high };
+// At most about `most` evenly spaced round numbers, which are at least `finest` apart.
+function roundNumbers(low, high, most, finest = 0) {
+  const gap = Math.max(finest, (high - low) / Math.max(2, Math.min(8, most)));
+  const step = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(gap))).find((size) => size >= gap * 0.999);
+  const first = Math.ceil(low / step - 1e-9);
+  return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, index) => rounded((first + index) * step, 12) || 0);
 }
 
-function logarithmicAxis(label, values) {
+// An axis has a `label`, the `part` of its length at which a value lies, and the `ticks` for a
+// length in pixels, each as a value and its text.
+function linearAxis(label, high) {
+  high = high > 0 ? high : 1;
+  return { label, ticks: (length) => roundNumbers(0, high, length / 36).map((tick) => [tick, short(tick)]), part: (value) => value / high };
+}
+
+function timeAxis(label, from, to) {
+  to = to > from ? to : from + 1;
+  const [unit, name] = unitOf(to);
+  const ticks = (length) => roundNumbers(from / unit, to / unit, length / (from > 0 ? 80 : 45)).map((tick) => [tick * unit, String(tick)]);
+  return { label: `${label} (${name})`, ticks, part: (time) => (time - from) / (to - from) };
+}
+
+// `format` gives a tick's text, and `unitFor` the length of the unit in which a tick should be round.
+function logarithmicAxis(label, values, format = short, unitFor = () => 1) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const padding = Math.max(1.5, (most / least) ** 0.05);
   const [low, high] = [least / padding, most * padding];
-  const ticks = [];
-  for (let exponent = Math.floor(Math.log10(low)); 10 ** exponent <= high; exponent++) {
-    ticks.push(...(high / low < 500 ? [1, 2, 5] : [1]).map((m) => m * 10 ** exponent));
-  }
   const part = (value) => Math.log(value / low) / Math.log(high / low);
-  return { label, ticks: ticks.filter((tick) => tick >= low && tick <= high), part };
+  const candidates = new Set();
+  for (const multiple of [1, 5, 2]) {
+    for (let value = low / 10; value < high * 10; value *= 2) {
+      const unit = unitFor(value);
+      candidates.add(multiple * 10 ** Math.floor(Math.log10(value / unit)) * unit);
+    }
+  }
+  const ticks = (length) => {
+    const kept = [];
+    for (const tick of candidates) {
+      if (tick >= low && tick <= high && kept.every((other) => Math.abs(part(other) - part(tick)) * length > 30)) kept.push(tick);
+    }
+    return kept.map((tick) => [tick, format(tick)]);
+  };
+  return { label, ticks, part };
 }
 
+// A plot is drawn at the width that it has, and again when that changes, so its text keeps one size.
+const widths = new ResizeObserver((entries) => requestAnimationFrame(() => {
+  for (const { target } of entries) {
+    if (!target.isConnected) widths.unobserve(target);
+    else if (target.clientWidth !== target.drawnWidth) target.draw((target.drawnWidth = target.clientWidth));
+  }
+}));
+
 // `marks` is given the functions that turn values into positions.
-function plot(xAxis, yAxis, marks, { width = 600, height = 270, left = 62 } = {}) {
-  const [right, top, bottom] = [width - 18, 10, height - 44];
-  const x = (value) => left + (right - left) * xAxis.part(value);
-  const y = (value) => bottom - (bottom - top) * yAxis.part(value);
-  const line = (x1, y1, x2, y2, stroke) => svg("line", { x1, y1, x2, y2, stroke });
-  const text = (at, anchor, words) => svg("text", { ...at, "text-anchor": anchor }, words);
-  return svg("svg", { class: "plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${yAxis.label} over ${xAxis.label}` },
-    xAxis.ticks.map((tick) => [line(x(tick), top, x(tick), bottom, "#e6e6e6"), text({ x: x(tick), y: bottom + 17 }, "middle", short(tick))]),
-    yAxis.ticks.map((tick) => [
-      line(left, y(tick), right, y(tick), yAxis.name ? "none" : "#e6e6e6"),
-      text({ x: left - 7, y: y(tick) + 4 }, "end", (yAxis.name ?? short)(tick)),
-    ]),
-    marks(x, y),
-    line(left, bottom, right, bottom, "#222"), line(left, top, left, bottom, "#222"),
-    text({ x: (left + right) / 2, y: height - 6 }, "middle", xAxis.label),
-    text({ transform: `translate(13 ${(top + bottom) / 2}) rotate(-90)` }, "middle", yAxis.label));
+function plot(xAxis, yAxis, marks, height = 270) {
+  const frame = html("div", { class: "frame", style: `height:${height}px` });
+  frame.draw = (width) => {
+    const [right, top, bottom] = [width - 18, 10, height - 44];
+    const yTicks = yAxis.ticks(bottom - top);
+    const left = (yAxis.label ? 30 : 10) + 8 * Math.max(2, ...yTicks.map(([, words]) => words.length));
+    const x = (value) => left + (right - left) * xAxis.part(value);
+    const y = (value) => bottom - (bottom - top) * yAxis.part(value);
+    const line = (x1, y1, x2, y2, stroke) => svg("line", { x1, y1, x2, y2, stroke });
+    const text = (at, anchor, words) => svg("text", { ...at, "text-anchor": anchor }, words);
+    frame.replaceChildren(svg("svg", { class: "plot", width, height, role: "img", "aria-label": `${yAxis.label || "Instances"} over ${xAxis.label}` },
+      xAxis.ticks(right - left).map(([tick, words]) =>
+        [line(x(tick), top, x(tick), bottom, "#e6e6e6"), text({ class: "x", x: x(tick), y: bottom + 17 }, "middle", words)]),
+      yTicks.map(([tick, words]) =>
+        [line(left, y(tick), right, y(tick), yAxis.label ? "#e6e6e6" : "none"), text({ class: "y", x: left - 7, y: y(tick) + 4 }, "end", words)]),
+      marks(x, y),
+      line(left, bottom, right, bottom, "#222"), line(left, top, left, bottom, "#222"),
+      text({ x: (left + right) / 2, y: height - 6 }, "middle", xAxis.label),
+      text({ transform: `translate(13 ${(top + bottom) / 2}) rotate(-90)` }, "middle", yAxis.label)));
+  };
+  widths.observe(frame);
+  return frame;
+}
+
+const SINCE_START = "Time since the first submission";
+const endOf = (diagnosis) => diagnosis.instances[0].last_release_s;
+
+// What is chosen is kept in the address, so that Back, Reload and a link all show what they name.
+const chosen = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+function choose(change) {
+  const entries = Object.entries({ ...chosen(), ...change }).filter(([, value]) => value !== null);
+  // With a fragment that is empty, a browser would scroll to the top.
+  location.hash = String(new URLSearchParams(entries)) || "case=0";
 }

@@ -10,8 +10,11 @@ use super::Figure;
 
 /// A figure that does not fit in this is left to `charts/`.
 const MOST_FIGURE_BYTES: usize = 1_500_000;
-const SCRIPTS: [&str; 3] = [
+const SCRIPTS: [&str; 6] = [
     include_str!("draw.js"),
+    include_str!("ranking.js"),
+    include_str!("diagnosis.js"),
+    include_str!("gantt.js"),
     include_str!("instances.js"),
     include_str!("main.js"),
 ];

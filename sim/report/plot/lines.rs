@@ -36,6 +36,8 @@ pub(crate) enum Look {
     Marked,
     /// A line alone.
     Plain,
+    /// An upright stroke with a cap at each end, for a range or a confidence interval.
+    Range,
     /// Hollow markers alone, for measurements beside a prediction.
     Observed,
     /// Each value holds until the next.
@@ -64,11 +66,14 @@ impl LineChart {
         let y = self.y.fit(points().map(|point| point.1));
         let mut chart = draw_axes(&plot, [x, y], [68.0, 0.0])?;
         for curve in &self.curves {
-            let can_show = |&(x, y): &(f64, f64)| self.x.can_show(x) && self.y.can_show(y);
+            // An interval that reaches zero runs to the foot of a logarithmic axis.
+            let can_show = |&(x, y): &(f64, f64)| {
+                self.x.can_show(x) && (self.y.can_show(y) || curve.look == Look::Range)
+            };
             let points = || curve.points.iter().copied().filter(can_show);
             let style = curve.line_style();
             match curve.look {
-                Look::Marked | Look::Plain | Look::Observed => {
+                Look::Marked | Look::Plain | Look::Range | Look::Observed => {
                     chart.draw_series(LineSeries::new(points(), style))?
                 }
                 Look::Steps => {
@@ -128,7 +133,7 @@ impl Curve {
         let strokes = ranges.map(move |&(x, [least, _, most])| Curve {
             label: String::new(),
             series,
-            look: Look::Plain,
+            look: Look::Range,
             points: vec![(x, least), (x, most)],
         });
         strokes.chain([Curve {
@@ -143,7 +148,7 @@ impl Curve {
     fn line_style(&self) -> ShapeStyle {
         match self.look {
             Look::Marked | Look::Plain => stroke(series_colour(self.series), 1.75),
-            Look::Steps => stroke(series_colour(self.series), 1.25),
+            Look::Steps | Look::Range => stroke(series_colour(self.series), 1.25),
             Look::Reference => stroke(FAINT_INK, 1.5),
             Look::Observed => TRANSPARENT.into(),
         }
@@ -160,6 +165,14 @@ impl Curve {
             (4, 0.0, 1.3),
             (3, 0.25, 1.4),
         ];
+        if self.look == Look::Range {
+            let cap = [(-3.5, -0.6), (3.5, -0.6), (3.5, 0.6), (-3.5, 0.6)]
+                .map(|(x, y)| (pixels(x), pixels(y)));
+            return [
+                Polygon::new(cap, series_colour(self.series).filled()),
+                Polygon::new([], TRANSPARENT),
+            ];
+        }
         let (corners, turn, weight) = FORMS[self.series % FORMS.len()];
         let polygon = |radius: f64, colour: RGBColor, is_shown: bool| {
             let corner = |index: u32| {
