@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, de::IgnoredAny};
 
+use super::accepts::Accepts;
 use super::group::{Group, MOST_LEVELS, too_deep};
 use crate::input::{InputError, Scalar, Source, check_format_version, parse_yaml, suggest};
 
@@ -35,6 +36,8 @@ struct StatedGroup {
     resources: Option<String>,
     #[serde(default)]
     launch: Vec<Launch>,
+    #[serde(default)]
+    accepts: Accepts,
     queue_policy: Option<Scalar>,
     queue_depth: Option<Scalar>,
     reservation_depth: Option<Scalar>,
@@ -58,6 +61,8 @@ struct Resources {
     nodes: Option<std::num::NonZeroU64>,
     /// In total, and not for each node.
     cores: Option<std::num::NonZeroU64>,
+    /// In total too. Programs write 0 for none.
+    gpus: Option<u64>,
     /// Tasks, of one core each unless `cores` says more.
     count: Option<std::num::NonZeroU64>,
     #[serde(default)]
@@ -127,6 +132,13 @@ impl<'a> Reader<'a> {
         } else if self.open.len() == MOST_LEVELS {
             return Err(too_deep().at_line(line));
         }
+        if self.open.is_empty() && !stated.accepts.is_empty() {
+            let problem =
+                format!("the entrypoint `{name}` has `accepts`, but every job comes to it");
+            return Err(
+                InputError::new(problem, "move it to a group that it launches").at_line(line),
+            );
+        }
         self.open.push(name);
         let mut children = Vec::new();
         for launch in &stated.launch {
@@ -142,6 +154,8 @@ impl<'a> Reader<'a> {
             nodes: asked.nodes.map(Into::into),
             cores: (asked.cores.or(asked.count).map(Into::into))
                 .filter(|_| !asked.exclusive || asked.nodes.is_none()),
+            gpus: asked.gpus.filter(|&gpus| gpus > 0),
+            accepts: stated.accepts.clone(),
             settings: self.settings(stated),
             line,
             ..Group::default()

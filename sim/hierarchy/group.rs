@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::accepts::Accepts;
 use crate::input::InputError;
 
 pub(super) const MOST_LEVELS: usize = 32;
@@ -11,9 +12,11 @@ pub(super) const MOST_LEVELS: usize = 32;
 pub(crate) struct Group {
     /// Each kind of child, and how many of it.
     pub(super) children: Vec<(Arc<Group>, u64)>,
-    /// With neither, an instance takes an equal part of what its sized siblings leave.
+    /// With none of these, an instance takes an equal part of what its sized siblings leave.
     pub(super) nodes: Option<u64>,
     pub(super) cores: Option<u64>,
+    pub(super) gpus: Option<u64>,
+    pub(crate) accepts: Accepts,
     /// Settings that replace its level's: name, value and line.
     pub(crate) settings: Vec<(&'static str, String, u64)>,
     pub(super) line: u64,
@@ -42,7 +45,7 @@ impl Group {
     }
 
     pub(super) fn states_size(&self) -> bool {
-        self.nodes.or(self.cores).is_some()
+        self.nodes.or(self.cores).or(self.gpus).is_some()
     }
 
     pub(crate) fn children(&self) -> impl Iterator<Item = &Arc<Group>> {

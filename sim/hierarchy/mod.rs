@@ -1,5 +1,6 @@
 //! Who owns what? The shape of a tree of instances, and each one's share of the machine.
 
+mod accepts;
 mod dealing;
 mod file;
 mod group;

@@ -1,4 +1,4 @@
-//! Picks the cores of shares that have a stated size, on as few nodes as it can.
+//! Picks the cores and GPUs of shares that have a stated size, on as few nodes as it can.
 //!
 //! A match policy may scatter a share over every node, and leave none whole for its siblings. No
 //! policy is asked here, so whether a tree fits does not depend on one.
@@ -11,25 +11,28 @@ use crate::matcher::{Matcher, Place};
 /// What one instance asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Need {
-    /// Each with at least `cores`.
+    /// Each with at least `cores` and `gpus`.
     WholeNodes {
         nodes: u64,
         cores: u64,
+        gpus: u64,
     },
+    /// `each` cores, and `gpus`, of every one of them.
     CoresOnNodes {
         nodes: u64,
         each: u64,
+        gpus: u64,
     },
     Cores(u64),
 }
 
 impl Need {
     /// The needs that the fewest nodes could meet sort first.
-    pub(super) fn difficulty(self) -> Reverse<(bool, u64, u64)> {
+    pub(super) fn difficulty(self) -> Reverse<(bool, bool, u64, u64, u64)> {
         Reverse(match self {
-            Need::WholeNodes { nodes, cores } => (true, cores, nodes),
-            Need::CoresOnNodes { nodes, each } => (false, each, nodes),
-            Need::Cores(cores) => (false, cores, 0),
+            Need::WholeNodes { nodes, cores, gpus } => (gpus > 0, true, gpus, cores, nodes),
+            Need::CoresOnNodes { nodes, each, gpus } => (gpus > 0, false, gpus, each, nodes),
+            Need::Cores(cores) => (false, false, 0, cores, 0),
         })
     }
 }
@@ -38,6 +41,7 @@ struct FreeNode {
     place: Place,
     /// The next to be taken is last.
     cores: Vec<Place>,
+    gpus: Vec<Place>,
     is_whole: bool,
 }
 
@@ -47,6 +51,8 @@ pub(super) struct Packer<'a> {
     /// In the order in which they are tried.
     nodes: Vec<FreeNode>,
     most_cores: u64,
+    /// The GPUs and the cores of the node that has the most GPUs.
+    gpu_node: (u64, u64),
     /// The last need, and how many nodes at the front are of no use to another like it.
     passed: Option<(Need, usize)>,
 }
@@ -59,17 +65,24 @@ impl<'a> Packer<'a> {
             [] => &[Place::ROOT],
             nodes => nodes,
         };
-        let mut most_cores = 0;
+        let (mut most_cores, mut gpu_node) = (0, (0, 0));
+        let gpu = catalog.machine.kind_named("gpu");
         let free_node = |&place: &Place| {
             let is_core = |&below: &Place| Some(graph.kind(below)) == catalog.core;
             let mut cores: Vec<Place> = graph.subtree(place).filter(is_core).collect();
             most_cores = most_cores.max(cores.len() as u64);
+            let is_gpu = |&below: &Place| Some(graph.kind(below)) == gpu;
+            let mut gpus: Vec<Place> = graph.subtree(place).filter(is_gpu).collect();
+            gpu_node = gpu_node.max((gpus.len() as u64, cores.len() as u64));
+            gpus.retain(|&gpu| owner.is_unused(gpu));
+            gpus.reverse();
             cores.retain(|&core| owner.is_unused(core));
             cores.reverse();
             let is_node = Some(graph.kind(place)) == catalog.node;
             FreeNode {
                 place,
                 cores,
+                gpus,
                 is_whole: is_node && !graph.is_partial(place) && owner.is_unused(place),
             }
         };
@@ -77,6 +90,7 @@ impl<'a> Packer<'a> {
             owner,
             nodes: places.iter().map(free_node).collect(),
             most_cores,
+            gpu_node,
             passed: None,
         }
     }
@@ -84,23 +98,38 @@ impl<'a> Packer<'a> {
     /// Takes the highest first, as Fluxion's default policy does.
     pub(super) fn highest_first(mut self) -> Packer<'a> {
         self.nodes.reverse();
-        (self.nodes.iter_mut()).for_each(|node| node.cores.reverse());
+        for node in &mut self.nodes {
+            node.cores.reverse();
+            node.gpus.reverse();
+        }
         self
     }
 
     /// `None` if the group states no size.
     pub(super) fn need_of(&self, group: &Group) -> Option<Need> {
-        let each = |nodes| group.cores.map(|cores| cores.div_ceil(nodes));
-        match group.nodes.map(|nodes| (nodes, each(nodes))) {
-            Some((nodes, Some(each))) if each != self.most_cores => {
-                Some(Need::CoresOnNodes { nodes, each })
+        let (mut nodes, mut cores, mut per_node) = (group.nodes, group.cores, self.most_cores);
+        if let Some(gpus) = group.gpus {
+            let (node_gpus, node_cores) = (self.gpu_node.0.max(1), self.gpu_node.1.max(1));
+            per_node = node_cores;
+            // GPUs alone bring their part of a node's cores, and lie on as few nodes as they can.
+            if nodes.is_none() {
+                let wanted = cores.unwrap_or((gpus.saturating_mul(node_cores) / node_gpus).max(1));
+                cores = Some(wanted);
+                nodes = Some(gpus.div_ceil(node_gpus).max(wanted.div_ceil(node_cores)));
             }
-            Some((nodes, each)) => Some(Need::WholeNodes {
+        }
+        let Some(nodes) = nodes else {
+            return cores.map(Need::Cores);
+        };
+        let gpus = group.gpus.map_or(0, |gpus| gpus.div_ceil(nodes));
+        Some(match cores.map(|cores| cores.div_ceil(nodes)) {
+            Some(each) if each != per_node => Need::CoresOnNodes { nodes, each, gpus },
+            each => Need::WholeNodes {
                 nodes,
                 cores: each.unwrap_or(1),
-            }),
-            None => group.cores.map(Need::Cores),
-        }
+                gpus,
+            },
+        })
     }
 
     pub(super) fn free_cores(&self) -> u64 {
@@ -111,18 +140,20 @@ impl<'a> Packer<'a> {
     pub(super) fn take(&mut self, need: Need) -> Option<Vec<Place>> {
         let mut tops = Vec::new();
         match need {
-            Need::WholeNodes { nodes, cores } => {
-                let fits = |node: &FreeNode| node.is_whole && node.cores.len() as u64 >= cores;
+            Need::WholeNodes { nodes, cores, gpus } => {
+                let fits = |node: &FreeNode| node.is_whole && node.has(cores, gpus);
                 for index in self.first_fits(need, nodes, fits)? {
                     let node = &mut self.nodes[index];
                     node.take(u64::MAX);
                     tops.push(node.place);
                 }
             }
-            Need::CoresOnNodes { nodes, each } => {
-                let fits = |node: &FreeNode| node.cores.len() as u64 >= each;
+            Need::CoresOnNodes { nodes, each, gpus } => {
+                let fits = |node: &FreeNode| node.has(each, gpus);
                 for index in self.first_fits(need, nodes, fits)? {
-                    tops.extend(self.nodes[index].take(each));
+                    let node = &mut self.nodes[index];
+                    tops.extend(node.take(each));
+                    tops.extend(node.gpus.split_off(node.gpus.len() - gpus as usize));
                 }
             }
             // On one node if any has room, as most jobs cannot use cores that are split over two.
@@ -158,6 +189,10 @@ impl<'a> Packer<'a> {
 }
 
 impl FreeNode {
+    fn has(&self, cores: u64, gpus: u64) -> bool {
+        self.cores.len() as u64 >= cores && self.gpus.len() as u64 >= gpus
+    }
+
     fn take(&mut self, most: u64) -> Vec<Place> {
         self.is_whole = false;
         let kept = (self.cores.len() as u64).saturating_sub(most);

@@ -1,9 +1,15 @@
 //! The form of a tree of instances, apart from any machine.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::{collections::BTreeSet, fmt, path::Path, sync::Arc};
 
-use super::group::{Group, MOST_LEVELS, too_deep};
-use crate::input::{InputError, Source};
+use super::{
+    accepts::Accepts,
+    group::{Group, MOST_LEVELS, too_deep},
+};
+use crate::{
+    input::{InputError, Source},
+    labels::Labels,
+};
 
 const MOST_INSTANCES: u64 = 1 << 22;
 
@@ -18,14 +24,15 @@ pub struct Shape {
 impl Shape {
     /// Reads fan-outs from the root, such as `1x32x36`, or else a hierarchy file.
     ///
-    /// The leading `1` may be left out, so `2x4` is `1x2x4`.
+    /// The leading `1` may be left out, so `2x4` is `1x2x4`. `macro=150+1x32` also gives the class
+    /// `macro` a child of its own, with 150 nodes.
     pub fn load(text: &str) -> Result<Shape, InputError> {
         let text = text.trim();
-        let fan_outs: Option<Vec<u64>> = (text.split(['x', 'X', '×']))
-            .map(|part| part.trim().parse().ok().filter(|&fan_out| fan_out > 0))
-            .collect();
-        let shape = match fan_outs {
+        let shape = match numbers(text) {
             Some(fan_outs) => Shape::of_fan_outs(&fan_outs[usize::from(fan_outs[0] == 1)..])?,
+            None if text.contains('=') && text.contains('+') && !Path::new(text).exists() => {
+                Shape::with_own_children(text)?
+            }
             None if text.contains(['.', '/']) || Path::new(text).is_file() => {
                 let source = Source::File(text.into());
                 Shape {
@@ -71,6 +78,65 @@ impl Shape {
         })
     }
 
+    /// Reads `CLASS=NODES`, with any fan-outs beneath that child, for each part but the last. That
+    /// is the shape of the other nodes, whose children are the root's too.
+    fn with_own_children(text: &str) -> Result<Shape, InputError> {
+        let bad = |part: &str| {
+            InputError::new(
+                format!("`{part}` in shape `{text}` cannot be read"),
+                "give each class its nodes, and then the shape of the rest, as in macro=150+sim=64x4+1x32",
+            )
+        };
+        let (own, rest) = text.rsplit_once('+').unwrap_or_default();
+        let (mut children, mut name) = (Vec::new(), String::new());
+        for part in own.split('+') {
+            let (class, sizes) = (part.rsplit_once('='))
+                .and_then(|(class, sizes)| Some((class.trim(), numbers(sizes)?)))
+                .filter(|(class, _)| !class.is_empty())
+                .ok_or_else(|| bad(part))?;
+            let beneath = Shape::of_fan_outs(&sizes[1..])?;
+            name += &format!("{class}={}{}+", sizes[0], &beneath.name[1..]);
+            let child = Group {
+                nodes: Some(sizes[0]),
+                accepts: Accepts::classes(vec![class.to_owned()]),
+                ..Group::default()
+            };
+            children.push((
+                Arc::new(child.with_children(beneath.root.children.clone())),
+                1,
+            ));
+        }
+        let fan_outs = numbers(rest).ok_or_else(|| bad(rest))?;
+        let rest = match &fan_outs[usize::from(fan_outs[0] == 1)..] {
+            [] => Shape::of_fan_outs(&[1])?,
+            fan_outs => Shape::of_fan_outs(fan_outs)?,
+        };
+        children.extend(rest.root.children.iter().cloned());
+        let root = Arc::new(Group::default().with_children(children));
+        if root.levels as usize > MOST_LEVELS {
+            return Err(too_deep());
+        }
+        Ok(Shape {
+            name: name + &rest.name,
+            source: None,
+            root,
+        })
+    }
+
+    /// A warning for each name in an `accepts` that none of a workload's `labels` has.
+    pub(crate) fn unmet_accepts(&self, labels: &[Labels]) -> BTreeSet<String> {
+        let (mut warnings, mut seen) = (BTreeSet::new(), BTreeSet::new());
+        let mut groups = vec![&self.root];
+        while let Some(group) = groups.pop() {
+            warnings.extend(group.accepts.unmet(labels).map(|(key, name)| {
+                format!("shape `{self}` keeps a child for the {key} `{name}`, which no job has")
+            }));
+            let children = group.children.iter().map(|(child, _)| child);
+            groups.extend(children.filter(|child| seen.insert(Arc::as_ptr(child))));
+        }
+        warnings
+    }
+
     pub(crate) fn root(&self) -> &Arc<Group> {
         &self.root
     }
@@ -111,6 +177,13 @@ impl Shape {
     }
 }
 
+/// Reads `1x32x36`. There is at least one, and none is 0.
+fn numbers(text: &str) -> Option<Vec<u64>> {
+    (text.split(['x', 'X', '×']))
+        .map(|part| part.trim().parse().ok().filter(|&number| number > 0))
+        .collect()
+}
+
 /// One flat instance.
 impl Default for Shape {
     fn default() -> Shape {
@@ -135,6 +208,8 @@ mod tests {
             ("4", "1x4", 4, 5),
             ("2x4", "1x2x4", 8, 11),
             ("1x1", "1x1", 1, 2),
+            ("max=3+1", "max=3+1x1", 2, 3),
+            ("a=3 + b=8x2+4", "a=3+b=8x2+1x4", 7, 9),
             ("1X32x36", "1x32x36", 1152, 1185),
         ] {
             let shape = Shape::load(text).unwrap();
@@ -155,6 +230,9 @@ mod tests {
             "x4",
             "1x-2",
             "flat",
+            "a=0+1",
+            "=3+1",
+            "a=3+b=2",
             "99999x99999x99999x99999x99999",
         ] {
             assert!(Shape::load(text).is_err(), "{text}");

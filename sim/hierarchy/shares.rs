@@ -60,8 +60,10 @@ pub(crate) fn plan_shares(
     } else if group.children.iter().any(|(child, _)| child.states_size()) {
         let mut packer = Packer::new(parent).highest_first();
         let nodes_are_alike = planner.nodes_are_alike();
+        // The match policy knows nothing of GPUs, and might give a sibling the nodes that have them.
+        let wants_gpus = group.children.iter().any(|(child, _)| child.gpus.is_some());
         let matched_nodes = |need| match need {
-            Need::WholeNodes { nodes, .. } if nodes_are_alike => Some(nodes),
+            Need::WholeNodes { nodes, .. } if nodes_are_alike && !wants_gpus => Some(nodes),
             _ => None,
         };
         let mut needs: Vec<(usize, Need)> = children

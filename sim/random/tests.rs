@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, f64::consts::LN_2};
 
+use rand::RngExt;
+
 use super::{Distribution, random_stream};
 
 const SAMPLES: usize = 100_000;

@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use super::{
     options::WorkloadOptions,
+    order::ClassList,
     size::MachineSize,
     stream::{Jobs, Supplier},
     synthetic::{Definition, Generator},
     trace::{ColumnNames, Replay, RowCounts, Trace},
 };
-use crate::input::{InputError, Preset, Source};
+use crate::{
+    input::{InputError, Preset, Source},
+    labels::Labels,
+};
 
 const PRESETS: &[Preset] = &[
     (
@@ -23,6 +27,7 @@ const PRESETS: &[Preset] = &[
         "capability",
         include_str!("../../workloads/capability.toml"),
     ),
+    ("campaign", include_str!("../../workloads/campaign.toml")),
     ("lublin", include_str!("../../workloads/lublin.toml")),
     (
         "power-hungry",
@@ -52,6 +57,8 @@ pub struct Workload {
     name: Arc<str>,
     content: Content,
     options: WorkloadOptions,
+    /// The classes that go first, among jobs that are submitted at one instant.
+    pub(crate) order: ClassList,
 }
 
 #[derive(Clone, Debug)]
@@ -85,16 +92,28 @@ impl Workload {
             name: source.label().into(),
             content,
             options: WorkloadOptions::default(),
+            order: ClassList::default(),
         })
     }
 
     /// The same input with `options` in place of its present ones.
     pub(crate) fn with_options(&self, options: &WorkloadOptions) -> Result<Workload, InputError> {
         options.check(self.is_synthetic())?;
+        if !self.order.0.is_empty() {
+            self.order.check("--order", &self.labels())?;
+        }
         Ok(Workload {
             options: options.clone(),
             ..self.clone()
         })
+    }
+
+    /// The combinations of labels that its jobs may have.
+    pub(crate) fn labels(&self) -> Vec<Labels> {
+        match &self.content {
+            Content::Synthetic(definition) => definition.labels(),
+            Content::Trace(trace) => trace.labels(),
+        }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -145,7 +164,7 @@ impl Workload {
     /// The same machine size and seed always give the same jobs.
     pub(crate) fn jobs(&self, machine: &MachineSize, seed: u64) -> Result<Jobs, InputError> {
         let options = &self.options;
-        match &self.content {
+        let jobs = match &self.content {
             Content::Synthetic(definition) => {
                 let generator = Generator::new(definition, options, machine, seed)?;
                 let supplier = || Ok(Supplier::Synthetic(Box::new(generator.clone())));
@@ -160,6 +179,7 @@ impl Workload {
                 let supplier = || Replay::new(Arc::clone(trace), machine).map(Supplier::Trace);
                 Jobs::new(supplier, options, machine)
             }
-        }
+        };
+        Ok(jobs?.in_order(&self.order))
     }
 }

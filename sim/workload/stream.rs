@@ -1,8 +1,13 @@
 //! Hands out a workload's jobs one at a time, cut to a window and with their arrivals scaled.
 
 use super::{
-    Job, JobName, JobspecId, MachineSize, WorkloadOptions, job::check_submit, offered::Offered,
-    size::Jobspecs, synthetic::Generator, trace::Replay,
+    Job, JobName, JobspecId, MachineSize, WorkloadOptions,
+    job::check_submit,
+    offered::Offered,
+    order::{ClassList, Reorder},
+    size::Jobspecs,
+    synthetic::Generator,
+    trace::Replay,
 };
 use crate::{
     input::InputError,
@@ -29,6 +34,7 @@ pub(crate) struct Jobs {
     passed_over: u64,
     remaining: u64,
     total: Option<u64>,
+    reorder: Option<Box<Reorder>>,
 }
 
 impl Jobs {
@@ -70,11 +76,27 @@ impl Jobs {
             passed_over: 0,
             remaining,
             total: window.is_none().then_some(remaining),
+            reorder: None,
         }
+    }
+
+    pub(super) fn in_order(mut self, order: &ClassList) -> Jobs {
+        self.reorder = (!order.0.is_empty()).then(|| Reorder::new(order).into());
+        self
     }
 
     #[inline]
     pub(crate) fn next_job(&mut self) -> Result<Option<Job>, InputError> {
+        let Some(mut reorder) = self.reorder.take() else {
+            return self.next_as_stated();
+        };
+        let job = reorder.next_job(|| self.next_as_stated());
+        self.reorder = Some(reorder);
+        job
+    }
+
+    #[inline]
+    fn next_as_stated(&mut self) -> Result<Option<Job>, InputError> {
         if self.remaining == 0 {
             return Ok(None);
         }
@@ -146,7 +168,9 @@ impl Jobs {
 
     /// The name of a job that another comes after.
     pub(super) fn name_of(&self, ordinal: u64) -> Option<JobName> {
-        let supplied = ordinal + self.passed_over;
+        let stated =
+            (self.reorder.as_ref()).map_or(ordinal, |reorder| reorder.old_ordinal(ordinal));
+        let supplied = stated + self.passed_over;
         match &self.supplier {
             Supplier::Synthetic(_) => Some(JobName::Number(supplied + 1)),
             Supplier::Trace(replay) => replay.name_of(supplied),

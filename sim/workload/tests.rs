@@ -302,3 +302,122 @@ fn a_bad_event_gives_its_line() {
         );
     }
 }
+
+/// Each job's id and class, and the ids of those that it comes after.
+fn described(workload: &Workload, options: WorkloadOptions) -> Vec<String> {
+    let jobs = drain(&workload.with_options(&options).unwrap(), &MACHINE);
+    let describe = |(job, _): &(Job, Size)| {
+        let after = job
+            .after
+            .iter()
+            .map(|&at| format!("<{}", jobs[at as usize].0.name));
+        let barrier = if job.is_barrier { "|" } else { "" };
+        format!(
+            "{barrier}{}{}{}",
+            job.labels.class().unwrap(),
+            job.name,
+            after.collect::<String>()
+        )
+    };
+    jobs.iter().map(describe).collect()
+}
+
+fn classes(head: &str, classes: &[(&str, &str)]) -> String {
+    let class = |(name, keys): &(&str, &str)| {
+        format!("\n[[class]]\nname = '{name}'\ncores = 1\nruntime = 1\n{keys}")
+    };
+    head.to_owned() + &classes.iter().map(class).collect::<String>()
+}
+
+#[test]
+fn counted_classes_come_in_the_files_order_and_pair_off() {
+    let workload = load(&classes(
+        "",
+        &[
+            ("m", "count = 1"),
+            ("s", "count = 2"),
+            ("a", "after = { class = 's' }"),
+            ("b", "count = 4\nafter = { class = 'a' }"),
+        ],
+    ));
+    assert_eq!(
+        described(&workload, WorkloadOptions::default()).join(" "),
+        "m1 s2 s3 a4<2 a5<3 b6<4 b7<4 b8<5 b9<5"
+    );
+    let fewer = WorkloadOptions {
+        njobs: Some(5),
+        ..WorkloadOptions::default()
+    };
+    assert_eq!(
+        described(&workload, fewer).join(" "),
+        "m1 s2 a3<2 b4<3 b5<3"
+    );
+}
+
+#[test]
+fn drawn_classes_fill_what_counts_leave_and_pair_too() {
+    let text = classes(
+        "njobs = 4001",
+        &[
+            ("m", "count = 1"),
+            ("s", "weight = 3"),
+            ("a", "after = { class = 's' }"),
+        ],
+    );
+    let jobs = drain(&load(&text), &MACHINE);
+    let class = |at: u64| jobs[at as usize].0.labels.class().unwrap();
+    assert_eq!(
+        (0..4001).filter(|&at| class(at) == "m").collect::<Vec<_>>(),
+        [0]
+    );
+    let followers = (0..4001).filter(|&at| class(at) == "a");
+    let partners: Vec<u64> = followers.map(|at| jobs[at as usize].0.after[0]).collect();
+    assert!(partners.iter().all(|&at| class(at) == "s") && partners.is_sorted());
+    assert!((900..1100).contains(&partners.len()));
+}
+
+#[test]
+fn mistaken_counts_and_pairs_are_refused() {
+    for (head, second, message) in [
+        ("", "", "missing field `njobs`"),
+        ("njobs = 9", "count = 1", "the classes count 3 jobs"),
+        ("", "count = 1\nweight = 1", "both `count` and `weight`"),
+        ("", "after = { class = 'sin' }", "did you mean `sim`?"),
+        (
+            "njobs = 9",
+            "weight = 1\nafter = { class = 'sim' }",
+            "cannot be paired",
+        ),
+        (
+            "",
+            "after = { class = 'sim', distance = 1 }",
+            "either `class` alone",
+        ),
+    ] {
+        let (_file, source) = file(&classes(head, &[("sim", "count = 2"), ("next", second)]));
+        let error = Workload::load(&source.name()).unwrap_err();
+        assert!(
+            error.to_string().contains(message) && error.line().is_some(),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn an_order_moves_classes_within_an_instant_and_keeps_dependencies_and_barriers() {
+    let workload = load(
+        "job_id,submit,runtime,class,after,barrier\n1,0,1,t,,\n2,0,1,s,,\n3,0,1,a,1,\n4,0,1,a,2,\n\
+         5,0,1,t,,1\n6,0,1,s,,\n7,9,1,t,,\n8,9,1,a,3,",
+    );
+    let ordered = |order: &str| {
+        let mut ordered = workload.clone();
+        ordered.order = order.parse().unwrap();
+        ordered
+    };
+    let plain = WorkloadOptions::default();
+    assert!(ordered("x").with_options(&plain).is_err());
+    assert_eq!(
+        described(&ordered("a:s"), plain).join(" "),
+        "s2 a4<2 t1 a3<1 |s6 t5 a8<3 t7"
+    );
+}

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::{
     input::{InputError, check_positive},
+    labels::Labels,
     random::Distribution,
     time::Delay,
     workload::job::HIGHEST_URGENCY,
@@ -20,6 +21,8 @@ pub(super) struct Class {
     /// The `class` label of its jobs.
     pub(super) name: Option<String>,
     pub(super) weight: Option<f64>,
+    /// How many jobs it has, in place of a weight.
+    pub(super) count: Option<u64>,
     pub(super) model: Option<Model>,
     pub(super) jobspec: Option<String>,
     pub(super) nodes: Option<Distribution>,
@@ -59,11 +62,22 @@ pub(super) struct Cancellation {
 pub(super) struct Dependency {
     pub(super) fraction: Option<f64>,
     /// How many jobs earlier the awaited one was submitted.
-    pub(super) distance: Distribution,
+    pub(super) distance: Option<Distribution>,
+    /// In place of the other keys: the class with one of whose jobs each is paired.
+    pub(super) class: Option<String>,
     pub(super) count: Option<u32>,
 }
 
 impl Class {
+    pub(super) fn labels(&self) -> Labels {
+        Labels::new(self.name.as_deref().unwrap_or(""), "", "")
+    }
+
+    /// The name of the class that it comes `after`.
+    pub(super) fn leader(&self) -> Option<&str> {
+        self.after.as_ref()?.class.as_deref()
+    }
+
     pub(super) fn check(&self) -> Result<(), InputError> {
         check_positive("`weight`", self.weight.filter(|&weight| weight != 0.0))?;
         self.check_numbers()?;
@@ -102,6 +116,19 @@ impl Class {
                 "the class has both `limit` and `estimate_factor`",
                 "keep one of them",
             )
+        } else if self.count.is_some() && self.weight.is_some() {
+            (
+                "the class has both `count` and `weight`",
+                "keep one of them",
+            )
+        } else if let Some(after) = &self.after
+            && (after.class.is_some() == after.distance.is_some()
+                || after.class.is_some() && (after.count.is_some() || after.fraction.is_some()))
+        {
+            (
+                "`after` must have either `class` alone, or a `distance`",
+                "write it as `after = { class = \"sim\" }` or `after = { distance = 1 }`",
+            )
         } else {
             return Ok(());
         };
@@ -119,7 +146,7 @@ impl Class {
             ("cores", self.cores.as_ref(), 1.0..=any, count),
             (
                 "distance",
-                after.map(|after| &after.distance),
+                after.and_then(|after| after.distance.as_ref()),
                 1.0..=any,
                 count,
             ),

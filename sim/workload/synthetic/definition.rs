@@ -6,11 +6,12 @@ use toml::Spanned;
 use super::{
     arrivals::{self, Arrivals},
     class::Class,
+    mix::Mix,
 };
 use crate::{
     input::{InputError, Source},
     jobspec::{Jobspec, Refusal},
-    random::Weights,
+    labels::Labels,
     workload::{WorkloadOptions, job::check_job_count},
 };
 
@@ -20,7 +21,7 @@ struct Stated {
     /// `Source::toml` has checked it.
     #[serde(rename = "format_version")]
     _version: Option<u32>,
-    njobs: Spanned<u64>,
+    njobs: Option<Spanned<u64>>,
     stages: Option<Spanned<u64>>,
     #[serde(default)]
     fit_machine: bool,
@@ -37,7 +38,7 @@ pub(in crate::workload) struct Definition {
     pub(super) fit_machine: bool,
     pub(super) arrivals: Arrivals,
     pub(super) classes: Vec<(Class, Option<Jobspec>)>,
-    pub(super) weights: Weights,
+    pub(super) mix: Mix,
     sources: Vec<Source>,
 }
 
@@ -72,7 +73,6 @@ impl Definition {
         let at = |span: std::ops::Range<usize>| {
             move |error: InputError| error.at_line(Source::line_at(text, span.start))
         };
-        check_job_count(*stated.njobs.get_ref()).map_err(at(stated.njobs.span()))?;
         if let Some(stages) = stated
             .stages
             .as_ref()
@@ -88,6 +88,7 @@ impl Definition {
             None => Arrivals::default(),
         };
         let (mut classes, mut sources) = (Vec::new(), vec![source.clone()]);
+        let spans: Vec<_> = stated.class.iter().map(Spanned::span).collect();
         for class in stated.class {
             class.get_ref().check().map_err(at(class.span()))?;
             let class = class.into_inner();
@@ -105,12 +106,18 @@ impl Definition {
                 "add a [[class]] table",
             ));
         }
+        let mix = Mix::of(&classes.iter().map(|(class, _)| class).collect::<Vec<_>>())
+            .map_err(|(index, error)| at(spans[index].clone())(error))?;
+        let span = stated
+            .njobs
+            .as_ref()
+            .map_or(spans[0].clone(), Spanned::span);
         Ok(Definition {
-            njobs: stated.njobs.into_inner(),
+            njobs: job_count(stated.njobs.map(Spanned::into_inner), &mix).map_err(at(span))?,
             stages: stated.stages.map_or(1, Spanned::into_inner),
             fit_machine: stated.fit_machine,
             arrivals,
-            weights: Weights::new(classes.iter().map(|(class, _)| class.weight.unwrap_or(1.0)))?,
+            mix,
             classes,
             sources,
         })
@@ -123,7 +130,35 @@ impl Definition {
         }
     }
 
+    pub(in crate::workload) fn labels(&self) -> Vec<Labels> {
+        self.classes
+            .iter()
+            .map(|(class, _)| class.labels())
+            .collect()
+    }
+
     pub(in crate::workload) fn sources(&self) -> &[Source] {
         &self.sources
     }
+}
+
+/// `njobs` may be left out if every class has a count.
+fn job_count(njobs: Option<u64>, mix: &Mix) -> Result<u64, InputError> {
+    let counted = mix.counted_jobs();
+    let count = match (njobs, mix.has_drawn_classes()) {
+        (None, true) => {
+            return Err(InputError::new(
+                "missing field `njobs`",
+                "add it, or give every class a `count`",
+            ));
+        }
+        (Some(njobs), has_drawn) if njobs < counted || njobs > counted && !has_drawn => {
+            return Err(InputError::new(
+                format!("`njobs` is {njobs}, but the classes count {counted} jobs"),
+                "correct it. It may be left out if every class has a `count`",
+            ));
+        }
+        (njobs, _) => njobs.unwrap_or(counted),
+    };
+    check_job_count(count).map(|()| count)
 }

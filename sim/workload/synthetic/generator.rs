@@ -1,15 +1,13 @@
 //! Draws the jobs of a definition, one at a time.
 
-use rand_pcg::Pcg64Mcg;
-
 use super::{
     arrivals::Clock,
     definition::Definition,
+    mix::Sequence,
     sampler::{ClassSampler, Setting},
 };
 use crate::{
     input::InputError,
-    random::{Weights, random_stream},
     workload::{
         Job, MachineSize, WorkloadOptions, job::check_submit, offered::Offered, size::Jobspecs,
     },
@@ -18,8 +16,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub(in crate::workload) struct Generator {
     classes: Vec<ClassSampler>,
-    weights: Weights,
-    class_rng: Pcg64Mcg,
+    sequence: Sequence,
     clock: Clock,
     jobspecs: Jobspecs,
     ordinal: u64,
@@ -55,8 +52,7 @@ impl Generator {
         let stages = definition.stages.min(total);
         let mut generator = Generator {
             classes,
-            weights: definition.weights.clone(),
-            class_rng: random_stream(seed, "class", 0),
+            sequence: definition.mix.sequence(total, seed)?,
             clock: arrivals.clock(seed),
             jobspecs,
             ordinal: 0,
@@ -87,12 +83,10 @@ impl Generator {
         if self.ordinal == self.total {
             return Ok(None);
         }
-        let class = match self.classes.len() {
-            1 => 0,
-            _ => self.weights.pick(&mut self.class_rng),
-        };
+        let (class, partner) = self.sequence.next(self.ordinal);
         let submit = check_submit(self.clock.next_submit())?;
         let mut job = self.classes[class].draw(self.ordinal, submit, &mut self.jobspecs);
+        job.after.extend(partner);
         if self.ordinal == self.next_barrier {
             job.is_barrier = true;
             self.stage += 1;

@@ -5,6 +5,7 @@ mod class;
 mod definition;
 mod generator;
 mod lublin;
+mod mix;
 mod sampler;
 
 pub(super) use definition::Definition;

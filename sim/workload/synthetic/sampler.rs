@@ -176,7 +176,7 @@ impl ClassSampler {
         };
         let constant_runtime = class.runtime.as_ref().and_then(Distribution::as_constant);
         ClassSampler {
-            labels: Labels::new(class.name.as_deref().unwrap_or(""), "", ""),
+            labels: class.labels(),
             model,
             fixed_jobspec,
             sizes,
@@ -190,12 +190,13 @@ impl ClassSampler {
             urgency: optional("urgency", &class.urgency),
             cancel: (class.cancel.as_ref())
                 .map(|cancel| (cancel.fraction, variable("cancel", &cancel.delay))),
-            after: class.after.as_ref().map(|after| {
-                (
+            after: class.after.as_ref().and_then(|after| {
+                let distance = optional("after", &after.distance)?;
+                Some((
                     after.fraction.unwrap_or(1.0),
                     after.count.unwrap_or(1),
-                    variable("after", &after.distance),
-                )
+                    distance,
+                ))
             }),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     columns::ColumnNames,
@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     input::{InputError, Source},
+    labels::Labels,
     time::{Delay, Time},
     workload::job::check_job_count,
 };
@@ -43,6 +44,7 @@ pub(super) struct Survey {
     /// The earliest and the latest submission.
     range: Option<(Time, Time)>,
     is_dated: bool,
+    labels: FxHashSet<Labels>,
     /// Whether rows are out of order, name each other or are parts of one job.
     needs_memory: bool,
     pub(super) with_gpus: u64,
@@ -71,6 +73,7 @@ impl Survey {
         self.needs_memory |= submit < latest || !row.after.is_empty() || row.component.is_some();
         self.with_gpus += u64::from(row.size.gpus > 0);
         self.with_memory += u64::from(row.size.memory > 0);
+        self.labels.insert(row.job.labels);
         self.counts.used += 1;
         for rule in &row.repairs {
             *self.counts.repaired.entry(rule).or_default() += 1;
@@ -163,6 +166,11 @@ impl Trace {
 
     pub(in crate::workload) fn counts(&self) -> &RowCounts {
         &self.survey.counts
+    }
+
+    /// In no particular order.
+    pub(in crate::workload) fn labels(&self) -> Vec<Labels> {
+        self.survey.labels.iter().copied().collect()
     }
 
     /// The size of the machine that was logged, if the log says.

@@ -18,6 +18,10 @@ impl LaunchPlan {
             } else {
                 format!("    cores: {cores}\n")
             };
+            // Whole nodes bring their GPUs, but on an uneven machine this says which nodes.
+            if template.gpus() > 0 && template.gpus().is_multiple_of(nodes as u64) {
+                resources += &format!("    gpus: {}\n", template.gpus());
+            }
             groups += &format!("  - name: {name}\n    resources: {name}\n");
             // JSON is YAML too, and quotes whatever a user wrote.
             for (key, value) in &template.settings {

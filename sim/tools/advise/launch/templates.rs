@@ -206,7 +206,7 @@ impl Builder<'_> {
             children,
             leaves: group.leaves,
             routing,
-            accepts: json!({}),
+            accepts: json!(group.accepts),
             conf,
             settings: (settings.map(|(key, value, _)| (*key, value.clone()))).collect(),
         };
