@@ -45,11 +45,12 @@ impl Matcher {
         } else {
             When::Now(window)
         };
+        self.turn_calendar(when);
         let selection = Selection::holding(&self.graph, held.iter().copied());
         let nothing = Request::for_share(&self.catalog, Vec::new());
         let probe = Probe::new(self, &nothing, when);
         let is_taken = |&place: &Place| !probe.is_vacant(place, held.binary_search(&place).is_ok());
-        if let Some(taken) = selection.places().find(is_taken) {
+        if let Some(taken) = selection.places(&self.graph).find(is_taken) {
             let path = (self.machine()).path(self.catalog.dominant(), self.graph.vertex(taken));
             return Err(InputError::new(
                 format!(

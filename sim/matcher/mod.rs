@@ -2,7 +2,10 @@
 
 mod amend;
 mod api;
+mod bits;
+mod book;
 mod catalog;
+mod census;
 mod graph;
 mod inspect;
 mod options;
@@ -35,7 +38,7 @@ use crate::{
 };
 use policy::{ById, Scoring};
 use search::{Index, Probe, When};
-use state::{Booking, Bookings, Budget, Change, Conditions, Ledger, Timeline};
+use state::{Booking, Bookings, Budget, Calendar, Conditions, Ledger, Question, Timeline};
 
 /// Selects resources for jobspecs, and remembers who has what.
 ///
@@ -67,6 +70,9 @@ pub struct Matcher {
     /// Windows end here at the latest.
     horizon: Time,
     ledger: Ledger,
+    /// From the first reservation on, so FCFS never pays for it. The fast traversal has a calendar,
+    /// and the exhaustive one a timeline.
+    calendar: Option<Box<Calendar>>,
     timeline: Option<Box<Timeline>>,
     conditions: Conditions,
     budget: Budget,
@@ -74,6 +80,8 @@ pub struct Matcher {
     index: Option<Box<Index>>,
     bookings: Bookings,
     nodes: OnceLock<Box<[Place]>>,
+    /// A bit for each type of leaf whose scores rise with its places.
+    rising_scores: OnceLock<u64>,
     effort: Effort,
 }
 
@@ -157,7 +165,9 @@ impl Matcher {
             fast_scoring,
             horizon: Time::NEVER,
             ledger,
+            calendar: None,
             timeline: None,
+            rising_scores: OnceLock::new(),
             conditions: Conditions::default(),
             budget,
             index: index.map(Box::new),
@@ -175,7 +185,32 @@ impl Matcher {
         duration: Delay,
         if_busy: IfBusy,
     ) -> Option<Grant> {
-        let booking = self.find(request, Place::ROOT, now, duration, if_busy)?;
+        match (self.find_now(request, Place::ROOT, now, duration), if_busy) {
+            (Some(booking), _) => Some(self.book(booking)),
+            (None, IfBusy::Fail) => None,
+            (None, IfBusy::Reserve) => self.reserve(request, now, duration),
+        }
+    }
+
+    /// A reservation that is kept from the last pass is charged as if it had been searched for.
+    fn reserve(&mut self, request: &Request, now: Time, duration: Delay) -> Option<Grant> {
+        let question = Question {
+            request: request.serial,
+            duration,
+        };
+        if let Some(calendar) = self.calendar.as_deref_mut().filter(|_| request.is_monotone)
+            && let live = calendar.reservation_count()
+            && let Some((booking, modelled)) = calendar.kept.recall(question, live, now)
+        {
+            self.effort.modelled += modelled;
+            return Some(self.enter(booking));
+        }
+        let before = self.effort.modelled;
+        let mut booking = self.find_later(request, now, duration)?;
+        if let Some(calendar) = &mut self.calendar {
+            let (live, modelled) = (calendar.reservation_count(), self.effort.modelled - before);
+            calendar.kept.note(question, live, (&mut booking, modelled));
+        }
         Some(self.book(booking))
     }
 
@@ -187,12 +222,7 @@ impl Matcher {
         if_busy: IfBusy,
     ) -> Option<(Selection, Window)> {
         let booking = self.find(request, Place::ROOT, Time::ZERO, duration, if_busy)?;
-        if self.policy.early_stop {
-            (self.ledger).reweigh(&self.catalog, &self.graph, &booking.selection);
-            if let Some(index) = &mut self.index {
-                index.refresh(&self.graph, &self.ledger, &booking.selection);
-            }
-        }
+        self.reweigh(&booking.selection, false);
         Some((booking.selection, booking.window))
     }
 
@@ -204,6 +234,19 @@ impl Matcher {
         duration: Delay,
         if_busy: IfBusy,
     ) -> Option<Booking> {
+        let found = self.find_now(request, top, now, duration);
+        found.or_else(|| {
+            (if_busy == IfBusy::Reserve).then(|| self.find_later(request, now, duration))?
+        })
+    }
+
+    fn find_now(
+        &mut self,
+        request: &Request,
+        top: Place,
+        now: Time,
+        duration: Delay,
+    ) -> Option<Booking> {
         if let Some((index, scoring)) = self.index.as_mut().zip(self.fast_scoring)
             && !self.policy.early_stop
             && top == Place::ROOT
@@ -211,7 +254,21 @@ impl Matcher {
             index.prepare((&self.catalog, &self.graph, &self.ledger), scoring, request);
         }
         let window = self.window(now, duration);
-        let probe = Probe::new(self, request, When::Now(window));
+        if self.calendar.is_some() && !self.turn_calendar_to_present(request, top, window) {
+            self.effort = Effort {
+                visits: Visits {
+                    seen: 1,
+                    entered: 0,
+                },
+                modelled: 1,
+            };
+            return None;
+        }
+        let mut probe = Probe::new(self, request, When::Now(window));
+        probe.notes_misfits = request.shape.is_some()
+            && request.constraint.is_none()
+            && self.index.is_some()
+            && probe.is_unplanned();
         let mut visits = Visits::default();
         let found = search::search(probe, top, &mut visits);
         let modelled = match &found {
@@ -219,23 +276,41 @@ impl Matcher {
             None if probe.has_totals(top) => self.ledger.walk_size(),
             None => 1,
         };
+        if let (true, Some(index)) = (probe.notes_misfits, &mut self.index) {
+            search::mark_misfits(index, &self.graph, request);
+        }
         self.effort = Effort { visits, modelled };
-        let (selection, draws, window) = match (found, if_busy) {
-            (Some((selection, draws)), _) => (selection, draws, window),
-            (None, IfBusy::Fail) => return None,
-            (None, IfBusy::Reserve) => {
-                let later = self.search_later(request, now, duration)?;
-                self.effort.modelled += self.modelled_walk(&later.0, self.graph.len() as u64);
-                later
-            }
+        found.map(|(selection, draws)| Booking::new(selection, window, false, draws))
+    }
+
+    /// Returns `false`, and leaves the calendar as it is, if the root's totals rule the window out.
+    fn turn_calendar_to_present(&mut self, request: &Request, top: Place, window: Window) -> bool {
+        let probe = Probe::new(self, request, When::Now(window));
+        let (has_totals, needs) = (probe.has_totals(top), probe.needs_beneath(top));
+        let Some(calendar) = self
+            .calendar
+            .as_deref_mut()
+            .filter(|c| c.reservation_count() > 0)
+        else {
+            return true;
         };
-        Some(Booking::new(selection, window, window.start > now, draws))
+        let may_fit = has_totals && calendar.totals().fits_window(window, &needs);
+        if may_fit {
+            calendar.turn_to(&self.bookings, window);
+        }
+        may_fit
+    }
+
+    fn find_later(&mut self, request: &Request, now: Time, duration: Delay) -> Option<Booking> {
+        let (selection, draws, window) = self.search_later(request, now, duration)?;
+        self.effort.modelled += self.modelled_walk(&selection, self.graph.len() as u64);
+        Some(Booking::new(selection, window, true, draws))
     }
 
     /// A successful early stop visits about what it selects. Other policies walk all that is open.
     fn modelled_walk(&self, selection: &Selection, open: u64) -> u64 {
         match self.policy.early_stop {
-            true => selection.picks().len() as u64,
+            true => selection.vertex_count(&self.graph),
             false => open,
         }
     }
@@ -272,41 +347,8 @@ impl Matcher {
         Window { start, end }
     }
 
-    pub(crate) fn release(&mut self, holding: Holding) {
-        self.unbook(holding);
-    }
-
-    fn book(&mut self, booking: Booking) -> Grant {
-        self.apply(&booking, Change::Book);
-        Grant {
-            start: booking.window.start,
-            holding: self.bookings.insert(booking),
-        }
-    }
-
-    fn unbook(&mut self, holding: Holding) -> Booking {
-        let booking = self.bookings.remove(holding);
-        self.apply(&booking, Change::Unbook);
-        booking
-    }
-
-    fn apply(&mut self, booking: &Booking, change: Change) {
-        let (catalog, graph) = (&*self.catalog, &self.graph);
-        let reweighs = change == Change::Book && self.policy.early_stop;
-        (self.ledger).apply(catalog, graph, booking, change, reweighs);
-        if let Some(timeline) = &mut self.timeline {
-            timeline.apply(catalog, graph, booking, change);
-        }
-        if !booking.draws().is_empty() {
-            self.budget.apply(booking, change);
-        }
-        if let Some(index) = &mut self.index {
-            index.refresh(graph, &self.ledger, &booking.selection);
-        }
-    }
-
     fn booking(&self, grant: &impl AsRef<Holding>) -> &Booking {
-        self.bookings.get(grant.as_ref())
+        self.bookings.at(grant.as_ref().slot())
     }
 
     pub(crate) fn selection(&self, grant: &impl AsRef<Holding>) -> &Selection {

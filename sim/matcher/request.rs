@@ -1,22 +1,43 @@
 //! A jobspec, checked against a machine and compiled for searching.
 
-use std::ops::Range;
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use smallvec::SmallVec;
 
 use super::catalog::{Amounts, Catalog};
 use crate::{
     input::InputError,
     jobspec::{Constraint, Count, Filling, Jobspec, Resource},
-    machine::Kind,
+    machine::ResourceType,
 };
 
 /// Sibling entries, which are consecutive.
 pub(super) type Level = Range<usize>;
+
+/// Equal for requests that ask the same of each vertex, however many vertices they want at the top.
+pub(super) type Shape = Box<[[u64; 3]]>;
+
+/// For each type that is ever a leaf: a lower bound on a number of vertices.
+pub(super) type Leaves = SmallVec<[(ResourceType, u64); 3]>;
+
+static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
 
 /// Says what, and not for how long, so that jobs of one size share it.
 #[derive(Clone, Debug)]
 pub(crate) struct Request {
     pub(super) entries: Vec<Entry>,
     pub(super) top: Level,
+    /// Only its clones have the same.
+    pub(super) serial: u64,
+    pub(super) leaves: Leaves,
+    /// Whether what fails still fails with less free. A range of counts, pools of unlike sizes and
+    /// rationing can each make a job fit only once something is taken.
+    pub(super) is_monotone: bool,
+    /// Set if vertices that offer it nothing are worth remembering.
+    pub(super) shape: Option<Shape>,
     /// A lower bound on what the whole request takes.
     pub(super) needs: Amounts,
     pub(super) constraint: Option<Constraint>,
@@ -27,13 +48,13 @@ pub(crate) struct Request {
     /// Whether some slot has fillings. Only the exhaustive walk forms those.
     pub(super) has_fillings: bool,
     /// Set if it only asks for a fixed number of leaves of size 1, such as cores, to itself.
-    pub(super) unit_leaves: Option<Kind>,
+    pub(super) unit_leaves: Option<ResourceType>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
     /// `None` for a slot.
-    pub(super) kind: Option<Kind>,
+    pub(super) kind: Option<ResourceType>,
     pub(super) count: Count,
     /// Marked so, in a slot, or beneath an exclusive entry.
     pub(super) exclusive: bool,
@@ -45,6 +66,8 @@ pub(super) struct Entry {
     pub(super) fillings: Box<[Filling]>,
     /// A lower bound on what lies beneath one candidate, or in one slot.
     pub(super) needs: Amounts,
+    /// The same in leaves, whatever the pruning filters total.
+    pub(super) leaves: Leaves,
     /// The same with the candidate itself: what a subtree must have to offer one.
     pub(super) needs_with_self: Amounts,
     /// Whether a subtree with all its cores held can offer no candidate.
@@ -80,8 +103,21 @@ impl Request {
             [only] if only.exclusive && only.count.min() == only.count.largest() => only.kind,
             _ => None,
         };
+        let unit_leaves = unit_leaves.filter(|&kind| catalog.facts(kind).is_unit_leaf);
+        let is_rigid = |entry: &Entry| {
+            let facts = entry.kind.map(|kind| catalog.facts(kind));
+            entry.count.min() == entry.count.largest()
+                && entry.fillings.is_empty()
+                && facts.is_none_or(|facts| facts.smallest_size == facts.largest_size)
+        };
+        let is_monotone = demands.is_empty() && compiler.entries.iter().all(is_rigid);
+        let has_shape = is_monotone && unit_leaves.is_none() && top.len() == 1;
         Ok(Request {
-            unit_leaves: unit_leaves.filter(|&kind| catalog.facts(kind).is_unit_leaf),
+            serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
+            leaves: compiler.leaves_of(top.clone()),
+            is_monotone,
+            shape: has_shape.then(|| compiler.shape(top.start)),
+            unit_leaves,
             needs: compiler.needs_of(top.clone()),
             has_fillings: compiler
                 .entries
@@ -99,6 +135,7 @@ impl Request {
         let request = Request::new(catalog, &Jobspec::of(resources));
         Request {
             is_share: true,
+            shape: None,
             ..request.expect("a share names only the machine's own types")
         }
     }
@@ -108,10 +145,26 @@ impl Request {
         Some(level.start).filter(|&first| !level.is_empty() && self.entries[first].kind.is_none())
     }
 
-    pub(super) fn entry_for(&self, level: &Level, kind: Kind) -> Option<usize> {
+    pub(super) fn entry_for(&self, level: &Level, kind: ResourceType) -> Option<usize> {
         level
             .clone()
             .find(|&index| self.entries[index].kind == Some(kind))
+    }
+
+    /// The entry for nodes, and how many it needs, if that or a slot of it comes first.
+    pub(super) fn nodes_at_top(&self, catalog: &Catalog) -> Option<(&Entry, u64)> {
+        let top = self
+            .entries
+            .get(self.top.start)
+            .filter(|_| !self.has_fillings)?;
+        let (entry, slots) = match top.kind {
+            Some(_) => (top, 1),
+            None => (&self.entries[top.with.start], top.count.min()),
+        };
+        let node = catalog.facts(entry.kind.filter(|&kind| Some(kind) == catalog.node)?);
+        let each = entry.count.min().div_ceil(node.largest_size.max(1));
+        let needed = each.saturating_mul(slots);
+        (needed > 0 && !node.holds_nodes).then_some((entry, needed))
     }
 
     /// Whether any entry is exclusive. If none is, only a whole-node policy gives it anything.
@@ -144,11 +197,11 @@ impl Request {
     }
 
     /// Multiplies minimum counts down the request, as Fluxion does before it searches.
-    pub(crate) fn least(&self, kind: Option<Kind>) -> u64 {
+    pub(crate) fn least(&self, kind: Option<ResourceType>) -> u64 {
         self.least_in(self.top.clone(), kind)
     }
 
-    fn least_in(&self, level: Level, kind: Option<Kind>) -> u64 {
+    fn least_in(&self, level: Level, kind: Option<ResourceType>) -> u64 {
         let of_entry = |entry: &Entry| match entry.kind.is_some() && entry.kind == kind {
             true => entry.count.min(),
             false => (entry.count.min()).saturating_mul(self.least_in(entry.with.clone(), kind)),
@@ -200,6 +253,10 @@ impl Compiler<'_> {
                 .iter()
                 .any(|inner| inner.needs_free_core && resource.fillings.is_empty());
         Ok(Entry {
+            leaves: match resource.fillings.is_empty() {
+                true => self.leaves_of(with.clone()),
+                false => Leaves::new(),
+            },
             kind,
             count: resource.count,
             exclusive,
@@ -211,6 +268,39 @@ impl Compiler<'_> {
             needs_with_self,
             needs_free_core,
         })
+    }
+
+    fn leaves_of(&self, level: Level) -> Leaves {
+        let mut total = Leaves::new();
+        for entry in &self.entries[level] {
+            let facts = entry.kind.map(|kind| self.catalog.facts(kind));
+            let largest = facts.map_or(1, |facts| facts.largest_size.max(1));
+            let candidates = entry.count.min().div_ceil(largest);
+            let itself = entry
+                .kind
+                .filter(|_| facts.is_some_and(|facts| facts.is_ever_leaf));
+            for (kind, each) in (entry.leaves.iter().copied()).chain(itself.map(|kind| (kind, 1))) {
+                let count = candidates.saturating_mul(each);
+                match total.iter_mut().find(|(other, _)| *other == kind) {
+                    Some((_, sum)) => *sum = sum.saturating_add(count),
+                    None if count > 0 => total.push((kind, count)),
+                    None => {}
+                }
+            }
+        }
+        total
+    }
+
+    fn shape(&self, top: usize) -> Shape {
+        let describe = |(index, entry): (usize, &Entry)| {
+            let kind = entry.kind.map_or(0, |kind| kind.index() as u64 + 1);
+            [
+                kind << 2 | u64::from(entry.exclusive) << 1 | u64::from(entry.with_any_depth),
+                if index == top { 0 } else { entry.count.min() },
+                (entry.with.start as u64) << 32 | entry.with.end as u64,
+            ]
+        };
+        self.entries.iter().enumerate().map(describe).collect()
     }
 
     fn needs_of(&self, level: Level) -> Amounts {

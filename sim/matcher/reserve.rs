@@ -2,9 +2,10 @@
 
 use super::{
     Effort, Grant, Matcher, Request, Selection,
+    catalog::Amounts,
     graph::Place,
     search::{Probe, When, search},
-    state::{Booking, Change, Draws, Timeline},
+    state::{Booking, Draws},
 };
 use crate::time::{Delay, Time, Window};
 
@@ -38,14 +39,16 @@ impl Matcher {
         duration: Delay,
     ) -> Option<(Selection, Draws, Window)> {
         self.start_timeline();
-        let timeline = self.timeline.as_deref()?;
         // An allocation past its planned end may be released at any moment.
-        let is_overdue = timeline.end_from(Time::ZERO).is_some_and(|end| end <= now);
+        let is_overdue = match &self.calendar {
+            Some(calendar) => calendar.has_ended_by(now),
+            None => self.end_from(Time::ZERO).is_some_and(|end| end <= now),
+        };
         let soonest = now + Delay::TICK;
         let start = if is_overdue {
             soonest
         } else {
-            timeline.end_from(soonest)?
+            self.end_from(soonest)?
         };
         self.search_from(request, start, duration)
     }
@@ -58,99 +61,67 @@ impl Matcher {
         duration: Delay,
     ) -> Option<(Selection, Draws, Window)> {
         self.start_timeline();
-        let timeline = self.timeline.as_deref()?;
-        let mut jump = self.fast_scoring.and_then(|_| Jump::new(self, request));
         let needs = Probe::new(self, request, When::Idle).needs_beneath(Place::ROOT);
-        let mut visits = self.effort.visits;
-        let found = loop {
-            if start >= self.horizon {
-                break None;
-            }
-            let mut bound = Some(start);
-            if !self.graph.has_twins() {
-                bound =
-                    timeline.earliest_totals(start, duration, &needs, self.catalog.columns.len());
-            }
-            if let Some(jump) = &mut jump {
-                bound = bound.and_then(|from| jump.earliest(timeline, from, duration));
-            }
-            if bound == Some(start) {
-                let window = self.window(start, duration);
-                let probe = Probe::new(self, request, When::Later(window));
-                if let Some((selection, draws)) = search(probe, Place::ROOT, &mut visits) {
-                    break Some((selection, draws, window));
+        while start < self.horizon {
+            let bound = self.earliest_totals(start, duration, &needs)?;
+            if bound > start {
+                start = self.end_from(bound)?;
+                // Totals come free only at an end, so mostly that is the bound itself.
+                if start > bound || start >= self.horizon {
+                    continue;
                 }
-                bound = Some(start + Delay::TICK);
             }
-            match bound.and_then(|bound| timeline.end_from(bound)) {
-                Some(next) => start = next,
-                None => break None,
+            let window = self.window(start, duration);
+            self.turn_calendar(When::Later(window));
+            if let Some(shortage) = self.shortage(request) {
+                start = self.end_of(shortage)?;
+                continue;
             }
-        };
-        self.effort.visits = visits;
-        found
+            let mut visits = self.effort.visits;
+            let found = search(
+                Probe::new(self, request, When::Later(window)),
+                Place::ROOT,
+                &mut visits,
+            );
+            self.effort.visits = visits;
+            if let Some((selection, draws)) = found {
+                return Some((selection, draws, window));
+            }
+            start = self.end_from(start + Delay::TICK)?;
+        }
+        None
     }
 
-    pub(super) fn start_timeline(&mut self) {
-        if self.timeline.is_none() {
-            let mut timeline = Timeline::new(&self.graph);
-            for booking in self.bookings.iter() {
-                timeline.apply(&self.catalog, &self.graph, booking, Change::Book);
-            }
-            self.timeline = Some(Box::new(timeline));
+    /// Makes questions about a time quick to answer.
+    pub(super) fn turn_calendar(&mut self, when: When) {
+        match (&mut self.calendar, when) {
+            (Some(calendar), When::Now(window)) => calendar.turn_to(&self.bookings, window),
+            (Some(calendar), When::Later(window)) => calendar.turn_to_later(&self.bookings, window),
+            (None, _) | (_, When::Idle) => {}
         }
     }
-}
 
-/// A request for k vertices to itself cannot start before the k-th earliest of them is free for
-/// long enough. That skips most end times without a walk.
-struct Jump {
-    needed: usize,
-    /// Each vertex of the kind, after a lower bound on its earliest fit.
-    fits: Vec<(Time, Place)>,
-}
-
-impl Jump {
-    fn new(matcher: &Matcher, request: &Request) -> Option<Jump> {
-        let top = &request.entries[request.top.start];
-        let (entry, slots) = match top.kind {
-            Some(_) => (top, 1),
-            None => (&request.entries[top.with.start], top.count.min()),
-        };
-        // Only nodes are few enough for a pass over all of them to be cheaper than a walk.
-        let node = entry
-            .kind
-            .filter(|&kind| entry.exclusive && Some(kind) == matcher.catalog.node)?;
-        let each = entry
-            .count
-            .min()
-            .div_ceil(matcher.catalog.facts(node).largest_size.max(1));
-        Some(Jump {
-            needed: each
-                .saturating_mul(slots)
-                .try_into()
-                .ok()
-                .filter(|&needed| needed > 0)?,
-            fits: matcher
-                .nodes()
-                .iter()
-                .map(|&place| (Time::ZERO, place))
-                .collect(),
-        })
+    /// The first end of a booking from `from` on.
+    fn end_from(&self, from: Time) -> Option<Time> {
+        match &self.calendar {
+            Some(calendar) => calendar.end_from(from),
+            None => self.timeline.as_ref()?.end_from(from),
+        }
     }
 
-    /// `from` must not fall between calls.
-    fn earliest(&mut self, timeline: &Timeline, from: Time, duration: Delay) -> Option<Time> {
-        let mut ready = 0;
-        for (fit, place) in &mut self.fits {
-            if *fit < from || *fit == Time::ZERO {
-                *fit = timeline.earliest_alone(*place, from, duration);
+    /// A lower bound on the time from `from` on when the amounts are free beneath the root.
+    fn earliest_totals(&self, from: Time, duration: Delay, needs: &Amounts) -> Option<Time> {
+        let columns = self.catalog.columns.len();
+        match (&self.calendar, &self.timeline) {
+            (Some(calendar), _) => {
+                calendar
+                    .totals()
+                    .earliest_fit(from, duration, &needs[..columns])
             }
-            ready += usize::from(*fit == from);
-            if ready == self.needed {
-                return Some(from);
+            (_, Some(timeline)) if !self.graph.has_twins() => {
+                timeline.earliest_totals(from, duration, needs, columns)
             }
+            _ => Some(from),
         }
-        (self.needed <= self.fits.len()).then(|| self.fits.select_nth_unstable(self.needed - 1).1.0)
     }
 }

@@ -1,9 +1,12 @@
 //! What a job has: the vertices that it holds, and their ancestors, which it shares.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::{
-    catalog::Catalog,
+    bits::Word,
+    catalog::{Amounts, Catalog},
     graph::{Graph, Place},
     request::Request,
 };
@@ -26,107 +29,226 @@ impl Pick {
     }
 }
 
-/// A vertex that a search chose for an entry.
+/// One vertex, or consecutive leaves of one type and one parent.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Row {
+    pub(super) first: Place,
+    pub(super) count: u32,
+}
+
+/// Consecutive places.
+#[derive(Clone)]
+pub(crate) struct Places(Range<u32>);
+
+impl Iterator for Places {
+    type Item = Place;
+
+    fn next(&mut self) -> Option<Place> {
+        self.0.next().map(Place)
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<Place> {
+        self.0.nth(skipped).map(Place)
+    }
+}
+
+impl Row {
+    fn places(self) -> Places {
+        Places(self.first.0..self.first.0 + self.count)
+    }
+
+    pub(super) fn of(first: Place) -> Row {
+        Row { first, count: 1 }
+    }
+
+    fn range(self) -> Range<Place> {
+        self.first..Place(self.first.0 + self.count)
+    }
+
+    /// The sum of its sizes.
+    #[inline(always)]
+    pub(super) fn amount(self, catalog: &Catalog, graph: &Graph) -> u64 {
+        let facts = catalog.facts(graph.kind(self.first));
+        match facts.smallest_size == facts.largest_size {
+            true => facts.largest_size * u64::from(self.count),
+            false => self.places().map(|place| graph.size(catalog, place)).sum(),
+        }
+    }
+}
+
+/// What a search chose for an entry.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Choice {
-    pub(super) place: Place,
+    pub(super) row: Row,
     pub(super) entry: u32,
 }
 
-/// Picks in preorder. The parent of each is there too.
+/// The held places, as words in ascending order, none of them empty. The shared ones follow from these.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Selection(SmallVec<[Pick; 4]>);
+pub(crate) struct Selection(SmallVec<[Word; 1]>);
 
 impl Selection {
-    /// Applies the rules for what a job holds. `None` if that comes to nothing.
+    /// Applies the rules for what a job holds. `None` if that comes to nothing. `words` is a buffer.
     pub(super) fn from_choices(
-        catalog: &Catalog,
-        graph: &Graph,
+        (catalog, graph): (&Catalog, &Graph),
         request: &Request,
         whole_nodes: bool,
-        choices: &mut [Choice],
+        choices: impl Iterator<Item = Choice>,
+        words: &mut Vec<Word>,
     ) -> Option<Selection> {
-        choices.sort_unstable_by_key(|choice| choice.place);
-        // Scattered cores each bring their node.
-        let mut selection = Selection(SmallVec::with_capacity(2 * choices.len() + 2));
-        // Everything before this place has been dealt with.
-        let mut done = Place::ROOT;
-        for choice in choices.iter() {
-            if choice.place < done {
-                continue;
-            }
-            let entry = &request.entries[choice.entry as usize];
-            let brings_more = entry.brings_subtree && graph.branch(choice.place).is_some();
-            let node = (whole_nodes.then(|| graph.enclosing(choice.place, catalog.node))).flatten();
-            if let Some(top) = node.or(brings_more.then_some(choice.place)) {
-                selection.add_held(graph, top);
-                let beneath = graph.subtree(top).skip(1);
-                selection
-                    .0
-                    .extend(beneath.map(|place| Pick::new(place, true)));
-                done = graph.end(top);
-            } else if entry.exclusive || entry.brings_subtree {
-                selection.add_held(graph, choice.place);
-            }
+        words.clear();
+        let mut last_top = None;
+        for Choice { row, entry } in choices {
+            let entry = &request.entries[entry as usize];
+            let brings_more = entry.brings_subtree && graph.branch(row.first).is_some();
+            // A row of nodes that are leaves is whole as it is.
+            let node = (whole_nodes.then(|| graph.enclosing(row.first, catalog.node))).flatten();
+            let held = match node.or(brings_more.then_some(row.first)) {
+                Some(top) if last_top.replace(top) == Some(top) => continue,
+                Some(top) => top..graph.end(top).max(row.range().end),
+                None if entry.exclusive || entry.brings_subtree => row.range(),
+                None => continue,
+            };
+            Word::covering(held).for_each(|word| push_word(words, word));
         }
-        if graph.has_twins() {
-            selection.drop_repeated_twins(graph);
-        }
-        (!selection.0.is_empty()).then_some(selection)
+        let selection = Selection::from_words(words).without_repeated_twins(graph);
+        (!selection.is_empty()).then_some(selection)
     }
 
-    /// `places` must be in preorder.
+    /// The words may come in any order, and overlap. None may be empty.
+    #[inline]
+    pub(super) fn from_words(words: &mut Vec<Word>) -> Selection {
+        if let [only] = words[..] {
+            return Selection(SmallVec::from_buf([only]));
+        }
+        Word::gather(words);
+        Selection(SmallVec::from_slice(words))
+    }
+
     pub(crate) fn holding(graph: &Graph, places: impl IntoIterator<Item = Place>) -> Selection {
-        let mut selection = Selection::default();
-        (places.into_iter()).for_each(|place| selection.add_held(graph, place));
-        selection.drop_repeated_twins(graph);
-        selection
+        Selection::of_places(places).without_repeated_twins(graph)
     }
 
-    #[inline(always)]
-    fn add_held(&mut self, graph: &Graph, place: Place) {
-        // An ancestor that is not after the last pick holds that pick too, so it is there already.
-        let last = self.0.last().map(|pick| pick.place());
-        if let Some(parent) = graph.parent(place).filter(|&parent| Some(parent) > last) {
-            self.add_shared(graph, parent, last);
-        }
-        self.0.push(Pick::new(place, true));
-    }
-
-    fn add_shared(&mut self, graph: &Graph, place: Place, last: Option<Place>) {
-        if let Some(parent) = graph.parent(place).filter(|&parent| Some(parent) > last) {
-            self.add_shared(graph, parent, last);
-        }
-        self.0.push(Pick::new(place, false));
+    fn of_places(places: impl IntoIterator<Item = Place>) -> Selection {
+        let mut words = Vec::new();
+        (places.into_iter()).for_each(|place| push_word(&mut words, Word::of(place)));
+        Selection::from_words(&mut words)
     }
 
     /// A held subtree can reach one vertex by two routes.
-    fn drop_repeated_twins(&mut self, graph: &Graph) {
+    #[inline]
+    fn without_repeated_twins(self, graph: &Graph) -> Selection {
+        if !graph.has_twins() {
+            return self;
+        }
         let mut seen = rustc_hash::FxHashSet::default();
         let mut dropped_until = Place::ROOT;
-        self.0.retain(|pick| {
+        let kept = self.picks(graph).into_iter().filter(|pick| {
             if pick.place() >= dropped_until && !seen.insert(graph.first_twin(pick.place())) {
                 dropped_until = graph.end(pick.place());
             }
-            pick.place() >= dropped_until
+            pick.place() >= dropped_until && pick.is_held()
         });
+        Selection::of_places(kept.map(Pick::place))
     }
 
-    pub(super) fn shrink_to_fit(&mut self) {
-        self.0.shrink_to_fit();
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
-    pub(crate) fn picks(&self) -> &[Pick] {
+    pub(super) fn words(&self) -> &[Word] {
         &self.0
     }
 
-    pub(crate) fn places(&self) -> impl Iterator<Item = Place> + '_ {
-        self.0.iter().map(|pick| pick.place())
+    /// All that it holds, in preorder.
+    #[inline(always)]
+    pub(super) fn for_each_row(&self, graph: &Graph, mut visit: impl FnMut(Row)) {
+        for &Word { index, mut bits } in self.words() {
+            while bits != 0 {
+                let offset = bits.trailing_zeros();
+                let first = Place(index * 64 + offset);
+                let count = (bits >> offset).trailing_ones().min(graph.row_from(first));
+                bits &= !(u64::MAX >> (64 - count) << offset);
+                visit(Row { first, count });
+            }
+        }
     }
 
+    /// Each row that it holds, with its ancestors that it only shares and that no earlier row has,
+    /// nearest first.
+    #[inline(always)]
+    fn for_each_row_and_shared(&self, graph: &Graph, mut visit: impl FnMut(Row, bool)) {
+        let mut last = None;
+        self.for_each_row(
+            graph,
+            #[inline(always)]
+            |row| {
+                visit(row, true);
+                // An ancestor that is not after the last row holds that row too, or is it.
+                let ancestors = graph.ancestors(row.first);
+                (ancestors.take_while(|&above| Some(above) > last))
+                    .for_each(|above| visit(Row::of(above), false));
+                last = Some(row.first);
+            },
+        );
+    }
+
+    /// What it holds and what it shares, in preorder. The parent of each is there too.
+    pub(crate) fn picks(&self, graph: &Graph) -> Vec<Pick> {
+        let mut picks = Vec::with_capacity(self.vertex_count(graph) as usize);
+        let mut row_start = 0;
+        self.for_each_row_and_shared(graph, |row, is_held| {
+            if is_held {
+                row_start = picks.len();
+                picks.extend(row.places().map(|place| Pick::new(place, true)));
+            } else {
+                picks.insert(row_start, Pick::new(row.first, false));
+            }
+        });
+        picks
+    }
+
+    /// The number of its picks.
+    pub(crate) fn vertex_count(&self, graph: &Graph) -> u64 {
+        let mut count = 0;
+        self.for_each_row_and_shared(graph, |row, _| count += u64::from(row.count));
+        count
+    }
+
+    /// The amount of each totalled type that it holds beneath the root.
+    pub(super) fn totals(&self, catalog: &Catalog, graph: &Graph) -> Amounts {
+        let mut totals = Amounts::default();
+        self.for_each_row(graph, |row| {
+            let column = catalog.facts(graph.kind(row.first)).column;
+            if let Some(column) = column.filter(|_| row.first != Place::ROOT) {
+                totals[column] += row.amount(catalog, graph);
+            }
+        });
+        totals
+    }
+
+    /// The places of its picks.
+    pub(crate) fn places(&self, graph: &Graph) -> impl Iterator<Item = Place> + use<> {
+        self.picks(graph).into_iter().map(Pick::place)
+    }
+
+    /// In preorder.
     pub(crate) fn held(&self) -> impl Iterator<Item = Place> + '_ {
-        let held = self.0.iter().filter(|pick| pick.is_held());
-        held.map(|pick| pick.place())
+        self.0.iter().flat_map(|word| word.places())
+    }
+
+    /// The first held place that is not before `from`.
+    pub(super) fn first_held_from(&self, from: Place) -> Option<Place> {
+        let Word { index, bits } = Word::of(from);
+        let later = &self.0[self.0.partition_point(|word| word.index < index)..];
+        later.iter().find_map(|&word| {
+            let before = if word.index == index { bits - 1 } else { 0 };
+            word.without(before).places().next()
+        })
+    }
+
+    pub(super) fn holds_any_of(&self, places: Range<Place>) -> bool {
+        (self.first_held_from(places.start)).is_some_and(|place| place < places.end)
     }
 
     /// The held vertices and all beneath them, which no other job can reach, in preorder.
@@ -151,24 +273,23 @@ impl Selection {
 
     /// Whether it has any part of a place.
     pub(crate) fn uses(&self, graph: &Graph, place: Place) -> bool {
-        let pick = |place| {
-            self.0
-                .binary_search_by_key(&place, |pick| pick.place())
-                .ok()
-                .map(|at| self.0[at])
-        };
-        pick(place).is_some() || graph.ancestors(place).filter_map(pick).any(Pick::is_held)
+        let holds = |above: Place| self.first_held_from(above) == Some(above);
+        self.holds_any_of(place..graph.end(place)) || graph.ancestors(place).any(holds)
     }
 
-    /// The nodes that it has any part of.
+    /// The nodes that it has any part of, in preorder.
     pub(crate) fn nodes(&self, catalog: &Catalog, graph: &Graph) -> Vec<Place> {
         let is_node = |&place: &Place| Some(graph.kind(place)) == catalog.node;
-        let shared = self
-            .0
-            .iter()
-            .filter(|pick| !pick.is_held())
-            .map(|pick| pick.place());
-        let mut nodes: Vec<Place> = shared.chain(self.occupied(graph)).filter(is_node).collect();
+        let mut nodes = Vec::new();
+        self.for_each_row_and_shared(graph, |row, is_held| {
+            let facts = catalog.facts(graph.kind(row.first));
+            if is_held && facts.holds_nodes {
+                nodes.extend(graph.subtree(row.first).filter(is_node));
+            }
+            if is_node(&row.first) {
+                nodes.extend(row.places());
+            }
+        });
         nodes.sort_unstable();
         nodes.dedup();
         nodes
@@ -176,22 +297,49 @@ impl Selection {
 
     /// Visits children before their parent, as Fluxion prints them. The root's depth is 1.
     pub(crate) fn post_order(&self, graph: &Graph, mut visit: impl FnMut(Pick, usize)) {
+        self.post_order_by_rows(graph, |row, is_held, depth| {
+            row.for_each(|place| visit(Pick::new(place, is_held), depth));
+        });
+    }
+
+    /// The same, but leaves that lie side by side come together, with whether they are held.
+    pub(crate) fn post_order_by_rows(
+        &self,
+        graph: &Graph,
+        mut visit: impl FnMut(Places, bool, usize),
+    ) {
         let mut open: SmallVec<[Pick; 8]> = SmallVec::new();
-        for &pick in self.picks() {
-            while let Some(&top) = open
-                .last()
-                .filter(|top| graph.end(top.place()) <= pick.place())
-            {
-                visit(top, open.len());
-                open.pop();
+        let close =
+            |open: &mut SmallVec<_>, before: Place, visit: &mut dyn FnMut(Places, bool, usize)| {
+                while let Some(&top) = open
+                    .last()
+                    .filter(|top: &&Pick| graph.end(top.place()) <= before)
+                {
+                    visit(Row::of(top.place()).places(), top.is_held(), open.len());
+                    open.pop();
+                }
+            };
+        self.for_each_row(graph, |row| {
+            close(&mut open, row.first, &mut visit);
+            let (known, last) = (open.len(), open.last().map(|pick| pick.place()));
+            let shared = graph
+                .ancestors(row.first)
+                .take_while(|&above| Some(above) != last);
+            open.extend(shared.map(|above| Pick::new(above, false)));
+            open[known..].reverse();
+            match graph.branch(row.first) {
+                Some(_) => open.push(Pick::new(row.first, true)),
+                None => visit(row.places(), true, open.len() + 1),
             }
-            match graph.branch(pick.place()) {
-                Some(_) => open.push(pick),
-                None => visit(pick, open.len() + 1),
-            }
-        }
-        while let Some(top) = open.pop() {
-            visit(top, open.len() + 1);
-        }
+        });
+        close(&mut open, graph.end(Place::ROOT), &mut visit);
+    }
+}
+
+#[inline(always)]
+fn push_word(words: &mut Vec<Word>, word: Word) {
+    match words.last_mut().filter(|last| last.index == word.index) {
+        Some(last) => last.bits |= word.bits,
+        None => words.push(word),
     }
 }

@@ -30,7 +30,7 @@ impl Matcher {
         (policy, traversal): (MatchPolicy, Traversal),
     ) -> Option<(Grant, Matcher)> {
         let window = self.window(Time::ZERO, Delay::FOREVER);
-        let mut selection = match portion {
+        let selection = match portion {
             Portion::Matching(request, top) => {
                 // A node that is down still belongs to some child, as it may come back.
                 let conditions = std::mem::take(&mut self.conditions);
@@ -47,7 +47,6 @@ impl Matcher {
                 selection
             }
         };
-        selection.shrink_to_fit();
         let graph = self.graph.share(&self.catalog, &selection);
         let budget = self.budget.share(&self.catalog, &graph);
         let booking = Booking::new(selection, window, false, budget.sizes());
@@ -116,7 +115,7 @@ impl Matcher {
     pub(crate) fn can_resume(&self, Lease(booking): &Lease, now: Time) -> bool {
         let nothing = Request::for_share(&self.catalog, Vec::new());
         let probe = Probe::new(self, &nothing, When::Now(Window::new(now, Delay::FOREVER)));
-        let mut picks = booking.selection.picks().iter();
+        let mut picks = booking.selection.picks(&self.graph).into_iter();
         picks.all(|pick| probe.is_vacant(pick.place(), pick.is_held()))
             && booking
                 .draws()

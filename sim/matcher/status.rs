@@ -10,6 +10,7 @@ use crate::machine::{Properties, VertexId};
 impl Matcher {
     /// Running jobs are not affected.
     pub(crate) fn set_down(&mut self, vertex: VertexId, down: bool) {
+        self.forget_searches();
         self.conditions.set_down(vertex, down);
     }
 
@@ -44,6 +45,7 @@ impl Matcher {
     }
 
     pub(crate) fn properties_mut(&mut self, vertex: VertexId) -> &mut Properties {
+        self.forget_searches();
         self.conditions
             .properties_mut(&self.catalog.machine, vertex)
     }

@@ -150,6 +150,112 @@ proptest! {
     }
 }
 
+/// One of two matchers that are given the same passes.
+struct Backfiller {
+    matcher: Matcher,
+    running: Vec<Grant>,
+    reserved: Vec<Grant>,
+}
+
+impl Backfiller {
+    /// Returns the start and the selection, if there are any, and the visits that are charged.
+    fn try_job(
+        &mut self,
+        (request, duration): (&Request, Delay),
+        now: Time,
+        if_busy: IfBusy,
+    ) -> (Option<(Time, Selection)>, u64) {
+        let grant = self.matcher.place(request, now, duration, if_busy);
+        let found =
+            (grant.as_ref()).map(|grant| (grant.start(), self.matcher.selection(grant).clone()));
+        match grant {
+            Some(grant) if grant.start() == now => self.running.push(grant),
+            later => self.reserved.extend(later),
+        }
+        (found, self.matcher.effort().modelled)
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    /// The exhaustive matcher keeps no reservation, marks no misfit, and plans each vertex apart.
+    #[test]
+    fn passes_that_keep_reservations_select_and_charge_as_those_that_make_them_afresh(seed: u64) {
+        let dice = &mut Dice::new(seed);
+        let machine = Arc::new(match dice.percent(60) {
+            true => random_machine(dice),
+            false => {
+                let above = dice.pick(&["node:70", "rack:2/node:15", "rack:14/node:2"]);
+                let cores = dice.pick(&[1, 5, 16, 70]);
+                Machine::load(&format!("{above}/core:{cores}+gpu:2+memory:3@4GB")).unwrap()
+            }
+        });
+        let policy = dice.pick(&["first", "first", "firstnodex", "low", "hinode", "policy=low stop_on_1_matches=true"]);
+        let filters = dice.pick(&["", "", "none", "ALL:core,ALL:gpu,ALL:memory"]);
+        let mut both = [Traversal::Fast, Traversal::Exhaustive].map(|traversal| Backfiller {
+            matcher: matcher(&machine, policy, traversal, filters),
+            running: Vec::new(),
+            reserved: Vec::new(),
+        });
+        let mut jobspecs: Vec<Jobspec> = (0..4).map(|_| random_jobspec(dice, &machine)).collect();
+        for kind in ["core", "node"] {
+            let count = dice.between(1, machine.total(kind));
+            jobspecs.push(drawing(&format!("{{type: {kind}, count: {count}, exclusive: true}}"), "", 1));
+        }
+        let compile = |jobspec| Request::new(both[0].matcher.catalog(), jobspec).unwrap();
+        let requests: Vec<Request> = jobspecs.iter().map(compile).collect();
+        let (mut queue, mut now, depth) = (Vec::new(), Time::ZERO, dice.pick(&[0, 1, 3, 8]));
+        for _ in 0..30 {
+            now = now + Delay::from_secs(dice.pick(&[0, 0, 1, 1, 6]));
+            let (running, event) = (both[0].running.len() as u64, dice.between(0, 19));
+            let (index, vertex) = (dice.between(0, running) as usize, dice.between(1, machine.vertex_count() as u64 / 3));
+            for side in &mut both {
+                side.reserved.drain(..).for_each(|grant| side.matcher.cancel(grant));
+                match event {
+                    0 | 1 => side.matcher.set_down(crate::machine::VertexId(vertex as u32 % 8 + 1), event == 0),
+                    2..=6 if index < side.running.len() => side.matcher.cancel(side.running.swap_remove(index)),
+                    _ => {}
+                }
+            }
+            for _ in 0..dice.pick(&[0, 0, 1, 1, 4]).min(8 - queue.len()) {
+                let duration = dice.pick(&[5, 10, 10, 40, 90]);
+                queue.push((&requests[dice.between(0, 5) as usize], Delay::from_secs(duration)));
+            }
+            for job in std::mem::take(&mut queue) {
+                let if_busy = if both[0].reserved.len() < depth { IfBusy::Reserve } else { IfBusy::Fail };
+                let [ours, theirs] = both.each_mut().map(|side| side.try_job(job, now, if_busy));
+                prop_assert_eq!(&ours, &theirs, "{} {:?}", policy, job);
+                if ours.0.map_or(dice.percent(80), |(start, _)| start > now) {
+                    queue.push(job);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_reservation_is_searched_for_again_only_after_a_change() {
+    let machine = Arc::new(Machine::load("node:4/core:4").unwrap());
+    let mut matcher = matcher(&machine, "low", Traversal::Fast, "");
+    let request = Request::new(matcher.catalog(), &drawing(&whole_nodes(3), "", 1)).unwrap();
+    let minute = Delay::from_secs(60);
+    let _running = matcher.place(&request, Time::ZERO, minute, IfBusy::Fail);
+    let reserve = |matcher: &mut Matcher, second| {
+        let grant = matcher.place(&request, Time::from_secs(second), minute, IfBusy::Reserve);
+        matcher.cancel(grant.unwrap());
+        (
+            matcher.effort().visits.entered > 0,
+            matcher.effort().modelled,
+        )
+    };
+    let (is_searched, charge) = reserve(&mut matcher, 1);
+    assert!(is_searched);
+    assert_eq!(reserve(&mut matcher, 2), (false, charge));
+    matcher.set_down(machine.at_path("/cluster0/node3")[0], true);
+    assert_eq!(reserve(&mut matcher, 3), (true, charge));
+}
+
 fn wired(subsystems: &str, policy: &str, traversal: Traversal) -> Matcher {
     let options = MatchOptions::default()
         .policy(policy.parse().unwrap())

@@ -138,7 +138,10 @@ impl Session {
         let wants_stats = wants_stats.transpose()?.is_some();
         let grant = self.jobs.get_mut(&id).and_then(|job| job.grant.take());
         let grant = grant.ok_or_else(|| no_such_job(id))?;
-        let vertices = self.matcher.selection(&grant).picks().len();
+        let vertices = self
+            .matcher
+            .selection(&grant)
+            .vertex_count(self.matcher.graph());
         self.matcher.cancel(grant);
         if wants_stats {
             let lines = format!(

@@ -56,7 +56,7 @@ impl Session {
         }
         let found =
             Selection::holding(graph, graph.places().filter(|place| matches[place.index()]));
-        let all_held = Selection::holding(graph, found.places());
+        let all_held = Selection::holding(graph, found.places(graph));
         let no_time = Window {
             start: Time::ZERO,
             end: Time::ZERO,
@@ -230,7 +230,7 @@ impl Session {
             for &pick in self
                 .matcher
                 .selection(grant)
-                .picks()
+                .picks(graph)
                 .iter()
                 .filter(|&&pick| counts(pick))
             {

@@ -12,7 +12,7 @@ pub(super) fn labels(matcher: &Matcher, selection: &Selection, top: &[Resource])
     let (graph, mut labels) = (matcher.graph(), Extras::default());
     // The ancestors of the place at hand: where each ends, and the entries sought beneath it.
     let mut open: Vec<(Place, &[Resource])> = Vec::new();
-    for place in selection.places() {
+    for place in selection.places(matcher.graph()) {
         while open.pop_if(|(end, _)| *end <= place).is_some() {}
         let mut level = open.last().map_or(top, |&(_, level)| level);
         if let Some(slot) = level.first().filter(|first| first.is_slot()) {

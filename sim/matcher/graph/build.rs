@@ -25,11 +25,12 @@ impl Graph {
 
     /// What a selection holds, beneath the ancestors that it shares.
     pub(in crate::matcher) fn share(&self, catalog: &Catalog, selection: &Selection) -> Graph {
-        let mut draft = Draft::new(catalog, selection.picks().len());
+        let picks = selection.picks(self);
+        let mut draft = Draft::new(catalog, picks.len());
         let sites = &mut draft.layout.sites;
         // The ancestors of the pick at hand: their end in `self`, and their place in the share.
         let mut open: Vec<(u32, u32)> = Vec::new();
-        for pick in selection.picks() {
+        for pick in picks {
             let site = self.layout.sites[pick.place().index()];
             while open.pop_if(|(end, _)| *end <= pick.place().0).is_some() {}
             let here = sites.len() as u32;
@@ -90,6 +91,7 @@ impl<'a> Draft<'a> {
             branch: NONE,
             kind: self.catalog.machine.kind(vertex),
             partial: false,
+            row: 1,
         });
         here
     }
@@ -134,6 +136,11 @@ impl<'a> Draft<'a> {
                     true => facts.largest_size * u64::from(run.count),
                     false => run.places().map(size).sum(),
                 };
+            }
+            if run.stride == 1 {
+                let row = &mut self.layout.sites[run.first.index()..][..run.count as usize];
+                (row.iter_mut().rev().zip(1_u32..))
+                    .for_each(|(site, rest)| site.row = rest.min(64) as u8);
             }
             for child in run.places().take_while(|_| run.stride > 1) {
                 let deeper = self.describe(child);

@@ -37,6 +37,8 @@ struct Site {
     kind: ResourceType,
     /// Some of the vertex's subtree belongs to another instance, so no job here can have it all.
     partial: bool,
+    /// How many leaves of its run there are from it on, up to 64. It is 1 for a vertex with children.
+    row: u8,
 }
 
 /// What only a vertex with children has.
@@ -137,6 +139,11 @@ impl Graph {
     pub(crate) fn children(&self, place: Place) -> impl Iterator<Item = Place> + '_ {
         let inside = move |child: Place| Some(child).filter(|&child| child < self.end(place));
         std::iter::successors(inside(Place(place.0 + 1)), move |&c| inside(self.end(c)))
+    }
+
+    /// How many like leaves lie side by side from a place on, up to 64, or 1 if it is no leaf.
+    pub(super) fn row_from(&self, place: Place) -> u32 {
+        self.layout.sites[place.index()].row.into()
     }
 
     pub(crate) fn is_partial(&self, place: Place) -> bool {

@@ -25,12 +25,29 @@ impl BitSet {
         }
     }
 
-    /// The smallest member that is at least `from`.
-    pub(super) fn first_from(&self, from: usize) -> Option<usize> {
-        first_bit(self.words.get(..=from / 64)?, from).or_else(|| {
-            let index = first_bit(&self.summary, from / 64 + 1)?;
-            first_bit(&self.words, index * 64)
-        })
+    /// The smallest member that is at least `from`, and whose bit is not set in `skipped`.
+    #[inline(always)]
+    pub(super) fn first_outside(&self, mut from: usize, skipped: &[u64]) -> Option<usize> {
+        loop {
+            let (first, word) = self.word_from(from, skipped)?;
+            if word != 0 {
+                return Some(first + word.trailing_zeros() as usize);
+            }
+            from = first + 64;
+        }
+    }
+
+    /// The first word with a member that is at least `from`: the number of its lowest bit, and
+    /// those members less the `skipped` ones.
+    #[inline(always)]
+    pub(super) fn word_from(&self, from: usize, skipped: &[u64]) -> Option<(usize, u64)> {
+        let mut index = from / 64;
+        let mut word = self.words.get(index)? & (u64::MAX << (from % 64));
+        if word == 0 {
+            index = first_bit(&self.summary, index + 1)?;
+            word = self.words[index];
+        }
+        Some((index * 64, word & !skipped.get(index).unwrap_or(&0)))
     }
 }
 
@@ -60,7 +77,9 @@ mod tests {
             let (mut bits, mut twin) = (BitSet::new(10_000), BTreeSet::new());
             for (from, adds) in steps {
                 let next = twin.range(from..).next().copied();
-                prop_assert_eq!(bits.first_from(from), next);
+                prop_assert_eq!(bits.first_outside(from, &[]), next);
+                let odd = twin.range(from..).find(|&number| number % 2 == 1).copied();
+                prop_assert_eq!(bits.first_outside(from, &[u64::MAX / 3; 157]), odd);
                 let number = if adds { from } else { next.unwrap_or(from) };
                 bits.set(number, adds);
                 if adds { twin.insert(number) } else { twin.remove(&number) };

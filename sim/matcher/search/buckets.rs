@@ -53,10 +53,11 @@ impl Buckets {
         }
     }
 
-    pub(super) fn iter(&self) -> Members<'_> {
+    /// Leaves out the numbers whose bit is set in `skipped`.
+    pub(super) fn iter<'a>(&'a self, skipped: &'a [u64]) -> Members<'a> {
         Members {
             buckets: &self.filled,
-            from: 0,
+            skipped,
         }
     }
 
@@ -65,25 +66,54 @@ impl Buckets {
     }
 }
 
-/// Yields weights with their numbers.
+/// The buckets that are still to be visited.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Members<'a> {
     buckets: &'a [Bucket],
-    from: usize,
+    skipped: &'a [u64],
 }
 
-impl Iterator for Members<'_> {
-    type Item = (u64, usize);
+impl Members<'_> {
+    /// The weight of the bucket at hand.
+    fn weight(&self) -> Option<u64> {
+        self.buckets.first().map(|bucket| bucket.weight)
+    }
 
-    #[inline]
-    fn next(&mut self) -> Option<(u64, usize)> {
+    /// The next word of the bucket at hand, as [`BitSet::word_from`] gives it, without moving on.
+    #[inline(always)]
+    fn word_from(&self, from: usize) -> Option<(usize, u64)> {
+        self.buckets.first()?.members.word_from(from, self.skipped)
+    }
+
+    fn skip_bucket(&mut self) {
+        self.buckets = &self.buckets[1..];
+    }
+}
+
+/// Visits the numbers of both, heaviest first and then smallest first, until `is_enough` says so.
+#[inline(always)]
+pub(super) fn merge_until(mut sides: [Members; 2], mut is_enough: impl FnMut(usize) -> bool) {
+    while let Some(weight) = sides[0].weight().max(sides[1].weight()) {
+        let has_weight = sides.map(|side| side.weight() == Some(weight));
+        let word_of = |side: usize, from| has_weight[side].then(|| sides[side].word_from(from))?;
+        let mut from = 0;
         loop {
-            let (bucket, lighter) = self.buckets.split_first()?;
-            if let Some(number) = bucket.members.first_from(self.from) {
-                self.from = number + 1;
-                return Some((bucket.weight, number));
+            let (first, mut word) = match (word_of(0, from), word_of(1, from)) {
+                (Some(one), Some(other)) if one.0 == other.0 => (one.0, one.1 | other.1),
+                (Some(one), Some(other)) => one.min(other),
+                (Some(only), None) | (None, Some(only)) => only,
+                (None, None) => break,
+            };
+            while word != 0 {
+                if is_enough(first + word.trailing_zeros() as usize) {
+                    return;
+                }
+                word &= word - 1;
             }
-            (self.buckets, self.from) = (lighter, 0);
+            from = first + 64;
+        }
+        for (side, _) in sides.iter_mut().zip(has_weight).filter(|(_, has)| *has) {
+            side.skip_bucket();
         }
     }
 }
@@ -101,8 +131,9 @@ mod tests {
 
         #[test]
         fn agrees_with_a_sort(steps in prop::collection::vec((0..130_usize, 0..6_u64), 0..300)) {
-            let (mut buckets, mut twin) = (Buckets::default(), BTreeMap::new());
+            let (mut sides, mut twin) = ([Buckets::default(), Buckets::default()], BTreeMap::new());
             for (number, weight) in steps {
+                let buckets = &mut sides[usize::from(number % 3 == 0)];
                 match twin.remove(&number) {
                     Some(weight) => buckets.remove(weight, number),
                     None => {
@@ -110,9 +141,14 @@ mod tests {
                         twin.insert(number, weight);
                     }
                 }
-                let mut expected: Vec<_> = twin.iter().map(|(&number, &weight)| (weight, number)).collect();
-                expected.sort_by_key(|&(weight, _)| Reverse(weight));
-                prop_assert_eq!(buckets.iter().collect::<Vec<_>>(), expected);
+                let mut expected: Vec<usize> = twin.keys().copied().filter(|&number| number >= 8).collect();
+                expected.sort_by_key(|number| Reverse(twin[number]));
+                let mut visited = Vec::new();
+                merge_until(sides.each_ref().map(|side| side.iter(&[0xff])), |number| {
+                    visited.push(number);
+                    false
+                });
+                prop_assert_eq!(visited, expected);
             }
         }
     }

@@ -1,8 +1,12 @@
 //! Yields some of a vertex's children in the order that a policy wants, doing no more than is used.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::collections::BinaryHeap;
 
-use super::{buckets::Members, index::Turn, probe::Probe};
+use super::{
+    buckets::{Members, merge_until},
+    index::Turn,
+    probe::Probe,
+};
 use crate::{
     machine::ResourceType,
     matcher::graph::{Place, Run},
@@ -30,19 +34,19 @@ pub(super) enum Cursor<'a> {
     /// A wide vertex's open and closed children, merged. They may be of any kind.
     Queued {
         children: &'a [Place],
-        open: Members<'a>,
-        closed: Option<Members<'a>>,
+        sides: [Members<'a>; 2],
     },
 }
 
 impl<'a> Cursor<'a> {
-    /// With `only_open`, closed children may be left out. `spare` lends a buffer.
+    /// With `only_open`, closed children may be left out, and so may the `misfits`. `spare` lends a buffer.
     #[inline(always)]
     pub(super) fn new(
         probe: &Probe<'a>,
         parent: Place,
         is_wanted: impl Fn(ResourceType) -> bool,
         (order, only_open): (Order, bool),
+        misfits: &'a [u64],
         spare: &mut Vec<Vec<Turn>>,
     ) -> Cursor<'a> {
         let graph = probe.graph;
@@ -69,10 +73,11 @@ impl<'a> Cursor<'a> {
                 .and_then(|index| index.queue(parent))
             && runs().all(|run| run.stride > 1)
         {
+            let misfits = misfits.get(queue.first_rank as usize / 64..).unwrap_or(&[]);
+            let closed = (!only_open).then(|| queue.closed.iter(misfits));
             return Cursor::Queued {
                 children: &queue.children,
-                open: queue.open.iter(),
-                closed: (!only_open).then(|| queue.closed.iter()),
+                sides: [queue.open.iter(misfits), closed.unwrap_or_default()],
             };
         }
         Cursor::sorted(probe, &mut runs(), (order, only_open), spare)
@@ -110,31 +115,28 @@ impl<'a> Cursor<'a> {
             spare.push(heap.into_vec());
         }
     }
-}
 
-impl Iterator for Cursor<'_> {
-    type Item = Place;
+    /// Whether the index ranks these children, so that misfits among them can be marked.
+    pub(super) fn is_ranked(&self) -> bool {
+        matches!(self, Cursor::Queued { .. })
+    }
 
+    /// Visits the children until `is_enough` says so.
     #[inline(always)]
-    fn next(&mut self) -> Option<Place> {
+    pub(super) fn until(&mut self, mut is_enough: impl FnMut(Place) -> bool) {
         match self {
-            Cursor::Row { next, step, left } => {
-                *left = left.checked_sub(1)?;
-                Some(Place(std::mem::replace(next, next.wrapping_add(*step))))
+            &mut Cursor::Row { next, step, left } => {
+                let row = (0..left).map(|index| next.wrapping_add(step.wrapping_mul(index)));
+                row.map(Place).any(is_enough);
             }
-            Cursor::Sorted(heap) => heap.pop().map(Turn::place),
-            Cursor::Queued {
-                children,
-                open,
-                closed,
-            } => {
-                let peek =
-                    |mut side: Members| side.next().map(|(weight, rank)| (weight, Reverse(rank)));
-                let side = closed
-                    .as_mut()
-                    .filter(|closed| peek(**closed) > peek(*open));
-                side.unwrap_or(open).next().map(|(_, rank)| children[rank])
+            Cursor::Sorted(heap) => {
+                while heap.pop().is_some_and(|turn| !is_enough(turn.place())) {}
             }
+            Cursor::Queued { children, sides } => merge_until(
+                *sides,
+                #[inline(always)]
+                |rank| is_enough(children[rank]),
+            ),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use super::{Visits, explain::Findings, fillings::most_slots, probe::Probe};
+use super::{Visits, fillings::most_slots, findings::Findings, probe::Probe};
 use crate::{
     machine::{ResourceType, VertexId},
     matcher::{
@@ -12,7 +12,7 @@ use crate::{
         catalog::Amounts,
         graph::Place,
         request::{Entry, Level},
-        selection::Choice,
+        selection::{Choice, Row},
     },
 };
 
@@ -101,7 +101,7 @@ impl<'a> Walk<'a> {
         };
         let mut choices = self.fill(&entry.with, offers)?;
         choices.push(Choice {
-            place,
+            row: Row::of(place),
             entry: index as u32,
         });
         Some(Candidate {

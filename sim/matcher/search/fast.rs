@@ -15,10 +15,11 @@ use super::{
 use crate::{
     machine::ResourceType,
     matcher::{
+        bits::Word,
         graph::Place,
         policy::ById,
         request::{Entry, Level},
-        selection::Choice,
+        selection::{Row, Selection},
     },
 };
 
@@ -29,7 +30,10 @@ pub(super) struct Scratch {
     offers: Vec<Offers>,
     links: Links,
     pub(super) spare_turns: Vec<Vec<Turn>>,
-    pub(super) choices: Vec<Choice>,
+    pub(super) words: Vec<Word>,
+    pub(super) zeros: Vec<u64>,
+    /// The vertices that offered nothing, if the probe asks for them. Whoever asked empties this.
+    pub(super) misfits: Vec<Place>,
 }
 
 pub(super) struct Walk<'a> {
@@ -37,6 +41,8 @@ pub(super) struct Walk<'a> {
     entries: &'a [Entry],
     scoring: ById,
     early_stop: bool,
+    /// The ranks of the vertices that are known to offer nothing at present.
+    known_misfits: &'a [u64],
     scratch: &'a mut Scratch,
     pub(super) visits: Visits,
 }
@@ -53,13 +59,14 @@ impl<'a> Walk<'a> {
             entries,
             scoring,
             early_stop: probe.matcher.policy.early_stop,
+            known_misfits: (probe.matcher.index.as_ref())
+                .map_or(&[], |index| index.misfits(probe.request)),
             scratch,
             visits: Visits::default(),
         }
     }
 
-    /// On success, the choices are left in the scratch.
-    pub(super) fn search(&mut self, top: Place) -> bool {
+    pub(super) fn search(&mut self, top: Place) -> Option<Selection> {
         let request = self.probe.request;
         self.clear(&request.top);
         let index = self.probe.matcher.index.as_ref();
@@ -77,11 +84,35 @@ impl<'a> Walk<'a> {
             .top
             .clone()
             .all(|entry| self.fill(entry, &mut chain));
-        self.scratch.choices.clear();
-        self.scratch
-            .choices
-            .extend(self.scratch.links.choices(chain));
-        is_filled
+        let Probe {
+            catalog,
+            graph,
+            whole_nodes,
+            ..
+        } = self.probe;
+        let Scratch { links, words, .. } = &mut *self.scratch;
+        let choices = links.choices(chain);
+        is_filled.then(|| {
+            Selection::from_choices((catalog, graph), request, whole_nodes, choices, words)
+        })?
+    }
+
+    /// None are known of a later time, nor beneath a vertex that the walk has to itself.
+    fn misfits(&self) -> &'a [u64] {
+        if self.probe.is_present() {
+            self.known_misfits
+        } else {
+            &[]
+        }
+    }
+
+    fn note_misfit(&mut self, place: Place) {
+        if self.probe.notes_misfits
+            && self.probe.is_present()
+            && self.probe.graph.branch(place).is_some()
+        {
+            self.scratch.misfits.push(place);
+        }
     }
 
     fn go_down_ranking(&mut self, ranking: &Ranking, index: usize) {
@@ -94,8 +125,9 @@ impl<'a> Walk<'a> {
             .zip(self.probe.catalog.core)
             .is_some_and(has_cores_beneath);
         let only_open = self.probe.is_present() && (entry.needs_free_core || !closes_by_cores);
+        let misfits = self.misfits();
         let next_rank = |from: usize| match only_open {
-            true => ranking.open.first_from(from),
+            true => ranking.open.first_outside(from, misfits),
             false => Some(from).filter(|&rank| rank < ranking.places.len()),
         };
         self.clear(&(index..index + 1));
@@ -117,11 +149,16 @@ impl<'a> Walk<'a> {
                     is_clear.then(|| self.probe.bias_above(place, self.scoring)),
                 ));
             }
-            if let Some((_, Some(bias))) = known
-                && let Some(offer) = self.candidate(place, index, bias)
-            {
-                let size = if index == top { offer.size } else { 1 };
-                self.scratch.offers[top].push(Offer { size, ..offer });
+            let Some((_, Some(bias))) = known else {
+                continue;
+            };
+            match self.candidate(place, index, bias) {
+                Some(offer) => {
+                    let size = if index == top { offer.size } else { 1 };
+                    self.scratch.offers[top].push(Offer { size, ..offer });
+                }
+                None if only_open => self.note_misfit(place),
+                None => {}
             }
         }
     }
@@ -160,7 +197,7 @@ impl<'a> Walk<'a> {
             return None;
         }
         let mark = self.scratch.links.len();
-        let mut chain = self.scratch.links.single(place, index);
+        let mut chain = self.scratch.links.single(Row::of(place), index);
         if !entry.with.is_empty() {
             let when = self.probe.when;
             if entry.exclusive {
@@ -185,7 +222,9 @@ impl<'a> Walk<'a> {
 
     /// Chooses beneath a vertex for each of an entry's `with`.
     fn satisfy(&mut self, place: Place, entry: &Entry, bias: i64, chain: &mut Chain) -> bool {
-        if !self.probe.may_have(place, &entry.needs) {
+        if !self.probe.may_have(place, &entry.needs)
+            || !self.probe.may_have_leaves(place, &entry.leaves)
+        {
             return false;
         }
         let bias = self.bias_below(place, bias);
@@ -225,7 +264,8 @@ impl<'a> Walk<'a> {
         if takes_all {
             self.visits.seen += u64::from(row.count);
             self.visits.entered += u64::from(row.count);
-            let taken = self.scratch.links.row(row.places(), index);
+            let (first, count) = (row.first, row.count);
+            let taken = self.scratch.links.single(Row { first, count }, index);
             *chain = self.scratch.links.join(*chain, taken);
         }
         takes_all
@@ -276,9 +316,22 @@ impl<'a> Walk<'a> {
         };
         let only_open = self.probe.is_present() && entries.iter().all(|e| e.needs_free_core);
         let is_wanted = |kind| is_candidate(kind) || leads_on(kind);
+        let misfits = if level.len() == 1 {
+            self.misfits()
+        } else {
+            &[]
+        };
         let spare = &mut self.scratch.spare_turns;
-        let mut children = Cursor::new(&self.probe, place, is_wanted, (order, only_open), spare);
-        for child in children.by_ref() {
+        let mut children = Cursor::new(
+            &self.probe,
+            place,
+            is_wanted,
+            (order, only_open),
+            misfits,
+            spare,
+        );
+        let notes_misfits = children.is_ranked() && level.len() == 1;
+        children.until(|child| {
             let has_enough = |walk: &Self, index: usize| {
                 walk.early_stop && walk.scratch.offers[index].total >= goals[index - level.start]
             };
@@ -286,12 +339,14 @@ impl<'a> Walk<'a> {
                 .entry_for(level, graph.kind(child))
                 .is_some_and(|i| has_enough(self, i))
             {
+                let before = self.scratch.offers[level.start].total;
                 self.visit(child, level, goes_deeper, bias);
+                if notes_misfits && self.scratch.offers[level.start].total == before {
+                    self.note_misfit(child);
+                }
             }
-            if level.clone().all(|index| has_enough(self, index)) {
-                break;
-            }
-        }
+            level.clone().all(|index| has_enough(self, index))
+        });
         children.finish(&mut self.scratch.spare_turns);
     }
 
@@ -307,26 +362,32 @@ impl<'a> Walk<'a> {
             (self.probe.graph, self.probe.ledger, self.probe.is_present());
         let only_open = is_present && entry.needs_free_core;
         let is_wanted = |kind| Some(kind) == entry.kind;
+        let misfits = self.misfits();
         let spare = &mut self.scratch.spare_turns;
-        let mut children = Cursor::new(&self.probe, parent, is_wanted, (order, only_open), spare);
-        let mut in_open_bundle = 0;
-        for child in children.by_ref() {
+        let mut children = Cursor::new(
+            &self.probe,
+            parent,
+            is_wanted,
+            (order, only_open),
+            misfits,
+            spare,
+        );
+        let (mut in_open_bundle, is_ranked) = (0, children.is_ranked());
+        children.until(|child| {
             // Most children of a busy machine end here, so this comes before the full test.
-            if is_present && ledger.is_held(graph, child) {
+            if (is_present && ledger.is_held(graph, child)) || !is_wanted(graph.kind(child)) {
                 self.visits.seen += 1;
-            } else if is_wanted(graph.kind(child))
-                && let Some(offer) = self.candidate(child, index, bias)
-            {
+            } else if let Some(offer) = self.candidate(child, index, bias) {
                 self.scratch.offers[index].push(offer);
                 in_open_bundle += offer.size;
                 if in_open_bundle >= entry.count.largest() {
                     (in_open_bundle, bundles) = (0, bundles - 1);
                 }
-                if bundles == 0 {
-                    break;
-                }
+            } else if is_ranked {
+                self.note_misfit(child);
             }
-        }
+            bundles == 0
+        });
         children.finish(&mut self.scratch.spare_turns);
     }
 

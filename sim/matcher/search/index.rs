@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{bitset::BitSet, buckets::Buckets};
+use super::{bitset::BitSet, buckets::Buckets, misfits::Misfits};
 use crate::{
     machine::ResourceType,
     matcher::{
@@ -11,7 +11,7 @@ use crate::{
         graph::{Graph, Place},
         policy::ById,
         request::Request,
-        state::Ledger,
+        state::{BranchState, Change, Ledger},
     },
 };
 
@@ -41,6 +41,8 @@ impl Turn {
 pub(super) struct Queue {
     /// By descending serial. The buckets hold indices of these.
     pub(super) children: Vec<Place>,
+    /// What its ranks are counted from among misfits: a multiple of 64.
+    pub(super) first_rank: u32,
     pub(super) open: Buckets,
     pub(super) closed: Buckets,
 }
@@ -83,6 +85,7 @@ pub(in crate::matcher) struct Index {
     /// By branch. Empty if no vertex is wide.
     filings: Vec<Option<Filing>>,
     rankings: Vec<Ranking>,
+    misfits: Option<Box<Misfits>>,
 }
 
 impl Index {
@@ -100,6 +103,9 @@ impl Index {
             }
             let mut queue = Queue {
                 children: children.to_vec(),
+                first_rank: (index.queues.last()).map_or(0, |last| {
+                    last.first_rank + last.children.len().next_multiple_of(64) as u32
+                }),
                 ..Queue::default()
             };
             (queue.children).sort_by_key(|&child| std::cmp::Reverse(graph.vertex(child)));
@@ -187,38 +193,87 @@ impl Index {
         self.rankings.push(ranking);
     }
 
-    /// Catches up with the ledger, after a selection was booked, unbooked or reweighed.
-    pub(in crate::matcher) fn refresh(
+    /// The ranks of the vertices that are known to offer a request nothing at present.
+    #[inline]
+    pub(super) fn misfits(&self, request: &Request) -> &[u64] {
+        let known = self.misfits.as_ref().zip(request.shape.as_ref());
+        known.map_or(&[], |(misfits, shape)| misfits.of(shape))
+    }
+
+    /// The places must have children, and be in a queue or in the request's ranking.
+    pub(super) fn mark_misfits(&mut self, graph: &Graph, request: &Request, places: &[Place]) {
+        let Some(shape) = &request.shape else { return };
+        let mut misfits = self.misfits.take().unwrap_or_default();
+        let ranking = self.ranking(request);
+        let ranked = places.iter().map(|&place| {
+            let branch = graph.branch(place).expect("a misfit has children");
+            let rank = match ranking {
+                Some((ranking, _)) => ranking.ranks[place.index()],
+                None => {
+                    let filing = self.filings[branch].expect("a misfit is in a queue");
+                    self.queues[filing.queue as usize].first_rank + filing.rank
+                }
+            };
+            (branch as u32, rank)
+        });
+        misfits.mark(shape, ranked);
+        self.misfits = Some(misfits);
+    }
+
+    /// Something has come up, and so any vertex may have more to offer.
+    pub(in crate::matcher) fn forget_misfits(&mut self) {
+        self.misfits = None;
+    }
+
+    /// Catches up with the ledger's new state of a branch.
+    #[inline(always)]
+    pub(in crate::matcher) fn refile(
         &mut self,
-        graph: &Graph,
-        ledger: &Ledger,
-        changed: &Selection,
+        (place, branch): (Place, usize),
+        &BranchState { weight, closed, .. }: &BranchState,
+        change: Change,
     ) {
         for ranking in &mut self.rankings {
-            for place in changed.places() {
-                let rank = ranking.ranks[place.index()];
-                if rank != u32::MAX {
-                    ranking
-                        .open
-                        .set(rank as usize, !ledger.is_closed(graph, place));
-                }
-            }
+            ranking.set_open(place, !closed);
         }
-        if self.queues.is_empty() {
-            return;
+        if let Some(misfits) = self.misfits.as_mut().filter(|_| change == Change::Unbook) {
+            misfits.unmark(branch);
         }
-        for place in changed.places() {
-            let Some(filing) = graph.branch(place).and_then(|b| self.filings[b].as_mut()) else {
-                continue;
-            };
-            let (weight, closed) = (ledger.weight(graph, place), ledger.is_closed(graph, place));
-            if (weight, closed) != (filing.weight, filing.closed) {
-                let queue = &mut self.queues[filing.queue as usize];
-                let (rank, ranks) = (filing.rank as usize, queue.children.len());
-                queue.side(filing.closed).remove(filing.weight, rank);
-                queue.side(closed).insert(weight, rank, ranks);
-                (filing.weight, filing.closed) = (weight, closed);
-            }
+        if let Some(Some(filing)) = self.filings.get_mut(branch)
+            && (weight, closed) != (filing.weight, filing.closed)
+        {
+            let queue = &mut self.queues[filing.queue as usize];
+            let (rank, ranks) = (filing.rank as usize, queue.children.len());
+            queue.side(filing.closed).remove(filing.weight, rank);
+            queue.side(closed).insert(weight, rank, ranks);
+            (filing.weight, filing.closed) = (weight, closed);
+        }
+    }
+
+    /// Catches up with the leaves of an allocation.
+    #[inline]
+    pub(in crate::matcher) fn refile_leaves(
+        &mut self,
+        (catalog, graph): (&Catalog, &Graph),
+        selection: &Selection,
+        change: Change,
+    ) {
+        let has_leaves = |ranking: &&mut Ranking| catalog.facts(ranking.kind).is_ever_leaf;
+        for ranking in self.rankings.iter_mut().filter(has_leaves) {
+            (selection
+                .held()
+                .filter(|&place| graph.branch(place).is_none()))
+            .for_each(|leaf| ranking.set_open(leaf, change == Change::Unbook));
+        }
+    }
+}
+
+impl Ranking {
+    #[inline(always)]
+    fn set_open(&mut self, place: Place, is_open: bool) {
+        let rank = self.ranks[place.index()];
+        if rank != u32::MAX {
+            self.open.set(rank as usize, is_open);
         }
     }
 }

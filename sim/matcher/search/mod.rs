@@ -7,7 +7,9 @@ mod exhaustive;
 mod explain;
 mod fast;
 mod fillings;
+mod findings;
 mod index;
+mod misfits;
 mod offers;
 mod plain;
 mod probe;
@@ -20,7 +22,12 @@ use rustc_hash::FxHashSet;
 pub(super) use index::Index;
 pub(super) use probe::{Probe, When};
 
-use super::{Selection, graph::Place, state::Draws};
+use super::{
+    Graph, Request, Selection,
+    graph::Place,
+    selection::{Choice, Row},
+    state::Draws,
+};
 
 /// How much of the graph a search looked at.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +64,17 @@ pub(super) fn search(probe: Probe, top: Place, visits: &mut Visits) -> Option<(S
     })
 }
 
+/// Enters in the index what a search with [`Probe::notes_misfits`] has listed.
+#[inline]
+pub(super) fn mark_misfits(index: &mut Index, graph: &Graph, request: &Request) {
+    SCRATCH.with_borrow_mut(|scratch| {
+        if !scratch.misfits.is_empty() {
+            index.mark_misfits(graph, request, &scratch.misfits);
+            scratch.misfits.clear();
+        }
+    });
+}
+
 /// Says why [`search`] fails.
 pub(super) fn explain(probe: Probe) -> String {
     let mut priced_out = FxHashSet::default();
@@ -76,25 +94,45 @@ fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
         whole_nodes,
         ..
     } = probe;
-    let select =
-        |choices: &mut [_]| Selection::from_choices(catalog, graph, request, whole_nodes, choices);
+    let select = |choices: &mut dyn Iterator<Item = Choice>| {
+        Selection::from_choices(
+            (catalog, graph),
+            request,
+            whole_nodes,
+            choices,
+            &mut Vec::new(),
+        )
+    };
     let Some(scoring) = probe.matcher.fast_scoring.filter(|_| !request.has_fillings) else {
         let mut walk = exhaustive::Walk::new(probe);
         let choices = walk.search(top);
         *visits += walk.visits;
-        return select(&mut choices?);
+        return select(&mut choices?.into_iter());
     };
     SCRATCH.with_borrow_mut(|scratch| {
-        if let Some(mut walk) =
-            plain::Walk::new(&probe, &mut scratch.choices, &mut scratch.spare_turns)
-        {
+        let fast::Scratch {
+            words,
+            spare_turns,
+            zeros,
+            ..
+        } = scratch;
+        if let Some(mut walk) = plain::Walk::new(&probe, words, spare_turns, zeros) {
             let is_found = walk.search(top, scoring);
             *visits += walk.visits;
-            return is_found.then(|| select(&mut scratch.choices))?;
+            if !is_found || words.is_empty() {
+                return None;
+            } else if !whole_nodes {
+                return Some(Selection::from_words(words));
+            }
+            let leaves = words.iter().flat_map(|word| word.places());
+            return select(&mut leaves.map(|leaf| Choice {
+                row: Row::of(leaf),
+                entry: 0,
+            }));
         }
         let mut walk = fast::Walk::new(probe, scoring, scratch);
-        let is_found = walk.search(top);
+        let selection = walk.search(top);
         *visits += walk.visits;
-        is_found.then(|| select(&mut scratch.choices))?
+        selection
     })
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     jobspec::Count,
-    matcher::{graph::Place, selection::Choice},
+    matcher::selection::{Choice, Row},
 };
 
 const END: u32 = u32::MAX;
@@ -34,23 +34,10 @@ impl Links {
         self.0.truncate(length);
     }
 
-    pub(super) fn single(&mut self, place: Place, entry: usize) -> Chain {
+    pub(super) fn single(&mut self, row: Row, entry: usize) -> Chain {
         let (head, entry) = (self.0.len() as u32, entry as u32);
-        self.0.push((Choice { place, entry }, END));
+        self.0.push((Choice { row, entry }, END));
         Chain { head, tail: head }
-    }
-
-    /// `places` must not be empty.
-    pub(super) fn row(&mut self, places: impl Iterator<Item = Place>, entry: usize) -> Chain {
-        let (head, entry) = (self.0.len() as u32, entry as u32);
-        (self.0).extend(
-            places
-                .zip(head + 1..)
-                .map(|(place, next)| (Choice { place, entry }, next)),
-        );
-        let tail = self.0.len() as u32 - 1;
-        self.0[tail as usize].1 = END;
-        Chain { head, tail }
     }
 
     /// `second` must not be empty. Neither may be used on its own afterwards.

@@ -3,13 +3,15 @@
 use rustc_hash::FxHashSet;
 
 use crate::{
+    machine::ResourceType,
     matcher::{
         Matcher,
+        bits::{PlaceSet, Taken},
         catalog::{Amounts, Catalog},
         graph::{Graph, Place},
         policy::ById,
-        request::{Entry, Request},
-        state::{Budget, Conditions, Ledger, PoolKey, Timeline},
+        request::{Entry, Leaves, Request},
+        state::{Budget, Calendar, Conditions, Ledger, PoolKey, Timeline},
     },
     time::Window,
 };
@@ -45,7 +47,13 @@ pub(in crate::matcher) struct Probe<'a> {
     /// Nodes that earlier rounds of the search found no room for in a pool.
     pub(in crate::matcher) priced_out: Option<&'a FxHashSet<Place>>,
     pub(in crate::matcher) whole_nodes: bool,
+    /// Whether the search is to list the vertices that offer it nothing.
+    pub(in crate::matcher) notes_misfits: bool,
     timeline: Option<&'a Timeline>,
+    /// `None` also if it has nothing to add to the ledger.
+    calendar: Option<&'a Calendar>,
+    /// Whether the calendar's masks are of this time. If not, each question goes through the bookings.
+    is_turned: bool,
     /// What is down, if that counts.
     status: Option<&'a Conditions>,
     /// Whether anything but jobs can stand in the way. Usually not, which saves the checks.
@@ -56,7 +64,22 @@ impl<'a> Probe<'a> {
     #[inline(always)]
     pub(in crate::matcher) fn new(matcher: &'a Matcher, request: &'a Request, when: When) -> Self {
         let whole_nodes = matcher.policy.whole_nodes && !request.is_share;
+        let calendar = matcher.calendar.as_deref();
+        let (calendar, is_turned) = match (calendar, when) {
+            (Some(calendar), When::Now(window)) if calendar.reservation_count() > 0 => {
+                let is_turned = calendar.is_turned_to(window, true);
+                let matters = !is_turned || calendar.shows_reservations();
+                (matters.then_some(calendar), is_turned)
+            }
+            (Some(calendar), When::Later(window)) => {
+                (Some(calendar), calendar.is_turned_to(window, false))
+            }
+            _ => (None, false),
+        };
         Probe {
+            notes_misfits: false,
+            calendar,
+            is_turned,
             matcher,
             catalog: &matcher.catalog,
             graph: &matcher.graph,
@@ -101,6 +124,9 @@ impl<'a> Probe<'a> {
     /// Whether nobody holds the vertex or, if `alone`, even passes through it.
     #[inline(always)]
     pub(in crate::matcher) fn is_vacant(&self, place: Place, alone: bool) -> bool {
+        if self.calendar.is_some() && self.when != When::Idle {
+            return self.is_vacant_in_calendar(place, alone);
+        }
         let place = self.graph.first_twin(place);
         match (self.when, self.timeline) {
             (When::Idle, _) | (When::Later(_), None) => true,
@@ -121,6 +147,73 @@ impl<'a> Probe<'a> {
         }
     }
 
+    /// A job that passes through a vertex holds something beneath it.
+    #[inline(always)]
+    fn is_vacant_in_calendar(&self, place: Place, alone: bool) -> bool {
+        match (self.taken(), alone) {
+            (Some(taken), false) => !taken.contains(place),
+            (Some(taken), true) => !taken.has_any_of(place..self.graph.end(place)),
+            (None, _) => self.is_vacant_in_bookings(place, alone),
+        }
+    }
+
+    #[cold]
+    fn is_vacant_in_bookings(&self, place: Place, alone: bool) -> bool {
+        let (Some(calendar), When::Now(window) | When::Later(window)) = (self.calendar, self.when)
+        else {
+            return true;
+        };
+        let end = if alone {
+            self.graph.end(place)
+        } else {
+            Place(place.0 + 1)
+        };
+        let is_in_the_way =
+            |slot| (self.matcher.bookings.at(slot).selection).holds_any_of(place..end);
+        let is_allocated = self.is_present() && self.allocated().has_any_of(place..end);
+        !is_allocated
+            && !calendar
+                .booked_in(window, self.is_present())
+                .any(is_in_the_way)
+    }
+
+    fn allocated(&self) -> Taken<'a> {
+        let held = self.ledger.held().words();
+        Taken {
+            allocated: held,
+            reserved: held,
+        }
+    }
+
+    /// What jobs hold at the time, if masks say so. Only for the fast traversal's matchers.
+    #[inline(always)]
+    pub(super) fn taken(&self) -> Option<Taken<'a>> {
+        match self.calendar {
+            None => self.is_present().then(|| self.allocated()),
+            Some(_) if !self.is_turned => None,
+            Some(calendar) if self.is_present() => Some(Taken {
+                allocated: self.ledger.held().words(),
+                ..calendar.taken()
+            }),
+            Some(calendar) => Some(calendar.taken()),
+        }
+    }
+
+    /// The places of a type of leaf, if more than the ledger's allocations can be in the way.
+    pub(super) fn planned_places_of(&self, kind: ResourceType) -> Option<&'a PlaceSet> {
+        self.calendar?.places_of(kind)
+    }
+
+    /// Whether enough leaves are free beneath a vertex. Only `false` is certain.
+    #[inline(always)]
+    pub(super) fn may_have_leaves(&self, place: Place, leaves: &Leaves) -> bool {
+        let calendar = self.calendar.filter(|_| self.when != When::Idle);
+        calendar.is_none_or(|calendar| {
+            let subtree = place..self.graph.end(place);
+            (self.taken()).is_none_or(|taken| calendar.has_leaves(taken, subtree, leaves))
+        })
+    }
+
     #[cold]
     fn is_subtree_vacant(&self, top: Place) -> bool {
         self.graph
@@ -128,9 +221,39 @@ impl<'a> Probe<'a> {
             .all(|place| self.is_vacant(place, true))
     }
 
-    /// Whether what is held at present is all that can stand in the way.
-    pub(super) fn is_all_in_ledger(&self) -> bool {
-        self.is_present() && self.timeline.is_none() && !self.has_restrictions && !self.whole_nodes
+    /// Whether no reservation can stand in the way.
+    pub(in crate::matcher) fn is_unplanned(&self) -> bool {
+        self.calendar.is_none() && self.timeline.is_none()
+    }
+
+    /// Whether only jobs can stand in the way, and only where they are.
+    pub(super) fn is_unrestricted(&self) -> bool {
+        !self.has_restrictions && !self.whole_nodes
+    }
+
+    /// Whether the best-scoring leaves of a type are simply the first, or the last.
+    pub(super) fn scores_follow_places(&self, kind: ResourceType, scoring: ById) -> bool {
+        let Probe { catalog, graph, .. } = *self;
+        let rising = self.matcher.rising_scores.get_or_init(|| {
+            let (mut rising, mut last, mut place) = (u64::MAX, [i64::MIN; 64], Place::ROOT);
+            while place.index() < graph.len() {
+                let (kind, next) = (graph.kind(place), Place(place.0 + graph.row_from(place)));
+                if let Some(last) = last
+                    .get_mut(kind.index())
+                    .filter(|_| catalog.facts(kind).is_unit_leaf)
+                {
+                    // Ids rise within a row.
+                    let bias = self.bias_above(place, scoring);
+                    let score = |place| i64::from(catalog.machine.id(graph.vertex(place))) + bias;
+                    if score(place) <= std::mem::replace(last, score(Place(next.0 - 1))) {
+                        rising &= !(1 << kind.index());
+                    }
+                }
+                place = next;
+            }
+            rising
+        });
+        kind.index() < 64 && rising >> kind.index() & 1 == 1
     }
 
     pub(super) fn is_unobstructed(&self) -> bool {

@@ -64,7 +64,7 @@ pub(super) fn search(
 
 /// Nodes that give the job more come first, and then those that the policy prefers.
 fn nodes_best_first(probe: &Probe, selection: &Selection) -> Vec<Place> {
-    let (graph, picks) = (probe.graph, selection.picks());
+    let (graph, picks) = (probe.graph, selection.picks(probe.graph));
     let picks_before = |place: Place| picks.partition_point(|pick| pick.place() < place);
     let mut nodes = selection.nodes(probe.catalog, graph);
     nodes.sort_by_key(|&node| {

@@ -2,11 +2,21 @@
 
 use std::num::NonZeroU32;
 
-use super::{Draws, PoolKey};
 use crate::{
-    matcher::Selection,
+    machine::PoolId,
+    matcher::{
+        Selection,
+        catalog::{Amounts, Catalog},
+        graph::Graph,
+    },
     time::{Time, Window},
 };
+
+/// A supply's index in the catalog, and one of its pools.
+pub(in crate::matcher) type PoolKey = (usize, PoolId);
+
+/// What one booking takes from each pool.
+pub(in crate::matcher) type Draws = Vec<(PoolKey, u64)>;
 
 /// It records what it has, so that release needs no search.
 #[derive(Clone, Debug)]
@@ -14,13 +24,17 @@ pub(in crate::matcher) struct Booking {
     pub(in crate::matcher) selection: Selection,
     pub(in crate::matcher) window: Window,
     /// `None` for an allocation that draws on no pool, as most are.
-    rarities: Option<Box<Rarities>>,
+    extras: Option<Box<Extras>>,
 }
 
 #[derive(Clone, Debug)]
-struct Rarities {
+struct Extras {
     is_reservation: bool,
     draws: Draws,
+    /// Those of the selection, once they have been counted.
+    totals: Option<Amounts>,
+    /// Which reservation of its pass it was, if it may be kept for the next.
+    turn: Option<u32>,
 }
 
 impl Booking {
@@ -31,14 +45,16 @@ impl Booking {
         is_reservation: bool,
         draws: Draws,
     ) -> Booking {
-        let is_rare = is_reservation || !draws.is_empty();
+        let has_extras = is_reservation || !draws.is_empty();
         Booking {
             selection,
             window,
-            rarities: is_rare.then(|| {
-                Box::new(Rarities {
+            extras: has_extras.then(|| {
+                Box::new(Extras {
                     is_reservation,
                     draws,
+                    totals: None,
+                    turn: None,
                 })
             }),
         }
@@ -47,19 +63,51 @@ impl Booking {
     /// A reservation has nothing yet. An allocation has its resources until it is cancelled, even
     /// past the end of its window.
     pub(in crate::matcher) fn is_reservation(&self) -> bool {
-        self.rarities
+        self.extras
             .as_ref()
-            .is_some_and(|rare| rare.is_reservation)
+            .is_some_and(|extras| extras.is_reservation)
+    }
+
+    pub(in crate::matcher) fn turn(&self) -> Option<u32> {
+        self.extras.as_ref()?.turn
+    }
+
+    pub(in crate::matcher) fn set_turn(&mut self, turn: u32) {
+        (self.extras.iter_mut()).for_each(|extras| extras.turn = Some(turn));
+    }
+
+    /// The amount of each totalled type that it holds beneath the root.
+    pub(in crate::matcher) fn totals(&mut self, catalog: &Catalog, graph: &Graph) -> Amounts {
+        let count = || self.selection.totals(catalog, graph);
+        match &mut self.extras {
+            Some(extras) => *extras.totals.get_or_insert_with(count),
+            None => count(),
+        }
     }
 
     pub(in crate::matcher) fn draws(&self) -> &[(PoolKey, u64)] {
-        self.rarities.as_ref().map_or(&[], |rare| &rare.draws)
+        self.extras.as_ref().map_or(&[], |extras| &extras.draws)
     }
 }
 
 /// Names a booking in four bytes: it is one more than the index.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Holding(NonZeroU32);
+
+/// Where a booking is stored. Unlike a [`Holding`], it gives no right to release it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::matcher) struct Slot(u32);
+
+impl Slot {
+    pub(super) const FIRST: Slot = Slot(0);
+    pub(super) const LAST: Slot = Slot(u32::MAX);
+}
+
+impl Holding {
+    pub(in crate::matcher) fn slot(&self) -> Slot {
+        Slot(self.0.get() - 1)
+    }
+}
 
 impl AsRef<Holding> for Holding {
     fn as_ref(&self) -> &Holding {
@@ -100,20 +148,22 @@ impl Bookings {
         };
         let vacant = Booking::new(Selection::default(), link, false, Draws::new());
         let booking = std::mem::replace(&mut self.slots[number.get() as usize - 1], vacant);
-        assert!(
-            !booking.selection.picks().is_empty(),
-            "the grant is this matcher's"
-        );
+        assert!(!booking.selection.is_empty(), "the grant is this matcher's");
         booking
     }
 
-    pub(in crate::matcher) fn get(&self, Holding(number): &Holding) -> &Booking {
-        &self.slots[number.get() as usize - 1]
+    pub(in crate::matcher) fn at(&self, slot: Slot) -> &Booking {
+        &self.slots[slot.0 as usize]
     }
 
-    pub(in crate::matcher) fn iter(&self) -> impl Iterator<Item = &Booking> {
-        self.slots
-            .iter()
-            .filter(|slot| !slot.selection.picks().is_empty())
+    pub(in crate::matcher) fn at_mut(&mut self, slot: Slot) -> &mut Booking {
+        &mut self.slots[slot.0 as usize]
+    }
+
+    pub(in crate::matcher) fn live(&self) -> Vec<Slot> {
+        let slots = (0..self.slots.len() as u32).map(Slot);
+        slots
+            .filter(|&slot| !self.at(slot).selection.is_empty())
+            .collect()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Booking, Change};
+use super::{Booking, Change, Draws, PoolKey};
 use crate::{
-    machine::{PoolId, VertexId},
+    machine::VertexId,
     matcher::{
         catalog::Catalog,
         graph::{Graph, Place},
@@ -13,12 +13,6 @@ use crate::{
     planner::Planner,
     time::Window,
 };
-
-/// A supply's index in the catalog, and one of its pools.
-pub(in crate::matcher) type PoolKey = (usize, PoolId);
-
-/// What one booking takes from each pool.
-pub(in crate::matcher) type Draws = Vec<(PoolKey, u64)>;
 
 #[derive(Debug, Default)]
 pub(in crate::matcher) struct Budget {

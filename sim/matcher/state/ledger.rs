@@ -1,16 +1,17 @@
 //! What is held at present. Without reservations, this is all that a search needs.
 
-use super::{Booking, Change, tally::for_each_tally};
+use super::Change;
 use crate::matcher::{
     Selection,
-    catalog::Catalog,
+    bits::{PlaceSet, Word},
+    catalog::{Catalog, KindFacts},
     graph::{Graph, Place},
 };
 
 #[derive(Debug)]
 pub(in crate::matcher) struct Ledger {
-    /// By place.
-    held: Box<[bool]>,
+    /// Twins are entered as the first of them.
+    held: PlaceSet,
     branches: Box<[BranchState]>,
     /// By branch, then column: the amount beneath that is not itself held.
     free: Box<[u64]>,
@@ -19,28 +20,26 @@ pub(in crate::matcher) struct Ledger {
     walk_size: u64,
 }
 
+/// What the ledger knows of a vertex with children.
 #[derive(Clone, Copy, Debug)]
-struct BranchState {
-    /// Allocations that hold the vertex or pass through it.
+pub(in crate::matcher) struct BranchState {
+    /// The held vertices of its subtree.
     users: u32,
-    /// Allocations and reservations that hold a tracked type beneath it.
-    tracked_users: u32,
     /// Early-stop policies walk heavier children first.
-    weight: u64,
+    pub(in crate::matcher) weight: u64,
     /// It is held, or has cores and none of them is free.
-    closed: bool,
+    pub(in crate::matcher) closed: bool,
 }
 
 impl Ledger {
     pub(in crate::matcher) fn new(catalog: &Catalog, graph: &Graph) -> Ledger {
         let untouched = BranchState {
             users: 0,
-            tracked_users: 0,
             weight: u64::MAX,
             closed: false,
         };
         Ledger {
-            held: vec![false; graph.len()].into(),
+            held: PlaceSet::new(graph.len()),
             branches: vec![untouched; graph.branch_count()].into(),
             free: graph.all_totals().into(),
             columns: catalog.columns.len(),
@@ -48,8 +47,12 @@ impl Ledger {
         }
     }
 
+    pub(in crate::matcher) fn held(&self) -> &PlaceSet {
+        &self.held
+    }
+
     pub(in crate::matcher) fn is_held(&self, graph: &Graph, place: Place) -> bool {
-        self.held[graph.first_twin(place).index()]
+        self.held.contains(graph.first_twin(place))
     }
 
     pub(in crate::matcher) fn has_users(&self, branch: usize) -> bool {
@@ -78,70 +81,122 @@ impl Ledger {
         self.walk_size
     }
 
-    /// Fluxion sets weights when it selects, and leaves them stale when a job ends.
+    /// Enters or strikes out an allocation. Fluxion sets weights when it selects, and leaves them
+    /// stale when a job ends. `touched` hears of each branch of the selection, perhaps many times.
+    #[inline(always)]
     pub(in crate::matcher) fn apply(
         &mut self,
-        catalog: &Catalog,
-        graph: &Graph,
-        booking: &Booking,
+        (catalog, graph): (&Catalog, &Graph),
+        selection: &Selection,
         change: Change,
         reweighs: bool,
+        mut touched: impl FnMut(Place, usize, &BranchState),
     ) {
-        let is_reservation = booking.is_reservation();
-        for_each_tally(
-            catalog,
+        self.mark(graph, selection, change);
+        selection.for_each_row(
             graph,
-            &booking.selection,
             #[inline(always)]
-            |pick, branch, tally| {
-                let place = pick.place();
-                if pick.is_held() && !is_reservation {
-                    debug_assert_eq!(self.held[place.index()], change == Change::Unbook);
-                    self.held[place.index()] = change == Change::Book;
-                }
-                let Some((branch, facts)) = branch else {
-                    return;
-                };
-                let state = &mut self.branches[branch];
-                change.apply(&mut state.tracked_users, tally.holds_tracked.into());
-                let free = &mut self.free[branch * self.columns..][..self.columns];
-                if !is_reservation {
-                    change.apply(&mut state.users, 1);
-                    for (free, &held) in free.iter_mut().zip(&tally.held) {
-                        change.reversed().apply(free, held);
+            |row| {
+                let of_row = catalog.facts(graph.kind(row.first));
+                let amount = of_row.column.map(|c| (c, row.amount(catalog, graph)));
+                let mut next = Some(row.first);
+                while let Some(place) = next {
+                    next = graph.parent(place);
+                    let Some(branch) = graph.branch(place) else {
+                        continue;
+                    };
+                    let is_above = place != row.first;
+                    let facts = catalog.facts(graph.kind(place));
+                    let state = &mut self.branches[branch];
+                    let free = &mut self.free[branch * self.columns..][..self.columns];
+                    change.apply(&mut state.users, row.count);
+                    if let Some((column, amount)) = amount.filter(|_| is_above) {
+                        change.reversed().apply(&mut free[column], amount);
                     }
                     let is_spent =
                         |cores: usize| free[cores] == 0 && graph.totals(branch)[cores] > 0;
-                    let closed =
-                        self.held[place.index()] || catalog.core_column.is_some_and(is_spent);
+                    let closed = catalog.core_column.is_some_and(is_spent)
+                        || self.held.contains(graph.first_twin(place));
                     // Fluxion prunes nowhere above the nodes for a request that starts at a node.
                     if closed != state.closed && !facts.holds_nodes {
                         let opens = if closed { Change::Unbook } else { Change::Book };
                         opens.apply(&mut self.walk_size, graph.child_count(branch).into());
                     }
                     state.closed = closed;
-                }
-                if let Some(gauge) = facts.gauge.filter(|_| reweighs) {
-                    state.weigh(free[gauge]);
+                    if let Some(gauge) = facts.gauge.filter(|_| reweighs) {
+                        let tracks = is_above && is_tracked(of_row);
+                        state.weigh(free[gauge], || tracks || graph.totals(branch)[gauge] > 0);
+                    }
+                    touched(place, branch, state);
                 }
             },
         );
     }
 
-    /// Sets the weights of a selection that is not booked.
-    pub(in crate::matcher) fn reweigh(&mut self, catalog: &Catalog, graph: &Graph, of: &Selection) {
-        for place in of.places() {
-            let gauge = catalog.facts(graph.kind(place)).gauge;
-            if let Some((branch, gauge)) = graph.branch(place).zip(gauge) {
-                self.branches[branch].weigh(self.free[branch * self.columns + gauge]);
-            }
+    #[inline(always)]
+    fn mark(&mut self, graph: &Graph, selection: &Selection, change: Change) {
+        let mut mark = |words: &[Word]| match change {
+            Change::Book => self.held.insert(words),
+            Change::Unbook => self.held.remove(words),
+        };
+        match graph.has_twins() {
+            false => mark(selection.words()),
+            true => (selection.held()).for_each(|place| mark(&[Word::of(graph.first_twin(place))])),
         }
+    }
+
+    /// Sets the weights of a selection that is reserved or, unless `is_booked`, only looked at.
+    /// `changed` hears of each branch whose weight is new.
+    pub(in crate::matcher) fn reweigh(
+        &mut self,
+        (catalog, graph): (&Catalog, &Graph),
+        selection: &Selection,
+        is_booked: bool,
+        mut changed: impl FnMut(Place, usize, &BranchState),
+    ) {
+        // Ancestors before this place have been weighed for it, and no other row would add to that.
+        let mut weighed_for = Place::ROOT;
+        selection.for_each_row(
+            graph,
+            #[inline(always)]
+            |row| {
+                let is_tracked = is_tracked(catalog.facts(graph.kind(row.first)));
+                let mut next = Some(row.first);
+                while let Some(place) = next.filter(|&place| place >= weighed_for) {
+                    next = graph.parent(place);
+                    let Some(branch) = graph.branch(place) else {
+                        continue;
+                    };
+                    let Some(gauge) = catalog.facts(graph.kind(place)).gauge else {
+                        continue;
+                    };
+                    let state = &mut self.branches[branch];
+                    let before = state.weight;
+                    let tracks = is_booked && is_tracked && place != row.first;
+                    let free = self.free[branch * self.columns + gauge];
+                    state.weigh(free, || tracks || graph.totals(branch)[gauge] > 0);
+                    if state.weight != before {
+                        changed(place, branch, state);
+                    }
+                }
+                if is_tracked {
+                    weighed_for = row.first;
+                }
+            },
+        );
     }
 }
 
+/// Whether Fluxion counts a type in the vertices above it.
+fn is_tracked(facts: &KindFacts) -> bool {
+    facts.column.is_some() || facts.is_ever_leaf
+}
+
 impl BranchState {
-    fn weigh(&mut self, free: u64) {
-        if free > 0 || self.tracked_users > 0 {
+    /// A vertex with nothing free keeps its weight until a tracked type is held beneath it.
+    #[inline(always)]
+    fn weigh(&mut self, free: u64, is_tracked_held: impl Fn() -> bool) {
+        if free != self.weight && (free > 0 || is_tracked_held()) {
             self.weight = free;
         }
     }

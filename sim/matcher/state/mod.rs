@@ -2,16 +2,20 @@
 
 mod booking;
 mod budget;
+mod calendar;
 mod conditions;
+mod kept;
 mod ledger;
 mod tally;
 mod timeline;
 
 pub(crate) use booking::Holding;
-pub(super) use booking::{Booking, Bookings};
-pub(super) use budget::{Budget, Draws, PoolKey};
+pub(super) use booking::{Booking, Bookings, Draws, PoolKey, Slot};
+pub(super) use budget::Budget;
+pub(super) use calendar::Calendar;
 pub(super) use conditions::Conditions;
-pub(super) use ledger::Ledger;
+pub(super) use kept::{Kept, Question};
+pub(super) use ledger::{BranchState, Ledger};
 pub(super) use timeline::Timeline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use crate::matcher::{
     Selection,
-    catalog::{Amounts, Catalog, KindFacts},
+    catalog::{Amounts, Catalog},
     graph::{Graph, Place},
     selection::Pick,
 };
@@ -11,8 +11,6 @@ use crate::matcher::{
 #[derive(Default)]
 pub(super) struct Tally {
     pub(super) held: Amounts,
-    /// Whether it holds a totalled type or a leaf type.
-    pub(super) holds_tracked: bool,
     /// Whether the pick lies beneath a held one.
     pub(super) is_covered: bool,
 }
@@ -24,9 +22,9 @@ pub(super) fn for_each_tally(
     catalog: &Catalog,
     graph: &Graph,
     selection: &Selection,
-    visit: impl FnMut(Pick, Option<(usize, &KindFacts)>, &Tally),
+    visit: impl FnMut(Pick, Option<usize>, &Tally),
 ) {
-    let picks = selection.picks();
+    let picks = &selection.picks(graph);
     let mut counter = Counter {
         catalog,
         graph,
@@ -44,7 +42,7 @@ struct Counter<'a, V> {
     visit: V,
 }
 
-impl<V: FnMut(Pick, Option<(usize, &KindFacts)>, &Tally)> Counter<'_, V> {
+impl<V: FnMut(Pick, Option<usize>, &Tally)> Counter<'_, V> {
     fn count_until(&mut self, end: Place, sum: &mut Tally, is_covered: bool) {
         let (catalog, graph, has_twins) = (self.catalog, self.graph, self.graph.has_twins());
         let nothing = || Tally {
@@ -60,11 +58,8 @@ impl<V: FnMut(Pick, Option<(usize, &KindFacts)>, &Tally)> Counter<'_, V> {
                 graph.end(place),
                 catalog.facts(graph.kind(place)),
             );
-            if pick.is_held() {
-                if let Some(column) = facts.column {
-                    sum.held[column] += graph.size(catalog, place);
-                }
-                sum.holds_tracked |= facts.column.is_some() || facts.is_ever_leaf;
+            if let Some(column) = facts.column.filter(|_| pick.is_held()) {
+                sum.held[column] += graph.size(catalog, place);
             }
             let pick = match has_twins {
                 true => Pick::new(graph.first_twin(place), pick.is_held()),
@@ -75,9 +70,8 @@ impl<V: FnMut(Pick, Option<(usize, &KindFacts)>, &Tally)> Counter<'_, V> {
                 self.picks = picks;
                 self.count_until(end, &mut inner, is_covered || pick.is_held());
                 picks = self.picks;
-                (self.visit)(pick, Some((branch, facts)), &inner);
+                (self.visit)(pick, Some(branch), &inner);
                 (sum.held.iter_mut().zip(inner.held)).for_each(|(sum, more)| *sum += more);
-                sum.holds_tracked |= inner.holds_tracked;
             } else {
                 (self.visit)(pick, None, &nothing());
             }

@@ -1,4 +1,5 @@
-//! What is held when. A matcher starts one at its first reservation, so FCFS never pays for it.
+//! What is held when, for the exhaustive traversal: a planner for each vertex, as in Fluxion.
+//! It is the reference for the calendar.
 
 use std::{collections::BTreeMap, ops::Bound};
 
@@ -19,14 +20,14 @@ const OCCUPANCY: u64 = 1 << 40;
 #[derive(Debug)]
 pub(in crate::matcher) struct Timeline {
     /// By place.
-    entries: Vec<Entry>,
+    entries: Vec<VertexPlan>,
     planners: Vec<Planner>,
     /// When live bookings end, and how many end then.
     ends: BTreeMap<Time, u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Entry {
+struct VertexPlan {
     /// The end of the allocation that holds a leaf. Most leaves then need no planner.
     allocated_until: Time,
     /// One more than an index of `planners`, or 0.
@@ -37,7 +38,7 @@ struct Entry {
 impl Timeline {
     pub(in crate::matcher) fn new(graph: &Graph) -> Timeline {
         Timeline {
-            entries: vec![Entry::default(); graph.len()],
+            entries: vec![VertexPlan::default(); graph.len()],
             planners: Vec::new(),
             ends: BTreeMap::new(),
         }
@@ -79,7 +80,7 @@ impl Timeline {
                     return;
                 }
                 if entry.planner == 0 {
-                    let totals = branch.map_or(&[][..], |(branch, _)| graph.totals(branch));
+                    let totals = branch.map_or(&[][..], |branch| graph.totals(branch));
                     self.planners
                         .push(Planner::new(&[&[OCCUPANCY], totals].concat()));
                     entry.planner = self.planners.len() as u32;
@@ -137,20 +138,6 @@ impl Timeline {
             Some(plan) => plan.earliest_fit(from, duration, &after_occupancy(needs)[..1 + columns]),
             None => Some(from),
         }
-    }
-
-    /// The earliest time from `from` on when nobody is on the vertex for `duration`.
-    pub(in crate::matcher) fn earliest_alone(
-        &self,
-        place: Place,
-        from: Time,
-        duration: Delay,
-    ) -> Time {
-        let from = from.max(self.entries[place.index()].allocated_until);
-        let Some(planner) = self.planner(place) else {
-            return from;
-        };
-        (planner.earliest_fit_of(0, from, duration, OCCUPANCY)).unwrap_or(Time::NEVER)
     }
 
     fn planner(&self, place: Place) -> Option<&Planner> {

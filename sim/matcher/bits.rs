@@ -1,0 +1,207 @@
+//! Sets of places as bit masks, 64 places to a word. A subtree is a range, so it takes few words.
+
+use std::ops::Range;
+
+use super::graph::Place;
+
+/// Some of the places from `64 * index` on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Word {
+    pub(super) index: u32,
+    pub(super) bits: u64,
+}
+
+impl Word {
+    pub(super) fn of(place: Place) -> Word {
+        Word {
+            index: place.0 / 64,
+            bits: 1 << (place.0 % 64),
+        }
+    }
+
+    /// The words that cover a range of places, in order.
+    #[inline(always)]
+    pub(super) fn covering(places: Range<Place>) -> impl DoubleEndedIterator<Item = Word> {
+        let (start, end) = (places.start.0, places.end.0);
+        let after = if start < end { end.div_ceil(64) } else { 0 };
+        (start / 64..after).map(move |index| {
+            let from_start = u64::MAX << start.saturating_sub(index * 64);
+            let until_end = u64::MAX >> (index * 64 + 64).saturating_sub(end);
+            Word {
+                index,
+                bits: from_start & until_end,
+            }
+        })
+    }
+
+    /// Sorts words, and merges those of one index.
+    pub(super) fn gather(words: &mut Vec<Word>) {
+        let merge = |words: &mut Vec<Word>| {
+            words.dedup_by(|next, kept| {
+                let is_same = next.index == kept.index;
+                kept.bits |= if is_same { next.bits } else { 0 };
+                is_same
+            })
+        };
+        // Neighbours mostly share a word, which leaves less to sort.
+        merge(words);
+        words.sort_unstable_by_key(|word| word.index);
+        merge(words);
+    }
+
+    pub(super) fn len(self) -> u64 {
+        self.bits.count_ones().into()
+    }
+
+    /// In ascending order.
+    pub(super) fn places(self) -> impl Iterator<Item = Place> {
+        let mut bits = self.bits;
+        std::iter::from_fn(move || {
+            let place = (bits != 0).then(|| Place(self.index * 64 + bits.trailing_zeros()));
+            bits &= bits.wrapping_sub(1);
+            place
+        })
+    }
+
+    /// The word must not be empty.
+    pub(super) fn last(self) -> Place {
+        Place(self.index * 64 + self.bits.ilog2())
+    }
+
+    /// Only its first `count` places, of which it must have as many.
+    pub(super) fn lowest(self, count: u64) -> Word {
+        let rest = (0..count).fold(self.bits, |bits, _| bits & (bits - 1));
+        self.without(rest)
+    }
+
+    /// Only its last `count` places, of which it must have as many.
+    pub(super) fn highest(self, count: u64) -> Word {
+        self.without((0..count).fold(self.bits, |bits, _| bits ^ (1 << bits.ilog2())))
+    }
+
+    pub(super) fn without(self, bits: u64) -> Word {
+        Word {
+            bits: self.bits & !bits,
+            ..self
+        }
+    }
+}
+
+/// A bit for every place of a graph.
+#[derive(Clone, Debug)]
+pub(super) struct PlaceSet(Box<[u64]>);
+
+impl PlaceSet {
+    pub(super) fn new(places: usize) -> PlaceSet {
+        PlaceSet(vec![0; places.div_ceil(64)].into())
+    }
+
+    pub(super) fn words(&self) -> &[u64] {
+        &self.0
+    }
+
+    #[inline(always)]
+    pub(super) fn contains(&self, place: Place) -> bool {
+        self.0[place.index() / 64] >> (place.0 % 64) & 1 == 1
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, words: &[Word]) {
+        (words.iter()).for_each(|word| self.0[word.index as usize] |= word.bits);
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, words: &[Word]) {
+        (words.iter()).for_each(|word| self.0[word.index as usize] &= !word.bits);
+    }
+}
+
+/// The places that jobs hold at some time of a window.
+#[derive(Clone, Copy)]
+pub(super) struct Taken<'a> {
+    pub(super) allocated: &'a [u64],
+    pub(super) reserved: &'a [u64],
+}
+
+impl Taken<'_> {
+    /// For an idle graph. `zeros` is a buffer that holds nothing else.
+    pub(super) fn nothing(zeros: &mut Vec<u64>, places: usize) -> Taken<'_> {
+        zeros.resize(zeros.len().max(places.div_ceil(64)), 0);
+        Taken {
+            allocated: zeros,
+            reserved: zeros,
+        }
+    }
+
+    /// The part of a word that nobody holds.
+    #[inline(always)]
+    pub(super) fn free_of(self, word: Word) -> Word {
+        let index = word.index as usize;
+        word.without(self.allocated[index] | self.reserved[index])
+    }
+
+    #[inline(always)]
+    pub(super) fn contains(self, place: Place) -> bool {
+        self.free_of(Word::of(place)).bits == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn has_any_of(self, places: Range<Place>) -> bool {
+        Word::covering(places).any(|word| self.free_of(word) != word)
+    }
+
+    /// How many of `wanted` places of a set the range lacks, counting those that nobody holds.
+    #[inline(always)]
+    pub(super) fn shortfall(self, set: &PlaceSet, places: Range<Place>, mut wanted: u64) -> u64 {
+        for word in Word::covering(places) {
+            let free = self.free_of(word).without(!set.0[word.index as usize]);
+            if free.bits != 0 {
+                if wanted <= 1 {
+                    return 0;
+                }
+                wanted = wanted.saturating_sub(free.len());
+                if wanted == 0 {
+                    break;
+                }
+            }
+        }
+        wanted
+    }
+
+    /// The same for the whole graph, on which most words of a busy machine have nothing.
+    pub(super) fn shortfall_overall(self, set: &PlaceSet, mut wanted: u64) -> u64 {
+        for ((of_set, allocated), reserved) in set.0.iter().zip(self.allocated).zip(self.reserved) {
+            let free = of_set & !(allocated | reserved);
+            if free != 0 {
+                wanted = wanted.saturating_sub(free.count_ones().into());
+                if wanted == 0 {
+                    break;
+                }
+            }
+        }
+        wanted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(200))]
+
+        #[test]
+        fn words_cover_exactly_their_range(start in 0..200_u32, length in 0..200_u32, part in 0..64_u64) {
+            let words: Vec<Word> = Word::covering(Place(start)..Place(start + length)).collect();
+            let places: Vec<Place> = words.iter().flat_map(|word| word.places()).collect();
+            prop_assert_eq!(places, (start..start + length).map(Place).collect::<Vec<_>>());
+            for word in words.into_iter().filter(|word| word.len() > part) {
+                let all: Vec<Place> = word.places().collect();
+                prop_assert!(word.lowest(part).places().eq(all[..part as usize].iter().copied()));
+                prop_assert!(word.highest(part).places().eq(all[all.len() - part as usize..].iter().copied()));
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Counts what a request could have in a window, which rules out most times without a search.
+
+use super::{
+    Matcher, Place, Request, Selection, catalog::Catalog, graph::Graph, request::Entry,
+    state::Calendar,
+};
+use crate::{machine::ResourceType, time::Time};
+
+/// What is too scarce in the window that the calendar is turned to.
+#[derive(Clone, Copy)]
+pub(super) enum Shortage<'a> {
+    /// Of leaves of some type.
+    Leaves(u64),
+    /// Of nodes that could be candidates for an entry.
+    Nodes(u64, &'a Entry),
+}
+
+impl Matcher {
+    /// `None` does not mean that the request matches.
+    pub(super) fn shortage<'a>(&self, request: &'a Request) -> Option<Shortage<'a>> {
+        let calendar = self.calendar.as_deref()?;
+        let taken = calendar.taken();
+        let Some((entry, mut missing)) = request.nodes_at_top(&self.catalog) else {
+            let short = |&(kind, wanted): &(ResourceType, u64)| {
+                let places = calendar.places_of(kind);
+                places.map_or(wanted, |places| taken.shortfall_overall(places, wanted))
+            };
+            let mut shortfalls = request.leaves.iter().map(short);
+            return shortfalls.find(|&short| short > 0).map(Shortage::Leaves);
+        };
+        let is_alone = entry.exclusive || self.policy.whole_nodes;
+        for &node in self.nodes() {
+            missing -= u64::from(may_fit(calendar, &self.graph, node, (entry, is_alone)));
+            if missing == 0 {
+                return None;
+            }
+        }
+        Some(Shortage::Nodes(missing, entry))
+    }
+
+    /// The first end of a booking by which enough may have come free to make up a shortage.
+    pub(super) fn end_of(&mut self, shortage: Shortage) -> Option<Time> {
+        let calendar = self.calendar.as_deref_mut()?;
+        let (Shortage::Leaves(mut missing) | Shortage::Nodes(mut missing, _)) = shortage;
+        let (catalog, graph) = (&*self.catalog, &self.graph);
+        calendar.free_until(&self.bookings, |freed, calendar| {
+            let taken = calendar.taken();
+            let gained = match shortage {
+                Shortage::Leaves(_) => (freed.words().iter())
+                    .map(|&word| taken.free_of(word).len())
+                    .sum(),
+                Shortage::Nodes(_, entry) => {
+                    let is_alone = entry.exclusive || self.policy.whole_nodes;
+                    let fits = |node| may_fit(calendar, graph, node, (entry, is_alone));
+                    nodes_gained((catalog, graph), freed, fits)
+                }
+            };
+            missing = missing.saturating_sub(gained);
+            missing == 0
+        })
+    }
+}
+
+#[inline(always)]
+fn may_fit(
+    calendar: &Calendar,
+    graph: &Graph,
+    node: Place,
+    (entry, is_alone): (&Entry, bool),
+) -> bool {
+    let taken = calendar.taken();
+    match is_alone {
+        true => !taken.has_any_of(node..graph.end(node)),
+        false => {
+            !taken.contains(node)
+                && calendar.has_leaves(taken, node..graph.end(node), &entry.leaves)
+        }
+    }
+}
+
+/// At least the number of nodes that fit now that a selection is freed, and did not before.
+fn nodes_gained(
+    (catalog, graph): (&Catalog, &Graph),
+    freed: &Selection,
+    may_fit: impl Fn(Place) -> bool,
+) -> u64 {
+    let (mut gained, mut from) = (0, Place::ROOT);
+    while let Some(place) = freed.first_held_from(from) {
+        // What lies above the nodes counts for none, as the census takes no notice of it.
+        let node = graph.enclosing(place, catalog.node);
+        gained += u64::from(node.is_some_and(&may_fit));
+        from = node.map_or(Place(place.0 + 1), |node| graph.end(node));
+    }
+    gained
+}
