@@ -1,15 +1,18 @@
 //! When are n units free? Plans counted resources over time.
 
+mod level;
 mod profile;
 #[cfg(test)]
 mod tests;
+mod tracks;
 
 use std::cell::Cell;
 
 use smallvec::SmallVec;
 
 use crate::time::{Delay, Time, Window};
-use profile::Profile;
+use level::Lanes;
+use tracks::Tracks;
 
 thread_local! {
     /// Kept apart from the planners, so that a query need not change one.
@@ -44,20 +47,33 @@ fn count_operation() {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Planner {
-    types: Box<[Track]>,
+    types: usize,
+    storage: Storage,
 }
 
 #[derive(Clone, Debug)]
-struct Track {
-    capacity: i64,
-    used: Profile,
+enum Storage {
+    /// A profile for each type, so that a span pays only for those that it takes.
+    Apart(Tracks<i64>),
+    /// For three or more types of moderate capacity: they share one profile, and so each search.
+    Together(Tracks<Lanes>),
+}
+
+/// Evaluates an expression of the tracks, whichever kind they are.
+macro_rules! with_tracks {
+    ($storage:expr, $tracks:ident => $value:expr) => {
+        match $storage {
+            Storage::Apart($tracks) => $value,
+            Storage::Together($tracks) => $value,
+        }
+    };
 }
 
 /// The receipt for one [`Planner::add`], to be handed back to [`Planner::remove`].
 #[derive(Debug, PartialEq, Eq)]
 pub struct Span {
     window: Window,
-    counts: SmallVec<[u64; 2]>,
+    counts: SmallVec<[u64; 5]>,
 }
 
 /// Why a planner refused a change. It is left as it was.
@@ -81,18 +97,21 @@ impl Planner {
 
     /// An empty plan, with one resource type for each capacity.
     pub fn new(capacities: &[u64]) -> Planner {
-        let track = |&capacity: &u64| Track {
-            capacity: capacity.min(Planner::MAX_CAPACITY) as i64,
-            used: Profile::default(),
-        };
+        let cut = |&capacity: &u64| capacity.min(Planner::MAX_CAPACITY);
+        let capacities: SmallVec<[u64; 8]> = capacities.iter().map(cut).collect();
+        let is_moderate = |&capacity: &u64| capacity <= Lanes::MAX_CAPACITY;
         Planner {
-            types: capacities.iter().map(track).collect(),
+            types: capacities.len(),
+            storage: match capacities.len() > 2 && capacities.iter().all(is_moderate) {
+                true => Storage::Together(Tracks::new(&capacities)),
+                false => Storage::Apart(Tracks::new(&capacities)),
+            },
         }
     }
 
     /// Takes `counts` units during `[start, start + duration)`. A zero duration counts as 1 ns.
     pub fn add(&mut self, start: Time, duration: Delay, counts: &[u64]) -> Result<Span, PlanError> {
-        if counts.len() != self.types.len() {
+        if counts.len() != self.types {
             return Err(PlanError::WrongNumberOfCounts);
         }
         let window = Window::new(start, duration);
@@ -106,11 +125,8 @@ impl Planner {
 
     /// Gives back the units of a span.
     pub fn remove(&mut self, span: Span) -> Result<(), PlanError> {
-        let is_booked = |(track, &count): (&Track, &u64)| {
-            track.used.first_below(span.window, count as i64).is_none()
-        };
-        if span.counts.len() != self.types.len()
-            || !self.types.iter().zip(&span.counts).all(is_booked)
+        if span.counts.len() != self.types
+            || !with_tracks!(&self.storage, tracks => tracks.has_booked(span.window, &span.counts))
         {
             return Err(PlanError::UnknownSpan);
         }
@@ -123,8 +139,8 @@ impl Planner {
     /// # Panics
     /// If the planner has no such type.
     pub fn available_at(&self, time: Time, resource: usize) -> u64 {
-        let track = &self.types[resource];
-        (track.capacity - track.used.level_at(time)).max(0) as u64
+        assert!(resource < self.types, "the planner has no such type");
+        with_tracks!(&self.storage, tracks => tracks.available(resource, |used| used.level_at(time)))
     }
 
     /// The fewest units of type number `resource` that are free during `[start, start + duration)`.
@@ -137,101 +153,51 @@ impl Planner {
 
     /// Whether [`Planner::add`] would succeed.
     pub fn fits(&self, start: Time, duration: Delay, counts: &[u64]) -> bool {
-        counts.len() == self.types.len() && self.fits_window(Window::new(start, duration), counts)
+        counts.len() == self.types && self.fits_window(Window::new(start, duration), counts)
     }
 
     /// The earliest start, no sooner than `from`, at which `counts` are free for `duration`.
     ///
     /// Pays one logarithmic search for each gap that it finds too short.
     pub fn earliest_fit(&self, from: Time, duration: Delay, counts: &[u64]) -> Option<Time> {
-        if counts.len() != self.types.len() {
+        if counts.len() != self.types {
             return None;
         }
-        let mut start = from;
-        // How many types in a row have accepted `start`.
-        let mut agreed = 0;
-        for (track, &count) in self.types.iter().zip(counts).cycle() {
-            let fit = track.earliest_fit(start, duration, count)?;
-            agreed = if fit == start { agreed + 1 } else { 1 };
-            start = fit;
-            if agreed == self.types.len() {
-                break;
-            }
-        }
-        Some(start).filter(|&start| start < Time::NEVER)
+        count_operation();
+        with_tracks!(&self.storage, tracks => tracks.earliest_fit(from, duration, counts))
+            .filter(|&start| start < Time::NEVER)
     }
 
     /// The next fit after `previous`: the earliest one at or after the next change in availability.
     pub fn next_fit(&self, previous: Time, duration: Delay, counts: &[u64]) -> Option<Time> {
-        let changes = (self.types.iter()).filter_map(|track| track.used.next_change(previous));
-        self.earliest_fit(changes.min()?, duration, counts)
-    }
-
-    /// [`Planner::earliest_fit`] for one type, whatever the others do.
-    pub(crate) fn earliest_fit_of(
-        &self,
-        resource: usize,
-        from: Time,
-        duration: Delay,
-        count: u64,
-    ) -> Option<Time> {
-        self.types[resource].earliest_fit(from, duration, count)
+        let change = with_tracks!(&self.storage, tracks => tracks.next_change(previous));
+        self.earliest_fit(change?, duration, counts)
     }
 
     pub(crate) fn available_in(&self, window: Window, resource: usize) -> u64 {
         count_operation();
-        let track = &self.types[resource];
-        (track.capacity - track.used.peak(window)).max(0) as u64
+        assert!(resource < self.types, "the planner has no such type");
+        with_tracks!(&self.storage, tracks => tracks.available(resource, |used| used.peak(window)))
     }
 
     pub(crate) fn fits_window(&self, window: Window, counts: &[u64]) -> bool {
         count_operation();
-        let fits = |(track, &count): (&Track, &u64)| match track.most_used(count) {
-            Some(most) => count == 0 || track.used.first_above(window, most).is_none(),
-            None => false,
-        };
-        window.start < Time::NEVER && self.types.iter().zip(counts).all(fits)
+        window.start < Time::NEVER
+            && with_tracks!(&self.storage, tracks => tracks.fits(window, counts))
     }
 
     /// Adds without a check or a receipt, for callers that keep their own record.
     pub(crate) fn book(&mut self, window: Window, counts: &[u64]) {
-        self.shift(window, counts, 1);
+        self.shift(window, counts, true);
     }
 
     /// Undoes [`Planner::book`].
     pub(crate) fn unbook(&mut self, window: Window, counts: &[u64]) {
-        self.shift(window, counts, -1);
+        self.shift(window, counts, false);
     }
 
-    fn shift(&mut self, window: Window, counts: &[u64], sign: i64) {
+    fn shift(&mut self, window: Window, counts: &[u64], is_up: bool) {
         count_operation();
-        for (track, &count) in self.types.iter_mut().zip(counts) {
-            if count > 0 {
-                track.used.add(window, sign * count as i64);
-            }
-        }
-    }
-}
-
-impl Track {
-    /// The highest level of use that leaves `count` units free, if any does.
-    fn most_used(&self, count: u64) -> Option<i64> {
-        Some(self.capacity - i64::try_from(count).ok()?).filter(|&most| most >= 0)
-    }
-
-    fn earliest_fit(&self, mut start: Time, duration: Delay, count: u64) -> Option<Time> {
-        count_operation();
-        let most = self.most_used(count)?;
-        if count == 0 {
-            return Some(start);
-        }
-        loop {
-            let rest_of_time = Window::new(start, Delay::FOREVER);
-            start = self.used.first_below(rest_of_time, most + 1)?;
-            match self.used.first_above(Window::new(start, duration), most) {
-                Some(blocked) => start = blocked,
-                None => return Some(start),
-            }
-        }
+        with_tracks!(&mut self.storage, tracks => tracks.shift(window, counts, is_up));
     }
 }

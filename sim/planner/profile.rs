@@ -6,134 +6,168 @@
 
 use std::ops::Range;
 
+use prefetch_index::prefetch_index;
+
+use super::level::Level;
 use crate::time::{Delay, Time, Window};
 
 /// Tests use small nodes, so that a few dozen spans build a deep tree.
 const MOST_STEPS: usize = if cfg!(test) { 4 } else { 32 };
 const MOST_CHILDREN: usize = if cfg!(test) { 4 } else { 16 };
 
+/// In bytes.
+const CACHE_LINE: usize = 64;
+
 #[derive(Clone, Debug)]
-pub(super) enum Profile {
+pub(super) enum Profile<L> {
     /// Never empty, except at a root that has always been zero.
-    Steps(Vec<Step>),
-    Children(Vec<Child>),
+    Steps(Vec<Step<L>>),
+    Children(Vec<Child<L>>),
 }
 
 /// The level holds from `start` until the next step.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
+pub(super) struct Step<L> {
     start: Time,
-    level: i64,
+    level: L,
 }
 
 /// Owns the time from `start` until the next child's.
 #[derive(Clone, Debug)]
-pub(super) struct Child {
+pub(super) struct Child<L> {
     start: Time,
     /// Added to every level in `profile`.
-    offset: i64,
+    offset: L,
     /// The extremes of `profile`, with `offset` included.
-    low: i64,
-    high: i64,
-    profile: Profile,
+    low: L,
+    high: L,
+    profile: Profile<L>,
 }
 
-impl Default for Profile {
-    fn default() -> Profile {
+impl<L> Default for Profile<L> {
+    fn default() -> Profile<L> {
         Profile::Steps(Vec::new())
     }
 }
 
-impl Profile {
-    pub(super) fn level_at(&self, time: Time) -> i64 {
+impl<L: Level> Profile<L> {
+    pub(super) fn level_at(&self, time: Time) -> L {
         match self {
             Profile::Steps(steps) => {
                 let step = steps.get(holding(steps, |step| step.start, time));
-                step.map_or(0, |step| step.level)
+                step.map_or(L::ZERO, |step| step.level)
             }
             Profile::Children(children) => {
                 let child = &children[holding(children, |child| child.start, time)];
-                child.offset + child.profile.level_at(time)
+                child.offset.plus(child.profile.level_at(time))
             }
         }
     }
 
     /// The highest level during a window.
-    pub(super) fn peak(&self, window: Window) -> i64 {
+    pub(super) fn peak(&self, window: Window) -> L {
         match self {
             Profile::Steps(steps) => {
                 let touched = &steps[overlapping(steps, |step| step.start, window)];
-                touched.iter().map(|step| step.level).max().unwrap_or(0)
+                let levels = touched.iter().map(|step| step.level);
+                levels.reduce(L::higher).unwrap_or(L::ZERO)
             }
             Profile::Children(children) => {
                 let touched = overlapping(children, |child| child.start, window);
                 let last = touched.end.saturating_sub(1);
+                // In a large plan, the time goes in waiting for memory. This waits for both edges at once.
+                children[touched.start].profile.prefetch();
+                if last > touched.start {
+                    children[last].profile.prefetch();
+                }
                 let peak_of = |index: usize| match &children[index] {
                     child if child.start >= window.start && index < last => child.high,
-                    child => child.offset + child.profile.peak(window),
+                    child => child.offset.plus(child.profile.peak(window)),
                 };
-                touched.map(peak_of).max().unwrap_or(0)
+                touched.map(peak_of).reduce(L::higher).unwrap_or(L::ZERO)
             }
         }
     }
 
-    /// The first instant of a window at which the level exceeds `limit`.
-    pub(super) fn first_above(&self, window: Window, limit: i64) -> Option<Time> {
-        self.first_where(window, 0, &|_, high| high > limit)
+    /// Asks for all of a node, which a binary search would fetch one line after another.
+    #[inline(always)]
+    fn prefetch(&self) {
+        fn each_line<T>(items: &[T]) {
+            let lines = (0..items.len()).step_by((CACHE_LINE / size_of::<T>()).max(1));
+            lines.for_each(|index| prefetch_index(items, index));
+            prefetch_index(items, items.len() - 1);
+        }
+        match self {
+            Profile::Steps(steps) => each_line(steps),
+            Profile::Children(children) => each_line(children),
+        }
     }
 
-    /// The first instant of a window at which the level is under `limit`.
-    pub(super) fn first_below(&self, window: Window, limit: i64) -> Option<Time> {
-        self.first_where(window, 0, &|low, _| low < limit)
+    /// The first instant of a window at which some lane exceeds `limit`.
+    pub(super) fn first_above(&self, window: Window, limit: L) -> Option<Time> {
+        self.first_where(window, L::ZERO, &|_, high| high.exceeds(limit))
+    }
+
+    /// The first instant of a window at which some lane is under `limit`.
+    pub(super) fn first_below(&self, window: Window, limit: L) -> Option<Time> {
+        self.first_where(window, L::ZERO, &|low, _| limit.exceeds(low))
+    }
+
+    /// The first instant of a window at which no lane exceeds `limit`.
+    pub(super) fn first_within(&self, window: Window, limit: L) -> Option<Time> {
+        self.first_where(window, L::ZERO, &|low, _| !low.exceeds(limit))
     }
 
     /// The first instant after `time` at which the level is another.
     pub(super) fn next_change(&self, time: Time) -> Option<Time> {
         let level = self.level_at(time);
-        let rest_of_time = Window::new(time, Delay::FOREVER);
-        self.first_where(rest_of_time, 0, &|low, high| low < level || high > level)
+        let differs = |low: L, high: L| level.exceeds(low) || high.exceeds(level);
+        self.first_where(Window::new(time, Delay::FOREVER), L::ZERO, &differs)
     }
 
-    /// `wanted` says, from its lowest and highest level, whether a stretch holds a wanted instant.
-    /// Only the subtrees at the window's two edges can promise one and then not deliver.
+    /// `wanted` says, from its lowest and highest level, whether a stretch may hold a wanted instant.
+    /// Only the subtrees at the window's two edges can promise one and then not deliver, and those
+    /// whose lanes are low at different times.
     fn first_where(
         &self,
         window: Window,
-        offset: i64,
-        wanted: &impl Fn(i64, i64) -> bool,
+        offset: L,
+        wanted: &impl Fn(L, L) -> bool,
     ) -> Option<Time> {
         match self {
-            Profile::Steps(steps) if steps.is_empty() => wanted(0, 0).then_some(window.start),
+            Profile::Steps(steps) if steps.is_empty() => {
+                wanted(L::ZERO, L::ZERO).then_some(window.start)
+            }
             Profile::Steps(steps) => steps[holding(steps, |step| step.start, window.start)..]
                 .iter()
                 .take_while(|step| step.start < window.end)
-                .find(|step| wanted(offset + step.level, offset + step.level))
+                .find(|step| wanted(offset.plus(step.level), offset.plus(step.level)))
                 .map(|step| step.start.max(window.start)),
             Profile::Children(children) => children
                 [holding(children, |child| child.start, window.start)..]
                 .iter()
                 .take_while(|child| child.start < window.end)
-                .filter(|child| wanted(offset + child.low, offset + child.high))
+                .filter(|child| wanted(offset.plus(child.low), offset.plus(child.high)))
                 .find_map(|child| {
-                    (child.profile).first_where(window, offset + child.offset, wanted)
+                    (child.profile).first_where(window, offset.plus(child.offset), wanted)
                 }),
         }
     }
 
     /// Raises the level by `amount`, which may be negative, during a window.
-    pub(super) fn add(&mut self, window: Window, amount: i64) {
+    pub(super) fn add(&mut self, window: Window, amount: L) {
         if let Profile::Steps(steps) = self
             && steps.is_empty()
         {
             steps.push(Step {
                 start: Time::ZERO,
-                level: 0,
+                level: L::ZERO,
             });
         }
         self.add_before(Time::NEVER, window, amount);
         if self.is_overfull() {
-            let mut left = Child::new(std::mem::take(self), 0);
-            let right = left.split();
+            let mut left = Child::new(std::mem::take(self), L::ZERO);
+            let right = left.split(true);
             *self = Profile::Children(vec![left, right]);
         } else if let Profile::Children(children) = self
             && let [only] = children.as_mut_slice()
@@ -144,7 +178,7 @@ impl Profile {
     }
 
     /// `end` is where this subtree's stretch of time ends.
-    fn add_before(&mut self, end: Time, window: Window, amount: i64) {
+    fn add_before(&mut self, end: Time, window: Window, amount: L) {
         match self {
             Profile::Steps(steps) => add_to_steps(steps, end, window, amount),
             Profile::Children(children) => {
@@ -156,6 +190,8 @@ impl Profile {
                     if window.start <= child.start && end <= window.end {
                         child.raise(amount);
                     } else {
+                        // Left where it is, an offset could drift without bound.
+                        child.push_offset_down();
                         child.profile.add_before(end, window, amount);
                         child.measure();
                         unbalanced |= child.profile.is_overfull() || child.profile.is_sparse();
@@ -183,8 +219,8 @@ impl Profile {
     }
 }
 
-impl Child {
-    fn new(profile: Profile, offset: i64) -> Child {
+impl<L: Level> Child<L> {
+    fn new(profile: Profile<L>, offset: L) -> Child<L> {
         let start = match &profile {
             Profile::Steps(steps) => steps[0].start,
             Profile::Children(children) => children[0].start,
@@ -192,53 +228,59 @@ impl Child {
         let mut child = Child {
             start,
             offset,
-            low: 0,
-            high: 0,
+            low: L::ZERO,
+            high: L::ZERO,
             profile,
         };
         child.measure();
         child
     }
 
-    fn raise(&mut self, amount: i64) {
-        self.offset += amount;
-        self.low += amount;
-        self.high += amount;
+    fn raise(&mut self, amount: L) {
+        self.offset = self.offset.plus(amount);
+        self.low = self.low.plus(amount);
+        self.high = self.high.plus(amount);
     }
 
     fn measure(&mut self) {
-        let widen = |all: (i64, i64), one: (i64, i64)| (all.0.min(one.0), all.1.max(one.1));
-        let nothing = (i64::MAX, i64::MIN);
-        let (low, high) = match &self.profile {
+        let widen = |all: (L, L), one: (L, L)| (all.0.lower(one.0), all.1.higher(one.1));
+        let extremes = match &self.profile {
             Profile::Steps(steps) => {
-                (steps.iter().map(|step| (step.level, step.level))).fold(nothing, widen)
+                (steps.iter().map(|step| (step.level, step.level))).reduce(widen)
             }
             Profile::Children(children) => {
-                (children.iter().map(|child| (child.low, child.high))).fold(nothing, widen)
+                (children.iter().map(|child| (child.low, child.high))).reduce(widen)
             }
         };
-        (self.low, self.high) = (self.offset + low, self.offset + high);
+        let (low, high) = extremes.expect("only a root is ever empty");
+        (self.low, self.high) = (self.offset.plus(low), self.offset.plus(high));
     }
 
     fn push_offset_down(&mut self) {
-        let offset = std::mem::take(&mut self.offset);
+        let offset = std::mem::replace(&mut self.offset, L::ZERO);
+        if offset == L::ZERO {
+            return;
+        }
         match &mut self.profile {
-            Profile::Steps(steps) => steps.iter_mut().for_each(|step| step.level += offset),
+            Profile::Steps(steps) => steps
+                .iter_mut()
+                .for_each(|step| step.level = step.level.plus(offset)),
             Profile::Children(children) => children.iter_mut().for_each(|c| c.raise(offset)),
         }
     }
 
-    /// Gives away the later half.
-    fn split(&mut self) -> Child {
+    /// Gives away the later half or, if the plan grows here, no more than is needed to leave both
+    /// parts in balance.
+    fn split(&mut self, is_last: bool) -> Child<L> {
         let later = match &mut self.profile {
-            Profile::Steps(steps) => Profile::Steps(later_half(steps)),
-            Profile::Children(children) => Profile::Children(later_half(children)),
+            Profile::Steps(steps) => Profile::Steps(later_part(steps, is_last)),
+            Profile::Children(children) => Profile::Children(later_part(children, is_last)),
         };
         self.measure();
         Child::new(later, self.offset)
     }
 
-    fn absorb(&mut self, mut next: Child) {
+    fn absorb(&mut self, mut next: Child<L>) {
         self.push_offset_down();
         next.push_offset_down();
         match (&mut self.profile, next.profile) {
@@ -253,23 +295,28 @@ impl Child {
     }
 }
 
-/// Moves the later half to a vector with room to fill up again. The earlier half gives its spare
+/// Moves the later part to a vector with room to fill up again. The earlier part gives its spare
 /// room back, as spans mostly arrive in order of time and will not use it.
-fn later_half<T>(items: &mut Vec<T>) -> Vec<T> {
+fn later_part<T>(items: &mut Vec<T>, is_last: bool) -> Vec<T> {
+    let count = if is_last {
+        items.len() / 4 + 1
+    } else {
+        items.len() / 2
+    };
     let mut later = Vec::with_capacity(items.len() + 2);
-    later.extend(items.drain(items.len() / 2..));
+    later.extend(items.drain(items.len() - count..));
     items.shrink_to_fit();
     later
 }
 
-fn add_to_steps(steps: &mut Vec<Step>, end: Time, window: Window, amount: i64) {
+fn add_to_steps<L: Level>(steps: &mut Vec<Step<L>>, end: Time, window: Window, amount: L) {
     let first = cut(steps, window.start.max(steps[0].start));
     let after = match window.end < end {
         true => cut(steps, window.end),
         false => steps.len(),
     };
     for step in &mut steps[first..after] {
-        step.level += amount;
+        step.level = step.level.plus(amount);
     }
     for edge in [after, first] {
         if (1..steps.len()).contains(&edge) && steps[edge].level == steps[edge - 1].level {
@@ -279,7 +326,7 @@ fn add_to_steps(steps: &mut Vec<Step>, end: Time, window: Window, amount: i64) {
 }
 
 /// Makes a step start at `time`, and returns its index.
-fn cut(steps: &mut Vec<Step>, start: Time) -> usize {
+fn cut<L: Level>(steps: &mut Vec<Step<L>>, start: Time) -> usize {
     let index = holding(steps, |step| step.start, start);
     if steps[index].start == start {
         return index;
@@ -289,7 +336,7 @@ fn cut(steps: &mut Vec<Step>, start: Time) -> usize {
     index + 1
 }
 
-fn rebalance(children: &mut Vec<Child>) {
+fn rebalance<L: Level>(children: &mut Vec<Child<L>>) {
     let mut index = 0;
     while index < children.len() {
         if children[index].profile.is_sparse() && children.len() > 1 {
@@ -297,7 +344,8 @@ fn rebalance(children: &mut Vec<Child>) {
             let next = children.remove(index + 1);
             children[index].absorb(next);
         } else if children[index].profile.is_overfull() {
-            let later = children[index].split();
+            let is_last = index + 1 == children.len();
+            let later = children[index].split(is_last);
             children.insert(index + 1, later);
         } else {
             index += 1;

@@ -47,18 +47,18 @@ impl Naive {
 }
 
 /// Start, duration, counts, and a number that picks the span to remove.
-fn step() -> impl Strategy<Value = (u64, u64, [u64; 3], usize)> {
+fn step() -> impl Strategy<Value = (u64, u64, [u64; 10], usize)> {
     let duration = prop_oneof![20 => 0..8_u64, 5 => 0..LAST_START, 1 => Just(u64::MAX)];
-    let counts = [0..6_u64, 0..6_u64, 0..6_u64];
+    let counts = prop::array::uniform10(0..6_u64);
     (0..LAST_START, duration, counts, 0..1000_usize)
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(120))]
 
     #[test]
     fn agrees_with_a_count_for_every_tick(
-        capacities in prop::collection::vec(1..40_u64, 1..=3),
+        capacities in prop::collection::vec(1..40_u64, 1..=10),
         steps in prop::collection::vec(step(), 1..300),
     ) {
         let mut planner = Planner::new(&capacities);
@@ -91,6 +91,31 @@ proptest! {
                 }
             }
         }
+    }
+}
+
+#[test]
+fn several_types_are_counted_exactly_at_any_capacity() {
+    let minute = Delay::from_secs(60);
+    for capacity in [Lanes::MAX_CAPACITY, Lanes::MAX_CAPACITY + 1, (1 << 40) + 1] {
+        let mut planner = Planner::new(&[capacity, 3, 1]);
+        let almost_all = [capacity - 1, 0, 0];
+        let add = |second: u64| {
+            planner
+                .add(Time::from_secs(61 * second), minute, &almost_all)
+                .unwrap()
+        };
+        let spans: Vec<Span> = (0..100).map(add).collect();
+        let _under_all = planner.add(Time::ZERO, Delay::FOREVER, &[1, 1, 1]).unwrap();
+        assert_eq!(planner.available_at(Time::from_secs(61 * 50), 0), 0);
+        spans
+            .into_iter()
+            .for_each(|span| planner.remove(span).unwrap());
+        assert_eq!(
+            planner.available_during(Time::ZERO, Delay::FOREVER, 0),
+            capacity - 1
+        );
+        assert!(!planner.fits(Time::ZERO, minute, &[capacity, 0, 0]));
     }
 }
 
