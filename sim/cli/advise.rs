@@ -14,7 +14,7 @@ use super::{
 use crate::{
     analysis::{Entrant, bottleneck},
     input::InputError,
-    results::{Metric, write_whole},
+    results::{Metric, check_replaceable, write_whole},
     settings::{Setting, Simulation},
     sweep::Study,
     time::Delay,
@@ -59,14 +59,7 @@ impl AdviseArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
         let budget = Duration::from_nanos(self.budget.parse::<Delay>()?.as_nanos());
         let mut files = self.script.iter().chain(&self.hierarchy);
-        if let Some(path) = files.find(|path| path.exists() && !self.force) {
-            let problem = format!("`{}` already exists", path.display());
-            return Err(InputError::new(
-                problem,
-                "choose another file, or add --force to replace it",
-            )
-            .into());
-        }
+        files.try_for_each(|path| check_replaceable(path, self.force))?;
         let mut study = self
             .study
             .as_deref()

@@ -12,7 +12,7 @@ use super::{Failure, Table, print, settings::SettingFlags};
 use crate::{
     external::Program,
     input::InputError,
-    results::write_whole,
+    results::{check_replaceable, write_whole},
     sweep::Study,
     time::Delay,
     tools::check::{
@@ -183,10 +183,7 @@ impl CheckArgs {
         program: Option<&Program>,
         path: &Path,
     ) -> Result<(), Failure> {
-        if path.exists() && !self.force {
-            let problem = format!("`{}` already exists", path.display());
-            return Err(InputError::new(problem, "add --force to replace it").into());
-        }
+        check_replaceable(path, self.force)?;
         let baseline = match program {
             None => Baseline::record(&Suite::new(subject)?, self.sampler())?,
             Some(program) => record_scheduler(program, self.repeats(PROGRAM_REPEATS))?.map_err(|failures| {

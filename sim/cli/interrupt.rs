@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::tell;
-use crate::results::Staging;
+use crate::results::{remove_leftovers, unfinished_in};
 
 /// Says nothing unless the folder has a sweep to complete.
 pub(super) fn explain_resuming(destination: &Path) {
-    if !Staging::unfinished_in(destination).is_empty() {
+    if !unfinished_in(destination).is_empty() {
         let shown = destination.display();
         let advice = format!("the finished runs are kept; add --resume --out {shown} to go on");
         tell("note", &advice);
@@ -31,7 +31,7 @@ pub(super) fn watch(destination: &Path) {
     std::thread::spawn(move || {
         // Once it is caught, going over `ulimit -f` is an error of the write like any other.
         if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
-            Staging::abandon_all();
+            remove_leftovers();
             explain_resuming(&destination);
             let _it_does_not_return = emulate_default_handler(signal);
         }

@@ -1,11 +1,11 @@
 //! `hiersim milestone`.
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
-use super::{Failure, Table, print, tell, warn};
+use super::{Failure, Table, interrupt, print, tell, warn};
 use crate::{
     external::Program,
-    results::Staging,
+    results::{OutputFolder, Staging},
     tools::milestone::{Milestone, Scale, TREE_COLUMNS},
 };
 
@@ -38,12 +38,10 @@ pub(super) struct MilestoneArgs {
 
 impl MilestoneArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let folder = (self.out).unwrap_or_else(|| Staging::first_unused("milestone"));
-        if !self.force {
-            Milestone::check_vacant(&folder)?;
-        }
         // Before the measuring, so that a bad path does not cost a minute.
-        fs::create_dir_all(&folder).map_err(|cause| Failure::writing(&folder, cause))?;
+        let folder = OutputFolder::claim(self.out.as_deref(), "milestone", Milestone::contents)?;
+        folder.check(self.force, &[])?;
+        interrupt::watch(folder.path());
         if cfg!(debug_assertions) {
             warn(&"this is a debug build, so its times are several times too long");
         }
@@ -58,7 +56,9 @@ impl MilestoneArgs {
             .transpose()?;
         let milestone =
             Milestone::measure(&scale, scheduler.as_ref(), &|step| tell("measuring", &step))?;
-        milestone.save(&folder)?;
+        let staging = Staging::new(&folder)?;
+        milestone.write(staging.path())?;
+        staging.publish()?;
 
         let mut claims = Table::new(["chart", "reported in 2017", "measured"]);
         for claim in &milestone.claims {
@@ -70,7 +70,7 @@ impl MilestoneArgs {
         }
         print(&format!(
             "{claims}\n{trees}\nThe charts and their CSV files are in {}\n",
-            folder.display()
+            folder.path().display()
         ))
     }
 }

@@ -29,8 +29,9 @@ use clap::Parser;
 use crate::{
     input::{InputError, decoding_notes, printable},
     machine::Machine,
-    results::{FileError, WriteError, write_whole},
+    results::{WriteError, check_replaceable, write_whole},
 };
+use check_replaceable as refuse_to_replace;
 use table::Table;
 
 #[derive(Parser)]
@@ -85,17 +86,17 @@ enum Failure {
     #[error(transparent)]
     Input(#[from] InputError),
     #[error(transparent)]
-    Write(#[from] WriteError),
+    Write(WriteError),
     /// The command did its work, and what it checked fell short.
     #[error("{0}")]
     Verdict(String),
 }
 
-impl From<FileError> for Failure {
-    fn from(error: FileError) -> Failure {
+impl From<WriteError> for Failure {
+    fn from(error: WriteError) -> Failure {
         match error {
-            FileError::Input(error) => Failure::Input(error),
-            FileError::Write(error) => Failure::Write(error),
+            WriteError::Refused(error) => Failure::Input(error),
+            failed => Failure::Write(failed),
         }
     }
 }
@@ -169,7 +170,7 @@ impl Destination {
     /// `None` for standard output. Refuses a file that may not be replaced.
     fn path(&self) -> Result<Option<&Path>, InputError> {
         let path = self.out.as_deref();
-        path.map_or(Ok(()), |path| refuse_to_replace(path, self.force))?;
+        path.map_or(Ok(()), |path| check_replaceable(path, self.force))?;
         Ok(path)
     }
 }
@@ -178,16 +179,6 @@ fn emit(destination: &Destination, text: &str) -> Result<(), Failure> {
     match destination.path()? {
         None => print(text),
         Some(path) => Ok(write_whole(path, text.as_bytes())?),
-    }
-}
-
-fn refuse_to_replace(path: &Path, force: bool) -> Result<(), InputError> {
-    match path.exists() && !force {
-        true => Err(InputError::new(
-            format!("`{}` already exists", path.display()),
-            "choose another --out, or add --force to replace it",
-        )),
-        false => Ok(()),
     }
 }
 

@@ -16,10 +16,11 @@ use rustyline::{
 use super::Failure;
 use crate::{
     input::InputError,
+    input::note_input,
     machine::{LoadOptions, Machine, MachineSource},
     matcher::{MatchOptions, Matcher},
     query::{CommandError, Flow, GraphFormat, MatchFormat, Output, Session, Style, command_names},
-    results::write_whole,
+    results::{check_replaceable, write_whole, write_with},
 };
 
 const LONGEST_COMMAND_BYTES: u64 = 1 << 20;
@@ -121,18 +122,34 @@ impl QueryArgs {
                 machine.vertex_count(),
             ))?;
         }
-        let create =
-            |path: &PathBuf| File::create(path).map_err(|cause| Failure::writing(path, cause));
-        let file = self.test_output.as_ref().map(create).transpose()?;
-
-        let mut session = Session::new(matcher, (options, traverser), Output::new(file), style);
-        let mistakes = match is_terminal {
-            true => converse(&mut session, !self.disable_prompt).map(|()| 0),
-            false => follow_script(&mut session),
-        };
+        note_input("/dev/stdin".as_ref());
         let results = self.test_output.as_deref().unwrap_or("the output".as_ref());
-        let mistakes = (mistakes.and_then(|count| session.pause().map(|()| count)))
-            .map_err(|cause| Failure::writing(results, cause))?;
+        let failed = |cause| Failure::writing(results, cause);
+        let serve = |file: Option<File>| {
+            let mut session = Session::new(matcher, (options, traverser), Output::new(file), style);
+            let mistakes = match is_terminal {
+                true => converse(&mut session, !self.disable_prompt).map(|()| 0),
+                false => follow_script(&mut session),
+            };
+            let mistakes = mistakes.and_then(|count| session.pause().map(|()| count));
+            mistakes.map(|count| (session, count)).map_err(failed)
+        };
+        let (session, mistakes) = match &self.test_output {
+            // A later command may name the file as a jobspec, so it is replaced only at the end.
+            Some(path) if path.is_file() && !path.starts_with("/dev") => {
+                check_replaceable(path, true)?;
+                let target = path.canonicalize().map_err(failed)?;
+                write_with(&target, |file| {
+                    serve(Some(file.try_clone().map_err(failed)?))
+                })?
+            }
+            path => serve(
+                path.as_ref()
+                    .map(File::create)
+                    .transpose()
+                    .map_err(failed)?,
+            )?,
+        };
         if let Some(basename) = &self.graph_output {
             let path = PathBuf::from(format!("{basename}.{graph_format}"));
             write_whole(&path, session.export_graph(graph_format).as_bytes())?;

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, interrupt, print, simulate::check_destination, summary};
+use super::{Failure, interrupt, print, summary};
 use crate::{
     input::InputError,
     report,
-    results::{Results, Staging, is_same_study, merge},
+    results::{Manifest, OutputFolder, Results, Staging, is_same_study, merge, results_contents},
 };
 
 /// Join the shards of a sweep
@@ -35,11 +35,12 @@ pub(super) struct MergeArgs {
 
 impl MergeArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
+        let out = OutputFolder::claim(Some(&self.out), "merge", results_contents)?;
         let is_repeat =
             self.resume && (self.shards.iter()).any(|shard| is_same_study(shard, &self.out));
-        check_destination(&self.out, self.force || is_repeat)?;
+        out.check(self.force || is_repeat, &[])?;
         interrupt::watch(&self.out);
-        let (mut results, staging) = merge(&self.shards, &self.out)?;
+        let (mut results, staging) = merge(&self.shards, &out)?;
         if !self.no_report {
             report::save(&results, &staging)?;
         }
@@ -59,6 +60,12 @@ pub(super) struct ReportArgs {
 
 impl ReportArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
+        // Claiming a folder would make it.
+        if !self.folder.is_dir() {
+            Manifest::read(&self.folder)?;
+        }
+        let folder = OutputFolder::claim(Some(&self.folder), "report", results_contents)?;
+        interrupt::watch(&self.folder);
         let results = Results::read(&self.folder)?;
         if results.finished.is_empty() {
             let problem = format!("`{}` has no finished run", self.folder.display());
@@ -66,10 +73,9 @@ impl ReportArgs {
                 InputError::new(problem, "if it is a shard, merge it with the others").into(),
             );
         }
-        interrupt::watch(&self.folder);
-        let staging = Staging::new(&self.folder)?;
+        let staging = Staging::new(&folder)?;
         report::save(&results, &staging)?;
-        staging.supplement()?;
+        staging.publish()?;
         print(&format!(
             "The report is {}\n",
             self.folder.join("report.html").display()

@@ -1,9 +1,6 @@
 //! `hiersim run` and `hiersim sweep`.
 
-use std::{
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-};
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
@@ -13,9 +10,11 @@ use super::{Failure, interrupt, print, summary, tell, warn};
 use crate::{
     engine::Detail,
     input::InputError,
-    results::{Focus, Recording, Shard, Staging},
+    results::{
+        Focus, OutputFolder, Recording, Shard, check_vacant, first_unused, results_contents,
+    },
     settings::Setting,
-    sweep::{Execution, JobArray, Layout, Plan, Study},
+    sweep::{Execution, JobArray, Layout, Plan, Study, manifest},
     workload::MachineSize,
 };
 
@@ -85,7 +84,11 @@ impl SweepArgs {
         let shard = self.shard.as_deref().map(str::parse).transpose()?;
         let plan = Plan::new(self.common.study(Layout::Sweep)?)?;
         match &self.emit {
-            Some(scheduler) => print(&self.job_array(&plan, scheduler)?.script()?),
+            Some(scheduler) => {
+                let array = self.job_array(&plan, scheduler)?;
+                array.warning().inspect(|warning| warn(warning));
+                print(&array.script()?)
+            }
             None => self.common.simulate(
                 &plan,
                 Layout::Sweep,
@@ -99,19 +102,11 @@ impl SweepArgs {
         let (common, scheduler) = (&self.common, scheduler.parse()?);
         let recording = common.recording(plan, Layout::Sweep)?;
         plan.check_trees(&(0..plan.len()).collect::<Vec<_>>())?;
-        let destination = (common.out.clone())
-            .unwrap_or_else(|| Staging::first_unused(&common.stem(plan, Layout::Sweep)));
-        check_destination(&destination, common.force)?;
-        let whole = Execution {
-            plan,
-            destination: &destination,
-            layout: Layout::Sweep,
-            recording: recording.clone(),
-            shard: Shard::WHOLE,
-            resumes: false,
-            has_report: false,
-            progress: &|_| {},
-        };
+        let destination =
+            (common.out.clone()).unwrap_or_else(|| first_unused(&common.stem(plan, Layout::Sweep)));
+        if !common.force || destination.is_file() {
+            check_vacant(&destination, results_contents)?;
+        }
         let text = |path: std::io::Result<PathBuf>| {
             let text = path
                 .ok()
@@ -153,7 +148,8 @@ impl SweepArgs {
             .into_iter()
             .flatten()
             .collect(),
-            fingerprint: whole.manifest()?.fingerprint,
+            fingerprint: manifest(plan, &recording, Layout::Sweep.command(), Shard::WHOLE)?
+                .fingerprint,
             destination: text(std::path::absolute(destination))?,
             shards: self.shards.map_or(USUAL_SHARDS, Into::into).min(plan.len()),
             cores: common.threads.map_or(1, Into::into),
@@ -184,11 +180,17 @@ impl SimulateArgs {
         if self.dry_run {
             return self.count_runs(plan, shard);
         }
-        let destination = match &self.out {
-            Some(out) => check_destination(out, self.force || resumes).map(|()| out.clone())?,
-            None => Staging::claim_unused(&self.stem(plan, layout))?,
-        };
-        interrupt::watch(&destination);
+        let destination = OutputFolder::claim(
+            self.out.as_deref(),
+            &self.stem(plan, layout),
+            results_contents,
+        )?;
+        let mut names = vec!["manifest.json", "runs.jsonl", "runs.csv", "timing.csv"];
+        names.extend(
+            (layout == Layout::Single && recording.detail > Detail::Summary).then_some("jobs.csv"),
+        );
+        destination.check(self.force || resumes, &names)?;
+        interrupt::watch(destination.path());
         let bar = progress_bar(shard.runs(plan.len()).len());
         let execution = Execution {
             plan,
@@ -204,13 +206,9 @@ impl SimulateArgs {
         let results = thread_pool(threads)?.install(|| execution.run());
         bar.finish_and_clear();
         if results.is_err() {
-            interrupt::explain_resuming(&destination);
-            if self.out.is_none() {
-                let _only_if_they_are_empty =
-                    (destination.ancestors().take(2)).try_for_each(std::fs::remove_dir);
-            }
+            interrupt::explain_resuming(destination.path());
         }
-        summary::conclude(&results?, &destination, self.json)
+        summary::conclude(&results?, destination.path(), self.json)
     }
 
     fn count_runs(&self, plan: &Plan, shard: Shard) -> Result<(), Failure> {
@@ -268,21 +266,6 @@ impl SimulateArgs {
     fn stem(&self, plan: &Plan, layout: Layout) -> String {
         let named = plan.study.label().filter(|_| self.study.is_some());
         named.unwrap_or_else(|| layout.command().to_owned())
-    }
-}
-
-pub(super) fn check_destination(
-    destination: &Path,
-    may_hold_results: bool,
-) -> Result<(), InputError> {
-    if destination.is_file() {
-        let problem = format!("`{}` is a file", destination.display());
-        return Err(InputError::new(problem, "give --out a folder"));
-    }
-    if may_hold_results {
-        Ok(())
-    } else {
-        Staging::check_vacant(destination)
     }
 }
 

@@ -1,7 +1,6 @@
 //! `hiersim workload`: writes and summarises workloads.
 
 use std::{
-    fs::File,
     io::{self, BufWriter, IsTerminal, Write},
     path::Path,
 };
@@ -11,6 +10,7 @@ use flate2::{Compression, write::GzEncoder};
 use super::{Destination, Failure, Table, load_machine, print, tell, warn};
 use crate::{
     input::InputError,
+    results::write_with,
     time::Delay,
     workload::{
         ColumnNames, ExportFormat, Exporter, Jobs, MachineSize, Summary, Workload, WorkloadOptions,
@@ -174,21 +174,14 @@ fn stream(
     let Some(path) = destination.path()? else {
         return fill(&mut io::stdout().lock());
     };
-    let mut file = (tempfile::Builder::new().prefix(".partial-"))
-        .make_in(path.parent().unwrap_or(".".as_ref()), |path| {
-            File::create_new(path)
-        })
-        .map_err(failed)?;
-    if is_gzipped(path) {
-        let mut encoder = GzEncoder::new(&mut file, Compression::default());
+    write_with(path, |file| {
+        if !is_gzipped(path) {
+            return fill(file);
+        }
+        let mut encoder = GzEncoder::new(file, Compression::default());
         fill(&mut encoder)?;
-        encoder.finish().map_err(failed)?;
-    } else {
-        fill(&mut file)?;
-    }
-    file.persist(path)
-        .map(drop)
-        .map_err(|failure| failed(failure.error))
+        encoder.finish().map(drop).map_err(failed)
+    })
 }
 
 fn describe(workload: &Workload, summary: &Summary, machine: &MachineSize) -> String {

@@ -12,7 +12,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use sha2::{Digest, Sha256};
 
-use super::{error::InputError, memory::require_memory, names::suggest};
+use super::{error::InputError, memory::require_memory, names::suggest, note_input};
 
 /// The most that a file read whole may hold, after decompression. The parsers of TOML, YAML and XML
 /// take tens of times as much memory.
@@ -179,7 +179,10 @@ impl Source {
 
     fn raw(&self) -> io::Result<Box<dyn BufRead + Send>> {
         Ok(match self {
-            Source::File(path) => Box::new(BufReader::new(File::open(path)?)),
+            Source::File(path) => {
+                note_input(path);
+                Box::new(BufReader::new(File::open(path)?))
+            }
             Source::Preset((_, text)) => Box::new(text.as_bytes()),
         })
     }

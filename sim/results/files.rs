@@ -1,35 +1,54 @@
 //! Writes files so that they appear whole or not at all.
 
 use std::{
+    fs::File,
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use crate::input::InputError;
+use crate::input::{InputError, is_input};
 
 const TEMPORARY_PREFIX: &str = ".partial-";
 
-/// Why a command that reads inputs and writes results failed.
+/// Why something was not written.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum FileError {
+pub(crate) enum WriteError {
+    /// What was asked for is at fault, such as an output that is also an input.
     #[error(transparent)]
-    Input(#[from] InputError),
-    #[error(transparent)]
-    Write(#[from] WriteError),
-}
-
-/// A file that could not be written.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {}\n  help: {}", shown(.path), reason(.cause), remedy(.cause))]
-pub(crate) struct WriteError {
-    path: PathBuf,
-    cause: io::Error,
+    Refused(#[from] InputError),
+    #[error("cannot write {}: {}\n  help: {}", shown(.path), reason(.cause), remedy(.cause))]
+    Failed { path: PathBuf, cause: io::Error },
 }
 
 impl WriteError {
     pub(crate) fn new(path: &Path, cause: io::Error) -> WriteError {
         let path = path.to_owned();
-        WriteError { path, cause }
+        WriteError::Failed { path, cause }
+    }
+}
+
+/// Refuses a file that exists, unless `force` is set. Writing it still refuses an input.
+pub(crate) fn check_replaceable(path: &Path, force: bool) -> Result<(), InputError> {
+    check_not_input(path)?;
+    match path.exists() && !force {
+        true => Err(InputError::new(
+            format!("`{}` already exists", path.display()),
+            "write elsewhere, or add --force to replace earlier results",
+        )),
+        false => Ok(()),
+    }
+}
+
+pub(super) fn check_not_input(path: &Path) -> Result<(), InputError> {
+    match is_input(path) {
+        true => Err(InputError::new(
+            format!(
+                "`{}` is an input of this command, and would be replaced",
+                path.display()
+            ),
+            "write elsewhere; not even --force replaces an input",
+        )),
+        false => Ok(()),
     }
 }
 
@@ -57,7 +76,9 @@ fn remedy(cause: &io::Error) -> &'static str {
             "free some space, or write elsewhere"
         }
         io::ErrorKind::FileTooLarge => "raise the limit on file size (ulimit -f), or record less",
-        io::ErrorKind::ResourceBusy => "another hiersim is writing there; wait for it to end",
+        io::ErrorKind::ResourceBusy => {
+            "another hiersim is writing there; wait for it to end, or choose another --out"
+        }
         io::ErrorKind::BrokenPipe => "the program reading it has stopped",
         _ => "check that the folder exists and that you may write to it",
     }
@@ -81,12 +102,24 @@ pub(super) fn temporary(mode: u32) -> tempfile::Builder<'static, 'static> {
 }
 
 pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), WriteError> {
-    let write = || {
-        let mut file = temporary(0o666).tempfile_in(folder_of(path))?;
-        file.write_all(bytes)?;
-        file.persist(path)
-            .map(drop)
-            .map_err(|failure| failure.error)
-    };
-    write().map_err(|cause| WriteError::new(path, cause))
+    write_with(path, |file| {
+        file.write_all(bytes)
+            .map_err(|cause| WriteError::new(path, cause))
+    })
+}
+
+/// The file takes its place once `fill` has succeeded, unless it would replace an input.
+pub(crate) fn write_with<T, E: From<WriteError>>(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> Result<T, E>,
+) -> Result<T, E> {
+    let failed = |cause| WriteError::new(path, cause);
+    let mut file = temporary(0o666)
+        .tempfile_in(folder_of(path))
+        .map_err(failed)?;
+    let filled = fill(file.as_file_mut())?;
+    check_not_input(path).map_err(WriteError::from)?;
+    file.persist(path)
+        .map_err(|failure| failed(failure.error))?;
+    Ok(filled)
 }

@@ -3,7 +3,7 @@
 //! A kill or a full disk can tear only the last line, and a torn line does not parse.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
@@ -11,10 +11,8 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::WriteError;
+use super::{WriteError, contents::JOURNAL};
 use crate::input::InputError;
-
-pub(crate) const JOURNAL: &str = "runs.jsonl";
 
 pub(crate) struct Journal {
     path: PathBuf,
@@ -23,15 +21,11 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    /// Keeps the whole lines of an earlier journal if `continues`. Fails if a process has it open.
+    /// Keeps the whole lines of an earlier journal if `continues`.
     pub(crate) fn open(folder: &Path, continues: bool) -> Result<Journal, WriteError> {
         let path = folder.join(JOURNAL);
         let open = || {
             let file = File::options().create(true).append(true).open(&path)?;
-            // Some cluster file systems have no locks, which is no reason to stop.
-            if let Err(TryLockError::WouldBlock) = file.try_lock() {
-                return Err(io::ErrorKind::ResourceBusy.into());
-            }
             let earlier = if continues {
                 fs::read(&path)?
             } else {

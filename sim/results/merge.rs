@@ -5,16 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{FileError, Journal, MANIFEST, Manifest, Results, Shard, Staging, WriteError};
-use crate::input::InputError;
+use super::{Journal, MANIFEST, Manifest, OutputFolder, RUNS, Results, Shard, Staging, WriteError};
+use crate::input::{InputError, note_input};
 
 const MOST_NAMED: usize = 20;
 
 /// The results are gathered for `destination`, and are yet to be published.
-pub(crate) fn merge(
+pub(crate) fn merge<'a>(
     folders: &[PathBuf],
-    destination: &Path,
-) -> Result<(Results, Staging), FileError> {
+    destination: &'a OutputFolder,
+) -> Result<(Results, Staging<'a>), WriteError> {
     // A shard whose job never ran has no manifest, and is named below as missing.
     let (present, absent): (Vec<_>, Vec<_>) = folders
         .iter()
@@ -24,6 +24,9 @@ pub(crate) fn merge(
         .map(|&folder| Ok((folder, Results::read(folder)?)));
     let shards = shards.collect::<Result<Vec<_>, InputError>>()?;
     check(&shards, &absent)?;
+    present
+        .iter()
+        .for_each(|folder| note_input(&folder.join(MANIFEST)));
 
     let staging = Staging::new(destination)?;
     let mut manifest = shards[0].1.manifest.clone();
@@ -31,7 +34,7 @@ pub(crate) fn merge(
     let mut finished = Vec::new();
     for (folder, shard) in shards {
         for run in &shard.finished {
-            let relative = Path::new("runs").join(run.run.to_string());
+            let relative = Path::new(RUNS).join(run.run.to_string());
             if folder.join(&relative).is_dir() {
                 copy_files(&folder.join(&relative), &staging.folder(&relative)?)?;
             }
@@ -41,7 +44,7 @@ pub(crate) fn merge(
     }
     manifest.failures.sort_by_key(|failed| failed.run);
     let results = Results::new(manifest, finished);
-    let journal = Journal::open(&staging.folder(Path::new(""))?, false)?;
+    let journal = Journal::open(staging.path(), false)?;
     results
         .finished
         .iter()

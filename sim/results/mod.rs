@@ -2,30 +2,38 @@
 
 mod chart_spec;
 mod columns;
+mod contents;
 mod diagnosis;
 mod files;
 mod focus;
 mod folder;
 mod gantt;
 mod journal;
+mod leftovers;
 mod manifest;
 mod merge;
 mod records;
 mod saved;
 mod sheet;
+mod staging;
 mod table;
 mod trace;
 
 pub(crate) use chart_spec::ChartSpec;
 pub(crate) use columns::{Column, DecisionTime, Metric, Record};
+pub(crate) use contents::{CHART, JOURNAL, MANIFEST, RUNS, results as results_contents};
 pub(crate) use diagnosis::{Diagnosis, PeerGroup, Subtree};
-pub(crate) use files::{FileError, WriteError, write_whole};
+pub(crate) use files::{WriteError, check_replaceable, write_whole, write_with};
 pub(crate) use focus::Focus;
-pub(crate) use folder::{FINGERPRINT_DIGITS, MANIFEST, Staging};
+pub(crate) use folder::{
+    FINGERPRINT_DIGITS, OutputFolder, check_vacant, first_unused, unfinished, unfinished_in,
+};
 pub(crate) use gantt::Gantt;
-pub(crate) use journal::{JOURNAL, Journal};
+pub(crate) use journal::Journal;
+pub(crate) use leftovers::remove_leftovers;
 pub(crate) use manifest::{FORMAT_VERSION, FailedRun, MOST_RUNS, Manifest, Shard};
 pub(crate) use merge::{is_same_study, merge};
 pub(crate) use records::{RecordFiles, Recording, write_pools, write_profiles};
 pub(crate) use saved::{Finished, PoolDraw, Results};
+pub(crate) use staging::Staging;
 pub(crate) use table::{Row, write_rows};

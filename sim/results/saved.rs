@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Diagnosis, JOURNAL, Journal, MANIFEST, Manifest, Record, Staging, WriteError, write_rows,
+    Diagnosis, JOURNAL, Journal, MANIFEST, Manifest, Record, Staging, WriteError, unfinished_in,
+    write_rows, write_whole,
 };
 use crate::{engine::PoolSeries, input::InputError};
 
@@ -62,7 +63,7 @@ impl Results {
 
     pub(crate) fn read(folder: &Path) -> Result<Results, InputError> {
         let shown = folder.display();
-        if !folder.join(MANIFEST).exists() && !Staging::unfinished_in(folder).is_empty() {
+        if !folder.join(MANIFEST).exists() && !unfinished_in(folder).is_empty() {
             return Err(InputError::new(
                 format!("the sweep in `{shown}` is unfinished"),
                 "repeat its command with --resume",
@@ -82,7 +83,7 @@ impl Results {
 
     /// Writes the tables beside the journal, and moves everything into place.
     pub(crate) fn publish(&mut self, staging: Staging) -> Result<(), WriteError> {
-        let top = staging.folder(Path::new(""))?;
+        let top = staging.path();
         write_rows(
             &top.join("runs.csv"),
             self.finished.iter().map(|run| run.row.row()),
@@ -97,6 +98,10 @@ impl Results {
                 .map(|warning| json!({"run": run.run, "warning": warning}))
         });
         self.manifest.warnings = warnings.collect();
-        staging.publish(&self.manifest.json())
+        write_whole(
+            &top.join(MANIFEST),
+            format!("{:#}\n", self.manifest.json()).as_bytes(),
+        )?;
+        staging.publish()
     }
 }

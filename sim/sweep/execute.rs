@@ -18,8 +18,9 @@ use crate::{
     input::InputError,
     report,
     results::{
-        FailedRun, FileError, Finished, Journal, MANIFEST, Manifest, Record, RecordFiles,
-        Recording, Results, Shard, Staging, WriteError, write_pools, write_profiles, write_whole,
+        FailedRun, Finished, Journal, MANIFEST, Manifest, OutputFolder, RUNS, Record, RecordFiles,
+        Recording, Results, Shard, Staging, WriteError, check_vacant, results_contents, unfinished,
+        unfinished_in, write_pools, write_profiles, write_whole,
     },
     telemetry,
 };
@@ -49,7 +50,7 @@ impl Layout {
 
 pub(crate) struct Execution<'a> {
     pub(crate) plan: &'a Plan,
-    pub(crate) destination: &'a Path,
+    pub(crate) destination: &'a OutputFolder,
     pub(crate) layout: Layout,
     pub(crate) recording: Recording,
     pub(crate) shard: Shard,
@@ -61,21 +62,26 @@ pub(crate) struct Execution<'a> {
 }
 
 /// Where the threads put their runs.
-struct OpenFolder {
-    staging: Staging,
+struct OpenFolder<'a> {
+    staging: Staging<'a>,
     journal: Journal,
     /// Once the journal fails, no further run could be kept.
     journal_error: OnceLock<WriteError>,
 }
 
 /// Why a run failed, and the error itself unless it panicked.
-type RunFailure = (FailedRun, Option<FileError>);
+type RunFailure = (FailedRun, Option<WriteError>);
 
 impl Execution<'_> {
     /// The results are in the order of the plan, whatever the number of threads. Runs that fail are
     /// listed in the manifest, unless all of them do.
-    pub(crate) fn run(&self) -> Result<Results, FileError> {
-        let mut manifest = self.manifest()?;
+    pub(crate) fn run(&self) -> Result<Results, WriteError> {
+        let mut manifest = identity::manifest(
+            self.plan,
+            &self.recording,
+            self.layout.command(),
+            self.shard,
+        )?;
         let (mut finished, published) = self.earlier_runs(&manifest)?;
         let mut done: BTreeSet<usize> = finished.iter().map(|run| run.run).collect();
         let published: Vec<_> = published
@@ -135,15 +141,6 @@ impl Execution<'_> {
         Ok(results)
     }
 
-    pub(crate) fn manifest(&self) -> Result<Manifest, InputError> {
-        identity::manifest(
-            self.plan,
-            &self.recording,
-            self.layout.command(),
-            self.shard,
-        )
-    }
-
     /// The runs that can be kept: those of a sweep that was cut short, and those of one that ended.
     fn earlier_runs(
         &self,
@@ -152,30 +149,31 @@ impl Execution<'_> {
         if !self.resumes {
             return Ok(Default::default());
         }
+        let destination = self.destination.path();
         let difference = |folder: &Path| -> Result<_, InputError> {
             let found = Manifest::read(folder)?;
             let shard = (found.shard != self.shard).then(|| format!("it is shard {}", found.shard));
             Ok(found.difference_from(manifest).or(shard))
         };
-        let ours = Staging::unfinished(self.destination, &manifest.fingerprint);
+        let ours = unfinished(destination, &manifest.fingerprint);
         // A sweep that was begun with --force has been allowed to replace what is beside it.
         let is_begun = matches!(difference(&ours), Ok(None));
-        let mut others = Staging::unfinished_in(self.destination);
-        others.push(self.destination.to_owned());
+        let mut others = unfinished_in(destination);
+        others.push(destination.to_owned());
         others.retain(|folder| !is_begun && folder.join(MANIFEST).exists());
         for folder in &others {
             if let Some(difference) = difference(folder)? {
                 return Err(InputError::new(
                     format!(
                         "`{}` holds another sweep: {difference}",
-                        self.destination.display()
+                        destination.display()
                     ),
                     "repeat the command that began it, or choose another --out",
                 ));
             }
         }
         if others.is_empty() && !ours.exists() {
-            Staging::check_vacant(self.destination)?;
+            check_vacant(destination, results_contents)?;
         }
         let read = |folder, is_ours| {
             if is_ours {
@@ -184,14 +182,11 @@ impl Execution<'_> {
                 Ok(Vec::new())
             }
         };
-        let is_published = matches!(difference(self.destination), Ok(None));
-        Ok((
-            read(&ours, is_begun)?,
-            read(self.destination, is_published)?,
-        ))
+        let is_published = matches!(difference(destination), Ok(None));
+        Ok((read(&ours, is_begun)?, read(destination, is_published)?))
     }
 
-    fn open(&self, manifest: &Manifest) -> Result<OpenFolder, WriteError> {
+    fn open(&self, manifest: &Manifest) -> Result<OpenFolder<'_>, WriteError> {
         let staging = match self.layout {
             Layout::Single => Staging::new(self.destination)?,
             Layout::Sweep => {
@@ -199,12 +194,12 @@ impl Execution<'_> {
                     (&found.fingerprint, found.shard) == (&manifest.fingerprint, self.shard)
                 };
                 let keeps_runs =
-                    self.resumes && Manifest::read(self.destination).is_ok_and(is_ours);
+                    self.resumes && Manifest::read(self.destination.path()).is_ok_and(is_ours);
                 Staging::lasting(self.destination, &manifest.fingerprint, keeps_runs)?
             }
         };
-        let top = staging.folder(Path::new(""))?;
-        let journal = Journal::open(&top, self.resumes)?;
+        let top = staging.path();
+        let journal = Journal::open(top, self.resumes)?;
         // An earlier attempt may have ended halfway through its report.
         let _they_are_seldom_there = [
             fs::remove_dir_all(top.join("charts")),
@@ -212,7 +207,7 @@ impl Execution<'_> {
         ];
         if !self.resumes {
             // Left by another shard of this sweep, which is being replaced.
-            let _it_is_seldom_there = fs::remove_dir_all(top.join("runs"));
+            let _it_is_seldom_there = fs::remove_dir_all(top.join(RUNS));
         }
         write_whole(
             &top.join(MANIFEST),
@@ -232,7 +227,7 @@ impl Execution<'_> {
         }
         let has_folder = self.layout == Layout::Sweep && self.recording.has_files();
         let relative = if has_folder {
-            Path::new("runs").join(index.to_string())
+            Path::new(RUNS).join(index.to_string())
         } else {
             PathBuf::new()
         };
@@ -271,7 +266,7 @@ impl Execution<'_> {
         index: usize,
         relative: &Path,
         output: &OpenFolder,
-    ) -> Result<Finished, FileError> {
+    ) -> Result<Finished, WriteError> {
         let (run, recording) = (self.plan.run(index)?, &self.recording);
         let folder = output.staging.folder(relative)?;
         let mut reported = 0;

@@ -10,7 +10,7 @@ use crate::{
     workload::Workload,
 };
 
-pub(super) fn manifest(
+pub(crate) fn manifest(
     plan: &Plan,
     recording: &Recording,
     command: &str,

@@ -5,6 +5,9 @@ use crate::{
     results::FINGERPRINT_DIGITS,
 };
 
+/// Slurm's default `MaxArraySize`, which allows the indices 0 to 1,000.
+const SLURM_ARRAY_SIZE: usize = 1001;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Scheduler {
     Slurm,
@@ -29,6 +32,18 @@ pub(crate) struct JobArray {
 }
 
 impl JobArray {
+    pub(crate) fn warning(&self) -> Option<String> {
+        let is_too_large =
+            matches!(self.scheduler, Scheduler::Slurm) && self.shards > SLURM_ARRAY_SIZE;
+        is_too_large.then(|| {
+            format!(
+                "an array of {} shards is over Slurm's default MaxArraySize of 1,001. \
+             Lower --shards, unless `scontrol show config` gives a higher limit",
+                self.shards
+            )
+        })
+    }
+
     /// Each of the user's words is quoted once for the job's shell, and again for the script's.
     pub(crate) fn script(&self) -> Result<String, InputError> {
         let (shards, last, cores) = (self.shards, self.shards - 1, self.cores);

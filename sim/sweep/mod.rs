@@ -11,5 +11,6 @@ pub(crate) mod shapes;
 
 pub(crate) use definition::Study;
 pub(crate) use execute::{Execution, Layout};
+pub(crate) use identity::manifest;
 pub(crate) use job_array::JobArray;
 pub(crate) use plan::{Plan, Run};

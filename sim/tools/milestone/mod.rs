@@ -7,7 +7,7 @@ mod planner;
 mod spread;
 mod trees;
 
-use std::{fs, ops::RangeInclusive, path::Path};
+use std::{ops::RangeInclusive, path::Path};
 
 use rayon::prelude::*;
 
@@ -18,7 +18,7 @@ use crate::{
     external::Program,
     input::InputError,
     report::Figure,
-    results::{Row, WriteError, write_rows, write_whole},
+    results::{CHART, Row, WriteError, write_rows, write_whole},
 };
 
 const CLAIMS_FILE: &str = "claims.md";
@@ -64,22 +64,23 @@ pub(crate) struct Milestone {
 }
 
 impl Milestone {
-    /// Refuses a folder that holds a file which [`Milestone::save`] might replace.
-    pub(crate) fn check_vacant(folder: &Path) -> Result<(), InputError> {
-        let stems = planner::CHARTS.iter().map(|chart| chart.name);
-        let stems: Vec<&str> = stems.chain([fill::NAME, trees::NAME]).collect();
-        let is_ours = |name: &String| {
-            let has_our_extension = [".csv", ".svg", ".png"].iter().any(|e| name.ends_with(e));
-            name == CLAIMS_FILE || (has_our_extension && stems.iter().any(|s| name.starts_with(s)))
-        };
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        match names.filter(is_ours).min() {
-            None => Ok(()),
-            Some(name) => Err(InputError::new(
-                format!("`{}` already has results ({name})", folder.display()),
-                "choose another --out, or add --force to replace them",
-            )),
+    /// The signature of each file that [`Milestone::write`] may make.
+    pub(crate) fn contents(path: &Path) -> Option<&'static str> {
+        let planners = planner::CHARTS
+            .iter()
+            .map(|chart| (chart.name, "overlap,spans,"));
+        let mut tables = planners.chain([
+            (fill::NAME, "allocation,"),
+            (trees::NAME, "workload,shape,"),
+        ]);
+        let name = path.to_str()?;
+        let header = tables
+            .find(|(stem, _)| name.starts_with(stem))
+            .map(|(_, header)| header);
+        match path.extension()?.to_str()? {
+            "csv" => header,
+            "svg" | "png" => header.and(Some(CHART)),
+            _ => (name == CLAIMS_FILE).then_some("| Chart | Reported in 2017 |"),
         }
     }
 
@@ -109,21 +110,7 @@ impl Milestone {
         })
     }
 
-    /// The folder must exist. No file appears in it until all are whole.
-    pub(crate) fn save(&self, folder: &Path) -> Result<(), WriteError> {
-        let failed = |cause| WriteError::new(folder, cause);
-        let scratch = tempfile::tempdir_in(folder).map_err(failed)?;
-        self.write(scratch.path())?;
-        let publish = || {
-            fs::read_dir(&scratch)?.try_for_each(|entry| {
-                let entry = entry?;
-                fs::rename(entry.path(), folder.join(entry.file_name()))
-            })
-        };
-        publish().map_err(failed)
-    }
-
-    fn write(&self, folder: &Path) -> Result<(), WriteError> {
+    pub(crate) fn write(&self, folder: &Path) -> Result<(), WriteError> {
         for exhibit in &self.exhibits {
             write_rows(&folder.join(format!("{}.csv", exhibit.name)), &exhibit.rows)?;
         }
