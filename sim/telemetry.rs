@@ -31,6 +31,15 @@ const MODULE_NAMES: [(&str, &str); 3] = [
 thread_local! {
     /// A run stays on one thread, and this tells the lines of parallel runs apart.
     pub(crate) static RUN: Cell<Option<usize>> = const { Cell::new(None) };
+    static IS_MUTED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For a simulation that the user did not ask for, whose lines would be taken for those of one.
+pub(crate) fn muted<T>(work: impl FnOnce() -> T) -> T {
+    let was_muted = IS_MUTED.replace(true);
+    let result = work();
+    IS_MUTED.set(was_muted);
+    result
 }
 
 struct Logger {
@@ -119,13 +128,14 @@ impl Sink {
 
 impl Log for Logger {
     fn enabled(&self, metadata: &Metadata) -> bool {
-        module_name(metadata.target()).is_some_and(|name| {
-            let renamed = Metadata::builder()
-                .level(metadata.level())
-                .target(&name)
-                .build();
-            self.filter.enabled(&renamed)
-        })
+        !IS_MUTED.get()
+            && module_name(metadata.target()).is_some_and(|name| {
+                let renamed = Metadata::builder()
+                    .level(metadata.level())
+                    .target(&name)
+                    .build();
+                self.filter.enabled(&renamed)
+            })
     }
 
     fn log(&self, record: &Record) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Entrant, account, bottleneck};
+use super::{Entrant, account, bottleneck::find, verdict};
 use crate::{results::Metric, settings::Setting};
 
 const COLUMNS: [Metric; 13] = [
@@ -24,6 +24,7 @@ const COLUMNS: [Metric; 13] = [
 impl Entrant<'_> {
     /// Its means over seeds, for the page and for `--json`.
     pub(crate) fn json(&self) -> Value {
+        let finding = find(self);
         let mut value = json!({
             "rank": self.rank,
             "tied": self.is_tied,
@@ -35,7 +36,10 @@ impl Entrant<'_> {
         "objective_value": self.score(),
         "objective_ci95": self.score_margin(),
             "makespan_ci95_s": self.margin(Metric::Makespan),
-            "bottleneck": bottleneck(self),
+            "bottleneck": verdict::bottleneck(self),
+            "limited_by": finding.bottleneck.name(),
+            "limited_by_estimated": finding.is_estimate,
+            "without_limit": finding.gain.map(|gain| gain.with),
         });
         for column in COLUMNS {
             value[column.name()] = json!(self.mean(column));

@@ -54,6 +54,15 @@ impl Objective {
         }
     }
 
+    /// A value that has been shown, with what it is.
+    pub(crate) fn phrase(self, shown: &str) -> String {
+        match self {
+            Objective::Makespan => shown.to_owned(),
+            Objective::Completed => format!("{shown} {}", self.noun()),
+            _ => format!("a {} of {shown}", self.noun()),
+        }
+    }
+
     /// For an axis, with the unit.
     pub(crate) fn label(self) -> String {
         let (first, rest) = self.noun().split_at(1);

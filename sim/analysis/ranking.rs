@@ -19,7 +19,26 @@ pub(crate) struct Entrant<'a> {
     pub(crate) is_tied: bool,
 }
 
-impl Entrant<'_> {
+impl<'a> Entrant<'a> {
+    /// Of at least one run. It has no label and no rank.
+    pub(crate) fn of(runs: impl IntoIterator<Item = &'a Finished>) -> Entrant<'a> {
+        let runs = Vec::from_iter(runs);
+        Entrant {
+            label: String::new(),
+            objective: Objective::of(&runs[0].row),
+            runs,
+            rank: None,
+            is_tied: false,
+        }
+    }
+
+    pub(crate) fn labelled_by(self, keys: &[Key]) -> Entrant<'a> {
+        Entrant {
+            label: describe(self.runs[0], keys),
+            ..self
+        }
+    }
+
     pub(crate) fn values(&self, column: impl Column + Copy) -> impl Iterator<Item = f64> {
         self.runs
             .iter()
@@ -99,19 +118,11 @@ pub(crate) fn group<'a>(
 ) -> Vec<Entrant<'a>> {
     let (mut groups, mut index_of): (Vec<Entrant>, FxHashMap<String, usize>) = Default::default();
     for run in runs {
-        let index = *index_of
-            .entry(describe(run, keys))
-            .or_insert_with_key(|label| {
-                groups.push(Entrant {
-                    label: label.clone(),
-                    runs: Vec::new(),
-                    objective: Objective::of(&run.row),
-                    rank: None,
-                    is_tied: false,
-                });
-                groups.len() - 1
-            });
-        groups[index].runs.push(run);
+        let index = *index_of.entry(describe(run, keys)).or_insert(groups.len());
+        match groups.get_mut(index) {
+            Some(group) => group.runs.push(run),
+            None => groups.push(Entrant::of([run]).labelled_by(keys)),
+        }
     }
     groups
 }

@@ -1,5 +1,6 @@
 //! The command line: arguments, progress and exit codes.
 
+mod advice_text;
 mod advise;
 mod calibrate;
 mod check;

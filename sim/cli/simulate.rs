@@ -8,6 +8,7 @@ use serde_json::json;
 pub(super) use super::settings::SettingFlags;
 use super::{Failure, interrupt, print, summary, tell, warn};
 use crate::{
+    analysis::Reruns,
     engine::Detail,
     input::InputError,
     results::{
@@ -48,6 +49,9 @@ pub(super) struct SimulateArgs {
     /// Draw no charts and no page
     #[arg(long)]
     no_report: bool,
+    /// Which runs to repeat without each cost, to measure their bottlenecks: auto, all or none
+    #[arg(long, value_name = "WHICH")]
+    reruns: Option<String>,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -120,6 +124,7 @@ impl SweepArgs {
         };
         let flag = |is_set: bool, name: &str| is_set.then(|| name.to_owned());
         let mut arguments = common.settings.arguments();
+        arguments.push(format!("--reruns={}", common.reruns(Reruns::Auto)?));
         arguments.push(format!("--record={}", recording.detail));
         arguments.extend(
             recording
@@ -176,6 +181,10 @@ impl SimulateArgs {
         resumes: bool,
     ) -> Result<(), Failure> {
         let recording = self.recording(plan, layout)?;
+        // Whoever asks for the bare figures is after speed.
+        let is_bare =
+            self.no_report && !self.json && self.record.is_some() && !recording.has_files();
+        let reruns = self.reruns(if is_bare { Reruns::None } else { Reruns::Auto })?;
         describe_inputs(plan);
         if self.dry_run {
             return self.count_runs(plan, shard);
@@ -200,6 +209,7 @@ impl SimulateArgs {
             shard,
             resumes,
             has_report: !self.no_report,
+            reruns,
             progress: &|thousandths| bar.inc(thousandths),
         };
         let threads = self.threads.map(|threads| threads.get().min(plan.len()));
@@ -260,6 +270,10 @@ impl SimulateArgs {
             focus: Focus::new(&self.watch, self.window.as_deref())?,
             has_trace: self.trace,
         })
+    }
+
+    fn reruns(&self, usual: Reruns) -> Result<Reruns, InputError> {
+        self.reruns.as_deref().map_or(Ok(usual), str::parse)
     }
 
     /// Names the folder when --out does not.

@@ -4,8 +4,11 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-pub(super) use super::ranking_table::ranking_table;
-use super::{Failure, Table, print, ranking_table::unrivalled_table, tell, warn};
+use super::{
+    Failure, Table, print,
+    ranking_table::{ranking_table, unrivalled_table},
+    tell, warn,
+};
 use crate::{
     analysis::{Entrant, account, bottleneck, rankings},
     results::{Finished, Metric, Results, Shard},

@@ -155,7 +155,8 @@ impl Record {
         for &part in first_parts {
             record.set(part, seconds(part));
         }
-        for (heading, value) in settings.row().cells() {
+        let is_setting = |&(heading, _): &(&str, &str)| Key::find(heading).is_some();
+        for (heading, value) in settings.row().cells().filter(is_setting) {
             record.0.set(heading, value);
         }
         for &part in later_parts {

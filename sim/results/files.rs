@@ -31,12 +31,13 @@ impl WriteError {
 pub(crate) fn check_replaceable(path: &Path, force: bool) -> Result<(), InputError> {
     check_not_input(path)?;
     match path.exists() && !force {
-        true => Err(InputError::new(
-            format!("`{}` already exists", path.display()),
-            "write elsewhere, or add --force to replace earlier results",
-        )),
+        true => Err(needs_force(format!("`{}` already exists", path.display()))),
         false => Ok(()),
     }
+}
+
+pub(super) fn needs_force(problem: String) -> InputError {
+    InputError::new(problem, "write elsewhere, or add --force to replace it")
 }
 
 pub(super) fn check_not_input(path: &Path) -> Result<(), InputError> {

@@ -9,7 +9,7 @@ use std::{
 use super::{
     WriteError,
     contents::{self, Contents},
-    files::{check_not_input, check_replaceable, folder_of},
+    files::{check_not_input, folder_of, needs_force},
     leftovers::{self, Leftover},
 };
 use crate::input::{InputError, identify};
@@ -149,7 +149,12 @@ pub(crate) fn check_vacant(folder: &Path, contents: Contents) -> Result<(), Inpu
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let names = entries.map(|entry| PathBuf::from(entry.file_name()));
     let taken = names.filter(|name| contents(name).is_some()).min();
-    taken.map_or(Ok(()), |name| check_replaceable(&folder.join(name), false))
+    taken.map_or(Ok(()), |name| {
+        let (folder, name) = (folder.display(), name.display());
+        Err(needs_force(format!(
+            "`{folder}` already has results ({name})"
+        )))
+    })
 }
 
 /// The first of `results/STEM-1`, `results/STEM-2` and so on that does not exist.

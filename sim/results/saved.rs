@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Diagnosis, JOURNAL, Journal, MANIFEST, Manifest, Record, Staging, WriteError, unfinished_in,
-    write_rows, write_whole,
+    Diagnosis, JOURNAL, Journal, MANIFEST, Manifest, Record, Rerun, Staging, WriteError,
+    unfinished_in, write_rows, write_whole,
 };
 use crate::{engine::PoolSeries, input::InputError};
 
@@ -20,6 +20,8 @@ pub(crate) struct Finished {
     pub(crate) warnings: Vec<String>,
     pub(crate) pools: Vec<PoolDraw>,
     pub(crate) diagnosis: Option<Diagnosis>,
+    /// `None` if some were called for, and were not made.
+    pub(crate) reruns: Option<Vec<Rerun>>,
 }
 
 /// A [`PoolSeries`] as its chart needs it.
@@ -56,6 +58,8 @@ pub(crate) struct Results {
 
 impl Results {
     pub(crate) fn new(manifest: Manifest, mut finished: Vec<Finished>) -> Results {
+        // A later line for a run takes the place of an earlier one.
+        finished.reverse();
         finished.sort_by_key(|run| run.run);
         finished.dedup_by_key(|run| run.run);
         Results { manifest, finished }

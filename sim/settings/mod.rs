@@ -9,5 +9,5 @@ mod table;
 pub(crate) use key::{Key, TUNE_PREFIX};
 pub(crate) use objective::Objective;
 pub use simulation::Simulation;
-pub(crate) use simulation::WideJobs;
+pub(crate) use simulation::{CostChange, WideJobs};
 pub(crate) use table::{Role, Setting};

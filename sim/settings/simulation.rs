@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Objective;
 use crate::{
-    cost::CostProfile,
+    cost::{CostKind, CostProfile},
     engine::{Failures, Routing},
     hierarchy::{PerLevel, Shape},
     input::{InputError, Limit, Source, named_enum},
@@ -47,9 +47,34 @@ pub(crate) struct Levels {
     pub(crate) match_policy: PerLevel<MatchPolicy>,
     pub(crate) routing: PerLevel<Routing>,
     pub(crate) cost: PerLevel<CostProfile>,
+    /// Those made to `cost`, which a group's own profile is to have too.
+    cost_changes: Vec<CostChange>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum CostChange {
+    Free(CostKind),
+    /// Multiplies the CPU costs.
+    Scale(f64),
 }
 
 impl Levels {
+    pub(crate) fn change_costs(&mut self, change: CostChange) {
+        let changed = self.cost.values().iter().map(|profile| match change {
+            CostChange::Free(kind) => profile.without(kind),
+            CostChange::Scale(factor) => profile.scaled(factor),
+        });
+        self.cost = PerLevel::new(changed).unwrap_or_default();
+        self.cost_changes.push(change);
+    }
+
+    /// For profiles that have just been replaced.
+    pub(super) fn repeat_cost_changes(&mut self) {
+        for change in std::mem::take(&mut self.cost_changes) {
+            self.change_costs(change);
+        }
+    }
+
     /// Replaces one field of the cost profiles, with a value for each level.
     pub(crate) fn tune(&mut self, field: &str, values: &str) -> Result<(), InputError> {
         let values = PerLevel::parse(values, |value| Ok(value.to_owned()))?;
@@ -84,6 +109,7 @@ impl Simulation {
                 match_policy: PerLevel::default(),
                 routing: PerLevel::default(),
                 cost: PerLevel::default(),
+                cost_changes: Vec::new(),
             },
             matching: MatchOptions::default(),
             wide_jobs: WideJobs::Drain,

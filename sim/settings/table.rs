@@ -214,7 +214,13 @@ impl Levels {
     /// For a group of a hierarchy file, which may give any setting that is by level.
     pub(crate) fn set(&mut self, key: &str, text: &str) -> Result<(), InputError> {
         match Setting::find(key).map(|setting| (setting, setting.row().target)) {
-            Some((setting, Target::ByLevel(set))) => set(self, Value { setting, text }),
+            Some((setting, Target::ByLevel(set))) => {
+                set(self, Value { setting, text })?;
+                if setting == Setting::Cost {
+                    self.repeat_cost_changes();
+                }
+                Ok(())
+            }
             _ => {
                 let known = Setting::ALL.iter().filter(|known| known.is_by_level());
                 let remedy = suggest(key, known.map(|known| known.key()));

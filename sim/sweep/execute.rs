@@ -11,9 +11,12 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Plan, identity};
+use super::{Plan, identity, leaders};
 use crate::{
-    analysis::diagnosis::{Peers, diagnose},
+    analysis::{
+        Reruns,
+        diagnosis::{Peers, diagnose},
+    },
     engine::Detail,
     input::InputError,
     report,
@@ -29,6 +32,9 @@ use crate::{
 const MOST_POOL_RUNS: usize = 6;
 /// A larger sweep keeps only the rows of its runs, so that its journal stays small.
 const MOST_DIAGNOSED_RUNS: usize = 256;
+
+/// In a sweep of more runs than this, only the leaders are run again to find their bottlenecks.
+const MOST_RUNS_RERUN: usize = 16;
 
 /// Where the files of each run go.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,6 +63,7 @@ pub(crate) struct Execution<'a> {
     /// Whether the runs that the destination has of this sweep are kept.
     pub(crate) resumes: bool,
     pub(crate) has_report: bool,
+    pub(crate) reruns: Reruns,
     /// Told how much more is done, in thousandths of a run.
     pub(crate) progress: &'a (dyn Fn(u64) + Sync),
 }
@@ -134,6 +141,9 @@ impl Execution<'_> {
         }
         manifest.failures = failures.into_iter().map(|(failed, _)| failed).collect();
         let mut results = Results::new(manifest, finished);
+        if self.plan.len() > MOST_RUNS_RERUN {
+            leaders::rerun(self.plan, &mut results, self.reruns, &output.journal)?;
+        }
         if self.has_report {
             report::save(&results, &output.staging)?;
         }
@@ -327,7 +337,7 @@ impl Execution<'_> {
             "ended: {} jobs, {} decisions and {} events in {seconds:.3} s of wall time",
             summary.jobs, summary.decisions, outcome.events,
         );
-        Ok(Finished {
+        let mut finished = Finished {
             run: index,
             row: Record::of_run(index, &run.settings, &outcome),
             timing: Record::of_timing(index, wall, &outcome),
@@ -339,6 +349,13 @@ impl Execution<'_> {
                 .collect(),
             warnings: outcome.warnings,
             diagnosis,
-        })
+            reruns: None,
+        };
+        let reruns = match self.reruns {
+            Reruns::Auto if self.plan.len() > MOST_RUNS_RERUN => Reruns::None,
+            reruns => reruns,
+        };
+        finished.reruns = reruns.measure(&run.simulation, &finished, &|| true);
+        Ok(finished)
     }
 }

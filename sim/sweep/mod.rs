@@ -6,6 +6,7 @@ mod definition;
 mod execute;
 mod identity;
 mod job_array;
+mod leaders;
 mod plan;
 pub(crate) mod shapes;
 

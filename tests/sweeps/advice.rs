@@ -1,5 +1,7 @@
 //! `hiersim advise`, against trying everything.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::workspace::Workspace;
@@ -19,7 +21,10 @@ fn makespan(entrant: &Value) -> f64 {
 
 /// `case` has a machine of 24 cores.
 fn assert_near_the_best(case: &str) {
-    let (here, case) = (Workspace::new(), format!("--cost costs.toml {case}"));
+    let (here, case) = (
+        Workspace::new(),
+        format!("--cost costs.toml --wide-jobs reject {case}"),
+    );
     let fits = |shape: &String| {
         let mut check = here.command(&format!("run {case} --shape {shape} --dry-run"));
         check.output().unwrap().status.success()
@@ -34,19 +39,22 @@ fn assert_near_the_best(case: &str) {
         )
     };
     let best = best_of(format!(
-        "--routing round-robin,random,least-loaded,pull,steal --shape {}",
+        "--routing round-robin,pull --shape {}",
         shapes.join(",")
     ));
     let advice = here.json(&format!("{ADVISE} {case}"));
-    assert!(
-        (best..=1.02 * best).contains(&makespan(&advice["best"])),
-        "{best} {advice:#}"
-    );
+    // The advice may be simpler or safer than the quickest that the search found.
+    let others = advice["runners_up"].as_array().unwrap().iter();
+    let found = others
+        .map(makespan)
+        .fold(makespan(&advice["best"]), f64::min);
+    assert!((best..=1.02 * best).contains(&found), "{best} {advice:#}");
+    assert!(makespan(&advice["best"]) / found - 1.0 <= advice["regret"].as_f64().unwrap() + 1e-9);
     assert!(
         best_of("--shape auto".to_owned()) > 1.02 * best,
         "the case needs no search"
     );
-    assert!(advice["tried"].as_u64().unwrap() < 5 * shapes.len() as u64);
+    assert!(advice["tried"].as_u64().unwrap() < 2 * shapes.len() as u64);
 }
 
 #[test]
@@ -95,4 +103,79 @@ fn advice_admits_that_it_had_no_time() {
     printed
         .says("no time to try a tree")
         .says("a larger --budget");
+}
+
+#[test]
+fn regret_and_the_range_of_the_gain_are_those_of_runs_at_other_costs() {
+    let here = Workspace::new();
+    let case = "--machine node:4/core:6 --njobs 300 --runtime 0.1 --routing round-robin --shape 1,1x4,1x24";
+    let advice = here.json(&format!("{ADVISE} {case} --cost costs.toml"));
+    let (mut regrets, mut gains) = (BTreeMap::<String, f64>::new(), Vec::new());
+    for scale in [0.5, 1.0, 2.0] {
+        let costs = [("ingest", 0.005), ("schedule", 0.02), ("start.broker", 0.5)];
+        let tunes = costs
+            .map(|(table, cpu)| format!("--tune {table}.cpu={}", cpu * scale))
+            .join(" ");
+        let summary = here.json(&format!("sweep {case} --cost ideal {tunes} --no-report"));
+        let entrants = summary["rankings"][0]["entrants"].as_array().unwrap();
+        let of = |shape: &Value| {
+            makespan(
+                entrants
+                    .iter()
+                    .find(|each| each["shape"] == *shape)
+                    .unwrap(),
+            )
+        };
+        gains.push(of(&"1".into()) / of(&advice["best"]["shape"]));
+        for entrant in entrants {
+            let worst = regrets.entry(entrant["shape"].to_string()).or_default();
+            *worst = worst.max(makespan(entrant) / makespan(&entrants[0]) - 1.0);
+        }
+    }
+    gains.sort_by(f64::total_cmp);
+    let is_near = |value: &Value, expected: f64| (value.as_f64().unwrap() - expected).abs() < 1e-6;
+    let least = regrets.values().copied().fold(f64::INFINITY, f64::min);
+    assert!(is_near(&advice["regret"], least), "{regrets:?} {advice:#}");
+    let range = &advice["gain_over_flat_range"];
+    assert!(
+        is_near(&range[0], gains[0]) && is_near(&range[1], gains[2]),
+        "{gains:?} {advice:#}"
+    );
+}
+
+#[test]
+fn the_simplest_of_equals_is_advised() {
+    let advise = "advise --machine node:4/core:4 --njobs 160 --runtime 1min --cost ideal --tune schedule.cpu=20ms --max-runs 20";
+    let advice = Workspace::new().json(advise);
+    assert_eq!(advice["best"]["shape"], "1");
+    assert!(makespan(&advice["runners_up"][0]) < makespan(&advice["best"]));
+}
+
+#[test]
+fn a_limit_on_runs_repeats_exactly() {
+    let here = Workspace::new();
+    let advise = |threads| {
+        here.json(&format!("advise --machine node:6/core:4 --njobs 200 --runtime 0 --cost costs.toml --max-runs 17 --threads {threads}"))
+    };
+    let advice = advise(1);
+    assert!(advice["tried"] == 17 && advice["converged"] == false);
+    assert_eq!(advice, advise(3));
+}
+
+#[test]
+fn what_the_script_cannot_run_is_marked() {
+    let here = Workspace::new();
+    let advise = format!(
+        "{ADVISE} --machine node:4/core:4 --njobs 200 --runtime 0 --cost costs.toml --shape 1x4"
+    );
+    assert_eq!(here.json(&advise)["runnable"], true);
+    let stealing = format!("{advise} --routing steal");
+    here.expect(0, &stealing)
+        .says("cannot do routing steal. The nearest that it can run is 1x4");
+    let nearest = here.json(&stealing)["best_runnable"].take();
+    let routed = format!(
+        "{advise} --routing {}",
+        nearest["routing"].as_str().unwrap()
+    );
+    assert_eq!(makespan(&nearest), makespan(&here.json(&routed)["best"]));
 }

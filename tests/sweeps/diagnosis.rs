@@ -1,8 +1,10 @@
 //! The account, the outliers, and the limits on detail.
 
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
 use serde_json::json;
 
-use crate::workspace::{Row, Workspace, each, number};
+use crate::workspace::{Row, SMALL, Workspace, each, number};
 
 const TREE: &str = "run --machine node:8/core:4 --njobs 800 --cost costs.toml --no-report";
 
@@ -71,7 +73,7 @@ fn the_bottleneck_follows_the_costs() {
     let here = Workspace::new();
     let run = "run --machine node:2/core:8 --shape 1x2 --cost ideal --runtime 1 --no-report";
     for (settings, bottleneck) in [
-        ("--njobs 64", "the machine"),
+        ("--njobs 64", "the cores"),
         ("--njobs 3", "the workload"),
         ("--njobs 64 --tune schedule.cpu=1", "scheduling"),
         ("--njobs 64 --tune ingest.cpu=1", "ingest"),
@@ -87,6 +89,130 @@ fn the_bottleneck_follows_the_costs() {
         let printed = here.expect(0, &format!("{run} {settings}"));
         printed.says(&format!("The bottleneck is {bottleneck}"));
     }
+}
+
+/// Each kind of cost, with a field of it.
+const PLANTED: [(&str, &str); 6] = [
+    ("ingest", "ingest.cpu"),
+    ("schedule", "schedule.cpu"),
+    ("launch", "launch.cpu"),
+    ("release", "release.cpu"),
+    ("startup", "start.broker.cpu"),
+    ("link", "link.latency"),
+];
+
+#[test]
+fn a_planted_cost_is_named_with_the_gain_of_a_run_without_it() {
+    let (here, mut random) = (Workspace::new(), Pcg64Mcg::seed_from_u64(15));
+    let mut named = 0;
+    for seed in 0..200 {
+        let planted = random.random_range(0..PLANTED.len());
+        let is_of_trees = planted >= 4;
+        let shape = ["1", "1x2", "1x4", "1x2x2"][random.random_range(usize::from(is_of_trees)..4)];
+        let case = format!(
+            "run --machine node:4/core:{} --shape {shape} --njobs {} --runtime {}ms --routing {} --seed {seed} \
+             --cost ideal --no-report --record summary --out out --force",
+            random.random_range(2..9),
+            random.random_range(30..120),
+            random.random_range(0..200),
+            ["round-robin", "random", "pull"][random.random_range(0..3)],
+        );
+        // Those of a tree are paid once, and the others for each job.
+        let tunes: Vec<String> = (PLANTED.iter().enumerate())
+            .map(|(kind, (_, field))| {
+                let once = if kind >= 4 { 10.0 } else { 1.0 };
+                let range = if kind == planted {
+                    0.05..0.3
+                } else {
+                    0.001..0.02
+                };
+                format!("--tune {field}={:.4}", once * random.random_range(range))
+            })
+            .collect();
+        let entrant = |tunes: &[String], rest| {
+            here.json(&format!("{case} {} {rest}", tunes.join(" ")))["rankings"][0]["entrants"][0]
+                .take()
+        };
+        let found = entrant(&tunes, "");
+        if found["limited_by"] == PLANTED[planted].0 {
+            let others = [&tunes[..planted], &tunes[planted + 1..]].concat();
+            assert_eq!(
+                found["without_limit"],
+                entrant(&others, "--reruns none")["makespan_s"],
+                "{case}"
+            );
+            named += 1;
+        }
+    }
+    println!("{named} of 200 were named");
+    assert!(named >= 190, "{named} of 200");
+}
+
+#[test]
+fn the_cost_of_a_group_in_a_hierarchy_file_is_made_free_too() {
+    let here = Workspace::new();
+    here.write("slow.toml", "launch.delay = 9");
+    here.write("tree.yaml", "entrypoint: top\ngroups:\n- {name: top, launch: [{group: leaf}]}\n- {name: leaf, cost: slow.toml}");
+    here.expect(0, &format!("run {SMALL} --shape tree.yaml --runtime 1"))
+        .says("With free launches: 2 s, not 20 s.");
+}
+
+#[test]
+fn a_remedy_is_suggested_only_if_it_is_off_and_helps() {
+    let here = Workspace::new();
+    here.write(
+        "log.csv",
+        "job_id,submit,runtime,cores,limit\na,0,100,2,100\nb,0,100,4,100\nc,0,100,2,100\n",
+    );
+    let run = "run --machine node:4/core:1 --workload log.csv --cost ideal --no-report";
+    here.expect(0, run)
+        .says("With --queue-policy easy: 3.33 min, not 5 min.");
+    for other in [
+        "--queue-policy easy",
+        "--queue-policy easy --queue-depth 1",
+        "--workload throughput --cores-per-job 3",
+    ] {
+        let run = run.replace(
+            if other.contains("workload") {
+                "--workload log.csv"
+            } else {
+                "@"
+            },
+            "",
+        );
+        assert!(
+            !here
+                .expect(0, &format!("{run} {other}"))
+                .out
+                .contains("With "),
+            "{other}"
+        );
+    }
+}
+
+#[test]
+fn a_large_sweep_reruns_only_its_leaders_and_keeps_what_they_gave() {
+    let here = Workspace::new();
+    let shapes: Vec<String> = (1..=18).map(|leaves| format!("1x{leaves}")).collect();
+    let sweep = format!(
+        "sweep --machine node:1/core:32 --njobs 200 --runtime 0 --cost costs.toml --no-report --shape {}",
+        shapes.join(",")
+    );
+    let entrants = here.json(&format!("{sweep} --out out"))["rankings"][0]["entrants"].take();
+    let estimated = each(&entrants, "limited_by_estimated");
+    assert_eq!(
+        estimated,
+        json!((0..18).map(|place| place >= 3).collect::<Vec<_>>())
+    );
+    assert_eq!(
+        here.json("merge out --out again --no-report")["rankings"][0]["entrants"],
+        entrants
+    );
+    let all = here.json(&format!("{sweep} --reruns all"))["rankings"][0]["entrants"].take();
+    assert_eq!(
+        each(&all, "limited_by_estimated"),
+        json!([false; 18].to_vec())
+    );
 }
 
 #[test]

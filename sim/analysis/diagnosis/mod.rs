@@ -1,12 +1,10 @@
 //! Says why a run took as long as it did, in a form whose size does not follow the run's.
 
 mod peers;
-mod verdict;
 
 use std::{collections::BTreeSet, iter::successors};
 
 pub(crate) use peers::Peers;
-pub(crate) use verdict::{account, bottleneck, bottleneck_name};
 
 use crate::{
     engine::{CoreUse, Outcome},

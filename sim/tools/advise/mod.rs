@@ -1,208 +1,177 @@
-//! Searches shapes and routings for the shortest makespan, within a budget of wall time.
-//!
-//! It starts from the shapes of `--shape auto`, and then tries the neighbours of the best so far.
+//! Finds the tree to run a workload on, within a budget, and says how sure that is.
 
+mod candidate;
+mod choice;
 mod launch;
 mod neighbours;
+mod runner;
+mod search;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::{Duration, Instant},
-};
-
-use rayon::prelude::*;
+use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 pub(crate) use launch::LaunchPlan;
+pub(crate) use search::Budget;
 
 use crate::{
-    analysis::{Entrant, ranking},
-    engine::{Detail, Recorder},
-    hierarchy::Shape,
+    analysis::{Entrant, Reruns},
     input::InputError,
     results::{Finished, Metric, Record},
     settings::{Key, Setting, Simulation},
-    sweep::{Plan, Run, Study, shapes},
-    workload::MachineSize,
+    sweep::{Plan, Study},
 };
-
-/// The simplest first, as the first of a tie is the one advised.
-const ROUTINGS: [&str; 5] = ["round-robin", "least-loaded", "pull", "steal", "random"];
-/// The search ends early once every neighbour of this many of the best has been tried.
-const BEAM: usize = 12;
-const FLAT: &str = "1";
-
-/// A shape, and an index into the routings.
-type Candidate = (String, usize);
+use candidate::{Candidate, FLAT, RUNNABLE_ROUTINGS, Trial};
+use runner::Runner;
+use search::{Search, Space, ranked};
 
 pub(crate) struct Advice {
-    pub(crate) plan: Plan,
-    /// For each candidate that was simulated, a run for each seed. Flat comes first.
-    trials: Vec<(Candidate, Vec<Finished>)>,
+    plan: Plan,
+    trials: Vec<Trial>,
     /// Whether no shape was named.
     is_free: bool,
+    /// Into `trials`. `None` if every tree rejects jobs that flat may run, and flat did not end in time.
+    advised: Option<usize>,
+    /// If the launch script cannot run what is advised: the nearest to it that the script can.
+    runnable: Option<Trial>,
+    /// The most that the advised tree loses to another leader, at half to twice the costs.
+    pub(crate) regret: Option<f64>,
+    /// The least and the most, over those costs.
+    pub(crate) gains_over_flat: Option<(f64, f64)>,
     /// Whether the search ended before the budget did.
     pub(crate) has_converged: bool,
 }
 
-/// Stops a run at the deadline.
-struct Watch {
-    deadline: Option<Instant>,
-    has_stopped: bool,
-}
-
-impl Recorder for Watch {
-    fn detail(&self) -> Detail {
-        Detail::Summary
-    }
-
-    fn progress(&mut self, _ended: u64, _total: Option<u64>) -> bool {
-        self.has_stopped |= self
-            .deadline
-            .is_some_and(|deadline| Instant::now() > deadline);
-        !self.has_stopped
-    }
-}
-
 impl Advice {
-    /// Shapes or routings that the study gives limit the search to those. Flat is always simulated,
-    /// however long that takes, because the gain is measured against it.
-    pub(crate) fn search(study: Study, budget: Duration) -> Result<Advice, InputError> {
-        let deadline = Instant::now().checked_add(budget);
-        let is_free = study
-            .axes
-            .get(&Setting::Shape.into())
-            .is_none_or(|axis| axis.values == ["auto"]);
+    /// Shapes or routings that the study gives limit the search to those, and flat. Unless the study
+    /// says otherwise, it tries only what the launch script can run.
+    pub(crate) fn search(
+        mut study: Study,
+        budget: Budget,
+        reruns: Reruns,
+        pool: rayon::ThreadPool,
+    ) -> Result<Advice, InputError> {
+        let shapes = study.axes.get(&Setting::Shape.into());
+        let is_free = shapes.is_none_or(|axis| axis.values == ["auto"]);
+        if !study.has(Setting::WideJobs) {
+            study.set(Setting::WideJobs, ["reject"]);
+        }
         let plan = Plan::new(study)?;
-        if let Some(key) = plan.varied().into_iter().find(|key| {
-            ![Setting::Shape, Setting::Routing, Setting::Seed]
-                .map(Key::from)
-                .contains(key)
-        }) {
+        let open = [Setting::Shape, Setting::Routing, Setting::Seed].map(Key::from);
+        if let Some(key) = plan.varied().into_iter().find(|key| !open.contains(key)) {
             return Err(InputError::new(
                 format!("`advise` answers for one case, but `{key}` has several values"),
                 "give it one value, or compare them with `hiersim sweep`",
             ));
         }
+        if !is_free {
+            pool.install(|| plan.check_trees(&(0..plan.len()).collect::<Vec<_>>()))?;
+        }
         // The seed varies fastest, so the first runs differ in nothing else.
         let seeds = (0..plan.values(Setting::Seed).len()).map(|index| plan.run(index));
-        let seeds = seeds.collect::<Result<Vec<Run>, _>>()?;
-        let routings = match plan.study.has(Setting::Routing) {
-            true => plan.values(Setting::Routing).to_vec(),
-            false => ROUTINGS.map(str::to_owned).into(),
-        };
-        let size = MachineSize::of(&plan.machines[0]);
-        let shapes = match is_free {
-            true => {
-                let mut shapes = shapes::automatic(&size, plan.machines[0].fewest_cores_per_node());
-                // A short budget goes first to about one leaf for each node, which is seldom far off.
-                shapes.sort_by_cached_key(|shape| {
-                    let leaves: u64 = neighbours::fan_outs(shape).into_iter().flatten().product();
-                    leaves.ilog2().abs_diff(size.nodes.max(1).ilog2())
-                });
-                shapes
-            }
-            false => {
-                plan.check_trees(&(0..plan.len()).collect::<Vec<_>>())?;
-                plan.values(Setting::Shape).to_vec()
-            }
-        };
-        let trials = Trials {
-            seeds,
-            routings: &routings,
-            deadline,
-        };
-        let mut tried: BTreeSet<Candidate> = (0..routings.len())
-            .map(|routing| (FLAT.to_owned(), routing))
-            .collect();
-        let first = (0..routings.len())
-            .flat_map(|routing| shapes.iter().map(move |shape| (shape.clone(), routing)))
-            .filter(|candidate| tried.insert(candidate.clone()))
-            .collect();
-        let flat = (FLAT.to_owned(), 0);
-        // Trees go first, so that a slow flat run cannot use up their time.
-        let (trees, flat_runs) = rayon::join(|| trials.of_all(first), || trials.of(&flat, None));
+        let runner = Runner::new(pool, seeds.collect::<Result<_, _>>()?);
+        let search = Search::run(&Space::new(&plan, is_free), &runner, budget)?;
         let mut advice = Advice {
-            trials: [(flat, flat_runs?.unwrap_or_default())]
-                .into_iter()
-                .chain(trees)
-                .collect(),
             plan,
+            trials: search.trials,
             is_free,
-            has_converged: false,
+            advised: None,
+            runnable: None,
+            regret: None,
+            gains_over_flat: None,
+            has_converged: search.has_converged,
         };
-        while deadline.is_none_or(|deadline| Instant::now() <= deadline) {
-            let mut untried = advice.best().into_iter().map(|(shape, routing)| {
-                let shapes = neighbours::of(&shape, &size)
-                    .into_iter()
-                    .filter(|_| is_free);
-                let others = (0..routings.len()).map(|other| (shape.clone(), other));
-                let all = others.chain(shapes.map(|shape| (shape, routing)));
-                all.filter(|candidate| tried.insert(candidate.clone()))
-                    .collect::<Vec<_>>()
-            });
-            let Some(batch) = untried.find(|batch| !batch.is_empty()) else {
-                advice.has_converged = true;
-                break;
-            };
-            advice.trials.extend(trials.of_all(batch));
+        if advice.flat().is_some() || !ranked(&advice.trials)[0].1.has_rejected() {
+            advice.conclude(&runner, reruns, budget.deadline());
         }
         Ok(advice)
     }
 
-    /// The best routing of each of the best shapes.
-    fn best(&self) -> Vec<Candidate> {
-        let ranking = self.ranking();
-        let best = ranking.iter().take(BEAM).filter_map(|entrant| {
-            self.trials
-                .iter()
-                .find(|(_, runs)| std::ptr::eq(&runs[0], entrant.runs[0]))
-        });
-        best.map(|(candidate, _)| candidate.clone()).collect()
+    fn conclude(&mut self, runner: &Runner, reruns: Reruns, deadline: Option<Instant>) {
+        let choice = choice::choose(&self.trials, runner, deadline);
+        (self.regret, self.gains_over_flat) = (choice.regret, choice.gains_over_flat);
+        self.advised = (self.trials.iter()).position(|trial| std::ptr::eq(trial, choice.trial));
+        let Some(trial) = self.advised.map(|at| &mut self.trials[at]) else {
+            return;
+        };
+        self.runnable = nearest_runnable(trial, runner, deadline);
+        let start = |(seed, run): (usize, &Finished)| {
+            let (seeds, candidate) = (Arc::clone(&runner.seeds), trial.candidate.clone());
+            let run = Finished {
+                row: run.row.clone(),
+                ..Finished::default()
+            };
+            runner.start(move |is_wanted| {
+                reruns.measure(
+                    &candidate.applied_to(&seeds[seed]).ok()?.simulation,
+                    &run,
+                    is_wanted,
+                )
+            })
+        };
+        let pending: Vec<_> = trial.runs.iter().enumerate().map(start).collect();
+        for (run, pending) in trial.runs.iter_mut().zip(&pending) {
+            run.reruns = pending.wait(deadline).flatten();
+        }
     }
 
-    pub(crate) fn flat(&self) -> Entrant<'_> {
-        ranking::group(&self.trials[0].1, &[Setting::Shape.into()]).remove(0)
-    }
-
-    /// Each shape under its best routing. Jobs that even flat rejects fit no tree, and count
-    /// against none, so the first always has a rank.
-    pub(crate) fn ranking(&self) -> Vec<Entrant<'_>> {
-        let mut trials: Vec<_> = self.trials.iter().collect();
-        trials.sort_by_key(|((_, routing), runs)| {
-            (
-                *routing,
-                runs[0].row.number(Metric::Instances).map(f64::to_bits),
-            )
-        });
-        let entrants = ranking::group(
-            trials.iter().flat_map(|(_, runs)| runs),
-            &[Setting::Shape.into(), Setting::Routing.into()],
-        );
-        let mut seen = BTreeSet::new();
-        let best = ranking::rank(entrants)
+    /// Each shape under its best routing or the advised one, best first, and whether it is advised.
+    pub(crate) fn ranking(&self) -> Vec<(Entrant<'_>, bool)> {
+        let advised = self.advised.map(|at| &self.trials[at]);
+        let all = advised
             .into_iter()
-            .filter(|entrant| seen.insert(entrant.runs[0].row.text(Setting::Shape)));
-        ranking::rank(best.collect())
+            .chain(ranked(&self.trials).into_iter().map(|(trial, _)| trial));
+        let mut seen = BTreeSet::new();
+        let shapes = ranked(all.filter(|trial| seen.insert(&trial.candidate.shape))).into_iter();
+        shapes
+            .map(|(trial, entrant)| (entrant, advised.is_some_and(|own| std::ptr::eq(own, trial))))
+            .collect()
     }
 
-    /// The tree to start: the best of the shapes that were named, or else the best of all.
-    pub(crate) fn to_launch(&self, ranking: &[Entrant]) -> Result<Simulation, InputError> {
-        let ranked = ranking.iter().filter_map(|entrant| {
-            let mut trials = self.trials.iter();
-            trials.find(|(_, runs)| std::ptr::eq(&runs[0], entrant.runs[0]))
-        });
+    /// `None` if it did not end in time.
+    pub(crate) fn flat(&self) -> Option<Entrant<'_>> {
+        let flat = self
+            .trials
+            .iter()
+            .find(|trial| trial.candidate.shape == FLAT);
+        flat.map(Trial::entrant)
+    }
+
+    /// The settings that all candidates share.
+    pub(crate) fn settings(&self) -> &Record {
+        &self.trials[0].runs[0].row
+    }
+
+    /// Those of the advice that the launch script cannot follow.
+    pub(crate) fn unrunnable(&self) -> Vec<Setting> {
+        let changes = self.advised.map(|at| self.trials[at].unrunnable());
+        changes
+            .into_iter()
+            .flatten()
+            .map(|(setting, _)| setting)
+            .collect()
+    }
+
+    pub(crate) fn runnable(&self) -> Option<Entrant<'_>> {
+        self.runnable.as_ref().map(Trial::entrant)
+    }
+
+    /// The tree to start: the advised one, or else the best of the shapes that were named.
+    pub(crate) fn to_launch(&self) -> Result<Simulation, InputError> {
+        let flat = Candidate::new(FLAT, RUNNABLE_ROUTINGS[0]);
+        let advised = self.advised.map_or(&flat, |at| &self.trials[at].candidate);
+        let others = ranked(&self.trials)
+            .into_iter()
+            .map(|(trial, _)| &trial.candidate);
         let named = self.plan.values(Setting::Shape);
-        let mut ranked = ranked.map(|((shape, _), runs)| (shape, &runs[0].row));
-        let (shape, row) = (ranked.find(|(shape, _)| self.is_free || named.contains(shape)))
+        let mut all = [advised].into_iter().chain(others);
+        let candidate = all
+            .find(|each| self.is_free || named.contains(&each.shape))
             .ok_or_else(|| {
                 InputError::new(
                     "there was no time to simulate the shape that was named",
                     "raise --budget",
                 )
             })?;
-        let mut simulation = self.plan.run(0)?.simulation.shape(Shape::load(shape)?);
-        (simulation.levels).set(Setting::Routing.key(), row.text(Setting::Routing))?;
-        Ok(simulation)
+        Ok(candidate.applied_to(&self.plan.run(0)?)?.simulation)
     }
 
     pub(crate) fn tried(&self) -> usize {
@@ -210,70 +179,35 @@ impl Advice {
     }
 }
 
-/// What every simulation of a search shares.
-struct Trials<'a> {
-    seeds: Vec<Run>,
-    routings: &'a [String],
-    deadline: Option<Instant>,
-}
-
-impl Trials<'_> {
-    fn of(
-        &self,
-        (shape, routing): &Candidate,
-        deadline: Option<Instant>,
-    ) -> Result<Option<Vec<Finished>>, InputError> {
-        let routing = &self.routings[*routing];
-        self.seeds
-            .iter()
-            .map(|seed| simulate(seed, shape, routing, deadline))
-            .collect()
+/// The best of the same shape with settings that the launch script has, and of flat with them.
+fn nearest_runnable(trial: &Trial, runner: &Runner, deadline: Option<Instant>) -> Option<Trial> {
+    let mut changes = trial.unrunnable();
+    if changes.is_empty() {
+        return None;
     }
-
-    /// Those that end in time, in the order given.
-    fn of_all(&self, batch: Vec<Candidate>) -> Vec<(Candidate, Vec<Finished>)> {
-        let attempt = |(order, candidate): (usize, Candidate)| {
-            // A neighbour that does not fit the machine is no fault of the user's, and is passed over.
-            let runs = self.of(&candidate, self.deadline).ok()??;
-            let (shape, routing) = (&candidate.0, &self.routings[candidate.1]);
-            let makespan = runs[0].row.text(Metric::Makespan);
-            log::debug!("{shape} under {routing}: {makespan} s");
-            Some((order, (candidate, runs)))
-        };
-        let done: BTreeMap<_, _> = batch
-            .into_iter()
-            .enumerate()
-            .par_bridge()
-            .filter_map(attempt)
-            .collect();
-        done.into_values().collect()
-    }
-}
-
-/// `None` if the deadline came first.
-fn simulate(
-    seed: &Run,
-    shape: &str,
-    routing: &str,
-    deadline: Option<Instant>,
-) -> Result<Option<Finished>, InputError> {
-    let mut watch = Watch {
-        deadline,
-        has_stopped: false,
+    changes.retain(|&(setting, _)| setting != Setting::Routing);
+    let settings = [&trial.candidate.settings[..], &changes].concat();
+    let is_tree = trial.entrant().count(Metric::Instances) > 1.0;
+    let trees = RUNNABLE_ROUTINGS.map(|routing| Candidate::new(&trial.candidate.shape, routing));
+    let all = trees
+        .into_iter()
+        .filter(|_| is_tree)
+        .chain([Candidate::new(FLAT, RUNNABLE_ROUTINGS[0])]);
+    let start = |each| {
+        runner.simulate(
+            &Candidate {
+                settings: settings.clone(),
+                ..each
+            },
+            1.0,
+        )
     };
-    if !watch.progress(0, None) {
-        return Ok(None);
-    }
-    let mut simulation = seed.simulation.clone().shape(Shape::load(shape)?);
-    simulation.levels.set(Setting::Routing.key(), routing)?;
-    let outcome = simulation.run_with(&mut watch)?;
-    let mut settings = Record::default();
-    settings.set(Setting::Shape, &simulation.shape);
-    settings.set(Setting::Routing, routing);
-    settings.set(Setting::Seed, simulation.seed);
-    Ok((!watch.has_stopped).then(|| Finished {
-        row: Record::of_run(0, &settings, &outcome),
-        warnings: outcome.warnings,
-        ..Finished::default()
-    }))
+    let pending: Vec<_> = all.map(start).collect();
+    let mut trials: Vec<Trial> = pending
+        .iter()
+        .filter_map(|each| each.wait(deadline)?.ok())
+        .collect();
+    let best = ranked(&trials).first()?.0;
+    let at = trials.iter().position(|trial| std::ptr::eq(trial, best))?;
+    Some(trials.swap_remove(at))
 }

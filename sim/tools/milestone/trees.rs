@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::{Exhibit, Scale};
 use crate::{
-    analysis::{account, diagnosis::bottleneck_name, ranking},
+    analysis::{Entrant, Reruns, account, bottleneck_name},
     engine::{Detail, Recorder, Stage},
     input::InputError,
     report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart},
@@ -101,6 +101,7 @@ fn simulate(
     study.set(Setting::Workload, [workload]);
     study.set(Setting::Njobs, [&*jobs.to_string()]);
     study.set(Setting::Shape, [shape]);
+    study.set(Setting::Objective, ["makespan"]);
     if workload == WORKLOADS[0] {
         study.set(Setting::Runtime, [THROUGHPUT_RUNTIME]);
     }
@@ -108,11 +109,12 @@ fn simulate(
     let began = Instant::now();
     let outcome = run.simulation.run_with(&mut ProfilesOnly)?;
     let wall = began.elapsed().as_secs_f64();
-    let finished = Finished {
+    let mut finished = Finished {
         row: Record::of_run(0, &run.settings, &outcome),
         ..Finished::default()
     };
-    let entrant = &ranking::group([&finished], &[])[0];
+    finished.reruns = Reruns::Auto.measure(&run.simulation, &finished, &|| true);
+    let entrant = &Entrant::of([&finished]);
     let scheduling = || {
         let each = outcome.profiles.iter();
         each.map(|profile| profile.stage_times[Stage::Schedule as usize].as_secs_f64())

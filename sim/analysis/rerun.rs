@@ -1,0 +1,155 @@
+//! Runs a simulation again without each thing that may hold it back, to measure what that costs.
+
+use rayon::prelude::*;
+
+use super::{Entrant, account::WORTHWHILE};
+use crate::{
+    cost::CostKind,
+    engine::{CoreUse, Detail, Recorder},
+    hierarchy::Shape,
+    input::{InputError, named_enum},
+    results::{Finished, Metric, Record, Relief, Rerun},
+    settings::{CostChange, Setting, Simulation},
+    telemetry,
+};
+
+/// A run of more work than this takes about half a second, and there may be ten reruns.
+const MOST_WORK: f64 = 1.5e6;
+
+/// Which runs are run again.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reruns {
+    None,
+    /// Those that are quick, and in a large sweep only the leaders.
+    Auto,
+    All,
+}
+named_enum!(Reruns, "choice of reruns", { None => "none", Auto => "auto", All => "all" });
+
+impl Reruns {
+    /// `None` if the run is left out, or `goes_on` stops it.
+    pub(crate) fn measure(
+        self,
+        simulation: &Simulation,
+        run: &Finished,
+        goes_on: &(dyn Fn() -> bool + Sync),
+    ) -> Option<Vec<Rerun>> {
+        let entrant = Entrant::of([run]);
+        let reliefs = reliefs(&entrant);
+        let is_left_out =
+            self == Reruns::None || (self == Reruns::Auto && work(&entrant) > MOST_WORK);
+        if is_left_out && !reliefs.is_empty() {
+            return None;
+        }
+        let measure_each = |reliefs: Vec<Relief>| -> Vec<Rerun> {
+            let rerun = |relief| {
+                let record = run_quietly(&relieved(simulation, relief).ok()?, &run.row, goes_on)
+                    .ok()?
+                    .row;
+                let value = entrant.objective.value(&record)?;
+                // A setting that gains by shedding jobs is no remedy.
+                let sheds = record.number(Metric::Rejected) > run.row.number(Metric::Rejected);
+                (!sheds).then_some(Rerun { relief, value })
+            };
+            reliefs.into_par_iter().filter_map(rerun).collect()
+        };
+        let mut reruns = measure_each(reliefs);
+        let costs_matter = reruns.iter().any(|rerun| {
+            rerun.relief == Relief::AllFree
+                && entrant.objective.gain(rerun.value, entrant.score()) > WORTHWHILE
+        });
+        if costs_matter {
+            let kinds = CostKind::ALL
+                .iter()
+                .filter(|&&kind| is_charged(simulation, kind));
+            reruns.extend(measure_each(
+                kinds.map(|&kind| Relief::Free(kind)).collect(),
+            ));
+        }
+        goes_on().then_some(reruns)
+    }
+}
+
+/// In events, with the other work at about its cost beside one. Wall time would not repeat.
+fn work(entrant: &Entrant) -> f64 {
+    entrant.count(Metric::EventsHandled)
+        + entrant.count(Metric::VerticesVisited) / 8.0
+        + entrant.count(Metric::MachineCores) / 2.0
+        + entrant.count(Metric::Instances) * 10.0
+}
+
+/// Those that are worth a run. A remedy that is on already is not among them.
+fn reliefs(entrant: &Entrant) -> Vec<Relief> {
+    let setting = |setting: Setting| entrant.runs[0].row.text(setting);
+    let is_tree = entrant.count(Metric::Instances) > 1.0;
+    let lacks_backfilling = setting(Setting::QueuePolicy)
+        .split(':')
+        .any(|name| name.trim() == "fcfs");
+    let lacks_pull = is_tree && setting(Setting::Routing) != "pull";
+    let worth = [
+        (Relief::AllFree, entrant.may_be_held_by_costs()),
+        (
+            Relief::Backfill,
+            lacks_backfilling && entrant.may_be_held_by(CoreUse::Fragmentation),
+        ),
+        (
+            Relief::Pull,
+            lacks_pull && entrant.may_be_held_by(CoreUse::Imbalance),
+        ),
+        (
+            Relief::Flat,
+            is_tree && entrant.may_be_held_by(CoreUse::Draining),
+        ),
+    ];
+    let worth = worth
+        .into_iter()
+        .filter(|&(_, is_worth)| is_worth && entrant.can_gain());
+    worth.map(|(relief, _)| relief).collect()
+}
+
+/// The groups of a hierarchy file may have profiles of their own.
+fn is_charged(simulation: &Simulation, kind: CostKind) -> bool {
+    let mut profiles = simulation.levels.cost.values().iter();
+    simulation.shape.source().is_some() || profiles.any(|profile| profile.charges(kind))
+}
+
+fn relieved(simulation: &Simulation, relief: Relief) -> Result<Simulation, InputError> {
+    let mut eased = simulation.clone();
+    let levels = &mut eased.levels;
+    match relief {
+        Relief::Free(kind) => levels.change_costs(CostChange::Free(kind)),
+        Relief::AllFree => {
+            (CostKind::ALL.iter()).for_each(|&kind| levels.change_costs(CostChange::Free(kind)))
+        }
+        Relief::Backfill => levels.set(Setting::QueuePolicy.key(), "easy")?,
+        Relief::Pull => levels.set(Setting::Routing.key(), "pull")?,
+        Relief::Flat => eased.shape = Shape::default(),
+    }
+    Ok(eased)
+}
+
+/// Keeps no records and writes no log. If `goes_on` stops it, its figures mean nothing.
+pub(crate) fn run_quietly(
+    simulation: &Simulation,
+    settings: &Record,
+    goes_on: &dyn Fn() -> bool,
+) -> Result<Finished, InputError> {
+    struct Watch<'a>(&'a dyn Fn() -> bool);
+
+    impl Recorder for Watch<'_> {
+        fn detail(&self) -> Detail {
+            Detail::Summary
+        }
+
+        fn progress(&mut self, _ended: u64, _total: Option<u64>) -> bool {
+            (self.0)()
+        }
+    }
+
+    let outcome = telemetry::muted(|| simulation.run_with(&mut Watch(goes_on)))?;
+    Ok(Finished {
+        row: Record::of_run(0, settings, &outcome),
+        warnings: outcome.warnings,
+        ..Finished::default()
+    })
+}

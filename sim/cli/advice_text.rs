@@ -1,0 +1,189 @@
+//! What `hiersim advise` prints, for people and as JSON.
+
+use serde_json::{Value, json};
+
+use super::ranking_table::ranking_table;
+use crate::{
+    analysis::{Entrant, bottleneck},
+    results::Metric,
+    settings::{Key, Objective, Setting},
+    time::readable_time,
+    tools::advise::Advice,
+};
+
+const PLACES_SHOWN: usize = 6;
+
+pub(super) fn json(advice: &Advice) -> Value {
+    let entrant = |entrant: &Entrant| {
+        let mut value = entrant.json();
+        // The runs are not saved, so their numbers would lead nowhere.
+        (value.as_object_mut()).map(|fields| fields.shift_remove("runs"));
+        value
+    };
+    let (ranking, flat) = (advice.ranking(), advice.flat());
+    let best = ranking
+        .iter()
+        .find(|(_, is_advised)| *is_advised)
+        .map(|(best, _)| best);
+    let others = ranking.iter().filter(|(_, is_advised)| !is_advised);
+    let mut advised = best.map_or(json!({"label": "1", "shape": "1"}), entrant);
+    advised["regret"] = json!(advice.regret);
+    json!({
+        "best": advised,
+        "runners_up": others.take(PLACES_SHOWN - 1).map(|(other, _)| entrant(other)).collect::<Vec<_>>(),
+        "flat": flat.as_ref().map(entrant),
+        "gain_over_flat": best.zip(flat.as_ref()).map(|(best, flat)| gain(best, flat)),
+        "above_lower_bound": best.and_then(above_bound),
+        "tried": advice.tried(),
+        "converged": advice.has_converged,
+        "objective": ranking[0].0.objective.name(),
+        "regret": advice.regret,
+        "gain_over_flat_range": advice.gains_over_flat,
+        "client": "instant",
+        "runnable": advice.unrunnable().is_empty(),
+        "best_runnable": advice.runnable().as_ref().map(entrant),
+    })
+}
+
+pub(super) fn text(advice: &Advice) -> String {
+    let ranking = advice.ranking();
+    let mut lines = match ranking.iter().find(|(_, is_advised)| *is_advised) {
+        Some((best, _)) => reasons(advice, best, &ranking[0].0),
+        None => vec!["Run one flat instance. Every tree that was tried rejects jobs, and there was no time to simulate flat to its end.".to_owned()],
+    };
+    lines.push(format!(
+        "This assumes a client that submits all jobs instantly, and --cost {}.",
+        advice.settings().text(Setting::Cost),
+    ));
+    let places = ranking.into_iter().enumerate();
+    let shown = places.filter(|&(place, (_, is_advised))| place < PLACES_SHOWN || is_advised);
+    let shown: Vec<Entrant> = shown.map(|(_, (entrant, _))| entrant).collect();
+    let ending = match advice.has_converged {
+        true => "found nothing better near the best",
+        false => "was cut short, so a larger --budget or --max-runs may find better",
+    };
+    format!(
+        "{}\n\n{}\nShapes and routings tried: {}. The search {ending}.\n",
+        lines.join("\n"),
+        ranking_table(&shown, shown.len()),
+        advice.tried(),
+    )
+}
+
+/// `first` is the one that leads at the assumed costs.
+fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
+    let (objective, row) = (best.objective, &best.runs[0].row);
+    let figure = objective.phrase(&objective.show(best.score()));
+    let mut lines = vec![match row.text(Setting::Shape) {
+        "1" if advice.tried() == 1 && !advice.has_converged => {
+            format!("Flat gives {figure}, and there was no time to try a tree.")
+        }
+        "1" => format!("Run one flat instance: {figure}."),
+        shape => format!(
+            "Run shape {shape} with {} routing: {figure}{}.",
+            row.text(Setting::Routing),
+            against_flat(advice, best),
+        ),
+    }];
+    lines.extend(departure(advice, best));
+    let loss = gain(first, best) - 1.0;
+    if loss > 0.0 {
+        lines.push(format!(
+            "At the assumed costs {} is {} better, but the advice is simpler or safer.",
+            first.label,
+            percent(loss)
+        ));
+    }
+    lines.push(match advice.regret {
+        Some(0.0) => {
+            "At half and at twice the costs, none of the other leaders is better.".to_owned()
+        }
+        Some(regret) => format!(
+            "At half to twice the costs, another leader is at most {} better.",
+            percent(regret)
+        ),
+        None => "There was no time to try the leaders at other costs.".to_owned(),
+    });
+    if objective == Objective::Makespan {
+        let bound = readable_time(best.count(Metric::LowerBound));
+        lines.push(match above_bound(best) {
+            Some(excess) => format!(
+                "The makespan is {} above its lower bound of {bound}.",
+                percent(excess)
+            ),
+            None => "The jobs take no time, so all of the makespan is overhead.".to_owned(),
+        });
+    }
+    lines.push(bottleneck(best));
+    lines
+}
+
+fn against_flat(advice: &Advice, best: &Entrant) -> String {
+    let Some(flat) = advice.flat() else {
+        return ". There was no time to simulate flat".to_owned();
+    };
+    let flat_figure = best.objective.show(flat.score());
+    let nominal = gain(best, &flat);
+    let (least, most) = advice.gains_over_flat.unwrap_or((nominal, nominal));
+    let times = match [least, most].map(two_digits) {
+        _ if !most.is_finite() => return format!(", where flat gives {flat_figure}"),
+        [least, most] if least == most => format!("about {least}"),
+        [least, most] => format!("{least} to {most}"),
+    };
+    let quality = if best.objective == Objective::Makespan {
+        "fast"
+    } else {
+        "good"
+    };
+    format!(", {times} times as {quality} as flat ({flat_figure})")
+}
+
+/// Marks advice that the launch script cannot run, and gives the figure of what it can.
+fn departure(advice: &Advice, best: &Entrant) -> Option<String> {
+    let named = |setting| {
+        format!(
+            "{} {}",
+            Key::from(setting).label(),
+            best.runs[0].row.text(setting)
+        )
+    };
+    let unrunnable: Vec<String> = advice.unrunnable().into_iter().map(named).collect();
+    let nearest = match advice.runnable() {
+        Some(nearest) => {
+            let figure = best.objective.phrase(&best.objective.show(nearest.score()));
+            format!(
+                "The nearest that it can run is {}: {figure}.",
+                nearest.label
+            )
+        }
+        None => "There was no time to simulate what it can run.".to_owned(),
+    };
+    (!unrunnable.is_empty()).then(|| {
+        format!(
+            "Not runnable: the launch script cannot do {}. {nearest}",
+            unrunnable.join(" or ")
+        )
+    })
+}
+
+fn gain(of: &Entrant, over: &Entrant) -> f64 {
+    of.objective.gain(of.score(), over.score())
+}
+
+fn above_bound(entrant: &Entrant) -> Option<f64> {
+    let bound = entrant.count(Metric::LowerBound);
+    (bound > 0.0).then(|| entrant.count(Metric::Makespan) / bound - 1.0)
+}
+
+fn percent(fraction: f64) -> String {
+    match fraction < 0.01 {
+        true => "under 1%".to_owned(),
+        false => format!("{}%", two_digits((100.0 * fraction).round())),
+    }
+}
+
+/// The model's errors against real Flux are of a tenth or more, so a third digit would mean nothing.
+fn two_digits(value: f64) -> String {
+    let rounded: f64 = format!("{value:.1e}").parse().unwrap_or(value);
+    rounded.to_string()
+}
