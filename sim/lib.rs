@@ -41,6 +41,7 @@ mod queue;
 mod random;
 mod report;
 mod results;
+mod routing;
 mod settings;
 mod sweep;
 mod telemetry;
@@ -62,5 +63,6 @@ pub use matcher::{Grant, MatchOptions, MatchPolicy, Matcher, Traversal, Vertex, 
 pub use planner::{PlanError, Planner, Span};
 pub use policy::{PolicyError, PolicyInstance};
 pub use queue::{Attempt, Discipline, Pass, Priorities, QueuePolicy, Queueing, WaitingJob};
+pub use routing::{Child, Children, Handover, Router, Routing};
 pub use time::{Delay, Time};
 pub use workload::Workload;

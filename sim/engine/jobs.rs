@@ -8,58 +8,69 @@ use std::{
 use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
-use super::{FinalState, instance::InstanceId};
+use super::ids::{InstanceId, Rank, Ticket};
 use crate::{
     input::{InputError, require_memory},
     labels::Labels,
     matcher::Holding,
-    queue::{JobKey, WaitingJob},
+    queue::JobKey,
     time::{Delay, Time},
-    workload::JobName,
+    workload::{Job, JobName},
 };
-
-/// Names a job that may have ended by the time that the name is used, as keys are used again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Ticket {
-    key: JobKey,
-    ordinal: u32,
-}
-
-/// The order in which jobs wait at a parent: the most urgent first, and then by submission.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Rank(Reverse<u8>, u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
     /// It waits for earlier jobs, or only to be cancelled.
     Blocked,
-    /// At a parent that has no child to take it yet.
+    /// At a parent that has not given it to a child yet.
     Unrouted,
     /// On a link, in an inbox, or being ingested.
     Arriving,
     Waiting,
-    /// It has resources, and has not started.
+    /// It has resources, and its instance has not launched it yet.
     Launching,
     Running,
     Releasing,
 }
 
-/// What has cut a job short.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Interruption {
-    Cancelled,
-    NodeFailed,
-}
-
+/// How a job will end, unless something else happens to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fate {
     Completes,
     /// It reaches its limit.
     Overruns,
-    Interrupted(Interruption),
+    Cancelled,
+    NodeFailed,
+    Rejected(Rejection),
 }
 
-/// It fills one cache line.
+/// Why a job will never start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rejection {
+    NeverFits,
+    TooWide,
+    Held,
+    AfterHeld,
+    NodesGone,
+    NodesTooFrail,
+}
+
+impl Rejection {
+    pub(super) fn reason(self) -> &'static str {
+        match self {
+            Rejection::NeverFits => "it can never fit the machine",
+            Rejection::TooWide => "no leaf can hold it, and --wide-jobs is reject",
+            Rejection::Held => "its urgency is 0, which holds it, and nothing releases it",
+            Rejection::AfterHeld => "it comes after a job that urgency 0 holds for ever",
+            Rejection::NodesGone => {
+                "too few of the nodes that it needs are up, and none is coming back"
+            }
+            Rejection::NodesTooFrail => "the nodes that it needs fail too often to be up together",
+        }
+    }
+}
+
+/// The part that a job is with writes its record. It fills one cache line.
 #[repr(align(64))]
 pub(super) struct LiveJob {
     /// Its place in the order of submission.
@@ -72,6 +83,7 @@ pub(super) struct LiveJob {
     pub(super) start: Time,
     pub(super) end: Time,
     pub(super) holding: Option<Holding>,
+    /// Its number among the run's distinct requests.
     pub(super) request: u32,
     pub(super) cores_held: u32,
     /// The deepest instance that counts it as outstanding.
@@ -88,34 +100,31 @@ impl LiveJob {
     }
 
     pub(super) fn rank(&self) -> Rank {
-        Rank(Reverse(self.urgency), self.ordinal)
+        (Reverse(self.urgency), self.ordinal)
     }
 
-    pub(super) fn interruption(&self) -> Option<Interruption> {
-        match self.fate {
-            Fate::Interrupted(cause) => Some(cause),
-            Fate::Completes | Fate::Overruns => None,
-        }
-    }
-
-    pub(super) fn final_state(&self) -> FinalState {
-        match self.fate {
-            Fate::Interrupted(Interruption::Cancelled) => FinalState::Cancelled,
-            Fate::Interrupted(Interruption::NodeFailed) => FinalState::KilledByFailure,
-            Fate::Overruns => FinalState::KilledAtLimit,
-            Fate::Completes => FinalState::Completed,
-        }
-    }
-
-    fn usual_name(&self) -> JobName {
-        JobName::Number(u64::from(self.ordinal) + 1)
+    pub(super) fn is_cut_short(&self) -> bool {
+        matches!(self.fate, Fate::Cancelled | Fate::NodeFailed)
     }
 }
 
 const _: () = assert!(size_of::<Option<LiveJob>>() == 64);
 
+/// What is kept only for a job that has any of it. Synthetic jobs seldom do.
+struct Particulars {
+    name: JobName,
+    logged_wait: Option<Delay>,
+    will_be_cancelled: bool,
+}
+
 /// Slots come in pages, so that growing never copies them.
 const PAGE: usize = 1024;
+
+/// With its places in queues and on the agenda, as measured.
+const BYTES_PER_JOB: u64 = 130;
+const JOBS_BETWEEN_MEMORY_CHECKS: usize = 256 * PAGE;
+const MEMORY_REMEDY: &str =
+    "use fewer jobs, let them arrive over time, or give hiersim more memory";
 
 #[derive(Default)]
 pub(super) struct Jobs {
@@ -123,17 +132,15 @@ pub(super) struct Jobs {
     /// How many keys have been handed out.
     keys: usize,
     vacant: Vec<JobKey>,
-    /// Of the jobs that are not simply numbered from 1.
-    names: FxHashMap<JobKey, JobName>,
-    /// By key, as far as the last job that has had any.
+    /// Those of the first job, and by key those of the jobs that differ from it.
+    usual_labels: Labels,
     labels: Vec<Labels>,
+    particulars: FxHashMap<JobKey, Particulars>,
 }
 
-/// With its places in queues and on the agenda, as measured.
-const BYTES_PER_JOB: u64 = 130;
-const JOBS_BETWEEN_MEMORY_CHECKS: usize = 256 * PAGE;
-const MEMORY_REMEDY: &str =
-    "use fewer jobs, let them arrive over time, or give hiersim more memory";
+fn usual_name(ordinal: u32) -> JobName {
+    JobName::Number(u64::from(ordinal) + 1)
+}
 
 impl Jobs {
     /// Fails before a run starts, if it has no memory for a burst of this many.
@@ -153,7 +160,9 @@ impl Jobs {
         require_memory(more as u64 * BYTES_PER_JOB, what, MEMORY_REMEDY)
     }
 
-    pub(super) fn insert(&mut self, name: JobName, labels: Labels, job: LiveJob) -> JobKey {
+    /// The job begins blocked, at the root.
+    #[inline]
+    pub(super) fn insert(&mut self, job: &Job, ordinal: u32, request: u32) -> JobKey {
         let key = self.vacant.pop().unwrap_or_else(|| {
             if self.keys.is_multiple_of(PAGE) {
                 self.pages.push(Box::new([const { None }; PAGE]));
@@ -161,43 +170,69 @@ impl Jobs {
             self.keys += 1;
             JobKey(self.keys as u32 - 1)
         });
-        if name != job.usual_name() {
-            self.names.insert(key, name);
+        if ordinal == 0 {
+            self.usual_labels = job.labels;
+        } else if job.labels != self.labels(key) {
+            self.labels.resize(self.keys, self.usual_labels);
+            self.labels[key.0 as usize] = job.labels;
         }
-        if labels != Labels::default() && self.labels.len() < self.keys {
-            self.labels.resize(self.keys, Labels::default());
+        if job.name != usual_name(ordinal) || job.logged_wait.is_some() || job.cancel.is_some() {
+            let particulars = Particulars {
+                name: job.name.clone(),
+                logged_wait: job.logged_wait,
+                will_be_cancelled: job.cancel.is_some(),
+            };
+            self.particulars.insert(key, particulars);
         }
-        if let Some(slot) = self.labels.get_mut(key.0 as usize) {
-            *slot = labels;
-        }
-        *self.slot_mut(key) = Some(job);
+        *self.slot_mut(key) = Some(LiveJob {
+            ordinal,
+            submit: job.submit,
+            runtime: job.runtime,
+            limit: job.limit.unwrap_or(Delay::FOREVER),
+            start: Time::NEVER,
+            end: Time::NEVER,
+            holding: None,
+            request,
+            cores_held: 0,
+            instance: InstanceId::ROOT,
+            phase: Phase::Blocked,
+            fate: Fate::Completes,
+            requeues: 0,
+            urgency: job.urgency,
+        });
         key
     }
 
-    pub(super) fn remove(&mut self, key: JobKey) -> (JobName, LiveJob) {
+    #[inline]
+    pub(super) fn remove(&mut self, key: JobKey) {
         self.vacant.push(key);
-        let job = self.slot_mut(key).take().expect("a job ends once");
-        let name = (!self.names.is_empty()).then(|| self.names.remove(&key));
-        (name.flatten().unwrap_or_else(|| job.usual_name()), job)
+        *self.slot_mut(key) = None;
+        if !self.particulars.is_empty() {
+            self.particulars.remove(&key);
+        }
     }
 
     pub(super) fn name(&self, key: JobKey) -> JobName {
-        self.names
-            .get(&key)
-            .cloned()
-            .unwrap_or_else(|| self[key].usual_name())
+        let known = self.particulars.get(&key).map(|job| job.name.clone());
+        known.unwrap_or_else(|| usual_name(self[key].ordinal))
     }
 
-    pub(super) fn as_waiting(&self, key: JobKey, cores: u32) -> WaitingJob {
-        let job = &self[key];
-        WaitingJob {
-            id: job.ordinal,
-            submit: job.submit,
-            limit: job.limit(),
-            cores,
-            urgency: job.urgency,
-            labels: self.labels.get(key.0 as usize).copied().unwrap_or_default(),
-        }
+    #[inline]
+    pub(super) fn labels(&self, key: JobKey) -> Labels {
+        *self
+            .labels
+            .get(key.0 as usize)
+            .unwrap_or(&self.usual_labels)
+    }
+
+    /// How long it waited on the real machine, if its log says.
+    pub(super) fn logged_wait(&self, key: JobKey) -> Option<Delay> {
+        self.particulars.get(&key)?.logged_wait
+    }
+
+    #[inline]
+    pub(super) fn will_be_cancelled(&self, key: JobKey) -> bool {
+        (self.particulars.get(&key)).is_some_and(|job| job.will_be_cancelled)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -211,14 +246,7 @@ impl Jobs {
 
     /// The job's key, unless it has ended.
     pub(super) fn redeem(&self, Ticket { key, ordinal }: Ticket) -> Option<JobKey> {
-        self.slot(key)
-            .as_ref()
-            .filter(|job| job.ordinal == ordinal)
-            .and(Some(key))
-    }
-
-    pub(super) fn instance_of(&self, key: JobKey) -> Option<InstanceId> {
-        self.slot(key).as_ref().map(|job| job.instance)
+        (self.slot(key).as_ref()).and_then(|job| (job.ordinal == ordinal).then_some(key))
     }
 
     pub(super) fn prefetch(&self, key: JobKey) {

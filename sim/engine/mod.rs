@@ -1,255 +1,236 @@
 //! Runs one simulation and emits records. No file I/O.
 //!
-//! [`Engine`] holds the state, and each file here is one side of its behaviour.
+//! The model has three parts with private state: `world`, `parent` and `instance`. They have effects
+//! only through the `outbox`, which also carries facts to `measure`. This file keeps the clock, and
+//! `wiring` hands each event to its part. `docs/architecture.md` has a diagram.
 
 /// Logs a line with the simulated time and the instance. Nothing is formatted unless it is wanted.
 macro_rules! note {
-    ($engine:expr, $level:ident, $id:expr, $($message:tt)+) => {
+    ($cx:ident, $($rest:tt)+) => { note!(($cx.out.now(), $cx.tree), $($rest)+) };
+    (($now:expr, $tree:expr), $level:ident, $id:expr, $($message:tt)+) => {
         log::log!(
             log::Level::$level,
-            time = $engine.now.as_secs_f64(), instance = $engine.instances.name($id).as_str();
+            time = $now.as_secs_f64(), instance = $tree.name($id).as_str();
             $($message)+
         )
     };
 }
 
-mod accounting;
 mod agenda;
-mod core_time;
-mod drain;
+mod build;
+mod context;
+mod cpu;
 mod events;
+mod facts;
 mod failures;
 mod host;
+mod ids;
 mod instance;
 mod jobs;
-mod launch;
-mod lifecycle;
-mod links;
-mod occupancy;
-mod pools;
+mod measure;
+mod outbox;
+mod parent;
 mod prefetch;
-mod records;
 mod requests;
-mod routing;
-mod scheduling;
-mod simulation;
-mod stages;
-mod stealing;
-mod stranding;
-mod submission;
-mod tally;
+mod reviews;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod usage;
+mod wiring;
+mod world;
 
 use std::rc::Rc;
 
-use rand_pcg::Pcg64Mcg;
+pub(crate) use crate::routing::Routing;
+pub(crate) use failures::{Failures, OnFailure};
+pub(crate) use ids::Stage;
+pub use measure::Summary;
+pub(crate) use measure::{
+    CoreTime, CoreUse, DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords, Outcome,
+    PoolSeries, Profile, Recorder,
+};
 
 pub use crate::settings::Simulation;
-pub(crate) use accounting::Profile;
-pub(crate) use core_time::{CoreTime, CoreUse};
-pub(crate) use failures::{Failures, OnFailure};
-pub(crate) use pools::PoolSeries;
-pub use records::Summary;
-pub(crate) use records::{
-    DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord, NoRecords, Outcome, Recorder,
-    WallTimes,
-};
-pub(crate) use routing::Routing;
-pub(crate) use stages::Stage;
-
-use crate::{
-    input::InputError,
-    policy::PolicyHost,
-    random::random_stream,
-    settings::WideJobs,
-    time::{Delay, Time},
-    workload::MachineSize,
-};
-use agenda::Agenda;
+use crate::{input::InputError, policy::PolicyHost, time::Time};
+use context::Context;
+use cpu::Cpu;
 use events::Event;
-use instance::{InstanceId, Instances, Life};
+use ids::{Life, Work};
+use instance::Instances;
+use measure::Measure;
+use outbox::{Driver, Messages};
+use parent::Parents;
+use reviews::Reviews;
+use world::{Arrivals, Nodes, Outages};
+
+/// How many events ahead a job is fetched into the cache. It comes first, as it names its instance.
+const STEPS_FOR_JOB: usize = 4;
+const STEPS_FOR_INSTANCE: usize = 1;
+/// This many stay in the last level of cache by themselves.
+const FEW_INSTANCES: usize = 4096;
 
 struct Engine<'a> {
-    simulation: &'a Simulation,
-    policies: Rc<PolicyHost>,
-    recorder: &'a mut dyn Recorder,
-    detail: Detail,
-    now: Time,
-    events: Agenda<Event>,
+    driver: Driver,
+    reviews: Reviews,
+    cx: Context<'a>,
+    arrivals: Arrivals,
+    nodes: Nodes,
+    outages: Outages,
+    parents: Parents,
     instances: Instances,
-    /// Those that something has reached at this instant.
-    to_review: Vec<InstanceId>,
-    jobs: jobs::Jobs,
-    arrivals: submission::Arrivals,
-    requests: requests::Requests,
-    /// `None` if each instance's services run on its own cores.
-    host: Option<stages::SharedHost>,
-    launcher: launch::Launcher,
-    outages: failures::Outages,
-    meter: pools::Meter,
-    tally: tally::Tally,
-    accountant: accounting::Accountant,
-    /// For costs, by stage.
-    cost_streams: [Pcg64Mcg; Stage::COUNT],
-    routing_stream: Pcg64Mcg,
-    /// Whether any parent routes by its children's loads. If none does, none is told of them.
-    tracks_loads: bool,
+    /// A mistake in the workload that showed only when its job was read.
+    failure: Option<InputError>,
 }
 
 impl Simulation {
+    /// Simulates until every job has ended and the tree has shut down.
+    ///
+    /// Fails if the shape does not fit the machine, a job names a type that the machine lacks, or a
+    /// policy fails.
+    pub fn run(&self) -> Result<Summary, InputError> {
+        Ok(self.run_with(&mut NoRecords)?.summary)
+    }
+
     /// Fails if the shape does not fit the machine, without simulating.
     pub(crate) fn check_tree(&self) -> Result<(), InputError> {
-        tree::build(self, &Rc::default()).map(drop)
+        build::build(self, &Rc::default()).map(drop)
     }
 
     /// Runs to the end, and hands each record to `recorder` as it comes.
     pub(crate) fn run_with(&self, recorder: &mut dyn Recorder) -> Result<Outcome, InputError> {
-        let policies = Rc::default();
-        let instances = tree::build(self, &policies)?;
-        let stream = self
-            .workload
-            .jobs(&MachineSize::of(&self.machine), self.seed)?;
+        let policies = Rc::<PolicyHost>::default();
+        let (tree, instances, shares) = build::build(self, &policies)?;
+        let (arrivals, root) = (Arrivals::new(self)?, instances.root().matcher());
+        let outages = Outages::new(self, root)?;
+        jobs::Jobs::check_room_for(self.workload.jobs_at_once())?;
+        let cpu = Cpu::new(self, recorder.detail() == Detail::Decisions);
+        let (driver, out) = Driver::with_outbox(Measure::new(&tree, recorder, arrivals.total()));
+        let cx = Context::new(self, &tree, cpu, out);
         let mut engine = Engine {
-            simulation: self,
-            policies,
-            detail: recorder.detail(),
-            recorder,
-            now: Time::ZERO,
-            events: Agenda::default(),
-            to_review: Vec::new(),
-            jobs: jobs::Jobs::default(),
-            arrivals: submission::Arrivals::new(stream),
-            requests: requests::Requests::default(),
-            host: self.host_cores.map(stages::SharedHost::new),
-            launcher: launch::Launcher::new(self, &instances),
-            outages: failures::Outages::new(self, &instances)?,
-            meter: pools::Meter::default(),
-            tally: tally::Tally::new(),
-            accountant: accounting::Accountant::new(&instances),
-            cost_streams: std::array::from_fn(|stage| {
-                random_stream(self.seed, "cost", stage as u64)
-            }),
-            routing_stream: random_stream(self.seed, "routing", 0),
-            tracks_loads: (instances
-                .0
-                .iter()
-                .filter_map(|instance| instance.router.as_ref()))
-            .any(|router| !router.by_load.is_empty()),
+            driver,
+            reviews: Reviews::new(&tree),
+            arrivals,
+            nodes: Nodes::new(self, root, outages.may_happen()),
+            outages,
+            parents: Parents::new(shares, &instances, &policies, &cx),
             instances,
+            cx,
+            failure: None,
         };
-        engine.run()?;
-        engine.policies.finish()?;
+        engine.run(&policies)?;
+        policies.finish()?;
         Ok(engine.conclude())
     }
 }
 
 impl Engine<'_> {
-    fn run(&mut self) -> Result<(), InputError> {
-        self.await_next_submission()?;
-        self.plan_outages();
-        let mut reviewing = Vec::new();
+    /// At each instant, all events come first, and then the reviews that they call for.
+    fn run(&mut self, policies: &PolicyHost) -> Result<(), InputError> {
+        let first_submission = self.arrivals.begin(&mut self.cx)?.unwrap_or(Time::ZERO);
+        self.outages.begin(first_submission, &mut self.cx);
+        self.settle();
         while !self.is_over() {
-            let next = self.events.next_time();
-            if next.is_some_and(|time| time <= self.now) {
-                self.handle_next_event()?;
-            } else if let [id] = self.to_review[..] {
-                self.to_review.clear();
-                self.review(id);
-            } else if !self.to_review.is_empty() {
-                // Parents come before their children, so that what they send is seen at once.
-                std::mem::swap(&mut reviewing, &mut self.to_review);
-                reviewing.sort_unstable();
-                reviewing.drain(..).for_each(|id| self.review(id));
-            } else if self.is_stalled() {
+            let agenda = self.driver.agenda(&self.cx.out);
+            let (next, pending) = (agenda.next_time(), agenda.len());
+            if next.is_some_and(|time| time <= self.cx.out.now()) {
+                self.handle_next_event();
+            } else if self.reviews.begin_round() {
+                while let Some(at) = self.reviews.next() {
+                    self.review(at);
+                }
+            } else if policies.has_failed() {
+                break;
+            } else if self.outages.are_all_that_is_left(pending) && !self.cx.jobs.is_empty() {
                 self.break_stall();
             } else {
-                self.policies.check()?;
-                self.now = next.filter(|&time| time < Time::NEVER).ok_or_else(|| {
+                let next = next.filter(|&time| time < Time::NEVER).ok_or_else(|| {
                     InputError::new(
                         "the simulated time has passed the limit of 584 years",
                         "shorten the workload, or use a larger machine",
                     )
                 })?;
-                self.accountant.advance(self.now);
-                self.handle_next_event()?;
+                self.driver.advance(&mut self.cx.out, next);
+                self.handle_next_event();
             }
         }
-        Ok(())
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     fn is_over(&self) -> bool {
-        let never_started = self.tally.first_submit.is_none();
-        self.tally.is_abandoned
-            || (self.arrivals.is_exhausted()
-                && (never_started || self.instances.root().life == Life::Stopped))
+        (self.instances.root().life() == Life::Stopped && self.arrivals.is_exhausted())
+            || self.failure.is_some()
+            || self.driver.measure(&self.cx.out).is_abandoned()
     }
 
-    fn handle_next_event(&mut self) -> Result<(), InputError> {
-        let event = self.events.pop().expect("an event is due");
+    #[inline(always)]
+    fn handle_next_event(&mut self) {
+        let event = self
+            .driver
+            .next_event(&mut self.cx.out)
+            .expect("an event is due");
         self.prefetch_for_coming_events();
-        match event {
-            Event::JobsSubmitted => self.submit_due_jobs()?,
-            Event::BarrierLifted => self.lift_barriers(),
-            Event::JobUnblocked { job } => self.unblock(job),
-            Event::JobCancelled { job } => self.carry_cancellation(InstanceId::ROOT, job),
-            Event::JobStolen { job, thief } => self.carry_down(thief, job),
-            Event::JobFinished { job } => self.finish_run(job),
-            Event::WorkServed {
-                instance,
-                stage,
-                work,
-            } => self.free_thread(instance, stage, work),
-            Event::HostDue => self.hear_from_host(),
-            Event::WorkPassed {
-                instance,
-                stage,
-                work,
-            } => self.pass_on(instance, stage, work),
-            Event::JobsDelivered { instance } => self.deliver_jobs(instance),
-            Event::NoticesDelivered { instance } => self.deliver_notices(instance),
-            Event::ReservationDue { instance } => self.wake(instance),
-            Event::OutageListed { index } => self.apply_listed_outage(index),
-            Event::NodeFailed => self.fail_random_node(),
-            Event::NodeRepaired { node } => self.repair(node),
-        }
-        Ok(())
+        self.handle(event);
     }
 
+    /// Handles the messages that parts have sent.
     #[inline(always)]
-    fn after(&mut self, delay: Delay, event: Event) {
-        self.events.push(self.now + delay, event);
+    fn settle(&mut self) {
+        if let Some(messages) = self.driver.messages(&mut self.cx.out) {
+            self.handle_all(messages);
+        }
     }
 
-    /// Has an instance reviewed once everything at this instant has reached it.
+    #[inline(never)]
+    fn handle_all(&mut self, messages: Messages) {
+        messages.iter().for_each(|&event| self.handle(event));
+    }
+
+    /// Takes a part through steps until one returns `false`. Each sees all the effects of those before.
     #[inline(always)]
-    fn touch(&mut self, id: InstanceId) {
-        if !std::mem::replace(&mut self.instances[id].awaits_review, true) {
-            self.to_review.push(id);
+    fn repeat(&mut self, mut step: impl FnMut(&mut Self) -> bool) {
+        self.settle();
+        while step(self) {
+            self.settle();
         }
     }
 
-    fn review(&mut self, id: InstanceId) {
-        let instance = &mut self.instances[id];
-        instance.awaits_review = false;
-        let (is_up, is_parent) = (instance.life == Life::Up, instance.router.is_some());
-        if instance.links.is_some() {
-            self.send_messages(id);
+    /// A million jobs or 100,000 instances fit no cache, and each event is about another of them.
+    #[inline(always)]
+    fn prefetch_for_coming_events(&self) {
+        let agenda = self.driver.agenda(&self.cx.out);
+        if let Some(
+            &(Event::JobFinished { job }
+            | Event::WorkServed {
+                work: Work::Job(job),
+                ..
+            }),
+        ) = agenda.glimpse(STEPS_FOR_JOB)
+        {
+            self.cx.jobs.prefetch(job);
         }
-        if is_up {
-            if is_parent {
-                self.dispatch(id);
-            }
-            self.schedule(id);
-            if is_parent && self.may_release_held_jobs(id) {
-                self.touch(id);
-            }
-            if self.is_done(id) {
-                self.stop(id);
-            }
+        if self.instances.0.len() > FEW_INSTANCES {
+            let at = match agenda.glimpse(STEPS_FOR_INSTANCE) {
+                Some(&Event::JobFinished { job }) => self.cx.jobs[job].instance,
+                Some(&(Event::WorkServed { at, .. } | Event::WorkPassed { at, .. })) => at,
+                _ => return,
+            };
+            self.instances[at].prefetch();
+            self.driver.measure(&self.cx.out).prefetch(at);
         }
-        self.reassess(id);
+    }
+
+    fn conclude(self) -> Outcome {
+        let (now, events) = (
+            self.cx.out.now(),
+            self.driver.agenda(&self.cx.out).handled(),
+        );
+        // Profiles of many instances are large, and can have this memory.
+        drop(self.cx.jobs);
+        let measure = self.driver.into_measure(self.cx.out);
+        let mut outcome = measure.conclude(now, |id| self.instances[id].matcher());
+        outcome.events = events;
+        outcome.warnings.splice(..0, self.arrivals.notes());
+        outcome.warnings.extend(self.arrivals.unknown_jobs());
+        outcome
     }
 }

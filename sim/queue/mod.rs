@@ -12,6 +12,7 @@ pub use policy::{Discipline, QueuePolicy};
 pub use queueing::{Attempt, Pass, Priorities, Queueing, WaitingJob};
 pub(crate) use scheduler::{Outcome, QueueSettings, Reservations, Scheduler};
 pub(crate) use sorted_jobs::{JobKey, Waiting};
+pub(crate) use waiting::WaitingJobs;
 
 /// Gives back the room that a burst took. 100,000 instances would otherwise each keep theirs.
 #[inline]

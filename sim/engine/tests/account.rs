@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::{engine::records::NoRecords, workload::WorkloadOptions};
+use crate::workload::WorkloadOptions;
 
 fn simulation(machine: &str, workload: &str, njobs: u64, shape: &str, cost: &str) -> Simulation {
     let options = WorkloadOptions {

@@ -4,14 +4,16 @@ mod account;
 mod costs;
 mod faults;
 mod invariants;
+mod routers;
 mod scenarios;
 mod shares;
 
 use std::{collections::BTreeSet, io::Write, sync::Arc};
 
-use super::*;
+use super::{measure::FinalState, *};
 use crate::{
-    hierarchy::Shape, input::Source, jobspec::IdSet, machine::Machine, workload::Workload,
+    hierarchy::Shape, input::Source, jobspec::IdSet, machine::Machine, settings::WideJobs,
+    time::Delay, workload::Workload,
 };
 
 #[derive(Clone, Debug, PartialEq)]

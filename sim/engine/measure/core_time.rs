@@ -95,7 +95,7 @@ impl CoreTime {
         self.0[part as usize] += i128::from(cores) * i128::from(nanos);
     }
 
-    pub(super) fn nanos(&self, part: CoreUse) -> i128 {
+    pub(in crate::engine) fn nanos(&self, part: CoreUse) -> i128 {
         self.0[part as usize]
     }
 

@@ -23,12 +23,12 @@ pub(crate) struct PoolSeries {
 }
 
 #[derive(Default)]
-pub(super) struct Meter {
+pub(super) struct PoolMeter {
     by_subsystem: BTreeMap<usize, Gauges>,
     /// The highest draw on any pool, as a part of its size.
-    pub(super) peak_load: Option<f64>,
+    peak_load: Option<f64>,
     /// The time with any pool over its size.
-    pub(super) overload: Delay,
+    overload: Delay,
     overloaded_pools: i64,
     last_change: Time,
 }
@@ -40,7 +40,7 @@ struct Gauges {
     largest: Option<(PoolId, PoolSeries)>,
 }
 
-impl Meter {
+impl PoolMeter {
     /// `sign` is 1 when the job gets its resources, and -1 when it gives them back.
     pub(super) fn draw(
         &mut self,
@@ -85,12 +85,17 @@ impl Meter {
         }
     }
 
-    pub(super) fn into_series(self) -> Vec<PoolSeries> {
+    /// The peak load, the time with any pool over its size, and the series.
+    pub(super) fn conclude(self) -> (Option<f64>, Delay, Vec<PoolSeries>) {
         let largest = self
             .by_subsystem
             .into_values()
             .filter_map(|gauges| gauges.largest);
-        largest.map(|(_, series)| series).collect()
+        (
+            self.peak_load,
+            self.overload,
+            largest.map(|(_, series)| series).collect(),
+        )
     }
 }
 

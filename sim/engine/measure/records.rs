@@ -1,9 +1,15 @@
 //! What a run emits: records as it goes, and totals at its end.
 
-use super::{CoreTime, PoolSeries, Profile, Stage, usage::Usage};
+use super::{activity::Profile, core_time::CoreTime, pools::PoolSeries, usage::Usage};
 use crate::{
+    engine::{
+        facts::JobAt,
+        ids::Stage,
+        jobs::{Fate, LiveJob},
+    },
     input::named_enum,
     jobspec::IdSet,
+    labels::Labels,
     matcher::Effort,
     time::{Delay, Time},
     workload::JobName,
@@ -65,8 +71,36 @@ named_enum!(FinalState, "final state", {
     Rejected => "REJECTED",
 });
 
+impl FinalState {
+    pub(super) fn of(job: &LiveJob) -> FinalState {
+        match job.fate {
+            Fate::Completes => FinalState::Completed,
+            Fate::Overruns => FinalState::KilledAtLimit,
+            Fate::NodeFailed => FinalState::KilledByFailure,
+            Fate::Cancelled => FinalState::Cancelled,
+            Fate::Rejected(_) => FinalState::Rejected,
+        }
+    }
+}
+
+/// Empty unless the job was rejected.
+pub(super) fn rejection_reason(job: &JobAt) -> String {
+    match (job.jobs[job.key].fate, &job.needs.lacking) {
+        (Fate::Rejected(why), Some(lacking)) => format!("{}: {lacking}", why.reason()),
+        (Fate::Rejected(why), None) => why.reason().to_owned(),
+        _ => String::new(),
+    }
+}
+
+pub(super) fn ratio(amount: f64, over: f64) -> Option<f64> {
+    (over > 0.0).then(|| amount / over)
+}
+
 pub(crate) struct JobRecord<'a> {
     pub(crate) name: &'a JobName,
+    pub(crate) labels: Labels,
+    /// How long it waited on the real machine, if its log says.
+    pub(crate) logged_wait: Option<Delay>,
     pub(crate) submit: Time,
     /// Those that it held, or else those that it asked for.
     pub(crate) cores: u32,
@@ -121,7 +155,7 @@ pub struct Summary {
     pub completed: u64,
     /// At their limit, or by the failure of a node.
     pub killed: u64,
-    /// Could never fit.
+    /// Could never start: too large, held, or left without nodes.
     pub rejected: u64,
     /// By their user.
     pub cancelled: u64,
@@ -152,6 +186,7 @@ pub(crate) struct Outcome {
     pub(crate) service_cpu: Delay,
     /// From submission to joining a queue, summed over the jobs.
     pub(crate) total_ingest_s: f64,
+    /// An estimate of the vertices that Fluxion's walk would have visited, on which costs are charged.
     pub(crate) vertices_modelled: u64,
     pub(crate) planner_operations: u64,
     pub(crate) events: u64,

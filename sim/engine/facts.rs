@@ -1,0 +1,88 @@
+//! What the model tells the measurements. Nothing comes back.
+
+use super::{
+    ids::{InstanceId, Life, Stage, Work},
+    jobs::{Jobs, LiveJob},
+    requests::Needs,
+};
+use crate::{
+    cost::Charge,
+    matcher::{Effort, IfBusy, Matcher},
+    queue::JobKey,
+    time::Delay,
+};
+
+/// Each holds at the present instant. A job's instance is the one in its record.
+#[rustfmt::skip]
+pub(super) enum Fact<'a> {
+    /// The first job is due. The root's start came before, and cost this.
+    RootStarted(Charge),
+    JobSubmitted { has_limit: bool },
+    CancellationSent,
+    /// The number of jobs in the ingest stage has changed, other than by one passing it.
+    Ingesting { at: InstanceId, change: i32 },
+    Ingested { at: InstanceId },
+    JobQueued(&'a LiveJob),
+    Decided(Decision, &'a Jobs),
+    JobAllocated(JobAt<'a>),
+    /// The decision that placed it has been paid for.
+    JobScheduled(&'a LiveJob),
+    /// It has run from its start to its end, or has been cut short without a start.
+    JobStopped(&'a LiveJob),
+    JobReleased(JobAt<'a>),
+    JobRequeued,
+    JobEnded(JobAt<'a>),
+    /// No job is live, and none is to come.
+    WorkloadEnded,
+    /// Charged to a service thread, without any waiting for a core.
+    CpuCharged(Delay),
+    /// Time on a stage's threads, with that waiting.
+    Served { at: InstanceId, stage: Stage, time: Delay },
+    /// Its cores pass from its parent to it.
+    InstanceStarting { at: InstanceId },
+    /// They pass back.
+    InstanceStopped { at: InstanceId },
+    Draining { at: InstanceId, is_draining: bool },
+    /// Its subtree has gained its only job, or lost it.
+    Occupied { at: InstanceId, is_occupied: bool },
+    /// Only the last at an instant counts.
+    Status { at: InstanceId, status: Status },
+}
+
+/// A job, with its request's needs and its instance's matcher.
+pub(super) struct JobAt<'a> {
+    pub(super) key: JobKey,
+    pub(super) jobs: &'a Jobs,
+    pub(super) needs: &'a Needs,
+    pub(super) matcher: &'a Matcher,
+}
+
+/// One call of a matcher.
+pub(super) struct Decision {
+    pub(super) at: InstanceId,
+    pub(super) subject: Work,
+    pub(super) if_busy: IfBusy,
+    pub(super) outcome: &'static str,
+    pub(super) effort: Effort,
+    pub(super) charged: Delay,
+    pub(super) wall: Delay,
+    /// How many decisions its wall time stands for, as not all are timed.
+    pub(super) weight: u64,
+}
+
+/// What explains why an instance's free cores are free.
+pub(super) struct Status {
+    pub(super) life: Life,
+    pub(super) is_leaf: bool,
+    pub(super) is_draining: bool,
+    /// Its scheduler has jobs in its queue.
+    pub(super) has_waiting: bool,
+    /// Jobs wait elsewhere in it: to be routed, for it to come up, or for an ingest thread.
+    pub(super) has_backlog: bool,
+    pub(super) is_deciding: bool,
+    /// It is below its limit on live processes.
+    pub(super) may_launch: bool,
+    /// Jobs have been sent to it that have no resources yet.
+    pub(super) has_unplaced: bool,
+    pub(super) cores_down: u32,
+}

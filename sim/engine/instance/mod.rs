@@ -1,0 +1,245 @@
+//! One scheduler instance: its life, its stages and its scheduler. It knows nothing of any other.
+
+mod life;
+mod scheduling;
+mod stages;
+
+use std::{collections::VecDeque, sync::Arc};
+
+pub(super) use scheduling::Progress;
+
+use super::{
+    context::Context,
+    facts::{Fact, Status},
+    ids::{ByInstance, InstanceId, Life, Stage, Work},
+    jobs::Phase,
+    prefetch::CacheLines,
+    tree::Member,
+};
+use crate::{
+    cost::Costs,
+    machine::VertexId,
+    matcher::Matcher,
+    queue::{JobKey, Scheduler, WaitingJobs},
+    time::Time,
+};
+use stages::Stages;
+
+pub(super) type Instances = ByInstance<Instance>;
+
+/// Its fields are in order of size, as `repr(C)` keeps them where they are put.
+#[repr(C)]
+pub(super) struct Instance {
+    lines: CacheLines,
+    scheduler: Scheduler,
+    stages: Stages,
+    /// Jobs that arrived before it was up.
+    inbox: VecDeque<JobKey>,
+    /// When its pending `ReservationDue` event is. `Time::NEVER` if there is none.
+    alarm: Time,
+    id: InstanceId,
+    /// These four repeat the tree's, which would be one more cache line for each event.
+    form: u32,
+    nodes: u32,
+    cores: u32,
+    is_leaf: bool,
+    life: Life,
+    /// It takes no more work, and exits once it has none.
+    is_draining: bool,
+    nodes_up: u32,
+    /// Its own jobs that have resources.
+    live: u32,
+}
+
+impl Instance {
+    pub(super) fn new(
+        id: InstanceId,
+        member: &Member,
+        scheduler: Scheduler,
+        is_leaf: bool,
+    ) -> Instance {
+        let matcher = &scheduler.matcher;
+        let nodes = matcher.graph().of_kind(matcher.catalog().node);
+        Instance {
+            lines: CacheLines::default(),
+            nodes_up: nodes.filter(|&node| matcher.is_reachable(node)).count() as u32,
+            scheduler,
+            stages: Stages::new(id, member.cores, Arc::clone(&member.role.costs)),
+            inbox: VecDeque::new(),
+            alarm: Time::NEVER,
+            id,
+            form: member.form,
+            nodes: member.nodes,
+            cores: member.cores,
+            is_leaf,
+            life: Life::Stopped,
+            is_draining: false,
+            live: 0,
+        }
+    }
+
+    pub(super) fn matcher(&self) -> &Matcher {
+        &self.scheduler.matcher
+    }
+
+    /// For the shares of its children, which are bookings in the same ledger as its jobs.
+    pub(super) fn matcher_mut(&mut self) -> &mut Matcher {
+        &mut self.scheduler.matcher
+    }
+
+    pub(super) fn costs(&self) -> &Costs {
+        self.stages.costs()
+    }
+
+    pub(super) fn form(&self) -> u32 {
+        self.form
+    }
+
+    pub(super) fn is_leaf(&self) -> bool {
+        self.is_leaf
+    }
+
+    pub(super) fn waiting(&self) -> &WaitingJobs {
+        self.scheduler.waiting()
+    }
+
+    pub(super) fn inbox(&self) -> &VecDeque<JobKey> {
+        &self.inbox
+    }
+
+    /// The last job to have come, of those that wait for it to be up or for an ingest thread.
+    pub(super) fn last_arrival(&self) -> Option<JobKey> {
+        match (self.inbox.back(), self.stages.backlog(Stage::Ingest).back()) {
+            (Some(&job), _) | (None, Some(&Work::Job(job))) => Some(job),
+            _ => None,
+        }
+    }
+
+    /// Estimated from the nodes that are up.
+    pub(super) fn cores_up(&self) -> u32 {
+        self.cores_on(self.nodes_up).unwrap_or(self.cores)
+    }
+
+    fn cores_on(&self, nodes: u32) -> Option<u32> {
+        let cores = (u64::from(self.cores) * u64::from(nodes)).checked_div(self.nodes.into());
+        cores.map(|cores| cores as u32)
+    }
+
+    pub(super) fn prefetch(&self) {
+        self.lines.prefetch::<Instance>();
+    }
+
+    /// Returns whether the job is to go on. One that was cancelled on its way ends here, and any
+    /// other waits until the instance is up.
+    #[inline(always)]
+    pub(super) fn receive(&mut self, key: JobKey, cx: &mut Context) -> bool {
+        let job = &mut cx.jobs[key];
+        job.phase = Phase::Arriving;
+        if job.is_cut_short() {
+            cx.end(key);
+            return false;
+        } else if self.life != Life::Up {
+            self.inbox.push_back(key);
+            if self.inbox.len() == 1 {
+                self.report(false, cx);
+            }
+        }
+        self.life == Life::Up
+    }
+
+    #[inline(always)]
+    pub(super) fn ingest(&mut self, job: JobKey, cx: &mut Context) {
+        cx.out.tell(Fact::Ingesting {
+            at: self.id,
+            change: 1,
+        });
+        self.enter(Stage::Ingest, Work::Job(job), cx);
+    }
+
+    /// Queues work at the ingest, launch or release stage.
+    #[inline(always)]
+    pub(super) fn enter(&mut self, stage: Stage, work: Work, cx: &mut Context) {
+        self.stages.enter(stage, work, self.held(cx), cx);
+    }
+
+    #[inline(always)]
+    pub(super) fn free_thread(&mut self, stage: Stage, work: Work, cx: &mut Context) {
+        self.stages.free_thread(stage, work, cx);
+    }
+
+    /// Puts one free thread to work on the stage's backlog. Returns whether it did.
+    #[inline(always)]
+    pub(super) fn serve_next(&mut self, stage: Stage, cx: &mut Context) -> bool {
+        let can_serve = self.stages.can_serve_backlog(stage);
+        if can_serve {
+            self.stages.serve_backlog(stage, self.held(cx), cx);
+        }
+        can_serve
+    }
+
+    /// A parent holds the jobs that it runs itself, and not those that it has passed down.
+    #[inline(always)]
+    fn held(&self, cx: &Context) -> u32 {
+        match self.is_leaf {
+            true => cx.outstanding(self.id),
+            false => self.live + self.waiting().len() as u32,
+        }
+    }
+
+    /// Takes a job out of the inbox, the ingest backlog or the scheduler's queue, if it is in one.
+    pub(super) fn withdraw(&mut self, job: JobKey, cx: &mut Context) {
+        match cx.jobs[job].phase {
+            Phase::Waiting => drop(self.scheduler.withdraw(&cx.describe(job), cx.out.now())),
+            Phase::Arriving => {
+                let backlog = self.stages.backlog_mut(Stage::Ingest);
+                if let Some(index) = self.inbox.iter().rposition(|&other| other == job) {
+                    self.inbox.remove(index);
+                } else if backlog
+                    .pop_back_if(|last| *last == Work::Job(job))
+                    .is_some()
+                {
+                    cx.out.tell(Fact::Ingesting {
+                        at: self.id,
+                        change: -1,
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn set_down(&mut self, node: VertexId, is_down: bool) {
+        let matcher = &mut self.scheduler.matcher;
+        let place = matcher.graph().place_of(node);
+        let was_up = place.is_some_and(|place| matcher.is_reachable(place));
+        matcher.set_down(node, is_down);
+        let is_up = place.is_some_and(|place| matcher.is_reachable(place));
+        self.nodes_up = self.nodes_up + u32::from(is_up) - u32::from(was_up);
+        self.scheduler.resources_changed();
+    }
+
+    /// Tells the measurements why its free cores are free.
+    #[inline(always)]
+    pub(super) fn report(&self, has_unrouted: bool, cx: &mut Context) {
+        let status = Status {
+            life: self.life,
+            is_leaf: self.is_leaf,
+            is_draining: self.is_draining,
+            has_waiting: self.waiting().len() > 0,
+            has_backlog: has_unrouted
+                || !self.inbox.is_empty()
+                || !self.stages.backlog(Stage::Ingest).is_empty(),
+            is_deciding: self.stages.is_busy(Stage::Schedule),
+            may_launch: self.may_launch(),
+            has_unplaced: cx.outstanding(self.id) > self.live,
+            cores_down: match self.nodes.saturating_sub(self.nodes_up) {
+                0 => 0,
+                nodes => self.cores_on(nodes).unwrap_or(0),
+            },
+        };
+        cx.out.tell(Fact::Status {
+            at: self.id,
+            status,
+        });
+    }
+}

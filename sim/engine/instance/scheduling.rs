@@ -1,0 +1,203 @@
+//! Drives an instance's scheduler, and charges the clock for each decision.
+
+use std::time::Instant;
+
+use super::Instance;
+use crate::{
+    engine::{
+        context::Context,
+        cpu::wall_time_since,
+        events::Event,
+        facts::{Decision, Fact},
+        ids::{InstanceId, Stage, Work},
+        jobs::Phase,
+    },
+    matcher::{Holding, IfBusy},
+    queue::{JobKey, Outcome},
+    time::{Delay, Time},
+};
+
+/// What came of asking an instance for a decision.
+#[derive(PartialEq, Eq)]
+pub(in crate::engine) enum Progress {
+    Decided,
+    NoFreeThread,
+    NothingToDecide,
+}
+
+impl Instance {
+    #[inline(always)]
+    pub(in crate::engine) fn enqueue(&mut self, key: JobKey, cx: &mut Context) {
+        cx.jobs[key].phase = Phase::Waiting;
+        cx.out.tell(Fact::JobQueued(&cx.jobs[key]));
+        (self.scheduler).enqueue(key, cx.jobs[key].request, cx.describe(key), cx.out.now());
+    }
+
+    /// A child is a job of its parent, and passes the same stages. It goes before all others.
+    pub(in crate::engine) fn enqueue_child(&mut self, child: InstanceId) {
+        self.stages
+            .backlog_mut(Stage::Schedule)
+            .push_back(Work::Child(child));
+    }
+
+    /// Makes one decision. It tries no job with an ordinal above `youngest`, and none if that is `None`.
+    #[inline(always)]
+    pub(in crate::engine) fn decide(
+        &mut self,
+        youngest: Option<u32>,
+        cx: &mut Context,
+    ) -> Progress {
+        if !(self.stages).has_free_thread(Stage::Schedule, self.waiting().len()) {
+            return Progress::NoFreeThread;
+        }
+        let weight = cx.cpu.timing_weight();
+        let decided = match self.stages.backlog_mut(Stage::Schedule).pop_front() {
+            Some(subject @ Work::Child(child)) => {
+                // Shares were matched when the tree was built, and are only charged for here.
+                let (effort, wall) = cx.tree[child].allocation;
+                let (at, if_busy, outcome, charged) =
+                    (self.id, IfBusy::Fail, "allocated", Delay::ZERO);
+                Some((
+                    Decision {
+                        at,
+                        subject,
+                        if_busy,
+                        outcome,
+                        effort,
+                        charged,
+                        wall,
+                        weight,
+                    },
+                    subject,
+                ))
+            }
+            _ if !self.scheduler.has_pass_to_make() || !self.may_launch() => None,
+            _ => youngest.and_then(|youngest| self.place_job(youngest, weight, cx)),
+        };
+        let Some((mut decision, work)) = decided else {
+            return Progress::NothingToDecide;
+        };
+        let random = cx.cpu.cost_stream(Stage::Schedule);
+        let cpu = (self.costs().matching).cpu(decision.effort.modelled, decision.wall, random);
+        let time = (self.stages).service_time(Stage::Schedule, work, cpu, self.held(cx), cx);
+        decision.charged = time;
+        cx.cpu.count_decision();
+        cx.out.tell(Fact::Decided(decision, &cx.jobs));
+        self.stages.occupy_thread(Stage::Schedule, work, time, cx);
+        Progress::Decided
+    }
+
+    /// Returns the decision, not yet charged, and the work that goes on from it.
+    #[inline(always)]
+    fn place_job(
+        &mut self,
+        youngest: u32,
+        weight: u64,
+        cx: &mut Context,
+    ) -> Option<(Decision, Work)> {
+        let began = (weight > 0 || self.costs().matching.is_measured()).then(Instant::now);
+        let step = self
+            .scheduler
+            .step(cx.out.now(), cx.requests.all(), youngest)?;
+        let wall = began.map_or(Delay::ZERO, wall_time_since);
+        let (outcome, work) = match step.outcome {
+            Outcome::Allocated(holding) => {
+                self.take_resources(step.job, holding, cx);
+                ("allocated", Work::Job(step.job))
+            }
+            Outcome::Reserved => ("reserved", Work::Own),
+            Outcome::Busy => ("busy", Work::Own),
+        };
+        note!(
+            cx,
+            Trace,
+            self.id,
+            "job {}: {outcome}",
+            cx.jobs.name(step.job)
+        );
+        let decision = Decision {
+            at: self.id,
+            subject: Work::Job(step.job),
+            if_busy: step.if_busy,
+            outcome,
+            effort: step.effort,
+            charged: Delay::ZERO,
+            wall,
+            weight,
+        };
+        Some((decision, work))
+    }
+
+    #[inline(always)]
+    fn take_resources(&mut self, key: JobKey, holding: Holding, cx: &mut Context) {
+        let (job, matcher) = (&mut cx.jobs[key], &self.scheduler.matcher);
+        let cores = matcher.cores_taken(cx.requests.get(job.request), matcher.selection(&holding));
+        (job.phase, job.holding, job.cores_held) = (Phase::Launching, Some(holding), cores);
+        self.live += 1;
+        cx.count_busy_cores(self.id, cores as i32);
+        cx.tell_of(key, matcher, |job| Fact::JobAllocated(job));
+        cx.out.send(Event::JobAllocated { job: key });
+    }
+
+    /// The job's processes are gone, and it is to pass the release stage.
+    #[inline(always)]
+    pub(in crate::engine) fn begin_release(&mut self, job: JobKey, cx: &mut Context) {
+        if let Some(next) = self.scheduler.prefetch_next() {
+            cx.jobs.prefetch(next);
+        }
+        self.enter(Stage::Release, Work::Job(job), cx);
+    }
+
+    /// The job has passed the release stage.
+    #[inline(always)]
+    pub(in crate::engine) fn finish_release(&mut self, key: JobKey, cx: &mut Context) {
+        self.live -= 1;
+        cx.count_busy_cores(self.id, -(cx.jobs[key].cores_held as i32));
+        cx.tell_of(key, self.matcher(), |job| Fact::JobReleased(job));
+    }
+
+    /// Gives back to the matcher whatever the job holds.
+    #[inline(always)]
+    pub(in crate::engine) fn free_resources(&mut self, key: JobKey, cx: &mut Context) {
+        let job = &mut cx.jobs[key];
+        if let Some(holding) = job.holding.take() {
+            self.scheduler.release(holding, job.ordinal, cx.out.now());
+        }
+    }
+
+    pub(in crate::engine) fn resources_changed(&mut self) {
+        self.scheduler.resources_changed();
+    }
+
+    pub(in crate::engine) fn ask_for_pass(&mut self) {
+        self.scheduler.ask_for_pass();
+    }
+
+    pub(in crate::engine) fn drop_reservations(&mut self) {
+        self.scheduler.drop_reservations();
+    }
+
+    /// Asks to be woken when a kept reservation falls due, even if nothing else happens then.
+    #[inline(always)]
+    pub(in crate::engine) fn await_reservation(&mut self, cx: &mut Context) {
+        let due = self.scheduler.next_due().filter(|_| self.may_launch());
+        let (alarm, event) = (
+            due.unwrap_or(Time::NEVER),
+            Event::ReservationDue { at: self.id },
+        );
+        match (std::mem::replace(&mut self.alarm, alarm) == alarm, due) {
+            (true, _) => {}
+            (false, Some(due)) => cx.out.set(due.max(cx.out.now()), event),
+            (false, None) => cx.out.revoke(event),
+        }
+    }
+
+    pub(in crate::engine) fn wake(&mut self) {
+        self.alarm = Time::NEVER;
+        self.scheduler.ask_for_pass();
+    }
+
+    pub(super) fn may_launch(&self) -> bool {
+        self.live < self.costs().processes.most_live.0
+    }
+}

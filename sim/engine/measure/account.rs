@@ -1,0 +1,215 @@
+//! Keeps the account of core time, at a constant cost for each event.
+//!
+//! A core belongs to the deepest instance that has not stopped. While a job holds it, the job's
+//! stage is its use. While it is free, the state of that instance is.
+
+use super::core_time::{CoreTime, CoreUse};
+use crate::{
+    engine::{
+        facts::Status,
+        ids::{ByInstance, InstanceId, Life},
+        jobs::LiveJob,
+        prefetch::CacheLines,
+        tree::{Member, Tree},
+    },
+    time::Time,
+};
+
+/// An instant, with how much of the time before it some instance had a queue. In nanoseconds.
+#[derive(Clone, Copy, Default)]
+struct Moment {
+    time: u64,
+    queued: u64,
+}
+
+/// A stretch of time in which nothing changes for an instance's free cores.
+#[derive(Clone, Copy, Default)]
+struct Interval {
+    since: Moment,
+    free: i64,
+    /// How many of the instance's cores are on failed nodes.
+    down: u32,
+    reserved: u32,
+    cause: CoreUse,
+}
+
+#[derive(Default)]
+#[repr(C)]
+struct InstanceAccount {
+    lines: CacheLines,
+    interval: Interval,
+    has_queue: bool,
+    /// Jobs that have entered the ingest stage and not left it.
+    ingesting: u32,
+    time: CoreTime,
+}
+
+pub(super) struct Account {
+    instances: ByInstance<InstanceAccount>,
+    now: Moment,
+    instances_with_queue: u32,
+    jobs_holding_cores: u64,
+    last_release: Moment,
+    /// Intervals that ended while no job held cores. They may lie beyond the makespan.
+    unconfirmed: Vec<(InstanceId, Interval, Moment)>,
+    /// Whether the last job has ended, so that no later time is part of the makespan.
+    is_past_makespan: bool,
+}
+
+impl Interval {
+    /// Counts it from its start until `end`, if that is later.
+    fn count(&self, end: Moment, time: &mut CoreTime) {
+        let length = end.time.saturating_sub(self.since.time);
+        let mut free = self.free;
+        if self.reserved != 0 || self.down != 0 {
+            let down = free.min(self.down.into());
+            time.add(CoreUse::Reserved, self.reserved.into(), length);
+            time.add(CoreUse::Down, down, length);
+            free -= down;
+        }
+        if self.cause == CoreUse::Idle {
+            let queued = end.queued.saturating_sub(self.since.queued);
+            time.add(CoreUse::Imbalance, free, queued);
+            time.add(CoreUse::Idle, free, length - queued);
+        } else {
+            time.add(self.cause, free, length);
+        }
+    }
+}
+
+impl Account {
+    pub(super) fn new(tree: &Tree) -> Account {
+        Account {
+            instances: tree.map(|_| InstanceAccount::default()),
+            now: Moment::default(),
+            instances_with_queue: 0,
+            jobs_holding_cores: 0,
+            last_release: Moment::default(),
+            unconfirmed: Vec::new(),
+            is_past_makespan: false,
+        }
+    }
+
+    pub(super) fn advance(&mut self, now: Time) {
+        if self.instances_with_queue > 0 {
+            self.now.queued += now.as_nanos() - self.now.time;
+        }
+        self.now.time = now.as_nanos();
+    }
+
+    /// Ends an instance's interval, and gives the next one to be changed.
+    #[inline]
+    fn next_interval(&mut self, id: InstanceId) -> &mut Interval {
+        let InstanceAccount { interval, time, .. } = &mut self.instances[id];
+        if interval.since.time < self.now.time {
+            match self.jobs_holding_cores {
+                0 if self.is_past_makespan => interval.count(self.last_release, time),
+                0 => self.unconfirmed.push((id, *interval, self.now)),
+                _ => interval.count(self.now, time),
+            }
+            interval.since = self.now;
+        }
+        interval
+    }
+
+    pub(super) fn prefetch(&self, id: InstanceId) {
+        self.instances[id].lines.prefetch::<InstanceAccount>();
+    }
+
+    pub(super) fn end_makespan(&mut self) {
+        self.is_past_makespan = true;
+    }
+
+    pub(super) fn count_ingesting(&mut self, id: InstanceId, change: i32) {
+        let own = &mut self.instances[id];
+        own.ingesting = own.ingesting.saturating_add_signed(change);
+    }
+
+    /// `sign` is 1 as an instance begins to start, and -1 as its cores go back to its parent.
+    pub(super) fn hand_over(&mut self, id: InstanceId, member: &Member, sign: i64) {
+        let (cores, reserved) = (
+            i64::from(member.cores),
+            member.role.costs.cores.reserved as u32,
+        );
+        let interval = self.next_interval(id);
+        interval.free += sign * cores;
+        interval.reserved = if sign > 0 { reserved } else { 0 };
+        if let Some(parent) = member.parent {
+            self.next_interval(parent).free -= sign * (cores + i64::from(reserved));
+        }
+    }
+
+    /// Notes why an instance's free cores are free.
+    #[inline(always)]
+    pub(super) fn explain(&mut self, id: InstanceId, status: &Status) {
+        let own = &mut self.instances[id];
+        let cause = match status.life {
+            Life::Stopped | Life::Starting => CoreUse::Startup,
+            Life::Closing | Life::Stopping => CoreUse::Draining,
+            Life::Up if status.has_waiting && status.is_deciding => CoreUse::Schedule,
+            Life::Up if status.has_waiting && !status.may_launch => CoreUse::Launch,
+            Life::Up if status.has_waiting && status.is_leaf => CoreUse::Fragmentation,
+            Life::Up if status.has_waiting => CoreUse::Draining,
+            Life::Up if own.ingesting > 0 => CoreUse::Ingest,
+            Life::Up if status.is_draining => CoreUse::Draining,
+            Life::Up if status.is_leaf && status.has_unplaced && id != InstanceId::ROOT => {
+                CoreUse::Link
+            }
+            Life::Up => CoreUse::Idle,
+        };
+        let has_queue = status.has_waiting || status.has_backlog;
+        self.instances_with_queue += u32::from(has_queue);
+        self.instances_with_queue -= u32::from(std::mem::replace(&mut own.has_queue, has_queue));
+        if (cause, status.cores_down) != (own.interval.cause, own.interval.down) {
+            let interval = self.next_interval(id);
+            (interval.cause, interval.down) = (cause, status.cores_down);
+        }
+    }
+
+    pub(super) fn allocate(&mut self, id: InstanceId, cores: u32) {
+        // This job will be released, so the makespan lasts at least until now.
+        self.jobs_holding_cores += 1;
+        while let Some((id, interval, end)) = self.unconfirmed.pop() {
+            interval.count(end, &mut self.instances[id].time);
+            if self.unconfirmed.is_empty() {
+                self.unconfirmed.shrink_to(self.instances.0.len().min(1024));
+            }
+        }
+        self.next_interval(id).free -= i64::from(cores);
+        (self.instances[id].time).add(CoreUse::Schedule, -i64::from(cores), self.now.time);
+    }
+
+    /// A job's cores pass from one use to the next.
+    #[inline(always)]
+    pub(super) fn pass(&mut self, job: &LiveJob, (from, to): (CoreUse, CoreUse), at: Time) {
+        let time = &mut self.instances[job.instance].time;
+        time.add(from, job.cores_held.into(), at.as_nanos());
+        time.add(to, -i64::from(job.cores_held), at.as_nanos());
+    }
+
+    pub(super) fn release(&mut self, id: InstanceId, cores: u32) {
+        self.next_interval(id).free += i64::from(cores);
+        (self.instances[id].time).add(CoreUse::Release, cores.into(), self.now.time);
+        self.jobs_holding_cores -= 1;
+        self.last_release = self.now;
+    }
+
+    /// Counts what is left, up to the last release, and sums the instances.
+    pub(super) fn close(&mut self) -> CoreTime {
+        let last = self.last_release;
+        for (id, interval, end) in self.unconfirmed.drain(..) {
+            let end = if end.time < last.time { end } else { last };
+            interval.count(end, &mut self.instances[id].time);
+        }
+        let mut total = CoreTime::default();
+        for own in &mut self.instances.0 {
+            own.interval.count(last, &mut own.time);
+            total += &own.time;
+        }
+        total
+    }
+
+    pub(super) fn of(&self, id: InstanceId) -> CoreTime {
+        self.instances[id].time
+    }
+}

@@ -1,0 +1,170 @@
+//! What each instance has done: its counts, and its time in each stage and state.
+
+use std::ops::Range;
+
+use super::{account::Account, core_time::CoreTime};
+use crate::{
+    engine::{
+        ids::{ByInstance, InstanceId, Stage},
+        prefetch::CacheLines,
+        tree::Tree,
+    },
+    time::{Delay, Time},
+};
+
+/// What one instance did, apart from those beneath it.
+#[derive(Clone, Debug)]
+pub(crate) struct Profile {
+    pub(crate) parent: Option<u32>,
+    pub(crate) children: Range<u32>,
+    pub(crate) level: u32,
+    pub(crate) cores: u32,
+    pub(crate) jobs: u64,
+    /// By stage: how many there were, and their time on its threads.
+    pub(crate) operations: [u64; Stage::COUNT],
+    pub(crate) stage_times: [Delay; Stage::COUNT],
+    pub(crate) core_time: CoreTime,
+    /// When it first took in jobs, and when it released its last, after the first submission.
+    pub(crate) up: Delay,
+    pub(crate) last_release: Delay,
+}
+
+/// The time spent in a state that comes and goes.
+#[derive(Default)]
+pub(super) struct Stopwatch {
+    /// Up to the start of the present stretch, if it is running.
+    pub(super) total: Delay,
+    since: Time,
+}
+
+impl Stopwatch {
+    /// Starts and stops must alternate.
+    fn set_running(&mut self, is_running: bool, now: Time) {
+        match is_running {
+            true => self.since = now,
+            false => self.total += now - self.since,
+        }
+    }
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct Activity {
+    lines: CacheLines,
+    parent: Option<InstanceId>,
+    /// Those that ended here.
+    pub(super) jobs: u64,
+    pub(super) decisions: u64,
+    pub(super) starts: u64,
+    ingested: u64,
+    released: u64,
+    /// Summed over each stage's threads, with the waiting for a core.
+    pub(super) stage_times: [Delay; Stage::COUNT],
+    /// Of the useful runs in its subtree.
+    pub(super) core_seconds: f64,
+    /// With any job in its subtree.
+    pub(super) occupied: Stopwatch,
+    pub(super) draining: Stopwatch,
+    first_up: Option<Time>,
+    last_release: Time,
+}
+
+pub(super) struct Activities(ByInstance<Activity>);
+
+impl Activities {
+    pub(super) fn new(tree: &Tree) -> Activities {
+        Activities(tree.map(|member| Activity {
+            parent: member.parent,
+            ..Activity::default()
+        }))
+    }
+
+    pub(super) fn of(&self, id: InstanceId) -> &Activity {
+        &self.0[id]
+    }
+
+    pub(super) fn prefetch(&self, id: InstanceId) {
+        self.0[id].lines.prefetch::<Activity>();
+    }
+
+    pub(super) fn start(&mut self, id: InstanceId) {
+        self.0[id].starts += 1;
+    }
+
+    pub(super) fn be_up(&mut self, id: InstanceId, now: Time) {
+        self.0[id].first_up.get_or_insert(now);
+    }
+
+    pub(super) fn serve(&mut self, id: InstanceId, stage: Stage, time: Delay) {
+        self.0[id].stage_times[stage as usize] += time;
+    }
+
+    pub(super) fn ingest(&mut self, id: InstanceId) {
+        self.0[id].ingested += 1;
+    }
+
+    pub(super) fn decide(&mut self, id: InstanceId) {
+        self.0[id].decisions += 1;
+    }
+
+    pub(super) fn run(&mut self, id: InstanceId, core_seconds: f64) {
+        let mut next = Some(id);
+        while let Some(id) = next {
+            self.0[id].core_seconds += core_seconds;
+            next = self.0[id].parent;
+        }
+    }
+
+    pub(super) fn release(&mut self, id: InstanceId, now: Time) {
+        self.0[id].released += 1;
+        self.0[id].last_release = now;
+    }
+
+    pub(super) fn end(&mut self, id: InstanceId) {
+        self.0[id].jobs += 1;
+    }
+
+    pub(super) fn set_occupied(&mut self, id: InstanceId, is_occupied: bool, now: Time) {
+        self.0[id].occupied.set_running(is_occupied, now);
+    }
+
+    pub(super) fn set_draining(&mut self, id: InstanceId, is_draining: bool, now: Time) {
+        self.0[id].draining.set_running(is_draining, now);
+    }
+
+    /// The account must have been closed. `origin` is the time of the first submission.
+    pub(super) fn profiles(
+        &self,
+        tree: &Tree,
+        account: &Account,
+        origin: Time,
+        now: Time,
+    ) -> Vec<Profile> {
+        let profile = |id: InstanceId| {
+            let (member, own) = (&tree[id], &self.0[id]);
+            let children: u64 = tree.children(id).map(|child| self.0[child].starts).sum();
+            // Decisions would not do for the schedule stage: those that place nothing may be free.
+            let ran = own.released + children;
+            Profile {
+                parent: member.parent.map(|parent| parent.0),
+                children: member.children.clone(),
+                level: tree.upwards(id).count() as u32 - 1,
+                cores: member.cores,
+                jobs: own.jobs,
+                operations: [
+                    own.ingested + children,
+                    ran,
+                    ran,
+                    ran,
+                    own.starts,
+                    own.starts,
+                ],
+                stage_times: own.stage_times,
+                core_time: account.of(id),
+                up: own.first_up.unwrap_or(now).max(origin) - origin,
+                last_release: own.last_release.max(origin) - origin,
+            }
+        };
+        tree.ids().map(profile).collect()
+    }
+}

@@ -1,0 +1,207 @@
+//! All that is measured of a run. It is told facts, and the model never reads it.
+
+mod account;
+mod activity;
+mod core_time;
+mod pools;
+mod records;
+mod reporter;
+mod totals;
+mod usage;
+
+pub(crate) use activity::Profile;
+pub(crate) use core_time::{CoreTime, CoreUse};
+pub(crate) use pools::PoolSeries;
+#[cfg(test)]
+pub(super) use records::FinalState;
+pub use records::Summary;
+pub(crate) use records::{
+    DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords, Outcome, Recorder,
+};
+
+use super::{
+    facts::{Fact, JobAt},
+    ids::{InstanceId, Life, Stage},
+    jobs::{Fate, LiveJob},
+    tree::Tree,
+};
+use crate::{matcher::Matcher, time::Time};
+use account::Account;
+use activity::Activities;
+use pools::PoolMeter;
+use reporter::Reporter;
+use totals::Totals;
+
+pub(super) struct Measure<'a> {
+    tree: &'a Tree,
+    account: Account,
+    activities: Activities,
+    pools: PoolMeter,
+    totals: Totals,
+    reporter: Reporter<'a>,
+}
+
+impl<'a> Measure<'a> {
+    /// `jobs` is how many there will be, if that is known.
+    pub(super) fn new(
+        tree: &'a Tree,
+        recorder: &'a mut dyn Recorder,
+        jobs: Option<u64>,
+    ) -> Measure<'a> {
+        Measure {
+            tree,
+            account: Account::new(tree),
+            activities: Activities::new(tree),
+            pools: PoolMeter::default(),
+            totals: Totals::new(),
+            reporter: Reporter::new(tree, recorder, jobs),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn hear(&mut self, now: Time, fact: Fact) {
+        let Measure {
+            tree,
+            account,
+            activities,
+            totals,
+            ..
+        } = self;
+        match fact {
+            Fact::RootStarted(charge) => {
+                totals.begin(now, charge);
+                activities.serve(InstanceId::ROOT, Stage::Start, charge.cpu + charge.delay);
+            }
+            Fact::JobSubmitted { has_limit } => totals.submit(has_limit),
+            Fact::CancellationSent => totals.cancel(now),
+            Fact::Ingesting { at, change } => account.count_ingesting(at, change),
+            Fact::Ingested { at } => {
+                account.count_ingesting(at, -1);
+                activities.ingest(at);
+            }
+            Fact::JobQueued(job) => totals.queue(now - job.submit),
+            Fact::Decided(decision, jobs) => {
+                totals.decide(&decision);
+                activities.decide(decision.at);
+                self.reporter.decision(now, &decision, jobs);
+            }
+            Fact::JobAllocated(held) => {
+                let job = &held.jobs[held.key];
+                totals.allocate();
+                account.allocate(job.instance, job.cores_held);
+                self.draw_on_pools(now, &held, 1);
+            }
+            Fact::JobScheduled(job) => account.pass(job, (CoreUse::Schedule, CoreUse::Launch), now),
+            Fact::JobStopped(job) => self.stop(now, job),
+            Fact::JobReleased(held) => {
+                let job = &held.jobs[held.key];
+                totals.release(now);
+                account.release(job.instance, job.cores_held);
+                activities.release(job.instance, now);
+                self.draw_on_pools(now, &held, -1);
+            }
+            Fact::JobRequeued => totals.requeue(),
+            Fact::JobEnded(ended) => {
+                let job = &ended.jobs[ended.key];
+                note!(
+                    (now, tree),
+                    Trace,
+                    job.instance,
+                    "job {} ended as {}",
+                    ended.jobs.name(ended.key),
+                    records::FinalState::of(job)
+                );
+                totals.end(now, &ended);
+                activities.end(job.instance);
+                self.reporter.job(&ended);
+            }
+            Fact::WorkloadEnded => account.end_makespan(),
+            Fact::CpuCharged(cpu) => totals.charge(cpu),
+            Fact::Served { at, stage, time } => activities.serve(at, stage, time),
+            Fact::InstanceStarting { at } => {
+                activities.start(at);
+                account.hand_over(at, &tree[at], 1);
+            }
+            Fact::InstanceStopped { at } => account.hand_over(at, &tree[at], -1),
+            Fact::Draining { at, is_draining } => activities.set_draining(at, is_draining, now),
+            Fact::Occupied { at, is_occupied } => activities.set_occupied(at, is_occupied, now),
+            Fact::Status { at, status } => {
+                if status.life == Life::Up {
+                    activities.be_up(at, now);
+                }
+                account.explain(at, &status);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn stop(&mut self, now: Time, job: &LiveJob) {
+        if job.start == Time::NEVER {
+            return self
+                .account
+                .pass(job, (CoreUse::Launch, CoreUse::Release), now);
+        }
+        let run = if job.fate == Fate::NodeFailed {
+            CoreUse::Lost
+        } else {
+            CoreUse::Useful
+        };
+        self.account.pass(job, (CoreUse::Launch, run), job.start);
+        self.account.pass(job, (run, CoreUse::Release), job.end);
+        self.totals.run(job);
+        if run == CoreUse::Useful {
+            let core_seconds = f64::from(job.cores_held) * (job.end - job.start).as_secs_f64();
+            self.activities.run(job.instance, core_seconds);
+        }
+    }
+
+    #[inline(always)]
+    fn draw_on_pools(&mut self, now: Time, job: &JobAt, sign: i64) {
+        if !job.needs.demands.is_empty()
+            && let Some(holding) = &job.jobs[job.key].holding
+        {
+            (self.pools).draw(
+                now,
+                job.matcher,
+                job.matcher.selection(holding),
+                &job.needs.demands,
+                sign,
+            );
+        }
+    }
+
+    pub(super) fn advance(&mut self, now: Time) {
+        self.account.advance(now);
+    }
+
+    pub(super) fn prefetch(&self, id: InstanceId) {
+        self.account.prefetch(id);
+        self.activities.prefetch(id);
+    }
+
+    /// Whether the recorder has asked for the run to stop.
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.reporter.is_abandoned()
+    }
+
+    pub(super) fn conclude<'m>(
+        mut self,
+        now: Time,
+        matcher: impl Fn(InstanceId) -> &'m Matcher,
+    ) -> Outcome {
+        let (origin, makespan) = self.totals.makespan(now);
+        self.reporter.instances(&self.activities, makespan, matcher);
+        let core_time = self.account.close();
+        let useful_core_s = self.activities.of(InstanceId::ROOT).core_seconds;
+        let mut outcome = self
+            .totals
+            .conclude(now, self.tree, core_time, useful_core_s);
+        if self.reporter.wants_profiles() {
+            outcome.profiles = self
+                .activities
+                .profiles(self.tree, &self.account, origin, now);
+        }
+        (outcome.peak_pool_load, outcome.pool_overload, outcome.pools) = self.pools.conclude();
+        outcome
+    }
+}

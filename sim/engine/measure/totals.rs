@@ -1,0 +1,216 @@
+//! The totals over all the jobs of a run.
+
+use super::{
+    core_time::{CoreTime, CoreUse},
+    records::{FinalState, Outcome, TreeSize, ratio, rejection_reason},
+    usage::{Level, UsageMeter},
+};
+use crate::{
+    cost::Charge,
+    engine::{
+        facts::{Decision, JobAt},
+        jobs::LiveJob,
+        tree::Tree,
+    },
+    planner,
+    time::{Delay, Time},
+};
+
+/// Run times under this do not count towards a slowdown, as is usual in the literature.
+const SLOWDOWN_BOUND_S: f64 = 10.0;
+
+#[derive(Default)]
+pub(super) struct Totals {
+    /// Only its plain counts and sums are kept up to date.
+    outcome: Outcome,
+    first_submit: Option<Time>,
+    last_release: Time,
+    total_ingest_nanos: u128,
+    live_jobs: u64,
+    first_cancellation: Option<Time>,
+    last_cancelled: Option<Time>,
+    /// A run stays on one thread, so its own are the rise in that thread's count.
+    planner_operations_before: u64,
+    jobs_without_limit: u64,
+    usage: UsageMeter,
+    /// The latest that a job would have ended, had each started on its submission.
+    ideal_end: Time,
+    /// The least run time and the fewest cores among the jobs that started.
+    smallest: Option<(Delay, u32)>,
+    started: u64,
+    total_wait_s: f64,
+    total_slowdown: f64,
+    first_rejection: Option<String>,
+}
+
+impl Totals {
+    pub(super) fn new() -> Totals {
+        Totals {
+            planner_operations_before: planner::operations_so_far(),
+            ..Totals::default()
+        }
+    }
+
+    pub(super) fn begin(&mut self, now: Time, root_start: Charge) {
+        self.first_submit = Some(now);
+        self.outcome.root_start = root_start.cpu + root_start.delay;
+        self.charge(root_start.cpu);
+    }
+
+    pub(super) fn charge(&mut self, cpu: Delay) {
+        self.outcome.service_cpu += cpu;
+    }
+
+    pub(super) fn submit(&mut self, has_limit: bool) {
+        self.jobs_without_limit += u64::from(!has_limit);
+    }
+
+    pub(super) fn cancel(&mut self, now: Time) {
+        self.first_cancellation.get_or_insert(now);
+    }
+
+    pub(super) fn queue(&mut self, since_submission: Delay) {
+        self.total_ingest_nanos += u128::from(since_submission.as_nanos());
+    }
+
+    #[inline(always)]
+    pub(super) fn decide(&mut self, decision: &Decision) {
+        self.outcome.summary.decisions += 1;
+        self.outcome.summary.vertices_visited += decision.effort.visits.seen;
+        self.outcome.vertices_modelled += decision.effort.modelled;
+        if decision.weight > 0 {
+            self.outcome.wall_times.add(decision.wall, decision.weight);
+        }
+    }
+
+    pub(super) fn allocate(&mut self) {
+        self.live_jobs += 1;
+        self.outcome.peak_live_jobs = self.outcome.peak_live_jobs.max(self.live_jobs);
+    }
+
+    pub(super) fn run(&mut self, job: &LiveJob) {
+        self.add_usage(Level::RunningCores, job.cores_held, job.start, job.end);
+    }
+
+    pub(super) fn release(&mut self, now: Time) {
+        self.live_jobs -= 1;
+        self.last_release = now;
+    }
+
+    pub(super) fn requeue(&mut self) {
+        self.outcome.requeues += 1;
+    }
+
+    pub(super) fn end(&mut self, now: Time, ended: &JobAt) {
+        let (job, summary) = (&ended.jobs[ended.key], &mut self.outcome.summary);
+        summary.jobs += 1;
+        match FinalState::of(job) {
+            FinalState::Completed => summary.completed += 1,
+            FinalState::KilledAtLimit | FinalState::KilledByFailure => summary.killed += 1,
+            FinalState::Cancelled => {
+                summary.cancelled += 1;
+                self.last_cancelled = Some(now);
+            }
+            FinalState::Rejected => {
+                summary.rejected += 1;
+                let first = || {
+                    format!(
+                        "job {}, because {}",
+                        ended.jobs.name(ended.key),
+                        rejection_reason(ended)
+                    )
+                };
+                self.first_rejection.get_or_insert_with(first);
+            }
+        }
+        self.add_usage(Level::WaitingJobs, 1, job.submit, job.start.min(now));
+        if job.start < Time::NEVER {
+            let run = job.end - job.start;
+            self.ideal_end = self.ideal_end.max(job.submit + run);
+            let (time, cores) = self.smallest.unwrap_or((run, u32::MAX));
+            self.smallest = Some((time.min(run), cores.min(job.cores_held)));
+            let (wait, run) = ((job.start - job.submit).as_secs_f64(), run.as_secs_f64());
+            self.started += 1;
+            self.total_wait_s += wait;
+            self.total_slowdown += ((wait + run) / run.max(SLOWDOWN_BOUND_S)).max(1.0);
+        }
+    }
+
+    #[inline(always)]
+    fn add_usage(&mut self, level: Level, amount: u32, from: Time, to: Time) {
+        let origin = self.first_submit.unwrap_or(from);
+        self.usage.add(level, amount, from - origin, to - origin);
+    }
+
+    /// When it began, and its length.
+    pub(super) fn makespan(&self, now: Time) -> (Time, Delay) {
+        let origin = self.first_submit.unwrap_or(now);
+        (origin, self.last_release - origin)
+    }
+
+    pub(super) fn conclude(
+        self,
+        now: Time,
+        tree: &Tree,
+        core_time: CoreTime,
+        useful_core_s: f64,
+    ) -> Outcome {
+        let ((origin, makespan), warnings) = (self.makespan(now), self.warnings(tree));
+        let (makespan_s, root) = (makespan.as_secs_f64(), tree.root());
+        let cores = u64::from(root.cores) + root.role.costs.cores.reserved;
+        let mean = |total: f64| ratio(total, self.started as f64).unwrap_or(0.0);
+        // Only so many jobs fit side by side, so they take whole waves.
+        let waves_s =
+            (self.smallest.filter(|&(_, width)| width > 0)).map_or(0.0, |(time, width)| {
+                self.started.div_ceil(cores / u64::from(width)) as f64 * time.as_secs_f64()
+            });
+        let mut outcome = self.outcome;
+        outcome.summary.makespan_s = makespan_s;
+        outcome.summary.total_s = (outcome.root_start + (now - origin)).as_secs_f64();
+        outcome.summary.utilization =
+            ratio(useful_core_s, cores as f64 * makespan_s).unwrap_or(0.0);
+        outcome.summary.mean_wait_s = mean(self.total_wait_s);
+        outcome.summary.mean_bounded_slowdown = mean(self.total_slowdown);
+        Outcome {
+            throughput: ratio(self.started as f64, makespan_s),
+            total_ingest_s: self.total_ingest_nanos as f64 / 1e9,
+            planner_operations: planner::operations_so_far() - self.planner_operations_before,
+            cancelling: (self.last_cancelled.zip(self.first_cancellation))
+                .map(|(last, first)| last - first),
+            warnings,
+            tree: TreeSize {
+                instances: tree.0.len(),
+                leaves: root.leaves,
+                // Instances are numbered level by level, so the last is among the deepest.
+                levels: tree
+                    .ids()
+                    .next_back()
+                    .map_or(0, |last| tree.upwards(last).count()),
+                cores,
+            },
+            lower_bound_s: (core_time.seconds(CoreUse::Useful) / cores as f64)
+                .max((self.ideal_end - origin).as_secs_f64())
+                .max(waves_s),
+            core_time,
+            usage: self.usage.finish(origin, makespan),
+            ..outcome
+        }
+    }
+
+    fn warnings(&self, tree: &Tree) -> Vec<String> {
+        let (summary, mut warnings) = (&self.outcome.summary, Vec::new());
+        let (jobs, rejected, unlimited) = (summary.jobs, summary.rejected, self.jobs_without_limit);
+        if let Some(first) = &self.first_rejection {
+            warnings.push(format!(
+                "{rejected} of {jobs} jobs were rejected. The first was {first}"
+            ));
+        }
+        if unlimited > 0 && tree.0.iter().any(|member| member.role.backfills) {
+            warnings.push(format!(
+                "{unlimited} of {jobs} jobs have no limit. Backfilling plans with limits, so it can reserve nothing \
+                 behind such a job, and later jobs may overtake freely"
+            ));
+        }
+        warnings
+    }
+}

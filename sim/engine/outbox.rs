@@ -1,0 +1,101 @@
+//! The one way in which a part has an effect outside itself: an event later, a message now, or a fact.
+
+use smallvec::SmallVec;
+
+use super::{agenda::Agenda, events::Event, facts::Fact, measure::Measure};
+use crate::time::{Delay, Time};
+
+pub(super) type Messages = SmallVec<[Event; 2]>;
+
+pub(super) struct Outbox<'a> {
+    now: Time,
+    agenda: Agenda<Event>,
+    messages: Messages,
+    measure: Measure<'a>,
+}
+
+impl<'a> Outbox<'a> {
+    pub(super) fn now(&self) -> Time {
+        self.now
+    }
+
+    /// Has an event handled as soon as the sender returns. Messages go in the order of sending,
+    /// and each with all that follows from it comes before the next, as if they were calls.
+    #[inline(always)]
+    pub(super) fn send(&mut self, event: Event) {
+        self.messages.push(event);
+    }
+
+    /// Puts an event on the agenda, behind all that is already there for that time.
+    #[inline(always)]
+    pub(super) fn at(&mut self, time: Time, event: Event) {
+        self.agenda.push(time, event);
+    }
+
+    #[inline(always)]
+    pub(super) fn after(&mut self, delay: Delay, event: Event) {
+        self.at(self.now + delay, event);
+    }
+
+    /// As [`Outbox::at`], for an event that may become void. It replaces an equal one.
+    pub(super) fn set(&mut self, time: Time, event: Event) {
+        self.agenda.set(time, event);
+    }
+
+    /// Takes back an event that was [set](Outbox::set), if it is still to come.
+    pub(super) fn revoke(&mut self, event: Event) {
+        self.agenda.remove(event);
+    }
+
+    pub(super) fn is_set(&self, event: Event) -> bool {
+        self.agenda.contains(event)
+    }
+
+    #[inline(always)]
+    pub(super) fn tell(&mut self, fact: Fact) {
+        self.measure.hear(self.now, fact);
+    }
+}
+
+/// Proves that the caller is the engine's own loop, which alone may move the clock, take events out
+/// and ask anything of the measurements. No part is given one.
+pub(super) struct Driver(());
+
+impl Driver {
+    pub(super) fn with_outbox(measure: Measure) -> (Driver, Outbox) {
+        let outbox = Outbox {
+            now: Time::ZERO,
+            agenda: Agenda::default(),
+            messages: Messages::new(),
+            measure,
+        };
+        (Driver(()), outbox)
+    }
+
+    #[inline(always)]
+    pub(super) fn messages(&self, out: &mut Outbox) -> Option<Messages> {
+        (!out.messages.is_empty()).then(|| std::mem::take(&mut out.messages))
+    }
+
+    pub(super) fn agenda<'o>(&self, out: &'o Outbox) -> &'o Agenda<Event> {
+        &out.agenda
+    }
+
+    #[inline(always)]
+    pub(super) fn next_event(&self, out: &mut Outbox) -> Option<Event> {
+        out.agenda.pop()
+    }
+
+    pub(super) fn advance(&self, out: &mut Outbox, now: Time) {
+        out.now = now;
+        out.measure.advance(now);
+    }
+
+    pub(super) fn measure<'o, 'a>(&self, out: &'o Outbox<'a>) -> &'o Measure<'a> {
+        &out.measure
+    }
+
+    pub(super) fn into_measure<'a>(self, out: Outbox<'a>) -> Measure<'a> {
+        out.measure
+    }
+}

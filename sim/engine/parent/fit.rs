@@ -1,0 +1,186 @@
+//! Which instances could run which requests, with everything up and with the nodes that are down.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::{
+    engine::{context::Context, ids::InstanceId, instance::Instances},
+    machine::VertexId,
+    settings::WideJobs,
+};
+
+/// Which of the nodes that are down count as down.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Outlook {
+    /// All of them.
+    Now,
+    /// Those that will never come back.
+    Eventually,
+}
+
+/// Each answer is for an idle instance, and is worked out once.
+#[derive(Default)]
+pub(super) struct Fit {
+    /// By request and form, with everything up.
+    by_form: Vec<SmallVec<[Option<bool>; 16]>>,
+    /// The same by instance, for requests that tell instances of one form apart.
+    by_instance: FxHashMap<(u32, InstanceId), Option<bool>>,
+    /// By outlook.
+    down: [FxHashSet<VertexId>; 2],
+    /// By instance with nodes down: whether a request fits what is left.
+    survivors: FxHashMap<InstanceId, FxHashMap<(u32, Outlook), bool>>,
+}
+
+impl Fit {
+    pub(super) fn new(down_at_start: Vec<VertexId>) -> Fit {
+        let down = [down_at_start.into_iter().collect(), FxHashSet::default()];
+        Fit {
+            down,
+            ..Fit::default()
+        }
+    }
+
+    pub(super) fn is_all_up(&self) -> bool {
+        self.down[Outlook::Now as usize].is_empty()
+    }
+
+    pub(super) fn set_down(&mut self, at: InstanceId, node: VertexId, is_down: bool) {
+        match is_down {
+            true => self.down[Outlook::Now as usize].insert(node),
+            false => self.down[Outlook::Now as usize].remove(&node),
+        };
+        self.survivors.remove(&at);
+    }
+
+    pub(super) fn retire(&mut self, node: VertexId) {
+        self.down[Outlook::Eventually as usize].insert(node);
+        self.survivors.clear();
+    }
+
+    /// Whether the request matches an instance's whole share, with everything up.
+    #[inline(always)]
+    pub(super) fn fits(
+        &mut self,
+        id: InstanceId,
+        request: u32,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        let by_form = self.by_form.get(request as usize);
+        match by_form.and_then(|known| known.get(instances[id].form() as usize)) {
+            Some(&Some(fits)) => fits,
+            _ => self.find_whether_fits(id, request, instances, cx),
+        }
+    }
+
+    #[cold]
+    fn find_whether_fits(
+        &mut self,
+        id: InstanceId,
+        number: u32,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        let (request, form) = (cx.requests.get(number), instances[id].form() as usize);
+        let known = if request.depends_on_identity() || id == InstanceId::ROOT {
+            self.by_instance.entry((number, id)).or_default()
+        } else {
+            self.by_form
+                .resize(cx.requests.all().len(), SmallVec::new());
+            let by_form = &mut self.by_form[number as usize];
+            by_form.resize(by_form.len().max(form + 1), None);
+            &mut by_form[form]
+        };
+        *known.get_or_insert_with(|| instances[id].matcher().satisfies(request))
+    }
+
+    #[inline(always)]
+    pub(super) fn fits_some_child(
+        &mut self,
+        id: InstanceId,
+        request: u32,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        let fits = |child| self.fits(child, request, instances, cx);
+        match cx.requests.get(request).depends_on_identity() {
+            false => cx.tree[id].examples.iter().copied().any(fits),
+            true => cx.tree.children(id).any(fits),
+        }
+    }
+
+    /// Whether the instance takes work, and could run the request on its nodes that are up.
+    #[inline(always)]
+    pub(super) fn can_take(
+        &mut self,
+        id: InstanceId,
+        request: u32,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        instances[id].takes_work()
+            && self.fits(id, request, instances, cx)
+            && (self.is_all_up() || self.survives(id, request, Outlook::Now, instances, cx))
+    }
+
+    #[inline(always)]
+    pub(super) fn some_child_can_run(
+        &mut self,
+        id: InstanceId,
+        request: u32,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        self.fits_some_child(id, request, instances, cx)
+            && (self.is_all_up()
+                || self.some_child_survives(id, request, Outlook::Now, instances, cx))
+    }
+
+    fn some_child_survives(
+        &mut self,
+        id: InstanceId,
+        request: u32,
+        outlook: Outlook,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        cx.tree.children(id).any(|child| {
+            self.fits(child, request, instances, cx)
+                && self.survives(child, request, outlook, instances, cx)
+        })
+    }
+
+    /// Whether a request that fits the instance with everything up also fits what is left.
+    pub(super) fn survives(
+        &mut self,
+        id: InstanceId,
+        request: u32,
+        outlook: Outlook,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        let matcher = instances[id].matcher();
+        if matcher.is_all_up() {
+            return true;
+        } else if let Some(&known) = self
+            .survivors
+            .get(&id)
+            .and_then(|known| known.get(&(request, outlook)))
+        {
+            return known;
+        }
+        let needs_leaf = cx.simulation.wide_jobs == WideJobs::Reject;
+        let survives = match needs_leaf && self.fits_some_child(id, request, instances, cx) {
+            true => self.some_child_survives(id, request, outlook, instances, cx),
+            false => matcher.satisfies_without(
+                cx.requests.get(request),
+                self.down[outlook as usize].iter().copied(),
+            ),
+        };
+        self.survivors
+            .entry(id)
+            .or_default()
+            .insert((request, outlook), survives);
+        survives
+    }
+}

@@ -1,0 +1,348 @@
+//! Which part each event goes to, and the steps of an instance's review.
+
+use super::{
+    Engine,
+    events::Event,
+    facts::Fact,
+    ids::{InstanceId, Life, Stage, Work},
+    instance::Progress,
+    jobs::Fate,
+    world::Arrivals,
+};
+use crate::queue::JobKey;
+
+/// How far ahead of a run through a list of jobs they are fetched into the cache.
+const PREFETCHED_JOBS: usize = 16;
+
+impl Engine<'_> {
+    /// Handles an event, and then all the messages that follow from it.
+    pub(super) fn handle(&mut self, event: Event) {
+        if let Some(id) = event.instance_to_review() {
+            self.reviews.book(id);
+        }
+        let Engine {
+            instances,
+            parents,
+            arrivals,
+            nodes,
+            outages,
+            cx,
+            ..
+        } = self;
+        match event {
+            Event::JobsSubmitted => self.submit(),
+            Event::BarrierLifted => self.repeat(|it| it.arrivals.pass_barrier(&mut it.cx)),
+            Event::JobUnblocked { job } => cx
+                .jobs
+                .redeem(job)
+                .into_iter()
+                .for_each(|job| Arrivals::let_in(job, cx)),
+            Event::JobCancelled { job } => {
+                cx.out.tell(Fact::CancellationSent);
+                cx.out.send(Event::CancellationArrived {
+                    at: InstanceId::ROOT,
+                    job,
+                });
+            }
+
+            Event::JobArrived { at, job } => self.arrive(at, job),
+            Event::CancellationArrived { at, job } => {
+                if let Some(job) = parents.carry_cancellation(at, job, cx) {
+                    nodes.cut_short(job, Fate::Cancelled, cx);
+                }
+            }
+            Event::JobKept { at, job } => {
+                if parents.keep(at, job, cx) {
+                    self.ingest(at, job);
+                }
+            }
+            Event::JobWithdrawn { at, job } => {
+                parents.withdraw(at, job, cx);
+                instances[at].withdraw(job, cx);
+            }
+            Event::JobEvicted { at, job } => {
+                if !parents.divert(at, job, instances, cx) {
+                    cx.out.send(Event::JobArrived { at, job });
+                }
+            }
+            Event::JobReturned { at, job } => parents.take_back(at, job, cx),
+            Event::JobReassigned { thief, job } => parents.assign(thief, job, cx),
+            Event::JobStolen { thief, job } => parents.carry_job(thief, job, cx),
+            Event::JobAllocated { job } => {
+                nodes.move_in(job, instances[cx.jobs[job].instance].matcher(), cx);
+                outages.note_progress();
+            }
+            Event::JobFinished { job } => nodes.finish_run(job, cx),
+            Event::JobStopped { job } => instances[cx.jobs[job].instance].begin_release(job, cx),
+            Event::JobRequeued { at, job } => instances[at].free_resources(job, cx),
+            Event::JobEnded { at, job } => {
+                cx.tell_of(job, instances[at].matcher(), |job| Fact::JobEnded(job));
+                instances[at].free_resources(job, cx);
+                parents.send_notice(at, job, cx);
+                arrivals.retire(job, cx);
+            }
+
+            Event::WorkServed { at, stage, work } => {
+                instances[at].free_thread(stage, work, cx);
+                self.repeat(|it| it.instances[at].serve_next(stage, &mut it.cx));
+            }
+            Event::BacklogGrew { at, stage } => {
+                self.repeat(|it| it.instances[at].serve_next(stage, &mut it.cx))
+            }
+            Event::WorkPassed { at, stage, work } => self.pass_on(at, stage, work),
+            Event::HostDue => self.repeat(|it| it.cx.cpu.finish_next(&mut it.cx.out)),
+            Event::ReservationDue { at } => instances[at].wake(),
+
+            Event::ChildSubmitted { at, child } => {
+                instances[child].take_cores(cx);
+                parents.retry(at);
+                instances[at].enter(Stage::Ingest, Work::Child(child), cx);
+            }
+            Event::ShareReturned { at, child } => {
+                parents.take_back_share(at, child, &mut instances[at])
+            }
+            Event::DrainOrdered { at } => instances[at].set_draining(true, cx),
+            Event::DrainCalledOff { at, child } => {
+                instances[child].set_draining(false, cx);
+                parents.retry(at);
+            }
+            Event::OrdersDelivered { at } => parents.deliver_orders(at, cx),
+            Event::NoticesDelivered { at } => parents.deliver_notices(at, cx),
+            // The review does all that these call for.
+            Event::SubtreeEmptied { .. }
+            | Event::JobHeld { .. }
+            | Event::LoadChanged { .. }
+            | Event::LinkLoaded { .. } => {}
+
+            Event::OutageListed { index } => outages.apply_listed(index, instances, cx),
+            Event::NodeFailed => {
+                outages.fail_random_node(instances, cx);
+                self.settle();
+                self.outages.await_next_failure(&mut self.cx);
+            }
+            Event::NodeRepaired { node } => outages.repair(node, instances, cx),
+            Event::NodeRetired { node } => parents.retire(node),
+            Event::NodeChanged { at, node, is_down } => {
+                instances[at].set_down(node, is_down);
+                parents.set_down(at, node, is_down, &instances[at], cx);
+            }
+            Event::NodeLost { at, node } => {
+                for job in nodes.jobs_on(node, at, instances[at].matcher(), cx) {
+                    self.nodes.cut_short(job, Fate::NodeFailed, &mut self.cx);
+                    self.settle();
+                }
+            }
+            Event::CapacityLost { at } => parents.evict_stranded(at, instances, cx),
+            Event::OutageSettled => parents.retry_stranded(cx),
+        }
+        self.settle();
+    }
+
+    /// Hands work to whatever comes after a stage.
+    #[inline(always)]
+    fn pass_on(&mut self, at: InstanceId, stage: Stage, work: Work) {
+        let Engine {
+            instances,
+            parents,
+            nodes,
+            cx,
+            ..
+        } = self;
+        match (stage, work) {
+            (Stage::Ingest, Work::Job(job)) => {
+                cx.out.tell(Fact::Ingested { at });
+                if !instances[at].is_leaf() {
+                    parents.withdraw(at, job, cx);
+                }
+                if cx.jobs[job].is_cut_short() {
+                    cx.end(job);
+                } else if !parents.divert(at, job, instances, cx) {
+                    instances[at].enqueue(job, cx);
+                }
+            }
+            (Stage::Schedule, Work::Job(job)) => {
+                cx.out.tell(Fact::JobScheduled(&cx.jobs[job]));
+                instances[at].enter(Stage::Launch, work, cx);
+            }
+            (Stage::Launch, Work::Job(job)) => nodes.begin_run(job, &instances[at], cx),
+            (Stage::Release, Work::Job(job)) => {
+                instances[at].finish_release(job, cx);
+                if !instances[at].is_leaf() {
+                    parents.replan(at);
+                }
+                nodes.move_out(job, cx);
+            }
+            (Stage::Ingest, Work::Child(child)) => instances[at].enqueue_child(child),
+            (Stage::Schedule, Work::Child(_)) => instances[at].enter(Stage::Launch, work, cx),
+            (Stage::Launch, Work::Child(child)) => instances[child].boot(cx),
+            (Stage::Release, Work::Child(child)) => {
+                instances[child].exit(cx);
+                parents.release_child(at, child, &mut instances[at], cx);
+            }
+            (Stage::Start, _) => self.come_up(at),
+            (Stage::Shutdown, _) => match cx.tree[at].parent {
+                Some(parent) => instances[parent].enter(Stage::Release, Work::Child(at), cx),
+                None => instances[at].exit(cx),
+            },
+            (_, Work::Own) => unreachable!("only jobs and children pass these stages"),
+        }
+    }
+
+    #[inline(never)]
+    fn submit(&mut self) {
+        if self.instances.root().life() == Life::Stopped {
+            self.instances[InstanceId::ROOT].start_as_root(&mut self.cx);
+        }
+        self.repeat(|it| {
+            let was_due = (it.arrivals).submit_next(it.instances.root().matcher(), &mut it.cx);
+            was_due.unwrap_or_else(|error| it.failure.replace(error).is_some())
+        });
+    }
+
+    #[inline(always)]
+    fn arrive(&mut self, at: InstanceId, job: JobKey) {
+        let Engine {
+            instances,
+            parents,
+            cx,
+            ..
+        } = self;
+        if instances[at].receive(job, cx) && !parents.divert(at, job, instances, cx) {
+            match instances[at].is_leaf() {
+                true => self.ingest(at, job),
+                false => parents.receive(at, job, instances, cx),
+            }
+        }
+    }
+
+    fn ingest(&mut self, at: InstanceId, job: JobKey) {
+        self.instances[at].ingest(job, &mut self.cx);
+        self.settle();
+        // A review ends with a report of its own.
+        if !self.reviews.is_booked(at) {
+            self.report(at);
+        }
+    }
+
+    #[inline(never)]
+    fn come_up(&mut self, at: InstanceId) {
+        let inbox = self.instances[at].come_up(&mut self.cx);
+        if !self.instances[at].is_leaf() {
+            self.parents
+                .start_children(at, &mut self.instances, &mut self.cx);
+            self.settle();
+        }
+        let mut coming = inbox.iter();
+        (coming.by_ref().take(PREFETCHED_JOBS)).for_each(|&job| self.cx.jobs.prefetch(job));
+        for &job in &inbox {
+            coming.next().inspect(|&&job| self.cx.jobs.prefetch(job));
+            self.handle(Event::JobArrived { at, job });
+        }
+        // Its parent may have been waiting for this, to close.
+        if let Some(parent) = self.cx.tree[at]
+            .parent
+            .filter(|&parent| self.is_done(parent))
+        {
+            self.reviews.book(parent);
+        }
+    }
+
+    /// Lets an instance act on all that has reached it at this instant.
+    #[inline(always)]
+    pub(super) fn review(&mut self, at: InstanceId) {
+        self.parents.send_batches(at, &mut self.cx);
+        if self.instances[at].life() == Life::Up {
+            if self.instances[at].is_leaf() {
+                self.schedule(at, |_| Some(u32::MAX), |_| {});
+            } else {
+                self.review_parent(at);
+            }
+            if self.is_done(at) {
+                self.parents.close(at, &mut self.instances, &mut self.cx);
+                self.settle();
+            }
+        }
+        self.report(at);
+    }
+
+    #[inline(never)]
+    fn review_parent(&mut self, at: InstanceId) {
+        let mut offers = self.parents.begin_offers(at, &self.instances[at], &self.cx);
+        self.repeat(|it| {
+            it.parents
+                .route_next(at, &mut offers, &it.instances, &mut it.cx)
+        });
+        if offers.has_news {
+            self.instances[at].ask_for_pass();
+        }
+        let mut theft = None;
+        self.repeat(|it| {
+            theft = it.parents.steal(at, theft, &it.instances, &mut it.cx);
+            theft.is_some()
+        });
+        let youngest = |it: &Self| it.parents.youngest_eligible(at, &it.instances[at], &it.cx);
+        self.schedule(at, youngest, |it| {
+            if !it.is_done(at) {
+                it.parents.make_room(at, &mut it.instances, &mut it.cx);
+                it.settle();
+            }
+        });
+        if self
+            .parents
+            .holds_too_much(at, &self.instances[at], &self.cx)
+        {
+            self.reviews.book(at);
+        }
+    }
+
+    /// Decides until there is no thread to decide on, or nothing to decide, which calls `at_rest`.
+    #[inline(always)]
+    fn schedule(
+        &mut self,
+        at: InstanceId,
+        youngest: impl Fn(&Self) -> Option<u32>,
+        at_rest: impl FnOnce(&mut Self),
+    ) {
+        loop {
+            let youngest = youngest(self);
+            match self.instances[at].decide(youngest, &mut self.cx) {
+                Progress::Decided => self.settle(),
+                Progress::NoFreeThread => return,
+                Progress::NothingToDecide => break,
+            }
+        }
+        at_rest(self);
+        self.instances[at].await_reservation(&mut self.cx);
+    }
+
+    /// Whether the instance has had its last job, and is to exit.
+    #[inline(always)]
+    fn is_done(&self, at: InstanceId) -> bool {
+        let expects_no_more = self.instances[at].is_draining()
+            || (at == InstanceId::ROOT && self.arrivals.is_exhausted());
+        expects_no_more && self.cx.outstanding(at) == 0
+    }
+
+    #[inline(always)]
+    fn report(&mut self, at: InstanceId) {
+        let instance = &self.instances[at];
+        instance.report(
+            !instance.is_leaf() && self.parents.has_unrouted(at),
+            &mut self.cx,
+        );
+    }
+
+    /// For a run with jobs left that nothing still to come can help.
+    #[cold]
+    pub(super) fn break_stall(&mut self) {
+        let mut has_moved = false;
+        for at in self.instances.ids().rev() {
+            has_moved |= (self.parents).unstick(at, has_moved, &self.instances, &mut self.cx);
+            self.settle();
+        }
+        assert!(
+            has_moved,
+            "a live job with no event to come must be in a queue"
+        );
+    }
+}

@@ -1,0 +1,262 @@
+//! A job's time on its nodes: the start of its processes, its run, and whatever cuts that short.
+
+use std::{
+    cmp::Reverse,
+    collections::{BinaryHeap, binary_heap::PeekMut},
+};
+
+use rand_pcg::Pcg64Mcg;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::occupancy::{Occupancy, footprint};
+use crate::{
+    cost::SharedService,
+    engine::OnFailure,
+    engine::{
+        context::Context,
+        events::Event,
+        facts::Fact,
+        ids::InstanceId,
+        instance::Instance,
+        jobs::{Fate, LiveJob, Phase},
+    },
+    machine::VertexId,
+    matcher::{Holding, Matcher},
+    queue::JobKey,
+    random::random_stream,
+    settings::Simulation,
+    time::{Delay, Time},
+};
+
+/// A job that keeps losing nodes is given up, or a long one on a frail machine would never end.
+const MOST_REQUEUES: u8 = 100;
+
+/// A stretched run ends once it is within this part of the length that its neighbours give it.
+const STRETCH_TOLERANCE: f64 = 1e-3;
+
+pub(in crate::engine) struct Nodes {
+    /// When each node has started the processes asked of it. Empty unless starts are rationed.
+    last_starts: FxHashMap<VertexId, Time>,
+    /// `None` unless run times stretch.
+    occupancy: Option<Occupancy>,
+    /// When each busy server of the shared service is next free.
+    servers: BinaryHeap<Reverse<Time>>,
+    service_stream: Pcg64Mcg,
+    /// The jobs that have resources at each instance. `None` if no node can fail.
+    exposed: Option<FxHashMap<InstanceId, FxHashSet<JobKey>>>,
+}
+
+impl Nodes {
+    pub(in crate::engine) fn new(simulation: &Simulation, root: &Matcher, may_fail: bool) -> Nodes {
+        Nodes {
+            last_starts: FxHashMap::default(),
+            occupancy: simulation
+                .runtime_on_full_node
+                .map(|_| Occupancy::new(root)),
+            servers: BinaryHeap::new(),
+            service_stream: random_stream(simulation.seed, "shared service", 0),
+            exposed: may_fail.then(FxHashMap::default),
+        }
+    }
+
+    /// The job has been given resources by this matcher.
+    #[inline(always)]
+    pub(in crate::engine) fn move_in(&mut self, key: JobKey, matcher: &Matcher, cx: &Context) {
+        let job = &cx.jobs[key];
+        if let Some((occupancy, holding)) = self.occupancy.as_mut().zip(job.holding.as_ref()) {
+            occupancy.move_in(
+                cx.out.now(),
+                key,
+                footprint(matcher, matcher.selection(holding)),
+            );
+        }
+        if let Some(exposed) = &mut self.exposed {
+            exposed.entry(job.instance).or_default().insert(key);
+        }
+    }
+
+    /// The instance has launched the job. What it still waits for is shared with other instances.
+    #[inline]
+    pub(in crate::engine) fn begin_run(
+        &mut self,
+        key: JobKey,
+        instance: &Instance,
+        cx: &mut Context,
+    ) {
+        let (job, now) = (&mut cx.jobs[key], cx.out.now());
+        let Some(holding) = job.holding.as_ref().filter(|_| !job.is_cut_short()) else {
+            return stop(key, cx);
+        };
+        let start = self.start_processes(now, instance, holding);
+        let start = self.pass_shared_service(now, start, &cx.tree.root().role.costs.shared_service);
+        if let Some(occupancy) = &mut self.occupancy {
+            occupancy.begin_run(now, key);
+        }
+        (job.phase, job.start) = (Phase::Running, start);
+        self.run_for(key, job.runtime, cx);
+    }
+
+    /// When a process has started on each of the job's cores.
+    #[inline(always)]
+    fn start_processes(&mut self, now: Time, instance: &Instance, holding: &Holding) -> Time {
+        let (interval, matcher) = (
+            instance.costs().processes.start_interval,
+            instance.matcher(),
+        );
+        let mut start = now;
+        if interval > Delay::ZERO {
+            for (node, cores) in footprint(matcher, matcher.selection(holding)) {
+                let last = self.last_starts.entry(node).or_default();
+                *last = now.max(*last) + interval.times(cores);
+                start = start.max(*last);
+            }
+        }
+        start
+    }
+
+    /// When the service has dealt with a job that is `ready` for it.
+    #[inline(always)]
+    fn pass_shared_service(&mut self, now: Time, mut ready: Time, service: &SharedService) -> Time {
+        let time = service.time.draw(&mut self.service_stream);
+        if time > Delay::ZERO {
+            let is_full = self.servers.len() >= service.servers() as usize;
+            if let Some(first) = self
+                .servers
+                .peek_mut()
+                .filter(|first| is_full || first.0 <= now)
+            {
+                ready = ready.max(PeekMut::pop(first).0);
+            }
+            ready = ready + time;
+            self.servers.push(Reverse(ready));
+        }
+        ready
+    }
+
+    #[inline(always)]
+    fn run_for(&self, key: JobKey, runtime: Delay, cx: &mut Context) {
+        let may_be_cut_short = self.exposed.is_some() || cx.jobs.will_be_cancelled(key);
+        let job = &mut cx.jobs[key];
+        if runtime > job.limit {
+            job.fate = Fate::Overruns;
+        }
+        job.end = job.start + runtime.min(job.limit);
+        match may_be_cut_short {
+            true => cx.out.set(job.end, Event::JobFinished { job: key }),
+            false => cx.out.at(job.end, Event::JobFinished { job: key }),
+        }
+    }
+
+    /// The job's planned end has come. Its neighbours may have made it longer since.
+    #[inline(always)]
+    pub(in crate::engine) fn finish_run(&self, key: JobKey, cx: &mut Context) {
+        let job = &cx.jobs[key];
+        if let Some((occupancy, longest)) = self
+            .occupancy
+            .as_ref()
+            .zip(cx.simulation.runtime_on_full_node)
+        {
+            let most = longest.saturating_sub(job.runtime);
+            let runtime = job.runtime + most.scaled(occupancy.fullness(cx.out.now(), key));
+            if job.fate == Fate::Completes
+                && job.end - job.start < runtime.scaled(1.0 - STRETCH_TOLERANCE)
+            {
+                return self.run_for(key, runtime, cx);
+            }
+        }
+        stop(key, cx);
+    }
+
+    /// The jobs that an instance has placed on a node, in order of submission.
+    pub(in crate::engine) fn jobs_on(
+        &self,
+        node: VertexId,
+        at: InstanceId,
+        matcher: &Matcher,
+        cx: &Context,
+    ) -> Vec<JobKey> {
+        let place = matcher.graph().place_of(node);
+        let is_on_node = |key: &JobKey| {
+            let both = cx.jobs[*key].holding.as_ref().zip(place);
+            both.is_some_and(|(held, place)| matcher.selection(held).uses(matcher.graph(), place))
+        };
+        let exposed = self.exposed.iter().filter_map(|exposed| exposed.get(&at));
+        let mut jobs: Vec<JobKey> = exposed.flatten().copied().filter(is_on_node).collect();
+        jobs.sort_by_key(|&key| cx.jobs[key].ordinal);
+        jobs
+    }
+
+    /// Cancels a job or kills it. Its first fate stands, but a cancellation prevents a requeue.
+    pub(in crate::engine) fn cut_short(&self, key: JobKey, fate: Fate, cx: &mut Context) {
+        let (job, now) = (&mut cx.jobs[key], cx.out.now());
+        let has_run =
+            job.phase == Phase::Releasing || (job.phase == Phase::Running && job.end <= now);
+        if (has_run || job.is_cut_short()) && !will_requeue(job, cx.simulation) {
+            return;
+        }
+        (job.fate, job.end) = (fate, job.end.min(now));
+        match job.phase {
+            Phase::Blocked | Phase::Unrouted | Phase::Waiting => {
+                cx.out.send(Event::JobWithdrawn {
+                    at: job.instance,
+                    job: key,
+                });
+                cx.end(key);
+            }
+            Phase::Running => {
+                // It may still be waiting for its processes to start, or for the shared service.
+                if job.start > now {
+                    job.start = Time::NEVER;
+                }
+                cx.out.revoke(Event::JobFinished { job: key });
+                stop(key, cx);
+            }
+            // It ends where it next comes to rest.
+            Phase::Arriving | Phase::Launching | Phase::Releasing => {}
+        }
+    }
+
+    /// The job has been released. It ends, or after a failure may start over from the root.
+    #[inline(always)]
+    pub(in crate::engine) fn move_out(&mut self, key: JobKey, cx: &mut Context) {
+        let job = &mut cx.jobs[key];
+        if let Some(occupancy) = &mut self.occupancy {
+            occupancy.move_out(cx.out.now(), key);
+        }
+        if let Some(jobs) = self
+            .exposed
+            .as_mut()
+            .and_then(|exposed| exposed.get_mut(&job.instance))
+        {
+            jobs.remove(&key);
+        }
+        if !will_requeue(job, cx.simulation) {
+            return cx.end(key);
+        }
+        (job.fate, job.start, job.end) = (Fate::Completes, Time::NEVER, Time::NEVER);
+        job.requeues += 1;
+        cx.out.tell(Fact::JobRequeued);
+        cx.out.send(Event::JobRequeued {
+            at: job.instance,
+            job: key,
+        });
+        cx.lift(key, InstanceId::ROOT);
+        cx.out.send(Event::JobArrived {
+            at: InstanceId::ROOT,
+            job: key,
+        });
+    }
+}
+
+#[inline(always)]
+fn stop(job: JobKey, cx: &mut Context) {
+    cx.jobs[job].phase = Phase::Releasing;
+    cx.out.tell(Fact::JobStopped(&cx.jobs[job]));
+    cx.out.send(Event::JobStopped { job });
+}
+
+fn will_requeue(job: &LiveJob, simulation: &Simulation) -> bool {
+    job.fate == Fate::NodeFailed
+        && simulation.failures.on_failure == OnFailure::Requeue
+        && job.requeues < MOST_REQUEUES
+}

@@ -1,0 +1,95 @@
+//! Which child? How a parent chooses among its children for each job.
+
+mod router;
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+pub use router::{Child, Children, Handover, Router};
+
+use crate::{
+    input::{InputError, choose},
+    policy::{PolicyError, PolicyInstance},
+};
+
+macro_rules! built_in {
+    ($($name:literal => $file:ident :: $router:ident,)+) => {
+        $(mod $file;)+
+
+        impl Routing {
+            /// The built-in names, with commas between them.
+            pub(crate) const NAMES: &str = concat!($(", ", $name),+).split_at(2).1;
+
+            /// The first is the default, and among equals `advise` prefers the earliest.
+            pub(crate) fn built_in() -> Vec<Routing> {
+                vec![$(Routing::custom($name, |_| Ok($file::$router::default()))),+]
+            }
+        }
+    };
+}
+
+built_in! {
+    "round-robin" => round_robin::RoundRobin,
+    "least-loaded" => least_loaded::LeastLoaded,
+    "pull" => pull::Pull,
+    "steal" => steal::Steal,
+    "random" => random::Random,
+}
+
+type MakeRouter = dyn Fn(&PolicyInstance) -> Result<Box<dyn Router>, PolicyError> + Send + Sync;
+
+/// How parents choose a child for each job. Parse `round-robin`, `least-loaded`, `pull`, `steal` or
+/// `random`, or bring a [`Router`].
+#[derive(Clone)]
+pub struct Routing {
+    name: Arc<str>,
+    make_router: Arc<MakeRouter>,
+}
+
+impl Routing {
+    /// A routing of your own. `make_router` is called once in each run for each parent that uses it.
+    pub fn custom<R: Router + 'static>(
+        name: &str,
+        make_router: impl Fn(&PolicyInstance) -> Result<R, PolicyError> + Send + Sync + 'static,
+    ) -> Routing {
+        Routing {
+            name: name.into(),
+            make_router: Arc::new(move |parent| Ok(Box::new(make_router(parent)?))),
+        }
+    }
+
+    pub(crate) fn router(&self, parent: &PolicyInstance) -> Result<Box<dyn Router>, PolicyError> {
+        (self.make_router)(parent)
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl Default for Routing {
+    fn default() -> Routing {
+        Routing::built_in().swap_remove(0)
+    }
+}
+
+impl FromStr for Routing {
+    type Err = InputError;
+
+    fn from_str(name: &str) -> Result<Routing, InputError> {
+        let all = Routing::built_in();
+        let named: Vec<_> = all.iter().map(|one| (one.name(), one)).collect();
+        choose("routing", name, &named).cloned()
+    }
+}
+
+impl fmt::Display for Routing {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&self.name)
+    }
+}
+
+impl fmt::Debug for Routing {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
