@@ -111,6 +111,7 @@ impl<'a> Builder<'a> {
             )),
             backfills: policy.backfills(),
             match_policy: levels.match_policy.at(level).clone(),
+            accepts: group.accepts.clone(),
             routing: levels.routing.at(level).clone(),
             costs: Arc::clone(&levels.cost.at(level).costs),
         });
@@ -162,8 +163,10 @@ impl<'a> Builder<'a> {
             self.shares.push(grant);
         }
         let mut examples: Vec<InstanceId> = self.tree.children(parent).collect();
-        examples.sort_by_key(|&child| self.tree[child].form);
-        examples.dedup_by_key(|child| self.tree[*child].form);
+        let likeness =
+            |child: InstanceId| (self.tree[child].form, Rc::as_ptr(&self.tree[child].role));
+        examples.sort_by_key(|&child| likeness(child));
+        examples.dedup_by_key(|child| likeness(*child));
         self.tree[parent].examples = examples.into();
         Ok(())
     }

@@ -44,7 +44,7 @@ impl<'a> Context<'a> {
             simulation,
             tree,
             jobs: Jobs::default(),
-            requests: Requests::default(),
+            requests: Requests::new(tree),
             cpu,
             out,
             subtrees: tree.map(|member| Subtree {

@@ -49,6 +49,8 @@ pub(super) enum Fate {
 pub(super) enum Rejection {
     NeverFits,
     TooWide,
+    NotAccepted,
+    TooWideForItsChildren,
     Held,
     AfterHeld,
     NodesGone,
@@ -60,6 +62,8 @@ impl Rejection {
         match self {
             Rejection::NeverFits => "it can never fit the machine",
             Rejection::TooWide => "no leaf can hold it, and --wide-jobs is reject",
+            Rejection::NotAccepted => "no child accepts its class, user and queue",
+            Rejection::TooWideForItsChildren => "it is larger than all the children that accept it",
             Rejection::Held => "its urgency is 0, which holds it, and nothing releases it",
             Rejection::AfterHeld => "it comes after a job that urgency 0 holds for ever",
             Rejection::NodesGone => {

@@ -1,21 +1,28 @@
-//! The workload's distinct jobspecs, each compiled once and given a number.
+//! The workload's distinct jobspecs, each compiled and given a number once for each audience.
 
+mod audiences;
+
+use audiences::Audiences;
+
+use super::{ids::InstanceId, tree::Tree};
 use crate::{
     input::InputError,
     jobspec::Jobspec,
     matcher::{Matcher, Request},
-    workload::JobspecId,
+    workload::Job,
 };
 
-#[derive(Default)]
 pub(super) struct Requests {
+    audiences: Audiences,
     compiled: Vec<Request>,
     needs: Vec<Needs>,
-    /// By jobspec id: an index of the two lists above.
-    numbers: Vec<Option<u32>>,
+    /// By audience and jobspec id: an index of the two lists above.
+    numbers: Vec<Vec<Option<u32>>>,
 }
 
 pub(super) struct Needs {
+    /// The instances that its jobs may go to.
+    pub(super) audience: u32,
     /// What it takes on the idle machine, or else the least that it asks for.
     pub(super) cores: u32,
     /// What the machine lacks for it, if it can never run.
@@ -25,14 +32,28 @@ pub(super) struct Needs {
 }
 
 impl Requests {
+    pub(super) fn new(tree: &Tree) -> Requests {
+        Requests {
+            audiences: Audiences::new(tree),
+            compiled: Vec::new(),
+            needs: Vec::new(),
+            numbers: Vec::new(),
+        }
+    }
+
     pub(super) fn number(
         &mut self,
-        id: JobspecId,
+        job: &Job,
         jobspec: &Jobspec,
         root: &Matcher,
+        tree: &Tree,
     ) -> Result<u32, InputError> {
-        let index = id.0 as usize;
-        if let Some(&Some(number)) = self.numbers.get(index) {
+        let (audience, index) = (self.audiences.of(job.labels, tree), job.jobspec.0 as usize);
+        if audience as usize == self.numbers.len() {
+            self.numbers.push(Vec::new());
+        }
+        let numbers = &mut self.numbers[audience as usize];
+        if let Some(&Some(number)) = numbers.get(index) {
             return Ok(number);
         }
         let catalog = root.catalog();
@@ -49,11 +70,23 @@ impl Requests {
                 (request, needs)
             }
         };
-        self.numbers.resize(self.numbers.len().max(index + 1), None);
-        self.numbers[index] = Some(self.compiled.len() as u32);
+        numbers.resize(numbers.len().max(index + 1), None);
+        numbers[index] = Some(self.compiled.len() as u32);
         self.compiled.push(request);
-        self.needs.push(needs);
+        self.needs.push(Needs { audience, ..needs });
         Ok(self.compiled.len() as u32 - 1)
+    }
+
+    /// Whether any child accepts only some jobs.
+    #[inline(always)]
+    pub(super) fn has_audiences(&self) -> bool {
+        self.audiences.differ()
+    }
+
+    /// Whether the labels of the request's jobs let them go to an instance.
+    #[inline(always)]
+    pub(super) fn may_go_to(&self, number: u32, id: InstanceId) -> bool {
+        !self.has_audiences() || self.audiences.includes(self.needs(number).audience, id)
     }
 
     /// By number.
@@ -78,6 +111,7 @@ impl Needs {
         };
         let subsystem = |name| catalog.machine.require_subsystem(name).ok();
         Needs {
+            audience: 0,
             cores: selection.cores(catalog, root.graph()).count() as u32,
             lacking: None,
             demands: (jobspec.demands.iter())
@@ -88,6 +122,7 @@ impl Needs {
 
     fn unmet(cores: u64, lacking: String) -> Needs {
         Needs {
+            audience: 0,
             cores: cores.try_into().unwrap_or(u32::MAX),
             lacking: Some(lacking),
             demands: Vec::new(),

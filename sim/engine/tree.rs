@@ -5,6 +5,7 @@ use std::{ops::Range, rc::Rc, sync::Arc};
 use super::ids::{ByInstance, InstanceId};
 use crate::{
     cost::Costs,
+    hierarchy::Accepts,
     matcher::{Effort, MatchPolicy},
     policy::{PolicyHost, PolicyInstance},
     queue::QueueSettings,
@@ -18,6 +19,7 @@ pub(super) struct Role {
     pub(super) backfills: bool,
     pub(super) match_policy: MatchPolicy,
     pub(super) routing: Routing,
+    pub(super) accepts: Accepts,
     pub(super) costs: Arc<Costs>,
 }
 
@@ -25,7 +27,7 @@ pub(super) struct Role {
 pub(super) struct Member {
     pub(super) parent: Option<InstanceId>,
     pub(super) children: Range<u32>,
-    /// One child of each form.
+    /// One child of each form and group.
     pub(super) examples: Box<[InstanceId]>,
     pub(super) role: Rc<Role>,
     /// Instances of one form can hold the same jobs.

@@ -9,6 +9,7 @@ mod per_level;
 mod shape;
 mod shares;
 
+pub(crate) use accepts::Accepts;
 pub(crate) use group::Group;
 pub(crate) use per_level::PerLevel;
 pub use shape::Shape;

@@ -1,13 +1,16 @@
 //! One parent's router, the loads that it has heard of, and the jobs that it has not yet passed down.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, btree_map::Entry},
     ops::Bound::{Excluded, Unbounded},
 };
 
 use rand_pcg::Pcg64Mcg;
 
-use super::fit::Fit;
+use super::{
+    fit::Fit,
+    lanes::{Lane, PullQueues},
+};
 use crate::{
     engine::{
         context::Context,
@@ -39,6 +42,9 @@ pub(super) struct Dispatcher {
     may_route_more: bool,
     /// Whether the router has kept a job that a child could have taken.
     is_withholding: bool,
+    /// Both stay empty unless children accept different jobs. A lane is made for a blind router.
+    lanes: BTreeMap<u32, Lane>,
+    pull_queues: PullQueues,
     routing: Routing,
     introduction: PolicyInstance,
 }
@@ -75,6 +81,8 @@ impl Dispatcher {
             held_from: None,
             may_route_more: false,
             is_withholding: false,
+            lanes: BTreeMap::new(),
+            pull_queues: PullQueues::default(),
             routing: tree[at].role.routing.clone(),
             introduction,
         };
@@ -151,10 +159,22 @@ impl Dispatcher {
             random,
             pull_depth: cx.simulation.pull_depth,
         };
-        let answer = self
-            .router
-            .as_mut()?
-            .route(&job, &mut children, cx.out.now());
+        let router = self.router.as_mut()?;
+        let answer = match cx.requests.has_audiences() && self.handover == Handover::Blind {
+            false => router.route(&job, &mut children, cx.out.now()),
+            true => {
+                let open = |&child: &usize| {
+                    cx.requests
+                        .may_go_to(request, InstanceId(first + child as u32))
+                };
+                let lane = match self.lanes.entry(cx.requests.needs(request).audience) {
+                    Entry::Occupied(known) => Ok(known.into_mut()),
+                    Entry::Vacant(new) => (self.routing.router(&self.introduction))
+                        .map(|router| new.insert(Lane::new(router, children.all, open))),
+                };
+                lane.and_then(|lane| lane.route(&job, &mut children, cx.out.now()))
+            }
+        };
         let count = self.children.len();
         match answer {
             Ok(Some(child)) if child < count && can_take(child) => {
@@ -222,6 +242,10 @@ impl Dispatcher {
     pub(super) fn hold(&mut self, key: JobKey, cx: &mut Context) {
         cx.jobs[key].phase = Phase::Unrouted;
         self.unrouted.insert(cx.jobs[key].rank(), key);
+        if cx.requests.has_audiences() && self.handover == Handover::Pull {
+            let audience = cx.requests.needs(cx.jobs[key].request).audience;
+            self.pull_queues.add(audience, cx.jobs[key].rank());
+        }
         cx.out.send(Event::JobHeld { at: self.at });
     }
 
@@ -264,6 +288,18 @@ impl Dispatcher {
         instances: &Instances,
         cx: &mut Context,
     ) -> Option<(InstanceId, JobKey)> {
+        if cx.requests.has_audiences() && self.handover == Handover::Pull && !offers.is_over {
+            let (heads, held_from) = (self.pull_queues.heads(&self.unrouted), self.held_from);
+            let mut free = heads
+                .into_iter()
+                .filter(|&(rank, _)| held_from.is_none_or(|wide| rank < wide));
+            let (rank, key, child) = free.find_map(|(rank, key)| {
+                Some((rank, key, self.route(key, fit, random, instances, cx)?))
+            })?;
+            self.unrouted.remove(&rank);
+            offers.has_news = true;
+            return Some((child, key));
+        }
         while !offers.is_over {
             let mut later =
                 (self.unrouted).range((offers.last.map_or(Unbounded, Excluded), Unbounded));

@@ -158,7 +158,8 @@ impl Drainer {
         order.sort_by_key(|&child| {
             let is_leaving = children[child].is_draining()
                 || matches!(children[child].life(), Life::Closing | Life::Stopping);
-            (!is_leaving, cx.outstanding(self.id(child)))
+            let is_for_others = !cx.requests.may_go_to(head.request, self.id(child));
+            (is_for_others, !is_leaving, cx.outstanding(self.id(child)))
         });
 
         let mut suspended = 0;

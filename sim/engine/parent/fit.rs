@@ -57,7 +57,7 @@ impl Fit {
         self.survivors.clear();
     }
 
-    /// Whether the request matches an instance's whole share, with everything up.
+    /// Whether the request may go to an instance, and matches its whole share with everything up.
     #[inline(always)]
     pub(super) fn fits(
         &mut self,
@@ -66,6 +66,9 @@ impl Fit {
         instances: &Instances,
         cx: &Context,
     ) -> bool {
+        if !cx.requests.may_go_to(request, id) {
+            return false;
+        }
         let by_form = self.by_form.get(request as usize);
         match by_form.and_then(|known| known.get(instances[id].form() as usize)) {
             Some(&Some(fits)) => fits,

@@ -5,6 +5,7 @@
 mod dispatch;
 mod drain;
 mod fit;
+mod lanes;
 mod links;
 mod stealing;
 mod stranding;
@@ -111,6 +112,20 @@ impl Parents {
     /// Takes on a wide job, or rejects it. Returns whether the instance is to ingest it.
     pub(super) fn keep(&mut self, at: InstanceId, job: JobKey, cx: &mut Context) -> bool {
         cx.jobs[job].phase = Phase::Arriving;
+        let request = cx.jobs[job].request;
+        let is_open = |&child: &InstanceId| cx.requests.may_go_to(request, child);
+        if cx.requests.has_audiences() && !cx.tree.children(at).all(|child| is_open(&child)) {
+            let cores: u32 = cx
+                .tree
+                .children(at)
+                .filter(is_open)
+                .map(|child| cx.tree[child].cores)
+                .sum();
+            if cores < cx.requests.needs(request).cores {
+                cx.reject(job, Rejection::TooWideForItsChildren);
+                return false;
+            }
+        }
         match cx.simulation.wide_jobs {
             WideJobs::Drain => {
                 of_parent(&mut self.drainers, at).set_ingesting(cx.jobs[job].rank(), true)

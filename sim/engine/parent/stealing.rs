@@ -2,6 +2,10 @@
 //!
 //! The parent brokers each theft, by the loads that it has heard of.
 
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
 use super::{dispatch::Dispatcher, fit::Fit};
 use crate::{
     engine::{
@@ -33,12 +37,31 @@ pub(super) struct Broker<'a> {
 impl Broker<'_> {
     /// Moves one job, between the same two children as the `last` if it can.
     pub(super) fn steal(&mut self, last: Option<Theft>, cx: &mut Context) -> Option<Theft> {
-        last.filter(|&theft| self.carry_out(theft, cx))
-            .or_else(|| self.choose(cx).filter(|&theft| self.carry_out(theft, cx)))
+        last.filter(|&theft| self.carry_out(theft, cx)).or_else(|| {
+            self.victims(cx).into_iter().find_map(|victim| {
+                self.choose(victim, cx)
+                    .filter(|&theft| self.carry_out(theft, cx))
+            })
+        })
     }
 
-    fn choose(&mut self, cx: &Context) -> Option<Theft> {
-        let victim = self.own.by_load().next_back()?;
+    /// The most loaded child. Where children accept different jobs, that of each group.
+    fn victims(&self, cx: &Context) -> SmallVec<[InstanceId; 4]> {
+        let mut victims = SmallVec::<[InstanceId; 4]>::new();
+        let most = if cx.requests.has_audiences() {
+            usize::MAX
+        } else {
+            1
+        };
+        for id in self.own.by_load().rev().take(most) {
+            if !(victims.iter()).any(|&other| Rc::ptr_eq(&cx.tree[other].role, &cx.tree[id].role)) {
+                victims.push(id);
+            }
+        }
+        victims
+    }
+
+    fn choose(&mut self, victim: InstanceId, cx: &Context) -> Option<Theft> {
         let request = cx.jobs[self.spare_job(victim, cx)?].request;
         let mut with_room =
             (self.own.by_load()).take_while(|&id| self.own.child(id).pressure(0) < Child::FULL);

@@ -100,7 +100,8 @@ impl Arrivals {
         };
         self.next = self.stream.next_job()?;
         cx.jobs.check_room_for_more()?;
-        let request = (cx.requests).number(job.jobspec, self.stream.jobspec(job.jobspec), root)?;
+        let request =
+            (cx.requests).number(&job, self.stream.jobspec(job.jobspec), root, cx.tree)?;
         self.submit(job, request, cx);
         Ok(true)
     }
@@ -132,6 +133,8 @@ impl Arrivals {
         });
         if cx.requests.needs(request).lacking.is_some() {
             return cx.reject(key, Rejection::NeverFits);
+        } else if !cx.requests.may_go_to(request, InstanceId::ROOT) {
+            return cx.reject(key, Rejection::NotAccepted);
         }
         if let Some(time) = job.cancel {
             cx.out
