@@ -51,7 +51,8 @@ READ_GANTT = """() => {
         unit: document.querySelector("#jobs svg").getAttribute("aria-label").match(/\\((.*)\\)/)[1],
     };
 }"""
-SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("svg text")].map(
+SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("svg text")]
+    .filter((text) => text.getClientRects().length).map(
     (text) => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a))"""
 
 Check = Callable[[Page, Path], None]
@@ -90,7 +91,7 @@ def click_everything(page: Page) -> None:
         expect(page.locator("#path")).to_have_text("Instance: root")
     for part in ("utilization", "queue", "instances"):
         expect(page.locator(f"#{part} svg").first).to_be_visible()
-    assert page.locator("figure svg").count() >= 3
+    assert page.locator("figure svg:visible").count() >= 3
     assert page.evaluate(SMALLEST_TEXT) >= SMALLEST_TEXT_PX
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
@@ -194,6 +195,8 @@ def check_gantt(page: Page, results: Path) -> None:
     zoomed, smaller_pixel = drawn_jobs(page)
     assert smaller_pixel < pixel / 4 and zoomed.keys() < own.keys()
     assert set(page.locator("#jobs text.name").all_text_contents()) <= zoomed.keys()
+    page.get_by_role("button", name="Show all").click()
+    assert drawn_jobs(page)[0] == drawn
 
 
 def check_crowded(page: Page, _results: Path) -> None:

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use statrs::statistics::{Data, OrderStatistics};
+
 use crate::{
     engine::{CoreTime, CoreUse, Outcome, Profile, Stage},
     results::PeerGroup,
@@ -245,13 +247,10 @@ fn far_above(
     mut values: Vec<(usize, f64)>,
     least: impl Fn(f64) -> f64,
 ) -> (f64, Vec<(usize, f64)>) {
-    let median = |mut numbers: Vec<f64>| match numbers.len() {
+    // The lower of the middle two, so that one of two peers can stand out.
+    let median = |numbers: Vec<f64>| match numbers.len() {
         0 => 0.0,
-        count => {
-            *numbers
-                .select_nth_unstable_by((count - 1) / 2, f64::total_cmp)
-                .1
-        }
+        count => Data::new(numbers).order_statistic(count.div_ceil(2)),
     };
     let usual = median(values.iter().map(|value| value.1).collect());
     let deviation = median(values.iter().map(|value| (value.1 - usual).abs()).collect());

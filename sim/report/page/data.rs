@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    analysis::{Entrant, ranking::describe, rankings_of_all_sizes},
+    analysis::{Entrant, rankings_of_all_sizes},
     engine::CoreUse,
-    report::shortlist::{baseline, in_words, shortlist, telling_keys},
+    report::shortlist::{baseline, in_words, label, shortlist, telling_keys},
     results::{Finished, Results},
     settings::Setting,
     time::TIME_UNITS,
@@ -36,7 +36,7 @@ pub(crate) fn data(results: &Results) -> Value {
             let (entrant, run) = (&entrants[place], entrants[place].runs[0]);
             by_priority.push((if place == baseline { 0 } else { place }, run));
             let mut value = entrant.json();
-            value["label"] = json!(describe(run, &keys));
+            value["label"] = json!(label(entrant, &keys));
             value["runs"] = Value::Null;
             value["run"] = json!(run.run);
             value["seeds"] = json!(entrant.runs.len());

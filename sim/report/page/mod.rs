@@ -10,6 +10,8 @@ use super::Figure;
 
 /// A figure that does not fit in this is left to `charts/`.
 const MOST_FIGURE_BYTES: usize = 1_500_000;
+/// Each figure is drawn at these widths, and the style sheet shows the one that the window has room for.
+const FIGURE_WIDTHS: [f64; 2] = [600.0, 370.0];
 const SCRIPTS: [&str; 6] = [
     include_str!("draw.js"),
     include_str!("ranking.js"),
@@ -23,7 +25,8 @@ const SCRIPTS: [&str; 6] = [
 pub(crate) fn page(data: &Value, figures: &[Figure]) -> io::Result<String> {
     let mut drawn = String::new();
     for figure in figures {
-        let svg = figure.svg()?;
+        let [wide, narrow] = FIGURE_WIDTHS.map(|width| figure.svg(width));
+        let svg = wide? + &narrow?;
         drawn += &match drawn.len() + svg.len() <= MOST_FIGURE_BYTES {
             true => format!("<figure>{svg}</figure>\n"),
             false => {

@@ -10,7 +10,7 @@ const baselineOf = (ranking) => ranking.entrants.find((entrant) => entrant.isBas
 function showRanking(ranking) {
   const { entrants, objective } = ranking;
   const any = (test) => entrants.some(test);
-  const place = (entrant) => (entrant.rank === null ? html("span", { class: "flag" }, "loses jobs") : `${entrant.rank}${entrant.tied ? "=" : ""}`);
+  const place = (entrant) => (entrant.rank === null ? html("span", { class: "flag" }, "rejects jobs") : `${entrant.rank}${entrant.tied ? "=" : ""}`);
   const column = (name, key, format = number) => key !== objective.column && { name, value: (entrant) => entrant[key], cell: (entrant) => format(entrant[key]) };
   const ifAny = (name, key, format) => any((entrant) => entrant[key] > 0) && column(name, key, format);
   const columns = [
@@ -57,7 +57,6 @@ function verdict(ranking) {
   const bound = objective.column === "makespan_s" ? `, against a lower bound of ${duration(best.lower_bound_s)}` : "";
   const result = `${scoreText(ranking, best.objective_value)} for ${count(best.jobs, "job")}${bound}.`;
   if (entrants.length === 1) return `${objective.label} of shape ${best.label}: ${result}`;
-  if (best.rank === null) return "None wins, because all lose jobs.";
   const ties = entrants.filter((entrant) => entrant.rank === 1).length - 1;
   return `By ${objective.label.toLowerCase()}, the best is ${best.label}: ${result}${ties ? ` It ties with ${ties} more.` : ""} ${gain(ranking, best)}`;
 }
@@ -67,9 +66,11 @@ function gain(ranking, best) {
   const baseline = baselineOf(ranking);
   const isFlat = baseline.levels === 1 && ranking.entrants.some((entrant) => entrant.levels > 1);
   if (baseline === best) return isFlat ? "No tree beats flat." : "";
-  const name = isFlat ? "flat" : `the first in the sweep, ${baseline.label}`;
-  if (baseline.rank === null) return `There is no gain to state over ${name}, which loses jobs.`;
+  const name = isFlat ? "flat" : `the sweep's first entrant, ${baseline.label}`;
   if (baseline.rank === best.rank) return `That is within noise of ${name}.`;
+  // An entrant that loses jobs ranks lower whatever its score, and the scores are then of unlike work.
+  const isBetter = ranking.objective.isHigherBetter === best.objective_value > baseline.objective_value;
+  if (baseline.rank === null || !isBetter) return `There is no gain to state over ${name}, which loses more jobs.`;
   const [low, high] = [best.objective_value, baseline.objective_value].sort((a, b) => a - b);
   const way = ranking.objective.isHigherBetter ? "more" : "less";
   const amount = low > 0 && high >= 2 * low ? `${number(rounded(high / low, 2))} times as good as`

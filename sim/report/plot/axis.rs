@@ -11,7 +11,7 @@ use plotters::{
     prelude::*,
 };
 
-use super::style::{Drawn, GRID, INK, TEXT_SIZE, fitted, font, pixels, stroke};
+use super::style::{Drawn, GRID, INK, TEXT_SIZE, fitted, font, pixels, points, stroke, text_width};
 use crate::time::{readable_time, three_digits, time_unit};
 
 /// Of the ticks and the label beneath a plot.
@@ -187,9 +187,21 @@ impl ValueFormatter<f64> for Scale {
 /// Draws both axes and the grid. `left` and `right` are the room to each side of the plot.
 pub(super) fn draw_axes<'a, B: DrawingBackend<ErrorType: 'static>>(
     area: &'a DrawingArea<B, Shift>,
-    [x, y]: [Scale; 2],
+    [mut x, y]: [Scale; 2],
     [left, right]: [f64; 2],
 ) -> Drawn<ChartContext<'a, B, Cartesian2d<Scale, Scale>>> {
+    // Where the labels of the ticks would run together, only some ticks stay.
+    let widths = x
+        .ticks
+        .iter()
+        .map(|tick| text_width(&tick.1, TEXT_SIZE) + 10.0);
+    let needed = widths.fold(0.0, f64::max) * x.ticks.len().saturating_sub(1) as f64;
+    let every = (needed / (points(area.dim_in_pixel().0) - left - right)).ceil();
+    x.ticks = x
+        .ticks
+        .into_iter()
+        .step_by((every as usize).max(1))
+        .collect();
     let (x_label, y_label) = (x.label.clone(), y.label.clone());
     let mut chart = ChartBuilder::on(area)
         .margin_top(pixels(4.0))

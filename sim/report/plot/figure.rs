@@ -9,10 +9,12 @@ use super::{
     raster,
     rows::RowChart,
     style::{
-        Drawn, FAINT_INK, INK, MARGIN, PIXELS_PER_POINT, WIDTH, fitted, font, pixels, text_width,
+        Drawn, FAINT_INK, INK, MARGIN, PIXELS_PER_POINT, fitted, font, pixels, points, text_width,
     },
 };
 
+/// Of a chart that is saved as a file.
+const WIDTH: f64 = 760.0;
 /// From one line of text to the next, in times its size.
 const LINE_SPACING: f64 = 1.3;
 
@@ -34,16 +36,17 @@ pub(crate) enum Body {
 impl Figure {
     /// Writes `NAME.svg` and `NAME.png`.
     pub(crate) fn save(&self, folder: &Path) -> io::Result<()> {
-        let png = raster::png(self.size(), |backend| self.draw(backend));
+        let png = raster::png(self.size(WIDTH), |backend| self.draw(backend));
         fs::write(
             folder.join(format!("{}.png", self.name)),
             png.map_err(io::Error::other)?,
         )?;
-        fs::write(folder.join(format!("{}.svg", self.name)), self.svg()?)
+        fs::write(folder.join(format!("{}.svg", self.name)), self.svg(WIDTH)?)
     }
 
-    pub(in crate::report) fn svg(&self) -> io::Result<String> {
-        let ((width, height), mut svg) = (self.size(), String::new());
+    /// `width` is in points. Text has the same size at any width.
+    pub(in crate::report) fn svg(&self, width: f64) -> io::Result<String> {
+        let ((width, height), mut svg) = (self.size(width), String::new());
         let drawn = self.draw(SVGBackend::with_string(&mut svg, (width, height)));
         drawn.map_err(io::Error::other)?;
         let size = |scale: u32| format!(r#"width="{}" height="{}""#, width / scale, height / scale);
@@ -51,8 +54,8 @@ impl Figure {
     }
 
     /// The lines of the title and the caption, each with its size and colour.
-    fn heading(&self) -> Vec<(String, f64, RGBColor)> {
-        let (mut lines, room) = (Vec::new(), WIDTH - 2.0 * MARGIN);
+    fn heading(&self, width: f64) -> Vec<(String, f64, RGBColor)> {
+        let (mut lines, room) = (Vec::new(), width - 2.0 * MARGIN);
         for (text, size, colour) in [(&self.title, 19.0, INK), (&self.caption, 13.0, FAINT_INK)] {
             let mut wrapped: Vec<String> = Vec::new();
             for word in text.split_whitespace().map(|word| fitted(word, size, room)) {
@@ -69,25 +72,25 @@ impl Figure {
     }
 
     /// In pixels.
-    fn size(&self) -> (u32, u32) {
+    fn size(&self, width: f64) -> (u32, u32) {
         let heading: f64 = self
-            .heading()
+            .heading(width)
             .iter()
             .map(|line| LINE_SPACING * line.1)
             .sum();
         let body = match &self.body {
-            Body::Lines(_) => LineChart::HEIGHT,
+            Body::Lines(chart) => chart.height(width - 2.0 * MARGIN),
             Body::Rows(chart) => chart.height(),
         };
         let height = (heading + body + 2.0 * MARGIN + 6.0).ceil();
-        (pixels(WIDTH) as u32, pixels(height) as u32)
+        (pixels(width) as u32, pixels(height) as u32)
     }
 
     fn draw(&self, backend: impl DrawingBackend<ErrorType: 'static>) -> Drawn {
         let (page, margin) = (backend.into_drawing_area(), pixels(MARGIN));
         page.fill(&WHITE)?;
         let mut area = page.margin(margin, margin, margin, margin);
-        for (line, size, colour) in self.heading() {
+        for (line, size, colour) in self.heading(points(page.dim_in_pixel().0)) {
             area.draw_text(&line, &font(size, colour), (0, 0))?;
             area = area.margin(pixels(LINE_SPACING * size), 0, 0, 0);
         }

@@ -6,9 +6,13 @@ use plotters::{coord::Shift, element::DashedPathElement, prelude::*};
 
 use super::{
     axis::{Axis, X_AXIS_HEIGHT, draw_axes},
-    style::{Drawn, FAINT_INK, INK, fitted, font, pixels, series_colour, stroke, text_width},
+    style::{
+        Drawn, FAINT_INK, INK, NARROW, fitted, font, pixels, points, series_colour, stroke,
+        text_width,
+    },
 };
 
+const PLOT_HEIGHT: f64 = 340.0 + X_AXIS_HEIGHT;
 const LEGEND_TEXT_SIZE: f64 = 14.0;
 const LEGEND_SAMPLE: f64 = 26.0;
 const WIDEST_LEGEND_TEXT: f64 = 220.0;
@@ -47,24 +51,34 @@ pub(crate) enum Look {
 }
 
 impl LineChart {
-    pub(super) const HEIGHT: f64 = 340.0 + X_AXIS_HEIGHT;
+    fn labelled(&self) -> impl Iterator<Item = &Curve> {
+        self.curves.iter().filter(|curve| !curve.label.is_empty())
+    }
+
+    pub(super) fn height(&self, width: f64) -> f64 {
+        let legend = 8.0 + 1.25 * LEGEND_TEXT_SIZE * self.labelled().count() as f64;
+        PLOT_HEIGHT + if width < NARROW { legend } else { 0.0 }
+    }
 
     pub(super) fn draw<B: DrawingBackend<ErrorType: 'static>>(
         &self,
         area: &DrawingArea<B, Shift>,
     ) -> Drawn {
-        let labelled = || self.curves.iter().filter(|curve| !curve.label.is_empty());
         let label = |curve: &Curve| fitted(&curve.label, LEGEND_TEXT_SIZE, WIDEST_LEGEND_TEXT);
-        let widths = labelled().map(|curve| text_width(&label(curve), LEGEND_TEXT_SIZE));
+        let widths = self
+            .labelled()
+            .map(|curve| text_width(&label(curve), LEGEND_TEXT_SIZE));
         let legend_width =
             (widths.reduce(f64::max)).map_or(8.0, |text| text + LEGEND_SAMPLE + 22.0);
-        let (plot, legend) =
-            area.split_horizontally(area.dim_in_pixel().0 as i32 - pixels(legend_width));
+        let (plot, legend) = match points(area.dim_in_pixel().0) {
+            width if width < NARROW => area.split_vertically(pixels(PLOT_HEIGHT)),
+            width => area.split_horizontally(pixels(width - legend_width)),
+        };
 
         let points = || self.curves.iter().flat_map(|curve| &curve.points);
         let x = self.x.fit(points().map(|point| point.0));
         let y = self.y.fit(points().map(|point| point.1));
-        let mut chart = draw_axes(&plot, [x, y], [68.0, 0.0])?;
+        let mut chart = draw_axes(&plot, [x, y], [68.0, 6.0])?;
         for curve in &self.curves {
             // An interval that reaches zero runs to the foot of a logarithmic axis.
             let can_show = |&(x, y): &(f64, f64)| {
@@ -95,7 +109,7 @@ impl LineChart {
 
         // Plotters keeps a legend within its plot, where it would hide curves, so it gets an empty one.
         let mut legend = ChartBuilder::on(&legend).build_cartesian_2d(0..1, 0..1)?;
-        for curve in labelled() {
+        for curve in self.labelled() {
             let (length, [dash, gap]) = (pixels(LEGEND_SAMPLE), DASHES.map(pixels));
             let dash = if curve.look == Look::Reference {
                 dash

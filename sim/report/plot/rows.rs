@@ -8,14 +8,17 @@ use plotters::{
 
 use super::{
     axis::{Axis, Scale, X_AXIS_HEIGHT, draw_axes},
-    style::{Drawn, INK, TEXT_SIZE, fitted, font, pixels, series_colour, stroke, text_width},
+    style::{
+        Drawn, INK, TEXT_SIZE, fitted, font, pixels, points, series_colour, stroke, text_width,
+    },
 };
 
 const ROW_HEIGHT: f64 = 30.0;
 /// Half the thickness of a bar, and of the end of a whisker, in rows.
 const HALF_BAR: f64 = 0.3;
 const HALF_CAP: f64 = 0.14;
-const WIDEST_LABEL: f64 = 330.0;
+/// The part of the width that a label may take.
+const WIDEST_LABEL: f64 = 0.5;
 
 pub(crate) struct RowChart {
     pub(crate) axis: Axis,
@@ -64,7 +67,13 @@ impl RowChart {
         &self,
         area: &DrawingArea<B, Shift>,
     ) -> Drawn {
-        let label = |(label, ..): &(String, _, _)| fitted(label, TEXT_SIZE, WIDEST_LABEL);
+        let label = |(label, ..): &(String, _, _)| {
+            fitted(
+                label,
+                TEXT_SIZE,
+                WIDEST_LABEL * points(area.dim_in_pixel().0),
+            )
+        };
         let labels: Vec<String> = self.rows.iter().map(label).collect();
         let widths = labels.iter().map(|label| text_width(label, TEXT_SIZE));
         let left = 12.0 + widths.fold(0.0, f64::max);

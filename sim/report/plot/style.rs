@@ -4,7 +4,8 @@ use std::{error::Error, sync::Once};
 
 use plotters::{prelude::*, style::register_font};
 
-pub(super) const WIDTH: f64 = 760.0;
+/// A chart of less width has its legend beneath it.
+pub(super) const NARROW: f64 = 500.0;
 pub(super) const MARGIN: f64 = 16.0;
 pub(super) const TEXT_SIZE: f64 = 14.0;
 /// Plotters takes whole pixels and draws thick lines without smoothing, so everything is drawn
@@ -21,6 +22,10 @@ pub(super) type Drawn<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
 pub(super) fn pixels(points: f64) -> i32 {
     (points * f64::from(PIXELS_PER_POINT)).round() as i32
+}
+
+pub(super) fn points(pixels: u32) -> f64 {
+    f64::from(pixels) / f64::from(PIXELS_PER_POINT)
 }
 
 pub(super) fn stroke(colour: impl Color, width: f64) -> ShapeStyle {
@@ -53,7 +58,7 @@ pub(super) fn font(size: f64, colour: RGBColor) -> TextStyle<'static> {
 
 pub(super) fn text_width(text: &str, size: f64) -> f64 {
     let (width, _) = font(size, INK).font.box_size(text).unwrap_or_default();
-    f64::from(width) / f64::from(PIXELS_PER_POINT)
+    points(width)
 }
 
 /// Cuts text short, with an ellipsis, so that it is at most `width` wide.
