@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use super::{
     baseline::{Baseline, SavedCase},
     case::Case,
-    judge::{Criteria, RELATIVE_WALL_TIME, judge, judge_wall_times},
+    judge::{Criteria, Timed, judge, judge_wall_times},
     publish::{CaseReport, Comparison, Finding},
     suite::{Suite, default_of},
     timing::{self, Sampler},
@@ -48,7 +48,7 @@ pub(crate) fn compare(
                 .collect())
         };
         judge_wall_times(
-            RELATIVE_WALL_TIME,
+            Timed::AgainstReference,
             saved.keys().copied().collect(),
             criteria,
             &mut reports,

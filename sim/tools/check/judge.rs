@@ -8,11 +8,12 @@ use super::{
 };
 use crate::{analysis::shift::Shift, external::Breakdown, input::InputError};
 
-pub(super) const RELATIVE_WALL_TIME: &str = "relative_wall_time";
-/// The peak memory of a small process moves by this much with the pages that happen to be cached.
-const MEMORY_NOISE_MB: f64 = 2.0;
+/// The peak memory of a small process moves by less than this with the pages that happen to be cached.
+const MEMORY_NOISE_MB: f64 = 1.0;
 /// A slowdown must show in this many separate sets of timings. Noise seldom lasts through all.
 const TIMING_ATTEMPTS: usize = 3;
+/// Of timings taken in turn, one set decides if it is this unlikely: the host slows both sides alike.
+const DECISIVE_P: f64 = 1e-4;
 /// A change this small is the rounding of a number on its way through the file.
 const ROUNDING: f64 = 1e-12;
 
@@ -80,13 +81,21 @@ fn verdict_on(before: f64, after: f64, tolerance: f64) -> Verdict {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Timed {
+    /// Both sides are multiples of the reference workload's time, and one is from a baseline.
+    AgainstReference,
+    /// Both sides are seconds, of two programs that ran in turn.
+    InTurn,
+}
+
 /// A case's samples before and after the change, unless a program broke down while it was timed.
 pub(super) type Timings = Result<(Vec<f64>, Vec<f64>), Breakdown>;
 
 /// `sample` times the cases with the given indices into `reports`. Cases that seem slower are
 /// timed again, and each is reported by its last set of timings.
 pub(super) fn judge_wall_times(
-    measure: &str,
+    timed: Timed,
     mut suspects: Vec<usize>,
     criteria: &Criteria,
     reports: &mut [CaseReport],
@@ -108,8 +117,9 @@ pub(super) fn judge_wall_times(
                 }
             };
             let shift = Shift::between(&before, &after, criteria.wall_tolerance);
+            let is_decisive = timed == Timed::InTurn && shift.p_slower < DECISIVE_P;
             let verdict = match (shift.is_slower(), shift.is_faster()) {
-                (true, _) if attempt < TIMING_ATTEMPTS => {
+                (true, _) if attempt < TIMING_ATTEMPTS && !is_decisive => {
                     suspects.push(case);
                     continue;
                 }
@@ -117,11 +127,15 @@ pub(super) fn judge_wall_times(
                 (false, true) => Verdict::Improved,
                 (false, false) => Verdict::Tolerated,
             };
+            let measure = match timed {
+                Timed::AgainstReference => "relative_wall_time",
+                Timed::InTurn => "wall_time_s",
+            };
             let mut finding =
                 Finding::of_numbers(measure.to_owned(), shift.before, shift.after, verdict);
             if verdict == Verdict::Regressed {
                 finding.remark = format!(
-                    "over {}% slower in each of {TIMING_ATTEMPTS} sets of {} repeats (p = {:.1e})",
+                    "over {}% slower in {attempt} of {attempt} sets of {} repeats (p = {:.1e})",
                     (criteria.wall_tolerance * 1e4).round() / 100.0,
                     after.len(),
                     shift.p_slower

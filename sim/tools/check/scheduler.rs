@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     baseline::{Baseline, SavedCase},
     case::{Measures, PEAK_MEMORY},
-    judge::{Criteria, RELATIVE_WALL_TIME, Timings, judge, judge_wall_times},
+    judge::{Criteria, Timed, Timings, judge, judge_wall_times},
     matching::scripts,
     publish::{CaseReport, Comparison, Finding, Verdict},
     schedule::Schedule,
@@ -141,12 +141,12 @@ pub(crate) fn compare_scheduler(
                 .map(|pairs| Ok(pairs?.into_iter().unzip()))
                 .collect())
         };
-        let measure = match reference {
-            Reference::Saved(_) => RELATIVE_WALL_TIME,
-            Reference::Program(_) => "wall_time_s",
+        let timed = match reference {
+            Reference::Saved(_) => Timed::AgainstReference,
+            Reference::Program(_) => Timed::InTurn,
         };
         judge_wall_times(
-            measure,
+            timed,
             to_time.keys().copied().collect(),
             criteria,
             &mut reports,
