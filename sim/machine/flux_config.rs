@@ -1,6 +1,6 @@
 //! Reads the `[resource]` table of Flux's TOML configuration (flux-config-resource(5)).
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     input::{InputError, Source},
-    jobspec::{Hostlist, IdSet},
+    jobspec::IdSet,
 };
 
 /// Flux's other tables are passed over.
@@ -122,12 +122,26 @@ pub(super) fn read(source: &Source) -> Result<Machine, InputError> {
 
 /// `excluded` is a set of ranks or a hostlist.
 fn exclude(hosts: &mut Vec<Host>, excluded: &str) -> Result<(), InputError> {
-    match excluded.parse::<IdSet>() {
-        Ok(ranks) => hosts.retain(|host| !ranks.contains(host.rank as u64)),
-        Err(_) => {
-            let names: Hostlist = excluded.parse()?;
-            hosts.retain(|host| !names.contains(&host.name));
+    let unknown = match excluded.parse::<IdSet>() {
+        Ok(ranks) => {
+            let known = IdSet::sorted(hosts.iter().map(|host| host.rank as u64));
+            hosts.retain(|host| !ranks.contains(host.rank as u64));
+            ranks
+                .without(&known)
+                .iter()
+                .next()
+                .map(|rank| rank.to_string())
         }
+        Err(_) => {
+            let names: BTreeSet<String> = host_names(excluded)?.into_iter().collect();
+            let gone = hosts.extract_if(.., |host| names.contains(&host.name));
+            let gone: BTreeSet<String> = gone.map(|host| host.name).collect();
+            names.difference(&gone).next().cloned()
+        }
+    };
+    if let Some(host) = unknown {
+        let problem = format!("`exclude` names `{host}`, which is no host or rank of the machine");
+        return Err(InputError::new(problem, "correct it, or remove it"));
     }
     match hosts.is_empty() {
         true => Err(InputError::new("every host is excluded", "exclude fewer")),

@@ -19,7 +19,6 @@ pub(super) struct Host {
     pub(super) name: String,
     pub(super) rank: i32,
     pub(super) properties: Properties,
-    pub(super) down: bool,
     pub(super) parts: Rc<[Part]>,
 }
 
@@ -114,7 +113,6 @@ impl Builder {
                 name: Some(host.name.clone())
                     .filter(|name| *name != self.machine.vertex_name(node)),
                 properties: host.properties.clone(),
-                down: host.down,
                 ..Details::default()
             };
             if details != Details::default() {

@@ -108,14 +108,10 @@ fn slurm_nodes_have_their_features_states_and_includes() {
     let sandbox = samples().with("all.conf", more);
     let execution = found(&sandbox, "all.conf", "status=up");
     assert_eq!(execution["nodelist"], json!(["r1n[01-02],gpu1"]));
-    assert_eq!(execution["properties"]["a100"], "4");
-    assert_eq!(execution["properties"]["fast"], "4");
+    assert_eq!(execution["properties"]["a100"], "2");
+    assert_eq!(execution["properties"]["fast"], "2");
     let outcome = sandbox.run("grug info all.conf").exits(0);
-    outcome.says(&[
-        "all.conf:2: nodes in the state FUTURE",
-        "2 of the 5 nodes",
-        "`accounts.conf`",
-    ]);
+    outcome.says(&["11 of the 14 nodes take no jobs", "`accounts.conf`"]);
 }
 
 #[test]
@@ -210,6 +206,12 @@ fn a_slip_is_reported_on_its_line() {
         ),
         (R, "0-7", "0-99999999", "limit of 67108864 vertices"),
         (R, ": 1,", ": 2,", "m:1: the R has version 2"),
+        (
+            config,
+            "\"admin\"",
+            "\"Admin\"",
+            "m:2: `exclude` names `Admin`",
+        ),
         (config, "gpus", "gpu", "m:11: "),
         (
             config,

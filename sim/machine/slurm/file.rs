@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// States in which a node takes no job.
-const DOWN_STATES: [&str; 5] = ["DOWN", "DRAIN", "DRAINED", "FAIL", "FAILING"];
+const DOWN_STATES: [&str; 6] = ["DOWN", "DRAIN", "DRAINED", "FAIL", "FAILING", "FUTURE"];
 /// This also bounds how deep they nest.
 const MOST_INCLUDES: usize = 256;
 
@@ -32,19 +32,20 @@ pub(in crate::machine) fn read(source: &Source, text: &str) -> Result<Machine, I
             )
         }));
     }
-    for host in &mut hosts {
-        host.down |= reader.down.iter().any(|list| list.contains(&host.name));
+    // Shares and the launch script would count on such nodes if they were only marked as down.
+    let defined = hosts.len();
+    hosts.retain(|host| !reader.down.iter().any(|list| list.contains(&host.name)));
+    let problem = format!(
+        "{} of the {defined} nodes take no jobs, being DOWN, DRAIN, FAIL or FUTURE, and are left out",
+        defined - hosts.len()
+    );
+    let left_out = InputError::new(problem, "to use them, remove their `State` or `DownNodes`");
+    if hosts.is_empty() {
+        return Err(left_out);
+    } else if hosts.len() < defined {
+        warnings.push(left_out);
     }
-    let down = hosts.iter().filter(|host| host.down).count();
-    if down > 0 {
-        warnings.push(InputError::new(
-            format!(
-                "{down} of the {} nodes are down or drained, and take no jobs",
-                hosts.len()
-            ),
-            "to use them, remove their `State` or `DownNodes`",
-        ));
-    }
+    (hosts.iter_mut().zip(0..)).for_each(|(host, rank)| host.rank = rank);
     Ok(Machine {
         warnings,
         sources: reader.included,
@@ -57,7 +58,7 @@ struct Reader {
     defaults: NodeSettings,
     hosts: Vec<Host>,
     names: FxHashSet<String>,
-    /// From `DownNodes` lines.
+    /// The nodes that take no jobs.
     down: Vec<Hostlist>,
     cluster_name: String,
     included: Vec<Source>,
@@ -110,19 +111,11 @@ impl Reader {
         if names.is_empty() {
             let remedy = "write it as in NodeName=node[1-100]";
             return Err(InputError::new("`NodeName` is empty", remedy));
-        } else if settings.state() == "FUTURE" {
-            let problem = "nodes in the state FUTURE are left out";
-            warnings.push(InputError::new(
-                problem,
-                "to use them, remove their `State`",
-            ));
-            return Ok(());
+        } else if DOWN_STATES.contains(&&*settings.state()) {
+            self.down.push(hostlist.parse()?);
         }
         check_host_count((self.hosts.len() + names.len()) as u64)?;
-        let like = Host {
-            down: DOWN_STATES.contains(&&*settings.state()),
-            ..settings.host(warnings)?
-        };
+        let like = settings.host(warnings)?;
         for name in names {
             if !self.names.insert(name.clone()) {
                 let problem = format!("node `{name}` is defined twice");
@@ -130,7 +123,6 @@ impl Reader {
             }
             self.hosts.push(Host {
                 name,
-                rank: self.hosts.len() as i32,
                 ..like.clone()
             });
         }

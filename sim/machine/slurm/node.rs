@@ -101,7 +101,7 @@ impl NodeSettings {
         self.text("State").to_uppercase()
     }
 
-    /// Without its name, rank or status.
+    /// Without its name or rank.
     pub(super) fn host(&self, warnings: &mut Vec<InputError>) -> Result<Host, InputError> {
         let cores = self.cores(warnings)?;
         let mut parts = vec![Part::new("core", IdSet::first(cores))];
