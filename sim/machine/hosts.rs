@@ -14,6 +14,9 @@ use crate::{
 /// Each host of a list is spelt out, unlike the nodes of a recipe.
 const MOST_HOSTS: u64 = if cfg!(fuzzing) { 1 << 8 } else { 1 << 20 };
 
+/// As in the DNS.
+const LONGEST_NAME_BYTES: usize = 255;
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Host {
     pub(super) name: String,
@@ -84,6 +87,13 @@ pub(super) fn check_host_count(count: u64) -> Result<(), InputError> {
 
 /// The names in a hostlist such as `node[1-4]`.
 pub(super) fn host_names(hostlist: &str) -> Result<Vec<String>, InputError> {
+    if hostlist
+        .split(',')
+        .any(|name| name.len() > LONGEST_NAME_BYTES)
+    {
+        let problem = format!("a host's name is over the limit of {LONGEST_NAME_BYTES} bytes");
+        return Err(InputError::new(problem, "separate the names with commas"));
+    }
     let list: Hostlist = hostlist.parse()?;
     check_host_count(list.count())?;
     Ok(list.names())

@@ -124,10 +124,7 @@ impl Session {
         let tips = listed.iter().filter(|place| !parents.contains(place));
         let mut freed: FxHashSet<Place> = tips.flat_map(|&tip| graph.subtree(tip)).collect();
         freed.extend(listed);
-        let vertices = (self.matcher.selection(grant).held())
-            .filter(|p| freed.contains(p))
-            .count();
-        if vertices == 0 {
+        if !(self.matcher.selection(grant).held()).any(|place| freed.contains(&place)) {
             let remedy = format!("`find jobid-alloc={id}` shows what it holds");
             return Err(refusal(
                 format!("job {id} holds nothing that is in {path}"),
@@ -142,7 +139,8 @@ impl Session {
             job.grant = job.grant.take().and_then(release);
         }
         if wants_stats {
-            let line = |order| format!("PARTIAL CANCEL {order} COUNT=\"{vertices}\"\n");
+            // These count the visits of a walk, and like Fluxion we look the vertices up instead.
+            let line = |order| format!("PARTIAL CANCEL {order} COUNT=\"0\"\n");
             self.output
                 .block(&(line("PREORDER") + &line("POSTORDER")))?;
         }

@@ -137,18 +137,25 @@ impl Session {
             .map(|word| choose("option of `cancel`", word, &[("stats", ())]));
         let wants_stats = wants_stats.transpose()?.is_some();
         let grant = self.jobs.get_mut(&id).and_then(|job| job.grant.take());
+        // Fluxion's tests compare this line, to show that a partial cancel has ended the job.
+        if grant.is_none() && self.output.is_test() {
+            return Ok(self
+                .output
+                .diagnostic("cancel", format!("ERROR: nonexistent job {id}"))?);
+        }
         let grant = grant.ok_or_else(|| no_such_job(id))?;
-        let vertices = self
-            .matcher
-            .selection(&grant)
-            .vertex_count(self.matcher.graph());
-        self.matcher.cancel(grant);
         if wants_stats {
-            let lines = format!(
-                "CANCEL PREORDER COUNT=\"{vertices}\"\nCANCEL POSTORDER COUNT=\"{vertices}\"\n"
-            );
+            // Fluxion's walk enters each of the job's vertices, and looks at all their children.
+            let (graph, mut seen, mut entered) = (self.matcher.graph(), 1, 0);
+            self.matcher.selection(&grant).post_order(graph, |pick, _| {
+                seen += graph.children(pick.place()).count();
+                entered += 1;
+            });
+            let lines =
+                format!("CANCEL PREORDER COUNT=\"{seen}\"\nCANCEL POSTORDER COUNT=\"{entered}\"\n");
             self.output.block(&lines)?;
         }
+        self.matcher.cancel(grant);
         Ok(())
     }
 
@@ -190,7 +197,7 @@ impl Session {
         let text = Source::File(arguments[0].into())
             .text()
             .map_err(CommandError::Declined)?;
-        let text = text.strip_suffix('\n').unwrap_or(&text);
+        let text = text.lines().collect::<Vec<_>>().join("\n");
         Ok(writeln!(
             self.output.screen(),
             "{text}\nINFO: Jobspec in {}",

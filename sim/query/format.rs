@@ -71,7 +71,7 @@ impl MatchFormat {
             }
             MatchFormat::Rv1Nosched => json::rv1(matcher, selection, window, None),
         };
-        value.map_or(Ok(()), |value| writeln!(out, "{value}"))
+        value.map_or(Ok(()), |value| json::write_line(&value, out))
     }
 }
 

@@ -1,9 +1,13 @@
 //! A selection as JGF, or as Flux's resource set R (RFC 20). Each is `None` if it would be empty.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::{Map, Serializer, Value, json, ser::Formatter};
 
 use crate::{
     jobspec::{Hostlist, IdSet},
@@ -87,10 +91,10 @@ fn metadata(matcher: &Matcher, vertex: VertexId, is_held: bool) -> Map<String, V
         ),
         ("id", true, json!(id)),
         ("rank", true, json!(machine.rank(vertex))),
+        ("properties", properties.is_some(), json!(properties)),
         ("unit", !template.unit.is_empty(), json!(template.unit)),
         ("exclusive", is_held, json!(true)),
         ("size", template.size != 1, json!(template.size)),
-        ("properties", properties.is_some(), json!(properties)),
         ("paths", true, json!(paths)),
     ];
     let stated = fields.into_iter().filter(|&(_, is_stated, _)| is_stated);
@@ -195,4 +199,28 @@ pub(super) fn rv1(
         document["scheduling"] = graph;
     }
     Some(document)
+}
+
+/// Writes one line, with a space after each comma and colon, as Fluxion does.
+pub(super) fn write_line(value: &Value, out: &mut dyn Write) -> io::Result<()> {
+    let mut line = Vec::new();
+    value.serialize(&mut Serializer::with_formatter(&mut line, Spaced))?;
+    line.push(b'\n');
+    out.write_all(&line)
+}
+
+struct Spaced;
+
+impl Formatter for Spaced {
+    fn begin_array_value<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        out.write_all(if first { b"" } else { b", " })
+    }
+
+    fn begin_object_key<W: ?Sized + Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        self.begin_array_value(out, first)
+    }
+
+    fn begin_object_value<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
+        out.write_all(b": ")
+    }
 }

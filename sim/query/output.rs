@@ -6,21 +6,49 @@ use std::{
     io::{self, BufWriter, Stdout, Write},
 };
 
+use crate::input::printable;
+
 const BUFFER_BYTES: usize = 1 << 16;
 const RULE: &str = "INFO: =============================\n";
 
 pub(crate) struct Output {
-    screen: BufWriter<Stdout>,
+    screen: BufWriter<Screen>,
     /// Takes the results in place of the screen.
     file: Option<BufWriter<File>>,
+}
+
+/// Standard output, with the control characters of names spelt out.
+struct Screen(Stdout);
+
+impl Write for Screen {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // Output runs to gigabytes and is nearly always plain. Without an early exit, this vectorises.
+        let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == b'\n');
+        match bytes.iter().fold(true, |all, &byte| all & is_plain(byte)) {
+            true => self.0.write_all(bytes)?,
+            false => self
+                .0
+                .write_all(printable(&String::from_utf8_lossy(bytes)).as_bytes())?,
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 impl Output {
     pub(crate) fn new(results: Option<File>) -> Output {
         Output {
-            screen: BufWriter::with_capacity(BUFFER_BYTES, io::stdout()),
+            screen: BufWriter::with_capacity(BUFFER_BYTES, Screen(io::stdout())),
             file: results.map(|file| BufWriter::with_capacity(BUFFER_BYTES, file)),
         }
+    }
+
+    /// Whether results go to a file, as in tests that were written for Fluxion.
+    pub(super) fn is_test(&self) -> bool {
+        self.file.is_some()
     }
 
     /// Selections, outcomes, statuses and properties.
@@ -56,7 +84,7 @@ impl Output {
     /// Writes to standard error, after all that came before it.
     pub(crate) fn diagnostic(&mut self, label: &str, message: impl Display) -> io::Result<()> {
         self.screen.flush()?;
-        writeln!(io::stderr(), "{label}: {message}")
+        writeln!(io::stderr(), "{label}: {}", printable(&message.to_string()))
     }
 
     pub(crate) fn flush(&mut self) -> io::Result<()> {

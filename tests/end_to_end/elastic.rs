@@ -102,7 +102,7 @@ fn a_filter_reports_what_is_used_beneath_it() {
         .query("-L node:1/core:8 -F jgf", script);
     let core = &first_json(&outcome)["graph"]["nodes"][0]["metadata"];
     assert_eq!(core["ephemeral"], json!({"label": "rank"}));
-    outcome.prints(&[r#""agfilter":{"core":"used:6, total:8"}"#]);
+    outcome.prints(&[r#""agfilter": {"core": "used:6, total:8"}"#]);
 }
 
 #[test]
@@ -154,4 +154,19 @@ fn a_count_may_be_a_set_and_a_duration_endless() {
         assert_eq!(execution["R_lite"][0]["children"]["core"], "0-3");
         assert_eq!(execution["expiration"], 3_153_600_000_u64);
     }
+}
+
+#[test]
+fn a_cancel_counts_the_visits_of_fluxions_walk() {
+    let sandbox = Sandbox::new().with("job", jobspec("{type: core, count: 1, exclusive: true}"));
+    let outcome = sandbox.query("-L node:3/core:4", "match allocate job\ncancel 1 stats");
+    // It sees the root, its 3 nodes and one node's 4 cores, and enters one of each.
+    outcome.prints(&["PREORDER COUNT=\"8\"", "POSTORDER COUNT=\"3\""]);
+}
+
+#[test]
+fn a_name_cannot_drive_the_terminal() {
+    let sandbox = Sandbox::new().with("m", "NodeName=a\x1b7\n");
+    let outcome = sandbox.query("-L m", "find status=up").exits(0);
+    assert_eq!(outcome.held(), ["core0", "a\\u001b7", "cluster0"]);
 }

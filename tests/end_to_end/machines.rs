@@ -205,6 +205,7 @@ fn a_slip_is_reported_on_its_line() {
             "m:4: the list of hosts is over the limit of 1048576",
         ),
         (R, "0-7", "0-99999999", "limit of 67108864 vertices"),
+        (R, "gpu1", &"x".repeat(256), "limit of 255 bytes"),
         (R, ": 1,", ": 2,", "m:1: the R has version 2"),
         (
             config,
