@@ -83,11 +83,28 @@ impl Source {
     }
 
     /// A value that this source gives: the path of a file beside it, if there is one, or else as it is.
+    /// That goes for each file of a machine such as `cpu.xml:100+gpu.xml:8` too.
     pub(crate) fn resolve(&self, value: &str) -> String {
-        match self.beside(value) {
-            path if value.contains(['.', '/']) && path.is_file() => path.display().to_string(),
-            _ => value.to_owned(),
-        }
+        let existing = |name: &str| {
+            let path = self.beside(name);
+            (name.contains(['.', '/']) && path.is_file()).then(|| path.display().to_string())
+        };
+        let counted = |part: &str| {
+            let (name, count) = part.rsplit_once(':')?;
+            Some(format!("{}:{count}", existing(name)?))
+        };
+        let all_counted = || {
+            Some(
+                value
+                    .split('+')
+                    .map(counted)
+                    .collect::<Option<Vec<_>>>()?
+                    .join("+"),
+            )
+        };
+        existing(value)
+            .or_else(all_counted)
+            .unwrap_or_else(|| value.to_owned())
     }
 
     /// The whole text, without a byte-order mark.

@@ -22,9 +22,7 @@ mod tests;
 mod xml;
 
 pub use graph::Machine;
-pub(crate) use graph::{
-    CONTAINMENT, NodeSize, Properties, ResourceType, ResourceType as Kind, Subsystem, VertexId,
-};
+pub(crate) use graph::{CONTAINMENT, NodeSize, Properties, ResourceType, Subsystem, VertexId};
 pub(crate) use job_resources::JobResources;
 pub(crate) use load::{LoadFormat, LoadOptions, MachineSource};
 pub(crate) use paths::PathIndex;

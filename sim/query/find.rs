@@ -93,7 +93,8 @@ impl Session {
             }
         }
         let usage = |place: Place| {
-            let totalled = matcher.types_totalled_at(place);
+            let mut totalled = matcher.types_totalled_at(place);
+            totalled.sort_by_key(|&kind| matcher.machine().kind_name(kind));
             let line = |&kind| {
                 let (used, total) = amounts.get(&(place, kind)).unwrap_or(&(0, 0));
                 (

@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use crate::{
-    machine::Kind,
+    machine::ResourceType,
     matcher::{Grant, Matcher, Place, Request, Selection},
     planner::Planner,
     time::{Delay, Time, Window},
@@ -17,7 +17,7 @@ pub(super) type Counts = SmallVec<[u64; 3]>;
 
 pub(super) struct FloatingPlan {
     /// Cores, and every other kind that the graph has as a leaf.
-    kinds: Vec<Kind>,
+    kinds: Vec<ResourceType>,
     planner: Planner,
     /// The latest reservation, if the planner lacks it. Most are dropped before anything asks of them.
     deferred: Option<(Window, Counts)>,
@@ -43,7 +43,7 @@ impl FloatingPlan {
     pub(super) fn new(matcher: &Matcher) -> FloatingPlan {
         let graph = matcher.graph();
         let leaves = || (graph.places()).filter(|&place| graph.children(place).next().is_none());
-        let mut kinds: Vec<Kind> = leaves()
+        let mut kinds: Vec<ResourceType> = leaves()
             .map(|leaf| graph.kind(leaf))
             .chain(matcher.catalog().core)
             .collect();
@@ -52,7 +52,7 @@ impl FloatingPlan {
         let mut nodes =
             (matcher.nodes().iter()).map(|&node| count(&kinds, matcher, graph.subtree(node)));
         let first_node = nodes.next();
-        let has_one_size = |&kind: &Kind| {
+        let has_one_size = |&kind: &ResourceType| {
             all_equal((graph.of_kind(Some(kind))).map(|leaf| graph.size(matcher.catalog(), leaf)))
         };
         FloatingPlan {
@@ -233,7 +233,7 @@ fn all_equal<T: PartialEq>(mut items: impl Iterator<Item = T>) -> bool {
     (items.next()).is_none_or(|first| items.all(|other| other == first))
 }
 
-fn count(kinds: &[Kind], matcher: &Matcher, places: impl Iterator<Item = Place>) -> Counts {
+fn count(kinds: &[ResourceType], matcher: &Matcher, places: impl Iterator<Item = Place>) -> Counts {
     let graph = matcher.graph();
     let mut counts = Counts::from_elem(0, kinds.len());
     let totals = &mut counts[..];

@@ -72,7 +72,7 @@ macro_rules! settings {
 // Name: role, key, name of the value, default, help, and then what it sets. An empty default leaves
 // the field alone. A sweep varies later rows faster, and `runs.csv` has their columns in this order.
 settings! { |value|
-    Machine: Problem, "machine", "MACHINE", "small", "Preset, GRUG or JGF file, or shorthand such as node:32/core:36",
+    Machine: Problem, "machine", "MACHINE", "small", "Preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, GRUG, JGF, or hwloc XML as node.xml:32",
         Loaded;
     Workload: Problem, "workload", "WORKLOAD", "throughput", "Preset, TOML definition or trace file",
         Loaded;

@@ -300,3 +300,19 @@ fn gpu_jobs_are_sized_for_the_gpu_nodes_and_routed_to_them() {
         }
     }
 }
+
+#[test]
+fn a_study_finds_its_hwloc_files_beside_it() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("site")).unwrap();
+    let sandbox = sandbox
+        .with("site/node.xml", include_str!("../data/machines/node.xml"))
+        .with("site/study.toml", "machine = 'node.xml:3'\nnjobs = 1\n");
+    sandbox
+        .run("sweep site/study.toml --no-report --out out")
+        .exits(0);
+    assert_eq!(
+        number(&sandbox.rows("out/runs.csv")[0], "machine_cores"),
+        6.0
+    );
+}
