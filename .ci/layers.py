@@ -16,7 +16,7 @@ Module = tuple[str, ...]
 # From the top down. The modules of one layer may use each other, though not both ways.
 LAYERS = [
     "lib main fuzzing",
-    "cli",
+    "cli library",
     "tools",
     "sweep fit",
     "report",

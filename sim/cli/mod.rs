@@ -8,6 +8,7 @@ mod grug;
 mod interrupt;
 mod manual;
 mod milestone;
+mod policies;
 mod query;
 mod ranking_table;
 mod saved;

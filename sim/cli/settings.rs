@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use clap::{Arg, ArgAction, ArgMatches};
 
+use super::policies::PolicyFlags;
 use crate::{
     settings::{Key, Setting},
     sweep::Study,
 };
 
-/// One flag for each setting, and `--tune`. Each holds the text of every time that it was given.
-pub(super) struct SettingFlags(BTreeMap<Key, Vec<String>>);
+/// One flag for each setting, `--tune` and `--policy`. Each holds the text of every time that it was given.
+pub(super) struct SettingFlags(BTreeMap<Key, Vec<String>>, PolicyFlags);
 
 impl SettingFlags {
     pub(super) fn is_empty(&self) -> bool {
@@ -25,10 +26,11 @@ impl SettingFlags {
                 _ => format!("--{}={text}", key.to_string().replace('_', "-")),
             })
         });
-        each.collect()
+        each.chain(self.1.arguments()).collect()
     }
 
     pub(super) fn apply_to(&self, study: &mut Study) {
+        self.1.register();
         for (key, flags) in &self.0 {
             study.set(key.clone(), flags.iter().map(String::as_str));
         }
@@ -59,9 +61,10 @@ impl clap::Args for SettingFlags {
                 .help(format!("{}{levels}{default}", setting.help()))
         });
         let tune = flag("tune").value_name("FIELD=VALUE");
-        command
+        let command = command
             .args(flags)
-            .arg(tune.help("Replace one field of the cost profile, as in link.latency=50ms"))
+            .arg(tune.help("Replace one field of the cost profile, as in link.latency=50ms"));
+        PolicyFlags::augment_args(command).next_help_heading(None)
     }
 
     fn augment_args_for_update(command: clap::Command) -> clap::Command {
@@ -84,11 +87,11 @@ impl clap::FromArgMatches for SettingFlags {
                 .or_default()
                 .push(values.to_owned());
         }
-        Ok(SettingFlags(flags))
+        Ok(SettingFlags(flags, PolicyFlags::from_arg_matches(matches)?))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         self.0.extend(SettingFlags::from_arg_matches(matches)?.0);
-        Ok(())
+        self.1.update_from_arg_matches(matches)
     }
 }

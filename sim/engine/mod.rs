@@ -44,11 +44,11 @@ use std::rc::Rc;
 pub(crate) use crate::routing::Routing;
 pub(crate) use failures::{Failures, OnFailure};
 pub(crate) use ids::Stage;
-pub use measure::Summary;
 pub(crate) use measure::{
     CoreTime, CoreUse, DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords, Outcome,
     PoolSeries, Profile, Recorder,
 };
+pub use measure::{FinalState, Summary};
 
 pub use crate::settings::Simulation;
 use crate::{input::InputError, policy::PolicyHost, time::Time};
@@ -93,7 +93,7 @@ impl Simulation {
 
     /// Fails if the shape does not fit the machine, without simulating.
     pub(crate) fn check_tree(&self) -> Result<(), InputError> {
-        build::build(self, &Rc::default()).map(drop)
+        build::build(self, &Rc::new(PolicyHost::trial())).map(drop)
     }
 
     /// Runs to the end, and hands each record to `recorder` as it comes.

@@ -1,7 +1,12 @@
 //! Where a user's policy runs, and how it fails.
 
-use std::{cell::OnceCell, error::Error, rc::Rc};
+use std::{
+    cell::{OnceCell, RefCell},
+    error::Error,
+    rc::Rc,
+};
 
+use super::{command::PolicyCommand, process::PolicyProcess};
 use crate::input::InputError;
 
 /// Why a policy gives up. It fails the run. A string converts to it with `into`.
@@ -26,16 +31,58 @@ pub struct PolicyInstance {
 #[derive(Default)]
 pub(crate) struct PolicyHost {
     failure: OnceCell<InputError>,
+    /// Whether the tree is only being checked, and will not run.
+    pub(super) is_trial: bool,
+    processes: RefCell<Vec<Running>>,
 }
 
+/// One process serves all instances that have its policy in its role.
+struct Running {
+    name: String,
+    role: &'static str,
+    process: Rc<RefCell<PolicyProcess>>,
+}
+
+const REMEDY: &str = "correct the policy; docs/policies.md says what is asked of it";
+
 impl PolicyHost {
+    pub(crate) fn trial() -> PolicyHost {
+        PolicyHost {
+            is_trial: true,
+            ..PolicyHost::default()
+        }
+    }
+
+    /// Starts it if this run has not yet.
+    pub(super) fn process(
+        &self,
+        command: &PolicyCommand,
+        role: &'static str,
+        seed: u64,
+    ) -> Result<Rc<RefCell<PolicyProcess>>, PolicyError> {
+        let mut all = self.processes.borrow_mut();
+        if let Some(running) = all
+            .iter()
+            .find(|one| one.name == command.name && one.role == role)
+        {
+            return Ok(Rc::clone(&running.process));
+        }
+        let process = Rc::new(RefCell::new(PolicyProcess::start(command, role, seed)?));
+        all.push(Running {
+            name: command.name.clone(),
+            role,
+            process: Rc::clone(&process),
+        });
+        Ok(process)
+    }
+
     /// Only the first failure is kept. `what` is as in "routing `mine`".
     #[cold]
     pub(crate) fn fail(&self, what: &str, instance: &str, error: &PolicyError) {
         self.failure.get_or_init(|| {
             InputError::new(
                 format!("{what} failed at instance {instance}: {error}"),
-                "correct the policy; docs/policies.md says what is asked of it",
+                REMEDY,
             )
         });
     }
@@ -51,6 +98,15 @@ impl PolicyHost {
 
     /// The run is over, and no policy will be called again.
     pub(crate) fn finish(&self) -> Result<(), InputError> {
-        self.check()
+        self.check()?;
+        for Running { name, process, .. } in self.processes.take() {
+            process.borrow_mut().finish().map_err(|complaint| {
+                InputError::new(
+                    format!("policy `{name}` failed as the run ended: {complaint}"),
+                    REMEDY,
+                )
+            })?;
+        }
+        Ok(())
     }
 }

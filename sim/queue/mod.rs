@@ -3,6 +3,7 @@
 mod floating;
 mod instance_policy;
 mod policy;
+mod process;
 mod queueing;
 mod scheduler;
 mod sorted_jobs;

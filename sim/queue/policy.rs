@@ -4,11 +4,12 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use super::{
     instance_policy::InstancePolicy,
+    process::ProcessQueueing,
     queueing::{Attempt, Pass, Queueing, WaitingJob},
 };
 use crate::{
     input::{InputError, Limit, choose},
-    policy::{PolicyError, PolicyInstance},
+    policy::{PolicyCommand, PolicyError, PolicyInstance, Remote},
     time::Time,
 };
 
@@ -172,7 +173,18 @@ impl FromStr for QueuePolicy {
     type Err = InputError;
 
     fn from_str(name: &str) -> Result<QueuePolicy, InputError> {
-        choose("queue policy", name, &NAMED).map(QueuePolicy)
+        let commands = PolicyCommand::registered();
+        let in_process = |command: &PolicyCommand| {
+            let own = command.clone();
+            QueuePolicy::per_instance(&command.name, move |instance| {
+                ProcessQueueing::new(Remote::new(&own, "queue", instance))
+            })
+        };
+        let own = commands
+            .iter()
+            .map(|command| (&*command.name, in_process(command).0));
+        let named: Vec<_> = NAMED.into_iter().chain(own).collect();
+        choose("queue policy", name, &named).map(QueuePolicy)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Which child? How a parent chooses among its children for each job.
 
+mod process;
 mod router;
 
 use std::{fmt, str::FromStr, sync::Arc};
@@ -8,8 +9,9 @@ pub use router::{Child, Children, Handover, Router};
 
 use crate::{
     input::{InputError, choose},
-    policy::{PolicyError, PolicyInstance},
+    policy::{PolicyCommand, PolicyError, PolicyInstance, Remote},
 };
+use process::ProcessRouter;
 
 macro_rules! built_in {
     ($($name:literal => $file:ident :: $router:ident,)+) => {
@@ -76,7 +78,13 @@ impl FromStr for Routing {
     type Err = InputError;
 
     fn from_str(name: &str) -> Result<Routing, InputError> {
-        let all = Routing::built_in();
+        let in_process = |command: PolicyCommand| {
+            Routing::custom(&command.name.clone(), move |parent| {
+                ProcessRouter::new(Remote::new(&command, "routing", parent))
+            })
+        };
+        let mut all = Routing::built_in();
+        all.extend(PolicyCommand::registered().into_iter().map(in_process));
         let named: Vec<_> = all.iter().map(|one| (one.name(), one)).collect();
         choose("routing", name, &named).cloned()
     }

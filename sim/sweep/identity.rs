@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 use super::Plan;
 use crate::{
     input::{InputError, Source},
+    policy::PolicyCommand,
     results::{FORMAT_VERSION, Manifest, Recording, Shard},
     workload::Workload,
 };
@@ -23,6 +24,11 @@ pub(crate) fn manifest(
         inputs.push(json!({"name": name, "sha256": hash}));
         // A study file counts by its settings, so that a new title does not orphan its runs.
         contents.extend((plan.study.source.as_ref() != Some(source)).then_some(hash));
+    }
+    for policy in PolicyCommand::registered() {
+        let hash = sha256(&json!([policy.name, policy.identity()?]));
+        inputs.push(json!({"name": format!("--policy {policy}"), "sha256": hash}));
+        contents.push(hash);
     }
     contents.sort();
     // Shards may reach the same file by different paths.
@@ -54,10 +60,7 @@ pub(crate) fn manifest(
         command: command.to_owned(),
         title: plan.study.title.clone(),
         note: plan.study.note.clone(),
-        fingerprint: Sha256::digest(identity.to_string())
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect(),
+        fingerprint: sha256(&identity),
         runs: plan.len(),
         shard,
         record: recording.detail.name().to_owned(),
@@ -72,4 +75,9 @@ pub(crate) fn manifest(
         warnings: Vec::new(),
         failures: Vec::new(),
     })
+}
+
+fn sha256(value: &serde_json::Value) -> String {
+    let digest = Sha256::digest(value.to_string());
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -4,6 +4,8 @@ mod calibrate;
 mod elastic;
 mod machines;
 mod mistakes;
+#[cfg(unix)]
+mod policies;
 mod query;
 mod queues;
 mod reference;

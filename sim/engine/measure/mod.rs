@@ -12,12 +12,10 @@ mod usage;
 pub(crate) use activity::Profile;
 pub(crate) use core_time::{CoreTime, CoreUse};
 pub(crate) use pools::PoolSeries;
-#[cfg(test)]
-pub(super) use records::FinalState;
-pub use records::Summary;
 pub(crate) use records::{
     DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords, Outcome, Recorder,
 };
+pub use records::{FinalState, Summary};
 
 use super::{
     facts::{Fact, JobAt},

@@ -54,12 +54,19 @@ impl Recorder for NoRecords {
     }
 }
 
+/// How a job ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FinalState {
+#[non_exhaustive]
+pub enum FinalState {
+    /// It ran to its end.
     Completed,
+    /// It ran into its limit.
     KilledAtLimit,
+    /// One of its nodes failed.
     KilledByFailure,
+    /// By its user.
     Cancelled,
+    /// It could never be placed.
     Rejected,
 }
 // Batsim's names, where it has one.
