@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::graph::Place;
+use super::graph::{Place, Run};
 
 /// Some of the places from `64 * index` on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,13 +87,13 @@ impl Word {
     }
 }
 
-/// A bit for every place of a graph.
+/// A bit for every place of a graph, and a spare word, so that any 64 places lie in two words.
 #[derive(Clone, Debug)]
 pub(super) struct PlaceSet(Box<[u64]>);
 
 impl PlaceSet {
     pub(super) fn new(places: usize) -> PlaceSet {
-        PlaceSet(vec![0; places.div_ceil(64)].into())
+        PlaceSet(vec![0; places.div_ceil(64) + 1].into())
     }
 
     pub(super) fn words(&self) -> &[u64] {
@@ -116,6 +116,20 @@ impl PlaceSet {
     }
 }
 
+/// The 64 places from `first` on, out of the words that `word` gives.
+#[inline(always)]
+fn bits_from(first: Place, word: impl Fn(usize) -> u64) -> u64 {
+    let index = first.index() / 64;
+    ((u128::from(word(index + 1)) << 64 | u128::from(word(index))) >> (first.0 % 64)) as u64
+}
+
+/// A mask for what [`bits_from`] gives, if the range has from 1 to 64 places. Nodes mostly do, and
+/// to test them without a loop saves a branch that no processor could predict.
+#[inline(always)]
+fn short_mask(places: &Range<Place>) -> Option<u64> {
+    u64::MAX.checked_shr(64_u32.wrapping_sub(places.end.0 - places.start.0))
+}
+
 /// The places that jobs hold at some time of a window.
 #[derive(Clone, Copy)]
 pub(super) struct Taken<'a> {
@@ -126,7 +140,7 @@ pub(super) struct Taken<'a> {
 impl Taken<'_> {
     /// For an idle graph. `zeros` is a buffer that holds nothing else.
     pub(super) fn nothing(zeros: &mut Vec<u64>, places: usize) -> Taken<'_> {
-        zeros.resize(zeros.len().max(places.div_ceil(64)), 0);
+        zeros.resize(zeros.len().max(places.div_ceil(64) + 1), 0);
         Taken {
             allocated: zeros,
             reserved: zeros,
@@ -136,8 +150,12 @@ impl Taken<'_> {
     /// The part of a word that nobody holds.
     #[inline(always)]
     pub(super) fn free_of(self, word: Word) -> Word {
-        let index = word.index as usize;
-        word.without(self.allocated[index] | self.reserved[index])
+        word.without(self.word(word.index as usize))
+    }
+
+    #[inline(always)]
+    fn word(self, index: usize) -> u64 {
+        self.allocated[index] | self.reserved[index]
     }
 
     #[inline(always)]
@@ -147,12 +165,61 @@ impl Taken<'_> {
 
     #[inline(always)]
     pub(super) fn has_any_of(self, places: Range<Place>) -> bool {
-        Word::covering(places).any(|word| self.free_of(word) != word)
+        match short_mask(&places) {
+            Some(mask) => bits_from(places.start, |index| self.word(index)) & mask != 0,
+            None => Word::covering(places).any(|word| self.free_of(word) != word),
+        }
+    }
+
+    /// The first place of a range that is taken, or that is free, or else the range's end.
+    #[inline(always)]
+    fn first(self, is_taken: bool, places: Range<Place>) -> Place {
+        let flip = if is_taken { 0 } else { u64::MAX };
+        let mut index = places.start.index() / 64;
+        let mut bits = (self.word(index) ^ flip) & u64::MAX << (places.start.0 % 64);
+        while bits == 0 && (index + 1) * 64 < places.end.index() {
+            index += 1;
+            bits = self.word(index) ^ flip;
+        }
+        Place(index as u32 * 64 + bits.trailing_zeros()).min(places.end)
+    }
+
+    /// The vertices of a run on whose subtrees nobody is, as shorter runs.
+    pub(super) fn vacant_parts(self, run: Run) -> impl Iterator<Item = Run> {
+        let place_of = move |index: u32| Place(run.first.0 + index * run.stride);
+        let (end, mut next) = (place_of(run.count), 0);
+        std::iter::from_fn(move || {
+            while next < run.count {
+                let free = self.first(false, place_of(next)..end);
+                let first = (free.0 - run.first.0).div_ceil(run.stride);
+                let taken = self.first(true, place_of(first)..end);
+                let after = (taken.0 - run.first.0) / run.stride;
+                next = after + 1;
+                if first < after {
+                    let (first, count) = (place_of(first), after - first);
+                    return Some(Run {
+                        first,
+                        count,
+                        ..run
+                    });
+                }
+            }
+            None
+        })
     }
 
     /// How many of `wanted` places of a set the range lacks, counting those that nobody holds.
     #[inline(always)]
     pub(super) fn shortfall(self, set: &PlaceSet, places: Range<Place>, mut wanted: u64) -> u64 {
+        if let Some(mask) = short_mask(&places) {
+            let free = bits_from(places.start, |index| set.0[index] & !self.word(index)) & mask;
+            let found = if wanted <= 1 {
+                u32::from(free != 0)
+            } else {
+                free.count_ones()
+            };
+            return wanted.saturating_sub(found.into());
+        }
         for word in Word::covering(places) {
             let free = self.free_of(word).without(!set.0[word.index as usize]);
             if free.bits != 0 {
@@ -191,6 +258,32 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::testing::seeded(200))]
+
+        #[test]
+        fn questions_about_ranges_agree_with_a_look_at_each_place(
+            held in prop::collection::vec((0..400_u32, 0..30_u32), 0..8),
+            (first, count, stride) in (0..70_u32, 1..5_u32, 1..90_u32),
+        ) {
+            let (mut allocated, mut odd) = (PlaceSet::new(430), PlaceSet::new(430));
+            for (start, length) in held {
+                allocated.insert(&Word::covering(Place(start)..Place(start + length)).collect::<Vec<_>>());
+            }
+            (1..430).step_by(2).for_each(|place| odd.insert(&[Word::of(Place(place))]));
+            let taken = Taken { allocated: allocated.words(), reserved: &[0; 8] };
+            let run = Run { kind: crate::machine::ResourceType(0), first: Place(first), count, stride };
+            let mut vacant = Vec::new();
+            for place in run.places() {
+                let subtree = place..Place(place.0 + stride);
+                let free: Vec<u32> = (place.0..subtree.end.0).filter(|&at| !allocated.contains(Place(at))).collect();
+                prop_assert_eq!(taken.has_any_of(subtree.clone()), free.len() < stride as usize);
+                let odd_free = free.iter().filter(|&at| at % 2 == 1).count() as u64;
+                for wanted in [1_u64, 9] {
+                    prop_assert_eq!(taken.shortfall(&odd, subtree.clone(), wanted), wanted.saturating_sub(odd_free));
+                }
+                vacant.extend((free.len() == stride as usize).then_some(place));
+            }
+            prop_assert_eq!(taken.vacant_parts(run).flat_map(Run::places).collect::<Vec<_>>(), vacant);
+        }
 
         #[test]
         fn words_cover_exactly_their_range(start in 0..200_u32, length in 0..200_u32, part in 0..64_u64) {

@@ -1,7 +1,8 @@
 //! Enters a booking in everything that a matcher keeps, and takes it out again.
 
 use super::{
-    Grant, Holding, Matcher, Selection,
+    Grant, Holding, Matcher, Place, Selection,
+    bits::Word,
     state::{Booking, BranchState, Calendar, Change, Slot, Timeline},
 };
 
@@ -44,6 +45,9 @@ impl Matcher {
                 if let Some(index) = &mut self.index {
                     index.refile((place, branch), state, change);
                 }
+                if let (Some(calendar), Change::Unbook) = (&mut self.calendar, change) {
+                    calendar.unweighed.insert(&[Word::of(place)]);
+                }
             };
             (self.ledger).apply(
                 (catalog, graph),
@@ -74,7 +78,8 @@ impl Matcher {
             if !booking.is_reservation() {
                 calendar.kept.outdate();
             }
-            let totals = booking.totals(catalog, graph);
+            let totals =
+                booking.totals(|selection| calendar.totals_of((catalog, graph), selection));
             match change {
                 Change::Book => calendar.book(&self.bookings, slot, &totals),
                 Change::Unbook => calendar.unbook(&self.bookings, slot, &totals),
@@ -87,15 +92,40 @@ impl Matcher {
         if !self.policy.early_stop {
             return;
         }
-        let refile = |place, branch, state: &BranchState| {
+        let (catalog, graph) = (&*self.catalog, &self.graph);
+        let mut weigh = |place: Place, calendar: &mut Option<Box<Calendar>>| {
+            let Some(branch) = graph.branch(place) else {
+                return;
+            };
+            let before = self.ledger.state(branch).weight;
+            let booked = is_booked.then_some(selection);
+            let is_current = self.ledger.weigh((catalog, graph), (place, branch), booked);
+            let state = self.ledger.state(branch);
             if let Some(index) = &mut self.index {
                 index.refile((place, branch), state, Change::Book);
             }
-            if let Some(calendar) = &mut self.calendar {
+            let Some(calendar) = calendar else { return };
+            if is_current {
+                calendar.unweighed.remove(&[Word::of(place)]);
+            }
+            // The root has no siblings to be ordered among.
+            if state.weight != before && place != Place::ROOT {
                 calendar.kept.outdate();
             }
         };
-        (self.ledger).reweigh((&self.catalog, &self.graph), selection, is_booked, refile);
+        let unweighed = |word: Word, calendar: &Option<Box<Calendar>>| match calendar {
+            Some(calendar) => word.without(!calendar.unweighed.words()[word.index as usize]),
+            None => word,
+        };
+        for &word in selection.words() {
+            (unweighed(word, &self.calendar).places())
+                .for_each(|held| weigh(held, &mut self.calendar));
+        }
+        selection.for_each_shared(graph, |place| {
+            if unweighed(Word::of(place), &self.calendar).bits != 0 {
+                weigh(place, &mut self.calendar);
+            }
+        });
     }
 
     /// Starts to plan over time, if the matcher does not yet.
@@ -103,9 +133,9 @@ impl Matcher {
         if self.calendar.is_some() || self.timeline.is_some() {
             return;
         }
-        match self.fast_scoring {
-            Some(_) => self.calendar = Some(Box::new(Calendar::new(&self.catalog, &self.graph))),
-            None => self.timeline = Some(Box::new(Timeline::new(&self.graph))),
+        match self.fast_scoring.is_some() || self.index.is_some() {
+            true => self.calendar = Some(Box::new(Calendar::new(&self.catalog, &self.graph))),
+            false => self.timeline = Some(Box::new(Timeline::new(&self.graph))),
         }
         for slot in self.bookings.live() {
             self.plan(slot, Change::Book);

@@ -6,6 +6,8 @@ use super::{
 };
 use crate::{machine::ResourceType, time::Time};
 
+const MOST_WORDS_TO_INSPECT: usize = if cfg!(test) { 3 } else { 64 };
+
 /// What is too scarce in the window that the calendar is turned to.
 #[derive(Clone, Copy)]
 pub(super) enum Shortage<'a> {
@@ -29,6 +31,15 @@ impl Matcher {
             return shortfalls.find(|&short| short > 0).map(Shortage::Leaves);
         };
         let is_alone = entry.exclusive || self.policy.whole_nodes;
+        let survey = self.survey(entry.kind?);
+        if is_alone && survey.extent.is_some_and(|extent| extent > 1) {
+            for part in survey.runs.iter().flat_map(|&run| taken.vacant_parts(run)) {
+                missing = missing
+                    .checked_sub(part.count.into())
+                    .filter(|&left| left > 0)?;
+            }
+            return Some(Shortage::Nodes(missing, entry));
+        }
         for &node in self.nodes() {
             missing -= u64::from(may_fit(calendar, &self.graph, node, (entry, is_alone)));
             if missing == 0 {
@@ -49,6 +60,8 @@ impl Matcher {
                 Shortage::Leaves(_) => (freed.words().iter())
                     .map(|&word| taken.free_of(word).len())
                     .sum(),
+                // To look at each node of a large job costs more than to count again.
+                Shortage::Nodes(..) if freed.words().len() > MOST_WORDS_TO_INSPECT => missing,
                 Shortage::Nodes(_, entry) => {
                     let is_alone = entry.exclusive || self.policy.whole_nodes;
                     let fits = |node| may_fit(calendar, graph, node, (entry, is_alone));

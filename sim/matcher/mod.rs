@@ -17,6 +17,7 @@ mod selection;
 mod share;
 mod state;
 mod status;
+mod survey;
 #[cfg(test)]
 mod tests;
 
@@ -36,6 +37,7 @@ use crate::{
     machine::Machine,
     time::{Delay, Time, Window},
 };
+use catalog::Amounts;
 use policy::{ById, Scoring};
 use search::{Index, Probe, When};
 use state::{Booking, Bookings, Budget, Calendar, Conditions, Ledger, Question, Timeline};
@@ -65,7 +67,7 @@ pub struct Matcher {
     catalog: Arc<Catalog>,
     graph: Graph,
     policy: MatchPolicy,
-    /// Set if the fast traversal was asked for and serves this policy and graph.
+    /// Set if the fast traversal was asked for, and serves this graph, and the policy scores by id.
     fast_scoring: Option<ById>,
     /// Windows end here at the latest.
     horizon: Time,
@@ -76,12 +78,12 @@ pub struct Matcher {
     timeline: Option<Box<Timeline>>,
     conditions: Conditions,
     budget: Budget,
-    /// Small graphs need none.
+    /// For the fast traversal, unless it stops early on a small graph.
     index: Option<Box<Index>>,
     bookings: Bookings,
     nodes: OnceLock<Box<[Place]>>,
-    /// A bit for each type of leaf whose scores rise with its places.
-    rising_scores: OnceLock<u64>,
+    /// By type.
+    surveys: OnceLock<Box<[survey::TypeSurvey]>>,
     effort: Effort,
 }
 
@@ -148,15 +150,14 @@ impl Matcher {
         traversal: Traversal,
     ) -> Matcher {
         let ledger = Ledger::new(&catalog, &graph);
-        let fast_scoring = match policy.scoring {
-            Scoring::ById(by_id) if traversal == Traversal::Fast && !graph.has_twins() => {
-                Some(by_id)
+        let is_fast = traversal == Traversal::Fast && !graph.has_twins();
+        let (fast_scoring, index) = match policy.scoring {
+            Scoring::ById(by_id) if is_fast && policy.early_stop => {
+                (Some(by_id), Index::by_weight(&graph))
             }
-            _ => None,
-        };
-        let index = match policy.early_stop {
-            true => fast_scoring.and_then(|_| Index::by_weight(&graph)),
-            false => fast_scoring.and(Some(Index::default())),
+            Scoring::ById(by_id) if is_fast => (Some(by_id), Some(Index::default())),
+            Scoring::Locality | Scoring::Variation if is_fast => (None, Some(Index::default())),
+            _ => (None, None),
         };
         Matcher {
             catalog,
@@ -167,7 +168,7 @@ impl Matcher {
             ledger,
             calendar: None,
             timeline: None,
-            rising_scores: OnceLock::new(),
+            surveys: OnceLock::new(),
             conditions: Conditions::default(),
             budget,
             index: index.map(Box::new),
@@ -247,14 +248,8 @@ impl Matcher {
         now: Time,
         duration: Delay,
     ) -> Option<Booking> {
-        if let Some((index, scoring)) = self.index.as_mut().zip(self.fast_scoring)
-            && !self.policy.early_stop
-            && top == Place::ROOT
-        {
-            index.prepare((&self.catalog, &self.graph, &self.ledger), scoring, request);
-        }
         let window = self.window(now, duration);
-        if self.calendar.is_some() && !self.turn_calendar_to_present(request, top, window) {
+        if top == Place::ROOT && !self.has_totals_now(request, window) {
             self.effort = Effort {
                 visits: Visits {
                     seen: 1,
@@ -263,6 +258,16 @@ impl Matcher {
                 modelled: 1,
             };
             return None;
+        }
+        if top == Place::ROOT {
+            search::prepare_ranking(self, request);
+        }
+        if self
+            .calendar
+            .as_ref()
+            .is_some_and(|calendar| calendar.reservation_count() > 0)
+        {
+            self.turn_calendar(When::Now(window));
         }
         let mut probe = Probe::new(self, request, When::Now(window));
         probe.notes_misfits = request.shape.is_some()
@@ -283,22 +288,28 @@ impl Matcher {
         found.map(|(selection, draws)| Booking::new(selection, window, false, draws))
     }
 
-    /// Returns `false`, and leaves the calendar as it is, if the root's totals rule the window out.
-    fn turn_calendar_to_present(&mut self, request: &Request, top: Place, window: Window) -> bool {
-        let probe = Probe::new(self, request, When::Now(window));
-        let (has_totals, needs) = (probe.has_totals(top), probe.needs_beneath(top));
-        let Some(calendar) = self
-            .calendar
-            .as_deref_mut()
-            .filter(|c| c.reservation_count() > 0)
+    /// Whether the root's totals, in the ledger and the calendar, allow for a request. Most tries of
+    /// a busy machine end here.
+    #[inline(always)]
+    fn has_totals_now(&self, request: &Request, window: Window) -> bool {
+        let Some(root) = self
+            .graph
+            .branch(Place::ROOT)
+            .filter(|_| !self.graph.has_twins())
         else {
             return true;
         };
-        let may_fit = has_totals && calendar.totals().fits_window(window, &needs);
-        if may_fit {
-            calendar.turn_to(&self.bookings, window);
+        let covers = |needs: &Amounts| {
+            (self.ledger.free(root).iter().zip(needs)).all(|(free, needs)| free >= needs)
+                && self.calendar.as_ref().is_none_or(|calendar| {
+                    calendar.reservation_count() == 0
+                        || calendar.totals().fits_window(window, needs)
+                })
+        };
+        match self.catalog.facts(self.graph.kind(Place::ROOT)).column {
+            None => covers(&request.needs),
+            Some(_) => covers(&Probe::new(self, request, When::Idle).needs_beneath(Place::ROOT)),
         }
-        may_fit
     }
 
     fn find_later(&mut self, request: &Request, now: Time, duration: Delay) -> Option<Booking> {
@@ -364,7 +375,7 @@ impl Matcher {
         let is_exact = request.unit_leaves == self.catalog.core && !self.policy.whole_nodes;
         match request.unit_leaves.filter(|_| is_exact) {
             Some(_) => request.entries[0].count.min() as u32,
-            None => selection.cores(&self.catalog, &self.graph).count() as u32,
+            None => selection.core_count(&self.catalog, &self.graph) as u32,
         }
     }
 

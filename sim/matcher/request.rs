@@ -151,6 +151,15 @@ impl Request {
             .find(|&index| self.entries[index].kind == Some(kind))
     }
 
+    /// The type, if it only asks for a fixed number of vertices of size 1, each with its subtree.
+    pub(super) fn whole_subtrees(&self, catalog: &Catalog) -> Option<ResourceType> {
+        let [only] = &self.entries[..] else {
+            return None;
+        };
+        let is_whole = only.brings_subtree && self.is_monotone;
+        (only.kind).filter(|&kind| is_whole && catalog.facts(kind).largest_size == 1)
+    }
+
     /// The entry for nodes, and how many it needs, if that or a slot of it comes first.
     pub(super) fn nodes_at_top(&self, catalog: &Catalog) -> Option<(&Entry, u64)> {
         let top = self

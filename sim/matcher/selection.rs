@@ -162,63 +162,73 @@ impl Selection {
 
     /// All that it holds, in preorder.
     #[inline(always)]
-    pub(super) fn for_each_row(&self, graph: &Graph, mut visit: impl FnMut(Row)) {
+    pub(super) fn rows<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Row> + 'a {
+        let (mut words, mut word) = (self.words().iter(), Word::of(Place::ROOT).without(u64::MAX));
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                if word.bits == 0 {
+                    word = *words.next()?;
+                }
+                let offset = word.bits.trailing_zeros();
+                let first = Place(word.index * 64 + offset);
+                let count = (word.bits >> offset)
+                    .trailing_ones()
+                    .min(graph.row_from(first));
+                word = word.without(u64::MAX >> (64 - count) << offset);
+                Some(Row { first, count })
+            },
+        )
+    }
+
+    /// The ancestors of what it holds that it does not hold, in no particular order.
+    #[inline(always)]
+    pub(super) fn for_each_shared(&self, graph: &Graph, mut visit: impl FnMut(Place)) {
+        // Such an ancestor lies in the gap before a stretch of held places, and holds the first of them.
+        let mut gap_start = Place::ROOT;
         for &Word { index, mut bits } in self.words() {
             while bits != 0 {
-                let offset = bits.trailing_zeros();
-                let first = Place(index * 64 + offset);
-                let count = (bits >> offset).trailing_ones().min(graph.row_from(first));
-                bits &= !(u64::MAX >> (64 - count) << offset);
-                visit(Row { first, count });
+                let first = Place(index * 64 + bits.trailing_zeros());
+                let carried = bits.wrapping_add(bits & bits.wrapping_neg());
+                if first > gap_start {
+                    (graph
+                        .ancestors(first)
+                        .take_while(|&above| above >= gap_start))
+                    .for_each(&mut visit);
+                }
+                gap_start = Place(index * 64 + carried.trailing_zeros());
+                bits &= carried;
             }
         }
     }
 
-    /// Each row that it holds, with its ancestors that it only shares and that no earlier row has,
-    /// nearest first.
-    #[inline(always)]
-    fn for_each_row_and_shared(&self, graph: &Graph, mut visit: impl FnMut(Row, bool)) {
-        let mut last = None;
-        self.for_each_row(
-            graph,
-            #[inline(always)]
-            |row| {
-                visit(row, true);
-                // An ancestor that is not after the last row holds that row too, or is it.
-                let ancestors = graph.ancestors(row.first);
-                (ancestors.take_while(|&above| Some(above) > last))
-                    .for_each(|above| visit(Row::of(above), false));
-                last = Some(row.first);
-            },
-        );
-    }
-
     /// What it holds and what it shares, in preorder. The parent of each is there too.
     pub(crate) fn picks(&self, graph: &Graph) -> Vec<Pick> {
-        let mut picks = Vec::with_capacity(self.vertex_count(graph) as usize);
-        let mut row_start = 0;
-        self.for_each_row_and_shared(graph, |row, is_held| {
-            if is_held {
-                row_start = picks.len();
-                picks.extend(row.places().map(|place| Pick::new(place, true)));
-            } else {
-                picks.insert(row_start, Pick::new(row.first, false));
-            }
+        let mut picks: Vec<Pick> = Vec::with_capacity(self.vertex_count(graph) as usize);
+        self.rows(graph).for_each(|row| {
+            // An ancestor that is not after the last pick holds that pick too, so it is there already.
+            let (known, last) = (picks.len(), picks.last().map(|pick| pick.place()));
+            let shared = graph
+                .ancestors(row.first)
+                .take_while(|&above| Some(above) > last);
+            picks.extend(shared.map(|above| Pick::new(above, false)));
+            picks[known..].reverse();
+            picks.extend(row.places().map(|place| Pick::new(place, true)));
         });
         picks
     }
 
     /// The number of its picks.
     pub(crate) fn vertex_count(&self, graph: &Graph) -> u64 {
-        let mut count = 0;
-        self.for_each_row_and_shared(graph, |row, _| count += u64::from(row.count));
+        let mut count = self.0.iter().map(|word| word.len()).sum();
+        self.for_each_shared(graph, |_| count += 1);
         count
     }
 
     /// The amount of each totalled type that it holds beneath the root.
     pub(super) fn totals(&self, catalog: &Catalog, graph: &Graph) -> Amounts {
         let mut totals = Amounts::default();
-        self.for_each_row(graph, |row| {
+        self.rows(graph).for_each(|row| {
             let column = catalog.facts(graph.kind(row.first)).column;
             if let Some(column) = column.filter(|_| row.first != Place::ROOT) {
                 totals[column] += row.amount(catalog, graph);
@@ -271,6 +281,27 @@ impl Selection {
             .filter(|&place| Some(graph.kind(place)) == catalog.core)
     }
 
+    /// The number of its [`Selection::cores`].
+    pub(crate) fn core_count(&self, catalog: &Catalog, graph: &Graph) -> u64 {
+        let Some(column) = catalog.core_column.filter(|&column| {
+            catalog.facts(catalog.columns[column]).is_unit_leaf && !graph.has_twins()
+        }) else {
+            return self.cores(catalog, graph).count() as u64;
+        };
+        let (mut count, mut covered_until) = (0, Place::ROOT);
+        self.rows(graph).for_each(|row| {
+            if row.first >= covered_until {
+                covered_until = graph.end(row.first);
+                count += match graph.branch(row.first) {
+                    Some(branch) => graph.totals(branch)[column],
+                    None if Some(graph.kind(row.first)) == catalog.core => row.count.into(),
+                    None => 0,
+                };
+            }
+        });
+        count
+    }
+
     /// Whether it has any part of a place.
     pub(crate) fn uses(&self, graph: &Graph, place: Place) -> bool {
         let holds = |above: Place| self.first_held_from(above) == Some(above);
@@ -281,9 +312,9 @@ impl Selection {
     pub(crate) fn nodes(&self, catalog: &Catalog, graph: &Graph) -> Vec<Place> {
         let is_node = |&place: &Place| Some(graph.kind(place)) == catalog.node;
         let mut nodes = Vec::new();
-        self.for_each_row_and_shared(graph, |row, is_held| {
-            let facts = catalog.facts(graph.kind(row.first));
-            if is_held && facts.holds_nodes {
+        self.for_each_shared(graph, |place| nodes.extend(Some(place).filter(is_node)));
+        self.rows(graph).for_each(|row| {
+            if catalog.facts(graph.kind(row.first)).holds_nodes {
                 nodes.extend(graph.subtree(row.first).filter(is_node));
             }
             if is_node(&row.first) {
@@ -319,7 +350,7 @@ impl Selection {
                     open.pop();
                 }
             };
-        self.for_each_row(graph, |row| {
+        self.rows(graph).for_each(|row| {
             close(&mut open, row.first, &mut visit);
             let (known, last) = (open.len(), open.last().map(|pick| pick.place()));
             let shared = graph

@@ -46,6 +46,9 @@ impl Matcher {
 
     pub(crate) fn properties_mut(&mut self, vertex: VertexId) -> &mut Properties {
         self.forget_searches();
+        if let Some(index) = self.index.as_mut().filter(|_| self.fast_scoring.is_none()) {
+            index.forget_rankings();
+        }
         self.conditions
             .properties_mut(&self.catalog.machine, vertex)
     }

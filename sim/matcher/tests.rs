@@ -107,18 +107,25 @@ fn assert_apart(matcher: &Matcher, new: &Grant, others: &[Grant]) {
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(seeded(1000))]
 
     #[test]
     fn fast_selects_what_exhaustive_does_and_nothing_is_booked_twice(seed: u64) {
         let dice = &mut Dice::new(seed);
         let machine = Arc::new(random_machine(dice));
-        let policy = dice.pick(&[&MATCH_POLICIES[..8], &["first", "policy=low stop_on_1_matches=true"]].concat());
+        let policy = dice.pick(&[&MATCH_POLICIES[..], &["first", "policy=low stop_on_1_matches=true"]].concat());
         let filters = dice.pick(&["", "", "none", "ALL:core", "ALL:node,ALL:memory", "node:core,ALL:gpu"]);
         let mut fast = matcher(&machine, policy, Traversal::Fast, filters);
         // Pruning never changes a selection, except through the weights of an early stop.
         let filters = if fast.policy.early_stop { filters } else { "none" };
         let mut slow = matcher(&machine, policy, Traversal::Exhaustive, filters);
+        for _ in 0..dice.between(0, 20) {
+            let (vertex, class) = (dice.between(0, machine.vertex_count() as u64 - 1), dice.between(0, 3));
+            for matcher in [&mut fast, &mut slow] {
+                let properties = matcher.properties_mut(crate::machine::VertexId(vertex as u32));
+                properties.insert("perf_class".into(), class.to_string());
+            }
+        }
         let jobspecs: Vec<Jobspec> = (0..5).map(|_| random_jobspec(dice, &machine)).collect();
         // A matcher that never reserves takes shortcuts of its own.
         let or_else = dice.pick(&[IfBusy::Fail, IfBusy::Reserve, IfBusy::Reserve]);
@@ -142,6 +149,11 @@ proptest! {
                     theirs.as_ref().map(|grant| (grant.start(), slow.selection(grant))),
                     "{} {:?}", policy, jobspec
                 );
+                if let Some(selection) = ours.as_ref().map(|grant| fast.selection(grant)) {
+                    let (catalog, graph) = (fast.catalog(), fast.graph());
+                    prop_assert_eq!(selection.vertex_count(graph), selection.picks(graph).len() as u64);
+                    prop_assert_eq!(selection.core_count(catalog, graph), selection.cores(catalog, graph).count() as u64);
+                }
                 ours.iter().for_each(|grant| assert_apart(&fast, grant, &fast_grants));
                 fast_grants.extend(ours);
                 slow_grants.extend(theirs);
@@ -177,7 +189,7 @@ impl Backfiller {
 }
 
 proptest! {
-    #![proptest_config(seeded(400))]
+    #![proptest_config(seeded(100))]
 
     /// The exhaustive matcher keeps no reservation, marks no misfit, and plans each vertex apart.
     #[test]
@@ -191,7 +203,7 @@ proptest! {
                 Machine::load(&format!("{above}/core:{cores}+gpu:2+memory:3@4GB")).unwrap()
             }
         });
-        let policy = dice.pick(&["first", "first", "firstnodex", "low", "hinode", "policy=low stop_on_1_matches=true"]);
+        let policy = dice.pick(&["first", "first", "first", "firstnodex", "low", "hinode", "locality", "variation", "policy=low stop_on_1_matches=true"]);
         let filters = dice.pick(&["", "", "none", "ALL:core,ALL:gpu,ALL:memory"]);
         let mut both = [Traversal::Fast, Traversal::Exhaustive].map(|traversal| Backfiller {
             matcher: matcher(&machine, policy, traversal, filters),

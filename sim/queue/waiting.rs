@@ -19,8 +19,14 @@ impl WaitingJobs {
 
     /// The job of the highest priority.
     pub(crate) fn front(&self) -> Option<&Waiting> {
-        let fronts = self.lists().filter_map(SortedJobs::front);
-        fronts.min_by_key(|job| job.order())
+        match self.aside.as_ref().and_then(|aside| aside.front()) {
+            None => self.pending.front(),
+            Some(aside) => (self
+                .pending
+                .front()
+                .filter(|job| job.order() < aside.order()))
+            .or(Some(aside)),
+        }
     }
 
     /// The job of the lowest priority.

@@ -59,6 +59,11 @@ pub(super) struct Run {
 }
 
 impl Run {
+    /// Its vertices and all beneath them.
+    pub(super) fn range(self) -> Range<Place> {
+        self.first..Place(self.first.0 + self.count * self.stride)
+    }
+
     pub(super) fn places(self) -> impl DoubleEndedIterator<Item = Place> {
         (0..self.count).map(move |index| Place(self.first.0 + index * self.stride))
     }
@@ -165,6 +170,7 @@ impl Graph {
     }
 
     /// Only for graphs without twins.
+    #[inline]
     pub(super) fn runs(&self, place: Place) -> &[Run] {
         let range = self
             .branch(place)

@@ -17,10 +17,10 @@ use crate::{
 };
 
 /// A vertex or a slot on offer, with all that was chosen beneath it.
-struct Candidate {
-    score: i64,
-    size: u64,
-    choices: Vec<Choice>,
+pub(super) struct Candidate {
+    pub(super) score: i64,
+    pub(super) size: u64,
+    pub(super) choices: Vec<Choice>,
 }
 
 /// The candidates for each entry of a level.
@@ -88,7 +88,7 @@ impl<'a> Walk<'a> {
         (offers.iter_mut().zip(found)).for_each(|(all, more)| all.extend(more));
     }
 
-    fn candidate(&mut self, place: Place, index: usize) -> Option<Candidate> {
+    pub(super) fn candidate(&mut self, place: Place, index: usize) -> Option<Candidate> {
         let request = self.probe.request;
         let entry = &request.entries[index];
         if !self.enter(place, Some(entry), &entry.with) {
@@ -235,7 +235,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Takes the best candidates for each entry of a level, if every entry gets a grant.
-    fn fill(&mut self, level: &Level, offers: Offers) -> Option<Vec<Choice>> {
+    pub(super) fn fill(&mut self, level: &Level, offers: Offers) -> Option<Vec<Choice>> {
         let grants: Vec<_> = level
             .clone()
             .zip(&offers)
@@ -295,7 +295,7 @@ fn take_bundle(rest: &mut impl Iterator<Item = Candidate>, grant: u64) -> Option
     Some(bundle)
 }
 
-fn view<'a>(probe: &Probe<'a>, place: Place) -> Vertex<'a> {
+pub(super) fn view<'a>(probe: &Probe<'a>, place: Place) -> Vertex<'a> {
     let (machine, graph) = (&*probe.catalog.machine, probe.graph);
     let node = graph
         .parent(place)

@@ -118,13 +118,7 @@ impl<'a> Walk<'a> {
     fn go_down_ranking(&mut self, ranking: &Ranking, index: usize) {
         let (graph, top) = (self.probe.graph, self.probe.request.top.start);
         let entry = &self.entries[index];
-        // A vertex that cannot have cores beneath it is closed only when it is held.
-        let has_cores_beneath = |(kind, core)| self.probe.catalog.facts(kind).has_beneath(core);
-        let closes_by_cores = entry
-            .kind
-            .zip(self.probe.catalog.core)
-            .is_some_and(has_cores_beneath);
-        let only_open = self.probe.is_present() && (entry.needs_free_core || !closes_by_cores);
+        let only_open = self.probe.skips_closed(entry);
         let misfits = self.misfits();
         let next_rank = |from: usize| match only_open {
             true => ranking.open.first_outside(from, misfits),

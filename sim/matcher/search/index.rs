@@ -2,14 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{bitset::BitSet, buckets::Buckets, misfits::Misfits};
+use super::{bitset::BitSet, buckets::Buckets, misfits::Misfits, probe::Probe};
 use crate::{
     machine::ResourceType,
     matcher::{
         Selection,
         catalog::Catalog,
         graph::{Graph, Place},
-        policy::ById,
         request::Request,
         state::{BranchState, Change, Ledger},
     },
@@ -139,58 +138,20 @@ impl Index {
         ))
     }
 
-    /// Builds the ranking for a request, if it can have one and has none yet.
-    pub(in crate::matcher) fn prepare(
-        &mut self,
-        (catalog, graph, ledger): (&Catalog, &Graph, &Ledger),
-        scoring: ById,
-        request: &Request,
-    ) {
-        let Some((_, kind, slotted)) = ranked_entry(request) else {
-            return;
-        };
-        if self.ranking(request).is_some() {
-            return;
-        }
-        let mut scored = Vec::new();
-        let mut pending = vec![(Place::ROOT, 0)];
-        while let Some((place, mut bias)) = pending.pop() {
-            let score = |place, bias| {
-                (
-                    scoring.score(catalog.machine.id(graph.vertex(place)), bias),
-                    place,
-                )
-            };
-            if !slotted && graph.kind(place) == kind {
-                scored.push(score(place, bias));
-                continue;
-            }
-            if Some(graph.kind(place)) == catalog.node {
-                bias = scoring.bias(&catalog.machine, graph.vertex(place));
-            }
-            // A slot forms at the first vertex that has such children, and never deeper.
-            let hosts = slotted && graph.runs(place).iter().any(|run| run.kind == kind);
-            for run in graph.runs(place) {
-                if run.kind == kind {
-                    scored.extend(run.places().map(|child| score(child, bias)));
-                } else if !hosts && catalog.facts(run.kind).has_beneath(kind) {
-                    pending.extend(run.places().map(|child| (child, bias)));
-                }
-            }
-        }
-        scored.sort_unstable();
-        let mut ranking = Ranking {
-            kind,
-            slotted,
-            places: scored.iter().map(|&(_, place)| place).collect(),
-            ranks: vec![u32::MAX; graph.len()],
-            open: BitSet::new(scored.len()),
-        };
-        for (rank, &(_, place)) in scored.iter().enumerate() {
-            ranking.ranks[place.index()] = rank as u32;
-            ranking.open.set(rank, !ledger.is_closed(graph, place));
-        }
+    /// Whether a request can have a ranking and has none yet. Only scores by id can rank slots.
+    #[inline]
+    pub(super) fn lacks_ranking(&self, request: &Request, ranks_slots: bool) -> bool {
+        ranked_entry(request).is_some_and(|(_, _, slotted)| ranks_slots || !slotted)
+            && self.ranking(request).is_none()
+    }
+
+    pub(super) fn add(&mut self, ranking: Ranking) {
         self.rankings.push(ranking);
+    }
+
+    /// Scores that depend on properties are about to change.
+    pub(in crate::matcher) fn forget_rankings(&mut self) {
+        self.rankings.clear();
     }
 
     /// The ranks of the vertices that are known to offer a request nothing at present.
@@ -269,6 +230,52 @@ impl Index {
 }
 
 impl Ranking {
+    /// `score` is given a place, and what its node adds under a policy that scores by id.
+    pub(super) fn new(probe: &Probe, mut score: impl FnMut(Place, i64) -> i64) -> Option<Ranking> {
+        let Probe {
+            catalog,
+            graph,
+            ledger,
+            ..
+        } = *probe;
+        let (_, kind, slotted) = ranked_entry(probe.request)?;
+        let mut scored = Vec::new();
+        let mut pending = vec![(Place::ROOT, 0)];
+        while let Some((place, mut bias)) = pending.pop() {
+            if !slotted && graph.kind(place) == kind {
+                scored.push((score(place, bias), place));
+                continue;
+            }
+            if let Some(scoring) = probe.matcher.fast_scoring
+                && Some(graph.kind(place)) == catalog.node
+            {
+                bias = scoring.bias(&catalog.machine, graph.vertex(place));
+            }
+            // A slot forms at the first vertex that has such children, and never deeper.
+            let hosts = slotted && graph.runs(place).iter().any(|run| run.kind == kind);
+            for run in graph.runs(place) {
+                if run.kind == kind {
+                    scored.extend(run.places().map(|child| (score(child, bias), child)));
+                } else if !hosts && catalog.facts(run.kind).has_beneath(kind) {
+                    pending.extend(run.places().map(|child| (child, bias)));
+                }
+            }
+        }
+        scored.sort_unstable();
+        let mut ranking = Ranking {
+            kind,
+            slotted,
+            places: scored.iter().map(|&(_, place)| place).collect(),
+            ranks: vec![u32::MAX; graph.len()],
+            open: BitSet::new(scored.len()),
+        };
+        for (rank, &(_, place)) in scored.iter().enumerate() {
+            ranking.ranks[place.index()] = rank as u32;
+            ranking.open.set(rank, !ledger.is_closed(graph, place));
+        }
+        Some(ranking)
+    }
+
     #[inline(always)]
     fn set_open(&mut self, place: Place, is_open: bool) {
         let rank = self.ranks[place.index()];

@@ -13,6 +13,7 @@ mod misfits;
 mod offers;
 mod plain;
 mod probe;
+mod ranked;
 mod ration;
 
 use std::cell::RefCell;
@@ -20,10 +21,13 @@ use std::cell::RefCell;
 use rustc_hash::FxHashSet;
 
 pub(super) use index::Index;
+use index::Ranking;
 pub(super) use probe::{Probe, When};
 
+use ranked::RankedWalk;
+
 use super::{
-    Graph, Request, Selection,
+    Graph, Matcher, Request, Selection,
     graph::Place,
     selection::{Choice, Row},
     state::Draws,
@@ -62,6 +66,24 @@ pub(super) fn search(probe: Probe, top: Place, visits: &mut Visits) -> Option<(S
     ration::search(probe, &mut FxHashSet::default(), |probe| {
         walk(probe, top, visits)
     })
+}
+
+/// Has the index rank the candidates for a request, if it can and has not yet.
+#[inline]
+pub(super) fn prepare_ranking(matcher: &mut Matcher, request: &Request) {
+    let is_by_id = matcher.fast_scoring.is_some();
+    let lacks = |index: &Index| index.lacks_ranking(request, is_by_id);
+    if !matcher.policy.early_stop && matcher.index.as_deref().is_some_and(lacks) {
+        let (probe, mut visitor) = (
+            Probe::new(matcher, request, When::Idle),
+            matcher.policy.visitor(),
+        );
+        let ranking = Ranking::new(&probe, |place, bias| match matcher.fast_scoring {
+            Some(by_id) => by_id.score(probe.catalog.machine.id(probe.graph.vertex(place)), bias),
+            None => visitor.post_order(&exhaustive::view(&probe, place)),
+        });
+        (matcher.index.iter_mut().zip(ranking)).for_each(|(index, ranking)| index.add(ranking));
+    }
 }
 
 /// Enters in the index what a search with [`Probe::notes_misfits`] has listed.
@@ -105,7 +127,13 @@ fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
     };
     let Some(scoring) = probe.matcher.fast_scoring.filter(|_| !request.has_fillings) else {
         let mut walk = exhaustive::Walk::new(probe);
-        let choices = walk.search(top);
+        let ranked = SCRATCH.with_borrow_mut(|scratch| {
+            let ranked = RankedWalk::new(probe, &mut walk, &mut scratch.misfits);
+            ranked
+                .filter(|_| top == Place::ROOT)
+                .map(RankedWalk::search)
+        });
+        let choices = ranked.unwrap_or_else(|| walk.search(top));
         *visits += walk.visits;
         return select(&mut choices?.into_iter());
     };

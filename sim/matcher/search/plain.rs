@@ -1,4 +1,5 @@
-//! The fast traversal of the commonest request, so many unit leaves anywhere, under an early stop.
+//! The fast traversal of the commonest requests under an early stop: so many cores, or so many whole
+//! nodes, anywhere.
 //!
 //! Such a request has no levels to keep apart, so a plain list of words takes the place of offers.
 
@@ -18,10 +19,15 @@ use crate::{
     },
 };
 
+/// For fewer whole nodes the general walk is quicker, since it remembers those that were of no use.
+const FEWEST_SUBTREES: u64 = if cfg!(test) { 2 } else { 8 };
+
 pub(super) struct Walk<'a> {
     probe: &'a Probe<'a>,
     entry: &'a Entry,
     kind: ResourceType,
+    /// The places that come with each vertex: 1 for leaves.
+    extent: u32,
     taken: Taken<'a>,
     /// The places of the kind, if more than the ledger's allocations can be in the way.
     leaves: Option<&'a PlaceSet>,
@@ -31,7 +37,7 @@ pub(super) struct Walk<'a> {
     is_unrestricted: bool,
     /// In walk order, within which the places of a word descend.
     words: &'a mut Vec<Word>,
-    /// The places in `words`.
+    /// The vertices of the kind in `words`.
     found: u64,
     spare_turns: &'a mut Vec<Vec<Turn>>,
     pub(super) visits: Visits,
@@ -46,18 +52,23 @@ impl<'a> Walk<'a> {
         spare_turns: &'a mut Vec<Vec<Turn>>,
         zeros: &'a mut Vec<u64>,
     ) -> Option<Walk<'a>> {
-        let kind = (probe.request.unit_leaves).filter(|_| probe.matcher.policy.early_stop)?;
+        let (kind, extent) = match probe.request.unit_leaves {
+            _ if !probe.matcher.policy.early_stop => return None,
+            Some(kind) => (kind, 1),
+            None => Walk::like_subtrees(probe)?,
+        };
         words.clear();
         Some(Walk {
             probe,
             entry: &probe.request.entries[0],
             kind,
+            extent,
             taken: match probe.when {
                 When::Idle => Taken::nothing(zeros, probe.graph.len()),
                 _ => probe.taken()?,
             },
             trusts_ledger: probe.is_present() && probe.request.entries[0].needs_free_core,
-            leaves: probe.planned_places_of(kind),
+            leaves: probe.planned_places_of(kind).filter(|_| extent == 1),
             is_unrestricted: probe.is_unrestricted(),
             words,
             found: 0,
@@ -66,10 +77,24 @@ impl<'a> Walk<'a> {
         })
     }
 
-    /// On success, the chosen leaves are left in the list.
+    /// The type and extent of the subtrees that are wanted, if place alone says which are best.
+    fn like_subtrees(probe: &Probe) -> Option<(ResourceType, u32)> {
+        let kind = probe.request.whole_subtrees(probe.catalog)?;
+        let is_worth_it = probe.request.entries[0].count.min() >= FEWEST_SUBTREES;
+        let survey =
+            (is_worth_it && probe.is_unrestricted()).then(|| probe.matcher.survey(kind))?;
+        Some((
+            kind,
+            survey
+                .extent
+                .filter(|&extent| extent > 1 && survey.scores_rise)?,
+        ))
+    }
+
+    /// On success, the chosen places are left in the list.
     #[inline(always)]
     pub(super) fn search(&mut self, top: Place, scoring: ById) -> bool {
-        self.visit(top);
+        self.visit(top, self.probe.graph.end(top));
         let wanted = self.entry.count.min();
         if self.found > wanted {
             self.keep_best(wanted, scoring);
@@ -79,7 +104,8 @@ impl<'a> Walk<'a> {
 
     fn keep_best(&mut self, mut wanted: u64, scoring: ById) {
         let Probe { catalog, graph, .. } = *self.probe;
-        if self.probe.scores_follow_places(self.kind, scoring) {
+        if self.probe.matcher.survey(self.kind).scores_rise {
+            wanted *= u64::from(self.extent);
             Word::gather(self.words);
             if !scoring.low {
                 self.words.reverse();
@@ -110,11 +136,11 @@ impl<'a> Walk<'a> {
     }
 
     #[inline(always)]
-    fn visit(&mut self, place: Place) {
+    fn visit(&mut self, place: Place, end: Place) {
         let (probe, graph) = (self.probe, self.probe.graph);
         self.visits.seen += 1;
         let may_offer = match self.leaves {
-            Some(leaves) => self.taken.shortfall(leaves, place..graph.end(place), 1) == 0,
+            Some(leaves) => self.taken.shortfall(leaves, place..end, 1) == 0,
             None => !(self.trusts_ledger && probe.ledger.is_closed(graph, place)),
         };
         if may_offer && !self.taken.contains(place) {
@@ -125,18 +151,18 @@ impl<'a> Walk<'a> {
     #[inline(always)]
     fn enter(&mut self, place: Place) {
         let (probe, graph) = (self.probe, self.probe.graph);
-        let is_leaf = graph.kind(place) == self.kind;
+        let is_sought = graph.kind(place) == self.kind;
         if !self.is_unrestricted
             && probe
-                .obstacle(place, is_leaf.then_some(self.entry))
+                .obstacle(place, is_sought.then_some(self.entry))
                 .is_some()
         {
             return;
         }
         self.visits.entered += 1;
         match graph.runs(place) {
-            _ if is_leaf => self.take(Word::of(place), 1),
-            &[row] if row.kind == self.kind => self.take_from(row),
+            _ if is_sought => self.take_if_vacant(place),
+            &[row] if row.kind == self.kind && row.stride == 1 => self.take_from(row),
             _ => self.visit_children(place),
         }
     }
@@ -147,11 +173,46 @@ impl<'a> Walk<'a> {
         self.found += count;
     }
 
+    #[inline(always)]
+    fn take_if_vacant(&mut self, place: Place) {
+        let subtree = place..Place(place.0 + self.extent);
+        if !self.taken.has_any_of(subtree.clone()) {
+            self.words.extend(Word::covering(subtree));
+            self.found += 1;
+        }
+    }
+
+    /// At present, the index finds a few open vertices among many sooner than a scan does.
+    fn may_take_most_of(&self, run: Run) -> bool {
+        !self.trusts_ledger || u64::from(run.count / 16) <= self.entry.count.min()
+    }
+
+    /// If a run has no more vacant subtrees than the full count, their order cannot matter, and this
+    /// takes them all. Returns whether it did.
+    fn take_all_of(&mut self, run: Run) -> bool {
+        let (before, most) = (
+            (self.words.len(), self.found),
+            self.found + self.entry.count.min(),
+        );
+        for part in self.taken.vacant_parts(run) {
+            self.found += u64::from(part.count);
+            if self.found > most {
+                self.words.truncate(before.0);
+                self.found = before.1;
+                return false;
+            }
+            self.words.extend(Word::covering(part.range()));
+        }
+        self.visits.seen += self.found - before.1;
+        self.visits.entered += self.found - before.1;
+        true
+    }
+
     /// Takes the free leaves of a row from its end, up to the full count.
     #[inline(always)]
     fn take_from(&mut self, row: Run) {
         let mut wanted = self.entry.count.min();
-        for word in Word::covering(row.first..Place(row.first.0 + row.count)).rev() {
+        for word in Word::covering(row.range()).rev() {
             let mut free = self.taken.free_of(word);
             if !self.is_unrestricted {
                 free = self.without_obstacles(free, wanted);
@@ -193,18 +254,29 @@ impl<'a> Walk<'a> {
         let (probe, sought) = (self.probe, self.kind);
         let is_wanted = |kind| kind == sought || probe.catalog.facts(kind).has_beneath(sought);
         let mut runs = (probe.graph.runs(parent).iter()).filter(|run| is_wanted(run.kind));
-        if let (Some(&row), None) = (runs.next(), runs.next())
-            && row.kind == sought
-        {
-            return self.take_from(row);
+        let only_run = runs.next().filter(|_| runs.next().is_none());
+        match only_run.filter(|run| run.kind == sought) {
+            Some(&row) if row.stride == 1 => return self.take_from(row),
+            Some(&run) if self.may_take_most_of(run) && self.take_all_of(run) => return,
+            _ => {}
         }
+        // The graph's own word for where a child ends is seldom in the cache. A queue also has the
+        // children that are not wanted.
+        let like = only_run.filter(|_| probe.graph.runs(parent).len() == 1);
         let goal = self.found.saturating_add(self.entry.count.min());
         let order = (Order::Weight, self.trusts_ledger);
         let mut children = Cursor::new(probe, parent, is_wanted, order, &[], self.spare_turns);
         children.until(
             #[inline(always)]
             |child| {
-                self.visit(child);
+                match like {
+                    Some(run) if run.kind == sought => {
+                        self.visits.seen += 1;
+                        self.take_if_vacant(child);
+                    }
+                    Some(run) => self.visit(child, Place(child.0 + run.stride)),
+                    None => self.visit(child, probe.graph.end(child)),
+                }
                 self.found >= goal
             },
         );

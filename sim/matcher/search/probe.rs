@@ -221,6 +221,17 @@ impl<'a> Probe<'a> {
             .all(|place| self.is_vacant(place, true))
     }
 
+    /// Whether the vertices that the ledger has closed can be no candidates for an entry.
+    pub(super) fn skips_closed(&self, entry: &Entry) -> bool {
+        // A vertex that cannot have cores beneath it is closed only when it is held.
+        let has_cores_beneath = |(kind, core)| self.catalog.facts(kind).has_beneath(core);
+        let closes_by_cores = entry
+            .kind
+            .zip(self.catalog.core)
+            .is_some_and(has_cores_beneath);
+        self.is_present() && (entry.needs_free_core || !closes_by_cores)
+    }
+
     /// Whether no reservation can stand in the way.
     pub(in crate::matcher) fn is_unplanned(&self) -> bool {
         self.calendar.is_none() && self.timeline.is_none()
@@ -229,31 +240,6 @@ impl<'a> Probe<'a> {
     /// Whether only jobs can stand in the way, and only where they are.
     pub(super) fn is_unrestricted(&self) -> bool {
         !self.has_restrictions && !self.whole_nodes
-    }
-
-    /// Whether the best-scoring leaves of a type are simply the first, or the last.
-    pub(super) fn scores_follow_places(&self, kind: ResourceType, scoring: ById) -> bool {
-        let Probe { catalog, graph, .. } = *self;
-        let rising = self.matcher.rising_scores.get_or_init(|| {
-            let (mut rising, mut last, mut place) = (u64::MAX, [i64::MIN; 64], Place::ROOT);
-            while place.index() < graph.len() {
-                let (kind, next) = (graph.kind(place), Place(place.0 + graph.row_from(place)));
-                if let Some(last) = last
-                    .get_mut(kind.index())
-                    .filter(|_| catalog.facts(kind).is_unit_leaf)
-                {
-                    // Ids rise within a row.
-                    let bias = self.bias_above(place, scoring);
-                    let score = |place| i64::from(catalog.machine.id(graph.vertex(place))) + bias;
-                    if score(place) <= std::mem::replace(last, score(Place(next.0 - 1))) {
-                        rising &= !(1 << kind.index());
-                    }
-                }
-                place = next;
-            }
-            rising
-        });
-        kind.index() < 64 && rising >> kind.index() & 1 == 1
     }
 
     pub(super) fn is_unobstructed(&self) -> bool {

@@ -4,11 +4,7 @@ use std::num::NonZeroU32;
 
 use crate::{
     machine::PoolId,
-    matcher::{
-        Selection,
-        catalog::{Amounts, Catalog},
-        graph::Graph,
-    },
+    matcher::{Selection, catalog::Amounts},
     time::{Time, Window},
 };
 
@@ -76,9 +72,9 @@ impl Booking {
         (self.extras.iter_mut()).for_each(|extras| extras.turn = Some(turn));
     }
 
-    /// The amount of each totalled type that it holds beneath the root.
-    pub(in crate::matcher) fn totals(&mut self, catalog: &Catalog, graph: &Graph) -> Amounts {
-        let count = || self.selection.totals(catalog, graph);
+    /// The amount of each totalled type that it holds beneath the root, as `count` gives it.
+    pub(in crate::matcher) fn totals(&mut self, count: impl Fn(&Selection) -> Amounts) -> Amounts {
+        let count = || count(&self.selection);
         match &mut self.extras {
             Some(extras) => *extras.totals.get_or_insert_with(count),
             None => count(),

@@ -46,8 +46,10 @@ pub(in crate::matcher) struct Calendar {
     erased: Window,
     /// The window whose reservations `reserved` holds exactly, if any.
     turned_to: Option<Window>,
-    /// By type: its places, if it is ever a leaf.
-    leaves: Box<[Option<PlaceSet>]>,
+    /// Holds every branch whose weight is not what is free beneath it. A reservation weighs only these.
+    pub(in crate::matcher) unweighed: PlaceSet,
+    /// By type: its places, if it is totalled or ever a leaf.
+    places: Box<[Option<PlaceSet>]>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,11 +75,16 @@ fn overlap(one: Window, other: Window) -> bool {
 
 impl Calendar {
     pub(in crate::matcher) fn new(catalog: &Catalog, graph: &Graph) -> Calendar {
-        let mut leaves = vec![None; catalog.machine.kind_names().len()];
+        let mut unweighed = PlaceSet::new(graph.len());
+        let mut places = vec![None; catalog.machine.kind_names().len()];
         for place in graph.places() {
             let kind = graph.kind(place);
-            if catalog.facts(kind).is_ever_leaf {
-                let set = leaves[kind.index()].get_or_insert_with(|| PlaceSet::new(graph.len()));
+            let facts = catalog.facts(kind);
+            if graph.branch(place).is_some() {
+                unweighed.insert(&[Word::of(place)]);
+            }
+            if facts.is_ever_leaf || facts.column.is_some() {
+                let set = places[kind.index()].get_or_insert_with(|| PlaceSet::new(graph.len()));
                 set.insert(&[Word::of(place)]);
             }
         }
@@ -97,8 +104,30 @@ impl Calendar {
             spare: Vec::new(),
             erased: ALL_TIME,
             turned_to: None,
-            leaves: leaves.into(),
+            unweighed,
+            places: places.into(),
         }
+    }
+
+    /// [`Selection::totals`], by words if the sizes allow it.
+    pub(in crate::matcher) fn totals_of(
+        &self,
+        (catalog, graph): (&Catalog, &Graph),
+        selection: &Selection,
+    ) -> Amounts {
+        let mut totals = Amounts::default();
+        for (total, &kind) in totals.iter_mut().zip(&catalog.columns) {
+            let facts = catalog.facts(kind);
+            if facts.smallest_size != facts.largest_size || graph.kind(Place::ROOT) == kind {
+                return selection.totals(catalog, graph);
+            }
+            let Some(places) = self.places_of(kind) else {
+                continue;
+            };
+            let of_kind = |word: &Word| word.without(!places.words()[word.index as usize]).len();
+            *total = selection.words().iter().map(of_kind).sum::<u64>() * facts.largest_size;
+        }
+        totals
     }
 
     /// `totals` are those of the booking's selection.
@@ -166,9 +195,9 @@ impl Calendar {
         &self.totals
     }
 
-    /// `None` unless the type is ever a leaf, and the graph has it.
+    /// `None` unless the type is totalled or ever a leaf, and the graph has it.
     pub(in crate::matcher) fn places_of(&self, kind: ResourceType) -> Option<&PlaceSet> {
-        self.leaves[kind.index()].as_ref()
+        self.places[kind.index()].as_ref()
     }
 
     /// Whether a range has as many leaves of each type as are wanted, apart from those taken.

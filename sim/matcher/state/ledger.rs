@@ -4,8 +4,9 @@ use super::Change;
 use crate::matcher::{
     Selection,
     bits::{PlaceSet, Word},
-    catalog::{Catalog, KindFacts},
+    catalog::Catalog,
     graph::{Graph, Place},
+    selection::Row,
 };
 
 #[derive(Debug)]
@@ -82,7 +83,7 @@ impl Ledger {
     }
 
     /// Enters or strikes out an allocation. Fluxion sets weights when it selects, and leaves them
-    /// stale when a job ends. `touched` hears of each branch of the selection, perhaps many times.
+    /// stale when a job ends. `touched` hears of each branch of the selection.
     #[inline(always)]
     pub(in crate::matcher) fn apply(
         &mut self,
@@ -93,44 +94,50 @@ impl Ledger {
         mut touched: impl FnMut(Place, usize, &BranchState),
     ) {
         self.mark(graph, selection, change);
-        selection.for_each_row(
-            graph,
-            #[inline(always)]
-            |row| {
-                let of_row = catalog.facts(graph.kind(row.first));
-                let amount = of_row.column.map(|c| (c, row.amount(catalog, graph)));
-                let mut next = Some(row.first);
-                while let Some(place) = next {
-                    next = graph.parent(place);
-                    let Some(branch) = graph.branch(place) else {
-                        continue;
-                    };
-                    let is_above = place != row.first;
-                    let facts = catalog.facts(graph.kind(place));
-                    let state = &mut self.branches[branch];
-                    let free = &mut self.free[branch * self.columns..][..self.columns];
-                    change.apply(&mut state.users, row.count);
-                    if let Some((column, amount)) = amount.filter(|_| is_above) {
-                        change.reversed().apply(&mut free[column], amount);
-                    }
-                    let is_spent =
-                        |cores: usize| free[cores] == 0 && graph.totals(branch)[cores] > 0;
-                    let closed = catalog.core_column.is_some_and(is_spent)
-                        || self.held.contains(graph.first_twin(place));
-                    // Fluxion prunes nowhere above the nodes for a request that starts at a node.
-                    if closed != state.closed && !facts.holds_nodes {
-                        let opens = if closed { Change::Unbook } else { Change::Book };
-                        opens.apply(&mut self.walk_size, graph.child_count(branch).into());
-                    }
-                    state.closed = closed;
-                    if let Some(gauge) = facts.gauge.filter(|_| reweighs) {
-                        let tracks = is_above && is_tracked(of_row);
-                        state.weigh(free[gauge], || tracks || graph.totals(branch)[gauge] > 0);
-                    }
-                    touched(place, branch, state);
+        // `following` is the next row's place. A branch is settled with the last row that it holds.
+        let mut enter = |row: Row, following: Place| {
+            let column = catalog.facts(graph.kind(row.first)).column;
+            let amount = column.map(|column| (column, row.amount(catalog, graph)));
+            let mut next = Some(row.first);
+            while let Some(place) = next {
+                next = graph.parent(place);
+                let Some(branch) = graph.branch(place) else {
+                    continue;
+                };
+                change.apply(&mut self.branches[branch].users, row.count);
+                if let Some((column, amount)) = amount.filter(|_| place != row.first) {
+                    (change.reversed())
+                        .apply(&mut self.free[branch * self.columns + column], amount);
                 }
-            },
-        );
+                if graph.end(place) <= following {
+                    self.settle((catalog, graph), place, branch);
+                    if reweighs {
+                        self.weigh((catalog, graph), (place, branch), Some(selection));
+                    }
+                    touched(place, branch, &self.branches[branch]);
+                }
+            }
+        };
+        let mut rows = selection.rows(graph);
+        let mut next = rows.next();
+        while let Some(row) = next {
+            next = rows.next();
+            enter(row, next.map_or(graph.end(Place::ROOT), |next| next.first));
+        }
+    }
+
+    /// Opens or closes a branch.
+    #[inline(always)]
+    fn settle(&mut self, (catalog, graph): (&Catalog, &Graph), place: Place, branch: usize) {
+        let is_spent =
+            |cores: usize| self.free(branch)[cores] == 0 && graph.totals(branch)[cores] > 0;
+        let closed = catalog.core_column.is_some_and(is_spent) || self.is_held(graph, place);
+        let was_closed = std::mem::replace(&mut self.branches[branch].closed, closed);
+        // Fluxion prunes nowhere above the nodes for a request that starts at a node.
+        if closed != was_closed && !catalog.facts(graph.kind(place)).holds_nodes {
+            let opens = if closed { Change::Unbook } else { Change::Book };
+            opens.apply(&mut self.walk_size, graph.child_count(branch).into());
+        }
     }
 
     #[inline(always)]
@@ -145,59 +152,49 @@ impl Ledger {
         }
     }
 
-    /// Sets the weights of a selection that is reserved or, unless `is_booked`, only looked at.
-    /// `changed` hears of each branch whose weight is new.
-    pub(in crate::matcher) fn reweigh(
+    pub(in crate::matcher) fn state(&self, branch: usize) -> &BranchState {
+        &self.branches[branch]
+    }
+
+    /// Sets the weight of a branch that has been selected, by a selection that is `booked` or only
+    /// looked at. Returns whether the weight is now up to date: one that has none of its gauge
+    /// beneath it keeps its first weight until a type that Fluxion tracks is held there.
+    #[inline(always)]
+    pub(in crate::matcher) fn weigh(
         &mut self,
         (catalog, graph): (&Catalog, &Graph),
-        selection: &Selection,
-        is_booked: bool,
-        mut changed: impl FnMut(Place, usize, &BranchState),
-    ) {
-        // Ancestors before this place have been weighed for it, and no other row would add to that.
-        let mut weighed_for = Place::ROOT;
-        selection.for_each_row(
-            graph,
-            #[inline(always)]
-            |row| {
-                let is_tracked = is_tracked(catalog.facts(graph.kind(row.first)));
-                let mut next = Some(row.first);
-                while let Some(place) = next.filter(|&place| place >= weighed_for) {
-                    next = graph.parent(place);
-                    let Some(branch) = graph.branch(place) else {
-                        continue;
-                    };
-                    let Some(gauge) = catalog.facts(graph.kind(place)).gauge else {
-                        continue;
-                    };
-                    let state = &mut self.branches[branch];
-                    let before = state.weight;
-                    let tracks = is_booked && is_tracked && place != row.first;
-                    let free = self.free[branch * self.columns + gauge];
-                    state.weigh(free, || tracks || graph.totals(branch)[gauge] > 0);
-                    if state.weight != before {
-                        changed(place, branch, state);
-                    }
-                }
-                if is_tracked {
-                    weighed_for = row.first;
-                }
-            },
+        (place, branch): (Place, usize),
+        booked: Option<&Selection>,
+    ) -> bool {
+        let Some(gauge) = catalog.facts(graph.kind(place)).gauge else {
+            return true;
+        };
+        let (free, state) = (
+            self.free[branch * self.columns + gauge],
+            &mut self.branches[branch],
         );
-    }
-}
-
-/// Whether Fluxion counts a type in the vertices above it.
-fn is_tracked(facts: &KindFacts) -> bool {
-    facts.column.is_some() || facts.is_ever_leaf
-}
-
-impl BranchState {
-    /// A vertex with nothing free keeps its weight until a tracked type is held beneath it.
-    #[inline(always)]
-    fn weigh(&mut self, free: u64, is_tracked_held: impl Fn() -> bool) {
-        if free != self.weight && (free > 0 || is_tracked_held()) {
-            self.weight = free;
+        let is_set = free > 0
+            || state.weight == 0
+            || graph.totals(branch)[gauge] > 0
+            || booked
+                .is_some_and(|selection| holds_tracked_beneath(catalog, graph, selection, place));
+        if is_set {
+            state.weight = free;
         }
+        is_set
     }
+}
+
+#[cold]
+fn holds_tracked_beneath(
+    catalog: &Catalog,
+    graph: &Graph,
+    selection: &Selection,
+    top: Place,
+) -> bool {
+    let after = |place: &Place| selection.first_held_from(Place(place.0 + 1));
+    let beneath =
+        std::iter::successors(after(&top), after).take_while(|&place| place < graph.end(top));
+    (beneath.map(|place| catalog.facts(graph.kind(place))))
+        .any(|facts| facts.column.is_some() || facts.is_ever_leaf)
 }

@@ -157,23 +157,10 @@ impl Scheduler {
         }
     }
 
-    /// Takes out the job that was enqueued with these values.
+    /// Takes out the job that was enqueued with these values. As in Fluxion, that brings back none
+    /// that are set aside.
     pub(crate) fn withdraw(&mut self, job: &WaitingJob, now: Time) -> Option<Waiting> {
-        self.withdraw_at((Reverse(self.policy.priority_of(job)), job.id), now)
-    }
-
-    /// Takes out the job of the highest priority.
-    pub(crate) fn withdraw_first(&mut self, now: Time) -> Option<Waiting> {
-        self.withdraw_at(self.waiting.front()?.order(), now)
-    }
-
-    /// Takes out the job of the lowest priority.
-    pub(crate) fn withdraw_last(&mut self, now: Time) -> Option<Waiting> {
-        self.withdraw_at(self.waiting.back()?.order(), now)
-    }
-
-    /// As in Fluxion, the loss of a waiting job brings back none that are set aside.
-    fn withdraw_at(&mut self, order: Order, now: Time) -> Option<Waiting> {
+        let order = (Reverse(self.policy.priority_of(job)), job.id);
         self.restart_pass_if_beyond(order);
         let entry = self.waiting.remove(order)?;
         self.policy.ended(entry.job.id, now);

@@ -1,0 +1,73 @@
+//! What is regular about each type of resource in one graph, which lets a search work on whole words.
+
+use super::{Catalog, Graph, Matcher, Place, graph::Run, policy::ById};
+use crate::machine::ResourceType;
+
+/// Of one type, in a graph without twins.
+#[derive(Clone, Debug, Default)]
+pub(super) struct TypeSurvey {
+    /// Whether its vertices lie in order of id plus bias, with no ties.
+    pub(super) scores_rise: bool,
+    /// The places of each one's subtree, if all have as many and the instance has each of them whole.
+    pub(super) extent: Option<u32>,
+    /// All its vertices, unless they are leaves.
+    pub(super) runs: Vec<Run>,
+    last_score: Option<i64>,
+}
+
+impl Matcher {
+    pub(super) fn survey(&self, kind: ResourceType) -> &TypeSurvey {
+        let surveys = self.surveys.get_or_init(|| {
+            let mut surveyor = Surveyor {
+                catalog: &self.catalog,
+                graph: &self.graph,
+                scoring: self.fast_scoring,
+                surveys: vec![TypeSurvey::default(); self.machine().kind_names().len()],
+            };
+            surveyor.visit(Place::ROOT, 0);
+            // The root is in no run.
+            surveyor.surveys[self.graph.kind(Place::ROOT).index()] = TypeSurvey::default();
+            surveyor.surveys.into()
+        });
+        &surveys[kind.index()]
+    }
+}
+
+struct Surveyor<'a> {
+    catalog: &'a Catalog,
+    graph: &'a Graph,
+    scoring: Option<ById>,
+    surveys: Vec<TypeSurvey>,
+}
+
+impl Surveyor<'_> {
+    fn visit(&mut self, parent: Place, mut bias: i64) {
+        let (machine, graph) = (&self.catalog.machine, self.graph);
+        if let Some(scoring) = self
+            .scoring
+            .filter(|_| Some(graph.kind(parent)) == self.catalog.node)
+        {
+            bias = scoring.bias(machine, graph.vertex(parent));
+        }
+        for &run in graph.runs(parent) {
+            let survey = &mut self.surveys[run.kind.index()];
+            if survey.last_score.is_none() {
+                let is_nested = self.catalog.facts(run.kind).has_beneath(run.kind);
+                survey.scores_rise = !is_nested;
+                survey.extent = (!is_nested).then_some(run.stride);
+            }
+            // Ids rise within a run.
+            let score = |place| i64::from(machine.id(graph.vertex(place))) + bias;
+            survey.scores_rise &= survey.last_score < Some(score(run.first));
+            survey.last_score = run.places().next_back().map(score);
+            let is_cut = run.stride > 1 && run.places().any(|place| graph.is_partial(place));
+            survey
+                .extent
+                .take_if(|extent| *extent != run.stride || is_cut);
+            if run.stride > 1 {
+                survey.runs.push(run);
+                run.places().for_each(|child| self.visit(child, bias));
+            }
+        }
+    }
+}
