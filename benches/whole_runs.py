@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Measure the CPU time and peak memory of whole runs: the headline ones, scaling, and bad corners.
+"""Measure the CPU time and peak memory of whole runs, for the tables of docs/performance.md.
 
     benches/whole_runs.py target/release/hiersim [--traces FOLDER] [--only TEXT] [--repeat N]
 
 The folder holds logs of the Parallel Workloads Archive. Without it, the rows that need one are
-left out. Each figure is the best of the repeats, since noise only ever adds time.
+left out. Each figure is the best of the repeats, since noise only ever adds time. A row of `growth`
+is run at two sizes, and gives the larger run's time over that of the smaller.
 """
 
 import argparse
@@ -15,56 +16,68 @@ import sys
 import tempfile
 from pathlib import Path
 
+WORKLOADS = shlex.quote(str(Path(__file__).resolve().with_name("workloads")))
 TREE = "--machine node:32/core:36 --shape 1x32x36"
 MILLION = f"{TREE} --njobs 1000000 --runtime 5s"
-FLAT = "--cost ideal --machine node:100/core:1 --workload {KTH} --queue-depth all"
-CURIE = "--cost ideal --machine node:5832/core:16 --workload {Curie}"
-STEADY = "--machine node:32/core:36 --shape 1x32 --load 0.5"
-DEEP_QUEUE = "--cost ideal --machine node:128/core:16 --workload mixed --load 5"
+RICH_NODE = "core:16+gpu:4+memory:4@16GB"
+FLAT = {
+    "kth": "--machine node:100/core:1 --workload {KTH}",
+    "curie": "--machine node:5832/core:16 --workload {Curie}",
+    "gpu": "--machine gpu --workload gpu",
+    "huge": "--machine huge --workload mixed",
+}
+TEXTBOOK = "--cost ideal --queue-depth all --reservations floating"
 
 ROWS = {
-    "headline/kth-floating-easy": f"{FLAT} --queue-policy easy --reservations floating",
-    "headline/kth-floating-easy-25-nodes": (
-        f"{FLAT.replace('node:100/core:1', 'node:25/core:4')} --queue-policy easy "
-        "--reservations floating"
+    **{
+        f"default/{name}-{policy}": f"{settings} --queue-policy {policy}"
+        for name, settings in FLAT.items()
+        for policy in ("fcfs", "easy", "conservative")
+    },
+    "default/million": MILLION,
+    "default/98304-nodes": "--machine node:98304/core:16 --shape 1x96x1024 --njobs 1572864",
+    "textbook/kth-fcfs": f"{FLAT['kth']} {TEXTBOOK}",
+    "textbook/kth-easy": f"{FLAT['kth']} {TEXTBOOK} --queue-policy easy",
+    "textbook/kth-conservative": f"{FLAT['kth']} {TEXTBOOK} --queue-policy conservative-compress",
+    "corner/deep-conservative": (
+        "--machine node:128/core:16 --workload mixed --load 5 --njobs 1000 --cost ideal "
+        "--queue-policy conservative --queue-depth all"
     ),
-    "headline/million": MILLION,
-    "headline/million-decisions": f"{MILLION} --record decisions",
-    "headline/98304-nodes": "--machine node:98304/core:16 --shape 1x96x1024 --njobs 1572864",
-    "jobs/100000-at-once": f"{TREE} --njobs 100000",
-    "jobs/1000000-at-once": MILLION,
-    "jobs/200000-arriving": f"{STEADY} --njobs 200000",
-    "jobs/2000000-arriving": f"{STEADY} --njobs 2000000",
-    "nodes/9830": "--machine node:9830/core:16 --njobs 157280",
-    "nodes/98300": "--machine node:98300/core:16 --njobs 1572800",
-    "instances/10000": "--machine node:10000/core:4 --shape 1x100x100 --njobs 100000",
-    "instances/100000": "--machine node:100000/core:4 --shape 1x100x1000 --njobs 1000000",
-    "queue/100000-easy": "--machine node:4/core:16 --queue-policy easy --njobs 100000 --cost ideal",
-    "queue/1000000-easy": "--machine node:4/core:16 --queue-policy easy --njobs 1000000 --cost ideal",
-    "corner/kth-conservative-floating": f"{FLAT} --queue-policy conservative --reservations floating",
-    "corner/kth-conservative-pinned": f"{FLAT} --queue-policy conservative",
-    "corner/deep-queue-conservative-pinned": (
-        f"{DEEP_QUEUE} --njobs 1000 --queue-policy conservative --queue-depth all"
+}
+
+# In the larger run {x} is a zero, and in the smaller it is nothing.
+SCALED = "--machine node:500{x}/core:16 --njobs 4000{x}"
+SCALED_RICH = f"--machine node:500{{x}}/{RICH_NODE} --njobs 4000{{x}}"
+GROWTH = {
+    "jobs": f"{TREE} --njobs 100000{{x}} --runtime 5s",
+    "nodes": "--machine node:9830{x}/core:16 --njobs 157280{x}",
+    "instances": "--machine node:10000{x}/core:4 --shape 1x100x100{x} --njobs 100000{x}",
+    "urgencies": f"--workload {WORKLOADS}/urgencies.toml --njobs 30000{{x}}",
+    "cancellations": f"--workload {WORKLOADS}/cancelled.toml --njobs 30000{{x}}",
+    "one-gpu": f"{SCALED_RICH} --workload {WORKLOADS}/one-gpu.toml",
+    "memory": f"{SCALED_RICH} --workload {WORKLOADS}/memory.toml",
+    "twelve-cores": f"{SCALED} --workload {WORKLOADS}/twelve-cores.toml",
+    "draining": "--machine node:1000{x}/core:16 --workload mixed --shape 1x1000{x}",
+    "locality": f"{SCALED} --match-policy locality",
+    "variation": f"{SCALED} --match-policy variation",
+    "corner-locality-nodes": (
+        f"--machine node:100{{x}}/core:16 --njobs 800{{x}} --workload {WORKLOADS}/twelve-cores.toml "
+        "--match-policy locality"
     ),
-    "corner/curie-fcfs": CURIE,
-    "corner/curie-easy-floating": f"{CURIE} --queue-policy easy --reservations floating",
-    "corner/curie-easy-pinned": f"{CURIE} --queue-policy easy",
-    "corner/low-fragmented": (
-        "--cost ideal --machine node:4096/core:16 --match-policy low --workload mixed --njobs 20000"
+    "corner-easy-full-machine": (
+        f"--machine node:200{{x}}/core:16 --njobs 1600{{x}} --workload {WORKLOADS}/twelve-cores.toml "
+        "--queue-policy easy"
     ),
-    "corner/drain": "--machine node:1024/core:16 --shape 1x32x32 --workload capability --njobs 5000",
-    "corner/steal": (
-        "--machine node:6250/core:16 --shape 1x100000 --routing steal --workload ensemble "
-        "--cores-per-job 1 --njobs 400000"
+    "corner-easy-no-limits": (
+        f"--machine node:4/core:16 --njobs 500{{x}} --workload {WORKLOADS}/no-limits.toml "
+        "--queue-policy easy --cost ideal"
     ),
 }
 
 
 def measure(hiersim: Path, settings: str) -> tuple[float, float]:
     """Return CPU seconds and peak mebibytes."""
-    arguments = shlex.split(settings)
-    if "--record" not in arguments:
-        arguments += ["--record", "summary"]
+    arguments = [*shlex.split(settings), "--record", "summary", "--threads", "1"]
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as messages:
         command = [str(hiersim), "run", "--no-report", "--out", f"{folder}/out", *arguments]
         child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
@@ -93,7 +106,11 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3)
     options = parser.parse_args()
     logs = find_logs(options.traces)
-    print("run,cpu_s,peak_mib")
+
+    def best(settings: str) -> tuple[float, float]:
+        return min(measure(options.hiersim, settings) for _ in range(options.repeat))
+
+    print("run,cpu_s,peak_mib,smaller_cpu_s,ratio")
     for name, template in ROWS.items():
         if options.only not in name:
             continue
@@ -102,8 +119,13 @@ def main() -> None:
         except KeyError as log:
             print(f"{name} is left out: --traces has no {log} log", file=sys.stderr)
             continue
-        cpu_s, peak = min(measure(options.hiersim, settings) for _ in range(options.repeat))
-        print(f"{name},{cpu_s:.3f},{peak:.0f}", flush=True)
+        cpu_s, peak = best(settings)
+        print(f"{name},{cpu_s:.3f},{peak:.0f},,", flush=True)
+    for name, template in GROWTH.items():
+        if options.only in f"growth/{name}":
+            (cpu_s, peak), (smaller_s, _) = (best(template.format(x=x)) for x in ("0", ""))
+            row = f"growth/{name},{cpu_s:.3f},{peak:.0f},{smaller_s:.3f},{cpu_s / smaller_s:.1f}"
+            print(row, flush=True)
 
 
 if __name__ == "__main__":
