@@ -22,7 +22,7 @@ function livesChart(diagnosis, instances) {
 }
 
 // Neighbours in the list are far apart in hue, and all are pale enough to be written on.
-const jobColour = (index) => `hsl(${((index * 137.508) % 360).toFixed(0)} 62% ${60 + 8 * (index % 3)}%)`;
+const jobColour = (index) => `hsl(${((index * 137.508) % 360).toFixed(0)} 65% ${66 + 6 * (index % 3)}%)`;
 
 // The first release saved bars by core, and did not say which instance had run them.
 function ganttOf({ gantt, lanes }) {
@@ -33,17 +33,18 @@ function ganttOf({ gantt, lanes }) {
 }
 
 // Why some of an instance's jobs are not drawn, and how to see them.
-function omissions(gantt, instance, shown) {
+function omissions(gantt, instance, shown, origin) {
   if (gantt.isOld) return "An earlier release saved these bars, for some cores and without their instances. Run it again to see each instance's jobs.";
   const limits = [
     gantt.core_step > 1 && `hold a core whose number is a multiple of ${number(gantt.core_step)}`,
-    gantt.starts_until_s !== null && "are the first of the run to start",
+    gantt.starts_until_s !== null && `start in the first ${duration(gantt.starts_until_s - origin)}`,
     data.focus && `were recorded with \`${data.focus}\``,
   ].filter(Boolean);
   const others = instance.name === "0" ? "" : " Jobs that an instance above it ran on these cores are left out.";
   if (!limits.length) return `All ${count(shown, "job")} that it and the instances beneath it started.${others}`;
   const remedy = instance.name === "0" ? "`--window`, or `--watch` and an instance" : `\`--watch ${instance.name}\` or \`--window\``;
-  return `${count(shown, "job")} of its ${number(instance.jobs)}: only those that ${limits.join(" and ")}. To see others, run with ${remedy}.${others}`;
+  const rows = gantt.core_step > 1 ? " The cores between those are not drawn." : "";
+  return `${count(shown, "job")} of its ${number(instance.jobs)}: only those that ${limits.join(" and ")}.${rows} To see others, run with ${remedy}.${others}`;
 }
 
 function jobsChart(diagnosis, instance) {
@@ -56,7 +57,7 @@ function jobsChart(diagnosis, instance) {
     .map(([name, owner, start, end, cores], index) =>
       ({ name, owner, start: start - diagnosis.origin_s, end: end - diagnosis.origin_s, cores, colour: jobColour(index) }))
     .filter((job) => isWithin(job.owner, instance.name));
-  const explanation = remark(omissions(gantt, instance, jobs.length));
+  const explanation = remark(omissions(gantt, instance, jobs.length, diagnosis.origin_s));
   if (!jobs.length) return [title, explanation];
 
   const ranges = jobs.flatMap((job) => job.cores);

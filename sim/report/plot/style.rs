@@ -61,14 +61,16 @@ pub(super) fn text_width(text: &str, size: f64) -> f64 {
     points(width)
 }
 
-/// Cuts text short, with an ellipsis, so that it is at most `width` wide.
+/// Puts an ellipsis in the middle of text that is over `width` wide, as labels often differ only at an end.
 /// It also loses the characters that XML has no way to write.
 pub(super) fn fitted(text: &str, size: f64, width: f64) -> String {
     let is_writable = |&c: &char| !c.is_control() && !matches!(c, '\u{fffe}' | '\u{ffff}');
-    let mut kept: String = text.chars().filter(is_writable).take(200).collect();
-    let mut shown = kept.clone();
-    while text_width(&shown, size) > width && kept.pop().is_some() {
-        shown = format!("{kept}…");
+    let all: Vec<char> = text.chars().filter(is_writable).collect();
+    let (mut shown, mut kept) = (String::from_iter(&all), all.len().min(200));
+    while text_width(&shown, size) > width && kept > 0 {
+        kept -= 1;
+        let (start, end) = (&all[..kept.div_ceil(2)], &all[all.len() - kept / 2..]);
+        shown = start.iter().chain(&['…']).chain(end).collect();
     }
     shown
 }

@@ -11,6 +11,7 @@ use crate::{
     results::{Finished, Record, Row},
     settings::Setting,
     sweep::{Plan, Study},
+    time::readable_time,
 };
 
 pub(super) const NAME: &str = "trees";
@@ -22,14 +23,14 @@ const CORES_PER_NODE: u64 = 36;
 /// Short enough for the scheduler to set the pace, on every machine here.
 const THROUGHPUT_RUNTIME: &str = "100ms";
 
-/// The columns of `trees.csv` that sum a run up.
+/// The headings of the table that sums the runs up for people.
 pub(crate) const TREE_COLUMNS: [&str; 7] = [
     "workload",
     "shape",
     "jobs",
     "nodes",
-    "makespan_s",
-    "scheduler_busiest_s",
+    "makespan",
+    "busiest scheduler",
     "bottleneck",
 ];
 
@@ -182,8 +183,8 @@ impl Trees {
                 run.shape.to_owned(),
                 run.jobs.to_string(),
                 run.nodes.to_string(),
-                format!("{:.4}", run.makespan_s),
-                format!("{:.4}", run.scheduler_busiest_s),
+                readable_time(run.makespan_s),
+                readable_time(run.scheduler_busiest_s),
                 run.bottleneck.to_owned(),
             ]
         };
