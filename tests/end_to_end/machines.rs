@@ -316,3 +316,17 @@ fn a_study_finds_its_hwloc_files_beside_it() {
         6.0
     );
 }
+
+#[test]
+fn a_node_that_is_down_costs_its_own_cores() {
+    let sandbox = Sandbox::new().with("jobs.csv", "job_id,submit,runtime,cores\n1,0,10,1\n");
+    let sandbox = sandbox.with("events.csv", "time,event,target\n0,down,node3\n");
+    let flags = "--machine node:3/core:2+node:1/core:30 --workload jobs.csv --events events.csv";
+    sandbox
+        .run(&format!("run {flags} --cost ideal --no-report --out out"))
+        .exits(0);
+    assert_eq!(
+        number(&sandbox.rows("out/runs.csv")[0], "down_core_s"),
+        300.0
+    );
+}

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     cost::Costs,
     machine::VertexId,
-    matcher::Matcher,
+    matcher::{Matcher, Place},
     queue::{JobKey, Scheduler, WaitingJobs},
     time::Time,
 };
@@ -47,6 +47,8 @@ pub(super) struct Instance {
     /// It takes no more work, and exits once it has none.
     is_draining: bool,
     nodes_up: u32,
+    /// Its cores on nodes that are down.
+    cores_down: u32,
     /// Its own jobs that have resources.
     live: u32,
 }
@@ -59,10 +61,12 @@ impl Instance {
         is_leaf: bool,
     ) -> Instance {
         let matcher = &scheduler.matcher;
-        let nodes = matcher.graph().of_kind(matcher.catalog().node);
+        let nodes = || matcher.graph().of_kind(matcher.catalog().node);
+        let down = nodes().filter(|&node| !matcher.is_reachable(node));
         Instance {
             lines: CacheLines::default(),
-            nodes_up: nodes.filter(|&node| matcher.is_reachable(node)).count() as u32,
+            nodes_up: nodes().filter(|&node| matcher.is_reachable(node)).count() as u32,
+            cores_down: down.map(|node| cores_on(matcher, node)).sum(),
             scheduler,
             stages: Stages::new(id, member.cores, Arc::clone(&member.role.costs)),
             inbox: VecDeque::new(),
@@ -115,14 +119,8 @@ impl Instance {
         }
     }
 
-    /// Estimated from the nodes that are up.
     pub(super) fn cores_up(&self) -> u32 {
-        self.cores_on(self.nodes_up).unwrap_or(self.cores)
-    }
-
-    fn cores_on(&self, nodes: u32) -> Option<u32> {
-        let cores = (u64::from(self.cores) * u64::from(nodes)).checked_div(self.nodes.into());
-        cores.map(|cores| cores as u32)
+        self.cores.saturating_sub(self.cores_down)
     }
 
     pub(super) fn prefetch(&self) {
@@ -215,6 +213,8 @@ impl Instance {
         matcher.set_down(node, is_down);
         let is_up = place.is_some_and(|place| matcher.is_reachable(place));
         self.nodes_up = self.nodes_up + u32::from(is_up) - u32::from(was_up);
+        let cores = place.map_or(0, |place| cores_on(matcher, place));
+        self.cores_down = self.cores_down + cores * u32::from(was_up) - cores * u32::from(is_up);
         self.scheduler.resources_changed();
     }
 
@@ -232,14 +232,20 @@ impl Instance {
             is_deciding: self.stages.is_busy(Stage::Schedule),
             may_launch: self.may_launch(),
             has_unplaced: cx.outstanding(self.id) > self.live,
-            cores_down: match self.nodes.saturating_sub(self.nodes_up) {
-                0 => 0,
-                nodes => self.cores_on(nodes).unwrap_or(0),
-            },
+            cores_down: self.cores_down,
         };
         cx.out.tell(Fact::Status {
             at: self.id,
             status,
         });
     }
+}
+
+/// Nodes may be unlike, and an instance may have only part of one.
+fn cores_on(matcher: &Matcher, node: Place) -> u32 {
+    let (graph, core) = (matcher.graph(), matcher.catalog().core);
+    graph
+        .subtree(node)
+        .filter(|&place| Some(graph.kind(place)) == core)
+        .count() as u32
 }
