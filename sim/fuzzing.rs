@@ -153,6 +153,7 @@ pub fn baseline(path: &str) -> Outcome {
 /// The small languages of flags and commands. Each is tried on the same text.
 pub fn values(text: &str) -> Outcome {
     let _answers = crate::external::answers(text);
+    let _policy = text.parse::<crate::policy::PolicyCommand>();
     let _time = text.parse::<Delay>();
     let _hosts = text.parse::<Hostlist>().map(|list| list.contains("node01"));
     let _ids = text.parse::<IdSet>().map(|set| set.to_string());

@@ -87,6 +87,11 @@ impl PolicyHost {
         });
     }
 
+    /// Whether it was a policy that gave a run this error.
+    pub(crate) fn is_failure(error: &InputError) -> bool {
+        error.remedy() == REMEDY
+    }
+
     pub(crate) fn has_failed(&self) -> bool {
         self.failure.get().is_some()
     }

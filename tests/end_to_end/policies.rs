@@ -192,3 +192,9 @@ fn only_the_command_line_names_a_command_and_a_dry_run_starts_none() {
         .run("run --policy mine")
         .refuses(&["has no command"]);
 }
+
+#[test]
+fn advice_does_not_pass_over_a_policy_that_fails() {
+    let advise = "advise --machine node:2/core:2 --njobs 8 --routing bad --policy bad=false";
+    Sandbox::new().run(advise).refuses(&["`bad` failed"]);
+}

@@ -8,7 +8,7 @@ from workspace import LABELLED, Workspace, pipeline
 # isort: split
 from campaign import Campaign, Result
 from record import Trace, comparison, row_of, setbacks
-from tasks import BadInput, Size, read_tasks
+from tasks import BadInput, Size, in_class_order, read_tasks
 
 MACHINE = "--machine=node:2/core:6"
 
@@ -17,6 +17,7 @@ class StandIn(Workspace):
     def drive(self, plan, failing=(), death=None, stop=None, resumes=False):
         """Each leaf runs its tasks in order. Returns the campaign, and the tasks that started."""
         tasks, _ = read_tasks(str(self.here / "tasks.csv"), False)
+        tasks = in_class_order(tasks, plan["order"])
         runtimes = {name: float(row["runtime"]) for name, row in self.rows("tasks.csv").items()}
         trace = Trace(str(self.here / "trace.csv"), resumes)
         campaign = Campaign(

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     analysis::{Entrant, ranking},
     input::InputError,
+    policy::PolicyHost,
     settings::Setting,
     sweep::{Plan, shapes},
     workload::MachineSize,
@@ -178,7 +179,7 @@ impl Search {
                 search.flat = Some(runner.simulate(&flat, 1.0));
             }
             pending.extend(starts);
-            let is_whole = search.collect(pending, runner, budget) && batch.len() <= room;
+            let is_whole = search.collect(pending, runner, budget)? && batch.len() <= room;
             search.await_flat(budget.deadline().map(|_| Instant::now()))?;
             if !is_whole {
                 break;
@@ -220,7 +221,7 @@ impl Search {
         pending: Vec<Pending<Result<Trial, InputError>>>,
         runner: &Runner,
         budget: Budget,
-    ) -> bool {
+    ) -> Result<bool, InputError> {
         let mut is_whole = true;
         for each in &pending {
             match each.wait(self.stop(runner, budget)) {
@@ -229,12 +230,13 @@ impl Search {
                     log::debug!("{}: {}", entrant.label, entrant.score());
                     self.trials.push(trial);
                 }
+                Some(Err(error)) if PolicyHost::is_failure(&error) => return Err(error),
                 // A neighbour that does not fit the machine is no fault of the user's.
                 Some(Err(_)) => {}
                 None => is_whole = false,
             }
         }
-        is_whole
+        Ok(is_whole)
     }
 
     fn await_flat(&mut self, deadline: Option<Instant>) -> Result<(), InputError> {

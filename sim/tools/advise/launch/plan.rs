@@ -12,6 +12,8 @@ pub(crate) struct LaunchPlan {
     /// Escaped, as a line break in the name of a file would end the comment that it goes in.
     pub(super) shape: String,
     pub(super) pull_depth: u64,
+    /// The classes that are submitted first.
+    pub(super) order: Vec<String>,
     /// Children come before their parents, so the root is last.
     pub(super) templates: Vec<Template>,
     pub(super) predicted: Prediction,
@@ -33,6 +35,7 @@ impl LaunchPlan {
         Ok(LaunchPlan {
             shape: simulation.shape.to_string().escape_debug().to_string(),
             pull_depth: simulation.pull_depth,
+            order: simulation.workload.order.0.clone(),
             templates,
             predicted: forecast.prediction,
             departures,

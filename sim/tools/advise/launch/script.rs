@@ -78,6 +78,7 @@ folder=$(mktemp -d "$rundir/hiersim.XXXXXX")
         json!({
             "top": names.last(),
             "pull_depth": self.pull_depth,
+            "order": self.order,
             "predicted": self.predicted,
             "departures": self.departures,
             "templates": templates.collect::<Map<_, _>>(),

@@ -13,7 +13,7 @@ from dispatcher import Dispatcher, root_handle
 from jobs import SERVICE, real_nodes
 from leaf import Leaf
 from record import Trace, comparison, setbacks
-from tasks import BadInput, read_tasks
+from tasks import BadInput, in_class_order, read_tasks
 from tree import Json, Template, assign_ranks
 
 
@@ -53,6 +53,7 @@ def check_allocation(handle: Any, root: Template) -> None:
 
 def run_campaign(handle: Any, plan: Json, options: argparse.Namespace) -> int:
     tasks, notes = read_tasks(options.tasks, options.rehearse)
+    tasks = in_class_order(tasks, plan["order"])
     # A rehearsal has a folder of its own, so that its tasks never pass for done.
     suffix = "-rehearsal" if options.rehearse else "-run"
     out = options.out or os.path.splitext(os.path.basename(options.tasks))[0] + suffix

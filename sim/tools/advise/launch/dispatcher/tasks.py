@@ -10,8 +10,8 @@ LABELS = ("class", "user", "queue")
 ALIASES = {"estimate": "limit", "procs": "cores"}
 MISSING = {"", "-", "na", "n/a", "null", "none", "unknown"}
 SECONDS_IN = {"us": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-# The simulation heeds these, and a Flux job cannot.
-UNHEEDED = ("memory", "demands", "cancel")
+HEEDED = {"job_id", "submit", "runtime", "limit", "nodes", "cores", "gpus", "urgency", "after"}
+HEEDED |= {"barrier", "command", *LABELS}
 DEFAULT_URGENCY = 16
 HIGHEST_URGENCY = 31
 
@@ -164,7 +164,7 @@ def read_tasks(path: str, rehearses: bool) -> Tuple[List[Task], List[str]]:
         except BadInput as error:
             error.args = (f"{path}:{line}: {error}",)
             raise
-        unheeded |= {name for name in UNHEEDED if row.get(name, "").lower() not in MISSING | {"0"}}
+        unheeded |= {name for name in row.keys() - HEEDED if row[name].lower() not in MISSING}
     if not tasks:
         raise BadInput(f"{path}: it has no tasks", "add a row for each")
     tasks.sort(key=lambda task: task.submit)
@@ -180,4 +180,23 @@ def read_tasks(path: str, rehearses: bool) -> Tuple[List[Task], List[str]]:
                     "correct the id, or move that task up",
                 )
         earlier.add(task.name)
-    return tasks, [f"the column `{name}` is not passed to Flux" for name in sorted(unheeded)]
+    return tasks, [f"the column {name!r} is ignored" for name in sorted(unheeded)]
+
+
+def in_class_order(tasks: List[Task], classes: List[str]) -> List[Task]:
+    """As `--order` does: the tasks of one instant go class by class, behind those they come after."""
+    batches: List[List[Task]] = []
+    for task in tasks:
+        if task.is_barrier or not batches or task.submit != batches[-1][0].submit:
+            batches.append([])
+        batches[-1].append(task)
+    ordered = []
+    for batch in batches:
+        ranks: Dict[str, int] = {}
+        for task in batch:
+            own = classes.index(task.labels[0]) if task.labels[0] in classes else len(classes)
+            ranks[task.name] = max([own, *(ranks.get(name, 0) for name in task.after)])
+        first, *rest = sorted(batch, key=lambda task: ranks[task.name])
+        ordered.append(first._replace(is_barrier=batch[0].is_barrier))
+        ordered += [task._replace(is_barrier=False) if task.is_barrier else task for task in rest]
+    return ordered
