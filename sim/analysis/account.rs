@@ -35,7 +35,7 @@ impl Entrant<'_> {
     pub(super) fn can_gain(&self) -> bool {
         let ideal = match self.objective {
             Objective::Makespan => self.count(Metric::LowerBound),
-            Objective::MeanWait => 0.0,
+            Objective::MeanWait | Objective::P95Wait => 0.0,
             Objective::Slowdown => 1.0,
             Objective::Completed => self.count(Metric::Jobs) - self.count(Metric::Rejected),
         };
@@ -46,12 +46,12 @@ impl Entrant<'_> {
     /// reshuffles a backfilled schedule, so without this test a rerun would take luck for a gain.
     pub(super) fn may_be_held_by_costs(&self) -> bool {
         let core_seconds: f64 = cost_uses().filter_map(|(_, part)| self.mean(part)).sum();
-        let delay = match self.objective.is_of_waits() {
-            true => self.count(Metric::MeanWait) * self.count(Metric::Jobs),
-            false => self.count(Metric::Makespan),
-        };
-        // Where many jobs queue behind one slow stage, the waits far exceed the core time.
-        core_seconds > NEGLIGIBLE * delay.min(self.count(Metric::Makespan))
+        let mut delay = self.count(Metric::Makespan);
+        if self.objective.is_of_waits() {
+            // A lightly loaded log has waits that add up to far less than its length.
+            delay = delay.min(self.count(Metric::MeanWait) * self.count(Metric::Jobs));
+        }
+        core_seconds > NEGLIGIBLE * delay
     }
 
     pub(super) fn may_be_held_by(&self, loss: CoreUse) -> bool {

@@ -6,13 +6,13 @@ use super::{
 };
 use crate::{
     cost::CostKind,
-    engine::CoreUse,
+    engine::{CoreUse, Resource},
     results::{Metric, Relief},
     settings::Objective,
 };
 
 /// A resource is exhausted if this much of it is in use while jobs are queued.
-const EXHAUSTED: f64 = 0.85;
+pub(super) const EXHAUSTED: f64 = 0.85;
 /// Another setting changes many things at once, costs among them. So a cost is named in its place
 /// if that alone gives this part of the setting's gain.
 const COST_EXPLAINS: f64 = 0.8;
@@ -20,7 +20,7 @@ const COST_EXPLAINS: f64 = 0.8;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Bottleneck {
     Cost(CostKind),
-    Cores,
+    Resource(Resource),
     Imbalance,
     Draining,
     Fragmentation,
@@ -51,7 +51,7 @@ impl Bottleneck {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Bottleneck::Cost(kind) => kind.name(),
-            Bottleneck::Cores => "cores",
+            Bottleneck::Resource(resource) => resource.name(),
             Bottleneck::Imbalance => "imbalance",
             Bottleneck::Draining => "draining",
             Bottleneck::Fragmentation => "fragmentation",
@@ -152,24 +152,45 @@ fn largest_cost(entrant: &Entrant) -> Option<CostKind> {
     largest(shares()).filter(|_| matters).map(|(kind, _)| kind)
 }
 
+pub(super) fn utilization(entrant: &Entrant, resource: Resource) -> f64 {
+    entrant.count(match resource {
+        Resource::Cores => Metric::Utilization,
+        Resource::Gpus => Metric::GpuUtilization,
+        Resource::Memory => Metric::MemoryUtilization,
+        Resource::Pool => Metric::PoolUtilization,
+    })
+}
+
 fn apart_from_costs(entrant: &Entrant) -> Bottleneck {
     if !entrant.can_gain() {
+        let bound = entrant.runs[0].row.text(Metric::LowerBoundBy).parse().ok();
+        // Results of the first release do not say what sets their bound.
         let is_full = entrant.count(Metric::Utilization) > EXHAUSTED;
-        return if is_full {
-            Bottleneck::Cores
-        } else {
-            Bottleneck::Arrivals
-        };
+        let resource = bound.or(is_full.then_some(Resource::Cores));
+        let resource = resource.filter(|_| entrant.objective == Objective::Makespan);
+        return resource.map_or(Bottleneck::Arrivals, Bottleneck::Resource);
     }
     let losses = SCHEDULE_LOSSES.map(|(bottleneck, part)| (bottleneck, entrant.share(part)));
     let wanted = entrant.share(CoreUse::Useful) + losses.iter().map(|loss| loss.1).sum::<f64>();
     let (loss, lost) = largest(losses.into_iter()).unwrap_or(losses[0]);
-    let busy = entrant.count(Metric::Utilization);
+    // An overdrawn pool is one that the matcher ignores.
+    let heeds_pools = entrant.count(Metric::PeakPoolLoad) <= 1.0;
+    let resources = [
+        Resource::Pool,
+        Resource::Memory,
+        Resource::Gpus,
+        Resource::Cores,
+    ];
+    let resources = resources
+        .into_iter()
+        .filter(|&each| each != Resource::Pool || heeds_pools);
+    let busiest = largest(resources.map(|resource| (resource, utilization(entrant, resource))));
+    let (resource, busy) = busiest.unwrap_or((Resource::Cores, 0.0));
     // Time without a queue lengthens a makespan, but no wait.
     let is_starved = !entrant.objective.is_of_waits() && entrant.share(CoreUse::Idle) > lost;
     match is_starved && busy < EXHAUSTED {
         true => Bottleneck::Arrivals,
-        false if busy >= EXHAUSTED * wanted => Bottleneck::Cores,
+        false if busy >= EXHAUSTED * wanted => Bottleneck::Resource(resource),
         false => loss,
     }
 }

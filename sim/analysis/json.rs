@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Entrant, account, bottleneck::find, verdict};
 use crate::{results::Metric, settings::Setting};
 
-const COLUMNS: [Metric; 13] = [
+const COLUMNS: &[Metric] = &[
     Metric::Makespan,
     Metric::Throughput,
     Metric::Utilization,
@@ -19,6 +19,17 @@ const COLUMNS: [Metric; 13] = [
     Metric::Levels,
     Metric::MachineCores,
     Metric::Slowdown,
+    Metric::Unfinished,
+    Metric::GpuUtilization,
+    Metric::MemoryUtilization,
+    Metric::PoolUtilization,
+    Metric::P50Wait,
+    Metric::P95Wait,
+    Metric::P99Wait,
+    Metric::MaxWait,
+    Metric::LoggedMeanWait,
+    Metric::LoggedP50Wait,
+    Metric::LoggedP95Wait,
 ];
 
 impl Entrant<'_> {
@@ -41,7 +52,7 @@ impl Entrant<'_> {
             "limited_by_estimated": finding.is_estimate,
             "without_limit": finding.gain.map(|gain| gain.with),
         });
-        for column in COLUMNS {
+        for &column in COLUMNS {
             value[column.name()] = json!(self.mean(column));
         }
         for (part, seconds, _) in account(self) {

@@ -9,13 +9,20 @@ use crate::{
 impl Objective {
     /// The one that was asked for, or else the one that suits the run's jobs.
     pub(crate) fn of(record: &Record) -> Objective {
-        (record.text(Setting::Objective).parse()).unwrap_or(Objective::Makespan)
+        match record.text(Setting::Objective).parse() {
+            Ok(stated) => stated,
+            Err(_) if !record.text(Setting::Deadline).is_empty() => Objective::Completed,
+            // The last arrival sets the makespan of a log, whatever the scheduler does.
+            Err(_) if record.number(Metric::ArrivalSpan) > Some(0.0) => Objective::Slowdown,
+            Err(_) => Objective::Makespan,
+        }
     }
 
     pub(crate) fn metric(self) -> Metric {
         match self {
             Objective::Makespan => Metric::Makespan,
             Objective::MeanWait => Metric::MeanWait,
+            Objective::P95Wait => Metric::P95Wait,
             Objective::Slowdown => Metric::Slowdown,
             Objective::Completed => Metric::Completed,
         }
@@ -49,6 +56,7 @@ impl Objective {
         match self {
             Objective::Makespan => "makespan",
             Objective::MeanWait => "mean wait",
+            Objective::P95Wait => "95th-percentile wait",
             Objective::Slowdown => "mean bounded slowdown",
             Objective::Completed => "jobs completed",
         }

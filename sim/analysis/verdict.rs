@@ -3,11 +3,11 @@
 use super::{
     Entrant,
     account::WORTHWHILE,
-    bottleneck::{Bottleneck, Gain, find},
+    bottleneck::{Bottleneck, EXHAUSTED, Gain, find, utilization},
 };
 use crate::{
     cost::CostKind,
-    engine::CoreUse,
+    engine::{CoreUse, Resource},
     results::{Metric, Relief},
     settings::Objective,
 };
@@ -20,7 +20,10 @@ pub(crate) fn bottleneck_name(entrant: &Entrant) -> &'static str {
 fn noun(bottleneck: Bottleneck) -> &'static str {
     match bottleneck {
         Bottleneck::Cost(kind) => cost_nouns(kind).0,
-        Bottleneck::Cores => "the cores",
+        Bottleneck::Resource(Resource::Cores) => "the cores",
+        Bottleneck::Resource(Resource::Gpus) => "the GPUs",
+        Bottleneck::Resource(Resource::Memory) => "memory",
+        Bottleneck::Resource(Resource::Pool) => "a shared pool",
         Bottleneck::Arrivals => "the workload",
         other => other.name(),
     }
@@ -62,6 +65,10 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
     if finding.is_estimate {
         text += " That is an estimate from the account of core time; --reruns all measures it.";
     }
+    let failed = entrant.share(CoreUse::Down) + entrant.share(CoreUse::Lost);
+    if failed > WORTHWHILE - 1.0 {
+        text += &format!(" Failed nodes take {:.0}% of core time.", 100.0 * failed);
+    }
     if entrant.count(Metric::PeakPoolLoad) > 1.0 {
         text += " Its jobs overdraw a shared pool, and are not slowed for it.";
     }
@@ -89,7 +96,9 @@ fn evidence(entrant: &Entrant, bottleneck: Bottleneck) -> String {
         )
     };
     let seen = match bottleneck {
-        Bottleneck::Cores => format!("{:.0}% in use", 100.0 * entrant.count(Metric::Utilization)),
+        Bottleneck::Resource(resource) => {
+            format!("{:.0}% in use", 100.0 * utilization(entrant, resource))
+        }
         Bottleneck::Arrivals => spent(CoreUse::Idle),
         // The others have uses of core time of their own names.
         other => spent(other.name().parse().unwrap_or(CoreUse::Idle)),
@@ -100,7 +109,7 @@ fn evidence(entrant: &Entrant, bottleneck: Bottleneck) -> String {
             entrant.objective.noun(),
             100.0 * (WORTHWHILE - 1.0),
         ),
-        (true, Bottleneck::Cores) if entrant.count(Metric::Utilization) < 0.85 => {
+        (true, Bottleneck::Resource(resource)) if utilization(entrant, resource) < EXHAUSTED => {
             format!("{seen} on average, with little to spare while jobs wait")
         }
         _ => seen,

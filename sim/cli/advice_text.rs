@@ -98,6 +98,7 @@ fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
         Some(0.0) => {
             "At half and at twice the costs, none of the other leaders is better.".to_owned()
         }
+        Some(..0.01) => "At half to twice the costs, no other leader is even 1% better.".to_owned(),
         Some(regret) => format!(
             "At half to twice the costs, another leader is at most {} better.",
             percent(regret)

@@ -8,13 +8,17 @@ use crate::{
 };
 
 /// Each with its heading. The objective's own goes first.
-const COLUMNS: [(Metric, &str); 10] = [
+const COLUMNS: [(Metric, &str); 14] = [
     (Metric::Makespan, "makespan"),
     (Metric::Throughput, "jobs/s"),
     (Metric::Utilization, "utilization"),
+    (Metric::GpuUtilization, "gpus"),
+    (Metric::MemoryUtilization, "memory"),
     (Metric::MeanWait, "mean wait"),
+    (Metric::P95Wait, "p95 wait"),
     (Metric::Slowdown, "slowdown"),
     (Metric::Completed, "completed"),
+    (Metric::Unfinished, "unfinished"),
     (Metric::Killed, "killed"),
     (Metric::Rejected, "rejected"),
     (Metric::Cancelled, "cancelled"),
@@ -48,6 +52,30 @@ pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
     text
 }
 
+/// The waits of a log's jobs as they were simulated, beside those that they really had.
+pub(super) fn logged_waits_table(entrant: &Entrant) -> Option<String> {
+    entrant.mean(Metric::LoggedMeanWait)?;
+    let mut table = Table::new(["wait", "mean", "median", "p95"]);
+    for (name, metrics) in [
+        (
+            "simulated",
+            [Metric::MeanWait, Metric::P50Wait, Metric::P95Wait],
+        ),
+        (
+            "logged",
+            [
+                Metric::LoggedMeanWait,
+                Metric::LoggedP50Wait,
+                Metric::LoggedP95Wait,
+            ],
+        ),
+    ] {
+        let cells = metrics.map(|metric| cell(entrant.mean(metric), metric));
+        table.row([name.to_owned()].into_iter().chain(cells));
+    }
+    Some(table.to_string())
+}
+
 /// For problems that have one entrant each, and so nothing to rank.
 pub(super) fn unrivalled_table(rankings: &[(String, Vec<Entrant>)], most: usize) -> String {
     let rows = rankings
@@ -69,7 +97,7 @@ fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Entrant)>) -> Strin
         _ if metric == objective.metric() => false,
         Metric::Makespan | Metric::Utilization | Metric::MeanWait | Metric::Completed => true,
         Metric::Throughput => !objective.is_of_waits(),
-        Metric::Slowdown => objective.is_of_waits(),
+        Metric::Slowdown | Metric::P95Wait => objective.is_of_waits(),
         _ => any(&|entrant| entrant.count(metric) > 0.0),
     };
     let columns: Vec<_> = COLUMNS.into_iter().filter(is_told).collect();
@@ -108,7 +136,10 @@ fn cell(value: Option<f64>, metric: Metric) -> String {
     };
     match metric {
         _ if metric.is_time() => readable_time(value),
-        Metric::Utilization | Metric::PeakPoolLoad => format!("{:.1}%", 100.0 * value),
+        Metric::Utilization
+        | Metric::GpuUtilization
+        | Metric::MemoryUtilization
+        | Metric::PeakPoolLoad => format!("{:.1}%", 100.0 * value),
         Metric::Throughput | Metric::Slowdown => three_digits(value),
         _ if value.fract() == 0.0 => value.to_string(),
         _ => format!("{value:.1}"),

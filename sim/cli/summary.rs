@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Failure, Table, print,
-    ranking_table::{ranking_table, unrivalled_table},
+    ranking_table::{logged_waits_table, ranking_table, unrivalled_table},
     tell, warn,
 };
 use crate::{
@@ -159,6 +159,7 @@ fn contest((problem, entrants): &(String, Vec<Entrant>), results: &Results) -> V
             ));
         }
     }
+    paragraphs.extend(logged_waits_table(best));
     paragraphs
 }
 

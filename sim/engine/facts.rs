@@ -34,6 +34,8 @@ pub(super) enum Fact<'a> {
     JobEnded(JobAt<'a>),
     /// No job is live, and none is to come.
     WorkloadEnded,
+    /// Nothing follows but the ends of the jobs that are live, if there are any.
+    DeadlineReached { has_jobs: bool },
     /// Charged to a service thread, without any waiting for a core.
     CpuCharged(Delay),
     /// Time on a stage's threads, with that waiting.

@@ -42,6 +42,8 @@ pub(super) enum Fate {
     Cancelled,
     NodeFailed,
     Rejected(Rejection),
+    /// The deadline came first.
+    Unfinished,
 }
 
 /// Why a job will never start.
@@ -162,6 +164,12 @@ impl Jobs {
         let more = self.keys / 2 + self.keys.min(JOBS_BETWEEN_MEMORY_CHECKS);
         let what = || format!("going on from {} jobs that wait or run", self.keys);
         require_memory(more as u64 * BYTES_PER_JOB, what, MEMORY_REMEDY)
+    }
+
+    /// Of the live jobs.
+    pub(super) fn keys(&self) -> impl Iterator<Item = JobKey> {
+        let slots = (0..).zip(self.pages.iter().flat_map(|page| page.iter()));
+        slots.filter_map(|(key, slot)| slot.as_ref().map(|_| JobKey(key)))
     }
 
     /// The job begins blocked, at the root.

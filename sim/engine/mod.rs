@@ -20,9 +20,9 @@ mod agenda;
 mod build;
 mod context;
 mod cpu;
+mod deadline;
 mod events;
 mod facts;
-mod failures;
 mod host;
 mod ids;
 mod instance;
@@ -41,12 +41,10 @@ mod world;
 
 use std::rc::Rc;
 
-pub(crate) use crate::routing::Routing;
-pub(crate) use failures::{Failures, OnFailure};
 pub(crate) use ids::Stage;
 pub(crate) use measure::{
     CoreTime, CoreUse, DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords, Outcome,
-    PoolSeries, Profile, Recorder,
+    PoolSeries, Profile, Recorder, Resource,
 };
 pub use measure::{FinalState, Summary};
 
@@ -128,6 +126,8 @@ impl Engine<'_> {
     fn run(&mut self, policies: &PolicyHost) -> Result<(), InputError> {
         let first_submission = self.arrivals.begin(&mut self.cx)?.unwrap_or(Time::ZERO);
         self.outages.begin(first_submission, &mut self.cx);
+        let deadline =
+            (self.cx.simulation.deadline).map_or(Time::NEVER, |length| first_submission + length);
         self.settle();
         while !self.is_over() {
             let agenda = self.driver.agenda(&self.cx.out);
@@ -142,6 +142,9 @@ impl Engine<'_> {
                 break;
             } else if self.outages.are_all_that_is_left(pending) && !self.cx.jobs.is_empty() {
                 self.break_stall();
+            } else if next.unwrap_or(Time::NEVER) > deadline && self.has_work_left() {
+                self.end_at_deadline(deadline);
+                break;
             } else {
                 let next = next.filter(|&time| time < Time::NEVER).ok_or_else(|| {
                     InputError::new(
@@ -154,6 +157,10 @@ impl Engine<'_> {
             }
         }
         self.failure.take().map_or(Ok(()), Err)
+    }
+
+    fn has_work_left(&self) -> bool {
+        !self.cx.jobs.is_empty() || !self.arrivals.is_exhausted()
     }
 
     fn is_over(&self) -> bool {

@@ -20,11 +20,16 @@ pub(super) struct Requests {
     numbers: Vec<Vec<Option<u32>>>,
 }
 
+/// The types of resource, other than cores, whose use is measured.
+pub(super) const DEVICE_TYPES: [&str; 2] = ["gpu", "memory"];
+
 pub(super) struct Needs {
     /// The instances that its jobs may go to.
     pub(super) audience: u32,
     /// What it takes on the idle machine, or else the least that it asks for.
     pub(super) cores: u32,
+    /// The least that it asks for of each of the [`DEVICE_TYPES`].
+    pub(super) devices: [u64; 2],
     /// What the machine lacks for it, if it can never run.
     pub(super) lacking: Option<String>,
     /// By subsystem, whether or not the matcher heeds it.
@@ -113,6 +118,7 @@ impl Needs {
         Needs {
             audience: 0,
             cores: selection.cores(catalog, root.graph()).count() as u32,
+            devices: DEVICE_TYPES.map(|name| request.least(catalog.machine.kind_named(name))),
             lacking: None,
             demands: (jobspec.demands.iter())
                 .filter_map(|demand| Some((subsystem(&demand.subsystem)?, demand.per_node)))
@@ -124,6 +130,7 @@ impl Needs {
         Needs {
             audience: 0,
             cores: cores.try_into().unwrap_or(u32::MAX),
+            devices: [0; 2],
             lacking: Some(lacking),
             demands: Vec::new(),
         }

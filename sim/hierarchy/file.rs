@@ -7,7 +7,7 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::accepts::Accepts;
 use super::group::{Group, MOST_LEVELS, too_deep};
-use crate::input::{InputError, Scalar, Source, check_format_version, parse_yaml, suggest};
+use crate::input::{InputError, Source, check_format_version, parse_yaml, suggest};
 
 /// Read first, as a newer format may have changed all the rest.
 #[derive(Deserialize)]
@@ -30,7 +30,6 @@ struct Document {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct StatedGroup {
     name: String,
     resources: Option<String>,
@@ -38,13 +37,9 @@ struct StatedGroup {
     launch: Vec<Launch>,
     #[serde(default)]
     accepts: Accepts,
-    queue_policy: Option<Scalar>,
-    queue_depth: Option<Scalar>,
-    reservation_depth: Option<Scalar>,
-    reservations: Option<Scalar>,
-    match_policy: Option<Scalar>,
-    routing: Option<Scalar>,
-    cost: Option<Scalar>,
+    /// The table of settings knows which of these are by level, and refuses the others.
+    #[serde(flatten)]
+    settings: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Deserialize)]
@@ -193,21 +188,20 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn settings(&self, group: &StatedGroup) -> Vec<(&'static str, String, u64)> {
-        let stated = [
-            ("queue_policy", &group.queue_policy),
-            ("queue_depth", &group.queue_depth),
-            ("reservation_depth", &group.reservation_depth),
-            ("reservations", &group.reservations),
-            ("match_policy", &group.match_policy),
-            ("routing", &group.routing),
-            ("cost", &group.cost),
-        ];
-        let setting = |(key, value): (&'static str, &Option<Scalar>)| {
-            let Scalar(value) = value.as_ref()?;
-            Some((key, self.source.resolve(value), self.line_of(key, value)))
+    fn settings(&self, group: &StatedGroup) -> Vec<(String, String, u64)> {
+        let stated = group.settings.iter().filter(|(_, value)| !value.is_null());
+        let setting = |(key, value): (&String, &serde_json::Value)| {
+            let text = value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned);
+            let line = Some(self.line_of(key, &text)).filter(|&line| line > 0);
+            (
+                key.clone(),
+                self.source.resolve(&text),
+                line.unwrap_or(self.line_of("", key)),
+            )
         };
-        stated.into_iter().filter_map(setting).collect()
+        stated.map(setting).collect()
     }
 
     /// The first line that has the word, after `key` if that is not empty, or else 0.

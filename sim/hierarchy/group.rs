@@ -18,7 +18,7 @@ pub(crate) struct Group {
     pub(super) gpus: Option<u64>,
     pub(crate) accepts: Accepts,
     /// Settings that replace its level's: name, value and line.
-    pub(crate) settings: Vec<(&'static str, String, u64)>,
+    pub(crate) settings: Vec<(String, String, u64)>,
     pub(super) line: u64,
     /// Both count the group's own instance too, and saturate.
     pub(super) instances: u64,
@@ -28,6 +28,9 @@ pub(crate) struct Group {
 }
 
 impl Group {
+    /// Its keys in a hierarchy file, beside those of settings.
+    pub(crate) const KEYS: [&str; 4] = ["name", "resources", "launch", "accepts"];
+
     pub(super) fn with_children(self, children: Vec<(Arc<Group>, u64)>) -> Group {
         let sum = |of: fn(&Group) -> u64| {
             let parts = children

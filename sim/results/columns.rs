@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::table::{Row, decimal};
 use crate::{
-    engine::{CoreUse, Outcome},
+    engine::{CoreUse, Outcome, Resource},
     settings::{Key, Setting},
 };
 
@@ -77,6 +77,19 @@ metrics! { |run|
     }
     // A new row goes last here, so that its column follows those that programs already read.
     TRAILING_METRICS {
+        Unfinished: "unfinished" = run.summary.unfinished;
+        GpuUtilization: "gpu_utilization" = decimal(run.gpu_utilization);
+        MemoryUtilization: "memory_utilization" = decimal(run.memory_utilization);
+        PoolUtilization: "pool_utilization" = decimal(run.pool_utilization);
+        LowerBoundBy: "lower_bound_by" = run.lower_bound_by.map_or("arrivals", Resource::name);
+        ArrivalSpan: "arrival_span_s" = run.arrival_span;
+        P50Wait: "p50_wait_s" = decimal(run.waits.quantile(0.5));
+        P95Wait: "p95_wait_s" = decimal(run.waits.quantile(0.95));
+        P99Wait: "p99_wait_s" = decimal(run.waits.quantile(0.99));
+        MaxWait: "max_wait_s" = decimal(run.waits.longest());
+        LoggedMeanWait: "logged_mean_wait_s" = decimal(run.logged_waits.mean());
+        LoggedP50Wait: "logged_p50_wait_s" = decimal(run.logged_waits.quantile(0.5));
+        LoggedP95Wait: "logged_p95_wait_s" = decimal(run.logged_waits.quantile(0.95));
     }
 }
 

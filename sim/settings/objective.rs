@@ -6,6 +6,7 @@ use crate::input::named_enum;
 pub(crate) enum Objective {
     Makespan,
     MeanWait,
+    P95Wait,
     /// The mean bounded slowdown.
     Slowdown,
     Completed,
@@ -13,6 +14,7 @@ pub(crate) enum Objective {
 named_enum!(Objective, "objective", {
     Makespan => "makespan",
     MeanWait => "mean-wait",
+    P95Wait => "p95-wait",
     Slowdown => "slowdown",
     Completed => "completed",
 });

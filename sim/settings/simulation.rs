@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Objective;
+use super::{Objective, failures::Failures};
 use crate::{
     cost::{CostKind, CostProfile},
-    engine::{Failures, Routing},
     hierarchy::{PerLevel, Shape},
     input::{InputError, Limit, Source, named_enum},
     machine::Machine,
     matcher::{MatchOptions, MatchPolicy},
     queue::{QueuePolicy, QueueSettings, Reservations},
+    routing::Routing,
     time::Delay,
     workload::Workload,
 };
@@ -32,6 +32,8 @@ pub struct Simulation {
     pub(crate) host_cores: Option<u32>,
     pub(crate) runtime_on_full_node: Option<Delay>,
     pub(crate) failures: Failures,
+    /// From the first submission to the end of the allocation.
+    pub(crate) deadline: Option<Delay>,
     /// It does not change the simulation. Without one, the jobs decide it.
     pub(crate) objective: Option<Objective>,
     pub(crate) seed: u64,
@@ -117,6 +119,7 @@ impl Simulation {
             host_cores: None,
             runtime_on_full_node: None,
             failures: Failures::default(),
+            deadline: None,
             objective: None,
             seed: 1,
         }
@@ -142,6 +145,12 @@ impl Simulation {
     /// Which resources are preferred, by level.
     pub fn match_policies(mut self, policies: impl IntoIterator<Item = MatchPolicy>) -> Simulation {
         self.levels.match_policy = PerLevel::new(policies).unwrap_or_default();
+        self
+    }
+
+    /// How parents deal jobs to their children, by level.
+    pub fn routings(mut self, routings: impl IntoIterator<Item = Routing>) -> Simulation {
+        self.levels.routing = PerLevel::new(routings).unwrap_or_default();
         self
     }
 

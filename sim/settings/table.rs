@@ -5,8 +5,9 @@ use std::{fmt, num::NonZeroU32, str::FromStr};
 use super::simulation::{Levels, Simulation};
 use crate::{
     cost::CostProfile,
-    hierarchy::PerLevel,
+    hierarchy::{Group, PerLevel},
     input::{InputError, Source, suggest},
+    routing::Routing,
     time::Delay,
     workload::{WorkloadOptions, read_disruptions},
 };
@@ -120,7 +121,7 @@ settings! { |value|
         Run(matching.traversal = value.parse()?);
     PruneFilters: Choice, "prune_filters", "FILTERS", "ALL:core,ALL:node", "As in query, or none. Repeat the flag to sweep it",
         Run(matching.filters = value.parse()?);
-    Routing: Choice, "routing", "ROUTING", "round-robin", "round-robin, random, least-loaded, pull or steal",
+    Routing: Choice, "routing", "ROUTING", "round-robin", Routing::NAMES,
         ByLevel(routing = value.by_level()?);
     PullDepth: Choice, "pull_depth", "N", "0", "Under pull: the jobs that a leaf may hold beyond those that it can run",
         Run(pull_depth = value.whole()?);
@@ -128,7 +129,9 @@ settings! { |value|
         Run(wide_jobs = value.parse()?);
     Columns: Problem, "columns", "OURS=THEIRS", "", "What a table of jobs calls one of our columns, as in submit=submit_time. Repeatable",
         Loaded;
-    Objective: Problem, "objective", "OBJECTIVE", "", "What to rank by: makespan, mean-wait, slowdown or completed",
+    Deadline: Problem, "deadline", "TIME", "", "End the allocation this long after the first submission",
+        Run(deadline = Some(value.parse()?));
+    Objective: Problem, "objective", "OBJECTIVE", "", "What to rank by: makespan, mean-wait, p95-wait, slowdown or completed. The default suits the jobs",
         Run(objective = Some(value.parse()?));
     // A new row goes here, so that its column follows those that programs already read.
     Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, a hierarchy file, or auto in a sweep",
@@ -223,7 +226,7 @@ impl Levels {
             }
             _ => {
                 let known = Setting::ALL.iter().filter(|known| known.is_by_level());
-                let remedy = suggest(key, known.map(|known| known.key()));
+                let remedy = suggest(key, known.map(|known| known.key()).chain(Group::KEYS));
                 Err(InputError::new(format!("unknown key `{key}`"), remedy))
             }
         }

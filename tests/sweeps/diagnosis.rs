@@ -1,5 +1,7 @@
 //! The account, the outliers, and the limits on detail.
 
+use std::collections::BTreeSet;
+
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use serde_json::json;
@@ -213,6 +215,95 @@ fn a_large_sweep_reruns_only_its_leaders_and_keeps_what_they_gave() {
         each(&all, "limited_by_estimated"),
         json!([false; 18].to_vec())
     );
+}
+
+#[test]
+fn a_resource_that_runs_out_is_named_and_bounds_the_makespan() {
+    let here = Workspace::new();
+    let run = "run --machine node:2/core:16+gpu:2+memory:4@16GB --workload jobs.toml --cost ideal --no-report";
+    for (asks, resource, column, utilization, bound) in [
+        ("gpus = 1", "gpus", "gpu_utilization", 1.0, 100.0),
+        ("memory = 32", "memory", "memory_utilization", 1.0, 100.0),
+        // Each takes two vertices of 16 GB, where a scheduler that could split them might not.
+        ("memory = 20", "memory", "memory_utilization", 1.0, 70.0),
+    ] {
+        here.write(
+            "jobs.toml",
+            &format!("njobs = 40\n[[class]]\ncores = 1\nruntime = 10\n{asks}"),
+        );
+        let entrant = &here.json(run)["rankings"][0]["entrants"][0];
+        assert_eq!(entrant["limited_by"], resource);
+        assert_eq!(
+            [&entrant[column], &entrant["lower_bound_s"]],
+            [utilization, bound],
+            "{asks}"
+        );
+    }
+    let capped = |matcher| {
+        here.json(&format!("run power-cap --njobs 300 --objective makespan --match-subsystems {matcher} --no-report"))["rankings"][0]["entrants"][0]["limited_by"].take()
+    };
+    assert_eq!(capped("C+PA"), "pool");
+    assert_ne!(capped("CA"), "pool");
+}
+
+#[test]
+fn a_deadline_ends_the_run_as_it_stood() {
+    let here = Workspace::new();
+    here.expect(0, "run --machine node:1/core:4 --njobs 20 --runtime 10 --cost ideal --deadline 20 --no-report --out out");
+    assert_eq!(
+        ["completed", "unfinished", "makespan_s"]
+            .map(|column| here.column("out/runs.csv", column).remove(0)),
+        ["8", "12", "20"]
+    );
+    let mut random = Pcg64Mcg::seed_from_u64(15);
+    for seed in 0..12 {
+        let run = format!(
+            "run --machine node:4/core:4 --workload mixed --njobs 80 --runtime 0.3 --load 3 --cost flux-v1 --tune schedule.cpu=50ms \
+             --tune shared_service.time=20ms --node-mtbf 20s --node-repair 1s --on-failure requeue --shape {} --routing {} --seed {seed} --no-report --force",
+            ["1", "1x2", "1x2x2"][seed % 3],
+            ["pull", "steal"][seed % 2],
+        );
+        here.expect(0, &format!("{run} --reruns none --out whole"));
+        let (whole, first) = (here.rows("whole/jobs.csv"), |jobs: &[Row]| {
+            jobs.iter()
+                .map(|job| number(job, "submission_time"))
+                .fold(f64::MAX, f64::min)
+        });
+        let deadline = (number(&here.rows("whole/runs.csv")[0], "makespan_s")
+            * random.random_range(0.02..0.9)
+            * 1e3)
+            .round()
+            / 1e3;
+        here.expect(
+            0,
+            &format!("{run} --reruns none --deadline {deadline} --out cut"),
+        );
+        let (cut, end) = (here.rows("cut/jobs.csv"), first(&whole) + deadline);
+        let ended = |jobs: &[Row]| -> BTreeSet<Row> {
+            let is_done = |job: &&Row| {
+                job["final_state"] == "COMPLETED_SUCCESSFULLY" && number(job, "finish_time") <= end
+            };
+            jobs.iter().filter(is_done).cloned().collect()
+        };
+        assert_eq!(ended(&cut), ended(&whole), "{run} {deadline}");
+        assert_eq!(
+            cut.len(),
+            whole
+                .iter()
+                .filter(|job| number(job, "submission_time") <= end)
+                .count()
+        );
+        let row = &here.rows("cut/runs.csv")[0];
+        let parts = row
+            .keys()
+            .filter(|column| column.ends_with("_core_s"))
+            .map(|column| number(row, column));
+        assert!(parts.clone().all(|seconds| seconds >= 0.0), "{row:?}");
+        assert!(
+            (parts.sum::<f64>() - 16.0 * number(row, "makespan_s")).abs() < 1e-6,
+            "{row:?}"
+        );
+    }
 }
 
 #[test]

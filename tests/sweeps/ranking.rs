@@ -85,6 +85,7 @@ fn the_objective_decides_the_winner_and_is_named() {
     for (objective, labels, ranks) in [
         ("makespan", ["1, fcfs", "1, easy"], [1, 1]),
         ("mean-wait", ["1, easy", "1, fcfs"], [1, 2]),
+        ("p95-wait", ["1, easy", "1, fcfs"], [1, 2]),
         ("slowdown", ["1, easy", "1, fcfs"], [1, 2]),
     ] {
         let ranking = &here.json(&format!("{sweep} --objective {objective}"))["rankings"][0];
@@ -94,6 +95,43 @@ fn the_objective_decides_the_winner_and_is_named() {
     }
     here.expect(0, &format!("{sweep} --objective mean-wait"))
         .says("Ranked by mean wait");
+}
+
+#[test]
+fn the_default_objective_suits_the_jobs() {
+    let here = Workspace::new();
+    here.write("log.csv", LOG);
+    for (settings, objective) in [
+        ("", "makespan"),
+        ("--workload log.csv", "slowdown"),
+        ("--workload log.csv --deadline 50", "completed"),
+    ] {
+        assert_eq!(
+            here.json(&format!("run {SMALL} {settings}"))["rankings"][0]["objective"],
+            objective
+        );
+    }
+}
+
+#[test]
+fn simulated_waits_stand_beside_those_of_the_log() {
+    let here = Workspace::new();
+    let job = |id, wait| format!("{id} 0 {wait} 10 1 -1 -1 1 10 -1 1 1 1 1 1 1 -1 -1\n");
+    here.write("log.swf", &[job(1, 5), job(2, 50), job(3, 95)].concat());
+    let run = "run --machine node:1/core:1 --workload log.swf --cost ideal --no-report";
+    let row = &here.json(run)["runs"][0];
+    let columns = [
+        "p50_wait_s",
+        "p95_wait_s",
+        "max_wait_s",
+        "logged_mean_wait_s",
+        "logged_p95_wait_s",
+    ];
+    assert_eq!(
+        columns.map(|column| row[column].as_f64().unwrap()),
+        [10.0, 20.0, 20.0, 50.0, 95.0]
+    );
+    here.expect(0, run).says("logged     50 s");
 }
 
 #[test]

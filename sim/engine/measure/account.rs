@@ -41,6 +41,8 @@ struct InstanceAccount {
     has_queue: bool,
     /// Jobs that have entered the ingest stage and not left it.
     ingesting: u32,
+    /// Held by jobs whose decisions are still being paid for.
+    deciding_cores: u32,
     time: CoreTime,
 }
 
@@ -169,6 +171,7 @@ impl Account {
     pub(super) fn allocate(&mut self, id: InstanceId, cores: u32) {
         // This job will be released, so the makespan lasts at least until now.
         self.jobs_holding_cores += 1;
+        self.instances[id].deciding_cores += cores;
         while let Some((id, interval, end)) = self.unconfirmed.pop() {
             interval.count(end, &mut self.instances[id].time);
             if self.unconfirmed.is_empty() {
@@ -177,6 +180,23 @@ impl Account {
         }
         self.next_interval(id).free -= i64::from(cores);
         (self.instances[id].time).add(CoreUse::Schedule, -i64::from(cores), self.now.time);
+    }
+
+    #[inline(always)]
+    pub(super) fn begin_launch(&mut self, id: InstanceId, cores: u32) {
+        let own = &mut self.instances[id];
+        own.deciding_cores -= cores;
+        own.time.add(CoreUse::Schedule, cores.into(), self.now.time);
+        own.time
+            .add(CoreUse::Launch, -i64::from(cores), self.now.time);
+    }
+
+    /// The makespan lasts until now, and every job that has yet to run counts as being launched.
+    pub(super) fn end_at_deadline(&mut self) {
+        for id in (0..self.instances.0.len() as u32).map(InstanceId) {
+            self.begin_launch(id, self.instances[id].deciding_cores);
+        }
+        self.last_release = self.now;
     }
 
     /// A job's cores pass from one use to the next.

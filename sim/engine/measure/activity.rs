@@ -34,15 +34,13 @@ pub(crate) struct Profile {
 pub(super) struct Stopwatch {
     /// Up to the start of the present stretch, if it is running.
     pub(super) total: Delay,
-    since: Time,
+    since: Option<Time>,
 }
 
 impl Stopwatch {
-    /// Starts and stops must alternate.
     fn set_running(&mut self, is_running: bool, now: Time) {
-        match is_running {
-            true => self.since = now,
-            false => self.total += now - self.since,
+        if let Some(since) = std::mem::replace(&mut self.since, is_running.then_some(now)) {
+            self.total += now - since;
         }
     }
 }
@@ -130,6 +128,13 @@ impl Activities {
 
     pub(super) fn set_draining(&mut self, id: InstanceId, is_draining: bool, now: Time) {
         self.0[id].draining.set_running(is_draining, now);
+    }
+
+    pub(super) fn stop_watches(&mut self, now: Time) {
+        for own in &mut self.0.0 {
+            own.occupied.set_running(false, now);
+            own.draining.set_running(false, now);
+        }
     }
 
     /// The account must have been closed. `origin` is the time of the first submission.

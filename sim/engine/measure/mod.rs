@@ -6,8 +6,10 @@ mod core_time;
 mod pools;
 mod records;
 mod reporter;
+mod resources;
 mod totals;
 mod usage;
+mod waits;
 
 pub(crate) use activity::Profile;
 pub(crate) use core_time::{CoreTime, CoreUse};
@@ -16,6 +18,7 @@ pub(crate) use records::{
     DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords, Outcome, Recorder,
 };
 pub use records::{FinalState, Summary};
+pub(crate) use resources::Resource;
 
 use super::{
     facts::{Fact, JobAt},
@@ -28,6 +31,7 @@ use account::Account;
 use activity::Activities;
 use pools::PoolMeter;
 use reporter::Reporter;
+use resources::{Devices, Load};
 use totals::Totals;
 
 pub(super) struct Measure<'a> {
@@ -35,6 +39,7 @@ pub(super) struct Measure<'a> {
     account: Account,
     activities: Activities,
     pools: PoolMeter,
+    devices: Devices,
     totals: Totals,
     reporter: Reporter<'a>,
 }
@@ -51,6 +56,7 @@ impl<'a> Measure<'a> {
             account: Account::new(tree),
             activities: Activities::new(tree),
             pools: PoolMeter::default(),
+            devices: Devices::default(),
             totals: Totals::new(),
             reporter: Reporter::new(tree, recorder, jobs),
         }
@@ -70,7 +76,7 @@ impl<'a> Measure<'a> {
                 totals.begin(now, charge);
                 activities.serve(InstanceId::ROOT, Stage::Start, charge.cpu + charge.delay);
             }
-            Fact::JobSubmitted { has_limit } => totals.submit(has_limit),
+            Fact::JobSubmitted { has_limit } => totals.submit(now, has_limit),
             Fact::CancellationSent => totals.cancel(now),
             Fact::Ingesting { at, change } => account.count_ingesting(at, change),
             Fact::Ingested { at } => {
@@ -89,7 +95,7 @@ impl<'a> Measure<'a> {
                 account.allocate(job.instance, job.cores_held);
                 self.draw_on_pools(now, &held, 1);
             }
-            Fact::JobScheduled(job) => account.pass(job, (CoreUse::Schedule, CoreUse::Launch), now),
+            Fact::JobScheduled(job) => account.begin_launch(job.instance, job.cores_held),
             Fact::JobStopped(job) => self.stop(now, job),
             Fact::JobReleased(held) => {
                 let job = &held.jobs[held.key];
@@ -112,8 +118,23 @@ impl<'a> Measure<'a> {
                 totals.end(now, &ended);
                 activities.end(job.instance);
                 self.reporter.job(&ended);
+                if job.start < Time::NEVER && job.fate != Fate::NodeFailed {
+                    if ended.needs.devices != [0; 2] {
+                        self.devices.add(&ended);
+                    }
+                    if !ended.needs.demands.is_empty() {
+                        self.pools.add_run(&ended);
+                    }
+                }
             }
             Fact::WorkloadEnded => account.end_makespan(),
+            Fact::DeadlineReached { has_jobs } => {
+                activities.stop_watches(now);
+                if has_jobs {
+                    account.end_at_deadline();
+                    totals.extend_makespan(now);
+                }
+            }
             Fact::CpuCharged(cpu) => totals.charge(cpu),
             Fact::Served { at, stage, time } => activities.serve(at, stage, time),
             Fact::InstanceStarting { at } => {
@@ -188,12 +209,27 @@ impl<'a> Measure<'a> {
         matcher: impl Fn(InstanceId) -> &'m Matcher,
     ) -> Outcome {
         let (origin, makespan) = self.totals.makespan(now);
+        let [gpus, memory] = self.devices.loads(matcher(InstanceId::ROOT));
+        let pool = self.pools.load();
         self.reporter.instances(&self.activities, makespan, matcher);
         let core_time = self.account.close();
         let useful_core_s = self.activities.of(InstanceId::ROOT).core_seconds;
         let mut outcome = self
             .totals
             .conclude(now, self.tree, core_time, useful_core_s);
+        let utilization = |load: Load| records::ratio(load.busy_s?, makespan.as_secs_f64());
+        outcome.gpu_utilization = utilization(gpus);
+        outcome.memory_utilization = utilization(memory);
+        outcome.pool_utilization = utilization(pool);
+        for (resource, load) in [
+            (Resource::Gpus, gpus),
+            (Resource::Memory, memory),
+            (Resource::Pool, pool),
+        ] {
+            if load.bound_s > outcome.lower_bound_s {
+                (outcome.lower_bound_s, outcome.lower_bound_by) = (load.bound_s, Some(resource));
+            }
+        }
         if self.reporter.wants_profiles() {
             outcome.profiles = self
                 .activities

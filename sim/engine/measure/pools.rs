@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::resources::Load;
 use crate::{
+    engine::facts::JobAt,
     machine::{PoolId, Supply},
     matcher::{Matcher, Selection},
     time::{Delay, Time},
@@ -37,6 +39,9 @@ struct Gauges {
     supply: Supply,
     /// By pool.
     drawn: Vec<u64>,
+    /// Amounts times the seconds for which jobs ran: by pool, and of all nodes.
+    used: Vec<f64>,
+    used_in_all: f64,
     largest: Option<(PoolId, PoolSeries)>,
 }
 
@@ -85,6 +90,47 @@ impl PoolMeter {
         }
     }
 
+    /// For a job that has run.
+    #[inline(never)]
+    pub(super) fn add_run(&mut self, ended: &JobAt) {
+        let (job, matcher) = (&ended.jobs[ended.key], ended.matcher);
+        let Some(holding) = &job.holding else { return };
+        let nodes = matcher
+            .selection(holding)
+            .nodes(matcher.catalog(), matcher.graph());
+        for (subsystem, amount) in &ended.needs.demands {
+            let Some(gauges) = self.by_subsystem.get_mut(subsystem) else {
+                continue;
+            };
+            let used = *amount as f64 * (job.end - job.start).as_secs_f64();
+            for &node in &nodes {
+                gauges.used_in_all += used;
+                for pool in gauges.supply.pools_of(matcher.graph().vertex(node)) {
+                    gauges.used[pool.0 as usize] += used;
+                }
+            }
+        }
+    }
+
+    /// That of the busiest pool. Only a pool that every job drew on bounds the makespan, since
+    /// another scheduler might spread the jobs otherwise; and none does if the matcher ignores them.
+    pub(super) fn load(&self) -> Load {
+        let mut load = Load::default();
+        for gauges in self.by_subsystem.values() {
+            for (pool, &used) in gauges.supply.pools().iter().zip(&gauges.used) {
+                let busy_s = used / pool.size.max(1) as f64;
+                load.busy_s = Some(busy_s.max(load.busy_s.unwrap_or(0.0)));
+                if used == gauges.used_in_all
+                    && pool.size == gauges.largest_size()
+                    && self.peak_load <= Some(1.0)
+                {
+                    load.bound_s = load.bound_s.max(busy_s);
+                }
+            }
+        }
+        load
+    }
+
     /// The peak load, the time with any pool over its size, and the series.
     pub(super) fn conclude(self) -> (Option<f64>, Delay, Vec<PoolSeries>) {
         let largest = self
@@ -100,6 +146,10 @@ impl PoolMeter {
 }
 
 impl Gauges {
+    fn largest_size(&self) -> u64 {
+        self.largest.as_ref().map_or(0, |(_, series)| series.size)
+    }
+
     fn new(matcher: &Matcher, subsystem: usize) -> Gauges {
         let machine = matcher.machine();
         let supply = Supply::new(machine, subsystem);
@@ -120,6 +170,8 @@ impl Gauges {
             });
         Gauges {
             drawn: vec![0; supply.pools().len()],
+            used: vec![0.0; supply.pools().len()],
+            used_in_all: 0.0,
             supply,
             largest,
         }

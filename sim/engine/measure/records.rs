@@ -1,6 +1,9 @@
 //! What a run emits: records as it goes, and totals at its end.
 
-use super::{activity::Profile, core_time::CoreTime, pools::PoolSeries, usage::Usage};
+use super::{
+    activity::Profile, core_time::CoreTime, pools::PoolSeries, resources::Resource, usage::Usage,
+    waits::Waits,
+};
 use crate::{
     engine::{
         facts::JobAt,
@@ -68,6 +71,8 @@ pub enum FinalState {
     Cancelled,
     /// It could never be placed.
     Rejected,
+    /// It was running or waiting at the deadline.
+    Unfinished,
 }
 // Batsim's names, where it has one.
 named_enum!(FinalState, "final state", {
@@ -76,6 +81,7 @@ named_enum!(FinalState, "final state", {
     KilledByFailure => "COMPLETED_KILLED",
     Cancelled => "CANCELLED",
     Rejected => "REJECTED",
+    Unfinished => "UNFINISHED",
 });
 
 impl FinalState {
@@ -84,6 +90,7 @@ impl FinalState {
             Fate::Completes => FinalState::Completed,
             Fate::Overruns => FinalState::KilledAtLimit,
             Fate::NodeFailed => FinalState::KilledByFailure,
+            Fate::Unfinished => FinalState::Unfinished,
             Fate::Cancelled => FinalState::Cancelled,
             Fate::Rejected(_) => FinalState::Rejected,
         }
@@ -156,7 +163,7 @@ pub(crate) struct InstanceRecord<'a> {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The sum of the next four.
+    /// The sum of the next five.
     pub jobs: u64,
     /// Ran to their end.
     pub completed: u64,
@@ -166,6 +173,8 @@ pub struct Summary {
     pub rejected: u64,
     /// By their user.
     pub cancelled: u64,
+    /// Running or waiting at the deadline.
+    pub unfinished: u64,
     /// From the first submission to the last release.
     pub makespan_s: f64,
     /// The makespan, with the root's start and the tree's shutdown.
@@ -210,6 +219,17 @@ pub(crate) struct Outcome {
     pub(crate) tree: TreeSize,
     /// No scheduler could have run the same jobs in a shorter makespan.
     pub(crate) lower_bound_s: f64,
+    /// `None` if the times of submission set it.
+    pub(crate) lower_bound_by: Option<Resource>,
+    /// Each is `None` if the machine has none. That of pools is the busiest one's.
+    pub(crate) gpu_utilization: Option<f64>,
+    pub(crate) memory_utilization: Option<f64>,
+    pub(crate) pool_utilization: Option<f64>,
+    /// From the first submission to the last.
+    pub(crate) arrival_span: Delay,
+    /// Of the jobs that started: in the simulation, and in the log that they come from.
+    pub(crate) waits: Waits,
+    pub(crate) logged_waits: Waits,
     /// Adds up to the machine's cores times the makespan.
     pub(crate) core_time: CoreTime,
     pub(crate) usage: Usage,

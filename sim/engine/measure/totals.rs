@@ -3,6 +3,7 @@
 use super::{
     core_time::{CoreTime, CoreUse},
     records::{FinalState, Outcome, TreeSize, ratio, rejection_reason},
+    resources::{Demand, Resource},
     usage::{Level, UsageMeter},
 };
 use crate::{
@@ -35,8 +36,8 @@ pub(super) struct Totals {
     usage: UsageMeter,
     /// The latest that a job would have ended, had each started on its submission.
     ideal_end: Time,
-    /// The least run time and the fewest cores among the jobs that started.
-    smallest: Option<(Delay, u32)>,
+    /// Of the jobs that started.
+    cores: Demand,
     started: u64,
     total_wait_s: f64,
     total_slowdown: f64,
@@ -61,7 +62,8 @@ impl Totals {
         self.outcome.service_cpu += cpu;
     }
 
-    pub(super) fn submit(&mut self, has_limit: bool) {
+    pub(super) fn submit(&mut self, now: Time, has_limit: bool) {
+        self.outcome.arrival_span = now - self.first_submit.unwrap_or(now);
         self.jobs_without_limit += u64::from(!has_limit);
     }
 
@@ -97,6 +99,10 @@ impl Totals {
         self.last_release = now;
     }
 
+    pub(super) fn extend_makespan(&mut self, now: Time) {
+        self.last_release = now;
+    }
+
     pub(super) fn requeue(&mut self) {
         self.outcome.requeues += 1;
     }
@@ -107,6 +113,7 @@ impl Totals {
         match FinalState::of(job) {
             FinalState::Completed => summary.completed += 1,
             FinalState::KilledAtLimit | FinalState::KilledByFailure => summary.killed += 1,
+            FinalState::Unfinished => summary.unfinished += 1,
             FinalState::Cancelled => {
                 summary.cancelled += 1;
                 self.last_cancelled = Some(now);
@@ -127,8 +134,12 @@ impl Totals {
         if job.start < Time::NEVER {
             let run = job.end - job.start;
             self.ideal_end = self.ideal_end.max(job.submit + run);
-            let (time, cores) = self.smallest.unwrap_or((run, u32::MAX));
-            self.smallest = Some((time.min(run), cores.min(job.cores_held)));
+            self.cores
+                .add(run, job.cores_held.into(), job.cores_held.into());
+            self.outcome.waits.add(job.start - job.submit);
+            if let Some(wait) = ended.jobs.logged_wait(ended.key) {
+                self.outcome.logged_waits.add(wait);
+            }
             let (wait, run) = ((job.start - job.submit).as_secs_f64(), run.as_secs_f64());
             self.started += 1;
             self.total_wait_s += wait;
@@ -159,11 +170,9 @@ impl Totals {
         let (makespan_s, root) = (makespan.as_secs_f64(), tree.root());
         let cores = u64::from(root.cores) + root.role.costs.cores.reserved;
         let mean = |total: f64| ratio(total, self.started as f64).unwrap_or(0.0);
-        // Only so many jobs fit side by side, so they take whole waves.
-        let waves_s =
-            (self.smallest.filter(|&(_, width)| width > 0)).map_or(0.0, |(time, width)| {
-                self.started.div_ceil(cores / u64::from(width)) as f64 * time.as_secs_f64()
-            });
+        let by_cores =
+            (core_time.seconds(CoreUse::Useful) / cores as f64).max(self.cores.waves_s(cores));
+        let by_arrivals = (self.ideal_end - origin).as_secs_f64();
         let mut outcome = self.outcome;
         outcome.summary.makespan_s = makespan_s;
         outcome.summary.total_s = (outcome.root_start + (now - origin)).as_secs_f64();
@@ -188,9 +197,8 @@ impl Totals {
                     .map_or(0, |last| tree.upwards(last).count()),
                 cores,
             },
-            lower_bound_s: (core_time.seconds(CoreUse::Useful) / cores as f64)
-                .max((self.ideal_end - origin).as_secs_f64())
-                .max(waves_s),
+            lower_bound_s: by_cores.max(by_arrivals),
+            lower_bound_by: (by_cores > by_arrivals).then_some(Resource::Cores),
             core_time,
             usage: self.usage.finish(origin, makespan),
             ..outcome

@@ -12,8 +12,13 @@ use std::{collections::BTreeSet, io::Write, sync::Arc};
 
 use super::{measure::FinalState, *};
 use crate::{
-    hierarchy::Shape, input::Source, jobspec::IdSet, machine::Machine, settings::WideJobs,
-    time::Delay, workload::Workload,
+    hierarchy::Shape,
+    input::Source,
+    jobspec::IdSet,
+    machine::Machine,
+    settings::{OnFailure, WideJobs},
+    time::Delay,
+    workload::Workload,
 };
 
 #[derive(Clone, Debug, PartialEq)]

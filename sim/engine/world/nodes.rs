@@ -11,7 +11,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::occupancy::{Occupancy, footprint};
 use crate::{
     cost::SharedService,
-    engine::OnFailure,
     engine::{
         context::Context,
         events::Event,
@@ -24,6 +23,7 @@ use crate::{
     matcher::{Holding, Matcher},
     queue::JobKey,
     random::random_stream,
+    settings::OnFailure,
     settings::Simulation,
     time::{Delay, Time},
 };

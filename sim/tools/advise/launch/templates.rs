@@ -44,7 +44,7 @@ pub(super) struct Template {
     /// Fluxion's part of the instance's configuration.
     pub(super) conf: Value,
     /// Those that its group in a hierarchy file states.
-    pub(super) settings: Vec<(&'static str, String)>,
+    pub(super) settings: Vec<(String, String)>,
 }
 
 impl Template {
@@ -208,7 +208,7 @@ impl Builder<'_> {
             routing,
             accepts: json!(group.accepts),
             conf,
-            settings: (settings.map(|(key, value, _)| (*key, value.clone()))).collect(),
+            settings: (settings.map(|(key, value, _)| (key.clone(), value.clone()))).collect(),
         };
         let next = self.indices.len();
         Ok((*self.indices.entry(template).or_insert(next), own))

@@ -1,0 +1,48 @@
+//! Ends a run at its deadline. The model stops where it is, and the jobs that are left are recorded.
+
+use super::{
+    Engine,
+    facts::Fact,
+    jobs::{Fate, Phase},
+};
+use crate::{settings::OnFailure, time::Time};
+
+impl Engine<'_> {
+    #[cold]
+    pub(super) fn end_at_deadline(&mut self, deadline: Time) {
+        let cx = &mut self.cx;
+        self.driver.advance(&mut cx.out, deadline);
+        let mut keys: Vec<_> = cx.jobs.keys().collect();
+        keys.sort_by_cached_key(|&key| cx.jobs[key].ordinal);
+        cx.out.tell(Fact::DeadlineReached {
+            has_jobs: !keys.is_empty(),
+        });
+        let requeues = cx.simulation.failures.on_failure == OnFailure::Requeue;
+        for key in keys {
+            let job = &mut cx.jobs[key];
+            let (phase, matcher) = (job.phase, self.instances[job.instance].matcher());
+            if phase != Phase::Releasing {
+                job.end = deadline;
+                // A shared service may have put its start off beyond the deadline.
+                if phase != Phase::Running || job.start > deadline {
+                    job.start = Time::NEVER;
+                }
+            }
+            let has_ended = match job.fate {
+                Fate::NodeFailed => !requeues,
+                Fate::Cancelled => true,
+                _ => phase == Phase::Releasing,
+            };
+            if !has_ended {
+                job.fate = Fate::Unfinished;
+            }
+            if matches!(phase, Phase::Launching | Phase::Running) {
+                cx.out.tell(Fact::JobStopped(&cx.jobs[key]));
+            }
+            if matches!(phase, Phase::Launching | Phase::Running | Phase::Releasing) {
+                cx.tell_of(key, matcher, |job| Fact::JobReleased(job));
+            }
+            cx.tell_of(key, matcher, |job| Fact::JobEnded(job));
+        }
+    }
+}
