@@ -229,7 +229,7 @@ impl Engine<'_> {
         let inbox = self.instances[at].come_up(&mut self.cx);
         if !self.instances[at].is_leaf() {
             self.parents
-                .start_children(at, &mut self.instances, &mut self.cx);
+                .start_children(at, &mut self.instances[at], &mut self.cx);
             self.settle();
         }
         let mut coming = inbox.iter();

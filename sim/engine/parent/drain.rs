@@ -3,7 +3,10 @@
 //! Only the job at the head of the parent's queue drains children. Jobs that rank after a wide one
 //! are not routed until its children have been chosen.
 
-use std::collections::BTreeSet;
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, BinaryHeap},
+};
 
 use crate::{
     engine::{
@@ -37,8 +40,12 @@ pub(super) struct Drainer {
     first_child: u32,
     /// Each is `None` only while it changes.
     shares: Vec<Option<Share>>,
-    stopped: usize,
-    may_have_draining: bool,
+    /// Stopped children whose shares may be free.
+    startable: BTreeSet<usize>,
+    /// The other stopped ones. The parent's own jobs hold part of their shares.
+    displaced: Vec<usize>,
+    /// Children that have been told to drain, and have not exited.
+    leaving: BTreeSet<usize>,
     plan: Option<Plan>,
     /// The parent's own jobs in the ingest stage.
     ingesting: BTreeSet<Rank>,
@@ -54,9 +61,10 @@ impl Drainer {
         Drainer {
             at,
             first_child,
-            stopped: shares.len(),
+            startable: (0..shares.len()).collect(),
+            displaced: Vec::new(),
             shares,
-            may_have_draining: false,
+            leaving: BTreeSet::new(),
             plan: None,
             ingesting: BTreeSet::new(),
         }
@@ -76,6 +84,7 @@ impl Drainer {
     /// For when the parent's free resources have changed.
     pub(super) fn forget_plan(&mut self) {
         self.plan = None;
+        self.startable.extend(self.displaced.drain(..));
     }
 
     /// The rank of the first wide job that a later job could delay, were it sent to a child.
@@ -110,10 +119,15 @@ impl Drainer {
         own.drop_reservations();
         let Some(head) = head else {
             self.plan = None;
-            if std::mem::take(&mut self.may_have_draining) {
-                (0..children.len()).for_each(|child| self.set_draining(child, false, children, cx));
+            for child in std::mem::take(&mut self.leaving) {
+                self.set_draining(child, false, children, cx);
             }
-            return self.start_children(own.matcher_mut(), children, cx);
+            self.start_children(own.matcher_mut(), cx);
+            // What a share needs of a pool can also come free as a sibling exits.
+            if own.matcher().machine().subsystems().len() == 1 {
+                self.displaced.extend(std::mem::take(&mut self.startable));
+            }
+            return;
         };
         if self.plan.is_none_or(|plan| plan.ordinal != head.job.id) {
             note!(
@@ -152,38 +166,41 @@ impl Drainer {
         if in_own_jobs + request.least(matcher.catalog().core) > cx.tree[self.at].cores.into() {
             return false;
         }
-        let mut order: Vec<usize> = (0..children.len())
-            .filter(|&child| children[child].life() != Life::Stopped)
+        let holders =
+            (children.iter().enumerate()).filter(|(_, child)| child.life() != Life::Stopped);
+        let mut by_work: BinaryHeap<_> = holders
+            .map(|(child, instance)| {
+                let is_leaving = instance.is_draining()
+                    || matches!(instance.life(), Life::Closing | Life::Stopping);
+                Reverse((!is_leaving, cx.outstanding(self.id(child)), child))
+            })
             .collect();
-        order.sort_by_key(|&child| {
-            let is_leaving = children[child].is_draining()
-                || matches!(children[child].life(), Life::Closing | Life::Stopping);
-            let is_for_others = !cx.requests.may_go_to(head.request, self.id(child));
-            (is_for_others, !is_leaving, cx.outstanding(self.id(child)))
-        });
-
-        let mut suspended = 0;
+        let mut suspended = Vec::new();
         let trial = loop {
             let trial = matcher.place(request, now, head.duration(), IfBusy::Fail);
-            if trial.is_some() || suspended == order.len() {
+            let Some(Reverse((.., child))) = by_work.pop().filter(|_| trial.is_none()) else {
                 break trial;
-            }
-            self.suspend_share(order[suspended], matcher);
-            suspended += 1;
+            };
+            self.suspend_share(child, matcher);
+            suspended.push(child);
         };
         let has_place = trial.is_some();
         if let Some(trial) = trial {
-            for (place, &child) in order.iter().enumerate() {
-                let is_in_the_way = place < suspended && !self.resume_share(child, matcher, now);
+            let mut spared = std::mem::take(&mut self.leaving);
+            for &child in &suspended {
+                spared.remove(&child);
+                let is_in_the_way = !self.resume_share(child, matcher, now);
                 self.set_draining(child, is_in_the_way, children, cx);
+                self.leaving.extend(is_in_the_way.then_some(child));
             }
+            (spared.into_iter()).for_each(|child| self.set_draining(child, false, children, cx));
             // With more wide jobs to come, a child that starts now would only be drained again.
             if is_last_wide_job {
-                self.start_children(matcher, children, cx);
+                self.start_children(matcher, cx);
             }
             matcher.cancel(trial);
         }
-        for &child in &order[..suspended] {
+        for child in suspended {
             let is_held = self.resume_share(child, matcher, now);
             debug_assert!(is_held, "the trial has left the shares as they were");
         }
@@ -192,7 +209,7 @@ impl Drainer {
 
     /// A child that has begun to close cannot be called back.
     fn set_draining(
-        &mut self,
+        &self,
         child: usize,
         is_draining: bool,
         children: &[Instance],
@@ -202,7 +219,6 @@ impl Drainer {
         if matches!(instance.life(), Life::Starting | Life::Up)
             && instance.is_draining() != is_draining
         {
-            self.may_have_draining |= is_draining;
             cx.out.send(match is_draining {
                 true => Event::DrainOrdered { at: child },
                 false => Event::DrainCalledOff { at: self.at, child },
@@ -211,32 +227,27 @@ impl Drainer {
     }
 
     /// Submits each stopped child whose share is free.
-    pub(super) fn start_children(
-        &mut self,
-        matcher: &mut Matcher,
-        children: &[Instance],
-        cx: &mut Context,
-    ) {
-        if self.stopped == 0 {
-            return;
-        }
-        for (child, instance) in children.iter().enumerate() {
-            if instance.life() == Life::Stopped && self.resume_share(child, matcher, cx.out.now()) {
-                self.stopped -= 1;
-                cx.out.send(Event::ChildSubmitted {
-                    at: self.at,
-                    child: self.id(child),
-                });
+    pub(super) fn start_children(&mut self, matcher: &mut Matcher, cx: &mut Context) {
+        let mut startable = std::mem::take(&mut self.startable);
+        startable.retain(|&child| {
+            let is_free = self.resume_share(child, matcher, cx.out.now());
+            if is_free {
+                let (at, child) = (self.at, self.id(child));
+                cx.out.send(Event::ChildSubmitted { at, child });
             }
-        }
+            !is_free
+        });
+        self.startable = startable;
     }
 
-    pub(super) fn count_exit(&mut self) {
-        self.stopped += 1;
+    pub(super) fn count_exit(&mut self, child: InstanceId) {
+        let child = (child.0 - self.first_child) as usize;
+        self.leaving.remove(&child);
+        self.startable.insert(child);
     }
 
     pub(super) fn have_all_exited(&self) -> bool {
-        self.stopped == self.shares.len()
+        self.startable.len() + self.displaced.len() == self.shares.len()
     }
 
     pub(super) fn take_back_share(&mut self, child: InstanceId, matcher: &mut Matcher) {

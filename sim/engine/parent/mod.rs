@@ -311,14 +311,8 @@ impl Parents {
         of_parent(&mut self.drainers, at).forget_plan();
     }
 
-    pub(super) fn start_children(
-        &mut self,
-        at: InstanceId,
-        instances: &mut Instances,
-        cx: &mut Context,
-    ) {
-        let (own, children) = instances.family(at, &cx.tree[at].children);
-        of_parent(&mut self.drainers, at).start_children(own.matcher_mut(), children, cx);
+    pub(super) fn start_children(&mut self, at: InstanceId, own: &mut Instance, cx: &mut Context) {
+        of_parent(&mut self.drainers, at).start_children(own.matcher_mut(), cx);
     }
 
     /// Closes an instance that has had its last job, unless a child of it is still starting.
@@ -342,7 +336,7 @@ impl Parents {
         own: &mut Instance,
         cx: &mut Context,
     ) {
-        of_parent(&mut self.drainers, at).count_exit();
+        of_parent(&mut self.drainers, at).count_exit(child);
         // Nothing can use the share while its parent is closing, so the ledger can stay as it is.
         if own.life() == Life::Up {
             cx.out.send(Event::ShareReturned { at, child });
