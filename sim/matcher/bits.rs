@@ -171,6 +171,12 @@ impl Taken<'_> {
         }
     }
 
+    /// Which of the 64 places from `first` on are free.
+    #[inline(always)]
+    pub(super) fn free_from(self, first: Place) -> u64 {
+        !bits_from(first, |index| self.word(index))
+    }
+
     /// The first place of a range that is taken, or that is free, or else the range's end.
     #[inline(always)]
     fn first(self, is_taken: bool, places: Range<Place>) -> Place {

@@ -113,6 +113,12 @@ impl Matcher {
 
     /// Whether all of a suspended share is free from `now` on.
     pub(crate) fn can_resume(&self, Lease(booking): &Lease, now: Time) -> bool {
+        // A parent asks this of every stopped child, and mostly a wide job has the very same places.
+        let held = self.ledger.held().words();
+        if (booking.selection.words().iter()).any(|word| held[word.index as usize] & word.bits != 0)
+        {
+            return false;
+        }
         let nothing = Request::for_share(&self.catalog, Vec::new());
         let probe = Probe::new(self, &nothing, When::Now(Window::new(now, Delay::FOREVER)));
         let mut picks = booking.selection.picks(&self.graph).into_iter();

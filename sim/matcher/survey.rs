@@ -12,6 +12,8 @@ pub(super) struct TypeSurvey {
     pub(super) extent: Option<u32>,
     /// All its vertices, unless they are leaves.
     pub(super) runs: Vec<Run>,
+    /// The type of their children, if each has just one row of leaves.
+    pub(super) only_row: Option<ResourceType>,
     last_score: Option<i64>,
 }
 
@@ -51,7 +53,12 @@ impl Surveyor<'_> {
         }
         for &run in graph.runs(parent) {
             let survey = &mut self.surveys[run.kind.index()];
+            let row_of = |place| match graph.runs(place) {
+                [row] if row.stride == 1 => Some(row.kind),
+                _ => None,
+            };
             if survey.last_score.is_none() {
+                survey.only_row = row_of(run.first);
                 let is_nested = self.catalog.facts(run.kind).has_beneath(run.kind);
                 survey.scores_rise = !is_nested;
                 survey.extent = (!is_nested).then_some(run.stride);
@@ -64,6 +71,8 @@ impl Surveyor<'_> {
             survey
                 .extent
                 .take_if(|extent| *extent != run.stride || is_cut);
+            (survey.only_row)
+                .take_if(|kind| run.places().any(|place| row_of(place) != Some(*kind)));
             if run.stride > 1 {
                 survey.runs.push(run);
                 run.places().for_each(|child| self.visit(child, bias));

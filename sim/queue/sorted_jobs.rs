@@ -52,6 +52,9 @@ pub(super) struct SortedJobs {
 struct Tail {
     /// None is empty.
     blocks: VecDeque<Block>,
+    /// For each block, an order after all earlier jobs and not after its own. A search reads these,
+    /// which lie together, where each block would be a cache miss.
+    bounds: VecDeque<Order>,
     jobs: usize,
 }
 
@@ -158,6 +161,7 @@ impl SortedJobs {
     fn extend_head(&mut self) {
         let Some(tail) = &mut self.tail else { return };
         let mut block = tail.blocks.pop_front().unwrap_or_default();
+        tail.bounds.pop_front();
         tail.jobs -= block.len();
         self.tail.take_if(|tail| tail.jobs == 0);
         match self.head.is_empty() {
@@ -171,26 +175,32 @@ impl SortedJobs {
         if self.head.len() >= 2 * BLOCK {
             let tail = self.tail.get_or_insert_default();
             tail.jobs += BLOCK;
-            (tail.blocks).push_front(self.head.split_off(self.head.len() - BLOCK));
+            let block = self.head.split_off(self.head.len() - BLOCK);
+            tail.add_block(0, block);
         }
     }
 }
 
 impl Tail {
     fn covers(&self, order: Order) -> bool {
-        self.blocks[0][0].order() <= order
+        self.bounds[0] <= order
     }
 
     /// The tail must cover the order.
     fn block_of(&self, order: Order) -> usize {
-        (self.blocks).partition_point(|block| block[0].order() <= order) - 1
+        self.bounds.partition_point(|&bound| bound <= order) - 1
+    }
+
+    fn add_block(&mut self, number: usize, block: Block) {
+        self.bounds.insert(number, block[0].order());
+        self.blocks.insert(number, block);
     }
 
     fn push(&mut self, job: Waiting) {
         self.jobs += 1;
         match self.blocks.back_mut().filter(|last| last.len() < BLOCK) {
             Some(last) => last.push_back(job),
-            None => self.blocks.push_back(Block::from([job])),
+            None => self.add_block(self.blocks.len(), Block::from([job])),
         }
     }
 
@@ -200,7 +210,7 @@ impl Tail {
         if self.blocks[number].len() >= BLOCK {
             let later = self.blocks[number].split_off(BLOCK / 2);
             let goes_later = later[0].order() < job.order();
-            self.blocks.insert(number + 1, later);
+            self.add_block(number + 1, later);
             number += usize::from(goes_later);
         }
         insert_in_order(&mut self.blocks[number], job);
@@ -212,6 +222,7 @@ impl Tail {
         let job = block.remove(block.binary_search_by_key(&order, Waiting::order).ok()?);
         if block.is_empty() {
             self.blocks.remove(number);
+            self.bounds.remove(number);
         }
         self.jobs -= 1;
         job

@@ -249,6 +249,42 @@ impl<'a> Walk<'a> {
         usable
     }
 
+    /// Whether each vertex of a run is a row of the sought leaves and no more, in a word's length.
+    fn is_of_bare_rows(&self, run: Run) -> bool {
+        // A short run is not worth a survey.
+        let may_be = self.is_unrestricted
+            && run.count >= FEWEST_SUBTREES as u32
+            && (2..=64).contains(&run.stride);
+        may_be && self.probe.matcher.survey(run.kind).only_row == Some(self.kind)
+    }
+
+    /// Visits such a vertex with one look at the masks. `leaves` has a bit for each, counting from the vertex.
+    #[inline(always)]
+    fn take_from_bare_row(&mut self, parent: Place, leaves: u64) {
+        self.visits.seen += 1;
+        let free = self.taken.free_from(parent);
+        let mut row = Word {
+            index: 0,
+            bits: free & leaves,
+        };
+        if row.bits == 0 || free & 1 == 0 {
+            return;
+        }
+        let (wanted, mut count) = (self.entry.count.min(), row.len());
+        if count > wanted {
+            (row, count) = (row.highest(wanted), wanted);
+        }
+        self.found += count;
+        self.visits.seen += count;
+        self.visits.entered += count + 1;
+        let (index, bits) = (parent.0 / 64, u128::from(row.bits) << (parent.0 % 64));
+        for (index, bits) in [(index + 1, (bits >> 64) as u64), (index, bits as u64)] {
+            if bits != 0 {
+                self.words.push(Word { index, bits });
+            }
+        }
+    }
+
     /// A vertex aims at the full count, whatever its siblings have found.
     fn visit_children(&mut self, parent: Place) {
         let (probe, sought) = (self.probe, self.kind);
@@ -266,6 +302,17 @@ impl<'a> Walk<'a> {
         let goal = self.found.saturating_add(self.entry.count.min());
         let order = (Order::Weight, self.trusts_ledger);
         let mut children = Cursor::new(probe, parent, is_wanted, order, &[], self.spare_turns);
+        if let Some(run) = like.filter(|&&run| self.is_of_bare_rows(run)) {
+            let all_of_row = u64::MAX >> (64 - run.stride) & !1;
+            children.until(
+                #[inline(always)]
+                |child| {
+                    self.take_from_bare_row(child, all_of_row);
+                    self.found >= goal
+                },
+            );
+            return children.finish(self.spare_turns);
+        }
         children.until(
             #[inline(always)]
             |child| {
