@@ -7,7 +7,7 @@ use crate::{
     hierarchy::PerLevel,
     policy::PolicyError,
     queue::WaitingJob,
-    routing::{Children, Router},
+    routing::{Children, Router, Routing},
 };
 
 type Answer = Result<Option<usize>, PolicyError>;
