@@ -117,7 +117,7 @@ impl Needs {
         let subsystem = |name| catalog.machine.require_subsystem(name).ok();
         Needs {
             audience: 0,
-            cores: selection.cores(catalog, root.graph()).count() as u32,
+            cores: selection.core_count(catalog, root.graph()) as u32,
             devices: DEVICE_TYPES.map(|name| request.least(catalog.machine.kind_named(name))),
             lacking: None,
             demands: (jobspec.demands.iter())
