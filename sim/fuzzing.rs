@@ -140,6 +140,12 @@ pub fn cost(path: &str) -> Outcome {
     simulation.run().map(drop)
 }
 
+/// Each format that `calibrate` reads.
+pub fn measurements(path: &str) -> Outcome {
+    let sources = [Source::File(path.into())];
+    crate::tools::calibrate::read_evidence(&sources, &crate::fit::Reading::default()).map(drop)
+}
+
 /// With every value of every setting.
 pub fn study(path: &str) -> Outcome {
     Plan::new(Study::load(path)?).map(drop)

@@ -361,3 +361,21 @@ mod another_scheduler {
         own.compare(2, "--scheduler good", &["save one with --scheduler"]);
     }
 }
+
+#[test]
+fn a_baseline_from_the_earlier_meaning_of_flux_is_pointed_out() {
+    let (said, jobs) = ("earlier meaning", "--machine node:2/core:2 --njobs 12");
+    for (cost, is_said) in [
+        ("", true),
+        ("--cost ideal:flux-mock", true),
+        ("--cost flux-v1", false),
+    ] {
+        let gate = Gate::new().saved(&format!("{jobs} {cost}"));
+        assert!(!gate.compare(0, "", &[]).contains(said));
+        let earlier = gate
+            .read("baseline.json")
+            .replace("\"flux_presets_version\": 2,", "");
+        gate.write("baseline.json", &earlier);
+        assert_eq!(gate.compare(0, "", &[]).contains(said), is_said, "{cost}");
+    }
+}

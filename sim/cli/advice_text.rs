@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::ranking_table::ranking_table;
 use crate::{
     analysis::{Entrant, bottleneck},
+    cost::Client,
     results::Metric,
     settings::{Key, Objective, Setting},
     time::readable_time,
@@ -39,10 +40,18 @@ pub(super) fn json(advice: &Advice) -> Value {
         "objective": ranking[0].0.objective.name(),
         "regret": advice.regret,
         "gain_over_flat_range": advice.gains_over_flat,
-        "client": "instant",
+        "client": client(advice).name(),
         "runnable": advice.unrunnable().is_empty(),
         "best_runnable": advice.runnable().as_ref().map(entrant),
     })
+}
+
+fn client(advice: &Advice) -> Client {
+    advice
+        .settings()
+        .text(Setting::Client)
+        .parse()
+        .unwrap_or_default()
 }
 
 pub(super) fn text(advice: &Advice) -> String {
@@ -51,8 +60,13 @@ pub(super) fn text(advice: &Advice) -> String {
         Some((best, _)) => reasons(advice, best, &ranking[0].0),
         None => vec!["Run one flat instance. Every tree that was tried rejects jobs, and there was no time to simulate flat to its end.".to_owned()],
     };
+    let submitter = match client(advice) {
+        Client::Instant => "a client that submits all jobs instantly",
+        Client::Bulk => "a client that submits in bulk",
+        Client::Loop => "a client that runs flux submit for each job",
+    };
     lines.push(format!(
-        "This assumes a client that submits all jobs instantly, and --cost {}.",
+        "This assumes {submitter}, and --cost {}.",
         advice.settings().text(Setting::Cost),
     ));
     let places = ranking.into_iter().enumerate();

@@ -7,7 +7,7 @@ use crate::{
     cost::CostProfile,
     fit::{Filter, Fit, Period, Reading, Trial},
     input::{InputError, Source},
-    results::write_whole,
+    results::{check_replaceable, write_whole},
     tools::calibrate::read_evidence,
 };
 
@@ -16,11 +16,12 @@ use crate::{
 /// Simulates what was measured, and moves each time of a starting profile until the two agree.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  hiersim calibrate runs.csv --out site.toml
+  hiersim calibrate flux-measurements.csv --out site.toml
+  hiersim calibrate schedbench-results.json --only cost_scale --out site.toml
   hiersim calibrate journal.jsonl matches.txt --machine node:32/core:36 --out site.toml
   hiersim calibrate runs.csv --from guess.toml --where shape=1 --where 'jobs<=1024' --out flat.toml")]
 pub(super) struct CalibrateArgs {
-    /// Tables of measured runs, job eventlogs, journals, or the output of resource-query -e
+    /// What the script of `measure` wrote, tables of runs, results of flux schedbench, job eventlogs, journals, or the output of resource-query -e
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The profile to write
@@ -32,6 +33,9 @@ pub(super) struct CalibrateArgs {
     /// The profile to start from. Every fixed time that it states is fitted
     #[arg(long, value_name = "PROFILE", default_value = "flux")]
     from: String,
+    /// Fit only these fields. cost_scale is one factor on every CPU time
+    #[arg(long, value_name = "FIELD,...", value_delimiter = ',')]
+    only: Vec<String>,
     /// Use only the rows of tables that meet this: COLUMN=A,B or COLUMN!=A,B or COLUMN<=N or COLUMN>=N
     #[arg(long = "where", value_name = "CONDITION")]
     filters: Vec<Filter>,
@@ -41,14 +45,14 @@ pub(super) struct CalibrateArgs {
     /// What the jobs of eventlogs ran on [default: as many cores as they held at once]
     #[arg(long)]
     machine: Option<String>,
-    /// Write the profile for mock jobs, which has no launch stage
+    /// Write the profile for mock jobs, which are never launched
     #[arg(long)]
     mock: bool,
 }
 
 impl CalibrateArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        super::refuse_to_replace(&self.out, self.force)?;
+        check_replaceable(&self.out, self.force)?;
         let start = CostProfile::load(&self.from)?;
         let sources: Vec<Source> = self.files.iter().cloned().map(Source::File).collect();
         let reading = Reading {
@@ -58,14 +62,14 @@ impl CalibrateArgs {
         };
         let evidence = read_evidence(&sources, &reading)?;
         evidence.notes.iter().for_each(|note| tell("read", note));
-        let mut fit = Fit::new(&start, &evidence.trials)?;
+        let mut fit = Fit::new(&start, &self.only, &evidence.trials)?;
         let report = format!(
             "{}\n{}",
             residuals(&fit, &evidence.trials)?,
             parameters(&fit)
         );
         if self.mock {
-            fit.profile = fit.profile.without_fields(&["launch"]);
+            fit.profile = fit.profile.for_mock_jobs();
         }
         let profile = format!("{}{}", self.provenance(), fit.to_toml());
         write_whole(&self.out, profile.as_bytes())?;
@@ -148,8 +152,13 @@ fn parameters(fit: &Fit) -> String {
     match free.is_empty() {
         true => format!("{table}\nThe data determine every parameter."),
         false => format!(
-            "{table}\nThe data do not determine {}. Other values would fit about as well, so these depend on the starting profile.",
-            free.join(", ")
+            "{table}\nThe data do not determine {}. Other values would fit about as well, so these depend on the starting profile{}.",
+            free.join(", "),
+            if fit.cost_scale().is_some() {
+                ", and its CPU times follow cost_scale"
+            } else {
+                ""
+            }
         ),
     }
 }

@@ -7,6 +7,7 @@ mod check;
 mod grug;
 mod interrupt;
 mod manual;
+mod measure;
 mod milestone;
 mod policies;
 mod query;
@@ -33,7 +34,6 @@ use crate::{
     machine::Machine,
     results::{WriteError, check_replaceable, write_whole},
 };
-use check_replaceable as refuse_to_replace;
 use table::Table;
 
 #[derive(Parser)]
@@ -69,6 +69,7 @@ Commas separate the values of a setting. With no setting at all, the study `shap
     Report(saved::ReportArgs),
     Milestone(milestone::MilestoneArgs),
     Check(check::CheckArgs),
+    Measure(measure::MeasureArgs),
     Calibrate(calibrate::CalibrateArgs),
     Validate(validate::ValidateArgs),
     /// Match jobspecs to a machine, as Fluxion's resource-query does
@@ -123,6 +124,7 @@ pub fn run_cli() -> ExitCode {
         Command::Report(arguments) => arguments.run(),
         Command::Milestone(arguments) => arguments.run(),
         Command::Check(arguments) => arguments.run(),
+        Command::Measure(arguments) => arguments.run(),
         Command::Calibrate(arguments) => arguments.run(),
         Command::Validate(arguments) => arguments.run(),
         Command::Query(arguments) => arguments.run(),

@@ -1,11 +1,11 @@
 //! `hiersim validate`.
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
-use super::{Failure, Table, print, refuse_to_replace};
+use super::{Failure, Table, interrupt, print};
 use crate::{
-    results::Staging,
-    tools::validate::{TABLE, Validation},
+    results::{OutputFolder, Staging},
+    tools::validate::{SOURCES, Validation},
 };
 
 /// Set the built-in cost profiles against measurements of real Flux
@@ -13,11 +13,12 @@ use crate::{
 /// Writes every point and the charts, and exits 1 if an error is over its bound.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  hiersim validate ../shared/flux --out results/validation")]
+  hiersim validate
+  hiersim validate --out results/validation")]
 pub(super) struct ValidateArgs {
-    /// The folder with published.csv and hierarchy/runs.csv
+    /// A folder with published.csv, hierarchy/runs.csv and perhaps mechanisms/runs.csv [default: the built-in ones]
     #[arg(value_name = "DIR")]
-    data: PathBuf,
+    data: Option<PathBuf>,
     /// The folder for the results [default: a new one under results/]
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -28,13 +29,13 @@ pub(super) struct ValidateArgs {
 
 impl ValidateArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let folder = self
-            .out
-            .unwrap_or_else(|| Staging::first_unused("validation"));
-        refuse_to_replace(&folder.join(TABLE), self.force)?;
-        let validation = Validation::run(&self.data)?;
-        fs::create_dir_all(&folder).map_err(|cause| Failure::writing(&folder, cause))?;
-        validation.save(&folder)?;
+        let folder = OutputFolder::claim(self.out.as_deref(), "validation", Validation::contents)?;
+        folder.check(self.force, &[])?;
+        interrupt::watch(folder.path());
+        let validation = Validation::run(self.data.as_deref())?;
+        let staging = Staging::new(&folder)?;
+        validation.save(staging.path())?;
+        staging.publish()?;
 
         let (verdicts, mut table) = (
             validation.verdicts(),
@@ -50,8 +51,9 @@ impl ValidateArgs {
             ]);
         }
         print(&format!(
-            "{table}\nThe points and charts are in {}\n",
-            folder.display()
+            "{table}\nThe cost scale of hierarchy is {}.\n\n{SOURCES}\n\nThe points and charts are in {}\n",
+            validation.cost_scale,
+            folder.path().display()
         ))?;
         match verdicts.iter().filter(|verdict| !verdict.holds()).count() {
             0 => Ok(()),

@@ -66,6 +66,9 @@ pub(super) struct Inputs {
     /// Give every synthetic job this many cores
     #[arg(long, value_name = "N")]
     cores_per_job: Option<u64>,
+    /// Spread the cores of every synthetic job over this many nodes
+    #[arg(long, value_name = "N")]
+    nodes_per_job: Option<u64>,
     /// Keep jobs submitted at least this long after the first
     #[arg(long, value_name = "TIME")]
     from: Option<Delay>,
@@ -89,6 +92,7 @@ impl Inputs {
                 njobs: self.njobs,
                 runtime: self.runtime,
                 cores_per_job: self.cores_per_job,
+                nodes_per_job: self.nodes_per_job,
                 from: self.from,
                 until: self.until,
                 load_scale: self.load_scale,

@@ -10,21 +10,25 @@ use crate::{
     time::Delay,
 };
 
-/// The last part of the name of every field that is a time.
-const TIME_KEYS: [&str; 12] = [
-    "cpu",
-    "cpu_per_vertex",
+/// The last part of the name of every field that is a time on no core.
+const WAITS: [&str; 6] = [
     "delay",
     "delay_per_doubling",
     "delay_per_node",
-    "growth",
     "latency",
-    "per_call",
-    "per_vertex",
     "start_interval",
-    "thread_start",
     "time",
 ];
+/// The same for the CPU times that do not have `cpu` in their names.
+const OTHER_CPU_TIMES: [&str; 4] = ["growth", "per_call", "per_vertex", "thread_start"];
+/// The fields whose value may be a table, because it may be a distribution.
+const MAY_BE_DRAWN: [&str; 4] = ["cpu", "delay", "per_call", "time"];
+
+/// Whether a field, by its dotted name, is one that [`CostProfile::scaled`] multiplies.
+pub(crate) fn is_cpu_time(field: &str) -> bool {
+    let key = field.rsplit('.').next().unwrap_or(field);
+    key.contains("cpu") || OTHER_CPU_TIMES.contains(&key)
+}
 
 /// The tables whose components a profile names for itself.
 const COMPONENT_TABLES: [&str; 3] = ["start", "warmup", "shutdown"];
@@ -38,21 +42,23 @@ impl CostProfile {
         let typed =
             (value.parse().map(Value::Integer).ok()).or(value.parse().map(Value::Float).ok());
         let mut document = Value::Table((*self.document).clone());
-        let mut slot = &mut document;
-        for part in field.split('.') {
-            if !slot.is_table() {
-                *slot = Table::new().into();
-            }
-            let table = slot.as_table_mut().expect("it was just made one");
-            slot = table.entry(part).or_insert(0.into());
-        }
-        *slot = typed.unwrap_or_else(|| value.into());
+        set(&mut document, field, typed.unwrap_or_else(|| value.into()));
         self.with_document(document).map_err(|cause| {
             InputError::new(
                 format!("cannot tune `{field}` to `{value}`: {}", cause.problem()),
                 cause.remedy(),
             )
         })
+    }
+
+    /// The same profile with some of its [`times`](Self::times) replaced.
+    pub(crate) fn with_times<'a>(
+        &self,
+        times: impl Iterator<Item = (&'a str, f64)>,
+    ) -> Result<CostProfile, InputError> {
+        let mut document = Value::Table((*self.document).clone());
+        times.for_each(|(field, seconds)| set(&mut document, field, seconds.into()));
+        self.with_document(document)
     }
 
     /// Tuning may add a component, so a misspelt one would be charged beside the one that was
@@ -89,6 +95,9 @@ impl CostProfile {
 
     /// The same profile with some tables or fields, by their dotted names, free of charge.
     pub(crate) fn without_fields(&self, names: &[&str]) -> CostProfile {
+        if names.is_empty() {
+            return self.clone();
+        }
         let mut document = (*self.document).clone();
         for name in names {
             let mut path = name.split('.');
@@ -125,7 +134,7 @@ impl CostProfile {
     pub(crate) fn times(&self) -> Vec<(String, f64)> {
         let time = |(table, key, value): (String, &str, &Value)| {
             let delay: Delay = value.clone().try_into().ok()?;
-            (TIME_KEYS.contains(&key) && delay > Delay::ZERO)
+            ((is_cpu_time(key) || WAITS.contains(&key)) && delay > Delay::ZERO)
                 .then(|| (format!("{table}.{key}"), delay.as_secs_f64()))
         };
         fields("", &self.document)
@@ -154,6 +163,18 @@ impl CostProfile {
     }
 }
 
+fn set(document: &mut Value, field: &str, value: Value) {
+    let mut slot = document;
+    for part in field.split('.') {
+        if !slot.is_table() {
+            *slot = Table::new().into();
+        }
+        let table = slot.as_table_mut().expect("it was just made one");
+        slot = table.entry(part).or_insert(0.into());
+    }
+    *slot = value;
+}
+
 /// The names of a document's components.
 pub(super) fn components(document: &Table) -> Arc<[String]> {
     let tables = COMPONENT_TABLES
@@ -164,7 +185,8 @@ pub(super) fn components(document: &Table) -> Arc<[String]> {
 
 /// Table, key and value. A distribution is one value, although it is written as a table.
 fn fields<'a>(name: &str, table: &'a Table) -> Vec<(String, &'a str, &'a Value)> {
-    let is_nested = |key: &str| name.is_empty() || !name.contains('.') && !TIME_KEYS.contains(&key);
+    let is_nested =
+        |key: &str| name.is_empty() || !name.contains('.') && !MAY_BE_DRAWN.contains(&key);
     let (mut own, mut nested) = (Vec::new(), Vec::new());
     for (key, value) in table {
         match value.as_table().filter(|_| is_nested(key)) {
@@ -182,6 +204,23 @@ fn fields<'a>(name: &str, table: &'a Table) -> Vec<(String, &'a str, &'a Value)>
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_names_of_cpu_times_are_those_that_scaling_multiplies() {
+        for (name, _) in crate::cost::PRESETS
+            .iter()
+            .filter(|preset| preset.0 != "measured")
+        {
+            let profile = CostProfile::load(name).unwrap();
+            let times = profile.times();
+            let cpu = times.iter().filter(|(field, _)| is_cpu_time(field));
+            let by_name = profile.with_times(cpu.map(|(field, seconds)| (&**field, 2.0 * seconds)));
+            assert_eq!(
+                format!("{:?}", by_name.unwrap().costs),
+                format!("{:?}", profile.scaled(2.0).costs)
+            );
+        }
+    }
 
     #[test]
     fn a_misspelt_component_is_refused_and_a_new_one_is_added() {

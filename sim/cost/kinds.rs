@@ -3,6 +3,8 @@
 use super::CostProfile;
 use crate::input::named_enum;
 
+const MOCK_JOBS_SKIP: &[&str] = &["launch", "rank0.launch", "node"];
+
 /// A part of a scheduler's work that a [`CostProfile`] charges for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -42,7 +44,7 @@ impl CostKind {
     /// The dotted names of its tables and fields in a profile.
     fn fields(self) -> &'static [&'static str] {
         match self {
-            CostKind::Client => &["client.start", "client.cpu", "client.delay"],
+            CostKind::Client => &["client.start_cpu", "client.cpu", "client.delay"],
             CostKind::Ingest => &["ingest"],
             CostKind::Schedule => &["schedule", "match"],
             CostKind::Launch => &[
@@ -63,6 +65,11 @@ impl CostProfile {
     /// The same profile with one kind of cost free of charge.
     pub fn without(&self, kind: CostKind) -> CostProfile {
         self.without_fields(kind.fields())
+    }
+
+    /// The same profile for mock jobs, which are timers in rank 0 and never reach a node.
+    pub(crate) fn for_mock_jobs(&self) -> CostProfile {
+        self.without_fields(MOCK_JOBS_SKIP)
     }
 
     /// Whether the profile states any cost of this kind. If not, [`without`](Self::without) changes nothing.

@@ -1,10 +1,14 @@
 //! What does a step cost? A profile of one scheduler instance, read from TOML.
 
+mod amount;
+mod brokers;
+mod client;
+mod components;
 mod fields;
 mod kinds;
+mod memory;
 
 use std::{
-    collections::BTreeMap,
     fmt,
     sync::{Arc, LazyLock},
 };
@@ -12,13 +16,19 @@ use std::{
 use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Deserializer, de};
 
+pub(crate) use brokers::{
+    BrokerLoad, BrokerStep, BrokerWork, Brokers, CpuPlace, JobWidth, other_brokers_work,
+};
+pub(crate) use client::{Client, Clients};
+pub(crate) use components::{Charge, Components, InstanceSize};
+pub(crate) use fields::is_cpu_time;
 pub use kinds::CostKind;
 
 use crate::{
     input::{InputError, Limit, Preset, Source},
-    random::Distribution,
     time::Delay,
 };
+use amount::{Cost, Factor, scale};
 
 const PRESETS: &[Preset] = &[
     ("ideal", include_str!("../../topologies/costs/ideal.toml")),
@@ -85,6 +95,9 @@ impl CostProfile {
     /// The same profile on a processor that takes `factor` times as long. Delays stay as they are.
     pub fn scaled(&self, factor: f64) -> CostProfile {
         let mut scaled = self.clone();
+        if factor == 1.0 {
+            return scaled;
+        }
         scaled.cpu_scale *= factor;
         Arc::make_mut(&mut scaled.costs).scale_cpu(factor);
         scaled
@@ -116,10 +129,14 @@ impl fmt::Display for CostProfile {
 pub(crate) struct Costs {
     #[serde(rename = "format_version")]
     _format_version: u32,
+    pub(crate) client: client::ClientCosts,
     pub(crate) ingest: Stage,
     pub(crate) schedule: Stage,
     pub(crate) launch: Stage,
     pub(crate) release: Stage,
+    pub(crate) rank0: brokers::RankZero,
+    pub(crate) node: brokers::Node,
+    pub(crate) memory: memory::Memory,
     #[serde(rename = "match")]
     pub(crate) matching: Matching,
     pub(crate) start: Components,
@@ -149,81 +166,11 @@ impl Costs {
         self.matching.measured_scale.0 *= factor;
         scale([&mut self.matching.per_vertex], factor);
         for components in [&mut self.start, &mut self.warmup, &mut self.shutdown] {
-            for component in components.0.values_mut() {
-                component.cpu.scale(factor);
-                scale([&mut component.cpu_per_vertex], factor);
-            }
+            components.scale_cpu(factor);
         }
-    }
-}
-
-fn scale<const N: usize>(times: [&mut Delay; N], factor: f64) {
-    times
-        .into_iter()
-        .for_each(|time| *time = time.scaled(factor));
-}
-
-/// A time that may be drawn afresh for each use.
-#[derive(Clone, Debug)]
-pub(crate) enum Cost {
-    Fixed(Delay),
-    /// With a factor on each draw.
-    Drawn(Distribution, f64),
-}
-
-impl Cost {
-    #[inline(always)]
-    pub(crate) fn draw(&self, random: &mut Pcg64Mcg) -> Delay {
-        match self {
-            Cost::Fixed(delay) => *delay,
-            Cost::Drawn(distribution, factor) => {
-                Delay::clamped_from_secs_f64(factor * distribution.sample(random))
-            }
-        }
-    }
-
-    fn scale(&mut self, by: f64) {
-        match self {
-            Cost::Fixed(delay) => *delay = delay.scaled(by),
-            Cost::Drawn(_, factor) => *factor *= by,
-        }
-    }
-}
-
-impl Default for Cost {
-    fn default() -> Cost {
-        Cost::Fixed(Delay::ZERO)
-    }
-}
-
-impl<'de> Deserialize<'de> for Cost {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Cost, D::Error> {
-        let distribution = Distribution::deserialize(deserializer)?;
-        let Some(seconds) = distribution.as_constant() else {
-            return Ok(Cost::Drawn(distribution, 1.0));
-        };
-        let refusal = || de::Error::custom(format!("{seconds} is not a time; give 0 to 100 years"));
-        Delay::checked_from_secs_f64(seconds)
-            .map(Cost::Fixed)
-            .ok_or_else(refusal)
-    }
-}
-
-/// A number that is finite and not negative.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(try_from = "f64")]
-pub(crate) struct Factor(pub(crate) f64);
-
-impl TryFrom<f64> for Factor {
-    type Error = String;
-
-    fn try_from(number: f64) -> Result<Factor, String> {
-        match number.is_finite() && number >= 0.0 {
-            true => Ok(Factor(number)),
-            false => Err(format!(
-                "{number} is out of range; give a finite number of 0 or more"
-            )),
-        }
+        self.client.scale_cpu(factor);
+        self.rank0.scale_cpu(factor);
+        self.node.scale_cpu(factor);
     }
 }
 
@@ -246,6 +193,15 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
+    /// Its delay, if that is fixed and it does no work.
+    #[inline(always)]
+    pub(crate) fn mere_delay(&self) -> Option<Delay> {
+        match (&self.cpu, self.thread_start + self.growth, &self.delay) {
+            (Cost::Fixed(Delay::ZERO), Delay::ZERO, &Cost::Fixed(delay)) => Some(delay),
+            _ => None,
+        }
+    }
+
     /// All `running` threads are busy.
     #[inline(always)]
     pub(crate) fn may_start_thread(&self, running: u32, waiting: usize) -> bool {
@@ -287,60 +243,6 @@ impl Matching {
             Delay::ZERO
         };
         self.per_call.draw(random) + self.per_vertex.times(vertices) + measured
-    }
-}
-
-/// Named parts of starting or stopping an instance. They happen one after another.
-#[derive(Clone, Debug, Default, Deserialize)]
-pub(crate) struct Components(BTreeMap<ComponentName, Component>);
-
-/// One part of a field's dotted name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
-struct ComponentName(String);
-
-impl TryFrom<String> for ComponentName {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<ComponentName, String> {
-        let is_bare = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-        match !name.is_empty() && name.chars().all(is_bare) {
-            true => Ok(ComponentName(name)),
-            false => Err(format!(
-                "`{name}` cannot name a component; use a to z, digits, - and _"
-            )),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Component {
-    cpu: Cost,
-    cpu_per_vertex: Delay,
-    delay: Cost,
-    delay_per_node: Delay,
-    /// For each time that the nodes double, as in wiring up a tree of brokers.
-    delay_per_doubling: Delay,
-}
-
-/// Time on a core, and time spent waiting.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Charge {
-    pub(crate) cpu: Delay,
-    pub(crate) delay: Delay,
-}
-
-impl Components {
-    pub(crate) fn draw(&self, nodes: u64, vertices: u64, random: &mut Pcg64Mcg) -> Charge {
-        let doublings = nodes.next_power_of_two().ilog2().into();
-        let mut charge = Charge::default();
-        for part in self.0.values() {
-            charge.cpu += part.cpu.draw(random) + part.cpu_per_vertex.times(vertices);
-            charge.delay += part.delay.draw(random) + part.delay_per_node.times(nodes);
-            charge.delay += part.delay_per_doubling.times(doublings);
-        }
-        charge
     }
 }
 

@@ -1,6 +1,10 @@
 //! Hands out what is to happen in order of time, and then of insertion.
 
-use std::{cmp::Reverse, collections::VecDeque, hash::Hash};
+use std::{
+    cmp::{Ordering, Reverse},
+    collections::{BinaryHeap, VecDeque},
+    hash::Hash,
+};
 
 use priority_queue::PriorityQueue;
 use rustc_hash::FxBuildHasher;
@@ -18,9 +22,28 @@ const MIXED: usize = LANES;
 /// The time in the upper half, and the insertion number in the lower.
 type Order = u128;
 
-/// In the priority queue, an event that can be taken back is its own key. Any other has its
-/// insertion number too, as equal ones may be pending.
-type Keyed<T> = (Option<u64>, T);
+/// An event that is sure to happen, and fits no lane. The earliest is the greatest.
+struct Loose<T>(Order, T);
+
+impl<T> Ord for Loose<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.0.cmp(&self.0)
+    }
+}
+
+impl<T> PartialOrd for Loose<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> PartialEq for Loose<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for Loose<T> {}
 
 struct Lane<T> {
     delay: u64,
@@ -28,13 +51,15 @@ struct Lane<T> {
 }
 
 /// Events with the same delay arrive already sorted, and most runs have only a few delays. Each of
-/// those gets a lane, which costs nothing to join. All other events go to the priority queue.
+/// those gets a lane, which costs nothing to join. Other events go to a heap, and those that may
+/// become void to the priority queue, which can find them again but is several times slower.
 pub(super) struct Agenda<T> {
     lanes: [Lane<T>; LANES + 1],
     /// The first event of each lane that has one, with the earliest last.
     fronts: Vec<(Order, usize)>,
-    unsorted: PriorityQueue<Keyed<T>, Reverse<Order>, FxBuildHasher>,
-    /// `Order::MAX` if there is none.
+    loose: BinaryHeap<Loose<T>>,
+    revocable: PriorityQueue<T, Reverse<Order>, FxBuildHasher>,
+    /// The first of those two. `Order::MAX` if there is none.
     first_unsorted: Order,
     /// The time of the last event handed out, and its lane.
     now: u64,
@@ -52,7 +77,8 @@ impl<T: Hash + Eq> Default for Agenda<T> {
                 events: VecDeque::new(),
             }),
             fronts: Vec::new(),
-            unsorted: PriorityQueue::with_default_hasher(),
+            loose: BinaryHeap::new(),
+            revocable: PriorityQueue::with_default_hasher(),
             first_unsorted: Order::MAX,
             now: 0,
             last_lane: 0,
@@ -67,14 +93,14 @@ impl<T: Hash + Eq> Agenda<T> {
     /// Adds an event that may become void. It replaces an equal one that was added in this way.
     pub(super) fn set(&mut self, time: Time, event: T) {
         let order = self.number(time);
-        let replaced = self.unsorted.push((None, event), Reverse(order));
+        let replaced = self.revocable.push(event, Reverse(order));
         self.removed += u64::from(replaced.is_some());
         self.note_first_unsorted();
     }
 
     /// Takes back an event that was added by [`Agenda::set`], if it is still to come.
     pub(super) fn remove(&mut self, event: T) {
-        if self.unsorted.remove(&(None, event)).is_some() {
+        if self.revocable.remove(&event).is_some() {
             self.removed += 1;
             self.note_first_unsorted();
         }
@@ -82,7 +108,7 @@ impl<T: Hash + Eq> Agenda<T> {
 
     /// Whether an event that was added by [`Agenda::set`] is still to come.
     pub(super) fn contains(&self, event: T) -> bool {
-        self.unsorted.contains(&(None, event))
+        self.revocable.contains(&event)
     }
 
     #[inline(always)]
@@ -92,7 +118,11 @@ impl<T: Hash + Eq> Agenda<T> {
     }
 
     fn note_first_unsorted(&mut self) {
-        self.first_unsorted = self.unsorted.peek().map_or(Order::MAX, |(_, next)| next.0);
+        let revocable = self.revocable.peek().map_or(Order::MAX, |(_, next)| next.0);
+        self.first_unsorted = self
+            .loose
+            .peek()
+            .map_or(revocable, |next| next.0.min(revocable));
     }
 
     /// Adds an event that is sure to happen.
@@ -124,8 +154,7 @@ impl<T: Hash + Eq> Agenda<T> {
             .or(Some(MIXED))
             .filter(follows);
         let Some(lane) = lane else {
-            self.unsorted
-                .push((Some(order as u64), event), Reverse(order));
+            self.loose.push(Loose(order, event));
             self.first_unsorted = self.first_unsorted.min(order);
             return;
         };
@@ -183,9 +212,19 @@ impl<T: Hash + Eq> Agenda<T> {
 
     #[inline(never)]
     fn pop_unsorted(&mut self) -> Option<(Order, T)> {
-        let ((_, event), Reverse(order)) = self.unsorted.pop()?;
+        let first = match self
+            .loose
+            .peek()
+            .is_some_and(|next| next.0 == self.first_unsorted)
+        {
+            true => self.loose.pop().map(|Loose(order, event)| (order, event)),
+            false => self
+                .revocable
+                .pop()
+                .map(|(event, Reverse(order))| (order, event)),
+        };
         self.note_first_unsorted();
-        Some((order, event))
+        first
     }
 
     /// An event that will come soon, and no sooner than `steps` from now.

@@ -113,7 +113,11 @@ impl<'a> Builder<'a> {
             match_policy: levels.match_policy.at(level).clone(),
             accepts: group.accepts.clone(),
             routing: levels.routing.at(level).clone(),
-            costs: Arc::clone(&levels.cost.at(level).costs),
+            costs: levels
+                .cost
+                .at(level)
+                .scaled(self.simulation.cost_scale)
+                .costs,
         });
         self.roles.insert((group, level), Rc::clone(&role));
         Ok(role)

@@ -21,15 +21,33 @@ use crate::{
 /// a run that does not record them all times only some. The stride is prime, to avoid beats.
 const ALWAYS_TIMED: u64 = 4096;
 const TIMING_STRIDE: u64 = 31;
+/// For work that would take no time at all with enough cores.
+const MOST_THREADS: u64 = 1 << 16;
 
 pub(super) fn wall_time_since(began: Instant) -> Delay {
     Delay::from_nanos(began.elapsed().as_nanos() as u64)
 }
 
+/// Work whose queues and threads have been reckoned already, for cores that never run out.
+pub(super) struct ParallelWork {
+    pub(super) cpu: Delay,
+    /// What it takes with neither a queue nor a want of cores.
+    pub(super) time: Delay,
+    pub(super) earliest_end: Time,
+    /// Follows the work.
+    pub(super) delay: Delay,
+}
+
+enum HostTask {
+    /// With the time at which it began.
+    OfStage(InstanceId, Stage, Work, Time),
+    Parallel(ParallelWork, Event),
+}
+
 pub(super) struct Cpu {
     cost_streams: [Pcg64Mcg; Stage::COUNT],
-    /// `None` if each instance's services run on its own cores. Each task has the time it began.
-    host: Option<Host<(InstanceId, Stage, Work, Time)>>,
+    /// `None` if each instance's services run on its own cores.
+    host: Option<Host<HostTask>>,
     /// When the pending `HostDue` event is, which is no later than the next end of a task.
     alarm: Option<Time>,
     decisions: u64,
@@ -80,29 +98,59 @@ impl Cpu {
         out: &mut Outbox,
     ) {
         if let Some(host) = &mut self.host {
-            host.begin(out.now(), time, (at, stage, work, out.now()));
+            host.begin(
+                out.now(),
+                time,
+                1,
+                HostTask::OfStage(at, stage, work, out.now()),
+            );
             return self.await_host(out);
         }
         out.tell(Fact::Served { at, stage, time });
         out.after(time, Event::WorkServed { at, stage, work });
     }
 
-    /// Sends `WorkServed` for one task that has ended on the shared host. Returns whether any had.
+    /// Has an event come after the work. A shared host may put that off, but never brings it forward.
+    #[inline(always)]
+    pub(super) fn run_parallel(&mut self, work: ParallelWork, event: Event, out: &mut Outbox) {
+        match &mut self.host {
+            Some(host) if work.cpu > Delay::ZERO => {
+                // As many threads as would finish it in its own time.
+                let threads = work.cpu.as_nanos().div_ceil(work.time.as_nanos().max(1));
+                let threads = threads.min(MOST_THREADS) as u32;
+                host.begin(
+                    out.now(),
+                    work.cpu,
+                    threads,
+                    HostTask::Parallel(work, event),
+                );
+                self.await_host(out);
+            }
+            _ => out.at(work.earliest_end + work.delay, event),
+        }
+    }
+
+    /// Passes on one task that has ended on the shared host. Returns whether any had.
     pub(super) fn finish_next(&mut self, out: &mut Outbox) -> bool {
         let now = out.now();
-        let Some((at, stage, work, began)) =
-            self.host.as_mut().and_then(|host| host.take_ended(now))
-        else {
-            self.alarm.take_if(|alarm| *alarm <= now);
-            self.await_host(out);
-            return false;
-        };
-        out.tell(Fact::Served {
-            at,
-            stage,
-            time: now - began,
-        });
-        out.send(Event::WorkServed { at, stage, work });
+        match self.host.as_mut().and_then(|host| host.take_ended(now)) {
+            Some(HostTask::OfStage(at, stage, work, began)) => {
+                out.tell(Fact::Served {
+                    at,
+                    stage,
+                    time: now - began,
+                });
+                out.send(Event::WorkServed { at, stage, work });
+            }
+            Some(HostTask::Parallel(work, event)) => {
+                out.at(work.earliest_end.max(now) + work.delay, event)
+            }
+            None => {
+                self.alarm.take_if(|alarm| *alarm <= now);
+                self.await_host(out);
+                return false;
+            }
+        }
         true
     }
 

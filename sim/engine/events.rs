@@ -43,7 +43,14 @@ pub(super) enum Event {
     /// Its fate is settled, and it is in no queue. This comes exactly once for each job.
     JobEnded { at: InstanceId, job: JobKey },
 
+    // Clients. Each runs in the instance that is its `owner`.
+    /// The client has done its part, and the work is to be ingested.
+    WorkSubmitted { owner: InstanceId, work: Work },
+    ClientFreed { owner: InstanceId },
+
     // Stages.
+    /// The brokers have done their part, and the stage of that name is next.
+    BrokersPassed { at: InstanceId, stage: Stage, work: Work },
     /// A service thread has done its part, and is free.
     WorkServed { at: InstanceId, stage: Stage, work: Work },
     /// The stage's delay is over too.
@@ -132,6 +139,7 @@ impl Event {
             JobsSubmitted | BarrierLifted | JobUnblocked { .. } | JobCancelled { .. } => None,
             JobReassigned { .. } | JobStolen { .. } | HostDue => None,
             JobAllocated { .. } | JobFinished { .. } | JobStopped { .. } => None,
+            WorkSubmitted { .. } | ClientFreed { .. } | BrokersPassed { .. } => None,
             OutageListed { .. } | NodeFailed | NodeRepaired { .. } => None,
             NodeRetired { .. } | OutageSettled => None,
         }

@@ -6,7 +6,7 @@ use super::{
     requests::Needs,
 };
 use crate::{
-    cost::Charge,
+    cost::{BrokerWork, CpuPlace},
     matcher::{Effort, IfBusy, Matcher},
     queue::JobKey,
     time::Delay,
@@ -15,10 +15,12 @@ use crate::{
 /// Each holds at the present instant. A job's instance is the one in its record.
 #[rustfmt::skip]
 pub(super) enum Fact<'a> {
-    /// The first job is due. The root's start came before, and cost this.
-    RootStarted(Charge),
+    /// The first job is due. The root's start came before, and took this long.
+    RootStarted(Delay),
     JobSubmitted { has_limit: bool },
     CancellationSent,
+    /// The number of jobs that a client has yet to submit to it has changed.
+    Submitting { at: InstanceId, change: i32 },
     /// The number of jobs in the ingest stage has changed, other than by one passing it.
     Ingesting { at: InstanceId, change: i32 },
     Ingested { at: InstanceId },
@@ -37,7 +39,8 @@ pub(super) enum Fact<'a> {
     /// Nothing follows but the ends of the jobs that are live, if there are any.
     DeadlineReached { has_jobs: bool },
     /// Charged to a service thread, without any waiting for a core.
-    CpuCharged(Delay),
+    CpuCharged(CpuPlace, Delay),
+    BrokersCharged(&'a BrokerWork),
     /// Time on a stage's threads, with that waiting.
     Served { at: InstanceId, stage: Stage, time: Delay },
     /// Its cores pass from its parent to it.
@@ -82,6 +85,8 @@ pub(super) struct Status {
     /// Jobs wait elsewhere in it: to be routed, for it to come up, or for an ingest thread.
     pub(super) has_backlog: bool,
     pub(super) is_deciding: bool,
+    /// Its scheduler is still starting, although jobs are taken in.
+    pub(super) is_warming_up: bool,
     /// It is below its limit on live processes.
     pub(super) may_launch: bool,
     /// Jobs have been sent to it that have no resources yet.

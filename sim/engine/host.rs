@@ -10,8 +10,9 @@ pub(super) struct Host<T> {
     /// The CPU nanoseconds that a task would have had, had it run from the start until `updated`.
     progress: u64,
     updated: Time,
-    /// By the progress at which each ends, and then in order of arrival.
-    tasks: BTreeMap<(u64, u64), T>,
+    /// By the progress at which each ends, and then in order of arrival. Each has its threads.
+    tasks: BTreeMap<(u64, u64), (u32, T)>,
+    threads: u64,
     arrivals: u64,
 }
 
@@ -22,14 +23,19 @@ impl<T> Host<T> {
             progress: 0,
             updated: Time::ZERO,
             tasks: BTreeMap::new(),
+            threads: 0,
             arrivals: 0,
         }
     }
 
-    pub(super) fn begin(&mut self, now: Time, cpu: Delay, task: T) {
+    /// The task's `cpu` is divided evenly among its `threads`.
+    pub(super) fn begin(&mut self, now: Time, cpu: Delay, threads: u32, task: T) {
         self.advance(now);
-        let end = self.progress.saturating_add(cpu.as_nanos());
-        self.tasks.insert((end, self.arrivals), task);
+        let end = self
+            .progress
+            .saturating_add(cpu.as_nanos() / u64::from(threads));
+        self.threads += u64::from(threads);
+        self.tasks.insert((end, self.arrivals), (threads, task));
         self.arrivals += 1;
     }
 
@@ -44,12 +50,14 @@ impl<T> Host<T> {
     pub(super) fn take_ended(&mut self, now: Time) -> Option<T> {
         self.advance(now);
         let first = self.tasks.first_entry()?;
-        (first.key().0 <= self.progress).then(|| first.remove())
+        let (threads, task) = (first.key().0 <= self.progress).then(|| first.remove())?;
+        self.threads -= u64::from(threads);
+        Some(task)
     }
 
-    /// A task cannot use more than one core, so idle cores count as sharers.
+    /// A thread cannot use more than one core, so idle cores count as sharers.
     fn sharers(&self) -> u128 {
-        u128::from(self.cores.max(self.tasks.len() as u64))
+        u128::from(self.cores.max(self.threads))
     }
 
     fn advance(&mut self, now: Time) {
@@ -106,7 +114,7 @@ mod tests {
                     prop_assert!((end.as_secs_f64() - expected[ended]).abs() < 1e-6);
                 }
                 if let Some(&(_, cpu)) = tasks.get(task) {
-                    host.begin(begin, Delay::from_secs(cpu), task);
+                    host.begin(begin, Delay::from_secs(cpu), 1, task);
                 }
             }
         }

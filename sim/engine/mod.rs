@@ -28,6 +28,7 @@ mod ids;
 mod instance;
 mod jobs;
 mod measure;
+mod memory;
 mod outbox;
 mod parent;
 mod prefetch;
@@ -59,7 +60,7 @@ use measure::Measure;
 use outbox::{Driver, Messages};
 use parent::Parents;
 use reviews::Reviews;
-use world::{Arrivals, Nodes, Outages};
+use world::{Arrivals, Nodes, Outages, Submitters};
 
 /// How many events ahead a job is fetched into the cache. It comes first, as it names its instance.
 const STEPS_FOR_JOB: usize = 4;
@@ -72,6 +73,7 @@ struct Engine<'a> {
     reviews: Reviews,
     cx: Context<'a>,
     arrivals: Arrivals,
+    submitters: Submitters,
     nodes: Nodes,
     outages: Outages,
     parents: Parents,
@@ -108,6 +110,7 @@ impl Simulation {
             driver,
             reviews: Reviews::new(&tree),
             arrivals,
+            submitters: Submitters::default(),
             nodes: Nodes::new(self, root, outages.may_happen()),
             outages,
             parents: Parents::new(shares, &instances, &policies, &cx),
@@ -231,11 +234,18 @@ impl Engine<'_> {
             self.cx.out.now(),
             self.driver.agenda(&self.cx.out).handled(),
         );
+        let uncharged_client = world::uncharged_client(&self.cx);
+        let (memory, too_much) =
+            memory::broker_memory(self.cx.simulation, self.cx.tree, &self.instances);
         // Profiles of many instances are large, and can have this memory.
         drop(self.cx.jobs);
         let measure = self.driver.into_measure(self.cx.out);
         let mut outcome = measure.conclude(now, |id| self.instances[id].matcher());
         outcome.events = events;
+        outcome.broker_memory_mib = memory;
+        outcome
+            .warnings
+            .extend(uncharged_client.into_iter().chain(too_much));
         outcome.warnings.splice(..0, self.arrivals.notes());
         outcome.warnings.extend(self.arrivals.unknown_jobs());
         outcome

@@ -24,6 +24,7 @@ impl Engine<'_> {
             instances,
             parents,
             arrivals,
+            submitters,
             nodes,
             outages,
             cx,
@@ -82,6 +83,18 @@ impl Engine<'_> {
                 arrivals.retire(job, cx);
             }
 
+            Event::WorkSubmitted { owner, work } => {
+                match (submitters.finish(owner, work, cx), work) {
+                    (at, Work::Job(job)) => {
+                        instances[at].ingest(job, cx);
+                        self.report_unless_reviewed(at);
+                    }
+                    (at, _) => instances[at].enter(Stage::Ingest, work, cx),
+                }
+            }
+            Event::ClientFreed { owner } => submitters.submit_next(owner, cx),
+
+            Event::BrokersPassed { at, stage, work } => instances[at].enter_stage(stage, work, cx),
             Event::WorkServed { at, stage, work } => {
                 instances[at].free_thread(stage, work, cx);
                 self.repeat(|it| it.instances[at].serve_next(stage, &mut it.cx));
@@ -96,7 +109,9 @@ impl Engine<'_> {
             Event::ChildSubmitted { at, child } => {
                 instances[child].take_cores(cx);
                 parents.retry(at);
-                instances[at].enter(Stage::Ingest, Work::Child(child), cx);
+                if !submitters.submit(at, Work::Child(child), cx) {
+                    instances[at].enter(Stage::Ingest, Work::Child(child), cx);
+                }
             }
             Event::ShareReturned { at, child } => {
                 parents.take_back_share(at, child, &mut instances[at])
@@ -216,7 +231,14 @@ impl Engine<'_> {
     }
 
     fn ingest(&mut self, at: InstanceId, job: JobKey) {
-        self.instances[at].ingest(job, &mut self.cx);
+        if !self.submitters.submit(at, Work::Job(job), &mut self.cx) {
+            self.instances[at].ingest(job, &mut self.cx);
+        }
+        self.report_unless_reviewed(at);
+    }
+
+    #[inline(always)]
+    fn report_unless_reviewed(&mut self, at: InstanceId) {
         self.settle();
         // A review ends with a report of its own.
         if !self.reviews.is_booked(at) {

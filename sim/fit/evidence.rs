@@ -1,5 +1,7 @@
 //! Measurements of real Flux, and the choices in reading them.
 
+use statrs::statistics::{Data, Median};
+
 use super::{Filter, Trial};
 use crate::input::named_enum;
 
@@ -31,7 +33,6 @@ pub(crate) struct Evidence {
 }
 
 /// `values` must not be empty.
-pub(crate) fn median(values: &mut [f64]) -> f64 {
-    values.sort_by(f64::total_cmp);
-    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
+pub(crate) fn median(values: &[f64]) -> f64 {
+    Data::new(values.to_vec()).median()
 }

@@ -6,7 +6,7 @@ use crate::input::InputError;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Filter {
-    pub(super) column: String,
+    pub(crate) column: String,
     test: Test,
 }
 
@@ -19,7 +19,7 @@ enum Test {
 }
 
 impl Filter {
-    pub(super) fn passes(&self, cell: &str) -> bool {
+    pub(crate) fn passes(&self, cell: &str) -> bool {
         let number = || cell.parse::<f64>().ok();
         let is_among =
             |values: &[String]| values.iter().any(|value| value.eq_ignore_ascii_case(cell));

@@ -2,7 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{Evidence, Measure, Period, Reading, Trial, median, setup::Setup, trial::Experiment};
+use super::{
+    Evidence, Measure, Reading, Trial, median,
+    metrics::{JOBS_FOR_A_RATE, Metric},
+    setup::Setup,
+    trial::Experiment,
+};
 use crate::{
     input::{InputError, Source, table::Table},
     settings::Setting,
@@ -20,7 +25,7 @@ const KNOWN: [&str; 7] = [
 ];
 const STRETCH: Setting = Setting::RuntimeOnFullNode;
 /// The other columns that are read.
-const COLUMNS: [&str; 13] = [
+const COLUMNS: [&str; 11] = [
     "config",
     "source",
     "workload",
@@ -29,14 +34,23 @@ const COLUMNS: [&str; 13] = [
     "job_seconds",
     "runtime",
     "execution",
-    "root_boot_s",
-    "cpu_s",
     "quiet",
     "kind",
     "value",
 ];
-/// Enough for an instance, or each core of a node, to reach its steady rate.
-const JOBS_FOR_A_RATE: u64 = 256;
+/// Columns that share a run's time out among its parts.
+const PARTS: [(&str, Measure); 10] = [
+    ("root_boot_s", Measure::RootStart),
+    ("cpu_s", Measure::Cpu),
+    ("client_cpu_s", Measure::ClientCpu),
+    ("router_cpu_s", Measure::RouterCpu),
+    ("kvs_cpu_s", Measure::KvsCpu),
+    ("scheduler_cpu_s", Measure::SchedulerCpu),
+    ("brokers_cpu_s", Measure::BrokersCpu),
+    ("processes_cpu_s", Measure::ProcessesCpu),
+    ("launch_s", Measure::Launch),
+    ("release_s", Measure::Release),
+];
 
 struct Repeats {
     line: u64,
@@ -106,7 +120,7 @@ pub(crate) fn read_measured_runs(
         let medians = repeats
             .values
             .into_iter()
-            .map(|(measure, mut all)| (measure, median(&mut all)));
+            .map(|(measure, all)| (measure, median(&all)));
         evidence.trials.push(Trial {
             name: setup.name(),
             experiment: Experiment::Run(Box::new(run)),
@@ -121,15 +135,34 @@ pub(crate) fn read_measured_runs(
 fn settings() -> impl Iterator<Item = Setting> {
     Setting::ALL.iter().copied().filter(|setting| {
         !setting.is_loaded()
-            && !setting.changes_jobs()
+            && (!setting.changes_jobs() || *setting == Setting::NodesPerJob)
             && !matches!(setting, Setting::Cost | Setting::Seed | Setting::Events)
     })
+}
+
+/// Those who measure name the very client that they used, and may count their brokers.
+fn in_our_words(setting: Setting, cell: &str) -> &str {
+    match (setting, &*cell.to_lowercase().replace([' ', '-'], "_")) {
+        (Setting::Client, "c_async") => "instant",
+        (Setting::Client, "cc" | "bulksubmit" | "py_async" | "executor") => "bulk",
+        (Setting::Clients, "per_leaf") => "per-leaf",
+        (Setting::Brokers, "per_instance" | "1") => "per-instance",
+        (Setting::Brokers, "per_node" | "one_per_node" | "per_node_plus_leader") => "per-node",
+        (Setting::Brokers, count) if count.parse::<u32>().is_ok() => "per-node",
+        _ => cell,
+    }
 }
 
 /// A misspelt column would otherwise be taken for an absent one, which has a default.
 fn ignored_columns(table: &Table, reading: &Reading) -> Result<Option<String>, InputError> {
     let settings: Vec<&str> = settings().map(Setting::key).collect();
-    let known = [&KNOWN[..], &settings, &COLUMNS].concat();
+    let known = [
+        &KNOWN[..],
+        &settings,
+        &COLUMNS,
+        &PARTS.map(|(name, _)| name),
+    ]
+    .concat();
     let filtered = reading.filters.iter().map(|filter| &*filter.column);
     let mut used = Vec::new();
     for name in known.iter().copied().chain(filtered) {
@@ -212,42 +245,49 @@ impl Row<'_> {
         if !self.is_measured()? {
             return Ok(None);
         }
-        let (metric, value) = (self.text("metric")?.to_lowercase(), || self.figure("value"));
+        let name = self.text("metric")?.to_lowercase();
+        if name.is_empty() {
+            let (jobs, times) = (self.needed("jobs")?, self.times()?);
+            return match times.is_empty() {
+                true => Ok(None),
+                false => Ok(Some((self.setup(jobs)?, times))),
+            };
+        }
         let has = |name| self.text(name).map(|text| !text.is_empty());
         let is_described = has("machine")? || (has("nodes")? && has("cores_per_node")?);
-        let is_instant = self.length("job_seconds")? == Some(Delay::ZERO);
-        let one = |measure, seconds: Option<f64>| Vec::from_iter(seconds.map(|s| (measure, s)));
-        let mut shape = self.text("shape")?.to_owned();
-        let (jobs, values) = match &*metric {
-            "" => (self.needed("jobs")?, self.times()?),
-            _ if !is_described => return Ok(None),
-            "makespan" => (self.needed("jobs")?, one(Measure::Makespan, value()?)),
-            // Jobs of unknown length say nothing of the scheduler.
-            "throughput" if self.length("job_seconds")?.is_some() => {
-                let measure = match reading.throughput_over {
-                    Period::Makespan => Measure::Makespan,
-                    Period::Total => Measure::Total,
-                };
-                let jobs = self.needed("jobs")?;
-                (jobs, one(measure, value()?.map(|rate| jobs as f64 / rate)))
-            }
-            "sched_rate" => {
-                let makespan = value()?.map(|rate| JOBS_FOR_A_RATE as f64 / rate);
-                (JOBS_FOR_A_RATE, one(Measure::Makespan, makespan))
-            }
-            "init_plus_shutdown" => (1, one(Measure::StartAndShutdown, value()?)),
-            // A job of no length cannot stretch, so what it takes is the wait to be started.
-            metric if is_instant && metric == STRETCH.key() => {
-                let cores = self.needed("cores_per_node")?;
-                shape = format!("1x{cores}");
-                (cores * JOBS_FOR_A_RATE, one(Measure::Holding, value()?))
-            }
-            _ => return Ok(None),
-        };
-        match values.is_empty() {
-            true => Ok(None),
-            false => Ok(Some((self.setup(shape, jobs)?, values))),
+        let length = self.length("job_seconds")?;
+        // A job of no length cannot stretch, so what it takes is the wait to be started.
+        if is_described && name == STRETCH.key() && length == Some(Delay::ZERO) {
+            let cores = self.needed("cores_per_node")?;
+            let shape = format!("1x{cores}");
+            let setup = Setup {
+                shape,
+                ..self.setup(cores * JOBS_FOR_A_RATE)?
+            };
+            return Ok(self
+                .figure("value")?
+                .map(|time| (setup, vec![(Measure::Holding, time)])));
         }
+        // The throughput of jobs of unknown length says nothing of the scheduler.
+        let is_usable = is_described && (name != "throughput" || length.is_some());
+        let Some(metric) = Metric::find(&name, reading.throughput_over).filter(|_| is_usable)
+        else {
+            return Ok(None);
+        };
+        let jobs = metric.jobs.map_or_else(|| self.needed("jobs"), Ok)?;
+        let Some(value) = self.figure("value")? else {
+            return Ok(None);
+        };
+        let setup = Setup {
+            metric: name,
+            unit: metric.unit,
+            waived: metric.waived,
+            ..self.setup(jobs)?
+        };
+        Ok(Some((
+            setup,
+            vec![(metric.measure, metric.unit.seconds(value, jobs))],
+        )))
     }
 
     fn times(&self) -> Result<Vec<(Measure, f64)>, InputError> {
@@ -277,20 +317,28 @@ impl Row<'_> {
         let rest = makespan
             .zip(total)
             .map(|(makespan, total)| total - makespan);
-        let times = [
+        let mut times = vec![
             (Measure::Makespan, makespan),
             (Measure::Total, total.filter(|_| makespan.is_none())),
             (Measure::StartAndShutdown, rest.filter(|&rest| rest > 0.0)),
-            (Measure::RootStart, self.figure("root_boot_s")?),
-            (Measure::Cpu, self.figure("cpu_s")?),
         ];
+        // No profile charges for an instant client, however little it took.
+        let has_client = !matches!(
+            in_our_words(Setting::Client, self.text("client")?),
+            "" | "instant"
+        );
+        for (name, measure) in PARTS {
+            if measure != Measure::ClientCpu || has_client {
+                times.push((measure, self.figure(name)?));
+            }
+        }
         Ok(times
             .into_iter()
             .filter_map(|(measure, time)| Some((measure, time?)))
             .collect())
     }
 
-    fn setup(&self, shape: String, jobs: u64) -> Result<Setup, InputError> {
+    fn setup(&self, jobs: u64) -> Result<Setup, InputError> {
         let machine = match self.text("machine")? {
             "" => format!(
                 "node:{}/core:{}",
@@ -303,7 +351,8 @@ impl Row<'_> {
         for setting in self::settings() {
             let value = match setting {
                 STRETCH => self.length(setting.key())?.map(|time| time.to_string()),
-                _ => Some(self.text(setting.key())?.to_owned()).filter(|value| !value.is_empty()),
+                _ => Some(in_our_words(setting, self.text(setting.key())?).to_owned())
+                    .filter(|value| !value.is_empty()),
             };
             settings.extend(value.map(|value| (setting, value)));
         }
@@ -320,10 +369,9 @@ impl Row<'_> {
             source: self.text("source")?.to_owned(),
             workload: self.text("workload")?.to_owned(),
             machine,
-            shape: if shape.is_empty() {
-                "1".to_owned()
-            } else {
-                shape
+            shape: match self.text("shape")? {
+                "" => "1".to_owned(),
+                shape => shape.to_owned(),
             },
             jobs,
             cores_per_job: self.count("cores_per_job")?.unwrap_or(1),
@@ -333,6 +381,7 @@ impl Row<'_> {
                 .unwrap_or_default(),
             is_mock,
             settings,
+            ..Setup::default()
         })
     }
 }

@@ -1,7 +1,13 @@
 //! A fitted profile, with how well the data determine each of its times.
 
-use super::{Trial, least_squares::minimise};
-use crate::{cost::CostProfile, input::InputError};
+use super::{
+    Trial,
+    least_squares::{Linearised, Prior, minimise},
+};
+use crate::{
+    cost::{CostProfile, is_cpu_time},
+    input::{InputError, suggest},
+};
 
 /// A time that may be out by more than this factor is called undetermined.
 const WIDEST_DETERMINED: f64 = 2.0;
@@ -10,6 +16,9 @@ const SHORTEST_S: f64 = 1e-6;
 
 /// A fit simulates every trial some hundreds of times, so this many take minutes.
 const MOST_JOBS: u64 = 1_000_000;
+
+/// The name of the parameter that multiplies every CPU time.
+pub(crate) const COST_SCALE: &str = "cost_scale";
 
 pub(crate) struct Fit {
     pub(crate) profile: CostProfile,
@@ -37,9 +46,18 @@ impl Parameter {
     }
 }
 
-impl Fit {
-    /// Moves every fixed time that `start` states, by least squares on logarithms.
-    pub(crate) fn new(start: &CostProfile, trials: &[Trial]) -> Result<Fit, InputError> {
+/// What a fit may move. A point has the logarithm of a factor for each free time, and then for the scale.
+struct Freedom {
+    start: CostProfile,
+    /// Every fixed time of the start, with its seconds.
+    times: Vec<(String, f64)>,
+    /// Positions in `times`.
+    free: Vec<usize>,
+    has_scale: bool,
+}
+
+impl Freedom {
+    fn new(start: &CostProfile, only: &[String], trials: &[Trial]) -> Result<Freedom, InputError> {
         let jobs = trials.iter().filter_map(Trial::run).map(|run| run.jobs);
         if jobs.fold(0, u64::saturating_add) > MOST_JOBS {
             return Err(InputError::new(
@@ -49,7 +67,7 @@ impl Fit {
         }
         // Timed matches have a fixed part, which would otherwise be put down to their vertices.
         let has_matches = trials.iter().any(|trial| trial.run().is_none());
-        let start = &match has_matches && !start.states("match.per_call") {
+        let start = match has_matches && !start.states("match.per_call") {
             true => start.tuned("match.per_call", "100us")?,
             false => start.clone(),
         };
@@ -60,49 +78,156 @@ impl Fit {
                 "start from flux, or from a file with a guess for each time to be fitted",
             ));
         }
-        // libm, because the platform's own functions differ in their last bits, and so would the fit.
-        let moved = |point: &[f64]| -> Vec<f64> {
-            (times.iter().zip(point))
-                .map(|((_, start), &x)| start * libm::exp(x))
-                .collect()
-        };
-        let profile_of = |seconds: &[f64]| {
-            (times.iter().zip(seconds)).try_fold(start.clone(), |profile, ((field, _), seconds)| {
-                profile.tuned(field, &format!("{seconds:?}"))
-            })
-        };
-        let solution = minimise(times.len(), |point| {
-            let (profile, mut residuals) = (profile_of(&moved(point))?, Vec::new());
-            for trial in trials {
-                for (simulated, &(measure, real)) in
-                    trial.simulate(&profile)?.iter().zip(&trial.measured)
-                {
-                    residuals.push(measure.weight() * libm::log(simulated.max(SHORTEST_S) / real));
-                }
-            }
-            Ok::<_, InputError>(residuals)
-        })?;
+        let names = || times.iter().map(|(field, _)| &**field).chain([COST_SCALE]);
+        if let Some(unknown) = only
+            .iter()
+            .find(|&field| !names().any(|name| name == field))
+        {
+            let problem = format!("the profile `{start}` states no fixed time `{unknown}`");
+            return Err(InputError::new(problem, suggest(unknown, names())));
+        }
+        // The speed of a matcher on its own says too little of all the rest.
+        let has_runs = trials.iter().any(|trial| trial.run().is_some());
+        let is_free = |&at: &usize| only.is_empty() || only.contains(&times[at].0);
+        Ok(Freedom {
+            free: (0..times.len()).filter(is_free).collect(),
+            has_scale: match only {
+                [] => has_runs && start.costs.charges_brokers(),
+                _ => only.iter().any(|field| field == COST_SCALE),
+            },
+            start,
+            times,
+        })
+    }
 
-        let fitted: Vec<f64> = moved(&solution.point)
+    /// Two sites differ mostly by a common factor, so few data should not bend the proportions.
+    fn priors(&self) -> Vec<Prior> {
+        let own = if self.has_scale {
+            Prior::NarrowWithOutliers
+        } else {
+            Prior::Wide
+        };
+        let scale = self.has_scale.then_some(Prior::Moderate);
+        self.free.iter().map(|_| own).chain(scale).collect()
+    }
+
+    /// Each of `times` at a point.
+    fn seconds(&self, point: &[f64]) -> Vec<f64> {
+        let scale = point.get(self.free.len()).copied().unwrap_or(0.0);
+        let moved = |(at, (field, start)): (usize, &(String, f64))| {
+            let own = self.free.binary_search(&at).map_or(0.0, |axis| point[axis]);
+            // libm, because the platform's own functions differ in their last bits, and so would the fit.
+            start * libm::exp(if is_cpu_time(field) { own + scale } else { own })
+        };
+        self.times.iter().enumerate().map(moved).collect()
+    }
+
+    fn profile(&self, seconds: &[f64]) -> Result<CostProfile, InputError> {
+        self.start.with_times(
+            self.times
+                .iter()
+                .map(|(field, _)| &**field)
+                .zip(seconds.iter().copied()),
+        )
+    }
+
+    /// In the order of the trials, and of what each measured.
+    fn residuals(&self, point: &[f64], trials: &[Trial]) -> Result<Vec<f64>, InputError> {
+        let (profile, mut residuals) = (self.profile(&self.seconds(point))?, Vec::new());
+        for trial in trials {
+            for (simulated, &(measure, real)) in
+                trial.simulate(&profile)?.iter().zip(&trial.measured)
+            {
+                residuals.push(measure.weight() * libm::log(simulated.max(SHORTEST_S) / real));
+            }
+        }
+        Ok(residuals)
+    }
+}
+
+impl Fit {
+    /// Moves the times that `only` names, or else every fixed time that `start` states, by least
+    /// squares on logarithms.
+    pub(crate) fn new(
+        start: &CostProfile,
+        only: &[String],
+        trials: &[Trial],
+    ) -> Result<Fit, InputError> {
+        let freedom = Freedom::new(start, only, trials)?;
+        let solution = minimise(&freedom.priors(), |point| freedom.residuals(point, trials))?;
+        let fitted: Vec<f64> = freedom
+            .seconds(&solution.point)
             .into_iter()
             .map(three_digits)
             .collect();
-        let parameter = |at: usize| Parameter {
-            field: times[at].0.clone(),
-            start_s: times[at].1,
+        let count = freedom.free.len();
+        let parameter = |(&at, deviation): (&usize, f64)| Parameter {
+            field: freedom.times[at].0.clone(),
+            start_s: freedom.times[at].1,
             fitted_s: fitted[at],
-            within: libm::exp(solution.deviations[at]),
+            within: libm::exp(deviation),
         };
+        let mut parameters: Vec<_> = freedom
+            .free
+            .iter()
+            .zip(solution.deviations(0..count))
+            .map(parameter)
+            .collect();
+        if freedom.has_scale {
+            parameters.push(Parameter {
+                field: COST_SCALE.to_owned(),
+                start_s: 1.0,
+                fitted_s: three_digits(libm::exp(solution.point[count])),
+                within: libm::exp(solution.deviations(count..count + 1)[0]),
+            });
+        }
         Ok(Fit {
-            profile: profile_of(&fitted)?,
-            parameters: (0..times.len()).map(parameter).collect(),
+            profile: freedom.profile(&fitted)?,
+            parameters,
         })
+    }
+
+    /// For each trial, a profile fitted to all the others. Each fit is one Gauss-Newton step from
+    /// `start`, so that all share their simulations, and `start` must be close, as a fit to all is.
+    pub(crate) fn leaving_each_out(
+        start: &CostProfile,
+        only: &[String],
+        trials: &[Trial],
+    ) -> Result<Vec<CostProfile>, InputError> {
+        let freedom = Freedom::new(start, only, trials)?;
+        let (priors, residuals) = (freedom.priors(), |point: &[f64]| {
+            freedom.residuals(point, trials)
+        });
+        let origin = vec![0.0; priors.len()];
+        let errors = residuals(&origin)?;
+        let (all, mut first) = (Linearised::at(origin, errors, &residuals)?, 0);
+        let without = |trial: &Trial| {
+            let own = first..first + trial.measured.len();
+            first = own.end;
+            freedom.profile(&freedom.seconds(&all.without(own).step(&priors, 0.0)))
+        };
+        trials.iter().map(without).collect()
+    }
+
+    /// The factor that all CPU times have in common, if one was fitted.
+    pub(crate) fn cost_scale(&self) -> Option<f64> {
+        let scale = self
+            .parameters
+            .iter()
+            .find(|known| known.field == COST_SCALE);
+        scale.map(|scale| scale.fitted_s)
     }
 
     pub(crate) fn to_toml(&self) -> String {
         self.profile.to_toml(|field| {
             let parameter = self.parameters.iter().find(|known| known.field == field);
-            Some(parameter.map_or("not fitted".to_owned(), Parameter::verdict))
+            let is_scaled = self.cost_scale().is_some() && is_cpu_time(field);
+            let otherwise = if is_scaled {
+                "scaled with the rest"
+            } else {
+                "not fitted"
+            };
+            Some(parameter.map_or(otherwise.to_owned(), Parameter::verdict))
         })
     }
 }

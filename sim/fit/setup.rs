@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::trial::Run;
+use super::trial::{Run, Unit};
 use crate::{
     engine::Simulation,
     hierarchy::Shape,
@@ -14,22 +14,27 @@ use crate::{
 };
 
 /// What was run. Rows that agree in this are repeats.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Setup {
-    pub(super) config: String,
-    pub(super) source: String,
-    pub(super) workload: String,
-    pub(super) machine: String,
-    pub(super) shape: String,
-    pub(super) jobs: u64,
-    pub(super) cores_per_job: u64,
-    pub(super) runtime: Delay,
-    pub(super) is_mock: bool,
-    pub(super) settings: Vec<(Setting, String)>,
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Setup {
+    pub(crate) config: String,
+    pub(crate) source: String,
+    pub(crate) workload: String,
+    pub(crate) machine: String,
+    pub(crate) shape: String,
+    pub(crate) jobs: u64,
+    pub(crate) cores_per_job: u64,
+    pub(crate) runtime: Delay,
+    pub(crate) is_mock: bool,
+    /// The `metric` of its row, if it had one, and that figure's unit.
+    pub(crate) metric: String,
+    pub(crate) unit: Unit,
+    /// The fields of a profile that lie outside what was timed.
+    pub(crate) waived: Vec<&'static str>,
+    pub(crate) settings: Vec<(Setting, String)>,
 }
 
 impl Setup {
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         let Setup {
             workload,
             jobs,
@@ -45,7 +50,7 @@ impl Setup {
         }
     }
 
-    pub(super) fn run(
+    pub(crate) fn run(
         &self,
         machines: &mut BTreeMap<String, Arc<Machine>>,
     ) -> Result<Run, InputError> {
@@ -68,11 +73,19 @@ impl Setup {
         simulation.check_tree()?;
         Ok(Run {
             simulation,
-            series: self.workload.clone(),
+            series: if self.workload.is_empty() {
+                &self.metric
+            } else {
+                &self.workload
+            }
+            .clone(),
             jobs: self.jobs,
             cores: self.jobs.saturating_mul(self.cores_per_job),
             is_mock: self.is_mock,
-            replayed: None,
+            waived: self.waived.clone(),
+            source: self.source.clone(),
+            unit: self.unit,
+            _trace: None,
         })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tempfile::NamedTempFile;
 
 use crate::{
-    cost::CostProfile,
+    cost::{CostProfile, CpuPlace},
     engine::{CoreUse, NoRecords, Outcome, Simulation},
     input::{InputError, named_enum},
     random::random_stream,
@@ -17,11 +17,22 @@ use crate::{
 pub(crate) enum Measure {
     Makespan,
     Total,
+    /// The makespan, and then the shutdown of the root's children.
+    Elapsed,
     /// The total less the makespan.
     StartAndShutdown,
     RootStart,
     /// Of all services of all instances.
     Cpu,
+    /// This and the next five are parts of it, from the first submission to the last release.
+    ClientCpu,
+    RouterCpu,
+    KvsCpu,
+    SchedulerCpu,
+    /// All threads of all brokers, those three among them.
+    BrokersCpu,
+    /// Validators, shells and tasks.
+    ProcessesCpu,
     /// From submission to joining the queue. This and the next four are means over jobs.
     Ingest,
     /// From submission to start.
@@ -39,7 +50,14 @@ named_enum!(Measure, "measure", {
     Total => "total",
     StartAndShutdown => "start and shutdown",
     RootStart => "root start",
+    Elapsed => "elapsed",
     Cpu => "CPU",
+    ClientCpu => "client CPU",
+    RouterCpu => "router CPU",
+    KvsCpu => "KVS CPU",
+    SchedulerCpu => "scheduler CPU",
+    BrokersCpu => "brokers' CPU",
+    ProcessesCpu => "processes' CPU",
     Ingest => "mean ingest",
     Wait => "mean wait",
     Launch => "mean launch",
@@ -52,8 +70,40 @@ impl Measure {
     /// The parts only share a time out among the stages, so they count for less than the whole.
     pub(crate) fn weight(self) -> f64 {
         match self {
-            Measure::Makespan | Measure::Total | Measure::Match | Measure::Holding => 1.0,
+            Measure::Makespan
+            | Measure::Total
+            | Measure::Elapsed
+            | Measure::Match
+            | Measure::Holding => 1.0,
             _ => 0.4,
+        }
+    }
+}
+
+/// How a source states a time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Unit {
+    #[default]
+    Seconds,
+    JobsPerSecond,
+    SecondsPerJob,
+}
+named_enum!(Unit, "unit", { Seconds => "s", JobsPerSecond => "jobs/s", SecondsPerJob => "s/job" });
+
+impl Unit {
+    pub(crate) fn seconds(self, figure: f64, jobs: u64) -> f64 {
+        match self {
+            Unit::Seconds => figure,
+            Unit::JobsPerSecond => jobs as f64 / figure,
+            Unit::SecondsPerJob => jobs as f64 * figure,
+        }
+    }
+
+    pub(crate) fn figure(self, seconds: f64, jobs: u64) -> f64 {
+        match self {
+            Unit::Seconds => seconds,
+            Unit::JobsPerSecond => jobs as f64 / seconds,
+            Unit::SecondsPerJob => seconds / jobs as f64,
         }
     }
 }
@@ -75,15 +125,19 @@ pub(crate) enum Experiment {
 #[derive(Clone)]
 pub(crate) struct Run {
     pub(crate) simulation: Simulation,
-    /// The workload's name in the table, which may be empty.
+    pub(crate) source: String,
+    pub(crate) unit: Unit,
+    /// The workload's name in the table, or else the metric's. It may be empty.
     pub(crate) series: String,
     pub(crate) jobs: u64,
     /// Summed over the jobs.
     pub(crate) cores: u64,
     /// Its jobs were timers, which nothing launches.
     pub(crate) is_mock: bool,
-    /// A replay's instance was up, with its threads started, before its first job.
-    pub(crate) replayed: Option<Arc<NamedTempFile>>,
+    /// The fields of a profile that lie outside what was timed.
+    pub(crate) waived: Vec<&'static str>,
+    /// The trace of a replay, which is deleted once no trial holds it.
+    pub(crate) _trace: Option<Arc<NamedTempFile>>,
 }
 
 impl Trial {
@@ -104,14 +158,9 @@ impl Trial {
                 return Ok(vec![cpu.as_secs_f64()]);
             }
         };
-        let mut profile = profile.clone();
+        let mut profile = profile.without_fields(&run.waived);
         if run.is_mock {
-            profile = profile.without_fields(&["launch"]);
-        }
-        if run.replayed.is_some() {
-            profile = profile
-                .without_fields(&["warmup"])
-                .tuned("ingest.thread_start", "0")?;
+            profile = profile.for_mock_jobs();
         }
         let outcome = run
             .simulation
@@ -137,12 +186,32 @@ impl Run {
     fn read(&self, measure: Measure, outcome: &Outcome) -> f64 {
         let summary = &outcome.summary;
         let mean = |part| outcome.core_time.seconds(part) / self.cores as f64;
+        let cpu = |places: &[CpuPlace]| {
+            places
+                .iter()
+                .map(|&place| outcome.cpu[place as usize].as_secs_f64())
+                .sum()
+        };
         match measure {
             Measure::Makespan => summary.makespan_s,
             Measure::Total => summary.total_s,
             Measure::StartAndShutdown => summary.total_s - summary.makespan_s,
             Measure::RootStart => outcome.root_start.as_secs_f64(),
-            Measure::Cpu => outcome.service_cpu.as_secs_f64(),
+            Measure::Elapsed => {
+                summary.total_s - (outcome.root_start + outcome.root_shutdown).as_secs_f64()
+            }
+            Measure::Cpu => outcome.cpu.iter().map(|cpu| cpu.as_secs_f64()).sum(),
+            Measure::ClientCpu => cpu(&[CpuPlace::Client]),
+            Measure::RouterCpu => cpu(&[CpuPlace::Router]),
+            Measure::KvsCpu => cpu(&[CpuPlace::Kvs]),
+            Measure::SchedulerCpu => cpu(&[CpuPlace::Scheduler]),
+            Measure::BrokersCpu => cpu(&[
+                CpuPlace::Router,
+                CpuPlace::Kvs,
+                CpuPlace::Scheduler,
+                CpuPlace::OtherThreads,
+            ]),
+            Measure::ProcessesCpu => cpu(&[CpuPlace::Processes]),
             Measure::Ingest => outcome.total_ingest_s / self.jobs as f64,
             Measure::Wait => summary.mean_wait_s,
             Measure::Launch => mean(CoreUse::Launch),

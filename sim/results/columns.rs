@@ -90,6 +90,7 @@ metrics! { |run|
         LoggedMeanWait: "logged_mean_wait_s" = decimal(run.logged_waits.mean());
         LoggedP50Wait: "logged_p50_wait_s" = decimal(run.logged_waits.quantile(0.5));
         LoggedP95Wait: "logged_p95_wait_s" = decimal(run.logged_waits.quantile(0.95));
+        BrokerMemory: "broker_memory_mib" = decimal(run.broker_memory_mib.map(f64::round));
     }
 }
 

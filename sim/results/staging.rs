@@ -24,10 +24,6 @@ pub(crate) struct Staging<'a> {
 }
 
 impl<'a> Staging<'a> {
-    pub(crate) fn first_unused(stem: &str) -> PathBuf {
-        folder::first_unused(stem)
-    }
-
     /// Dropping it without publishing leaves no trace.
     pub(crate) fn new(destination: &'a OutputFolder) -> Result<Staging<'a>, WriteError> {
         // On the destination's file system, so that files can be renamed into place.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Objective, failures::Failures};
 use crate::{
-    cost::{CostKind, CostProfile},
+    cost::{Brokers, Client, Clients, CostKind, CostProfile},
     hierarchy::{PerLevel, Shape},
     input::{InputError, Limit, Source, named_enum},
     machine::Machine,
@@ -29,6 +29,11 @@ pub struct Simulation {
     pub(crate) wide_jobs: WideJobs,
     /// Under `pull`: how many jobs a leaf may hold beyond those that it can run.
     pub(crate) pull_depth: u64,
+    pub(crate) client: Client,
+    pub(crate) clients: Clients,
+    pub(crate) brokers: Brokers,
+    /// Multiplies the CPU times of every level's profile.
+    pub(crate) cost_scale: f64,
     pub(crate) host_cores: Option<u32>,
     pub(crate) runtime_on_full_node: Option<Delay>,
     pub(crate) failures: Failures,
@@ -116,6 +121,10 @@ impl Simulation {
             matching: MatchOptions::default(),
             wide_jobs: WideJobs::Drain,
             pull_depth: 0,
+            client: Client::default(),
+            clients: Clients::default(),
+            brokers: Brokers::default(),
+            cost_scale: 1.0,
             host_cores: None,
             runtime_on_full_node: None,
             failures: Failures::default(),

@@ -101,7 +101,7 @@ settings! { |value|
         Run(failures.repair_time = value.parse()?);
     OnFailure: Choice, "on_failure", "ACTION", "kill", "kill or requeue the jobs on a node that fails",
         Run(failures.on_failure = value.parse()?);
-    Cost: Problem, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020 or a TOML file",
+    Cost: Problem, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020, flux-v1, flux-mock-v1 or a TOML file",
         ByLevel(cost = PerLevel::parse(value.text, CostProfile::load)?);
     HostCores: Problem, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
         Run(host_cores = Some(value.whole::<NonZeroU32>()?.get()));
@@ -133,6 +133,16 @@ settings! { |value|
         Run(deadline = Some(value.parse()?));
     Objective: Problem, "objective", "OBJECTIVE", "", "What to rank by: makespan, mean-wait, p95-wait, slowdown or completed. The default suits the jobs",
         Run(objective = Some(value.parse()?));
+    NodesPerJob: Problem, "nodes_per_job", "N", "", "Spread the cores of every synthetic job over this many nodes",
+        Jobs(nodes_per_job = Some(value.whole::<NonZeroU32>()?.get().into()));
+    Client: Problem, "client", "CLIENT", "instant", "What submits the jobs: instant, bulk (--cc, bulksubmit, Python) or loop (a flux submit each)",
+        Run(client = value.parse()?);
+    Clients: Choice, "clients", "COUNT", "per-leaf", "per-leaf, or one client for all leaves",
+        Run(clients = value.parse()?);
+    Brokers: Problem, "brokers", "COUNT", "per-node", "per-node, or per-instance for one broker in each instance",
+        Run(brokers = value.parse()?);
+    CostScale: Problem, "cost_scale", "FACTOR", "1", "Multiply every CPU time of the cost profile by this",
+        Run(cost_scale = value.scale()?);
     // A new row goes here, so that its column follows those that programs already read.
     Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, a hierarchy file, or auto in a sweep",
         Loaded;
@@ -255,6 +265,16 @@ impl Value<'_> {
 
     fn factor(self) -> Result<f64, InputError> {
         self.number("give a number above 0")
+    }
+
+    /// Within limits that keep every cost a time that the clock can hold.
+    fn scale(self) -> Result<f64, InputError> {
+        let remedy = "give a number above 0, of at most 1,000,000";
+        Some(self.number(remedy)?)
+            .filter(|&factor| factor > 0.0 && factor <= 1e6)
+            .ok_or_else(|| {
+                InputError::new(format!("`{}` is `{}`", self.setting, self.text), remedy)
+            })
     }
 
     fn number<T: FromStr>(self, remedy: &str) -> Result<T, InputError> {

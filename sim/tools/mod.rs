@@ -3,5 +3,6 @@
 pub(crate) mod advise;
 pub(crate) mod calibrate;
 pub(crate) mod check;
+pub(crate) mod measure;
 pub(crate) mod milestone;
 pub(crate) mod validate;

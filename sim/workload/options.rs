@@ -12,6 +12,8 @@ pub(crate) struct WorkloadOptions {
     pub(crate) njobs: Option<u64>,
     pub(crate) runtime: Option<Delay>,
     pub(crate) cores_per_job: Option<u64>,
+    /// The nodes that each job's cores are spread over.
+    pub(crate) nodes_per_job: Option<u64>,
     /// The window `[from, until)` of submit times, measured from the first submission.
     pub(crate) from: Option<Delay>,
     pub(crate) until: Option<Delay>,
@@ -35,6 +37,20 @@ impl WorkloadOptions {
             (
                 "--cores-per-job applies to synthetic workloads, and this is a trace",
                 "leave it out: a trace states its own sizes",
+            )
+        } else if !is_synthetic && self.nodes_per_job.is_some() {
+            (
+                "--nodes-per-job applies to synthetic workloads, and this is a trace",
+                "leave it out: a trace states its own sizes",
+            )
+        } else if self.nodes_per_job == Some(0) {
+            ("--nodes-per-job is 0", "give each job at least one node")
+        } else if (self.cores_per_job.zip(self.nodes_per_job))
+            .is_some_and(|(cores, nodes)| !cores.is_multiple_of(nodes))
+        {
+            (
+                "--cores-per-job is not a multiple of --nodes-per-job",
+                "give the cores of the whole job, with the same number on each node",
             )
         } else if self.cores_per_job == Some(0) {
             ("--cores-per-job is 0", "give each job at least one core")

@@ -3,6 +3,7 @@
 mod calibrate;
 mod elastic;
 mod machines;
+mod measure;
 mod mistakes;
 #[cfg(unix)]
 mod policies;

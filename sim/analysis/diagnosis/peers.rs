@@ -19,7 +19,8 @@ pub(super) const OPERATIONS: [&str; Stage::COUNT] = [
     "shutdown",
 ];
 /// The losses that are an instance's own doing. Its siblings idle while it is slow, and are not to blame.
-const OWN_LOSSES: [CoreUse; 9] = [
+const OWN_LOSSES: [CoreUse; 10] = [
+    CoreUse::Client,
     CoreUse::Startup,
     CoreUse::Link,
     CoreUse::Ingest,

@@ -2,13 +2,14 @@
 
 use super::Instance;
 use crate::{
-    cost::{Charge, Components, Costs},
+    cost::{Charge, Components, Costs, CpuPlace, InstanceSize, other_brokers_work},
     engine::{
         context::Context,
         facts::Fact,
-        ids::{Life, Stage},
+        ids::{Life, Stage, Work},
     },
     queue::JobKey,
+    time::Delay,
 };
 
 impl Instance {
@@ -29,7 +30,20 @@ impl Instance {
     /// The root has started before the first submission, so only its warm-up delays jobs.
     pub(in crate::engine) fn start_as_root(&mut self, cx: &mut Context) {
         let [start, warmup] = self.start_charges(cx);
-        cx.out.tell(Fact::RootStarted(start));
+        let brokers = cx.simulation.brokers.count(self.nodes);
+        let (others_cpu, others_time) = other_brokers_work(start.cpu_per_broker, brokers);
+        let on_host = cx
+            .simulation
+            .host_cores
+            .map(|cores| others_cpu.scaled(1.0 / f64::from(cores)));
+        let own_cpu = start.cpu + start.scheduler_cpu;
+        let time = own_cpu + others_time.max(on_host.unwrap_or_default()) + start.delay;
+        cx.out.tell(Fact::RootStarted(time));
+        cx.out.tell(Fact::CpuCharged(
+            CpuPlace::StartAndShutdown,
+            own_cpu + others_cpu,
+        ));
+        self.scheduler_warmup = warmup.scheduler_cpu;
         self.take_cores(cx);
         self.stages.serve_own(Stage::Start, warmup, cx);
     }
@@ -46,10 +60,9 @@ impl Instance {
     pub(in crate::engine) fn boot(&mut self, cx: &mut Context) {
         self.stages.forget_threads();
         let [start, warmup] = self.start_charges(cx);
-        let both = Charge {
-            cpu: start.cpu + warmup.cpu,
-            delay: start.delay + warmup.delay,
-        };
+        let both = start.then(warmup);
+        self.scheduler_warmup = both.scheduler_cpu;
+        self.most_jobs_seen = self.most_jobs_seen.max(std::mem::take(&mut self.jobs_seen));
         self.stages.serve_own(Stage::Start, both, cx);
     }
 
@@ -57,6 +70,13 @@ impl Instance {
     pub(in crate::engine) fn come_up(&mut self, cx: &mut Context) -> Vec<JobKey> {
         note!(cx, Debug, self.id, "is up");
         self.life = Life::Up;
+        if self.scheduler_warmup > Delay::ZERO {
+            let time =
+                self.stages
+                    .service_time(Stage::Schedule, Work::Own, self.scheduler_warmup, 0, cx);
+            self.stages
+                .occupy_thread(Stage::Schedule, Work::Own, time, cx);
+        }
         std::mem::take(&mut self.inbox).into()
     }
 
@@ -78,7 +98,8 @@ impl Instance {
     /// It is closing, and no child of its own is left.
     pub(in crate::engine) fn shut_down(&mut self, cx: &mut Context) {
         self.life = Life::Stopping;
-        let charge = self.own_charge(Stage::Shutdown, |costs| &costs.shutdown, cx);
+        let mut charge = self.own_charge(Stage::Shutdown, |costs| &costs.shutdown, cx);
+        charge.cpu += charge.scheduler_cpu;
         self.stages.serve_own(Stage::Shutdown, charge, cx);
     }
 
@@ -105,7 +126,11 @@ impl Instance {
         part: fn(&Costs) -> &Components,
         cx: &mut Context,
     ) -> Charge {
-        let vertices = self.matcher().graph().len() as u64;
-        part(self.costs()).draw(self.nodes.into(), vertices, cx.cpu.cost_stream(stage))
+        let size = InstanceSize {
+            nodes: self.nodes.into(),
+            vertices: self.matcher().graph().len() as u64,
+            jobs_seen: self.jobs_seen.into(),
+        };
+        part(self.costs()).draw(size, cx.cpu.cost_stream(stage))
     }
 }

@@ -1,5 +1,6 @@
 //! One scheduler instance: its life, its stages and its scheduler. It knows nothing of any other.
 
+mod brokers;
 mod life;
 mod scheduling;
 mod stages;
@@ -17,12 +18,13 @@ use super::{
     tree::Member,
 };
 use crate::{
-    cost::Costs,
+    cost::{BrokerStep, Costs},
     machine::VertexId,
     matcher::{Matcher, Place},
     queue::{JobKey, Scheduler, WaitingJobs},
-    time::Time,
+    time::{Delay, Time},
 };
+use brokers::BrokerClocks;
 use stages::Stages;
 
 pub(super) type Instances = ByInstance<Instance>;
@@ -35,6 +37,10 @@ pub(super) struct Instance {
     stages: Stages,
     /// Jobs that arrived before it was up.
     inbox: VecDeque<JobKey>,
+    /// `None` if its profile has no costs of brokers.
+    brokers: Option<Box<BrokerClocks>>,
+    /// What its scheduler has to do once it is up, before it can decide. Zero once that is done.
+    scheduler_warmup: Delay,
     /// When its pending `ReservationDue` event is. `Time::NEVER` if there is none.
     alarm: Time,
     id: InstanceId,
@@ -51,6 +57,9 @@ pub(super) struct Instance {
     cores_down: u32,
     /// Its own jobs that have resources.
     live: u32,
+    /// Those that it has released since it last started, and the most in any earlier life.
+    jobs_seen: u32,
+    most_jobs_seen: u32,
 }
 
 impl Instance {
@@ -79,6 +88,10 @@ impl Instance {
             life: Life::Stopped,
             is_draining: false,
             live: 0,
+            jobs_seen: 0,
+            most_jobs_seen: 0,
+            brokers: member.role.costs.charges_brokers().then(Box::default),
+            scheduler_warmup: Delay::ZERO,
         }
     }
 
@@ -154,14 +167,38 @@ impl Instance {
         self.enter(Stage::Ingest, Work::Job(job), cx);
     }
 
-    /// Queues work at the ingest, launch or release stage.
+    /// Queues work to be ingested, launched or released.
     #[inline(always)]
     pub(super) fn enter(&mut self, stage: Stage, work: Work, cx: &mut Context) {
+        match stage {
+            Stage::Launch if self.brokers.is_some() => {
+                self.pass_brokers(BrokerStep::Launch, work, cx)
+            }
+            Stage::Release if self.brokers.is_some() => {
+                self.pass_brokers(BrokerStep::Release, work, cx)
+            }
+            _ => self.enter_stage(stage, work, cx),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn enter_stage(&mut self, stage: Stage, work: Work, cx: &mut Context) {
         self.stages.enter(stage, work, self.held(cx), cx);
+    }
+
+    /// What its rank 0's memory peaked with.
+    pub(super) fn most_validators_and_jobs(&self) -> (u32, u32) {
+        (
+            self.stages.threads_started(Stage::Ingest),
+            self.most_jobs_seen.max(self.jobs_seen),
+        )
     }
 
     #[inline(always)]
     pub(super) fn free_thread(&mut self, stage: Stage, work: Work, cx: &mut Context) {
+        if stage == Stage::Schedule {
+            self.scheduler_warmup = Delay::ZERO;
+        }
         self.stages.free_thread(stage, work, cx);
     }
 
@@ -230,6 +267,7 @@ impl Instance {
                 || !self.inbox.is_empty()
                 || !self.stages.backlog(Stage::Ingest).is_empty(),
             is_deciding: self.stages.is_busy(Stage::Schedule),
+            is_warming_up: self.scheduler_warmup > Delay::ZERO,
             may_launch: self.may_launch(),
             has_unplaced: cx.outstanding(self.id) > self.live,
             cores_down: self.cores_down,

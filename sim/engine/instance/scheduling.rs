@@ -152,6 +152,7 @@ impl Instance {
     #[inline(always)]
     pub(in crate::engine) fn finish_release(&mut self, key: JobKey, cx: &mut Context) {
         self.live -= 1;
+        self.jobs_seen = self.jobs_seen.saturating_add(1);
         cx.count_busy_cores(self.id, -(cx.jobs[key].cores_held as i32));
         cx.tell_of(key, self.matcher(), |job| Fact::JobReleased(job));
     }

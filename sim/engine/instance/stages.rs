@@ -5,9 +5,10 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use crate::{
-    cost::{self, Charge, Costs},
+    cost::{self, Charge, Costs, CpuPlace},
     engine::{
         context::Context,
+        cpu::ParallelWork,
         events::Event,
         facts::Fact,
         ids::{InstanceId, Stage, Work},
@@ -33,6 +34,7 @@ pub(super) struct Stages {
     threads_at_work: u32,
     /// What follows its own start or shutdown. Other stages draw their delay when it is due.
     own_delay: Delay,
+    own_cpu_per_broker: Delay,
 }
 
 #[inline(always)]
@@ -43,6 +45,16 @@ fn costs_of(stage: Stage, costs: &Costs) -> Option<&cost::Stage> {
         Stage::Launch => Some(&costs.launch),
         Stage::Release => Some(&costs.release),
         Stage::Start | Stage::Shutdown => None,
+    }
+}
+
+#[inline(always)]
+fn place_of(stage: Stage) -> CpuPlace {
+    match stage {
+        Stage::Ingest => CpuPlace::Processes,
+        Stage::Schedule => CpuPlace::Scheduler,
+        Stage::Launch | Stage::Release => CpuPlace::OtherThreads,
+        Stage::Start | Stage::Shutdown => CpuPlace::StartAndShutdown,
     }
 }
 
@@ -57,6 +69,7 @@ impl Stages {
             threads: Default::default(),
             threads_at_work: 0,
             own_delay: Delay::ZERO,
+            own_cpu_per_broker: Delay::ZERO,
         }
     }
 
@@ -74,6 +87,10 @@ impl Stages {
 
     pub(super) fn is_busy(&self, stage: Stage) -> bool {
         self.threads[stage as usize].busy > 0
+    }
+
+    pub(super) fn threads_started(&self, stage: Stage) -> u32 {
+        self.threads[stage as usize].started
     }
 
     /// For an instance that starts afresh.
@@ -120,7 +137,7 @@ impl Stages {
 
     /// For the instance's own start or shutdown.
     pub(super) fn serve_own(&mut self, stage: Stage, charge: Charge, cx: &mut Context) {
-        self.own_delay = charge.delay;
+        (self.own_delay, self.own_cpu_per_broker) = (charge.delay, charge.cpu_per_broker);
         self.serve(stage, Work::Own, charge.cpu, 0, cx);
     }
 
@@ -149,7 +166,7 @@ impl Stages {
             }
             cpu += costs.cpu(held.into(), cx.cpu.cost_stream(stage));
         }
-        cx.out.tell(Fact::CpuCharged(cpu));
+        cx.out.tell(Fact::CpuCharged(place_of(stage), cpu));
         let cores = &self.costs.cores;
         let has_own_core = cores.job_load.0 == 0.0 && self.threads_at_work < self.cores;
         if cpu == Delay::ZERO || has_own_core || cx.cpu.is_shared() {
@@ -196,6 +213,9 @@ impl Stages {
         let delay = match (costs_of(stage, &self.costs), work) {
             (Some(_), Work::Own) => return,
             (Some(costs), _) => costs.delay.draw(cx.cpu.cost_stream(stage)),
+            (None, _) if self.own_cpu_per_broker > Delay::ZERO => {
+                return self.await_other_brokers(stage, cx);
+            }
             (None, _) => {
                 cx.out.tell(Fact::Served {
                     at,
@@ -209,6 +229,33 @@ impl Stages {
             Delay::ZERO => cx.out.send(Event::WorkPassed { at, stage, work }),
             _ => cx.out.after(delay, Event::WorkPassed { at, stage, work }),
         }
+    }
+
+    /// They start, or stop, once rank 0 has done its own part.
+    #[inline(never)]
+    fn await_other_brokers(&self, stage: Stage, cx: &mut Context) {
+        let (at, delay) = (self.at, self.own_delay);
+        let brokers = cx.simulation.brokers.count(cx.tree[at].nodes);
+        let (cpu, time) = cost::other_brokers_work(self.own_cpu_per_broker, brokers);
+        cx.out
+            .tell(Fact::CpuCharged(CpuPlace::StartAndShutdown, cpu));
+        cx.out.tell(Fact::Served {
+            at,
+            stage,
+            time: time + delay,
+        });
+        let work = ParallelWork {
+            cpu,
+            time,
+            earliest_end: cx.out.now() + time,
+            delay,
+        };
+        let event = Event::WorkPassed {
+            at,
+            stage,
+            work: Work::Own,
+        };
+        cx.cpu.run_parallel(work, event, &mut cx.out);
     }
 }
 

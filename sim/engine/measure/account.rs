@@ -39,6 +39,8 @@ struct InstanceAccount {
     lines: CacheLines,
     interval: Interval,
     has_queue: bool,
+    /// Jobs that a client has yet to submit to it.
+    submitting: u32,
     /// Jobs that have entered the ingest stage and not left it.
     ingesting: u32,
     /// Held by jobs whose decisions are still being paid for.
@@ -122,6 +124,11 @@ impl Account {
         self.is_past_makespan = true;
     }
 
+    pub(super) fn count_submitting(&mut self, id: InstanceId, change: i32) {
+        let own = &mut self.instances[id];
+        own.submitting = own.submitting.saturating_add_signed(change);
+    }
+
     pub(super) fn count_ingesting(&mut self, id: InstanceId, change: i32) {
         let own = &mut self.instances[id];
         own.ingesting = own.ingesting.saturating_add_signed(change);
@@ -148,10 +155,13 @@ impl Account {
         let cause = match status.life {
             Life::Stopped | Life::Starting => CoreUse::Startup,
             Life::Closing | Life::Stopping => CoreUse::Draining,
+            Life::Up if status.is_warming_up => CoreUse::Startup,
             Life::Up if status.has_waiting && status.is_deciding => CoreUse::Schedule,
             Life::Up if status.has_waiting && !status.may_launch => CoreUse::Launch,
             Life::Up if status.has_waiting && status.is_leaf => CoreUse::Fragmentation,
             Life::Up if status.has_waiting => CoreUse::Draining,
+            // Ingest that keeps up with the client is not what the next job waits for.
+            Life::Up if own.submitting > 0 && !status.has_backlog => CoreUse::Client,
             Life::Up if own.ingesting > 0 => CoreUse::Ingest,
             Life::Up if status.is_draining => CoreUse::Draining,
             Life::Up if status.is_leaf && status.has_unplaced && id != InstanceId::ROOT => {
@@ -159,7 +169,7 @@ impl Account {
             }
             Life::Up => CoreUse::Idle,
         };
-        let has_queue = status.has_waiting || status.has_backlog;
+        let has_queue = status.has_waiting || status.has_backlog || own.submitting > 0;
         self.instances_with_queue += u32::from(has_queue);
         self.instances_with_queue -= u32::from(std::mem::replace(&mut own.has_queue, has_queue));
         if (cause, status.cores_down) != (own.interval.cause, own.interval.down) {

@@ -21,6 +21,7 @@ pub(crate) enum CoreUse {
     Reserved,
     Down,
     Lost,
+    Client,
 }
 named_enum!(CoreUse, "use of a core", {
     Useful => "useful",
@@ -37,10 +38,11 @@ named_enum!(CoreUse, "use of a core", {
     Reserved => "reserved",
     Down => "down",
     Lost => "lost",
+    Client => "client",
 });
 
 impl CoreUse {
-    pub(crate) const COUNT: usize = 14;
+    pub(crate) const COUNT: usize = 15;
     pub(crate) const ALL: [CoreUse; CoreUse::COUNT] = {
         use CoreUse::*;
         [
@@ -58,6 +60,7 @@ impl CoreUse {
             Reserved,
             Down,
             Lost,
+            Client,
         ]
     };
 
@@ -70,6 +73,7 @@ impl CoreUse {
         match self {
             CoreUse::Useful => "running jobs",
             CoreUse::Startup => "waiting for an instance to start",
+            CoreUse::Client => "waiting for a client to submit jobs",
             CoreUse::Link => "waiting for jobs to cross a link",
             CoreUse::Ingest => "waiting for jobs to be ingested",
             CoreUse::Schedule => "waiting for the scheduler to decide",

@@ -72,12 +72,13 @@ impl<'a> Measure<'a> {
             ..
         } = self;
         match fact {
-            Fact::RootStarted(charge) => {
-                totals.begin(now, charge);
-                activities.serve(InstanceId::ROOT, Stage::Start, charge.cpu + charge.delay);
+            Fact::RootStarted(time) => {
+                totals.begin(now, time);
+                activities.serve(InstanceId::ROOT, Stage::Start, time);
             }
             Fact::JobSubmitted { has_limit } => totals.submit(now, has_limit),
             Fact::CancellationSent => totals.cancel(now),
+            Fact::Submitting { at, change } => account.count_submitting(at, change),
             Fact::Ingesting { at, change } => account.count_ingesting(at, change),
             Fact::Ingested { at } => {
                 account.count_ingesting(at, -1);
@@ -135,7 +136,11 @@ impl<'a> Measure<'a> {
                     totals.extend_makespan(now);
                 }
             }
-            Fact::CpuCharged(cpu) => totals.charge(cpu),
+            Fact::CpuCharged(place, cpu) => totals.charge(place, cpu),
+            Fact::BrokersCharged(work) => work
+                .cpu
+                .iter()
+                .for_each(|&(place, cpu)| totals.charge(place, cpu)),
             Fact::Served { at, stage, time } => activities.serve(at, stage, time),
             Fact::InstanceStarting { at } => {
                 activities.start(at);
@@ -230,6 +235,8 @@ impl<'a> Measure<'a> {
                 (outcome.lower_bound_s, outcome.lower_bound_by) = (load.bound_s, Some(resource));
             }
         }
+        outcome.root_shutdown =
+            self.activities.of(InstanceId::ROOT).stage_times[Stage::Shutdown as usize];
         if self.reporter.wants_profiles() {
             outcome.profiles = self
                 .activities

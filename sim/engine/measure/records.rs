@@ -5,6 +5,7 @@ use super::{
     waits::Waits,
 };
 use crate::{
+    cost::CpuPlace,
     engine::{
         facts::JobAt,
         ids::Stage,
@@ -198,8 +199,11 @@ pub(crate) struct Outcome {
     /// Jobs that started, for each second of the makespan.
     pub(crate) throughput: Option<f64>,
     pub(crate) root_start: Delay,
-    /// Charged to all instances for all stages, without the waiting for a core.
-    pub(crate) service_cpu: Delay,
+    pub(crate) root_shutdown: Delay,
+    /// Charged to all instances and their clients, by place, without the waiting for a core.
+    pub(crate) cpu: [Delay; CpuPlace::COUNT],
+    /// The most that brokers take on one node. `None` if no profile states their memory.
+    pub(crate) broker_memory_mib: Option<f64>,
     /// From submission to joining a queue, summed over the jobs.
     pub(crate) total_ingest_s: f64,
     /// An estimate of the vertices that Fluxion's walk would have visited, on which costs are charged.

@@ -7,7 +7,7 @@ use super::{
     usage::{Level, UsageMeter},
 };
 use crate::{
-    cost::Charge,
+    cost::CpuPlace,
     engine::{
         facts::{Decision, JobAt},
         jobs::LiveJob,
@@ -52,14 +52,13 @@ impl Totals {
         }
     }
 
-    pub(super) fn begin(&mut self, now: Time, root_start: Charge) {
+    pub(super) fn begin(&mut self, now: Time, root_start: Delay) {
         self.first_submit = Some(now);
-        self.outcome.root_start = root_start.cpu + root_start.delay;
-        self.charge(root_start.cpu);
+        self.outcome.root_start = root_start;
     }
 
-    pub(super) fn charge(&mut self, cpu: Delay) {
-        self.outcome.service_cpu += cpu;
+    pub(super) fn charge(&mut self, place: CpuPlace, cpu: Delay) {
+        self.outcome.cpu[place as usize] += cpu;
     }
 
     pub(super) fn submit(&mut self, now: Time, has_limit: bool) {

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::{
+    cost::{Brokers, Client, Clients},
     matcher::Traversal,
     testing::{Dice, MATCH_POLICIES, random_machine, seeded},
 };
@@ -71,7 +72,7 @@ fn with_random_settings(dice: &mut Dice, mut scenario: Scenario) -> Scenario {
         ("reservations", &["pinned", "floating"]),
         ("match_policy", &MATCH_POLICIES),
         ("routing", &ROUTINGS),
-        ("cost", &["ideal", "flux"]),
+        ("cost", &["ideal", "flux", "flux-v1"]),
     ] {
         scenario = scenario.with(key, &format!("{}:{}", dice.pick(values), dice.pick(values)));
     }
@@ -91,6 +92,10 @@ fn with_random_settings(dice: &mut Dice, mut scenario: Scenario) -> Scenario {
     }
     scenario.and(|simulation| {
         simulation.pull_depth = dice.between(0, 2);
+        simulation.client =
+            dice.pick(&[Client::Instant, Client::Instant, Client::Bulk, Client::Loop]);
+        simulation.clients = dice.pick(&[Clients::PerLeaf, Clients::One]);
+        simulation.brokers = dice.pick(&[Brokers::PerNode, Brokers::PerInstance]);
         simulation.host_cores = dice.percent(20).then_some(2);
     })
 }

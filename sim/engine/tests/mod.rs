@@ -1,6 +1,7 @@
 //! Builds small simulations, and keeps their records to look at.
 
 mod account;
+mod brokers;
 mod costs;
 mod faults;
 mod invariants;

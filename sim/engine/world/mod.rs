@@ -1,10 +1,12 @@
-//! All that lies outside the schedulers: the workload's arrivals, the nodes that run jobs, and outages.
+//! All that lies outside the schedulers: arrivals, clients, the nodes that run jobs, and outages.
 
 mod arrivals;
+mod clients;
 mod nodes;
 mod occupancy;
 mod outages;
 
 pub(super) use arrivals::Arrivals;
+pub(super) use clients::{Submitters, uncharged_client};
 pub(super) use nodes::Nodes;
 pub(super) use outages::Outages;

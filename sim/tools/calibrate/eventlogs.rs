@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::job_history::{Event, JobHistory, JobTimes, after_stalls};
 use crate::{
     engine::Simulation,
-    fit::{Evidence, Experiment, Measure, Reading, Run, Trial},
+    fit::{Evidence, Experiment, FIRST_USE, Measure, Reading, Run, Trial, Unit},
     input::{InputError, Source, json_error},
     jobspec::IdSet,
     machine::Machine,
@@ -218,7 +218,19 @@ impl Replay<'_> {
                 jobs: jobs.len() as u64,
                 cores: self.cores(),
                 is_mock: self.is_mock,
-                replayed: Some(Arc::new(file)),
+                source: String::new(),
+                unit: Unit::Seconds,
+                // The instance was up, and a job's logged run time includes its shell's.
+                waived: [
+                    FIRST_USE,
+                    &[
+                        "node.launch.shell_cpu",
+                        "node.launch.cpu_per_task",
+                        "node.release",
+                    ],
+                ]
+                .concat(),
+                _trace: Some(Arc::new(file)),
             })),
         })
     }

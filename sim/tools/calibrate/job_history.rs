@@ -197,9 +197,8 @@ pub(super) fn after_stalls(jobs: &mut [JobTimes]) -> usize {
                 .chain(before)
                 .fold(job.eligible, |latest, &time| latest.max(time))
     };
-    let mut decisions: Vec<f64> = jobs.iter().enumerate().map(decision).collect();
-    let longest =
-        (STALL_FACTOR * median(&mut decisions)).clamp(SHORTEST_STALL_S, LONGEST_DECISION_S);
+    let decisions: Vec<f64> = jobs.iter().enumerate().map(decision).collect();
+    let longest = (STALL_FACTOR * median(&decisions)).clamp(SHORTEST_STALL_S, LONGEST_DECISION_S);
     let stalls = decisions
         .iter()
         .filter(|&&seconds| seconds > longest)

@@ -48,12 +48,12 @@ pub(super) fn read(source: &Source, evidence: &mut Evidence) -> Result<(), Input
     evidence
         .notes
         .push(format!("{}: {matches} timed matches", source.name()));
-    for (mut visits, mut seconds) in bands.into_values() {
-        let vertices = median(&mut visits) as u64;
+    for (visits, seconds) in bands.into_values() {
+        let vertices = median(&visits) as u64;
         evidence.trials.push(Trial {
             name: format!("{}, {vertices} vertices", source.label()),
             experiment: Experiment::Match { vertices },
-            measured: vec![(Measure::Match, median(&mut seconds))],
+            measured: vec![(Measure::Match, median(&seconds))],
         });
     }
     Ok(())

@@ -3,6 +3,7 @@
 mod eventlogs;
 mod job_history;
 mod match_times;
+mod schedbench;
 
 use crate::{
     fit::{Evidence, Reading, read_measured_runs},
@@ -17,7 +18,9 @@ pub(crate) fn read_evidence(sources: &[Source], reading: &Reading) -> Result<Evi
     let (mut evidence, mut eventlogs) = (Evidence::default(), eventlogs::Eventlogs::default());
     for source in sources {
         let beginning = source.beginning(BYTES_TO_RECOGNISE)?;
-        let read = if eventlogs::is_journal(&beginning) {
+        let read = if schedbench::recognises(&beginning) {
+            schedbench::read(source, reading, &mut evidence)
+        } else if eventlogs::is_journal(&beginning) {
             let mut journal = eventlogs::Eventlogs::default();
             (journal.read(source))
                 .and_then(|()| journal.replay(&source.label(), reading, &mut evidence))

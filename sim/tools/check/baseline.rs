@@ -8,11 +8,19 @@ use super::{Sampler, Subject, Suite, case::Measures, schedule::Fingerprint, timi
 use crate::input::{InputError, Source, check_format_version, json_error};
 
 const FORMAT_VERSION: u32 = 1;
+/// Counts the meanings that the cost presets `flux` and `flux-mock` have had.
+pub(super) const FLUX_PRESETS_VERSION: u32 = 2;
+
+fn first_version() -> u32 {
+    1
+}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Baseline {
     format_version: u32,
     pub(super) tool_version: String,
+    #[serde(default = "first_version")]
+    pub(super) flux_presets_version: u32,
     pub(crate) subject: Subject,
     /// The program whose matching jobs these are, if they are not hiersim's own cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -65,6 +73,7 @@ impl Baseline {
         Ok(Baseline {
             format_version: FORMAT_VERSION,
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            flux_presets_version: FLUX_PRESETS_VERSION,
             subject: suite.subject.clone(),
             scheduler: None,
             inputs: suite.inputs.clone(),
@@ -77,6 +86,7 @@ impl Baseline {
         Baseline {
             format_version: FORMAT_VERSION,
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
+            flux_presets_version: FLUX_PRESETS_VERSION,
             subject: Subject::default(),
             scheduler: Some(name.to_owned()),
             inputs: BTreeMap::new(),

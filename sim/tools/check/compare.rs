@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::{
-    baseline::{Baseline, SavedCase},
-    case::Case,
+    baseline::{Baseline, FLUX_PRESETS_VERSION, SavedCase},
+    case::{Case, Work},
     judge::{Criteria, Timed, judge, judge_wall_times},
     publish::{CaseReport, Comparison, Finding},
     suite::{Suite, default_of},
     timing::{self, Sampler},
 };
-use crate::input::InputError;
+use crate::{input::InputError, settings::Setting};
 
 /// With a sampler, wall time is compared too, for which the baseline must have it.
 pub(crate) fn compare(
@@ -108,6 +108,15 @@ fn changed_settings(saved: &SavedCase, case: &Case) -> Vec<String> {
     keys.into_iter().filter_map(change).collect()
 }
 
+fn was_saved_under_flux((_, saved, case): &Pair) -> bool {
+    let cost = saved.settings.get(Setting::Cost.key());
+    let mut levels = cost
+        .map_or(Setting::Cost.default(), String::as_str)
+        .split(':');
+    matches!(case.work, Work::Simulating(_))
+        && levels.any(|cost| matches!(cost, "flux" | "flux-mock"))
+}
+
 /// How this run was set up otherwise than the baseline's. None of it fails the gate by itself.
 fn differences(baseline: &Baseline, suite: &Suite, pairs: &[Pair], is_timed: bool) -> Vec<String> {
     let mut lines = Vec::new();
@@ -137,6 +146,18 @@ fn differences(baseline: &Baseline, suite: &Suite, pairs: &[Pair], is_timed: boo
             true => change,
             false => format!("{change}, in {cases} of {} cases", pairs.len()),
         });
+    }
+    let version = baseline.flux_presets_version;
+    let under_flux = pairs
+        .iter()
+        .filter(|pair| was_saved_under_flux(pair))
+        .count();
+    if version < FLUX_PRESETS_VERSION && under_flux > 0 {
+        lines.push(format!(
+            "the baseline was saved under the earlier meaning of the cost `flux` or `flux-mock`, which is now \
+             `flux-v{version}` or `flux-mock-v{version}`, in {under_flux} of {} cases; name that cost, or save the baseline again",
+            pairs.len()
+        ));
     }
     for (file, hash) in &suite.inputs {
         if baseline.inputs.get(file).is_some_and(|saved| saved != hash) {

@@ -1,17 +1,34 @@
 //! Draws simulated against measured.
 
-use super::{Point, Set, Validation, grouped};
+use super::{
+    Validation,
+    points::{DataSet, Point, grouped},
+};
 use crate::report::{Axis, Body, Curve, Figure, LineChart, Look};
 
 impl Validation {
     pub(super) fn figures(&self) -> Vec<Figure> {
         let mut figures = vec![
             scatter(
-                "today",
-                "Today's Flux: predicted against measured makespan",
+                "mechanisms",
+                "Clients, brokers and wide jobs: predicted against measured makespan",
                 "Each configuration is predicted by a profile fitted to the others. All ran on one host of two cores.",
                 ["Measured makespan (s)", "Predicted makespan (s)"],
-                self.of(Set::Hierarchy),
+                self.of(DataSet::Mechanisms),
+            ),
+            scatter(
+                "today",
+                "Flat and nested instances: predicted against measured makespan",
+                "Each is predicted by flux, with a cost scale fitted to the others. All ran on one host of two cores.",
+                ["Measured makespan (s)", "Predicted makespan (s)"],
+                self.of(DataSet::Hierarchy),
+            ),
+            scatter(
+                "launch",
+                "Launch latency on 1 to 256 cloud nodes: predicted against measured",
+                "Predicted by flux, which is fitted to none of them.",
+                ["Measured latency (s)", "Predicted latency (s)"],
+                self.launch_latencies(),
             ),
             scatter(
                 "herbein",
@@ -21,16 +38,16 @@ impl Validation {
                     "Measured throughput (jobs/s)",
                     "Simulated throughput (jobs/s)",
                 ],
-                self.of(Set::Herbein),
+                self.of(DataSet::Herbein),
             ),
             curves(
                 "ahn".to_owned(),
                 "Ahn et al. 2020: the stress test".to_owned(),
                 "Simulated with flux-2020. Points of up to 1,024 jobs were fitted, and the rest are predictions.",
-                self.of(Set::Ahn),
+                self.of(DataSet::Ahn),
             ),
         ];
-        for (workload, points) in grouped(self.of(Set::Herbein), |point| &point.workload) {
+        for (workload, points) in grouped(self.of(DataSet::Herbein), |point| &point.series) {
             let stem: String = workload.chars().filter(|c| c.is_alphanumeric()).collect();
             figures.push(curves(
                 format!("herbein-{stem}"),

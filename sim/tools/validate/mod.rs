@@ -1,6 +1,7 @@
 //! Sets the built-in cost profiles against measurements of real Flux that they were not fitted to.
 
 mod charts;
+mod points;
 mod verdicts;
 
 use std::path::Path;
@@ -9,101 +10,135 @@ use rayon::prelude::*;
 
 use crate::{
     cost::CostProfile,
-    fit::{Evidence, Fit, Measure, Period, Reading, Trial, read_measured_runs},
-    input::{InputError, Preset, Source, named_enum},
-    results::{Row, WriteError, write_rows},
+    fit::{COST_SCALE, Evidence, Fit, Period, Reading, Trial, read_measured_runs},
+    input::{InputError, Preset, Source},
+    results::{CHART, WriteError, write_rows},
 };
+use points::{DataSet, Point};
 
-pub(crate) const TABLE: &str = "validation.csv";
-const GUESS: Preset = (
-    "guess",
-    include_str!("../../../topologies/costs/guesses/flux.toml"),
-);
+const TABLE: &str = "validation.csv";
+
+/// `topologies/costs/measurements/README.md` says more of each.
+pub(crate) const SOURCES: &str = "\
+mechanisms, hierarchy: measured for hiersim, with flux-core 0.88 and Fluxion 0.54 on one host of two cores
+clusters: converged-computing/performance-study (doi:10.5281/zenodo.13738495) and operator-experiments,
+  flux-docs pull request 195, and threads and examples of flux-core, flux-sched and flux-operator
+Herbein et al.: IJHPCA 2022, doi:10.1177/10943420211051039
+Ahn et al.: FGCS 2020, doi:10.1016/j.future.2020.04.006";
+
+macro_rules! built_in {
+    ($folder:literal, $name:literal) => {
+        (
+            $name,
+            include_str!(concat!("../../../topologies/costs/", $folder, "/", $name)),
+        )
+    };
+}
+const MECHANISMS: Preset = built_in!("measurements", "mechanisms/runs.csv");
+const HIERARCHY: Preset = built_in!("measurements", "hierarchy/runs.csv");
+const PUBLISHED: Preset = built_in!("measurements", "published.csv");
+const CLUSTERS: Preset = built_in!("measurements", "clusters.csv");
+/// The fields that `topologies/costs/fit` moves, one on each line.
+const FITTED_FIELDS: Preset = built_in!("guesses", "flux-fitted.txt");
+
 /// `topologies/costs/fit` uses no point of Ahn et al. with more jobs than this.
 const MOST_FITTED_JOBS: u64 = 1024;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Set {
-    Hierarchy,
-    Herbein,
-    Ahn,
-}
-named_enum!(Set, "set", { Hierarchy => "hierarchy", Herbein => "herbein2022", Ahn => "ahn2020" });
-
-/// A makespan in seconds for today's Flux, and jobs per second for the papers.
-struct Point {
-    set: Set,
-    case: String,
-    /// The workload in a paper.
-    workload: String,
-    shape: String,
-    jobs: u64,
-    measured: f64,
-    simulated: f64,
-    is_fitted: bool,
-}
-
-impl Point {
-    fn error(&self) -> f64 {
-        self.simulated / self.measured - 1.0
-    }
-}
-
 pub(crate) struct Validation {
     points: Vec<Point>,
+    /// Of `hierarchy`, fitted to all its runs.
+    pub(crate) cost_scale: f64,
 }
 
 impl Validation {
-    /// `data` has `hierarchy/runs.csv` and `published.csv`.
-    pub(crate) fn run(data: &Path) -> Result<Validation, InputError> {
-        let read = |file: &str, filters: &[&str], throughput_over| {
-            let reading = Reading {
-                filters: filters
-                    .iter()
-                    .map(|text| text.parse())
-                    .collect::<Result<_, _>>()?,
-                throughput_over,
-                machine: None,
-            };
-            let (source, mut evidence) = (Source::File(data.join(file)), Evidence::default());
-            read_measured_runs(&source, &reading, &mut evidence)
-                .map_err(|error| error.in_file(&source.name()))?;
-            Ok::<_, InputError>(evidence.trials)
+    /// A folder of `data` replaces the built-in `hierarchy/runs.csv` and `published.csv`, and
+    /// `mechanisms/runs.csv` if it has that.
+    pub(crate) fn run(data: Option<&Path>) -> Result<Validation, InputError> {
+        let source = |preset: Preset| {
+            data.map_or(Source::Preset(preset), |data| {
+                Source::File(data.join(preset.0))
+            })
         };
-        let today = read("hierarchy/runs.csv", &[], Period::Makespan)?;
-        let fitted = read(
-            "hierarchy/runs.csv",
-            &["brokers=per_instance"],
-            Period::Makespan,
-        )?;
+        let mechanisms = match source(MECHANISMS) {
+            Source::File(path) if !path.exists() => Source::Preset(MECHANISMS),
+            source => source,
+        };
+        let mechanisms = read(&mechanisms, &[], Period::Makespan)?;
+        let mut hierarchy = read(&source(HIERARCHY), &[], Period::Makespan)?;
+        let clusters = read(&Source::Preset(CLUSTERS), &[], Period::Makespan)?;
+        let whole_runs = ["source=flux-docs#195", "metric=elapsed_with_child_shutdown"];
+        let flux_docs = read(&Source::Preset(CLUSTERS), &whole_runs, Period::Makespan)?;
         let figure_5 = ["source=herbein2022", "metric=throughput", "cores_per_job=1"];
-        let herbein = read("published.csv", &figure_5, Period::Total)?;
+        let herbein = read(&source(PUBLISHED), &figure_5, Period::Total)?;
         let stress = ["source=ahn2020", "metric=throughput", "workload=stress"];
-        let ahn = read("published.csv", &stress, Period::Makespan)?;
+        let ahn = read(&source(PUBLISHED), &stress, Period::Makespan)?;
 
-        let guess = CostProfile::read(Source::Preset(GUESS))?;
-        let left_out = today.par_iter().map(|trial| {
-            let others = fitted.iter().filter(|other| other.name != trial.name);
-            let fit = Fit::new(&guess, &others.cloned().collect::<Vec<_>>())?;
-            point(Set::Hierarchy, trial, &fit.profile)
-        });
-        let mut points = left_out.collect::<Result<Vec<_>, _>>()?;
-        for (set, trials, name) in [
-            (Set::Herbein, herbein, "flux-2022"),
-            (Set::Ahn, ahn, "flux-2020"),
+        let flux = CostProfile::default();
+        let fields: Vec<String> = FITTED_FIELDS.1.lines().map(str::to_owned).collect();
+        let mut points = each_left_out(DataSet::Mechanisms, &mechanisms, &flux, &fields)?;
+
+        hierarchy
+            .iter_mut()
+            .for_each(|trial| trial.measured.truncate(1));
+        let scale = [COST_SCALE.to_owned()];
+        let scaled = Fit::new(&flux, &scale, &hierarchy)?;
+        points.extend(each_left_out(
+            DataSet::Hierarchy,
+            &hierarchy,
+            &scaled.profile,
+            &scale,
+        )?);
+
+        let is_flat = |trial: &&Trial| {
+            trial
+                .run()
+                .is_some_and(|run| run.simulation.shape.instance_count() == 1)
+        };
+        let flat: Vec<Trial> = flux_docs.iter().filter(is_flat).cloned().collect();
+        for (set, trials, profile) in [
+            (DataSet::Clusters, clusters, flux.clone()),
+            (
+                DataSet::FluxDocs,
+                flux_docs,
+                Fit::new(&flux, &[], &flat)?.profile,
+            ),
+            (DataSet::Herbein, herbein, CostProfile::load("flux-2022")?),
+            (DataSet::Ahn, ahn, CostProfile::load("flux-2020")?),
         ] {
-            let profile = CostProfile::load(name)?;
-            let simulated = trials
-                .par_iter()
-                .with_max_len(1)
-                .map(|trial| point(set, trial, &profile));
-            points.extend(simulated.collect::<Result<Vec<_>, _>>()?);
+            let simulated = trials.par_iter().with_max_len(1).map(|trial| {
+                let mut point = Point::new(set, trial, &profile)?;
+                point.is_fitted = match set {
+                    DataSet::FluxDocs | DataSet::Herbein => is_flat(&trial),
+                    DataSet::Ahn => point.jobs <= MOST_FITTED_JOBS,
+                    _ => false,
+                };
+                Ok(point)
+            });
+            points.extend(simulated.collect::<Result<Vec<_>, InputError>>()?);
         }
-        Ok(Validation { points })
+        let cost_scale = scaled.cost_scale().expect("it was asked for");
+        Ok(Validation { points, cost_scale })
     }
 
-    fn of(&self, set: Set) -> impl Iterator<Item = &Point> + Clone {
+    /// Tells the files that [`Validation::save`] writes, by some text near their start.
+    pub(crate) fn contents(path: &Path) -> Option<&'static str> {
+        let name = path.to_str()?;
+        let is_chart = ["mechanisms.", "today.", "launch.", "ahn.", "herbein"]
+            .iter()
+            .any(|stem| name.starts_with(stem));
+        match path.extension()?.to_str()? {
+            "svg" | "png" => is_chart.then_some(CHART),
+            _ => (name == TABLE).then_some("set,case,series,"),
+        }
+    }
+
+    fn of(&self, set: DataSet) -> impl Iterator<Item = &Point> + Clone {
         self.points.iter().filter(move |point| point.set == set)
+    }
+
+    fn launch_latencies(&self) -> impl Iterator<Item = &Point> + Clone {
+        self.of(DataSet::Clusters)
+            .filter(|point| point.series == "launch_latency")
     }
 
     /// The folder must exist.
@@ -112,74 +147,39 @@ impl Validation {
             (figure.save(folder))
                 .map_err(|cause| WriteError::new(&folder.join(&figure.name), cause))?;
         }
-        let row = |point: &Point| {
-            let mut row = Row::default();
-            row.push("set", point.set);
-            row.push("case", &point.case);
-            row.push(
-                "series",
-                format!("{} {}", point.workload, point.shape).trim(),
-            );
-            row.push("jobs", point.jobs);
-            row.push("measured", format!("{:.4}", point.measured));
-            row.push("predicted", format!("{:.4}", point.simulated));
-            row.push("error", format!("{:.4}", point.error()));
-            row.push(
-                "role",
-                if point.is_fitted {
-                    "fitted"
-                } else {
-                    "predicted"
-                },
-            );
-            row
-        };
-        write_rows(
-            &folder.join(TABLE),
-            &self.points.iter().map(row).collect::<Vec<_>>(),
-        )
+        let rows: Vec<_> = self.points.iter().map(Point::row).collect();
+        write_rows(&folder.join(TABLE), &rows)
     }
 }
 
-fn point(set: Set, trial: &Trial, profile: &CostProfile) -> Result<Point, InputError> {
-    let (Some(run), Some(&(Measure::Makespan | Measure::Total, real))) =
-        (trial.run(), trial.measured.first())
-    else {
-        let problem = format!("`{}` has no makespan", trial.name);
-        return Err(InputError::new(problem, "give every run a `makespan_s`"));
+fn read(
+    source: &Source,
+    filters: &[&str],
+    throughput_over: Period,
+) -> Result<Vec<Trial>, InputError> {
+    let reading = Reading {
+        filters: filters
+            .iter()
+            .map(|text| text.parse())
+            .collect::<Result<_, _>>()?,
+        throughput_over,
+        machine: None,
     };
-    let shown = |seconds: f64| match set {
-        Set::Hierarchy => seconds,
-        Set::Herbein | Set::Ahn => run.jobs as f64 / seconds,
-    };
-    let shape = &run.simulation.shape;
-    Ok(Point {
-        set,
-        case: trial.name.clone(),
-        workload: run.series.clone(),
-        shape: shape.to_string(),
-        jobs: run.jobs,
-        measured: shown(real),
-        simulated: shown(trial.simulate(profile)?[0]),
-        is_fitted: match set {
-            Set::Hierarchy => false,
-            Set::Herbein => shape.instance_count() == 1,
-            Set::Ahn => run.jobs <= MOST_FITTED_JOBS,
-        },
-    })
+    let mut evidence = Evidence::default();
+    read_measured_runs(source, &reading, &mut evidence)
+        .map_err(|error| error.in_file(&source.name()))?;
+    Ok(evidence.trials)
 }
 
-/// The points with each value of `key`, in order of first appearance.
-fn grouped<'a>(
-    points: impl Iterator<Item = &'a Point>,
-    key: impl Fn(&'a Point) -> &'a str,
-) -> Vec<(&'a str, Vec<&'a Point>)> {
-    let mut groups: Vec<(&str, Vec<&Point>)> = Vec::new();
-    for point in points {
-        match groups.iter_mut().find(|(name, _)| *name == key(point)) {
-            Some((_, group)) => group.push(point),
-            None => groups.push((key(point), vec![point])),
-        }
-    }
-    groups
+fn each_left_out(
+    set: DataSet,
+    trials: &[Trial],
+    start: &CostProfile,
+    only: &[String],
+) -> Result<Vec<Point>, InputError> {
+    let profiles = Fit::leaving_each_out(start, only, trials)?;
+    let pairs = trials.par_iter().zip(&profiles);
+    pairs
+        .map(|(trial, profile)| Point::new(set, trial, profile))
+        .collect()
 }

@@ -1,9 +1,11 @@
 //! The errors that hiersim promises to stay within.
 
-use super::{Point, Set, Validation, grouped};
+use super::{
+    Validation,
+    points::{DataSet, Point, grouped},
+};
 use crate::fit::median;
 
-const WORST_ERROR: f64 = 0.30;
 const PEAK_ERROR: f64 = 0.25;
 /// Before and after its peak, a curve that rises and falls is under this part of it.
 const SHOULDER: f64 = 0.9;
@@ -23,22 +25,54 @@ impl Verdict {
 
 impl Validation {
     pub(crate) fn verdicts(&self) -> Vec<Verdict> {
-        let trees = self.of(Set::Herbein).filter(|point| !point.is_fitted);
-        let unfitted = self.of(Set::Ahn).filter(|point| !point.is_fitted);
-        let mut verdicts = Vec::new();
-        verdicts.extend(errors(
-            "today's Flux, each left out",
-            self.of(Set::Hierarchy),
-            Some(0.10),
-        ));
-        verdicts.extend(errors(
-            "Herbein et al., all",
-            self.of(Set::Herbein),
-            Some(0.07),
-        ));
-        verdicts.extend(errors("Herbein et al., not fitted", trees, None));
-        verdicts.extend(errors("Ahn et al., not fitted", unfitted, None));
-        for (shape, curve) in grouped(self.of(Set::Ahn), |point| &point.shape) {
+        // The papers' bounds are just over what their profiles give, to catch a change for the worse.
+        let mut verdicts = [
+            errors(
+                "mechanisms, each left out",
+                self.of(DataSet::Mechanisms),
+                [Some(0.10), Some(0.30)],
+            ),
+            errors(
+                "hierarchy, each left out of the fit of one scale",
+                self.of(DataSet::Hierarchy),
+                [Some(0.10), Some(0.30)],
+            ),
+            errors(
+                "clusters, launch latency",
+                self.launch_latencies(),
+                [Some(0.25), None],
+            ),
+            errors(
+                "clusters, every figure",
+                self.of(DataSet::Clusters),
+                [None, None],
+            ),
+            errors(
+                "flux-docs 195, nested runs from the flat ones",
+                self.of(DataSet::FluxDocs),
+                [None, Some(0.25)],
+            ),
+            errors(
+                "Herbein et al., not fitted",
+                self.of(DataSet::Herbein),
+                [Some(0.065), Some(0.27)],
+            ),
+            errors(
+                "Ahn et al., not fitted",
+                self.of(DataSet::Ahn),
+                [Some(0.19), Some(2.01)],
+            ),
+        ]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
+        for (shape, curve) in grouped(self.of(DataSet::Ahn), |point| &point.shape) {
+            let highest = curve
+                .iter()
+                .max_by(|a, b| a.measured.total_cmp(&b.measured));
+            if highest.is_some_and(|point| point.is_fitted) {
+                continue;
+            }
             let peak =
                 |of: fn(&Point) -> f64| curve.iter().map(|point| of(point)).fold(0.0, f64::max);
             let (simulated, measured) =
@@ -61,25 +95,29 @@ impl Validation {
     }
 }
 
+/// Over the points that were not fitted.
 fn errors<'a>(
     name: &str,
     points: impl Iterator<Item = &'a Point>,
-    bound: Option<f64>,
+    [median_bound, worst_bound]: [Option<f64>; 2],
 ) -> Vec<Verdict> {
-    let mut errors: Vec<f64> = points.map(|point| point.error().abs()).collect();
+    let errors: Vec<f64> = points
+        .filter(|point| !point.is_fitted)
+        .map(|point| point.error().abs())
+        .collect();
     let Some(worst) = errors.iter().copied().reduce(f64::max) else {
         return Vec::new();
     };
     vec![
         Verdict {
             what: format!("{name}: median error of {} points", errors.len()),
-            figure: median(&mut errors),
-            bound,
+            figure: median(&errors),
+            bound: median_bound,
         },
         Verdict {
             what: format!("{name}: worst error"),
             figure: worst,
-            bound: bound.and(Some(WORST_ERROR)),
+            bound: worst_bound,
         },
     ]
 }

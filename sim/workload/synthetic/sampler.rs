@@ -166,10 +166,14 @@ impl ClassSampler {
             (sizes.nodes, sizes.machine_share, sizes.most_cores) = (None, None, u64::MAX);
             sizes.cores = Some(variable("cores", &Distribution::constant(cores as f64)));
         }
+        if let Some(nodes) = options.nodes_per_job {
+            (sizes.machine_share, sizes.most_nodes) = (None, u64::MAX);
+            sizes.nodes = Some(variable("nodes", &Distribution::constant(nodes as f64)));
+        }
         let model = class
             .model
             .map(|Model::Lublin| Lublin::new(machine.nodes, setting.seed, index));
-        let fixed_jobspec = match (file, options.cores_per_job) {
+        let fixed_jobspec = match (file, options.cores_per_job.or(options.nodes_per_job)) {
             (Some(file), None) => Some(jobspecs.add_file(file)),
             (None, None) if model.is_some() => None,
             _ => sizes.is_constant().then(|| sizes.draw(None, jobspecs)),
