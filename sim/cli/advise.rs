@@ -126,6 +126,12 @@ impl AdviseArgs {
         for departure in &plan.departures {
             warn(&format!("the prediction assumes {departure}"));
         }
+        if plan.rejected > 0 {
+            warn(&format!(
+                "no leaf can take {} of the jobs, and the tree that is written never drains, so submit those outside it",
+                plan.rejected
+            ));
+        }
         let files = [
             (&self.script, plan.batch_script()),
             (&self.hierarchy, plan.hierarchy_file()),

@@ -31,6 +31,7 @@ pub(super) struct Forecast {
     /// By the name of the instance.
     pub(super) shares: FxHashMap<String, Share>,
     pub(super) has_drained: bool,
+    pub(super) rejected: u64,
     total_runtime_s: f64,
 }
 
@@ -38,6 +39,7 @@ impl Forecast {
     pub(super) fn of(simulation: &Simulation) -> Result<Forecast, InputError> {
         let mut forecast = Forecast::default();
         let summary = simulation.run_with(&mut forecast)?.summary;
+        forecast.rejected = summary.rejected;
         let prediction = &mut forecast.prediction;
         prediction.makespan_s = summary.makespan_s;
         prediction.mean_wait_s = summary.mean_wait_s;

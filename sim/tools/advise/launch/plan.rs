@@ -17,6 +17,8 @@ pub(crate) struct LaunchPlan {
     /// Children come before their parents, so the root is last.
     pub(super) templates: Vec<Template>,
     pub(super) predicted: Prediction,
+    /// Jobs that the tree cannot run, in the simulation or in Flux.
+    pub(crate) rejected: u64,
     /// What the simulation did and the script cannot. Each completes "The prediction assumes".
     pub(crate) departures: BTreeSet<String>,
 }
@@ -38,6 +40,7 @@ impl LaunchPlan {
             order: simulation.workload.order.0.clone(),
             templates,
             predicted: forecast.prediction,
+            rejected: forecast.rejected,
             departures,
         })
     }
