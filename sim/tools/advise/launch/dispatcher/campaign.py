@@ -137,7 +137,8 @@ class Campaign:
         waiting = set(self.blockers).difference(self.router.places)
         waiting.update(self.to_do[self.submitted :])
         for instance in self.router.instances.values():
-            waiting.update((index for _, index in instance.outbox), *instance.held.values())
+            for queue in [instance.outbox, *instance.held.values()]:
+                waiting.update(index for _, index in queue)
             instance.outbox.clear()
             instance.held.clear()
         self.submitted = len(self.to_do)

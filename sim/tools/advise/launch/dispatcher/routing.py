@@ -4,11 +4,13 @@ import bisect
 import functools
 import heapq
 import math
-from collections import deque
-from typing import Deque, Dict, FrozenSet, Iterator, List, Optional, Set, Tuple
+from typing import Dict, FrozenSet, Iterator, List, Optional, Set, Tuple
 
 from tasks import LABELS, Size, Task
 from tree import Request, Template
+
+# A heap. The most urgent task is first, and then the one that was submitted first.
+Queue = List[Tuple[int, int]]
 
 
 class Instance:
@@ -22,15 +24,15 @@ class Instance:
         self.is_alive = True
         # The cores that are asked for by the tasks at or beneath it.
         self.load = 0
-        # Routed to this leaf, and not yet fetched by it: a heap, by urgency and then position.
-        self.outbox: List[Tuple[int, int]] = []
+        # Routed to this leaf, and not yet fetched by it.
+        self.outbox: Queue = []
         self.children = [
             Instance(router, router.templates[child], f"{name}.{position}", self)
             for position, (child, _) in enumerate(template.children)
         ]
         self.by_pressure = [(0, child.position) for child in self.children]
         # Tasks that wait for a child to have room, by the children that their labels allow.
-        self.held: Dict[FrozenSet[int], Deque[int]] = {}
+        self.held: Dict[FrozenSet[int], Queue] = {}
         self.turns: Dict[FrozenSet[int], Iterator[Instance]] = {}
         self.allowed: Dict[Tuple[str, ...], FrozenSet[int]] = {}
         self.takers: Dict[Tuple[Size, Tuple[str, ...]], FrozenSet[int]] = {}
@@ -98,7 +100,7 @@ class Instance:
             heapq.heappush(self.outbox, (-task.urgency, index))
             self.router.with_mail.add(self.name)
         elif self.template.pulls:
-            self.held.setdefault(self.allowed_for(task), deque()).append(index)
+            heapq.heappush(self.held.setdefault(self.allowed_for(task), []), (-task.urgency, index))
             self.router.may_pull.add(self.name)
         else:
             allowed, takers = self.allowed_for(task), self.takers_of(task)
@@ -106,17 +108,17 @@ class Instance:
             next(child for child in turns if child.position in takers).receive(index)
 
     def pull(self) -> None:
-        """Gives held tasks, oldest first, to the least loaded children while those have room."""
+        """Gives held tasks, in order, to the least loaded children while those have room."""
         queues = [queue for queue in self.held.values() if queue]
         while queues:
             queue = min(queues, key=lambda queue: queue[0])
-            task = self.router.tasks[queue[0]]
+            task = self.router.tasks[queue[0][1]]
             takers, cores = self.takers_of(task), self.router.weight(task)
             child = next(self.children[p] for _, p in self.by_pressure if p in takers)
             ahead = self.router.pull_depth * child.template.leaves * cores
             has_room = not child.load or child.load + cores <= child.template.cores + ahead
             if has_room:
-                child.receive(queue.popleft())
+                child.receive(heapq.heappop(queue)[1])
             if not (has_room and queue):
                 queues = [other for other in queues if other is not queue]
 
@@ -170,7 +172,7 @@ class Router:
         recalled: List[int] = []
         for instance in self.instances.values():
             instance.takers.clear()
-            recalled.extend(index for queue in instance.held.values() for index in queue)
+            recalled.extend(index for queue in instance.held.values() for _, index in queue)
             instance.held.clear()
             if not instance.is_alive:
                 recalled.extend(index for _, index in instance.outbox)
