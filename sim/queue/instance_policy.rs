@@ -26,6 +26,7 @@ struct Custom {
     host: Rc<PolicyHost>,
     /// By id: those that wait or hold resources here.
     jobs: FxHashMap<u32, KnownJob>,
+    has_asked_to_reserve: bool,
 }
 
 struct KnownJob {
@@ -60,6 +61,7 @@ impl InstancePolicy {
             instance: instance.name,
             host: instance.host,
             jobs: FxHashMap::default(),
+            has_asked_to_reserve: false,
         };
         InstancePolicy {
             queueing,
@@ -114,7 +116,15 @@ impl InstancePolicy {
             None => self.queueing.attempt(job, pass, now).ok(),
             Some(custom) => custom.guard(|| self.queueing.attempt(job, pass, now)),
         };
+        if let Some(custom) = &mut self.custom {
+            custom.has_asked_to_reserve |= answer == Some(Attempt::StartOrReserve);
+        }
         answer.unwrap_or(Attempt::EndPass)
+    }
+
+    /// Whether it is a policy of the user's that has shown itself to backfill.
+    pub(super) fn has_asked_to_reserve(&self) -> bool {
+        (self.custom.as_ref()).is_some_and(|custom| custom.has_asked_to_reserve)
     }
 
     #[inline]

@@ -116,6 +116,10 @@ impl Instance {
         self.is_leaf
     }
 
+    pub(super) fn backfills(&self) -> bool {
+        self.scheduler.backfills()
+    }
+
     pub(super) fn waiting(&self) -> &WaitingJobs {
         self.scheduler.waiting()
     }

@@ -97,7 +97,7 @@ impl Drainer {
         }
         let queued = waiting.front().and_then(|head| match self.plan {
             Some(plan) if plan.ordinal != head.job.id => Some(head),
-            Some(_) if cx.tree[self.at].role.backfills => None,
+            Some(_) if own.backfills() => None,
             Some(plan) if plan.has_place => waiting.iter().find(|next| next.key != head.key),
             _ => Some(head),
         });

@@ -130,6 +130,11 @@ impl Scheduler {
         &self.waiting
     }
 
+    /// Whether later jobs may overtake one that has a reservation.
+    pub(crate) fn backfills(&self) -> bool {
+        self.settings.backfills || self.policy.has_asked_to_reserve()
+    }
+
     pub(crate) fn has_pass_to_make(&self) -> bool {
         (self.needs_pass || self.progress.is_some()) && self.waiting.pending.front().is_some()
     }

@@ -49,6 +49,12 @@ pub(super) struct Eventlogs {
 }
 
 impl Eventlogs {
+    pub(super) fn of(jobs: Vec<JobHistory>) -> Eventlogs {
+        Eventlogs {
+            jobs: (0..).zip(jobs).collect(),
+        }
+    }
+
     pub(super) fn read(&mut self, source: &Source) -> Result<(), InputError> {
         let (mut lines, mut open) = (source.lines()?, None);
         while let Some(line) = lines.next_line()? {

@@ -23,6 +23,14 @@ pub(super) struct Event {
 }
 
 impl Event {
+    pub(super) fn new(timestamp: f64, name: &str) -> Event {
+        Event {
+            timestamp,
+            name: name.to_owned(),
+            context: Value::Null,
+        }
+    }
+
     /// As `flux job eventlog` prints it by default. Only whole numbers of the context are kept.
     pub(super) fn from_text(line: &str) -> Option<Event> {
         let mut words = line.split_whitespace();

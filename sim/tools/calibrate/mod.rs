@@ -1,5 +1,6 @@
 //! Reads what users measured on their own Flux, in whichever form they have it.
 
+mod campaign_trace;
 mod eventlogs;
 mod job_history;
 mod match_times;
@@ -24,6 +25,8 @@ pub(crate) fn read_evidence(sources: &[Source], reading: &Reading) -> Result<Evi
             let mut journal = eventlogs::Eventlogs::default();
             (journal.read(source))
                 .and_then(|()| journal.replay(&source.label(), reading, &mut evidence))
+        } else if campaign_trace::recognises(&beginning) {
+            campaign_trace::read(source, reading, &mut evidence)
         } else if eventlogs::is_eventlog(&beginning) {
             eventlogs.read(source)
         } else if match_times::recognises(&beginning) {
