@@ -268,10 +268,12 @@ impl Jobs {
         );
     }
 
+    #[inline(always)]
     fn slot(&self, key: JobKey) -> &Option<LiveJob> {
         &self.pages[key.0 as usize / PAGE][key.0 as usize % PAGE]
     }
 
+    #[inline(always)]
     fn slot_mut(&mut self, key: JobKey) -> &mut Option<LiveJob> {
         &mut self.pages[key.0 as usize / PAGE][key.0 as usize % PAGE]
     }
@@ -280,12 +282,14 @@ impl Jobs {
 impl Index<JobKey> for Jobs {
     type Output = LiveJob;
 
+    #[inline(always)]
     fn index(&self, key: JobKey) -> &LiveJob {
         self.slot(key).as_ref().expect("the job is live")
     }
 }
 
 impl IndexMut<JobKey> for Jobs {
+    #[inline(always)]
     fn index_mut(&mut self, key: JobKey) -> &mut LiveJob {
         self.slot_mut(key).as_mut().expect("the job is live")
     }

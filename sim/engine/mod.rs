@@ -57,7 +57,7 @@ use events::Event;
 use ids::{Life, Work};
 use instance::Instances;
 use measure::Measure;
-use outbox::{Driver, Messages};
+use outbox::Driver;
 use parent::Parents;
 use reviews::Reviews;
 use world::{Arrivals, Nodes, Outages, Submitters};
@@ -182,16 +182,27 @@ impl Engine<'_> {
         self.handle(event);
     }
 
-    /// Handles the messages that parts have sent.
+    #[inline(always)]
+    fn handle(&mut self, event: Event) {
+        self.deliver(event);
+        self.settle();
+    }
+
+    /// Handles the messages that parts have sent, and all that follow from them. A chain of single
+    /// messages, such as a job's way down a deep tree, takes no more stack than one.
     #[inline(always)]
     fn settle(&mut self) {
-        if let Some(messages) = self.driver.messages(&mut self.cx.out) {
-            self.handle_all(messages);
+        while let Some(message) = self.driver.only_message(&mut self.cx.out) {
+            self.deliver(message);
+        }
+        if self.driver.has_messages(&self.cx.out) {
+            self.handle_all_messages();
         }
     }
 
     #[inline(never)]
-    fn handle_all(&mut self, messages: Messages) {
+    fn handle_all_messages(&mut self) {
+        let messages = self.driver.all_messages(&mut self.cx.out);
         messages.iter().for_each(|&event| self.handle(event));
     }
 

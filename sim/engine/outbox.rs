@@ -5,12 +5,10 @@ use smallvec::SmallVec;
 use super::{agenda::Agenda, events::Event, facts::Fact, measure::Measure};
 use crate::time::{Delay, Time};
 
-pub(super) type Messages = SmallVec<[Event; 2]>;
-
 pub(super) struct Outbox<'a> {
     now: Time,
     agenda: Agenda<Event>,
-    messages: Messages,
+    messages: Vec<Event>,
     measure: Measure<'a>,
 }
 
@@ -66,15 +64,27 @@ impl Driver {
         let outbox = Outbox {
             now: Time::ZERO,
             agenda: Agenda::default(),
-            messages: Messages::new(),
+            messages: Vec::new(),
             measure,
         };
         (Driver(()), outbox)
     }
 
     #[inline(always)]
-    pub(super) fn messages(&self, out: &mut Outbox) -> Option<Messages> {
-        (!out.messages.is_empty()).then(|| std::mem::take(&mut out.messages))
+    pub(super) fn has_messages(&self, out: &Outbox) -> bool {
+        !out.messages.is_empty()
+    }
+
+    pub(super) fn all_messages(&self, out: &mut Outbox) -> SmallVec<[Event; 4]> {
+        let messages = SmallVec::from_slice(&out.messages);
+        out.messages.clear();
+        messages
+    }
+
+    /// Takes the message, if there is exactly one, as there mostly is.
+    #[inline(always)]
+    pub(super) fn only_message(&self, out: &mut Outbox) -> Option<Event> {
+        (out.messages.len() == 1).then(|| out.messages.pop())?
     }
 
     pub(super) fn agenda<'o>(&self, out: &'o Outbox) -> &'o Agenda<Event> {

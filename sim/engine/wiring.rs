@@ -15,8 +15,9 @@ use crate::queue::JobKey;
 const PREFETCHED_JOBS: usize = 16;
 
 impl Engine<'_> {
-    /// Handles an event, and then all the messages that follow from it.
-    pub(super) fn handle(&mut self, event: Event) {
+    /// Hands an event to its part. The caller handles the messages that are left.
+    #[inline(never)]
+    pub(super) fn deliver(&mut self, event: Event) {
         if let Some(id) = event.instance_to_review() {
             self.reviews.book(id);
         }
@@ -150,7 +151,6 @@ impl Engine<'_> {
             Event::CapacityLost { at } => parents.evict_stranded(at, instances, cx),
             Event::OutageSettled => parents.retry_stranded(cx),
         }
-        self.settle();
     }
 
     /// Hands work to whatever comes after a stage.
@@ -258,7 +258,8 @@ impl Engine<'_> {
         (coming.by_ref().take(PREFETCHED_JOBS)).for_each(|&job| self.cx.jobs.prefetch(job));
         for &job in &inbox {
             coming.next().inspect(|&&job| self.cx.jobs.prefetch(job));
-            self.handle(Event::JobArrived { at, job });
+            self.arrive(at, job);
+            self.settle();
         }
         // Its parent may have been waiting for this, to close.
         if let Some(parent) = self.cx.tree[at]

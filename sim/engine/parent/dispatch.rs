@@ -150,8 +150,14 @@ impl Dispatcher {
         cx: &mut Context,
     ) -> Option<InstanceId> {
         let (job, request, first) = (cx.describe(key), cx.jobs[key].request, self.first_child);
-        let mut can_take =
-            |child: usize| fit.can_take(InstanceId(first + child as u32), request, instances, cx);
+        // The router has mostly just asked about the child that it chooses.
+        let mut last_able = None;
+        let mut can_take = |child: usize| {
+            let id = InstanceId(first + child as u32);
+            let is_able = last_able == Some(child) || fit.can_take(id, request, instances, cx);
+            last_able = is_able.then_some(child);
+            is_able
+        };
         let mut children = Children {
             all: &self.children,
             by_load: &self.by_load,
