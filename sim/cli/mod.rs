@@ -10,6 +10,7 @@ mod manual;
 mod measure;
 mod milestone;
 mod policies;
+mod progress;
 mod query;
 mod ranking_table;
 mod saved;

@@ -2,7 +2,6 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 pub(super) use super::settings::SettingFlags;
@@ -200,21 +199,21 @@ impl SimulateArgs {
         );
         destination.check(self.force || resumes, &names)?;
         interrupt::watch(destination.path());
-        let bar = progress_bar(shard.runs(plan.len()).len());
-        let execution = Execution {
-            plan,
-            destination: &destination,
-            layout,
-            recording,
-            shard,
-            resumes,
-            has_report: !self.no_report,
-            reruns,
-            progress: &|thousandths| bar.inc(thousandths),
-        };
-        let threads = self.threads.map(|threads| threads.get().min(plan.len()));
-        let results = thread_pool(threads)?.install(|| execution.run());
-        bar.finish_and_clear();
+        let pool = thread_pool(self.threads.map(|threads| threads.get().min(plan.len())))?;
+        let results = super::progress::show(shard.runs(plan.len()).len(), |progress| {
+            let execution = Execution {
+                plan,
+                destination: &destination,
+                layout,
+                recording,
+                shard,
+                resumes,
+                has_report: !self.no_report,
+                reruns,
+                progress,
+            };
+            pool.install(|| execution.run())
+        });
         if results.is_err() {
             interrupt::explain_resuming(destination.path());
         }
@@ -314,15 +313,4 @@ fn describe_inputs(plan: &Plan) {
                 .inspect(|warning| warn(warning));
         }
     }
-}
-
-/// It draws only at a terminal, and not among the lines of a log.
-fn progress_bar(runs: usize) -> ProgressBar {
-    if log::max_level() > log::Level::Warn {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% of {msg}, {eta} left");
-    let bar =
-        ProgressBar::new(1000 * runs as u64).with_style(style.expect("the template is valid"));
-    bar.with_message(summary::count_of_runs(runs))
 }

@@ -21,7 +21,7 @@ macro_rules! built_in {
             /// The built-in names, with commas between them.
             pub(crate) const NAMES: &str = concat!($(", ", $name),+).split_at(2).1;
 
-            /// The first is the default, and among equals `advise` prefers the earliest.
+            /// The first is the default.
             pub(crate) fn built_in() -> Vec<Routing> {
                 vec![$(Routing::custom($name, |_| Ok($file::$router::default()))),+]
             }
