@@ -39,7 +39,12 @@ class Requests(Workspace):
     def replay(self, machine, shape):
         """Every child must be placed, and get the cores and GPUs that it had in the simulation."""
         plan = self.script(
-            f"--machine={machine}", f"--shape={shape}", "--routing=round-robin", "--njobs=1"
+            f"--machine={machine}",
+            f"--shape={shape}",
+            "--routing=round-robin",
+            "--reruns=none",
+            "--cost=ideal",
+            "--njobs=1",
         )
         templates = templates_of(plan)
         for parent in (template for template in templates.values() if template.children):
