@@ -21,10 +21,14 @@ const LEVELS: [(&str, LevelFilter); 6] = [
     ("debug", LevelFilter::Debug),
     ("trace", LevelFilter::Trace),
 ];
-/// The start of a module's path, and what stands for it in filters and lines.
-const MODULE_NAMES: [(&str, &str); 3] = [
+/// The start of a module's path, and what stands for it in filters and lines. The first match decides.
+const MODULE_NAMES: [(&str, &str); 7] = [
     ("hiersim::sweep", "study"),
-    ("hiersim::tools::advise", "study::advice"),
+    ("hiersim::tools::advise::search", "study::advice"),
+    ("hiersim::engine::instance::life", "engine::lifecycle"),
+    ("hiersim::engine::instance", "engine"),
+    ("hiersim::engine::parent", "engine"),
+    ("hiersim::engine::measure", "engine::tally"),
     ("hiersim::engine", "engine"),
 ];
 

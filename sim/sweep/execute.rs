@@ -128,7 +128,7 @@ impl Execution<'_> {
             }
         }
         if let Some(error) = output.journal_error.into_inner() {
-            return Err(error.into());
+            return Err(error);
         }
         failures.sort_by_key(|(failed, _)| failed.run);
         // The other shards of a sweep may succeed, and `merge` needs this one to list its failures.
