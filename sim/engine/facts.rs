@@ -29,10 +29,12 @@ pub(super) enum Fact<'a> {
     JobAllocated(JobAt<'a>),
     /// The decision that placed it has been paid for.
     JobScheduled(&'a LiveJob),
+    /// Its start is set. That may lie ahead, and it may be stopped before then.
+    JobLaunched(&'a LiveJob),
     /// It has run from its start to its end, or has been cut short without a start.
     JobStopped(&'a LiveJob),
     JobReleased(JobAt<'a>),
-    JobRequeued,
+    JobRequeued { had_started: bool },
     JobEnded(JobAt<'a>),
     /// No job is live, and none is to come.
     WorkloadEnded,

@@ -19,6 +19,9 @@ pub(crate) struct Diagnosis {
     /// Means over each step.
     pub(crate) running_cores: Vec<f32>,
     pub(crate) waiting_jobs: Vec<f32>,
+    /// The most in each step. The first release did not save them.
+    #[serde(default)]
+    pub(crate) peak_waiting_jobs: Vec<u32>,
     /// Parents come first, and each one's parent is there.
     pub(crate) instances: Vec<Subtree>,
     /// The first release's Gantt view, by core. Only the page reads it, and new runs leave it empty.

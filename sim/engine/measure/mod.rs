@@ -2,6 +2,7 @@
 
 mod account;
 mod activity;
+mod backlog;
 mod core_time;
 mod pools;
 mod records;
@@ -97,6 +98,7 @@ impl<'a> Measure<'a> {
                 self.draw_on_pools(now, &held, 1);
             }
             Fact::JobScheduled(job) => account.begin_launch(job.instance, job.cores_held),
+            Fact::JobLaunched(job) => totals.start(now, job),
             Fact::JobStopped(job) => self.stop(now, job),
             Fact::JobReleased(held) => {
                 let job = &held.jobs[held.key];
@@ -105,7 +107,7 @@ impl<'a> Measure<'a> {
                 activities.release(job.instance, now);
                 self.draw_on_pools(now, &held, -1);
             }
-            Fact::JobRequeued => totals.requeue(),
+            Fact::JobRequeued { had_started } => totals.requeue(now, had_started),
             Fact::JobEnded(ended) => {
                 let job = &ended.jobs[ended.key];
                 note!(
@@ -161,6 +163,7 @@ impl<'a> Measure<'a> {
     #[inline(always)]
     fn stop(&mut self, now: Time, job: &LiveJob) {
         if job.start == Time::NEVER {
+            self.totals.stop_before_start(job);
             return self
                 .account
                 .pass(job, (CoreUse::Launch, CoreUse::Release), now);

@@ -1,6 +1,7 @@
 //! The totals over all the jobs of a run.
 
 use super::{
+    backlog::Backlog,
     core_time::{CoreTime, CoreUse},
     records::{FinalState, Outcome, TreeSize, ratio, rejection_reason},
     resources::{Demand, Resource},
@@ -34,6 +35,7 @@ pub(super) struct Totals {
     planner_operations_before: u64,
     jobs_without_limit: u64,
     usage: UsageMeter,
+    backlog: Backlog,
     /// The latest that a job would have ended, had each started on its submission.
     ideal_end: Time,
     /// Of the jobs that started.
@@ -62,7 +64,8 @@ impl Totals {
     }
 
     pub(super) fn submit(&mut self, now: Time, has_limit: bool) {
-        self.outcome.arrival_span = now - self.first_submit.unwrap_or(now);
+        self.outcome.arrival_span = self.elapsed(now);
+        self.backlog.join(self.elapsed(now), &mut self.usage);
         self.jobs_without_limit += u64::from(!has_limit);
     }
 
@@ -89,8 +92,21 @@ impl Totals {
         self.outcome.peak_live_jobs = self.outcome.peak_live_jobs.max(self.live_jobs);
     }
 
+    #[inline(always)]
+    pub(super) fn start(&mut self, now: Time, job: &LiveJob) {
+        match job.start > now {
+            true => (self.backlog).leave_later(job.ordinal, self.elapsed(job.start)),
+            false => self.backlog.leave(self.elapsed(now), &mut self.usage),
+        }
+    }
+
+    pub(super) fn stop_before_start(&mut self, job: &LiveJob) {
+        self.backlog.stay(job.ordinal);
+    }
+
     pub(super) fn run(&mut self, job: &LiveJob) {
-        self.add_usage(Level::RunningCores, job.cores_held, job.start, job.end);
+        let (from, to) = (self.elapsed(job.start), self.elapsed(job.end));
+        (self.usage).add(Level::RunningCores, job.cores_held, from, to);
     }
 
     pub(super) fn release(&mut self, now: Time) {
@@ -102,8 +118,11 @@ impl Totals {
         self.last_release = now;
     }
 
-    pub(super) fn requeue(&mut self) {
+    pub(super) fn requeue(&mut self, now: Time, had_started: bool) {
         self.outcome.requeues += 1;
+        if had_started {
+            self.backlog.join(self.elapsed(now), &mut self.usage);
+        }
     }
 
     pub(super) fn end(&mut self, now: Time, ended: &JobAt) {
@@ -129,8 +148,9 @@ impl Totals {
                 self.first_rejection.get_or_insert_with(first);
             }
         }
-        self.add_usage(Level::WaitingJobs, 1, job.submit, job.start.min(now));
-        if job.start < Time::NEVER {
+        if job.start == Time::NEVER {
+            self.backlog.leave(self.elapsed(now), &mut self.usage);
+        } else {
             let run = job.end - job.start;
             self.ideal_end = self.ideal_end.max(job.submit + run);
             self.cores
@@ -147,9 +167,8 @@ impl Totals {
     }
 
     #[inline(always)]
-    fn add_usage(&mut self, level: Level, amount: u32, from: Time, to: Time) {
-        let origin = self.first_submit.unwrap_or(from);
-        self.usage.add(level, amount, from - origin, to - origin);
+    fn elapsed(&self, time: Time) -> Delay {
+        time - self.first_submit.unwrap_or(time)
     }
 
     /// When it began, and its length.
@@ -159,12 +178,13 @@ impl Totals {
     }
 
     pub(super) fn conclude(
-        self,
+        mut self,
         now: Time,
         tree: &Tree,
         core_time: CoreTime,
         useful_core_s: f64,
     ) -> Outcome {
+        self.backlog.advance(self.elapsed(now), &mut self.usage);
         let ((origin, makespan), warnings) = (self.makespan(now), self.warnings(tree));
         let (makespan_s, root) = (makespan.as_secs_f64(), tree.root());
         let cores = u64::from(root.cores) + root.role.costs.cores.reserved;

@@ -11,6 +11,8 @@ pub(crate) struct Usage {
     pub(crate) step: Delay,
     pub(crate) running_cores: Vec<f32>,
     pub(crate) waiting_jobs: Vec<f32>,
+    /// The most at one time in each step.
+    pub(crate) peak_waiting_jobs: Vec<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,6 +33,7 @@ pub(super) struct UsageMeter {
     /// A step lasts two to the power of this, in nanoseconds.
     scale: u32,
     steps: Vec<[Changes; 2]>,
+    longest_queues: Vec<u32>,
 }
 
 impl Default for UsageMeter {
@@ -38,6 +41,7 @@ impl Default for UsageMeter {
         UsageMeter {
             scale: 0,
             steps: vec![Default::default(); MOST_STEPS],
+            longest_queues: vec![0; MOST_STEPS],
         }
     }
 }
@@ -56,10 +60,21 @@ impl UsageMeter {
         }
     }
 
+    /// This many jobs wait in all, for a time that is not empty.
+    pub(super) fn add_queue(&mut self, length: u32, from: Delay, to: Delay) {
+        self.add(Level::WaitingJobs, length, from, to);
+        let [first, last] = [from.as_nanos(), to.as_nanos() - 1].map(|time| time >> self.scale);
+        for longest in &mut self.longest_queues[first as usize..=last as usize] {
+            *longest = length.max(*longest);
+        }
+    }
+
     fn widen_for(&mut self, time: Delay) {
         while time.as_nanos() >> self.scale >= MOST_STEPS as u64 {
             self.scale += 1;
             for step in 1..MOST_STEPS {
+                let longest = std::mem::take(&mut self.longest_queues[step]);
+                self.longest_queues[step / 2] = longest.max(self.longest_queues[step / 2]);
                 let moved = std::mem::take(&mut self.steps[step]);
                 for (into, from) in self.steps[step / 2].iter_mut().zip(moved) {
                     (into.net, into.moment) = (into.net + from.net, into.moment + from.moment);
@@ -92,6 +107,7 @@ impl UsageMeter {
             step: Delay::from_nanos(step),
             running_cores: means(Level::RunningCores),
             waiting_jobs: means(Level::WaitingJobs),
+            peak_waiting_jobs: self.longest_queues[..makespan.div_ceil(step) as usize].to_vec(),
         }
     }
 }

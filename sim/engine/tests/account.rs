@@ -150,3 +150,44 @@ proptest! {
         prop_assert!(usage.running_cores.iter().all(|cores| (0.0..48.001).contains(cores)));
     }
 }
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(60))]
+
+    #[test]
+    fn the_queue_over_time_is_a_count_of_the_jobs_that_have_not_started(
+        shape in prop::sample::select(&["1", "1x2", "1x2x2"]),
+        cost in prop::sample::select(&["ideal", "flux"]),
+        tuned in prop::sample::subsequence(&[("processes.start_interval", "20"), ("shared_service.time", "60")], 0..=2),
+        (has_failures, deadline) in (any::<bool>(), prop::option::of(1..5000_u64)),
+        (workload, njobs, seed) in (prop::sample::select(&["mixed", "lublin"]), 1..60_u64, any::<u64>()),
+    ) {
+        let mut simulation = simulation("node:4/core:8", workload, njobs, shape, cost).seed(seed);
+        tuned.iter().for_each(|(field, value)| simulation.levels.tune(field, value).unwrap());
+        simulation.failures.mtbf = has_failures.then_some(Delay::from_secs(5000));
+        simulation.deadline = deadline.map(Delay::from_secs);
+        let mut records = Records::default();
+        let usage = simulation.run_with(&mut records).unwrap().usage;
+
+        let waits = Vec::from_iter(records.jobs.iter().map(|job| job.submit..job.start.unwrap_or(job.end)));
+        let waiting_at = |time: Time| waits.iter().filter(|wait| wait.contains(&time)).count() as u32;
+        for (step, (&peak, &mean)) in usage.peak_waiting_jobs.iter().zip(&usage.waiting_jobs).enumerate() {
+            let from = usage.origin + usage.step.times(step as u64);
+            let rises = waits.iter().map(|wait| wait.start).filter(|time| (from..from + usage.step).contains(time));
+            prop_assert_eq!(Some(peak), rises.chain([from]).map(waiting_at).max());
+            // The last step may be cut short by the end of the makespan.
+            prop_assert!(mean <= peak as f32 || step + 1 == usage.waiting_jobs.len());
+        }
+    }
+}
+
+#[test]
+fn a_requeued_job_waits_only_while_it_does_not_run() {
+    let scenario = Scenario::bag("node:1/core:1", "1", 1, 100.0)
+        .events("60,down,node0\n70,up,node0")
+        .and(|simulation| simulation.failures.on_failure = OnFailure::Requeue);
+    let usage = scenario.try_run().unwrap().1.usage;
+    let waited = f64::from(usage.waiting_jobs.iter().sum::<f32>()) * usage.step.as_secs_f64();
+    assert!((waited - 10.0).abs() < 1e-3, "{waited}");
+    assert_eq!(usage.peak_waiting_jobs.iter().max(), Some(&1));
+}

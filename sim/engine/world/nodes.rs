@@ -93,6 +93,7 @@ impl Nodes {
             occupancy.begin_run(now, key);
         }
         (job.phase, job.start) = (Phase::Running, start);
+        cx.out.tell(Fact::JobLaunched(job));
         self.run_for(key, job.runtime, cx);
     }
 
@@ -233,9 +234,10 @@ impl Nodes {
         if !will_requeue(job, cx.simulation) {
             return cx.end(key);
         }
+        let had_started = job.start < Time::NEVER;
         (job.fate, job.start, job.end) = (Fate::Completes, Time::NEVER, Time::NEVER);
         job.requeues += 1;
-        cx.out.tell(Fact::JobRequeued);
+        cx.out.tell(Fact::JobRequeued { had_started });
         cx.out.send(Event::JobRequeued {
             at: job.instance,
             job: key,
