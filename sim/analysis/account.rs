@@ -15,11 +15,12 @@ pub(crate) fn account(entrant: &Entrant) -> [(CoreUse, f64, f64); CoreUse::COUNT
     seconds.map(|(part, seconds)| (part, seconds, seconds / total.max(f64::MIN_POSITIVE)))
 }
 
-/// The uses of core time in which cores wait for a cost. They have its name.
+/// The uses of core time in which cores wait for a cost. They have its name, but for resizing.
 pub(super) fn cost_uses() -> impl Iterator<Item = (CostKind, CoreUse)> {
     CoreUse::ALL
         .into_iter()
         .filter_map(|part| Some((part.name().parse().ok()?, part)))
+        .chain([(CostKind::Startup, CoreUse::Resize)])
 }
 
 impl Entrant<'_> {

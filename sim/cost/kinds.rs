@@ -19,7 +19,7 @@ pub enum CostKind {
     Launch,
     /// All that comes between a job's end and the return of its resources.
     Release,
-    /// Submitting, starting and shutting down instances.
+    /// Submitting, starting, resizing and shutting down instances.
     Startup,
     /// Messages between a parent and its children.
     Link,
@@ -55,7 +55,7 @@ impl CostKind {
                 "shared_service",
             ],
             CostKind::Release => &["release", "rank0.release", "node.release"],
-            CostKind::Startup => &["start", "warmup", "shutdown", "client.batch_cpu"],
+            CostKind::Startup => &["start", "warmup", "shutdown", "resize", "client.batch_cpu"],
             CostKind::Link => &["link"],
         }
     }

@@ -7,6 +7,7 @@ mod components;
 mod fields;
 mod kinds;
 mod memory;
+mod resize;
 
 use std::{
     fmt,
@@ -143,6 +144,7 @@ pub(crate) struct Costs {
     /// After the start, and before the first job is taken in. The root's is part of the makespan.
     pub(crate) warmup: Components,
     pub(crate) shutdown: Components,
+    pub(crate) resize: resize::ResizeCost,
     /// Between this instance and its parent.
     pub(crate) link: Link,
     pub(crate) cores: Cores,

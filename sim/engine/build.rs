@@ -15,7 +15,7 @@ use crate::{
     input::{InputError, require_memory},
     matcher::{Catalog, Grant, Matcher},
     policy::PolicyHost,
-    queue::{QueueSettings, Scheduler},
+    queue::{QueueSettings, Reservations, Scheduler},
     settings::Simulation,
 };
 
@@ -107,7 +107,11 @@ impl<'a> Builder<'a> {
             queue: Arc::new(QueueSettings::new(
                 policy,
                 depths,
-                *levels.reservations.at(level),
+                // Counts cannot say which nodes are leaving.
+                match self.simulation.is_elastic() {
+                    true => Reservations::Pinned,
+                    false => *levels.reservations.at(level),
+                },
             )),
             backfills: policy.backfills(),
             match_policy: levels.match_policy.at(level).clone(),
@@ -118,6 +122,7 @@ impl<'a> Builder<'a> {
                 .at(level)
                 .scaled(self.simulation.cost_scale)
                 .costs,
+            node_bounds: group.node_bounds,
         });
         self.roles.insert((group, level), Rc::clone(&role));
         Ok(role)
@@ -218,6 +223,18 @@ impl<'a> Builder<'a> {
             leaves: group.leaves as u32,
             allocation: Default::default(),
         });
+        if self.simulation.is_elastic() {
+            let in_group = |error| self.simulation.shape.locate(group, error);
+            (group.node_bounds.check(self.tree[id].nodes)).map_err(in_group)?;
+            if let Some(obstacle) = matcher.obstacle_to_resizing() {
+                let (shape, name) = (&self.simulation.shape, self.tree.name(id));
+                return Err(InputError::new(
+                    format!("shape `{shape}` cannot resize, as instance {name} {obstacle}"),
+                    "give every instance whole nodes and leave out `--match-subsystems`, \
+                     or use `--wide-jobs drain --resize never`",
+                ));
+            }
+        }
         let introduce = || self.tree.introduce(id, self.simulation.seed, self.policies);
         let scheduler = Scheduler::new(matcher, queue, !is_leaf, introduce);
         self.instances

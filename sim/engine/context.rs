@@ -153,11 +153,11 @@ impl<'a> Context<'a> {
 
     /// Tells a fact about a job at the instance that has this matcher.
     #[inline(always)]
-    pub(super) fn tell_of(
-        &mut self,
+    pub(super) fn tell_of<'f>(
+        &'f mut self,
         key: JobKey,
-        matcher: &Matcher,
-        fact: impl FnOnce(JobAt) -> Fact,
+        matcher: &'f Matcher,
+        fact: impl FnOnce(JobAt<'f>) -> Fact<'f>,
     ) {
         let (jobs, needs) = (&self.jobs, self.requests.needs(self.jobs[key].request));
         self.out.tell(fact(JobAt {

@@ -40,9 +40,9 @@ impl Engine<'_> {
                 cx.out.tell(Fact::JobStopped(&cx.jobs[key]));
             }
             if matches!(phase, Phase::Launching | Phase::Running | Phase::Releasing) {
-                cx.tell_of(key, matcher, |job| Fact::JobReleased(job));
+                cx.tell_of(key, matcher, Fact::JobReleased);
             }
-            cx.tell_of(key, matcher, |job| Fact::JobEnded(job));
+            cx.tell_of(key, matcher, Fact::JobEnded);
         }
     }
 }

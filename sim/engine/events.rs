@@ -81,6 +81,16 @@ pub(super) enum Event {
     /// A batch from the instance has reached its parent.
     NoticesDelivered { at: InstanceId },
 
+    // Resizing.
+    /// An order from its parent has reached the instance, and has been paid for.
+    ResizeOrdered { at: InstanceId },
+    /// Likewise a notice from a child.
+    ResizeNoticed { at: InstanceId, child: InstanceId },
+    /// One of its nodes has been idle for long enough to be given up.
+    IdleTimeUp { at: InstanceId },
+    /// A node has come free in its subtree, or has left it.
+    NodeFreed { at: InstanceId },
+
     // Outages.
     /// A line of the events file.
     OutageListed { index: u32 },
@@ -128,6 +138,10 @@ impl Event {
             | LinkLoaded { at }
             | OrdersDelivered { at }
             | NoticesDelivered { at }
+            | ResizeOrdered { at }
+            | ResizeNoticed { at, .. }
+            | IdleTimeUp { at }
+            | NodeFreed { at }
             | NodeChanged { at, .. }
             | NodeLost { at, .. }
             | CapacityLost { at } => Some(at),

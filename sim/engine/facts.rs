@@ -49,6 +49,10 @@ pub(super) enum Fact<'a> {
     InstanceStarting { at: InstanceId },
     /// They pass back.
     InstanceStopped { at: InstanceId },
+    /// So many of the parent's free cores have set out for a child. Negative if they have come back.
+    NodesMoving { at: InstanceId, cores: i32 },
+    /// So many have reached the child. Negative if they have set out for its parent.
+    Resized { at: InstanceId, cores: i32 },
     Draining { at: InstanceId, is_draining: bool },
     /// Its subtree has gained its only job, or lost it.
     Occupied { at: InstanceId, is_occupied: bool },
@@ -68,13 +72,20 @@ pub(super) struct JobAt<'a> {
 pub(super) struct Decision {
     pub(super) at: InstanceId,
     pub(super) subject: Work,
-    pub(super) if_busy: IfBusy,
+    pub(super) operation: Operation,
     pub(super) outcome: &'static str,
     pub(super) effort: Effort,
     pub(super) charged: Delay,
     pub(super) wall: Delay,
     /// How many decisions its wall time stands for, as not all are timed.
     pub(super) weight: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Operation {
+    Place(IfBusy),
+    Grow,
+    Shrink,
 }
 
 /// What explains why an instance's free cores are free.

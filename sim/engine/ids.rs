@@ -31,6 +31,12 @@ impl<T> ByInstance<T> {
         ByInstance(self.0.iter().map(make).collect())
     }
 
+    /// The root's value to read, and another's to change.
+    pub(super) fn root_and(&mut self, other: InstanceId) -> (&T, &mut T) {
+        let (root, rest) = self.0.split_at_mut(1);
+        (&root[0], &mut rest[other.0 as usize - 1])
+    }
+
     /// One instance's value to change, and those of its children to read.
     pub(super) fn family(&mut self, parent: InstanceId, children: &Range<u32>) -> (&mut T, &[T]) {
         let (above, below) = self.0.split_at_mut(children.start as usize);

@@ -33,6 +33,7 @@ mod outbox;
 mod parent;
 mod prefetch;
 mod requests;
+mod resizing;
 mod reviews;
 #[cfg(test)]
 mod tests;
@@ -59,6 +60,7 @@ use instance::Instances;
 use measure::Measure;
 use outbox::Driver;
 use parent::Parents;
+use resizing::Resizing;
 use reviews::Reviews;
 use world::{Arrivals, Nodes, Outages, Submitters};
 
@@ -78,6 +80,8 @@ struct Engine<'a> {
     outages: Outages,
     parents: Parents,
     instances: Instances,
+    /// `None` unless the tree is elastic.
+    resizing: Option<Box<Resizing>>,
     /// A mistake in the workload that showed only when its job was read.
     failure: Option<InputError>,
 }
@@ -99,14 +103,23 @@ impl Simulation {
     /// Runs to the end, and hands each record to `recorder` as it comes.
     pub(crate) fn run_with(&self, recorder: &mut dyn Recorder) -> Result<Outcome, InputError> {
         let policies = Rc::<PolicyHost>::default();
-        let (tree, instances, shares) = build::build(self, &policies)?;
+        let (tree, mut instances, mut shares) = build::build(self, &policies)?;
         let (arrivals, root) = (Arrivals::new(self)?, instances.root().matcher());
         let outages = Outages::new(self, root)?;
         jobs::Jobs::check_room_for(self.workload.jobs_at_once())?;
         let cpu = Cpu::new(self, recorder.detail() == Detail::Decisions);
         let (driver, out) = Driver::with_outbox(Measure::new(&tree, recorder, arrivals.total()));
         let cx = Context::new(self, &tree, cpu, out);
+        let resizing = (self.is_elastic()).then(|| {
+            Box::new(Resizing::new(
+                std::mem::take(&mut shares),
+                &mut instances,
+                &cx,
+            ))
+        });
+        let root = instances.root().matcher();
         let mut engine = Engine {
+            resizing,
             driver,
             reviews: Reviews::new(&tree),
             arrivals,
@@ -246,17 +259,21 @@ impl Engine<'_> {
             self.driver.agenda(&self.cx.out).handled(),
         );
         let uncharged_client = world::uncharged_client(&self.cx);
+        let assumed_costs = (self.resizing.is_some()).then(|| resizing::CAVEAT.to_owned());
         let (memory, too_much) =
             memory::broker_memory(self.cx.simulation, self.cx.tree, &self.instances);
         // Profiles of many instances are large, and can have this memory.
         drop(self.cx.jobs);
         let measure = self.driver.into_measure(self.cx.out);
-        let mut outcome = measure.conclude(now, |id| self.instances[id].matcher());
+        let mut outcome = measure.conclude(now, |id| self.instances[id].first_matcher());
         outcome.events = events;
         outcome.broker_memory_mib = memory;
-        outcome
-            .warnings
-            .extend(uncharged_client.into_iter().chain(too_much));
+        outcome.warnings.extend(
+            uncharged_client
+                .into_iter()
+                .chain(too_much)
+                .chain(assumed_costs),
+        );
         outcome.warnings.splice(..0, self.arrivals.notes());
         outcome.warnings.extend(self.arrivals.unknown_jobs());
         outcome

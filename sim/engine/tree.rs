@@ -5,7 +5,7 @@ use std::{ops::Range, rc::Rc, sync::Arc};
 use super::ids::{ByInstance, InstanceId};
 use crate::{
     cost::Costs,
-    hierarchy::Accepts,
+    hierarchy::{Accepts, NodeBounds},
     matcher::{Effort, MatchPolicy},
     policy::{PolicyHost, PolicyInstance},
     queue::QueueSettings,
@@ -21,6 +21,7 @@ pub(super) struct Role {
     pub(super) routing: Routing,
     pub(super) accepts: Accepts,
     pub(super) costs: Arc<Costs>,
+    pub(super) node_bounds: NodeBounds,
 }
 
 /// One instance's place in the tree.

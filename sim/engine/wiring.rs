@@ -28,6 +28,7 @@ impl Engine<'_> {
             submitters,
             nodes,
             outages,
+            resizing,
             cx,
             ..
         } = self;
@@ -73,12 +74,17 @@ impl Engine<'_> {
             Event::JobAllocated { job } => {
                 nodes.move_in(job, instances[cx.jobs[job].instance].matcher(), cx);
                 outages.note_progress();
+                (resizing.iter_mut()).for_each(|it| it.move_in(job, instances, cx));
             }
             Event::JobFinished { job } => nodes.finish_run(job, cx),
             Event::JobStopped { job } => instances[cx.jobs[job].instance].begin_release(job, cx),
-            Event::JobRequeued { at, job } => instances[at].free_resources(job, cx),
+            Event::JobRequeued { at, job } => {
+                (resizing.iter_mut()).for_each(|it| it.move_out(job, instances, cx));
+                instances[at].free_resources(job, cx)
+            }
             Event::JobEnded { at, job } => {
-                cx.tell_of(job, instances[at].matcher(), |job| Fact::JobEnded(job));
+                cx.tell_of(job, instances[at].matcher(), Fact::JobEnded);
+                (resizing.iter_mut()).for_each(|it| it.move_out(job, instances, cx));
                 instances[at].free_resources(job, cx);
                 parents.send_notice(at, job, cx);
                 arrivals.retire(job, cx);
@@ -124,8 +130,15 @@ impl Engine<'_> {
             }
             Event::OrdersDelivered { at } => parents.deliver_orders(at, cx),
             Event::NoticesDelivered { at } => parents.deliver_notices(at, cx),
+            Event::ResizeOrdered { at } => {
+                (resizing.iter_mut()).for_each(|it| it.deliver_order(at, instances, cx))
+            }
+            Event::ResizeNoticed { at, child } => (resizing.iter_mut())
+                .for_each(|it| it.deliver_notice((at, child), &mut instances[at], cx)),
             // The review does all that these call for.
             Event::SubtreeEmptied { .. }
+            | Event::IdleTimeUp { .. }
+            | Event::NodeFreed { .. }
             | Event::JobHeld { .. }
             | Event::LoadChanged { .. }
             | Event::LinkLoaded { .. } => {}
@@ -140,6 +153,7 @@ impl Engine<'_> {
             Event::NodeRetired { node } => parents.retire(node),
             Event::NodeChanged { at, node, is_down } => {
                 instances[at].set_down(node, is_down);
+                (resizing.iter_mut()).for_each(|it| it.note_outage(at));
                 parents.set_down(at, node, is_down, &instances[at], cx);
             }
             Event::NodeLost { at, node } => {
@@ -275,10 +289,13 @@ impl Engine<'_> {
     pub(super) fn review(&mut self, at: InstanceId) {
         self.parents.send_batches(at, &mut self.cx);
         if self.instances[at].life() == Life::Up {
-            if self.instances[at].is_leaf() {
-                self.schedule(at, |_| Some(u32::MAX), |_| {});
-            } else {
-                self.review_parent(at);
+            let is_at_rest = match self.instances[at].is_leaf() {
+                true => self.schedule(at, |_| Some(u32::MAX), |_| {}),
+                false => self.review_parent(at),
+            };
+            if let Some(resizing) = &mut self.resizing {
+                resizing.conclude_review(at, is_at_rest, &mut self.instances, &mut self.cx);
+                self.settle();
             }
             if self.is_done(at) {
                 self.parents.close(at, &mut self.instances, &mut self.cx);
@@ -288,8 +305,9 @@ impl Engine<'_> {
         self.report(at);
     }
 
+    /// Returns whether its scheduler has come to rest.
     #[inline(never)]
-    fn review_parent(&mut self, at: InstanceId) {
+    fn review_parent(&mut self, at: InstanceId) -> bool {
         let mut offers = self.parents.begin_offers(at, &self.instances[at], &self.cx);
         self.repeat(|it| {
             it.parents
@@ -304,8 +322,12 @@ impl Engine<'_> {
             theft.is_some()
         });
         let youngest = |it: &Self| it.parents.youngest_eligible(at, &it.instances[at], &it.cx);
-        self.schedule(at, youngest, |it| {
-            if !it.is_done(at) {
+        self.gather_nodes(at);
+        let is_at_rest = self.schedule(at, youngest, |it| {
+            if it.resizing.is_some() {
+                it.instances[at].drop_reservations();
+                it.gather_nodes(at);
+            } else if !it.is_done(at) {
                 it.parents.make_room(at, &mut it.instances, &mut it.cx);
                 it.settle();
             }
@@ -316,26 +338,38 @@ impl Engine<'_> {
         {
             self.reviews.book(at);
         }
+        is_at_rest
     }
 
-    /// Decides until there is no thread to decide on, or nothing to decide, which calls `at_rest`.
+    /// In an elastic tree, has a parent find nodes for the oldest job that lacks them.
+    fn gather_nodes(&mut self, at: InstanceId) {
+        if let Some(resizing) = &mut self.resizing {
+            let head = (self.parents).eligible_head(at, &self.instances[at], &self.cx);
+            let has_place = resizing.serve_first(at, head, &mut self.instances[at], &mut self.cx);
+            self.parents.note_plan(at, head, has_place);
+        }
+    }
+
+    /// Decides until there is no thread to decide on, or nothing to decide. The second calls
+    /// `at_rest`, and returns `true`.
     #[inline(always)]
     fn schedule(
         &mut self,
         at: InstanceId,
         youngest: impl Fn(&Self) -> Option<u32>,
         at_rest: impl FnOnce(&mut Self),
-    ) {
+    ) -> bool {
         loop {
             let youngest = youngest(self);
             match self.instances[at].decide(youngest, &mut self.cx) {
                 Progress::Decided => self.settle(),
-                Progress::NoFreeThread => return,
+                Progress::NoFreeThread => return false,
                 Progress::NothingToDecide => break,
             }
         }
         at_rest(self);
         self.instances[at].await_reservation(&mut self.cx);
+        true
     }
 
     /// Whether the instance has had its last job, and is to exit.

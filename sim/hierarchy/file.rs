@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::accepts::Accepts;
-use super::group::{Group, MOST_LEVELS, too_deep};
+use super::group::{Group, MOST_LEVELS, NodeBounds, too_deep};
 use crate::input::{InputError, Source, check_format_version, parse_yaml, suggest};
 
 /// Read first, as a newer format may have changed all the rest.
@@ -37,6 +37,8 @@ struct StatedGroup {
     launch: Vec<Launch>,
     #[serde(default)]
     accepts: Accepts,
+    min_nodes: Option<u32>,
+    max_nodes: Option<u32>,
     /// The table of settings knows which of these are by level, and refuses the others.
     #[serde(flatten)]
     settings: BTreeMap<String, serde_json::Value>,
@@ -151,6 +153,10 @@ impl<'a> Reader<'a> {
                 .filter(|_| !asked.exclusive || asked.nodes.is_none()),
             gpus: asked.gpus.filter(|&gpus| gpus > 0),
             accepts: stated.accepts.clone(),
+            node_bounds: NodeBounds {
+                fewest: stated.min_nodes.unwrap_or(0),
+                most: stated.max_nodes.unwrap_or(u32::MAX),
+            },
             settings: self.settings(stated),
             line,
             ..Group::default()

@@ -17,6 +17,7 @@ pub(crate) struct Group {
     pub(super) cores: Option<u64>,
     pub(super) gpus: Option<u64>,
     pub(crate) accepts: Accepts,
+    pub(crate) node_bounds: NodeBounds,
     /// Settings that replace its level's: name, value and line.
     pub(crate) settings: Vec<(String, String, u64)>,
     pub(super) line: u64,
@@ -25,6 +26,39 @@ pub(crate) struct Group {
     pub(crate) leaves: u64,
     /// Its own and those beneath it.
     pub(super) levels: u64,
+}
+
+/// How far an instance may shrink and grow on demand.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NodeBounds {
+    pub(crate) fewest: u32,
+    pub(crate) most: u32,
+}
+
+impl Default for NodeBounds {
+    fn default() -> NodeBounds {
+        NodeBounds {
+            fewest: 0,
+            most: u32::MAX,
+        }
+    }
+}
+
+impl NodeBounds {
+    /// `nodes` are those that the instance starts with.
+    pub(crate) fn check(self, nodes: u32) -> Result<(), InputError> {
+        let (key, bound) = match nodes {
+            _ if nodes < self.fewest => ("min_nodes", self.fewest),
+            _ if nodes > self.most => ("max_nodes", self.most),
+            _ => return Ok(()),
+        };
+        Err(InputError::new(
+            format!(
+                "an instance of this group starts with {nodes} nodes, and its `{key}` is {bound}"
+            ),
+            "change that bound, or give the group `resources` within it",
+        ))
+    }
 }
 
 impl Group {

@@ -10,7 +10,7 @@ mod shape;
 mod shares;
 
 pub(crate) use accepts::Accepts;
-pub(crate) use group::Group;
+pub(crate) use group::{Group, NodeBounds};
 pub(crate) use per_level::PerLevel;
 pub use shape::Shape;
 pub(crate) use shares::{Round, plan_shares, root_share};

@@ -37,7 +37,7 @@ impl Matcher {
         self.bookings.remove(holding)
     }
 
-    fn apply(&mut self, slot: Slot, change: Change) {
+    pub(super) fn apply(&mut self, slot: Slot, change: Change) {
         let (catalog, graph, booking) = (&*self.catalog, &self.graph, self.bookings.at(slot));
         if !booking.is_reservation() {
             let reweighs = change == Change::Book && self.policy.early_stop;

@@ -12,6 +12,7 @@ mod options;
 mod policy;
 mod request;
 mod reserve;
+mod resize;
 mod search;
 mod selection;
 mod share;

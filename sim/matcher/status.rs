@@ -1,7 +1,7 @@
 //! Reads and changes what is up or down, and which properties a vertex has.
 
 use super::{
-    Matcher, Place, Request, Visits,
+    Matcher, Place, Request, Selection, Visits,
     search::{Probe, When, search},
     state::Conditions,
 };
@@ -34,10 +34,19 @@ impl Matcher {
         request: &Request,
         down: impl Iterator<Item = VertexId>,
     ) -> bool {
+        self.select_without(request, down).is_some()
+    }
+
+    /// What the request would get in that case.
+    pub(crate) fn select_without(
+        &self,
+        request: &Request,
+        down: impl Iterator<Item = VertexId>,
+    ) -> Option<Selection> {
         let mut status = Conditions::default();
         down.for_each(|vertex| status.set_down(vertex, true));
         let probe = Probe::new(self, request, When::Idle).with_status(&status);
-        search(probe, Place::ROOT, &mut Visits::default()).is_some()
+        search(probe, Place::ROOT, &mut Visits::default()).map(|(selection, _)| selection)
     }
 
     pub(crate) fn properties(&self, vertex: VertexId) -> Option<&Properties> {

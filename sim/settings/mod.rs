@@ -11,5 +11,5 @@ pub(crate) use failures::OnFailure;
 pub(crate) use key::{Key, TUNE_PREFIX};
 pub(crate) use objective::Objective;
 pub use simulation::Simulation;
-pub(crate) use simulation::{CostChange, WideJobs};
+pub(crate) use simulation::{CostChange, Resize, WideJobs};
 pub(crate) use table::{Role, Setting};

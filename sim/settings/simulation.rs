@@ -27,6 +27,9 @@ pub struct Simulation {
     /// Its policy is not used: `levels` has those.
     pub(crate) matching: MatchOptions,
     pub(crate) wide_jobs: WideJobs,
+    pub(crate) resize: Resize,
+    /// Under `on-demand`: how long a child keeps a node that it does not use.
+    pub(crate) resize_idle: Delay,
     /// Under `pull`: how many jobs a leaf may hold beyond those that it can run.
     pub(crate) pull_depth: u64,
     pub(crate) client: Client,
@@ -97,9 +100,19 @@ impl Levels {
 pub(crate) enum WideJobs {
     /// It runs higher up, once the children that it needs have finished and exited.
     Drain,
+    /// The same, once the children have given up the nodes that it needs. They go on with the rest.
+    Shrink,
     Reject,
 }
-named_enum!(WideJobs, "treatment of wide jobs", { Drain => "drain", Reject => "reject" });
+named_enum!(WideJobs, "treatment of wide jobs", { Drain => "drain", Shrink => "shrink", Reject => "reject" });
+
+/// Whether children give up nodes that they do not use, and ask for more when jobs wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Resize {
+    Never,
+    OnDemand,
+}
+named_enum!(Resize, "way of resizing", { Never => "never", OnDemand => "on-demand" });
 
 impl Simulation {
     /// A flat instance with Fluxion's default policies and the `flux` costs.
@@ -120,6 +133,8 @@ impl Simulation {
             },
             matching: MatchOptions::default(),
             wide_jobs: WideJobs::Drain,
+            resize: Resize::Never,
+            resize_idle: Delay::from_secs(1),
             pull_depth: 0,
             client: Client::default(),
             clients: Clients::default(),
@@ -132,6 +147,12 @@ impl Simulation {
             objective: None,
             seed: 1,
         }
+    }
+
+    /// Whether nodes move between running instances. Children that can do that are never drained.
+    pub(crate) fn is_elastic(&self) -> bool {
+        self.shape.instance_count() > 1
+            && (self.wide_jobs == WideJobs::Shrink || self.resize == Resize::OnDemand)
     }
 
     /// The tree of instances.

@@ -125,7 +125,7 @@ settings! { |value|
         ByLevel(routing = value.by_level()?);
     PullDepth: Choice, "pull_depth", "N", "0", "Under pull: the jobs that a leaf may hold beyond those that it can run",
         Run(pull_depth = value.whole()?);
-    WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain children for a job that no leaf can hold, or reject it",
+    WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain or shrink children for a job that no leaf can hold, or reject it. Flux cannot shrink",
         Run(wide_jobs = value.parse()?);
     Columns: Problem, "columns", "OURS=THEIRS", "", "What a table of jobs calls one of our columns, as in submit=submit_time. Repeatable",
         Loaded;
@@ -143,6 +143,10 @@ settings! { |value|
         Run(brokers = value.parse()?);
     CostScale: Problem, "cost_scale", "FACTOR", "1", "Multiply every CPU time of the cost profile by this",
         Run(cost_scale = value.scale()?);
+    Resize: Choice, "resize", "WHEN", "never", "never, or on-demand: children give up idle nodes and ask for more. Flux cannot do this",
+        Run(resize = value.parse()?);
+    ResizeIdle: Choice, "resize_idle", "TIME", "1s", "Under on-demand: how long a child keeps a node that is idle",
+        Run(resize_idle = value.parse()?);
     // A new row goes here, so that its column follows those that programs already read.
     Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, a hierarchy file, or auto in a sweep",
         Loaded;

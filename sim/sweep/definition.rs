@@ -19,6 +19,7 @@ use crate::{
 const PRESETS: &[Preset] = &[
     ("shapes", include_str!("../../studies/shapes.toml")),
     ("power-cap", include_str!("../../studies/power-cap.toml")),
+    ("elastic", include_str!("../../studies/elastic.toml")),
     ("pilots", include_str!("../../studies/pilots.toml")),
     ("cram", include_str!("../../studies/cram.toml")),
     ("launch", include_str!("../../studies/launch.toml")),

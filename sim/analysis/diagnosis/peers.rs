@@ -19,7 +19,7 @@ pub(super) const OPERATIONS: [&str; Stage::COUNT] = [
     "shutdown",
 ];
 /// The losses that are an instance's own doing. Its siblings idle while it is slow, and are not to blame.
-const OWN_LOSSES: [CoreUse; 10] = [
+const OWN_LOSSES: [CoreUse; 11] = [
     CoreUse::Client,
     CoreUse::Startup,
     CoreUse::Link,
@@ -30,6 +30,7 @@ const OWN_LOSSES: [CoreUse; 10] = [
     CoreUse::Fragmentation,
     CoreUse::Down,
     CoreUse::Lost,
+    CoreUse::Resize,
 ];
 /// An outlier lies this many median absolute deviations above the median: four standard deviations.
 const DEVIATIONS: f64 = 6.0;

@@ -36,6 +36,12 @@ enum Hosts {
 }
 
 impl BrokerClocks {
+    /// For when the instance has a new graph. `moved` gives a node's place there, if it has stayed.
+    pub(super) fn follow_nodes(&mut self, moved: impl Fn(Place) -> Option<Place>) {
+        let clocks = std::mem::take(&mut self.nodes).into_iter();
+        self.nodes = (clocks.filter_map(|(node, clock)| Some((moved(node)?, clock)))).collect();
+    }
+
     /// Returns when the job's shells are done.
     #[inline]
     fn pass(&mut self, now: Time, work: &BrokerWork, hosts: &Hosts) -> Time {

@@ -23,7 +23,9 @@ impl Instance {
 
     #[inline(always)]
     pub(in crate::engine) fn takes_work(&self) -> bool {
-        let has_lost_all_nodes = self.nodes > 0 && self.nodes_up == 0;
+        // One that resizes can get others.
+        let has_lost_all_nodes =
+            self.nodes_up == 0 && self.nodes > 0 && self.first_matcher.is_none();
         matches!(self.life, Life::Starting | Life::Up) && !self.is_draining && !has_lost_all_nodes
     }
 

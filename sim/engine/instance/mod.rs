@@ -3,6 +3,7 @@
 mod brokers;
 mod life;
 mod scheduling;
+mod size;
 mod stages;
 
 use std::{collections::VecDeque, sync::Arc};
@@ -41,10 +42,12 @@ pub(super) struct Instance {
     brokers: Option<Box<BrokerClocks>>,
     /// What its scheduler has to do once it is up, before it can decide. Zero once that is done.
     scheduler_warmup: Delay,
+    /// `None` until it has been resized.
+    first_matcher: Option<Box<Matcher>>,
     /// When its pending `ReservationDue` event is. `Time::NEVER` if there is none.
     alarm: Time,
     id: InstanceId,
-    /// These four repeat the tree's, which would be one more cache line for each event.
+    /// Until it is resized these four repeat the tree's, which would be one more cache line for each event.
     form: u32,
     nodes: u32,
     cores: u32,
@@ -79,6 +82,7 @@ impl Instance {
             scheduler,
             stages: Stages::new(id, member.cores, Arc::clone(&member.role.costs)),
             inbox: VecDeque::new(),
+            first_matcher: None,
             alarm: Time::NEVER,
             id,
             form: member.form,
@@ -136,8 +140,10 @@ impl Instance {
         }
     }
 
-    pub(super) fn cores_up(&self) -> u32 {
-        self.cores.saturating_sub(self.cores_down)
+    /// Of the `cores` that it started with, wherever they are now.
+    pub(super) fn cores_up(&self, cores: u32) -> u32 {
+        let down = (self.first_matcher.as_deref()).map_or(self.cores_down, size::cores_down);
+        cores.saturating_sub(down)
     }
 
     pub(super) fn prefetch(&self) {
@@ -256,6 +262,7 @@ impl Instance {
         self.nodes_up = self.nodes_up + u32::from(is_up) - u32::from(was_up);
         let cores = place.map_or(0, |place| cores_on(matcher, place));
         self.cores_down = self.cores_down + cores * u32::from(was_up) - cores * u32::from(is_up);
+        (self.first_matcher.iter_mut()).for_each(|first| first.set_down(node, is_down));
         self.scheduler.resources_changed();
     }
 

@@ -8,7 +8,7 @@ use crate::{
         context::Context,
         cpu::wall_time_since,
         events::Event,
-        facts::{Decision, Fact},
+        facts::{Decision, Fact, Operation},
         ids::{InstanceId, Stage, Work},
         jobs::Phase,
     },
@@ -55,13 +55,17 @@ impl Instance {
             Some(subject @ Work::Child(child)) => {
                 // Shares were matched when the tree was built, and are only charged for here.
                 let (effort, wall) = cx.tree[child].allocation;
-                let (at, if_busy, outcome, charged) =
-                    (self.id, IfBusy::Fail, "allocated", Delay::ZERO);
+                let (at, operation, outcome, charged) = (
+                    self.id,
+                    Operation::Place(IfBusy::Fail),
+                    "allocated",
+                    Delay::ZERO,
+                );
                 Some((
                     Decision {
                         at,
                         subject,
-                        if_busy,
+                        operation,
                         outcome,
                         effort,
                         charged,
@@ -118,7 +122,7 @@ impl Instance {
         let decision = Decision {
             at: self.id,
             subject: Work::Job(step.job),
-            if_busy: step.if_busy,
+            operation: Operation::Place(step.if_busy),
             outcome,
             effort: step.effort,
             charged: Delay::ZERO,
@@ -135,7 +139,7 @@ impl Instance {
         (job.phase, job.holding, job.cores_held) = (Phase::Launching, Some(holding), cores);
         self.live += 1;
         cx.count_busy_cores(self.id, cores as i32);
-        cx.tell_of(key, matcher, |job| Fact::JobAllocated(job));
+        cx.tell_of(key, matcher, Fact::JobAllocated);
         cx.out.send(Event::JobAllocated { job: key });
     }
 
@@ -154,7 +158,7 @@ impl Instance {
         self.live -= 1;
         self.jobs_seen = self.jobs_seen.saturating_add(1);
         cx.count_busy_cores(self.id, -(cx.jobs[key].cores_held as i32));
-        cx.tell_of(key, self.matcher(), |job| Fact::JobReleased(job));
+        cx.tell_of(key, self.matcher(), Fact::JobReleased);
     }
 
     /// Gives back to the matcher whatever the job holds.

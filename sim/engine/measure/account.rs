@@ -30,6 +30,8 @@ struct Interval {
     /// How many of the instance's cores are on failed nodes.
     down: u32,
     reserved: u32,
+    /// On their way to or from a child.
+    moving: u32,
     cause: CoreUse,
 }
 
@@ -65,9 +67,10 @@ impl Interval {
     fn count(&self, end: Moment, time: &mut CoreTime) {
         let length = end.time.saturating_sub(self.since.time);
         let mut free = self.free;
-        if self.reserved != 0 || self.down != 0 {
+        if self.reserved | self.down | self.moving != 0 {
             let down = free.min(self.down.into());
             time.add(CoreUse::Reserved, self.reserved.into(), length);
+            time.add(CoreUse::Resize, self.moving.into(), length);
             time.add(CoreUse::Down, down, length);
             free -= down;
         }
@@ -146,6 +149,14 @@ impl Account {
         if let Some(parent) = member.parent {
             self.next_interval(parent).free -= sign * (cores + i64::from(reserved));
         }
+    }
+
+    /// Changes an instance's free cores, and those on their way between `parent` and its children
+    /// by as many the other way.
+    pub(super) fn move_cores(&mut self, id: InstanceId, parent: InstanceId, gained: i32) {
+        self.next_interval(id).free += i64::from(gained);
+        let interval = self.next_interval(parent);
+        interval.moving = interval.moving.wrapping_add_signed(-gained);
     }
 
     /// Notes why an instance's free cores are free.

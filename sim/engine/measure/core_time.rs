@@ -22,6 +22,7 @@ pub(crate) enum CoreUse {
     Down,
     Lost,
     Client,
+    Resize,
 }
 named_enum!(CoreUse, "use of a core", {
     Useful => "useful",
@@ -39,10 +40,11 @@ named_enum!(CoreUse, "use of a core", {
     Down => "down",
     Lost => "lost",
     Client => "client",
+    Resize => "resize",
 });
 
 impl CoreUse {
-    pub(crate) const COUNT: usize = 15;
+    pub(crate) const COUNT: usize = 16;
     pub(crate) const ALL: [CoreUse; CoreUse::COUNT] = {
         use CoreUse::*;
         [
@@ -61,6 +63,7 @@ impl CoreUse {
             Down,
             Lost,
             Client,
+            Resize,
         ]
     };
 
@@ -85,6 +88,7 @@ impl CoreUse {
             CoreUse::Idle => "idle with no work",
             CoreUse::Reserved => "set aside for services",
             CoreUse::Down => "on failed nodes",
+            CoreUse::Resize => "on nodes that are moving between instances",
             CoreUse::Lost => "on runs that a failure threw away",
         }
     }

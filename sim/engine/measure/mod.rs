@@ -149,6 +149,10 @@ impl<'a> Measure<'a> {
                 account.hand_over(at, &tree[at], 1);
             }
             Fact::InstanceStopped { at } => account.hand_over(at, &tree[at], -1),
+            Fact::NodesMoving { at, cores } => account.move_cores(at, at, -cores),
+            Fact::Resized { at, cores } => {
+                account.move_cores(at, tree[at].parent.unwrap_or(at), cores)
+            }
             Fact::Draining { at, is_draining } => activities.set_draining(at, is_draining, now),
             Fact::Occupied { at, is_occupied } => activities.set_occupied(at, is_occupied, now),
             Fact::Status { at, status } => {

@@ -114,8 +114,6 @@ pub(super) fn ratio(amount: f64, over: f64) -> Option<f64> {
 pub(crate) struct JobRecord<'a> {
     pub(crate) name: &'a JobName,
     pub(crate) labels: Labels,
-    /// How long it waited on the real machine, if its log says.
-    pub(crate) logged_wait: Option<Delay>,
     pub(crate) submit: Time,
     /// Those that it held, or else those that it asked for.
     pub(crate) cores: u32,

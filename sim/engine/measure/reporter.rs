@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     engine::{
-        facts::{Decision, JobAt},
+        facts::{Decision, JobAt, Operation},
         ids::{InstanceId, Work},
         jobs::Jobs,
         tree::Tree,
@@ -82,9 +82,11 @@ impl<'a> Reporter<'a> {
             time,
             instance: &self.name,
             job: &job,
-            operation: match decision.if_busy {
-                IfBusy::Fail => "allocate",
-                IfBusy::Reserve => "allocate_orelse_reserve",
+            operation: match decision.operation {
+                Operation::Place(IfBusy::Fail) => "allocate",
+                Operation::Place(IfBusy::Reserve) => "allocate_orelse_reserve",
+                Operation::Grow => "grow",
+                Operation::Shrink => "shrink",
             },
             outcome: decision.outcome,
             effort: decision.effort,
@@ -125,7 +127,6 @@ impl<'a> Reporter<'a> {
         self.recorder.job(&JobRecord {
             name: &jobs.name(key),
             labels: jobs.labels(key),
-            logged_wait: jobs.logged_wait(key),
             submit: job.submit,
             cores: start.map_or(needs.cores, |_| job.cores_held),
             limit: job.limit(),

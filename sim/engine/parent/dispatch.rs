@@ -66,7 +66,7 @@ impl Dispatcher {
     ) -> Dispatcher {
         let child = |id| Child {
             cores: tree[id].cores,
-            cores_up: instances[id].cores_up(),
+            cores_up: instances[id].cores_up(tree[id].cores),
             leaves: tree[id].leaves,
             load: 0,
         };

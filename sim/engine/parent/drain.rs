@@ -24,6 +24,8 @@ use crate::{
 enum Share {
     Held(Grant),
     Suspended(Box<Lease>),
+    /// It is lent node by node, and the child is never drained.
+    Elastic,
 }
 
 /// What a parent has done for the wide job at the head of its queue.
@@ -54,13 +56,14 @@ pub(super) struct Drainer {
 impl Drainer {
     pub(super) fn new(
         at: InstanceId,
-        first_child: u32,
+        children: &std::ops::Range<u32>,
         shares: impl Iterator<Item = Grant>,
     ) -> Drainer {
-        let shares: Vec<_> = shares.map(|grant| Some(Share::Held(grant))).collect();
+        let mut shares: Vec<_> = shares.map(|grant| Some(Share::Held(grant))).collect();
+        shares.resize_with(children.len(), || Some(Share::Elastic));
         Drainer {
             at,
-            first_child,
+            first_child: children.start,
             startable: (0..shares.len()).collect(),
             displaced: Vec::new(),
             shares,
@@ -79,6 +82,11 @@ impl Drainer {
             true => self.ingesting.insert(rank),
             false => self.ingesting.remove(&rank),
         };
+    }
+
+    pub(super) fn note_plan(&mut self, head: Option<Waiting>, has_place: bool) {
+        let ordinal = head.map(|head| head.job.id);
+        self.plan = ordinal.map(|ordinal| Plan { ordinal, has_place });
     }
 
     /// For when the parent's free resources have changed.
@@ -269,6 +277,6 @@ impl Drainer {
             }
             unchanged => unchanged,
         };
-        matches!(self.shares[child], Some(Share::Held(_)))
+        matches!(self.shares[child], Some(Share::Held(_) | Share::Elastic))
     }
 }

@@ -94,7 +94,7 @@ impl Fit {
             by_form.resize(by_form.len().max(form + 1), None);
             &mut by_form[form]
         };
-        *known.get_or_insert_with(|| instances[id].matcher().satisfies(request))
+        *known.get_or_insert_with(|| instances[id].first_matcher().satisfies(request))
     }
 
     #[inline(always)]
@@ -162,7 +162,7 @@ impl Fit {
         instances: &Instances,
         cx: &Context,
     ) -> bool {
-        let matcher = instances[id].matcher();
+        let matcher = instances[id].first_matcher();
         if matcher.is_all_up() {
             return true;
         } else if let Some(&known) = self

@@ -54,7 +54,7 @@ fn of_parent<T>(all: &mut ByInstance<Option<Box<T>>>, id: InstanceId) -> &mut T 
 }
 
 impl Parents {
-    /// `shares` are those of all instances but the root, in order.
+    /// `shares` are those of all instances but the root, in order, or none if the tree is elastic.
     pub(super) fn new(
         shares: Vec<Grant>,
         instances: &Instances,
@@ -67,7 +67,7 @@ impl Parents {
             let (children, introduction) = (&tree[id].children, tree.introduce(id, seed, host));
             dispatchers[id] = Some(Box::new(Dispatcher::new(id, introduction, tree, instances)));
             let shares = shares.by_ref().take(children.len());
-            drainers[id] = Some(Box::new(Drainer::new(id, children.start, shares)));
+            drainers[id] = Some(Box::new(Drainer::new(id, children, shares)));
         }
         Parents {
             sends_notices: dispatchers
@@ -127,12 +127,12 @@ impl Parents {
             }
         }
         match cx.simulation.wide_jobs {
-            WideJobs::Drain => {
+            WideJobs::Drain | WideJobs::Shrink => {
                 of_parent(&mut self.drainers, at).set_ingesting(cx.jobs[job].rank(), true)
             }
             WideJobs::Reject => cx.reject(job, Rejection::TooWide),
         }
-        cx.simulation.wide_jobs == WideJobs::Drain
+        cx.simulation.wide_jobs != WideJobs::Reject
     }
 
     /// The job no longer waits at the instance to be routed or ingested, if it did.
@@ -289,7 +289,12 @@ impl Parents {
         (cx.jobs[head.key].rank() < first).then_some(first.1.max(head.job.id))
     }
 
-    fn eligible_head(&self, at: InstanceId, own: &Instance, cx: &Context) -> Option<Waiting> {
+    pub(super) fn eligible_head(
+        &self,
+        at: InstanceId,
+        own: &Instance,
+        cx: &Context,
+    ) -> Option<Waiting> {
         self.youngest_eligible(at, own, cx)
             .and(own.waiting().front().copied())
     }
@@ -304,6 +309,11 @@ impl Parents {
         let head = self.eligible_head(at, &instances[at], cx);
         let (own, children) = instances.family(at, &cx.tree[at].children);
         of_parent(&mut self.drainers, at).make_room(head, own, children, cx);
+    }
+
+    /// In an elastic tree, in place of [`Parents::make_room`]: `head` has had its plan, or found none.
+    pub(super) fn note_plan(&mut self, at: InstanceId, head: Option<Waiting>, has_place: bool) {
+        of_parent(&mut self.drainers, at).note_plan(head, has_place);
     }
 
     /// One of the parent's own jobs has given back its resources.
@@ -375,7 +385,8 @@ impl Parents {
     ) {
         self.fit.set_down(at, node, is_down);
         if let Some(parent) = cx.tree[at].parent {
-            of_parent(&mut self.dispatchers, parent).set_cores_up(at, instance.cores_up());
+            of_parent(&mut self.dispatchers, parent)
+                .set_cores_up(at, instance.cores_up(cx.tree[at].cores));
         }
         if !instance.is_leaf() {
             self.retry(at);

@@ -18,7 +18,11 @@ fn random_shape(dice: &mut Dice) -> String {
 }
 
 /// Returns the trace and its number of jobs. Every job fits the machine unless `may_exceed`.
-fn random_trace(dice: &mut Dice, machine: &Machine, may_exceed: bool) -> (String, usize) {
+pub(super) fn random_trace(
+    dice: &mut Dice,
+    machine: &Machine,
+    may_exceed: bool,
+) -> (String, usize) {
     let (nodes, cores) = (machine.total("node"), machine.total("core"));
     let mut trace =
         "job_id,submit,runtime,limit,nodes,cores,gpus,urgency,after,barrier,cancel,demands\n"
@@ -58,7 +62,7 @@ fn random_trace(dice: &mut Dice, machine: &Machine, may_exceed: bool) -> (String
     (trace, count as usize)
 }
 
-fn with_random_settings(dice: &mut Dice, mut scenario: Scenario) -> Scenario {
+pub(super) fn with_random_settings(dice: &mut Dice, mut scenario: Scenario) -> Scenario {
     let policies = [
         "fcfs",
         "easy",
@@ -147,7 +151,7 @@ fn assert_sound(records: &Records, jobs: usize) {
 }
 
 /// `None` if the shape does not fit the machine.
-fn run_if_it_fits(scenario: &Scenario) -> Option<(Records, Outcome)> {
+pub(super) fn run_if_it_fits(scenario: &Scenario) -> Option<(Records, Outcome)> {
     scenario
         .try_run()
         .map_err(|error| assert!(error.problem().starts_with("shape"), "{error}"))

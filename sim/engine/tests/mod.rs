@@ -3,6 +3,7 @@
 mod account;
 mod brokers;
 mod costs;
+mod elastic;
 mod faults;
 mod invariants;
 mod routers;

@@ -175,9 +175,7 @@ impl Outages {
             let has_changed = instances.root().matcher().is_down(node) != is_down;
             let mut affected = Vec::from_iter(has_changed.then_some(InstanceId::ROOT));
             while let Some(at) = affected.pop() {
-                let has_node = |&child: &InstanceId| {
-                    instances[child].matcher().graph().place_of(node).is_some()
-                };
+                let has_node = |&child: &InstanceId| instances[child].knows_node(node);
                 affected.extend(cx.tree.children(at).filter(has_node));
                 cx.out.send(Event::NodeChanged { at, node, is_down });
                 losses.extend(is_down.then_some((at, node)));

@@ -2,6 +2,7 @@
 //! the engine can charge for each.
 
 mod reservations;
+mod resizing;
 
 use std::{cmp::Reverse, sync::Arc};
 
@@ -93,6 +94,7 @@ pub(crate) struct Scheduler {
     waiting: WaitingJobs,
     reservations: FxHashMap<JobKey, Reservation>,
     floating: Option<Box<FloatingPlan>>,
+    leaving: Option<Box<resizing::Leaving>>,
     progress: Option<Progress>,
     /// Whether anything has happened that the pass under way, if any, may have missed.
     needs_pass: bool,
@@ -119,6 +121,7 @@ impl Scheduler {
             has_children,
             waiting: WaitingJobs::default(),
             reservations: FxHashMap::default(),
+            leaving: None,
             progress: None,
             needs_pass: false,
             has_freed: false,
@@ -233,8 +236,11 @@ impl Scheduler {
                 continue;
             }
             let skipped = progress.pass.skipped;
-            let (outcome, effort) =
-                self.place(&entry, &requests[entry.request as usize], now, if_busy);
+            let request = &requests[entry.request as usize];
+            let (outcome, effort) = match self.leaving {
+                None => self.place(&entry, request, now, if_busy),
+                Some(_) => self.place_while_shrinking(&entry, request, now, if_busy),
+            };
             progress.last_was_placed = !matches!(outcome, Outcome::Busy);
             match outcome {
                 Outcome::Allocated(_) => {

@@ -109,7 +109,12 @@ impl Trial {
             }),
             nearest(Setting::QueuePolicy, "conservative", &is_fluxions),
             nearest(Setting::Reservations, "pinned", &|name| name == "pinned"),
-            nearest(Setting::WideJobs, "reject", &|_| !has_drained),
+            nearest(Setting::WideJobs, "reject", &|name| {
+                !(has_drained || (is_tree && name == "shrink"))
+            }),
+            nearest(Setting::Resize, "never", &|name| {
+                !is_tree || name == "never"
+            }),
         ]
         .into_iter()
         .flatten()

@@ -28,7 +28,9 @@ impl LaunchPlan {
     pub(crate) fn new(simulation: &Simulation) -> Result<LaunchPlan, InputError> {
         let forecast = Forecast::of(simulation)?;
         let (templates, mut departures) = templates::of(simulation, &forecast)?;
-        if forecast.has_drained {
+        if simulation.is_elastic() {
+            departures.insert("that children shrink and grow, which Flux cannot do".to_owned());
+        } else if forecast.has_drained {
             departures.insert(
                 "that jobs too wide for any leaf run by draining, where the script rejects them"
                     .to_owned(),
