@@ -160,6 +160,10 @@ pub fn baseline(path: &str) -> Outcome {
 pub fn values(text: &str) -> Outcome {
     let _answers = crate::external::answers(text);
     let _policy = text.parse::<crate::policy::PolicyCommand>();
+    let _columns = text.parse::<crate::workload::ColumnNames>();
+    let _classes = text.parse::<crate::workload::ClassList>();
+    let _filter = text.parse::<crate::fit::Filter>();
+    let _shard = text.parse::<crate::results::Shard>();
     let _time = text.parse::<Delay>();
     let _hosts = text.parse::<Hostlist>().map(|list| list.contains("node01"));
     let _ids = text.parse::<IdSet>().map(|set| set.to_string());
