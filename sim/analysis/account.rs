@@ -35,10 +35,10 @@ impl Entrant<'_> {
     /// Whether any scheduler could do worthwhile better by the objective.
     pub(super) fn can_gain(&self) -> bool {
         let ideal = match self.objective {
-            Objective::Makespan => self.count(Metric::LowerBound),
+            Objective::Makespan => self.counted(Metric::LowerBound),
             Objective::MeanWait | Objective::P95Wait => 0.0,
             Objective::Slowdown => 1.0,
-            Objective::Completed => self.count(Metric::Jobs) - self.count(Metric::Rejected),
+            Objective::Completed => self.counted(Metric::Jobs) - self.counted(Metric::Rejected),
         };
         self.objective.gain(ideal, self.score()) > WORTHWHILE
     }
@@ -47,15 +47,16 @@ impl Entrant<'_> {
     /// reshuffles a backfilled schedule, so without this test a rerun would take luck for a gain.
     pub(super) fn may_be_held_by_costs(&self) -> bool {
         let core_seconds: f64 = cost_uses().filter_map(|(_, part)| self.mean(part)).sum();
-        let mut delay = self.count(Metric::Makespan);
+        let mut delay = self.counted(Metric::Makespan);
         if self.objective.is_of_waits() {
             // A lightly loaded log has waits that add up to far less than its length.
-            delay = delay.min(self.count(Metric::MeanWait) * self.count(Metric::Jobs));
+            delay = delay.min(self.counted(Metric::MeanWait) * self.counted(Metric::Jobs));
         }
         core_seconds > NEGLIGIBLE * delay
     }
 
     pub(super) fn may_be_held_by(&self, loss: CoreUse) -> bool {
-        self.share(loss) > NEGLIGIBLE * (1.0 - self.share(CoreUse::Idle))
+        // Beside the other classes, any loss of the counted ones may look negligible.
+        self.is_limited() || self.share(loss) > NEGLIGIBLE * (1.0 - self.share(CoreUse::Idle))
     }
 }

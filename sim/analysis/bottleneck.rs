@@ -26,6 +26,8 @@ pub(crate) enum Bottleneck {
     Fragmentation,
     /// The jobs come too slowly, or are too few, to keep the machine busy.
     Arrivals,
+    /// The objective counts only some classes, which the account cannot tell from the others.
+    Unknown,
 }
 
 /// The objective with a relief and without it, as means over the seeds that were run again.
@@ -56,6 +58,7 @@ impl Bottleneck {
             Bottleneck::Draining => "draining",
             Bottleneck::Fragmentation => "fragmentation",
             Bottleneck::Arrivals => "arrivals",
+            Bottleneck::Unknown => "unknown",
         }
     }
 }
@@ -101,6 +104,9 @@ pub(super) fn find(entrant: &Entrant) -> Finding {
         .max_by(|a, b| amount(a).total_cmp(&amount(b)));
     let is_estimate = entrant.can_gain() && entrant.runs.iter().all(|run| run.reruns.is_none());
     let by_account = || {
+        if entrant.is_limited() {
+            return Bottleneck::Unknown;
+        }
         let cost = largest_cost(entrant).filter(|_| is_estimate);
         cost.map_or_else(|| apart_from_costs(entrant), Bottleneck::Cost)
     };

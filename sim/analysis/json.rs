@@ -30,6 +30,8 @@ const COLUMNS: &[Metric] = &[
     Metric::LoggedMeanWait,
     Metric::LoggedP50Wait,
     Metric::LoggedP95Wait,
+    Metric::ObjectiveJobs,
+    Metric::ObjectiveLowerBound,
 ];
 
 impl Entrant<'_> {
@@ -42,6 +44,7 @@ impl Entrant<'_> {
             "label": self.label,
             "shape": self.runs[0].row.text(Setting::Shape),
             "routing": self.runs[0].row.text(Setting::Routing),
+            "order": self.runs[0].row.text(Setting::Order),
             "runs": self.runs.iter().map(|run| run.run).collect::<Vec<_>>(),
         "objective": self.objective.name(),
         "objective_value": self.score(),

@@ -30,7 +30,7 @@ impl Objective {
 
     /// Rankings, verdicts and advice judge a run by this alone.
     pub(crate) fn value(self, record: &Record) -> Option<f64> {
-        record.number(self.metric())
+        record.number(record.counted(self.metric()))
     }
 
     pub(crate) fn is_higher_better(self) -> bool {

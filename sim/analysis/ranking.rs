@@ -6,6 +6,7 @@ use super::confidence::margin;
 use crate::{
     results::{Column, Finished, Metric, Results},
     settings::{Key, Objective, Role, Setting},
+    workload::ClassList,
 };
 
 /// Runs that agree in some settings.
@@ -78,6 +79,29 @@ impl<'a> Entrant<'a> {
     /// The mean of a count.
     pub(crate) fn count(&self, metric: Metric) -> f64 {
         self.mean(metric).unwrap_or(0.0)
+    }
+
+    /// As [`Entrant::count`], over the jobs that the objective counts.
+    pub(crate) fn counted(&self, metric: Metric) -> f64 {
+        self.count(self.runs[0].row.counted(metric))
+    }
+
+    /// The column of its score.
+    pub(crate) fn metric(&self) -> Metric {
+        self.runs[0].row.counted(self.objective.metric())
+    }
+
+    /// Whether its objective counts only some classes.
+    pub(crate) fn is_limited(&self) -> bool {
+        self.metric() != self.objective.metric()
+    }
+
+    /// To follow a score, as in ` for sim and task`. Empty if all jobs count.
+    pub(crate) fn scope(&self) -> String {
+        match ClassList::from(self.runs[0].row.text(Setting::ObjectiveClasses)).in_words() {
+            classes if classes.is_empty() => classes,
+            classes => format!(" for {classes}"),
+        }
     }
 
     /// Jobs that were neither completed nor withdrawn by their user.

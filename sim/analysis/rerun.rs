@@ -98,7 +98,9 @@ fn reliefs(entrant: &Entrant) -> Vec<Relief> {
         ),
         (
             Relief::Flat,
-            is_tree && entrant.may_be_held_by(CoreUse::Draining),
+            is_tree
+                && entrant.share(CoreUse::Draining) > 0.0
+                && entrant.may_be_held_by(CoreUse::Draining),
         ),
     ];
     let worth = worth

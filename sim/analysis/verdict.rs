@@ -48,6 +48,9 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
         return "The run took no time, so it has no bottleneck.".to_owned();
     }
     let (finding, objective) = (find(entrant), entrant.objective);
+    if finding.bottleneck == Bottleneck::Unknown {
+        return without_account(entrant, finding.is_estimate);
+    }
     let mut text = format!("The bottleneck is {}", noun(finding.bottleneck));
     match finding.gain {
         Some(gain) => text += &format!(". {}", comparison(gain, objective)),
@@ -73,6 +76,23 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
         text += " Its jobs overdraw a shared pool, and are not slowed for it.";
     }
     text
+}
+
+/// For an objective that counts only some classes, where no rerun shows a gain.
+fn without_account(entrant: &Entrant, lacks_reruns: bool) -> String {
+    let figure = format!("the {}{}", entrant.objective.noun(), entrant.scope());
+    let percent = 100.0 * (WORTHWHILE - 1.0);
+    if !entrant.can_gain() {
+        format!("No scheduler could better {figure} by over {percent:.0}%.")
+    } else if lacks_reruns {
+        "The account of core time covers all classes, so it cannot name the bottleneck of some; \
+         --reruns all looks for it."
+            .to_owned()
+    } else {
+        format!(
+            "Neither free costs, nor backfilling, nor pull would better {figure} by over {percent:.0}%."
+        )
+    }
 }
 
 fn comparison(gain: Gain, objective: Objective) -> String {

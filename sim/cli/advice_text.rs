@@ -6,10 +6,12 @@ use super::ranking_table::ranking_table;
 use crate::{
     analysis::{Entrant, bottleneck},
     cost::Client,
+    hierarchy::OwnChild,
     results::Metric,
     settings::{Key, Objective, Setting},
     time::readable_time,
     tools::advise::Advice,
+    workload::ClassList,
 };
 
 const PLACES_SHOWN: usize = 6;
@@ -76,22 +78,30 @@ pub(super) fn text(advice: &Advice) -> String {
         true => "found nothing better near the best",
         false => "was cut short, so a larger --budget or --max-runs may find better",
     };
-    format!(
-        "{}\n\n{}\nShapes and routings tried: {}. The search {ending}.\n",
+    let text = format!(
+        "{}\n\n{}\nShapes, routings and orders tried: {}. The search {ending}.\n",
         lines.join("\n"),
         ranking_table(&shown, shown.len()),
         advice.tried(),
-    )
+    );
+    // A name from a file must not be able to drive the terminal.
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
 /// `first` is the one that leads at the assumed costs.
 fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
     let (objective, row) = (best.objective, &best.runs[0].row);
-    let figure = objective.phrase(&objective.show(best.score()));
+    let figure = objective.phrase(&objective.show(best.score())) + &best.scope();
+    let order = ClassList::from(row.text(Setting::Order));
+    let is_reordered = advice.is_reordered();
     let mut lines = vec![match row.text(Setting::Shape) {
         "1" if advice.tried() == 1 && !advice.has_converged => {
             format!("Flat gives {figure}, and there was no time to try a tree.")
         }
+        "1" if is_reordered => format!(
+            "Run one flat instance in another order: {figure}{}.",
+            against_flat(advice, best)
+        ),
         "1" => format!("Run one flat instance: {figure}."),
         shape => format!(
             "Run shape {shape} with {} routing: {figure}{}.",
@@ -99,6 +109,19 @@ fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
             against_flat(advice, best),
         ),
     }];
+    lines.extend(own_children(row.text(Setting::Shape)));
+    if !order.0.is_empty() {
+        let classes = order.0.join(", then ");
+        lines.push(format!(
+            "Submit {classes}, then the rest (--order {order})."
+        ));
+    }
+    if best.count(Metric::Unfinished) > 0.0 {
+        let [unfinished, jobs] = [Metric::Unfinished, Metric::Jobs].map(|of| best.count(of).ceil());
+        lines.push(format!(
+            "It misses the deadline: {unfinished} of {jobs} jobs are unfinished."
+        ));
+    }
     lines.extend(departure(advice, best));
     let loss = gain(first, best) - 1.0;
     if loss > 0.0 {
@@ -120,7 +143,7 @@ fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
         None => "There was no time to try the leaders at other costs.".to_owned(),
     });
     if objective == Objective::Makespan {
-        let bound = readable_time(best.count(Metric::LowerBound));
+        let bound = readable_time(best.counted(Metric::LowerBound));
         lines.push(match above_bound(best) {
             Some(excess) => format!(
                 "The makespan is {} above its lower bound of {bound}.",
@@ -131,6 +154,26 @@ fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
     }
     lines.push(bottleneck(best));
     lines
+}
+
+/// Spells out a shape such as `macro=150+1x32`.
+fn own_children(shape: &str) -> Option<String> {
+    let (own, _) = OwnChild::split(shape).ok()?;
+    let counted = |count: u64, noun: &str| match count {
+        1 => format!("1 {noun}"),
+        _ => format!("{count} {noun}s"),
+    };
+    let sentence = |child: &OwnChild| {
+        let nodes = counted(child.nodes, "node");
+        let share = child.part.map_or(nodes.clone(), |part| {
+            let (cores, gpus) = (counted(part.cores, "core"), counted(part.gpus, "GPU"));
+            format!("{cores} and {gpus} on each of {nodes}")
+        });
+        let classes = ClassList(child.classes.clone()).in_words();
+        format!("One child is for {classes}, and has {share}. ")
+    };
+    let sentences: String = own.iter().map(sentence).collect();
+    (!own.is_empty()).then(|| sentences + "The other jobs share the rest.")
 }
 
 fn against_flat(advice: &Advice, best: &Entrant) -> String {
@@ -186,8 +229,8 @@ fn gain(of: &Entrant, over: &Entrant) -> f64 {
 }
 
 fn above_bound(entrant: &Entrant) -> Option<f64> {
-    let bound = entrant.count(Metric::LowerBound);
-    (bound > 0.0).then(|| entrant.count(Metric::Makespan) / bound - 1.0)
+    let bound = entrant.counted(Metric::LowerBound);
+    (bound > 0.0).then(|| entrant.counted(Metric::Makespan) / bound - 1.0)
 }
 
 fn percent(fraction: f64) -> String {

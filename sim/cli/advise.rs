@@ -25,13 +25,14 @@ use crate::{
 
 const USUAL_BUDGET: &str = "10s";
 
-/// Search for the best shape and routing, and say why it is the best
+/// Search for the best shape, routing and order of classes, and say why it is the best
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hiersim advise --machine node:32/core:36 --njobs 50000 --runtime 1s --script tree.sh
   hiersim advise --workload mixed --routing round-robin --seed 1,2,3 --budget 1min
+  hiersim advise campaign
 
-It tries only what the launch script can run. Giving --shape or --routing limits it to those values.")]
+It tries only what the launch script can run. Giving --shape, --routing or --order limits it to those values.")]
 pub(super) struct AdviseArgs {
     /// A study preset or TOML file. Flags override it
     study: Option<String>,

@@ -35,8 +35,15 @@ pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
     let objective = shown[0].objective;
     if entrants.len() > 1 {
         text += &format!(
-            "Ranked by {} (--objective {objective}).\n",
-            objective.noun()
+            "Ranked by {}{} (--objective {objective}).\n",
+            objective.noun(),
+            shown[0].scope()
+        );
+    }
+    if shown[0].is_limited() {
+        text += &format!(
+            "* is{} alone. The other columns count all jobs.\n",
+            shown[0].scope()
         );
     }
     if shown.iter().any(|entrant| entrant.is_tied) {
@@ -94,7 +101,7 @@ fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Entrant)>) -> Strin
     let any = |test: &dyn Fn(&Entrant) -> bool| rows.iter().any(|(_, entrant)| test(entrant));
     // A column of zeros would be noise.
     let is_told = |&(metric, _): &(Metric, &str)| match metric {
-        _ if metric == objective.metric() => false,
+        _ if metric == rows[0].1.metric() => false,
         Metric::Makespan | Metric::Utilization | Metric::MeanWait | Metric::Completed => true,
         Metric::Throughput => !objective.is_of_waits(),
         Metric::Slowdown | Metric::P95Wait => objective.is_of_waits(),
@@ -102,11 +109,13 @@ fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Entrant)>) -> Strin
     };
     let columns: Vec<_> = COLUMNS.into_iter().filter(is_told).collect();
     let has_seeds = any(&|entrant| entrant.runs.len() > 1);
+    let mark = if rows[0].1.is_limited() { "*" } else { "" };
     let own = COLUMNS
         .iter()
-        .filter(|(metric, _)| *metric == objective.metric());
+        .find(|(metric, _)| *metric == objective.metric());
+    let own = own.map(|(_, heading)| format!("{heading}{mark}"));
     let headings = (first_headings.into_iter())
-        .chain(own.map(|&(_, heading)| heading))
+        .chain(own.as_deref())
         .chain(has_seeds.then_some("ci95"))
         .chain(columns.iter().map(|&(_, heading)| heading));
     let mut table = Table::new(headings);
@@ -117,7 +126,7 @@ fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Entrant)>) -> Strin
         cells.push(own(if is_alike {
             Some(entrant.score())
         } else {
-            entrant.mean(objective.metric())
+            entrant.mean(entrant.runs[0].row.counted(objective.metric()))
         }));
         cells.extend(has_seeds.then(|| own(entrant.score_margin().filter(|_| is_alike))));
         cells.extend(

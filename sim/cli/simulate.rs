@@ -11,10 +11,11 @@ use crate::{
     engine::Detail,
     input::InputError,
     results::{
-        Focus, OutputFolder, Recording, Shard, check_vacant, first_unused, results_contents,
+        Focus, GROUPS, OutputFolder, Recording, Shard, check_vacant, first_unused, results_contents,
     },
     settings::Setting,
     sweep::{Execution, JobArray, Layout, Plan, Study, manifest},
+    tools::advise::shapes_for_classes,
     workload::MachineSize,
 };
 
@@ -45,6 +46,9 @@ pub(super) struct SimulateArgs {
     /// Write trace.json, a timeline that Perfetto opens
     #[arg(long)]
     trace: bool,
+    /// Write groups.csv and its chart, with the waits of jobs by class, user, queue or size
+    #[arg(long, value_name = "WHAT")]
+    group_by: Option<String>,
     /// Draw no charts and no page
     #[arg(long)]
     no_report: bool,
@@ -85,7 +89,7 @@ pub(super) struct SweepArgs {
 impl SweepArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
         let shard = self.shard.as_deref().map(str::parse).transpose()?;
-        let plan = Plan::new(self.common.study(Layout::Sweep)?)?;
+        let plan = self.common.plan(Layout::Sweep)?;
         match &self.emit {
             Some(scheduler) => {
                 let array = self.job_array(&plan, scheduler)?;
@@ -133,6 +137,7 @@ impl SweepArgs {
                 .map(str::to_owned),
         );
         arguments.extend(flag(common.trace, "--trace"));
+        arguments.extend(recording.group_by.map(|by| format!("--group-by={by}")));
         arguments.extend(
             common
                 .study
@@ -163,7 +168,7 @@ impl SweepArgs {
 
 impl SimulateArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let plan = Plan::new(self.study(Layout::Single)?)?;
+        let plan = self.plan(Layout::Single)?;
         if let Some(key) = plan.varied().first() {
             let problem = format!("`run` is one simulation, but `{key}` has several values");
             let remedy = "use `hiersim sweep` for several values, or give this setting one";
@@ -197,6 +202,7 @@ impl SimulateArgs {
         names.extend(
             (layout == Layout::Single && recording.detail > Detail::Summary).then_some("jobs.csv"),
         );
+        names.extend(recording.group_by.map(|_| GROUPS));
         destination.check(self.force || resumes, &names)?;
         interrupt::watch(destination.path());
         let pool = thread_pool(self.threads.map(|threads| threads.get().min(plan.len())))?;
@@ -241,7 +247,7 @@ impl SimulateArgs {
         print(&format!("{}\n{axes}", summary::count_of_runs(runs.len())))
     }
 
-    fn study(&self, layout: Layout) -> Result<Study, InputError> {
+    fn plan(&self, layout: Layout) -> Result<Plan, InputError> {
         let is_bare_sweep = layout == Layout::Sweep && self.settings.is_empty();
         let name = self
             .study
@@ -249,11 +255,18 @@ impl SimulateArgs {
             .or(is_bare_sweep.then_some(FIRST_STUDY));
         let mut study = name.map(Study::load).transpose()?.unwrap_or_default();
         self.settings.apply_to(&mut study);
-        // With nothing else to compare, a sweep compares shapes.
-        if layout == Layout::Sweep && !study.has(Setting::Shape) && !study.varies() {
-            study.set(Setting::Shape, ["auto"]);
+        if layout == Layout::Single || study.has(Setting::Shape) || study.varies() {
+            return Plan::new(study);
         }
-        Ok(study)
+        // With nothing else to compare, a sweep compares shapes.
+        let mut shapes = vec!["auto".to_owned()];
+        if study.has(Setting::ObjectiveClasses) {
+            let flat = Plan::new(study)?;
+            shapes.extend(shapes_for_classes(&flat)?);
+            study = flat.study;
+        }
+        study.set(Setting::Shape, shapes.iter().map(String::as_str));
+        Plan::new(study)
     }
 
     fn recording(&self, plan: &Plan, layout: Layout) -> Result<Recording, InputError> {
@@ -264,10 +277,12 @@ impl SimulateArgs {
             Layout::Sweep => Detail::Summary,
         };
         let stated = self.record.as_deref().map(str::parse).transpose()?;
+        let group_by = self.group_by.as_deref().map(str::parse).transpose()?;
         Ok(Recording {
             detail: stated.or(plan.study.record).unwrap_or(usual),
             focus: Focus::new(&self.watch, self.window.as_deref())?,
             has_trace: self.trace,
+            group_by: group_by.or(plan.study.group_by),
         })
     }
 

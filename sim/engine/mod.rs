@@ -45,8 +45,8 @@ use std::rc::Rc;
 
 pub(crate) use ids::Stage;
 pub(crate) use measure::{
-    CoreTime, CoreUse, DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords, Outcome,
-    PoolSeries, Profile, Recorder, Resource,
+    CoreTime, CoreUse, Counted, DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords,
+    Outcome, PoolSeries, Profile, Recorder, Resource, Tally,
 };
 pub use measure::{FinalState, Summary};
 
@@ -108,7 +108,8 @@ impl Simulation {
         let outages = Outages::new(self, root)?;
         jobs::Jobs::check_room_for(self.workload.jobs_at_once())?;
         let cpu = Cpu::new(self, recorder.detail() == Detail::Decisions);
-        let (driver, out) = Driver::with_outbox(Measure::new(&tree, recorder, arrivals.total()));
+        let measure = Measure::new(&tree, recorder, arrivals.total(), &self.objective_classes);
+        let (driver, out) = Driver::with_outbox(measure);
         let cx = Context::new(self, &tree, cpu, out);
         let resizing = (self.is_elastic()).then(|| {
             Box::new(Resizing::new(
@@ -133,7 +134,9 @@ impl Simulation {
         };
         engine.run(&policies)?;
         policies.finish()?;
-        Ok(engine.conclude())
+        let mut outcome = engine.conclude();
+        (outcome.warnings).extend(self.shape.unmet_accepts(&self.workload.labels()));
+        Ok(outcome)
     }
 }
 

@@ -4,6 +4,7 @@ mod accepts;
 mod dealing;
 mod file;
 mod group;
+mod own_child;
 mod packing;
 mod per_level;
 mod shape;
@@ -11,6 +12,7 @@ mod shares;
 
 pub(crate) use accepts::Accepts;
 pub(crate) use group::{Group, NodeBounds};
+pub(crate) use own_child::{NodePart, OwnChild};
 pub(crate) use per_level::PerLevel;
 pub use shape::Shape;
 pub(crate) use shares::{Round, plan_shares, root_share};

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, fmt, path::Path, sync::Arc};
 use super::{
     accepts::Accepts,
     group::{Group, MOST_LEVELS, too_deep},
+    own_child::{OwnChild, numbers},
 };
 use crate::{
     input::{InputError, Source},
@@ -25,7 +26,8 @@ impl Shape {
     /// Reads fan-outs from the root, such as `1x32x36`, or else a hierarchy file.
     ///
     /// The leading `1` may be left out, so `2x4` is `1x2x4`. `macro=150+1x32` also gives the class
-    /// `macro` a child of its own, with 150 nodes.
+    /// `macro` a child of its own, with 150 nodes, and `sim=64n12c4g+1x32` gives `sim` 12 cores and 4
+    /// GPUs of each of 64 nodes.
     pub fn load(text: &str) -> Result<Shape, InputError> {
         let text = text.trim();
         let shape = match numbers(text) {
@@ -78,33 +80,27 @@ impl Shape {
         })
     }
 
-    /// Reads `CLASS=NODES`, with any fan-outs beneath that child, for each part but the last. That
-    /// is the shape of the other nodes, whose children are the root's too.
+    /// The last part is the shape of what the others leave, and its children are the root's too.
     fn with_own_children(text: &str) -> Result<Shape, InputError> {
         let bad = |part: &str| {
             InputError::new(
                 format!("`{part}` in shape `{text}` cannot be read"),
-                "give each class its nodes, and then the shape of the rest, as in macro=150+sim=64x4+1x32",
+                "give each class its nodes, or its cores and GPUs of each, and then the shape of the rest, as in macro=150+sim=64n12c4g+1x32",
             )
         };
-        let (own, rest) = text.rsplit_once('+').unwrap_or_default();
-        let (mut children, mut name) = (Vec::new(), String::new());
-        for part in own.split('+') {
-            let (class, sizes) = (part.rsplit_once('='))
-                .and_then(|(class, sizes)| Some((class.trim(), numbers(sizes)?)))
-                .filter(|(class, _)| !class.is_empty())
-                .ok_or_else(|| bad(part))?;
-            let beneath = Shape::of_fan_outs(&sizes[1..])?;
-            name += &format!("{class}={}{}+", sizes[0], &beneath.name[1..]);
-            let child = Group {
-                nodes: Some(sizes[0]),
-                accepts: Accepts::classes(vec![class.to_owned()]),
+        let (own, rest) = OwnChild::split(text).map_err(bad)?;
+        let mut children = Vec::new();
+        for child in &own {
+            let total = |each: u64| (each > 0).then(|| each.saturating_mul(child.nodes));
+            let group = Group {
+                nodes: Some(child.nodes),
+                cores: child.part.and_then(|part| total(part.cores)),
+                gpus: child.part.and_then(|part| total(part.gpus)),
+                accepts: Accepts::classes(child.classes.clone()),
                 ..Group::default()
             };
-            children.push((
-                Arc::new(child.with_children(beneath.root.children.clone())),
-                1,
-            ));
+            let beneath = Shape::of_fan_outs(&child.fan_outs)?.root.children.clone();
+            children.push((Arc::new(group.with_children(beneath)), 1));
         }
         let fan_outs = numbers(rest).ok_or_else(|| bad(rest))?;
         let rest = match &fan_outs[usize::from(fan_outs[0] == 1)..] {
@@ -117,7 +113,7 @@ impl Shape {
             return Err(too_deep());
         }
         Ok(Shape {
-            name: name + &rest.name,
+            name: OwnChild::join(&own, &rest.name),
             source: None,
             root,
         })
@@ -177,13 +173,6 @@ impl Shape {
     }
 }
 
-/// Reads `1x32x36`. There is at least one, and none is 0.
-fn numbers(text: &str) -> Option<Vec<u64>> {
-    (text.split(['x', 'X', '×']))
-        .map(|part| part.trim().parse().ok().filter(|&number| number > 0))
-        .collect()
-}
-
 /// One flat instance.
 impl Default for Shape {
     fn default() -> Shape {
@@ -210,6 +199,7 @@ mod tests {
             ("1x1", "1x1", 1, 2),
             ("max=3+1", "max=3+1x1", 2, 3),
             ("a=3 + b=8x2+4", "a=3+b=8x2+1x4", 7, 9),
+            ("a : b=4n2c1gx2+c=1n3c+2", "a:b=4n2c1gx2+c=1n3c+1x2", 5, 7),
             ("1X32x36", "1x32x36", 1152, 1185),
         ] {
             let shape = Shape::load(text).unwrap();
@@ -232,6 +222,10 @@ mod tests {
             "flat",
             "a=0+1",
             "=3+1",
+            "a:=3+1",
+            "a=3n+1",
+            "a=3n0c+1",
+            "a=3n2c1+1",
             "a=3+b=2",
             "99999x99999x99999x99999x99999",
         ] {

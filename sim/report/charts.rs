@@ -2,6 +2,7 @@
 
 use super::{
     curves::{curves, interval, suiting_axis},
+    groups,
     plot::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart},
     shortlist::{baseline, in_words, label, shortlist, telling_keys},
 };
@@ -52,6 +53,7 @@ pub(crate) fn figures(results: &Results) -> Vec<Figure> {
         figures.push(charts.core_time());
         figures.extend(charts.utilization(run));
     }
+    figures.extend(groups::figure(results));
     figures.extend(charts.pools());
     for spec in &results.manifest.charts {
         figures.retain(|figure| figure.name != spec.name.0);
@@ -172,8 +174,11 @@ impl Charts<'_> {
     fn objective(&self, objective: Objective) -> Figure {
         let is_shown =
             |entrant: &Entrant| [entrant.objective, Objective::Makespan].contains(&objective);
-        let (rows, mut remarks) = self
-            .ranked_rows(|entrant| bar(entrant, objective.metric()).filter(|_| is_shown(entrant)));
+        let (rows, mut remarks) = self.ranked_rows(|entrant| {
+            bar(entrant, entrant.runs[0].row.counted(objective.metric()))
+                .filter(|_| is_shown(entrant))
+        });
+        let scope = self.rankings[0].1[0].scope();
         let ranked_by = Vec::from_iter(
             self.rankings
                 .iter()
@@ -184,7 +189,7 @@ impl Charts<'_> {
         }
         let label = objective.label();
         let (title, axis) = (
-            self.title(label.trim_end_matches(" (s)")),
+            self.title(&format!("{}{scope}", label.trim_end_matches(" (s)"))),
             Axis::linear(&label),
         );
         self.figure(

@@ -2,6 +2,7 @@
 
 mod charts;
 mod curves;
+mod groups;
 mod page;
 mod plot;
 mod save;

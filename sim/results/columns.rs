@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::table::{Row, decimal};
 use crate::{
-    engine::{CoreUse, Outcome, Resource},
+    engine::{CoreUse, Counted, Outcome, Resource},
     settings::{Key, Setting},
 };
 
@@ -91,7 +91,20 @@ metrics! { |run|
         LoggedP50Wait: "logged_p50_wait_s" = decimal(run.logged_waits.quantile(0.5));
         LoggedP95Wait: "logged_p95_wait_s" = decimal(run.logged_waits.quantile(0.95));
         BrokerMemory: "broker_memory_mib" = decimal(run.broker_memory_mib.map(f64::round));
+        ObjectiveJobs: "objective_jobs" = counted(run, |of| Some(of.tally.jobs as f64));
+        ObjectiveCompleted: "objective_completed" = counted(run, |of| Some(of.tally.completed as f64));
+        ObjectiveRejected: "objective_rejected" = counted(run, |of| Some(of.tally.rejected as f64));
+        ObjectiveMakespan: "objective_makespan_s" = counted(run, |of| Some(of.makespan_s));
+        ObjectiveLowerBound: "objective_lower_bound_s" = counted(run, |of| Some(of.lower_bound_s));
+        ObjectiveMeanWait: "objective_mean_wait_s" = counted(run, |of| of.tally.mean_wait_s());
+        ObjectiveP95Wait: "objective_p95_wait_s" = counted(run, |of| of.tally.wait_quantile_s(0.95));
+        ObjectiveSlowdown: "objective_mean_bounded_slowdown" = counted(run, |of| of.tally.mean_slowdown());
     }
+}
+
+/// Empty unless the objective is limited to some classes.
+fn counted(run: &Outcome, figure: impl Fn(&Counted) -> Option<f64>) -> String {
+    decimal(run.counted.as_ref().and_then(figure))
 }
 
 /// A percentile of the wall time of one decision, in nanoseconds. It is a column of `timing.csv`.
@@ -180,6 +193,22 @@ impl Record {
             record.set(metric, metric.cell(outcome));
         }
         record
+    }
+
+    /// The column that has a figure for the jobs that the objective counts, where the run has one.
+    pub(crate) fn counted(&self, metric: Metric) -> Metric {
+        match metric {
+            _ if self.text(Metric::ObjectiveJobs).is_empty() => metric,
+            Metric::Jobs => Metric::ObjectiveJobs,
+            Metric::Completed => Metric::ObjectiveCompleted,
+            Metric::Rejected => Metric::ObjectiveRejected,
+            Metric::Makespan => Metric::ObjectiveMakespan,
+            Metric::LowerBound => Metric::ObjectiveLowerBound,
+            Metric::MeanWait => Metric::ObjectiveMeanWait,
+            Metric::P95Wait => Metric::ObjectiveP95Wait,
+            Metric::Slowdown => Metric::ObjectiveSlowdown,
+            _ => metric,
+        }
     }
 
     /// A row of `timing.csv`.

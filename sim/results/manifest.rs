@@ -73,6 +73,8 @@ pub(crate) struct Manifest {
     pub(crate) shard: Shard,
     pub(crate) record: String,
     pub(crate) focus: String,
+    #[serde(default)]
+    pub(crate) group_by: Option<String>,
     pub(crate) settings: Map<String, Value>,
     pub(crate) varied: Vec<Key>,
     pub(crate) charts: Vec<ChartSpec>,

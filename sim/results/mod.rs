@@ -8,6 +8,7 @@ mod files;
 mod focus;
 mod folder;
 mod gantt;
+mod groups;
 mod journal;
 mod leftovers;
 mod manifest;
@@ -30,6 +31,7 @@ pub(crate) use folder::{
     FINGERPRINT_DIGITS, OutputFolder, check_vacant, first_unused, unfinished, unfinished_in,
 };
 pub(crate) use gantt::Gantt;
+pub(crate) use groups::{GROUPS, GroupBy};
 pub(crate) use journal::Journal;
 pub(crate) use leftovers::remove_leftovers;
 pub(crate) use manifest::{FORMAT_VERSION, FailedRun, MOST_RUNS, Manifest, Shard};

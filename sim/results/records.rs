@@ -2,7 +2,13 @@
 
 use std::path::Path;
 
-use super::{Focus, Gantt, WriteError, sheet::Sheet, table::decimal, trace::Trace};
+use super::{
+    Focus, Gantt, WriteError,
+    groups::{GroupBy, Grouper, JobGroup},
+    sheet::Sheet,
+    table::decimal,
+    trace::Trace,
+};
 use crate::engine::{
     CoreTime, CoreUse, DecisionRecord, Detail, InstanceRecord, JobRecord, PoolSeries, Recorder,
 };
@@ -10,7 +16,7 @@ use crate::engine::{
 /// Batsim's, so that evalys loads the file, and then our own.
 const JOB_COLUMNS: &str = "job_id,workload_name,submission_time,requested_number_of_resources,\
     requested_time,final_state,starting_time,execution_time,finish_time,waiting_time,turnaround_time,\
-    allocated_resources,instance,reason";
+    allocated_resources,instance,reason,class,user,queue";
 const DECISION_COLUMNS: &str =
     "time_s,instance,job_id,operation,outcome,vertices_visited,charged_s,wall_ns,vertices_modelled";
 const INSTANCE_COLUMNS: &str = "instance,parent,level,children,nodes,cores,gpus,memory,allocated_resources,\
@@ -24,6 +30,7 @@ pub(crate) struct Recording {
     pub(crate) detail: Detail,
     pub(crate) focus: Focus,
     pub(crate) has_trace: bool,
+    pub(crate) group_by: Option<GroupBy>,
 }
 
 impl Recording {
@@ -41,6 +48,7 @@ pub(crate) struct RecordFiles<'a, P> {
     trace: Option<Trace>,
     /// `None` unless the run is diagnosed.
     gantt: Option<Gantt>,
+    grouper: Option<Grouper>,
     /// As [`Recorder::progress`].
     progress: P,
 }
@@ -68,17 +76,19 @@ impl<'a, P> RecordFiles<'a, P> {
             decisions: sheet(Detail::Decisions, "decisions.csv", DECISION_COLUMNS).transpose()?,
             trace: trace.transpose()?,
             gantt: is_diagnosed.then(Gantt::default),
+            grouper: recording.group_by.map(Grouper::new),
             progress,
         })
     }
 
-    pub(crate) fn close(self) -> Result<Gantt, WriteError> {
+    pub(crate) fn close(self) -> Result<(Gantt, Vec<JobGroup>), WriteError> {
         [self.jobs, self.instances, self.decisions]
             .into_iter()
             .flatten()
             .try_for_each(Sheet::close)?;
         self.trace.map(Trace::close).transpose()?;
-        Ok(self.gantt.unwrap_or_default())
+        let groups = self.grouper.map(Grouper::finish).unwrap_or_default();
+        Ok((self.gantt.unwrap_or_default(), groups))
     }
 }
 
@@ -86,6 +96,7 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
     fn detail(&self) -> Detail {
         match self.trace {
             Some(_) => Detail::Decisions,
+            None if self.grouper.is_some() => self.recording.detail.max(Detail::Jobs),
             None => self.recording.detail,
         }
     }
@@ -95,8 +106,10 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
     }
 
     fn job(&mut self, job: &JobRecord) {
+        self.grouper.iter_mut().for_each(|groups| groups.add(job));
         let focus = &self.recording.focus;
-        if !focus.has_instance(job.instance)
+        if !self.recording.has_files()
+            || !focus.has_instance(job.instance)
             || !focus.has_time(job.start.unwrap_or(job.end), job.end)
         {
             return;
@@ -125,8 +138,11 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
         sheet
             .ranges(job.resources)
             .text(job.instance)
-            .label(job.reason)
-            .end_row();
+            .label(job.reason);
+        for label in [job.labels.class(), job.labels.user(), job.labels.queue()] {
+            sheet.label(label.unwrap_or_default());
+        }
+        sheet.end_row();
     }
 
     fn decision(&mut self, decision: &DecisionRecord) {

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{
     Diagnosis, JOURNAL, Journal, MANIFEST, Manifest, Record, Rerun, Staging, WriteError,
+    groups::{JobGroup, write_groups},
     unfinished_in, write_rows, write_whole,
 };
 use crate::{engine::PoolSeries, input::InputError};
@@ -22,6 +23,9 @@ pub(crate) struct Finished {
     pub(crate) diagnosis: Option<Diagnosis>,
     /// `None` if some were called for, and were not made.
     pub(crate) reruns: Option<Vec<Rerun>>,
+    /// Empty unless the jobs were grouped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) groups: Vec<JobGroup>,
 }
 
 /// A [`PoolSeries`] as its chart needs it.
@@ -96,6 +100,9 @@ impl Results {
             &top.join("timing.csv"),
             self.finished.iter().map(|run| run.timing.row()),
         )?;
+        let runs = self.finished.iter();
+        let groups = runs.flat_map(|run| run.groups.iter().map(|group| (run.run, group)));
+        write_groups(top, groups)?;
         let warnings = self.finished.iter().flat_map(|run| {
             run.warnings
                 .iter()

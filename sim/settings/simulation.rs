@@ -12,7 +12,7 @@ use crate::{
     queue::{QueuePolicy, QueueSettings, Reservations},
     routing::Routing,
     time::Delay,
-    workload::Workload,
+    workload::{ClassList, Workload},
 };
 
 /// One workload through one tree of instances on one machine.
@@ -44,6 +44,8 @@ pub struct Simulation {
     pub(crate) deadline: Option<Delay>,
     /// It does not change the simulation. Without one, the jobs decide it.
     pub(crate) objective: Option<Objective>,
+    /// Those whose jobs the objective counts. Empty for all jobs.
+    pub(crate) objective_classes: ClassList,
     pub(crate) seed: u64,
 }
 
@@ -145,6 +147,7 @@ impl Simulation {
             failures: Failures::default(),
             deadline: None,
             objective: None,
+            objective_classes: ClassList::default(),
             seed: 1,
         }
     }

@@ -147,8 +147,12 @@ settings! { |value|
         Run(resize = value.parse()?);
     ResizeIdle: Choice, "resize_idle", "TIME", "1s", "Under on-demand: how long a child keeps a node that is idle",
         Run(resize_idle = value.parse()?);
+    Order: Choice, "order", "CLASSES", "", "Among jobs that come at one instant, submit these classes first, as in macro:sim",
+        Run(workload.order = value.text.into());
+    ObjectiveClasses: Problem, "objective_classes", "CLASSES", "", "Judge the objective by the jobs of only these classes, as in sim,task",
+        Run(objective_classes = value.text.into());
     // A new row goes here, so that its column follows those that programs already read.
-    Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, a hierarchy file, or auto in a sweep",
+    Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, with a child for a class as in macro=150+1x32, a hierarchy file, or auto in a sweep",
         Loaded;
     Seed: Sample, "seed", "N", "1", "Seed of every random quantity. In a sweep, 1..10 gives ten",
         Run(seed = value.whole()?);

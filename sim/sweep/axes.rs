@@ -24,11 +24,12 @@ pub(crate) struct Axis {
 }
 
 impl Axis {
-    /// As [`Axis::new`], but the names of a table's columns make one value between them, and a range
-    /// of seeds makes many.
+    /// As [`Axis::new`], but the names of a table's columns make one value between them, as do the
+    /// classes of an objective. A range of seeds makes many.
     pub(super) fn of(key: &Key, values: Vec<String>, line: u64) -> Axis {
         let values = match key {
             Key::Setting(Setting::Columns) => vec![values.join(",")],
+            Key::Setting(Setting::ObjectiveClasses) => vec![values.join(":")],
             // One too many is enough for the plan to refuse them.
             Key::Setting(Setting::Seed) => values
                 .iter()

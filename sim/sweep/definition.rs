@@ -1,6 +1,6 @@
 //! A study as the user states it, in a TOML file and in flags.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, str::FromStr};
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -12,12 +12,13 @@ use super::{
 use crate::{
     engine::Detail,
     input::{InputError, Preset, Source, suggest},
-    results::ChartSpec,
+    results::{ChartSpec, GroupBy},
     settings::{Key, Setting},
 };
 
 const PRESETS: &[Preset] = &[
     ("shapes", include_str!("../../studies/shapes.toml")),
+    ("campaign", include_str!("../../studies/campaign.toml")),
     ("power-cap", include_str!("../../studies/power-cap.toml")),
     ("elastic", include_str!("../../studies/elastic.toml")),
     ("pilots", include_str!("../../studies/pilots.toml")),
@@ -28,11 +29,12 @@ const PRESETS: &[Preset] = &[
 ];
 
 /// The keys of a study file that are not settings.
-const OTHER_KEYS: [&str; 7] = [
+const OTHER_KEYS: [&str; 8] = [
     "format_version",
     "title",
     "note",
     "record",
+    "group_by",
     "tune",
     "chart",
     "case",
@@ -45,6 +47,7 @@ pub(crate) struct Study {
     /// Printed with the results, such as which inputs were fitted.
     pub(crate) note: Option<String>,
     pub(crate) record: Option<Detail>,
+    pub(crate) group_by: Option<GroupBy>,
     pub(crate) charts: Vec<ChartSpec>,
     /// Each column that a chart names, with its line.
     pub(crate) chart_columns: Vec<(String, u64)>,
@@ -58,6 +61,8 @@ struct Extras {
     title: Option<String>,
     note: Option<String>,
     record: Option<Spanned<String>>,
+    #[serde(alias = "group-by")]
+    group_by: Option<Spanned<String>>,
     #[serde(default)]
     chart: Vec<Spanned<ChartSpec>>,
 }
@@ -72,13 +77,6 @@ impl Study {
     fn read(source: &Source) -> Result<Study, InputError> {
         let (extras, text): (Extras, _) = source.toml()?;
         let (table, _): (SpannedTable, _) = source.toml()?;
-        let record = extras.record.map(|stated| {
-            let line = Source::line_at(&text, stated.span().start);
-            stated
-                .get_ref()
-                .parse()
-                .map_err(|error: InputError| error.at_line(line))
-        });
         let mut chart_columns = Vec::new();
         for chart in &extras.chart {
             let first = Source::line_at(&text, chart.span().start);
@@ -92,7 +90,8 @@ impl Study {
             source: Some(source.clone()),
             title: extras.title,
             note: extras.note,
-            record: record.transpose()?,
+            record: parsed(extras.record, &text)?,
+            group_by: parsed(extras.group_by, &text)?,
             charts: extras.chart.into_iter().map(Spanned::into_inner).collect(),
             chart_columns,
             cases: Cases::read(source)?,
@@ -184,4 +183,16 @@ impl Study {
             _ => error,
         }
     }
+}
+
+/// Places an error on the value's line of `text`.
+fn parsed<T: FromStr<Err = InputError>>(
+    stated: Option<Spanned<String>>,
+    text: &str,
+) -> Result<Option<T>, InputError> {
+    let parse = |stated: Spanned<String>| {
+        let line = Source::line_at(text, stated.span().start);
+        (stated.get_ref().parse()).map_err(|error: InputError| error.at_line(line))
+    };
+    stated.map(parse).transpose()
 }

@@ -301,7 +301,7 @@ impl Execution<'_> {
         )?;
         let began = Instant::now();
         let mut outcome = run.simulation.run_with(&mut files)?;
-        let gantt = files.close()?;
+        let (gantt, groups) = files.close()?;
         let wall = began.elapsed();
 
         let peers = Peers::new(&outcome);
@@ -327,6 +327,12 @@ impl Execution<'_> {
         }
         (self.progress)(1000 - reported);
         outcome.warnings.extend(unknown);
+        if let (Some(by), [only]) = (recording.group_by, &groups[..])
+            && only.name.is_empty()
+        {
+            let warning = format!("no job has a {by}, so --group-by {by} gives one group");
+            outcome.warnings.push(warning);
+        }
         outcome
             .warnings
             .iter()
@@ -350,6 +356,7 @@ impl Execution<'_> {
             warnings: outcome.warnings,
             diagnosis,
             reruns: None,
+            groups,
         };
         let reruns = match self.reruns {
             Reruns::Auto if self.plan.len() > MOST_RUNS_RERUN => Reruns::None,

@@ -40,16 +40,19 @@ pub(crate) fn manifest(
         .map(|(name, key, value)| (name, key, portable(value)))
         .collect();
     let (version, focus) = (env!("CARGO_PKG_VERSION"), recording.focus.to_string());
-    let identity = json!([
-        version,
-        command,
-        values,
-        cases,
-        contents,
-        recording.detail.name(),
-        focus,
-        recording.has_trace
-    ]);
+    let mut identity = vec![
+        json!(version),
+        json!(command),
+        json!(values),
+        json!(cases),
+        json!(contents),
+        json!(recording.detail.name()),
+        json!(focus),
+        json!(recording.has_trace),
+    ];
+    // Added only if it is set, so that earlier sweeps keep their fingerprints.
+    let group_by = recording.group_by.map(|by| by.to_string());
+    identity.extend(group_by.iter().map(|by| json!(by)));
     let trace = |workload: &Workload| {
         Some(json!({"workload": workload.name(), "rows": workload.row_counts()?}))
     };
@@ -60,11 +63,12 @@ pub(crate) fn manifest(
         command: command.to_owned(),
         title: plan.study.title.clone(),
         note: plan.study.note.clone(),
-        fingerprint: sha256(&identity),
+        fingerprint: sha256(&identity.into()),
         runs: plan.len(),
         shard,
         record: recording.detail.name().to_owned(),
         focus,
+        group_by,
         settings: given()
             .map(|(key, axis)| (key.to_string(), json!(axis.values)))
             .collect(),

@@ -16,7 +16,7 @@ use crate::{
     machine::Machine,
     results::{MOST_RUNS, Record},
     settings::{Key, Setting, Simulation},
-    workload::{MachineSize, Workload, WorkloadOptions},
+    workload::{ClassList, MachineSize, Workload, WorkloadOptions},
 };
 
 const AUTO: &str = "auto";
@@ -266,6 +266,7 @@ impl Plan {
             let value = &axis.values[choice as usize];
             if !value.is_empty() || self.study.axes.contains_key(key) {
                 key.apply(value, &mut simulation, &mut options)
+                    .and_then(|()| check_classes(key, value, workload))
                     .map_err(|e| self.study.locate(axis, e))?;
             }
             // A file goes by its stem, unless another of the axis has the same.
@@ -290,25 +291,37 @@ impl Plan {
                 _ => row.set(key, value),
             }
         }
-        simulation.workload = workload.with_options(&options).map_err(|error| {
-            // The first setting that the workload refuses on its own is the one to point at.
-            let is_refused = |&((key, axis), &choice): &(&(Key, Axis), &u32)| {
-                let (mut alone, value) =
-                    (WorkloadOptions::default(), &axis.values[choice as usize]);
-                self.study.axes.contains_key(key)
-                    && key
-                        .apply(value, &mut simulation.clone(), &mut alone)
-                        .is_ok()
-                    && workload.with_options(&alone).is_err()
-            };
-            match self.axes.iter().zip(choices).find(is_refused) {
-                Some(((_, axis), _)) => self.study.locate(axis, error),
-                None => error,
-            }
-        })?;
+        simulation.workload = simulation
+            .workload
+            .with_options(&options)
+            .map_err(|error| {
+                // The first setting that the workload refuses on its own is the one to point at.
+                let is_refused = |&((key, axis), &choice): &(&(Key, Axis), &u32)| {
+                    let (mut alone, value) =
+                        (WorkloadOptions::default(), &axis.values[choice as usize]);
+                    self.study.axes.contains_key(key)
+                        && key
+                            .apply(value, &mut simulation.clone(), &mut alone)
+                            .is_ok()
+                        && workload.with_options(&alone).is_err()
+                };
+                match self.axes.iter().zip(choices).find(is_refused) {
+                    Some(((_, axis), _)) => self.study.locate(axis, error),
+                    None => error,
+                }
+            })?;
         Ok(Run {
             simulation,
             settings: row,
         })
     }
+}
+
+/// Refuses the name of a class that the workload lacks.
+fn check_classes(key: &Key, value: &str, workload: &Workload) -> Result<(), InputError> {
+    if *key != Setting::Order && *key != Setting::ObjectiveClasses {
+        return Ok(());
+    }
+    let flag = format!("--{}", key.to_string().replace('_', "-"));
+    ClassList::from(value).check(&flag, &workload.labels())
 }

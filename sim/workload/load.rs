@@ -99,9 +99,6 @@ impl Workload {
     /// The same input with `options` in place of its present ones.
     pub(crate) fn with_options(&self, options: &WorkloadOptions) -> Result<Workload, InputError> {
         options.check(self.is_synthetic())?;
-        if !self.order.0.is_empty() {
-            self.order.check("--order", &self.labels())?;
-        }
         Ok(Workload {
             options: options.clone(),
             ..self.clone()

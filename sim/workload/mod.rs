@@ -1,5 +1,6 @@
 //! What arrives? Jobs, generated or read from a trace.
 
+mod classes;
 mod events;
 mod export;
 mod job;
@@ -15,6 +16,7 @@ mod synthetic;
 mod tests;
 mod trace;
 
+pub(crate) use classes::{ClassDemand, Classes};
 pub(crate) use events::{Disruption, DisruptionKind, read_disruptions};
 pub(crate) use export::{ExportFormat, Exporter};
 pub(crate) use job::{DEFAULT_URGENCY, Job, JobName, JobspecId};

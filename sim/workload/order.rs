@@ -1,6 +1,6 @@
 //! Submits the jobs of one instant class by class, as `--order` asks.
 
-use std::{collections::VecDeque, fmt, str::FromStr};
+use std::{collections::VecDeque, fmt};
 
 use super::job::Job;
 use crate::{
@@ -13,6 +13,23 @@ use crate::{
 pub(crate) struct ClassList(pub(crate) Vec<String>);
 
 impl ClassList {
+    /// Whether a list that is written with this name reads back the same.
+    pub(crate) fn can_name(name: &str) -> bool {
+        !name.contains([':', ',']) && name.trim() == name
+    }
+
+    pub(crate) fn has(&self, labels: Labels) -> bool {
+        self.position(labels) < self.0.len()
+    }
+
+    /// As in `a, b and c`.
+    pub(crate) fn in_words(&self) -> String {
+        match self.0.split_last() {
+            Some((last, rest @ [_, ..])) => format!("{} and {last}", rest.join(", ")),
+            _ => self.0.concat(),
+        }
+    }
+
     /// That of a class that is not listed is after all the others.
     pub(crate) fn position(&self, labels: Labels) -> usize {
         (self.0.iter().position(|name| labels.class() == Some(name))).unwrap_or(self.0.len())
@@ -37,15 +54,11 @@ impl ClassList {
     }
 }
 
-impl FromStr for ClassList {
-    type Err = InputError;
-
-    fn from_str(text: &str) -> Result<ClassList, InputError> {
-        let names = text
-            .split([':', ','])
-            .map(str::trim)
-            .filter(|name| !name.is_empty());
-        Ok(ClassList(names.map(str::to_owned).collect()))
+impl From<&str> for ClassList {
+    fn from(text: &str) -> ClassList {
+        let names = text.split([':', ',']).map(str::trim);
+        let names = names.filter(|name| !name.is_empty());
+        ClassList(names.map(str::to_owned).collect())
     }
 }
 

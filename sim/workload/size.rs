@@ -105,7 +105,7 @@ impl Size {
     }
 
     /// Those it states, or else the fewest that hold its cores and GPUs.
-    fn nodes_on(&self, machine: &MachineSize) -> u64 {
+    pub(super) fn nodes_on(&self, machine: &MachineSize) -> u64 {
         match self.nodes {
             0 => machine.fewest_nodes_for(self.cores, self.gpus),
             nodes => nodes,

@@ -411,7 +411,7 @@ fn an_order_moves_classes_within_an_instant_and_keeps_dependencies_and_barriers(
     );
     let ordered = |order: &str| {
         let mut ordered = workload.clone();
-        ordered.order = order.parse().unwrap();
+        ordered.order = order.into();
         ordered
     };
     let plain = WorkloadOptions::default();

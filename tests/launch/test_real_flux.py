@@ -185,3 +185,24 @@ class RealFlux(Workspace):
         self.run_tasks(0, start=["--config-path=flux.toml"])
         with_gpu = [line.split()[0] for line in self.ran() if len(line.split()) == 2]
         self.assertEqual(with_gpu, sorted(task["job_id"] for task in tasks if task["gpus"]))
+
+    def test_a_class_has_the_gpus_of_nodes_whose_other_cores_run_the_rest(self):
+        (self.here / "R").write_bytes(
+            subprocess.check_output(
+                ["flux", "R", "encode", "-r0-1", "-c0-5", "-g0-1"]
+                + ["-H", ",".join([os.uname().nodename] * 2)]
+            )
+        )
+        (self.here / "flux.toml").write_text(
+            f'[resource]\npath = "{self.here}/R"\nnoverify = true\n'
+        )
+        tasks = [
+            {**task, "gpus": int(task["class"] == "sim"), "command": NOTE} for task in pipeline(36)
+        ]
+        settings = ["--machine=node:2/core:6+gpu:2", "--order=other"]
+        self.prepare(tasks, "sim=2n2c2g+1x3", "pull", *settings)
+        self.run_tasks(0, start=["--config-path=flux.toml"])
+        self.assertEqual(self.ran(), sorted(task["job_id"] for task in tasks))
+        rows = self.rows("tasks-run/trace.csv").values()
+        self.assertEqual({row["leaf"] for row in rows if row["class"] == "sim"}, {"0.0"})
+        self.assertEqual({row["leaf"] for row in rows}, {"0.0", "0.1", "0.2", "0.3"})

@@ -72,7 +72,7 @@ fn advice_is_near_the_best_for_jobs_of_three_cores() {
 #[test]
 fn advice_is_near_the_best_for_a_mixed_workload() {
     assert_near_the_best(
-        "--machine node:4/core:6 --workload ensemble --njobs 150 --tune schedule.cpu=20",
+        "--machine node:4/core:6 --workload ensemble --njobs 150 --tune schedule.cpu=20 --order simulation",
     );
 }
 

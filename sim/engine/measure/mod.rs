@@ -4,22 +4,26 @@ mod account;
 mod activity;
 mod backlog;
 mod core_time;
+mod counted;
 mod pools;
 mod records;
 mod reporter;
 mod resources;
+mod tally;
 mod totals;
 mod usage;
 mod waits;
 
 pub(crate) use activity::Profile;
 pub(crate) use core_time::{CoreTime, CoreUse};
+pub(crate) use counted::Counted;
 pub(crate) use pools::PoolSeries;
 pub(crate) use records::{
     DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords, Outcome, Recorder,
 };
 pub use records::{FinalState, Summary};
 pub(crate) use resources::Resource;
+pub(crate) use tally::Tally;
 
 use super::{
     facts::{Fact, JobAt},
@@ -27,9 +31,10 @@ use super::{
     jobs::{Fate, LiveJob},
     tree::Tree,
 };
-use crate::{matcher::Matcher, time::Time};
+use crate::{matcher::Matcher, time::Time, workload::ClassList};
 use account::Account;
 use activity::Activities;
+use counted::CountedMeter;
 use pools::PoolMeter;
 use reporter::Reporter;
 use resources::{Devices, Load};
@@ -42,6 +47,7 @@ pub(super) struct Measure<'a> {
     pools: PoolMeter,
     devices: Devices,
     totals: Totals,
+    counted: Option<Box<CountedMeter<'a>>>,
     reporter: Reporter<'a>,
 }
 
@@ -51,6 +57,7 @@ impl<'a> Measure<'a> {
         tree: &'a Tree,
         recorder: &'a mut dyn Recorder,
         jobs: Option<u64>,
+        objective_classes: &'a ClassList,
     ) -> Measure<'a> {
         Measure {
             tree,
@@ -59,6 +66,7 @@ impl<'a> Measure<'a> {
             pools: PoolMeter::default(),
             devices: Devices::default(),
             totals: Totals::new(),
+            counted: CountedMeter::new(objective_classes).map(Box::new),
             reporter: Reporter::new(tree, recorder, jobs),
         }
     }
@@ -119,6 +127,9 @@ impl<'a> Measure<'a> {
                     records::FinalState::of(job)
                 );
                 totals.end(now, &ended);
+                if let Some(counted) = &mut self.counted {
+                    counted.end(now, &ended);
+                }
                 activities.end(job.instance);
                 self.reporter.job(&ended);
                 if job.start < Time::NEVER && job.fate != Fate::NodeFailed {
@@ -222,7 +233,7 @@ impl<'a> Measure<'a> {
     ) -> Outcome {
         let (origin, makespan) = self.totals.makespan(now);
         let [gpus, memory] = self.devices.loads(matcher(InstanceId::ROOT));
-        let pool = self.pools.load();
+        let (pool, root) = (self.pools.load(), matcher(InstanceId::ROOT));
         self.reporter.instances(&self.activities, makespan, matcher);
         let core_time = self.account.close();
         let useful_core_s = self.activities.of(InstanceId::ROOT).core_seconds;
@@ -242,6 +253,7 @@ impl<'a> Measure<'a> {
                 (outcome.lower_bound_s, outcome.lower_bound_by) = (load.bound_s, Some(resource));
             }
         }
+        outcome.counted = (self.counted).map(|meter| meter.conclude(outcome.tree.cores, root));
         outcome.root_shutdown =
             self.activities.of(InstanceId::ROOT).stage_times[Stage::Shutdown as usize];
         if self.reporter.wants_profiles() {

@@ -1,8 +1,8 @@
 //! What a run emits: records as it goes, and totals at its end.
 
 use super::{
-    activity::Profile, core_time::CoreTime, pools::PoolSeries, resources::Resource, usage::Usage,
-    waits::Waits,
+    activity::Profile, core_time::CoreTime, counted::Counted, pools::PoolSeries,
+    resources::Resource, usage::Usage, waits::Waits,
 };
 use crate::{
     cost::CpuPlace,
@@ -232,6 +232,8 @@ pub(crate) struct Outcome {
     /// Of the jobs that started: in the simulation, and in the log that they come from.
     pub(crate) waits: Waits,
     pub(crate) logged_waits: Waits,
+    /// `None` unless the objective is limited to some classes.
+    pub(crate) counted: Option<Counted>,
     /// Adds up to the machine's cores times the makespan.
     pub(crate) core_time: CoreTime,
     pub(crate) usage: Usage,

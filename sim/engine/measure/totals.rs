@@ -5,6 +5,7 @@ use super::{
     core_time::{CoreTime, CoreUse},
     records::{FinalState, Outcome, TreeSize, ratio, rejection_reason},
     resources::{Demand, Resource},
+    tally::bounded_slowdown,
     usage::{Level, UsageMeter},
 };
 use crate::{
@@ -17,9 +18,6 @@ use crate::{
     planner,
     time::{Delay, Time},
 };
-
-/// Run times under this do not count towards a slowdown, as is usual in the literature.
-const SLOWDOWN_BOUND_S: f64 = 10.0;
 
 #[derive(Default)]
 pub(super) struct Totals {
@@ -162,7 +160,7 @@ impl Totals {
             let (wait, run) = ((job.start - job.submit).as_secs_f64(), run.as_secs_f64());
             self.started += 1;
             self.total_wait_s += wait;
-            self.total_slowdown += ((wait + run) / run.max(SLOWDOWN_BOUND_S)).max(1.0);
+            self.total_slowdown += bounded_slowdown(wait, run);
         }
     }
 

@@ -47,8 +47,8 @@ pub(crate) fn data(results: &Results) -> Value {
             "problem": problem,
             "choices": in_words(&keys),
             "objective": {
-                "label": objective.label().trim_end_matches(" (s)"),
-                "column": objective.metric().name(),
+                "label": objective.label().trim_end_matches(" (s)").to_owned() + &entrants[0].scope(),
+                "column": entrants[0].metric().name(),
                 "isTime": objective.metric().is_time(),
                 "isHigherBetter": objective.is_higher_better(),
             },

@@ -55,7 +55,7 @@ function verdict(ranking) {
   const { entrants, objective } = ranking;
   const [best] = entrants;
   const bound = objective.column === "makespan_s" ? `, against a lower bound of ${duration(best.lower_bound_s)}` : "";
-  const result = `${scoreText(ranking, best.objective_value)} for ${count(best.jobs, "job")}${bound}.`;
+  const result = `${scoreText(ranking, best.objective_value)} for ${count(best.objective_jobs ?? best.jobs, "job")}${bound}.`;
   if (entrants.length === 1) return `${objective.label} of shape ${best.label}: ${result}`;
   const ties = entrants.filter((entrant) => entrant.rank === 1).length - 1;
   return `By ${objective.label.toLowerCase()}, the best is ${best.label}: ${result}${ties ? ` It ties with ${ties} more.` : ""} ${gain(ranking, best)}`;

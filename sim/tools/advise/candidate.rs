@@ -22,6 +22,8 @@ pub(super) struct Candidate {
     /// Fan-outs, or the path of a hierarchy file.
     pub(super) shape: String,
     pub(super) routing: String,
+    /// Of classes, where it is not the study's.
+    pub(super) order: Option<String>,
     /// Further settings, in place of the study's.
     pub(super) settings: Vec<(Setting, String)>,
 }
@@ -31,8 +33,14 @@ impl Candidate {
         Candidate {
             shape: shape.to_owned(),
             routing: routing.to_owned(),
+            order: None,
             settings: Vec::new(),
         }
+    }
+
+    /// One flat instance, with the jobs as the study has them.
+    pub(super) fn is_baseline(&self) -> bool {
+        self.shape == FLAT && self.order.is_none()
     }
 
     /// The study's run of one seed, done this way.
@@ -43,7 +51,8 @@ impl Candidate {
         let others = self
             .settings
             .iter()
-            .map(|(setting, value)| (*setting, value));
+            .map(|(setting, value)| (*setting, value))
+            .chain(self.order.iter().map(|order| (Setting::Order, order)));
         for (setting, value) in others.chain([(Setting::Routing, &self.routing)]) {
             setting.apply(value, &mut simulation, &mut WorkloadOptions::default())?;
             settings.set(setting, value);
@@ -67,6 +76,8 @@ impl Trial {
         let entrant = Entrant::of(&self.runs);
         let mut keys = vec![Key::from(Setting::Shape)];
         keys.extend((self.candidate.shape != FLAT).then(|| Setting::Routing.into()));
+        let is_reordered = !self.runs[0].row.text(Setting::Order).is_empty();
+        keys.extend(is_reordered.then(|| Setting::Order.into()));
         keys.extend(
             self.candidate
                 .settings
@@ -84,7 +95,7 @@ impl Trial {
             count(Metric::Levels),
             count(Metric::Instances),
             !deals_in_turn,
-            self.candidate.settings.len(),
+            self.candidate.settings.len() + self.candidate.order.iter().len(),
         )
     }
 

@@ -2,11 +2,7 @@
 
 use std::{collections::BTreeSet, time::Instant};
 
-use super::{
-    candidate::{FLAT, Trial},
-    runner::Runner,
-    search::ranked,
-};
+use super::{candidate::Trial, runner::Runner, search::ranked};
 use crate::{analysis::ranking::shortfalls, results::Metric, settings::Objective};
 
 /// Machines differ by about this much in how quickly they run a scheduler.
@@ -37,7 +33,7 @@ pub(super) fn choose<'a>(
     deadline: Option<Instant>,
 ) -> Choice<'a> {
     let (objective, leaders) = (trials[0].entrant().objective, leaders(trials));
-    let flat = trials.iter().find(|trial| trial.candidate.shape == FLAT);
+    let flat = trials.iter().find(|trial| trial.candidate.is_baseline());
     let is_leader = |trial: &Trial| leaders.iter().any(|&leader| std::ptr::eq(leader, trial));
     let all = leaders
         .iter()
@@ -90,7 +86,7 @@ pub(super) fn choose<'a>(
         .unwrap_or(&rivals[0]);
     let flat = scores
         .iter()
-        .find(|scores| scores.trial.candidate.shape == FLAT);
+        .find(|scores| scores.trial.candidate.is_baseline());
     let range = |flat| {
         gains(objective, chosen, flat).fold((f64::INFINITY, 0.0_f64), |(least, most), gain| {
             (least.min(gain), most.max(gain))

@@ -4,13 +4,17 @@ mod candidate;
 mod choice;
 mod launch;
 mod neighbours;
+mod orders;
+mod partitions;
 mod runner;
 mod search;
+mod space;
 
 use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 pub(crate) use launch::LaunchPlan;
 pub(crate) use search::Budget;
+pub(crate) use space::shapes_for_classes;
 
 use crate::{
     analysis::{Entrant, Reruns},
@@ -21,7 +25,8 @@ use crate::{
 };
 use candidate::{Candidate, FLAT, RUNNABLE_ROUTINGS, Trial};
 use runner::Runner;
-use search::{Search, Space, ranked};
+use search::{Search, ranked};
+use space::Space;
 
 pub(crate) struct Advice {
     plan: Plan,
@@ -41,7 +46,7 @@ pub(crate) struct Advice {
 }
 
 impl Advice {
-    /// Shapes or routings that the study gives limit the search to those, and flat. Unless the study
+    /// Shapes, routings or orders that the study gives limit the search to those, and flat. Unless the study
     /// says otherwise, it tries only what the launch script can run.
     pub(crate) fn search(
         mut study: Study,
@@ -55,7 +60,13 @@ impl Advice {
             study.set(Setting::WideJobs, ["reject"]);
         }
         let plan = Plan::new(study)?;
-        let open = [Setting::Shape, Setting::Routing, Setting::Seed].map(Key::from);
+        let open = [
+            Setting::Shape,
+            Setting::Routing,
+            Setting::Order,
+            Setting::Seed,
+        ]
+        .map(Key::from);
         if let Some(key) = plan.varied().into_iter().find(|key| !open.contains(key)) {
             return Err(InputError::new(
                 format!("`advise` answers for one case, but `{key}` has several values"),
@@ -68,7 +79,7 @@ impl Advice {
         // The seed varies fastest, so the first runs differ in nothing else.
         let seeds = (0..plan.values(Setting::Seed).len()).map(|index| plan.run(index));
         let runner = Runner::new(pool, seeds.collect::<Result<_, _>>()?);
-        let search = Search::run(&Space::new(&plan, is_free), &runner, budget)?;
+        let search = Search::run(&Space::new(&plan, is_free)?, &runner, budget)?;
         let mut advice = Advice {
             plan,
             trials: search.trials,
@@ -113,7 +124,7 @@ impl Advice {
         }
     }
 
-    /// Each shape under its best routing or the advised one, best first, and whether it is advised.
+    /// Each shape under its best routing and order, or the advised ones, best first, and whether it is advised.
     pub(crate) fn ranking(&self) -> Vec<(Entrant<'_>, bool)> {
         let advised = self.advised.map(|at| &self.trials[at]);
         let all = advised
@@ -131,8 +142,13 @@ impl Advice {
         let flat = self
             .trials
             .iter()
-            .find(|trial| trial.candidate.shape == FLAT);
+            .find(|trial| trial.candidate.is_baseline());
         flat.map(Trial::entrant)
+    }
+
+    /// Whether the advice is to submit the classes in another order than flat's.
+    pub(crate) fn is_reordered(&self) -> bool {
+        (self.advised).is_some_and(|at| self.trials[at].candidate.order.is_some())
     }
 
     /// The settings that all candidates share.
@@ -196,6 +212,7 @@ fn nearest_runnable(trial: &Trial, runner: &Runner, deadline: Option<Instant>) -
     let start = |each| {
         runner.simulate(
             &Candidate {
+                order: trial.candidate.order.clone(),
                 settings: settings.clone(),
                 ..each
             },

@@ -1,4 +1,4 @@
-//! Tries shapes and routings: those of `--shape auto`, and then the neighbours of the best so far.
+//! Tries shapes, routings and orders: some first guesses, and then the neighbours of the best so far.
 
 use std::{
     collections::BTreeSet,
@@ -6,23 +6,18 @@ use std::{
 };
 
 use super::{
-    candidate::{Candidate, FLAT, RUNNABLE_ROUTINGS, Trial},
-    neighbours,
+    candidate::{Candidate, Trial},
     runner::{Pending, Runner},
+    space::Space,
 };
 use crate::{
     analysis::{Entrant, ranking},
     input::InputError,
     policy::PolicyHost,
-    settings::Setting,
-    sweep::{Plan, shapes},
-    workload::MachineSize,
 };
 
 /// The search ends early once every neighbour of this many of the best shapes has been tried.
 const BEAM: usize = 12;
-/// A tree of up to this many leaves is built in a moment. Larger ones are tried last, smallest first.
-const QUICK_LEAVES: u64 = 2048;
 /// The leaders are then run again about this many times in all, which the search leaves time for.
 const LATER_RUNS: u32 = 24;
 /// But it leaves no more than this part of the budget.
@@ -61,80 +56,6 @@ pub(super) struct Search {
     flat: Option<Pending<Result<Trial, InputError>>>,
 }
 
-/// The candidates that a study leaves open.
-pub(super) struct Space {
-    /// Whether no shape was named.
-    pub(super) is_free: bool,
-    shapes: Vec<String>,
-    routings: Vec<String>,
-    size: MachineSize,
-}
-
-impl Space {
-    pub(super) fn new(plan: &Plan, is_free: bool) -> Space {
-        let (machine, mut shapes) = (&plan.machines[0], plan.values(Setting::Shape).to_vec());
-        let size = MachineSize::of(machine);
-        if is_free {
-            shapes = shapes::automatic(&size, machine.fewest_cores_per_node());
-            // Among the quick ones, about one leaf for each node is seldom far off.
-            shapes.sort_by_cached_key(|shape| {
-                let leaves: u64 = neighbours::fan_outs(shape).into_iter().flatten().product();
-                (
-                    leaves.max(QUICK_LEAVES),
-                    leaves.ilog2().abs_diff(size.nodes.max(1).ilog2()),
-                )
-            });
-        }
-        let routings = match plan.study.has(Setting::Routing) {
-            true => plan.values(Setting::Routing).to_vec(),
-            false => RUNNABLE_ROUTINGS.map(str::to_owned).into(),
-        };
-        Space {
-            is_free,
-            shapes,
-            routings,
-            size,
-        }
-    }
-
-    /// Where the search starts, in the order of trying.
-    fn first(&self) -> Vec<Candidate> {
-        let under = |routing| {
-            self.shapes
-                .iter()
-                .map(move |shape| Candidate::new(shape, routing))
-        };
-        self.routings
-            .iter()
-            .flat_map(|routing| under(routing))
-            .collect()
-    }
-
-    /// Those that are one step from a good one.
-    fn near(&self, from: &Candidate) -> Vec<Candidate> {
-        let routed = |routing: &String| Candidate {
-            routing: routing.clone(),
-            ..from.clone()
-        };
-        let shapes = neighbours::of(&from.shape, &self.size)
-            .into_iter()
-            .filter(|_| self.is_free);
-        let reshaped = shapes.map(|shape| Candidate {
-            shape,
-            ..from.clone()
-        });
-        self.routings.iter().map(routed).chain(reshaped).collect()
-    }
-
-    /// A flat instance routes nothing, so it is one candidate under every routing.
-    fn canonical(&self, mut candidate: Candidate) -> Candidate {
-        if candidate.shape == FLAT {
-            candidate.routing = self.routings[0].clone();
-        }
-        candidate
-    }
-}
-
 impl Search {
     /// Flat goes on beyond the budget only if nothing else has ended by then.
     pub(super) fn run(
@@ -142,7 +63,7 @@ impl Search {
         runner: &Runner,
         budget: Budget,
     ) -> Result<Search, InputError> {
-        let flat = Candidate::new(FLAT, &space.routings[0]);
+        let flat = space.baseline();
         let most = budget
             .runs
             .map_or(usize::MAX, |runs| runs / runner.seeds.len());

@@ -39,8 +39,12 @@ impl LaunchPlan {
             }
         }
         let (shape, routing) = (&self.shape, self.root().routing);
+        let order = match self.order.join(":") {
+            order if order.is_empty() => order,
+            order => format!(" and --order {}", order.escape_debug()),
+        };
         format!(
-            "# The tree {shape}, for {routing} routing.\nversion: 2\nentrypoint: root\nresources:\n{resources}groups:\n{groups}"
+            "# The tree {shape}, for {routing} routing{order}.\nversion: 2\nentrypoint: root\nresources:\n{resources}groups:\n{groups}"
         )
     }
 }
