@@ -81,6 +81,9 @@ class Requests(Workspace):
         for shape in "1x5", "1x2x2", "1x2x4", "1x5x2", "1x2x2x3":
             self.replay("node:3/core:6+gpu:2", shape)
 
+    def test_the_tree_of_the_campaign(self):
+        self.replay("node:512/core:44+gpu:4", "macro=150+sim=362n12c4g+1x19")
+
     def test_unlike_nodes(self):
         for shape in "1x2", "1x3", "1x5", "1x7", "1x12", "1x2x3":
             machine = self.write_machine([(4, 0), (12, 4), (8, 1), (4, 0), (16, 0)])
