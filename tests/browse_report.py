@@ -210,6 +210,25 @@ def check_crowded(page: Page, _results: Path) -> None:
     expect(page.locator("#queue path.mean")).to_have_count(2)
 
 
+def check_elastic(page: Page, results: Path) -> None:
+    """Every use of cores has its own colour, and a child's jobs show on the nodes that it got."""
+    colours = page.evaluate("data.uses.map(([use]) => USE_COLOURS[use])")
+    assert None not in colours and len(set(colours)) == len(colours)
+    for part in ("accounts", "account", "instances"):
+        expect(page.locator(f"#{part}")).to_contain_text("resize")
+    with open(results / "jobs.csv") as file:
+        own = [row for row in csv.DictReader(file) if row["instance"] == "0.1"]
+    with open(results / "runs.csv") as file:
+        longest = float(next(csv.DictReader(file))["max_wait_s"])
+    assert abs(seconds(page.locator("#waits td").last.inner_text()) / longest - 1) < 0.01
+    expect(page.locator("#queue path.peak")).to_have_count(1)
+    open_instance(page, "0.1")
+    expect(page.locator("#instances")).to_contain_text("Cores: 32.")
+    drawn = {name: job["cores"] for name, job in drawn_jobs(page)[0].items()}
+    assert drawn == {row["job_id"]: cores_of(row) for row in own}
+    assert len(set().union(*drawn.values())) > 32
+
+
 def check_outlier(page: Page, _results: Path) -> None:
     page.get_by_role("button", name="Instance 0.5").click()
     expect(page.locator("#instances")).to_contain_text("An outlier: each placement")
@@ -248,6 +267,11 @@ CASES: dict[str, tuple[str, Check]] = {
         "sweep --machine node:2/core:8 --workload crowded.csv --shape 1 --queue-policy easy"
         + " --queue-depth 1,2,3,4,5,6,7,8,9,10 --record jobs",
         check_crowded,
+    ),
+    "elastic": (
+        "run --machine node:16/core:8 --workload mixed --njobs 300 --queue-policy easy --shape 1x4"
+        + " --resize on-demand --tune resize.delay=300 --record jobs",
+        check_elastic,
     ),
     "hostile": ("run hostile.toml --machine node:2/core:2", check_hostile),
     "million-jobs": ("run --njobs 1000000 --shape 1x32x36 --record jobs", check_huge),

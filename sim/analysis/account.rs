@@ -1,7 +1,12 @@
 //! An entrant's account of core time, and what it rules out as the bottleneck.
 
 use super::Entrant;
-use crate::{cost::CostKind, engine::CoreUse, results::Metric, settings::Objective};
+use crate::{
+    cost::CostKind,
+    engine::CoreUse,
+    results::Metric,
+    settings::{Objective, Resize, Setting, WideJobs},
+};
 
 /// A change that does not make the objective this many times as good is no relief.
 pub(super) const WORTHWHILE: f64 = 1.05;
@@ -32,31 +37,58 @@ impl Entrant<'_> {
             .map_or(0.0, |(.., share)| share)
     }
 
-    /// Whether any scheduler could do worthwhile better by the objective.
-    pub(super) fn can_gain(&self) -> bool {
-        let ideal = match self.objective {
+    /// Whether nodes move between its instances.
+    pub(crate) fn is_elastic(&self) -> bool {
+        let setting = |setting: Setting| self.runs[0].row.text(setting);
+        self.count(Metric::Instances) > 1.0
+            && (setting(Setting::WideJobs) == WideJobs::Shrink.name()
+                || setting(Setting::Resize) == Resize::OnDemand.name())
+    }
+
+    /// Whether it is judged by the jobs that it completes, and there are none.
+    pub(super) fn completes_nothing(&self) -> bool {
+        self.objective == Objective::Completed && self.score() == 0.0
+    }
+
+    /// A value of the objective that no scheduler could better.
+    pub(super) fn ideal(&self) -> f64 {
+        match self.objective {
             Objective::Makespan => self.counted(Metric::LowerBound),
             Objective::MeanWait | Objective::P95Wait => 0.0,
             Objective::Slowdown => 1.0,
             Objective::Completed => self.counted(Metric::Jobs) - self.counted(Metric::Rejected),
-        };
-        self.objective.gain(ideal, self.score()) > WORTHWHILE
+        }
+    }
+
+    /// Whether any scheduler could do worthwhile better by the objective.
+    pub(super) fn can_gain(&self) -> bool {
+        self.objective.gain(self.ideal(), self.score()) > WORTHWHILE
     }
 
     /// A cost that delays the jobs keeps at least one core waiting for that long. Any change at all
     /// reshuffles a backfilled schedule, so without this test a rerun would take luck for a gain.
     pub(super) fn may_be_held_by_costs(&self) -> bool {
         let core_seconds: f64 = cost_uses().filter_map(|(_, part)| self.mean(part)).sum();
-        let mut delay = self.counted(Metric::Makespan);
-        if self.objective.is_of_waits() {
-            // A lightly loaded log has waits that add up to far less than its length.
-            delay = delay.min(self.counted(Metric::MeanWait) * self.counted(Metric::Jobs));
-        }
-        core_seconds > NEGLIGIBLE * delay
+        let wait = match self.objective {
+            Objective::Makespan | Objective::Completed => {
+                return core_seconds > NEGLIGIBLE * self.counted(Metric::Makespan);
+            }
+            // A few long waits may make up the mean, while costs alone set the percentile.
+            Objective::P95Wait => self.counted(Metric::MeanWait).min(self.score()),
+            _ => self.counted(Metric::MeanWait),
+        };
+        // Costs are a part of the waits, or else lengthen the queue by the core time that they take.
+        core_seconds > (WORTHWHILE - 1.0) * wait * self.counted(Metric::Jobs)
+            || core_seconds > NEGLIGIBLE * self.mean(CoreUse::Useful).unwrap_or(0.0)
     }
 
     pub(super) fn may_be_held_by(&self, loss: CoreUse) -> bool {
-        // Beside the other classes, any loss of the counted ones may look negligible.
-        self.is_limited() || self.share(loss) > NEGLIGIBLE * (1.0 - self.share(CoreUse::Idle))
+        // One free core may spare a short job a long wait, and a small class may lose much that
+        // looks negligible beside the others.
+        let least = match self.objective.is_of_waits() || self.is_limited() {
+            true => 0.0,
+            false => NEGLIGIBLE * (1.0 - self.share(CoreUse::Idle)),
+        };
+        self.share(loss) > least
     }
 }

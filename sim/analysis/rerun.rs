@@ -13,7 +13,7 @@ use crate::{
     telemetry,
 };
 
-/// A run of more work than this takes about half a second, and there may be ten reruns.
+/// A run of more work than this takes about half a second, and there may be ten reruns or more.
 const MOST_WORK: f64 = 1.5e6;
 
 /// Which runs are run again.
@@ -54,17 +54,17 @@ impl Reruns {
             reliefs.into_par_iter().filter_map(rerun).collect()
         };
         let mut reruns = measure_each(reliefs);
-        let costs_matter = reruns.iter().any(|rerun| {
-            rerun.relief == Relief::AllFree
-                && entrant.objective.gain(rerun.value, entrant.score()) > WORTHWHILE
-        });
-        if costs_matter {
-            let kinds = CostKind::ALL
-                .iter()
-                .filter(|&&kind| is_charged(simulation, kind));
-            reruns.extend(measure_each(
-                kinds.map(|&kind| Relief::Free(kind)).collect(),
-            ));
+        let any_gains = |reruns: &[Rerun], is_wanted: fn(Relief) -> bool| {
+            let mut wanted = reruns.iter().filter(|rerun| is_wanted(rerun.relief));
+            wanted.any(|rerun| entrant.objective.gain(rerun.value, entrant.score()) > WORTHWHILE)
+        };
+        if any_gains(&reruns, |relief| relief == Relief::AllFree) {
+            let kinds = CostKind::ALL.iter().copied();
+            let kinds = kinds.filter(|&kind| is_charged(simulation, kind));
+            reruns.extend(measure_each(kinds.clone().map(Relief::Free).collect()));
+            if !any_gains(&reruns, |relief| matches!(relief, Relief::Free(_))) {
+                reruns.extend(measure_each(kinds.map(Relief::Only).collect()));
+            }
         }
         goes_on().then_some(reruns)
     }
@@ -86,6 +86,13 @@ fn reliefs(entrant: &Entrant) -> Vec<Relief> {
         .split(':')
         .any(|name| name.trim() == "fcfs");
     let lacks_pull = is_tree && setting(Setting::Routing) != "pull";
+    // Nearly every tree loses a little as its last jobs end, which is not worth a run.
+    let is_large = |loss| entrant.share(loss) > (WORTHWHILE - 1.0) * entrant.share(CoreUse::Useful);
+    let tree_may_lose = entrant.may_be_held_by(CoreUse::Draining)
+        || is_large(CoreUse::Imbalance)
+        || is_large(CoreUse::Fragmentation);
+    let failures_may_matter =
+        entrant.may_be_held_by(CoreUse::Down) || entrant.may_be_held_by(CoreUse::Lost);
     let worth = [
         (Relief::AllFree, entrant.may_be_held_by_costs()),
         (
@@ -96,12 +103,8 @@ fn reliefs(entrant: &Entrant) -> Vec<Relief> {
             Relief::Pull,
             lacks_pull && entrant.may_be_held_by(CoreUse::Imbalance),
         ),
-        (
-            Relief::Flat,
-            is_tree
-                && entrant.share(CoreUse::Draining) > 0.0
-                && entrant.may_be_held_by(CoreUse::Draining),
-        ),
+        (Relief::Flat, is_tree && tree_may_lose),
+        (Relief::NoFailures, failures_may_matter),
     ];
     let worth = worth
         .into_iter()
@@ -120,12 +123,13 @@ fn relieved(simulation: &Simulation, relief: Relief) -> Result<Simulation, Input
     let levels = &mut eased.levels;
     match relief {
         Relief::Free(kind) => levels.change_costs(CostChange::Free(kind)),
-        Relief::AllFree => {
-            (CostKind::ALL.iter()).for_each(|&kind| levels.change_costs(CostChange::Free(kind)))
-        }
+        Relief::Only(_) | Relief::AllFree => (CostKind::ALL.iter())
+            .filter(|&&kind| relief != Relief::Only(kind))
+            .for_each(|&kind| levels.change_costs(CostChange::Free(kind))),
         Relief::Backfill => levels.set(Setting::QueuePolicy.key(), "easy")?,
         Relief::Pull => levels.set(Setting::Routing.key(), "pull")?,
         Relief::Flat => eased.shape = Shape::default(),
+        Relief::NoFailures => eased.failures.keep_nodes_up(),
     }
     Ok(eased)
 }

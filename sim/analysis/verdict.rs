@@ -3,41 +3,52 @@
 use super::{
     Entrant,
     account::WORTHWHILE,
-    bottleneck::{Bottleneck, EXHAUSTED, Gain, find, utilization},
+    bottleneck::{
+        Bottleneck, EXHAUSTED, Finding, Gain, bounding_resource, find, scarcest, utilization,
+    },
 };
 use crate::{
     cost::CostKind,
     engine::{CoreUse, Resource},
     results::{Metric, Relief},
     settings::Objective,
+    time::readable_time,
 };
 
 /// As in `scheduling` or `the GPUs`.
 pub(crate) fn bottleneck_name(entrant: &Entrant) -> &'static str {
-    noun(find(entrant).bottleneck)
+    noun(entrant, find(entrant).bottleneck)
 }
 
-fn noun(bottleneck: Bottleneck) -> &'static str {
+fn noun(entrant: &Entrant, bottleneck: Bottleneck) -> &'static str {
     match bottleneck {
-        Bottleneck::Cost(kind) => cost_nouns(kind).0,
+        Bottleneck::Cost(kind) => cost_nouns(entrant, kind).0,
         Bottleneck::Resource(Resource::Cores) => "the cores",
         Bottleneck::Resource(Resource::Gpus) => "the GPUs",
         Bottleneck::Resource(Resource::Memory) => "memory",
         Bottleneck::Resource(Resource::Pool) => "a shared pool",
+        Bottleneck::Draining if entrant.is_elastic() => "making room for wide jobs",
+        Bottleneck::Failures => "the loss of cores to failed nodes",
         Bottleneck::Arrivals => "the workload",
         other => other.name(),
     }
 }
 
 /// The work, and what is had without its cost.
-fn cost_nouns(kind: CostKind) -> (&'static str, &'static str) {
+fn cost_nouns(entrant: &Entrant, kind: CostKind) -> (&'static str, &'static str) {
+    let (starts, resizes) = (
+        entrant.share(CoreUse::Startup),
+        entrant.share(CoreUse::Resize),
+    );
     match kind {
         CostKind::Client => ("the client", "an instant client"),
         CostKind::Ingest => ("ingest", "free ingest"),
         CostKind::Schedule => ("scheduling", "free scheduling"),
         CostKind::Launch => ("launching", "free launches"),
         CostKind::Release => ("releasing", "free releases"),
-        CostKind::Startup => ("starting instances", "instant starts"),
+        CostKind::Startup if resizes == 0.0 => ("starting instances", "instant starts"),
+        CostKind::Startup if resizes > starts => ("resizing", "instant starts and resizes"),
+        CostKind::Startup => ("starting instances", "instant starts and resizes"),
         CostKind::Link => ("the links between instances", "free links"),
     }
 }
@@ -47,35 +58,67 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
     if entrant.count(Metric::Makespan) == 0.0 {
         return "The run took no time, so it has no bottleneck.".to_owned();
     }
-    let (finding, objective) = (find(entrant), entrant.objective);
+    let finding = find(entrant);
     if finding.bottleneck == Bottleneck::Unknown {
         return without_account(entrant, finding.is_estimate);
     }
-    let mut text = format!("The bottleneck is {}", noun(finding.bottleneck));
-    match finding.gain {
-        Some(gain) => text += &format!(". {}", comparison(gain, objective)),
-        None => text += &format!(": {}.", evidence(entrant, finding.bottleneck)),
-    }
-    let is_masked = finding
-        .gain
-        .is_some_and(|gain| gain.factor(objective) <= WORTHWHILE);
-    if let Some(all_free) = finding.all_free.filter(|_| is_masked) {
-        text += &format!(
-            " Other costs are close behind it. {}",
-            comparison(all_free, objective)
-        );
-    }
+    let opening = format!("The bottleneck is {}", noun(entrant, finding.bottleneck));
+    let mut sentences = vec![match finding.gain {
+        Some(gain) if gain.is_worthwhile(entrant.objective) => {
+            format!("{opening}. {}", comparison(entrant, gain))
+        }
+        Some(_) => {
+            format!("{opening}, but other costs are so close behind that it gains little alone.")
+        }
+        None => format!("{opening}: {}.", evidence(entrant, finding.bottleneck)),
+    }];
+    sentences.extend(finding.other_gain.map(|gain| comparison(entrant, gain)));
+    sentences.extend(caveats(entrant, &finding));
+    sentences.join(" ")
+}
+
+/// What a reader must know as well, so as not to be misled.
+fn caveats(entrant: &Entrant, finding: &Finding) -> Vec<String> {
+    let mut caveats = Vec::new();
     if finding.is_estimate {
-        text += " That is an estimate from the account of core time; --reruns all measures it.";
+        let text = "That is an estimate from the account of core time; --reruns all measures it.";
+        caveats.push(text.to_owned());
     }
-    let failed = entrant.share(CoreUse::Down) + entrant.share(CoreUse::Lost);
-    if failed > WORTHWHILE - 1.0 {
-        text += &format!(" Failed nodes take {:.0}% of core time.", 100.0 * failed);
+    if let Some((resource, _)) = scarcest(entrant).filter(|_| finding.gain.is_some())
+        && utilization(entrant, resource) >= EXHAUSTED
+    {
+        caveats.push(format!(
+            "Jobs already use {} of {}.",
+            percent(utilization(entrant, resource)),
+            noun(entrant, Bottleneck::Resource(resource))
+        ));
+    }
+    let failed = Bottleneck::Failures.share(entrant);
+    if failed > WORTHWHILE - 1.0 && finding.bottleneck != Bottleneck::Failures {
+        caveats.push(format!(
+            "Failed nodes take {} of core time.",
+            percent(failed)
+        ));
     }
     if entrant.count(Metric::PeakPoolLoad) > 1.0 {
-        text += " Its jobs overdraw a shared pool, and are not slowed for it.";
+        caveats.push("Its jobs overdraw a shared pool, and are not slowed for it.".to_owned());
     }
-    text
+    if is_cut_off(entrant) {
+        let effect = match entrant.objective {
+            Objective::Makespan => "so it sets the makespan",
+            _ => "and those that had not started are in no wait or slowdown",
+        };
+        let unfinished = entrant.count(Metric::Unfinished).ceil();
+        caveats.push(format!(
+            "The deadline leaves {unfinished} of the jobs unfinished, {effect}."
+        ));
+    }
+    caveats
+}
+
+/// Whether a deadline ended it with jobs left over, which its objective does not show.
+fn is_cut_off(entrant: &Entrant) -> bool {
+    entrant.objective != Objective::Completed && entrant.count(Metric::Unfinished) > 0.0
 }
 
 /// For an objective that counts only some classes, where no rerun shows a gain.
@@ -95,43 +138,104 @@ fn without_account(entrant: &Entrant, lacks_reruns: bool) -> String {
     }
 }
 
-fn comparison(gain: Gain, objective: Objective) -> String {
+fn comparison(entrant: &Entrant, gain: Gain) -> String {
     let change = match gain.relief {
-        Relief::Free(kind) => cost_nouns(kind).1,
+        Relief::Free(kind) => cost_nouns(entrant, kind).1,
+        Relief::Only(kind) => &format!("no cost but {}", cost_nouns(entrant, kind).0),
         Relief::AllFree => "no costs at all",
         Relief::Backfill => "--queue-policy easy",
         Relief::Pull => "--routing pull",
         Relief::Flat => "one flat instance",
+        Relief::NoFailures => "no failures",
     };
+    let objective = entrant.objective;
     let (with, without) = (objective.show(gain.with), objective.show(gain.without));
-    format!("With {change}: {}, not {without}.", objective.phrase(&with))
+    format!(
+        "With {change}: {}, not {without}.",
+        objective.phrase(&with) + &entrant.scope()
+    )
+}
+
+fn percent(part: f64) -> String {
+    match part > 0.0 && part < 0.005 {
+        true => "under 1%".to_owned(),
+        false => format!("{:.0}%", 100.0 * part),
+    }
 }
 
 fn evidence(entrant: &Entrant, bottleneck: Bottleneck) -> String {
-    let spent = |part: CoreUse| {
-        format!(
-            "{:.0}% of core time is spent {}",
-            100.0 * entrant.share(part),
-            part.meaning()
-        )
-    };
-    let seen = match bottleneck {
-        Bottleneck::Resource(resource) => {
-            format!("{:.0}% in use", 100.0 * utilization(entrant, resource))
+    let spent = || {
+        let uses = bottleneck.uses().into_iter();
+        let meanings = uses
+            .filter(|&part| entrant.share(part) > 0.0)
+            .map(CoreUse::meaning);
+        match Vec::from_iter(meanings).join(" or ") {
+            meaning if meaning.is_empty() => "no job waits for resources".to_owned(),
+            meaning => format!(
+                "{} of core time is spent {meaning}",
+                percent(bottleneck.share(entrant))
+            ),
         }
-        Bottleneck::Arrivals => spent(CoreUse::Idle),
-        // The others have uses of core time of their own names.
-        other => spent(other.name().parse().unwrap_or(CoreUse::Idle)),
     };
-    match (entrant.can_gain(), bottleneck) {
-        (false, _) => format!(
-            "{seen}, and no scheduler could better the {} by over {:.0}%",
-            entrant.objective.noun(),
-            100.0 * (WORTHWHILE - 1.0),
+    let (objective, limit) = (entrant.objective, percent(WORTHWHILE - 1.0));
+    let seen = match (bottleneck, scarcest(entrant)) {
+        (Bottleneck::Resource(resource), scarcest) => {
+            let overall = utilization(entrant, resource);
+            match scarcest.filter(|&(which, _)| which == resource && overall < EXHAUSTED) {
+                Some((_, busy)) => format!(
+                    "{} in use while jobs are queued, and {} over the whole run",
+                    percent(busy),
+                    percent(overall)
+                ),
+                None => format!("{} in use", percent(overall)),
+            }
+        }
+        (Bottleneck::Fragmentation, Some((resource, busy))) => {
+            let scarce = noun(entrant, Bottleneck::Resource(resource));
+            format!(
+                "{}. While jobs are queued, others hold {} of {scarce}",
+                spent(),
+                percent(busy)
+            )
+        }
+        (Bottleneck::Arrivals, _) => of_workload(entrant, spent()),
+        _ => spent(),
+    };
+    match objective {
+        _ if entrant.can_gain() || is_cut_off(entrant) => seen,
+        Objective::Completed => {
+            format!("{seen}, and no scheduler could complete over {limit} more")
+        }
+        _ => format!(
+            "{seen}, and no scheduler could better the {} by over {limit}",
+            objective.noun()
         ),
-        (true, Bottleneck::Resource(resource)) if utilization(entrant, resource) < EXHAUSTED => {
-            format!("{seen} on average, with little to spare while jobs wait")
+    }
+}
+
+fn of_workload(entrant: &Entrant, idleness: String) -> String {
+    let count = |metric| entrant.count(metric).round();
+    match entrant.objective {
+        _ if entrant.completes_nothing() && entrant.count(Metric::Unfinished) > 0.0 => {
+            "the deadline comes before any job can end".to_owned()
         }
-        _ => seen,
+        Objective::Completed if !entrant.can_gain() => {
+            format!(
+                "{} of its {} jobs complete",
+                count(Metric::Completed),
+                count(Metric::Jobs)
+            )
+        }
+        _ if !entrant.can_gain() => idleness,
+        // The lower bound leaves dependencies out.
+        Objective::Makespan if 2.0 * entrant.ideal() < entrant.score() => {
+            format!("{idleness}, as when jobs wait for each other")
+        }
+        Objective::Makespan if bounding_resource(entrant).is_none() => format!(
+            "{idleness}, and it would take {} even if no job waited",
+            readable_time(entrant.count(Metric::LowerBound))
+        ),
+        Objective::Makespan | Objective::Completed => idleness,
+        _ => "jobs wait while resources are free, as for the jobs that they depend on".to_owned(),
     }
 }

@@ -56,29 +56,31 @@ pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
     if shown.iter().any(|entrant| entrant.rank.is_none()) {
         text += "- marks one that rejected jobs which another ran, and so cannot win.\n";
     }
+    if entrants.len() > most {
+        let count = entrants.len();
+        text += &format!("These are the best {most} of {count}. runs.csv has all.\n");
+    }
     text
 }
 
-/// The waits of a log's jobs as they were simulated, beside those that they really had.
-pub(super) fn logged_waits_table(entrant: &Entrant) -> Option<String> {
-    entrant.mean(Metric::LoggedMeanWait)?;
-    let mut table = Table::new(["wait", "mean", "median", "p95"]);
-    for (name, metrics) in [
-        (
-            "simulated",
-            [Metric::MeanWait, Metric::P50Wait, Metric::P95Wait],
-        ),
-        (
-            "logged",
-            [
-                Metric::LoggedMeanWait,
-                Metric::LoggedP50Wait,
-                Metric::LoggedP95Wait,
-            ],
-        ),
-    ] {
-        let cells = metrics.map(|metric| cell(entrant.mean(metric), metric));
-        table.row([name.to_owned()].into_iter().chain(cells));
+/// Percentiles of the wait, where it is the objective. Those that a log gives go beside them.
+pub(super) fn waits_table(entrant: &Entrant) -> Option<String> {
+    use Metric::*;
+    let has_log = entrant.mean(LoggedMeanWait).is_some();
+    (entrant.mean(P50Wait)).filter(|_| has_log || entrant.objective.is_of_waits())?;
+    let mut table = Table::new(["wait", "mean", "median", "p95", "p99", "longest"]);
+    let mut row = |name: &str, metrics: &[Metric]| {
+        let cells = (metrics.iter()).map(|&metric| cell(entrant.mean(metric), metric));
+        let blanks = std::iter::repeat(String::new());
+        table.row(
+            [name.to_owned()]
+                .into_iter()
+                .chain(cells.chain(blanks).take(5)),
+        );
+    };
+    row("simulated", &[MeanWait, P50Wait, P95Wait, P99Wait, MaxWait]);
+    if has_log {
+        row("logged", &[LoggedMeanWait, LoggedP50Wait, LoggedP95Wait]);
     }
     Some(table.to_string())
 }

@@ -6,13 +6,14 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Failure, Table, print,
-    ranking_table::{logged_waits_table, ranking_table, unrivalled_table},
+    ranking_table::{ranking_table, unrivalled_table, waits_table},
     tell, warn,
 };
 use crate::{
     analysis::{Entrant, account, bottleneck, rankings},
     results::{Finished, Metric, Results, Shard},
     settings::Setting,
+    time::readable_time,
 };
 
 const MOST_ROWS_PRINTED: usize = 40;
@@ -151,7 +152,15 @@ fn contest((problem, entrants): &(String, Vec<Entrant>), results: &Results) -> V
     } else if best.count(Metric::Rejected) == best.count(Metric::Jobs) {
         paragraphs.push("None wins, because no job can run.\n".to_owned());
     } else {
-        paragraphs.push(format!("Best: {}. {}\n", best.label, bottleneck(best)));
+        let tie = match entrants
+            .iter()
+            .filter(|other| other.rank == best.rank)
+            .count()
+        {
+            1 => String::new(),
+            leaders => format!(" It ties with {} more.", leaders - 1),
+        };
+        paragraphs.push(format!("Best: {}.{tie} {}\n", best.label, bottleneck(best)));
         if let Some(load) = best.mean(Metric::PeakPoolLoad).filter(|&load| load > 1.0) {
             let percent = 100.0 * load;
             paragraphs.push(format!(
@@ -159,7 +168,7 @@ fn contest((problem, entrants): &(String, Vec<Entrant>), results: &Results) -> V
             ));
         }
     }
-    paragraphs.extend(logged_waits_table(best));
+    paragraphs.extend(waits_table(best));
     paragraphs
 }
 
@@ -167,14 +176,14 @@ fn account_table(entrant: &Entrant) -> String {
     if entrant.mean(Metric::Makespan) == Some(0.0) {
         return String::new();
     }
-    let mut table = Table::new(["core time", "core_s", "share", "spent"]);
+    let mut table = Table::new(["core time", "amount", "share", "spent"]);
     for (part, seconds, share) in account(entrant)
         .into_iter()
         .filter(|&(_, seconds, _)| seconds > 0.0)
     {
         table.row([
             part.to_string(),
-            format!("{seconds:.2}"),
+            readable_time(seconds).replace(' ', " core-"),
             format!("{:.1}%", 100.0 * share),
             part.meaning().to_owned(),
         ]);

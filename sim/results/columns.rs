@@ -99,6 +99,9 @@ metrics! { |run|
         ObjectiveMeanWait: "objective_mean_wait_s" = counted(run, |of| of.tally.mean_wait_s());
         ObjectiveP95Wait: "objective_p95_wait_s" = counted(run, |of| of.tally.wait_quantile_s(0.95));
         ObjectiveSlowdown: "objective_mean_bounded_slowdown" = counted(run, |of| of.tally.mean_slowdown());
+        Queued: "queued_s" = decimal(run.queued_s);
+        Scarcest: "scarcest" = run.scarcest.map_or("", |(resource, _)| resource.name());
+        ScarcestUse: "scarcest_use" = decimal(run.scarcest.map(|(_, part)| (part * 1e6).round() / 1e6));
     }
 }
 

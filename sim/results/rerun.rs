@@ -15,20 +15,27 @@ pub(crate) struct Rerun {
 #[serde(try_from = "String", into = "String")]
 pub(crate) enum Relief {
     Free(CostKind),
+    /// All other costs are free.
+    Only(CostKind),
     AllFree,
     Backfill,
     Pull,
     Flat,
+    NoFailures,
 }
+
+const ONLY: &str = "only-";
 
 impl From<Relief> for String {
     fn from(relief: Relief) -> String {
         match relief {
             Relief::Free(kind) => kind.name(),
+            Relief::Only(kind) => return format!("{ONLY}{kind}"),
             Relief::AllFree => "all",
             Relief::Backfill => "backfill",
             Relief::Pull => "pull",
             Relief::Flat => "flat",
+            Relief::NoFailures => "failures",
         }
         .to_owned()
     }
@@ -38,11 +45,15 @@ impl TryFrom<String> for Relief {
     type Error = InputError;
 
     fn try_from(name: String) -> Result<Relief, InputError> {
+        if let Some(kind) = name.strip_prefix(ONLY) {
+            return kind.parse().map(Relief::Only);
+        }
         let others = [
             Relief::AllFree,
             Relief::Backfill,
             Relief::Pull,
             Relief::Flat,
+            Relief::NoFailures,
         ];
         let other = others
             .into_iter()

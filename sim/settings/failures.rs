@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     input::{Source, named_enum},
     time::Delay,
-    workload::Disruption,
+    workload::{Disruption, DisruptionKind},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -16,6 +16,17 @@ pub(crate) struct Failures {
     pub(crate) mtbf: Option<Delay>,
     pub(crate) repair_time: Delay,
     pub(crate) on_failure: OnFailure,
+}
+
+impl Failures {
+    /// Cancellations stay.
+    pub(crate) fn keep_nodes_up(&mut self) {
+        self.mtbf = None;
+        if let Some((_, events)) = &mut self.listed {
+            let is_kept = |event: &&Disruption| matches!(event.kind, DisruptionKind::Cancel(_));
+            *events = events.iter().filter(is_kept).cloned().collect();
+        }
+    }
 }
 
 /// What becomes of the jobs on a node that fails.

@@ -1,6 +1,7 @@
 //! `run`, `sweep`, `merge`, `advise` and `report`, from the command line.
 
 mod advice;
+mod bottleneck;
 mod classes;
 mod diagnosis;
 #[cfg(unix)]

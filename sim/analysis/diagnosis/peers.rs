@@ -7,6 +7,7 @@ use statrs::statistics::{Data, OrderStatistics};
 use crate::{
     engine::{CoreTime, CoreUse, Outcome, Profile, Stage},
     results::PeerGroup,
+    time::readable_time,
 };
 
 /// By stage.
@@ -108,10 +109,11 @@ impl<'a> Peers<'a> {
             for (index, mean) in high {
                 let extra_s = (mean - usual) * self.profiles[index].operations[stage] as f64;
                 if extra_s > MATERIAL * makespan_s {
-                    let (mean, usual) = (mean * 1e3, usual * 1e3);
-                    let reason = format!(
-                        "each {name} takes {mean:.2} ms, against {usual:.2} ms for its peers"
-                    );
+                    let [its, theirs] = [mean, usual].map(|seconds| match seconds < 1.0 {
+                        true => format!("{:.2} ms", seconds * 1e3),
+                        false => readable_time(seconds),
+                    });
+                    let reason = format!("each {name} takes {its}, against {theirs} for its peers");
                     // A slow operation is a cause, so it outranks every loss, which is at most 1.
                     self.mark(index, 1.0 + extra_s, reason);
                 }
@@ -123,7 +125,9 @@ impl<'a> Peers<'a> {
         for part in OWN_LOSSES {
             let share = |&index: &usize| {
                 let profile = &self.profiles[index];
-                let whole = f64::from(profile.cores) * makespan_s;
+                // One that has grown has had more core time than its first share gives.
+                let had = CoreUse::ALL.map(|each| profile.core_time.seconds(each));
+                let whole = (f64::from(profile.cores) * makespan_s).max(had.iter().sum());
                 (whole > 0.0).then(|| (index, profile.core_time.seconds(part) / whole))
             };
             let (usual, high) = far_above(set.iter().filter_map(share).collect(), |usual| {

@@ -56,6 +56,8 @@ pub(super) struct Account {
     instances_with_queue: u32,
     jobs_holding_cores: u64,
     last_release: Moment,
+    /// The core-nanoseconds that jobs held while some instance had a queue.
+    held_while_queued: i128,
     /// Intervals that ended while no job held cores. They may lie beyond the makespan.
     unconfirmed: Vec<(InstanceId, Interval, Moment)>,
     /// Whether the last job has ended, so that no later time is part of the makespan.
@@ -92,6 +94,7 @@ impl Account {
             instances_with_queue: 0,
             jobs_holding_cores: 0,
             last_release: Moment::default(),
+            held_while_queued: 0,
             unconfirmed: Vec::new(),
             is_past_makespan: false,
         }
@@ -193,6 +196,7 @@ impl Account {
         // This job will be released, so the makespan lasts at least until now.
         self.jobs_holding_cores += 1;
         self.instances[id].deciding_cores += cores;
+        self.held_while_queued -= i128::from(cores) * i128::from(self.now.queued);
         while let Some((id, interval, end)) = self.unconfirmed.pop() {
             interval.count(end, &mut self.instances[id].time);
             if self.unconfirmed.is_empty() {
@@ -232,7 +236,19 @@ impl Account {
         self.next_interval(id).free += i64::from(cores);
         (self.instances[id].time).add(CoreUse::Release, cores.into(), self.now.time);
         self.jobs_holding_cores -= 1;
+        self.held_while_queued += i128::from(cores) * i128::from(self.now.queued);
         self.last_release = self.now;
+    }
+
+    /// A clock that runs only while some instance has a queue.
+    pub(super) fn queue_clock_s(&self) -> f64 {
+        self.now.queued as f64 / 1e9
+    }
+
+    /// The seconds of the makespan with a queue, and the core-seconds that jobs held in them.
+    pub(super) fn while_queued(&self) -> (f64, f64) {
+        let queued = self.last_release.queued;
+        (queued as f64 / 1e9, self.held_while_queued as f64 / 1e9)
     }
 
     /// Counts what is left, up to the last release, and sums the instances.

@@ -103,7 +103,7 @@ impl<'a> Measure<'a> {
                 let job = &held.jobs[held.key];
                 totals.allocate();
                 account.allocate(job.instance, job.cores_held);
-                self.draw_on_pools(now, &held, 1);
+                self.hold_beside_cores(now, &held, 1);
             }
             Fact::JobScheduled(job) => account.begin_launch(job.instance, job.cores_held),
             Fact::JobLaunched(job) => totals.start(now, job),
@@ -113,7 +113,7 @@ impl<'a> Measure<'a> {
                 totals.release(now);
                 account.release(job.instance, job.cores_held);
                 activities.release(job.instance, now);
-                self.draw_on_pools(now, &held, -1);
+                self.hold_beside_cores(now, &held, -1);
             }
             Fact::JobRequeued { had_started } => totals.requeue(now, had_started),
             Fact::JobEnded(ended) => {
@@ -198,12 +198,15 @@ impl<'a> Measure<'a> {
     }
 
     #[inline(always)]
-    fn draw_on_pools(&mut self, now: Time, job: &JobAt, sign: i64) {
+    fn hold_beside_cores(&mut self, now: Time, job: &JobAt, sign: i64) {
+        if job.needs.devices != [0; 2] {
+            self.devices.hold(job, self.account.queue_clock_s(), sign);
+        }
         if !job.needs.demands.is_empty()
             && let Some(holding) = &job.jobs[job.key].holding
         {
             (self.pools).draw(
-                now,
+                (now, self.account.queue_clock_s()),
                 job.matcher,
                 job.matcher.selection(holding),
                 &job.needs.demands,
@@ -244,6 +247,8 @@ impl<'a> Measure<'a> {
         outcome.gpu_utilization = utilization(gpus);
         outcome.memory_utilization = utilization(memory);
         outcome.pool_utilization = utilization(pool);
+        let (queued_s, held_core_s) = self.account.while_queued();
+        let mut busiest = (Resource::Cores, held_core_s / outcome.tree.cores as f64);
         for (resource, load) in [
             (Resource::Gpus, gpus),
             (Resource::Memory, memory),
@@ -252,8 +257,14 @@ impl<'a> Measure<'a> {
             if load.bound_s > outcome.lower_bound_s {
                 (outcome.lower_bound_s, outcome.lower_bound_by) = (load.bound_s, Some(resource));
             }
+            // Jobs that take whole nodes fill all resources alike, and rounding must not choose one.
+            if load.busy_while_queued_s > busiest.1 * (1.0 + 1e-6) {
+                busiest = (resource, load.busy_while_queued_s);
+            }
         }
         outcome.counted = (self.counted).map(|meter| meter.conclude(outcome.tree.cores, root));
+        outcome.queued_s = queued_s;
+        outcome.scarcest = records::ratio(busiest.1, queued_s).map(|part| (busiest.0, part));
         outcome.root_shutdown =
             self.activities.of(InstanceId::ROOT).stage_times[Stage::Shutdown as usize];
         if self.reporter.wants_profiles() {

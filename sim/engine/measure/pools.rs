@@ -42,6 +42,8 @@ struct Gauges {
     /// Amounts times the seconds for which jobs ran: by pool, and of all nodes.
     used: Vec<f64>,
     used_in_all: f64,
+    /// By pool: amounts times the seconds for which they were held while some instance had a queue.
+    held_while_queued: Vec<f64>,
     largest: Option<(PoolId, PoolSeries)>,
 }
 
@@ -49,7 +51,7 @@ impl PoolMeter {
     /// `sign` is 1 when the job gets its resources, and -1 when it gives them back.
     pub(super) fn draw(
         &mut self,
-        now: Time,
+        (now, queue_clock_s): (Time, f64),
         matcher: &Matcher,
         job: &Selection,
         demands: &[(usize, u64)],
@@ -70,6 +72,8 @@ impl PoolMeter {
                         gauges.supply.pool(pool).size,
                         &mut gauges.drawn[pool.0 as usize],
                     );
+                    gauges.held_while_queued[pool.0 as usize] -=
+                        sign as f64 * amount as f64 * queue_clock_s;
                     self.overloaded_pools -= i64::from(*drawn > size);
                     *drawn = if sign > 0 {
                         drawn.saturating_add(amount)
@@ -116,14 +120,18 @@ impl PoolMeter {
     /// another scheduler might spread the jobs otherwise; and none does if the matcher ignores them.
     pub(super) fn load(&self) -> Load {
         let mut load = Load::default();
+        // An overdrawn pool is one that the matcher ignores, so no job waits for it.
+        let is_heeded = self.peak_load <= Some(1.0);
         for gauges in self.by_subsystem.values() {
+            let held = gauges.supply.pools().iter().zip(&gauges.held_while_queued);
+            for (pool, &held) in held.filter(|_| is_heeded) {
+                let busy_s = held / pool.size.max(1) as f64;
+                load.busy_while_queued_s = load.busy_while_queued_s.max(busy_s);
+            }
             for (pool, &used) in gauges.supply.pools().iter().zip(&gauges.used) {
                 let busy_s = used / pool.size.max(1) as f64;
                 load.busy_s = Some(busy_s.max(load.busy_s.unwrap_or(0.0)));
-                if used == gauges.used_in_all
-                    && pool.size == gauges.largest_size()
-                    && self.peak_load <= Some(1.0)
-                {
+                if used == gauges.used_in_all && pool.size == gauges.largest_size() && is_heeded {
                     load.bound_s = load.bound_s.max(busy_s);
                 }
             }
@@ -172,6 +180,7 @@ impl Gauges {
             drawn: vec![0; supply.pools().len()],
             used: vec![0.0; supply.pools().len()],
             used_in_all: 0.0,
+            held_while_queued: vec![0.0; supply.pools().len()],
             supply,
             largest,
         }

@@ -227,6 +227,10 @@ pub(crate) struct Outcome {
     pub(crate) gpu_utilization: Option<f64>,
     pub(crate) memory_utilization: Option<f64>,
     pub(crate) pool_utilization: Option<f64>,
+    /// The time within the makespan in which some instance had a queue.
+    pub(crate) queued_s: f64,
+    /// The resource of which jobs held the largest part in that time, and that part.
+    pub(crate) scarcest: Option<(Resource, f64)>,
     /// From the first submission to the last.
     pub(crate) arrival_span: Delay,
     /// Of the jobs that started: in the simulation, and in the log that they come from.

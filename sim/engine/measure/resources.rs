@@ -27,6 +27,8 @@ pub(super) struct Demand {
     /// Amounts times seconds. A job may hold more than it asked for, as it takes whole vertices.
     asked: f64,
     held: f64,
+    /// The part of `held` in which some instance had a queue, with launches and releases.
+    held_while_queued: f64,
 }
 
 impl Demand {
@@ -54,6 +56,8 @@ impl Demand {
 pub(super) struct Load {
     /// The time for which all of it would have been in use. `None` if the machine has none.
     pub(super) busy_s: Option<f64>,
+    /// The same, within the time in which some instance had a queue.
+    pub(super) busy_while_queued_s: f64,
     /// No scheduler could have made the makespan shorter.
     pub(super) bound_s: f64,
 }
@@ -66,24 +70,35 @@ impl Devices {
     /// For a job that has run.
     #[inline(never)]
     pub(super) fn add(&mut self, ended: &JobAt) {
-        let (job, matcher) = (&ended.jobs[ended.key], ended.matcher);
-        let (catalog, graph) = (matcher.catalog(), matcher.graph());
-        let Some(selection) = job
-            .holding
-            .as_ref()
-            .map(|holding| matcher.selection(holding))
-        else {
+        let job = &ended.jobs[ended.key];
+        self.for_each_held(ended, |demand, asked, held| {
+            demand.add(job.end - job.start, asked.min(held), held)
+        });
+    }
+
+    /// `sign` is 1 when the job gets its resources, and -1 when it gives them back.
+    #[inline(never)]
+    pub(super) fn hold(&mut self, job: &JobAt, queue_clock_s: f64, sign: i64) {
+        self.for_each_held(job, |demand, _, held| {
+            demand.held_while_queued -= sign as f64 * held as f64 * queue_clock_s
+        });
+    }
+
+    /// `count` is given each type that the job asked for, with the amounts asked for and held.
+    fn for_each_held(&mut self, job: &JobAt, count: impl Fn(&mut Demand, u64, u64)) {
+        let Some(holding) = &job.jobs[job.key].holding else {
             return;
         };
-        for ((demand, name), asked) in self.0.iter_mut().zip(DEVICE_TYPES).zip(ended.needs.devices)
-        {
+        let (catalog, graph) = (job.matcher.catalog(), job.matcher.graph());
+        let selection = job.matcher.selection(holding);
+        for ((demand, name), asked) in self.0.iter_mut().zip(DEVICE_TYPES).zip(job.needs.devices) {
             if asked > 0 {
                 let kind = catalog.machine.kind_named(name);
                 let places = selection
                     .held()
                     .filter(|&place| Some(graph.kind(place)) == kind);
                 let held = places.map(|place| graph.size(catalog, place)).sum();
-                demand.add(job.end - job.start, asked.min(held), held);
+                count(demand, asked, held);
             }
         }
     }
@@ -101,6 +116,7 @@ impl Devices {
             let demand = &self.0[at];
             Load {
                 busy_s: (total > 0).then(|| demand.held / total as f64),
+                busy_while_queued_s: demand.held_while_queued / total.max(1) as f64,
                 bound_s: (demand.asked / total.max(1) as f64).max(demand.waves_s(total)),
             }
         })

@@ -191,3 +191,29 @@ fn a_requeued_job_waits_only_while_it_does_not_run() {
     assert!((waited - 10.0).abs() < 1e-3, "{waited}");
     assert_eq!(usage.peak_waiting_jobs.iter().max(), Some(&1));
 }
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(40))]
+
+    #[test]
+    fn use_while_queued_is_a_count_of_the_running_jobs_whenever_one_waits(
+        policy in prop::sample::select(&["fcfs", "easy"]),
+        (workload, njobs, seed) in (prop::sample::select(&["mixed", "lublin"]), 1..60_u64, any::<u64>()),
+    ) {
+        let mut simulation = simulation("node:4/core:8", workload, njobs, "1", "ideal").seed(seed);
+        simulation.levels.set("queue_policy", policy).unwrap();
+        let mut records = Records::default();
+        let outcome = simulation.run_with(&mut records).unwrap();
+
+        let jobs = Vec::from_iter(records.jobs.iter().filter_map(|job| Some((job.submit, job.start?, job.end, job.cores.len()))));
+        let times = Vec::from_iter(BTreeSet::from_iter(jobs.iter().flat_map(|job| [job.0, job.1, job.2])));
+        let (mut queued, mut held) = (0.0, 0.0);
+        for pair in times.windows(2).filter(|pair| jobs.iter().any(|job| (job.0..job.1).contains(&pair[0]))) {
+            let running = jobs.iter().filter(|job| (job.1..job.2).contains(&pair[0]));
+            queued += (pair[1] - pair[0]).as_secs_f64();
+            held += (pair[1] - pair[0]).as_secs_f64() * running.map(|job| job.3).sum::<usize>() as f64;
+        }
+        let part = outcome.scarcest.map_or(0.0, |(_, part)| part);
+        prop_assert!((outcome.queued_s - queued).abs() < 1e-3 && (32.0 * part * queued - held).abs() < 0.1);
+    }
+}

@@ -40,6 +40,7 @@ pub(crate) fn data(results: &Results) -> Value {
             value["runs"] = Value::Null;
             value["run"] = json!(run.run);
             value["seeds"] = json!(entrant.runs.len());
+            value["isElastic"] = json!(entrant.is_elastic());
             value["isBaseline"] = json!(place == baseline);
             value
         };

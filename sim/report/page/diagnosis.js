@@ -3,11 +3,12 @@
 function showEntrant(entrant) {
   const parts = accountOf(entrant);
   const row = ([use, meaning], at) =>
-    parts[at] > 0 && [use, bar(parts[at] / Math.max(...parts), USE_COLOURS[use], meaning), percent(parts[at] / sum(parts))];
+    parts[at] > 0 && [html("span", { title: meaning }, use), bar(parts[at] / Math.max(...parts), USE_COLOURS[use], meaning), percent(parts[at] / sum(parts))];
   show("chosen", `Diagnosis of ${entrant.label} (run ${entrant.run})`);
   show("bottleneck", prose(entrant.bottleneck));
   show("account", heading("Where the core time went"), bars(data.uses.map(row).filter(Boolean)),
     remark(`${count(entrant.machine_cores, "core")} × ${duration(entrant.makespan_s)}${entrant.seeds > 1 ? ", as a mean over seeds" : ""}.`));
+  showWaits(entrant);
   const diagnosis = data.diagnoses[entrant.run];
   if (!diagnosis) {
     ["versus", "utilization", "queue", "groups", "instances"].forEach((id) => show(id));
@@ -25,6 +26,18 @@ function showEntrant(entrant) {
     bars(operations.map(operation)),
     remark("The mean time on a service thread, and how often it was done. Each colour has its own scale."));
   showGroups(diagnosis);
+}
+
+// Beside those that the jobs really had, if they come from a log that has their starts.
+function showWaits(entrant) {
+  const rows = [["simulated", ""], ["logged", "logged_"]].filter(([, prefix]) => entrant[`${prefix}p50_wait_s`] !== null);
+  const column = ([name, key]) => {
+    const value = ([, prefix]) => entrant[`${prefix}${key}_wait_s`] ?? null;
+    return { name, value, cell: (row) => duration(value(row)) };
+  };
+  const figures = [["Mean", "mean"], ["Median", "p50"], ["95%", "p95"], ["99%", "p99"], ["Longest", "max"]];
+  show("waits", rows.length ? [heading("Wait from submission to start"),
+    html("div", { class: "scrolls" }, table([{ name: "Wait", value: ([name]) => name }, ...figures.map(column)], rows))] : null);
 }
 
 // Unless the reader chose another, an entrant is laid over the baseline, and the baseline over the best.

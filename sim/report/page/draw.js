@@ -6,7 +6,7 @@ const USE_COLOURS = {
   useful: "#009e73", startup: "#e69f00", link: "#8c6d31", ingest: "#56b4e9", schedule: "#0072b2",
   launch: "#cc79a7", release: "#6a3d9a", draining: "#f0e442", fragmentation: "#d55e00",
   imbalance: "#8c8c8c", idle: "#dedede", reserved: "#444444", down: "#000000", lost: "#a50f15",
-  client: "#b2df8a", resize: "#7b4173",
+  client: "#b2df8a", resize: "#e7298a",
 };
 
 function fill(node, attributes, children) {

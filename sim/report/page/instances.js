@@ -24,7 +24,7 @@ function showGroups(diagnosis) {
     html("div", {}, heading("Outliers"), outliers.length ? outliers : remark("No instance stands out from its peers."), more)));
 }
 
-function showInstance(diagnosis, wanted) {
+function showInstance(diagnosis, wanted, isElastic) {
   const instance = diagnosis.instances.find((other) => other.name === wanted) ?? diagnosis.instances[0];
   const { name } = instance;
   const children = diagnosis.instances.filter((other) => parentOf(other.name) === name);
@@ -47,6 +47,7 @@ function showInstance(diagnosis, wanted) {
     html("h3", { id: "path" }, "Instance: ", path),
     html("p", {}, `Cores: ${number(instance.cores)}. Children: ${number(instance.children)}. Jobs: ${number(instance.jobs)}. `,
       html("span", { class: "flag" }, instance.outlier ? `An outlier: ${instance.outlier}.` : "")),
+    isElastic ? remark("Nodes move between instances in this run. The cores are those that each began with, and its bar divides the core time that it really had.") : null,
     stack(instance.account), usesLegend([instance, ...children].map((each) => each.account)),
     children.length ? html("div", { class: "scrolls", id: "children" }, list) : null,
     children.length < instance.children

@@ -28,7 +28,7 @@ function showChosen() {
   const [isNew, diagnosis] = [entrant !== shown.entrant, data.diagnoses[entrant.run]];
   if (isNew) showEntrant(entrant);
   if (diagnosis && (isNew || versus !== shown.versus)) showCourses(ranking, entrant, versus);
-  if (diagnosis && (isNew || instance !== shown.instance)) showInstance(diagnosis, instance);
+  if (diagnosis && (isNew || instance !== shown.instance)) showInstance(diagnosis, instance, entrant.isElastic);
   shown = { ranking, list, entrant, versus, instance };
 }
 
