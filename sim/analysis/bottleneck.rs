@@ -13,6 +13,9 @@ use crate::{
 
 /// A resource is exhausted if this much of it is in use while jobs are queued.
 pub(super) const EXHAUSTED: f64 = 0.85;
+/// Jobs of unequal sizes begin to wait for a resource well before that, under any policy. So this is
+/// enough to explain waits that no rerun has shortened.
+const CROWDED: f64 = 0.75;
 /// With this much in use, another setting can do little but change the order of the jobs.
 const FULL: f64 = 0.95;
 /// A broad change takes several limits away at once. So a narrower one is named in its place if it
@@ -134,8 +137,10 @@ pub(super) fn find(entrant: &Entrant) -> Finding {
 /// Whether it comes from another policy or shape, and leaves most of the waiting that a larger
 /// machine would take away.
 fn only_reorders(entrant: &Entrant, gain: Gain) -> bool {
-    matches!(gain.relief, Relief::Backfill | Relief::Pull | Relief::Flat)
-        && entrant.objective != Objective::Makespan
+    matches!(
+        gain.relief,
+        Relief::Backfill | Relief::DeeperQueue | Relief::Pull | Relief::Flat
+    ) && entrant.objective != Objective::Makespan
         && 2.0 * gain.amount(entrant.objective) < (gain.without - entrant.ideal()).abs()
 }
 
@@ -147,6 +152,7 @@ fn by_reruns(entrant: &Entrant, all_free: Option<Gain>) -> Option<(Bottleneck, G
     let others = [
         (Bottleneck::Failures, Relief::NoFailures, 1.0),
         (Bottleneck::Fragmentation, Relief::Backfill, EXPLAINS),
+        (Bottleneck::Fragmentation, Relief::DeeperQueue, EXPLAINS),
         (Bottleneck::Imbalance, Relief::Pull, EXPLAINS),
         (tree_loss, Relief::Flat, EXPLAINS * EXPLAINS),
     ];
@@ -281,7 +287,10 @@ fn by_account(entrant: &Entrant, is_estimate: bool) -> Bottleneck {
         Some(_) => scarcest(entrant).unwrap_or((Resource::Cores, 0.0)),
         None => (Resource::Cores, useful / (useful + lost)),
     };
-    let is_exhausted = busy >= EXHAUSTED;
+    let is_exhausted = match entrant.objective.is_of_waits() && !is_estimate {
+        true => busy >= CROWDED,
+        false => busy >= EXHAUSTED,
+    };
     // Time without a queue lengthens a makespan, but no wait.
     let is_starved = match entrant.objective {
         Objective::Makespan => idle > queued || bounding_resource(entrant).is_none(),

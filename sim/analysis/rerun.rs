@@ -15,6 +15,8 @@ use crate::{
 
 /// A run of more work than this takes about half a second, and there may be ten reruns or more.
 const MOST_WORK: f64 = 1.5e6;
+/// A queue is tried this many times as deep. With no limit at all, a rerun could take hours.
+const DEPTH_FACTOR: u32 = 4;
 
 /// Which runs are run again.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,9 +45,13 @@ impl Reruns {
         }
         let measure_each = |reliefs: Vec<Relief>| -> Vec<Rerun> {
             let rerun = |relief| {
-                let record = run_quietly(&relieved(simulation, relief).ok()?, &run.row, goes_on)
-                    .ok()?
-                    .row;
+                let record = run_quietly(
+                    &relieved(simulation, &run.row, relief).ok()?,
+                    &run.row,
+                    goes_on,
+                )
+                .ok()?
+                .row;
                 let value = entrant.objective.value(&record)?;
                 // A setting that gains by shedding jobs is no remedy.
                 let sheds = record.number(Metric::Rejected) > run.row.number(Metric::Rejected);
@@ -100,6 +106,12 @@ fn reliefs(entrant: &Entrant) -> Vec<Relief> {
             lacks_backfilling && entrant.may_be_held_by(CoreUse::Fragmentation),
         ),
         (
+            Relief::DeeperQueue,
+            !lacks_backfilling
+                && deeper_queue(&entrant.runs[0].row).is_some()
+                && entrant.may_be_held_by(CoreUse::Fragmentation),
+        ),
+        (
             Relief::Pull,
             lacks_pull && entrant.may_be_held_by(CoreUse::Imbalance),
         ),
@@ -118,7 +130,27 @@ fn is_charged(simulation: &Simulation, kind: CostKind) -> bool {
     simulation.shape.source().is_some() || profiles.any(|profile| profile.charges(kind))
 }
 
-fn relieved(simulation: &Simulation, relief: Relief) -> Result<Simulation, InputError> {
+/// A value of `--queue-depth` that looks further than the run's. `None` if that sees every job.
+pub(super) fn deeper_queue(run: &Record) -> Option<String> {
+    let levels = run.text(Setting::QueueDepth).split(':');
+    let depths = Vec::from_iter(levels.map(|depth| depth.trim().parse::<u32>().ok()));
+    let jobs = run.number(Metric::Jobs)?;
+    let hides_jobs = depths
+        .iter()
+        .flatten()
+        .any(|&depth| f64::from(depth) < jobs);
+    let deeper = depths.iter().map(|depth| match depth {
+        Some(depth) => depth.saturating_mul(DEPTH_FACTOR).to_string(),
+        None => "all".to_owned(),
+    });
+    hides_jobs.then(|| Vec::from_iter(deeper).join(":"))
+}
+
+fn relieved(
+    simulation: &Simulation,
+    run: &Record,
+    relief: Relief,
+) -> Result<Simulation, InputError> {
     let mut eased = simulation.clone();
     let levels = &mut eased.levels;
     match relief {
@@ -127,6 +159,10 @@ fn relieved(simulation: &Simulation, relief: Relief) -> Result<Simulation, Input
             .filter(|&&kind| relief != Relief::Only(kind))
             .for_each(|&kind| levels.change_costs(CostChange::Free(kind))),
         Relief::Backfill => levels.set(Setting::QueuePolicy.key(), "easy")?,
+        Relief::DeeperQueue => levels.set(
+            Setting::QueueDepth.key(),
+            &deeper_queue(run).unwrap_or_default(),
+        )?,
         Relief::Pull => levels.set(Setting::Routing.key(), "pull")?,
         Relief::Flat => eased.shape = Shape::default(),
         Relief::NoFailures => eased.failures.keep_nodes_up(),

@@ -6,6 +6,7 @@ use super::{
     bottleneck::{
         Bottleneck, EXHAUSTED, Finding, Gain, bounding_resource, find, scarcest, utilization,
     },
+    rerun::deeper_queue,
 };
 use crate::{
     cost::CostKind,
@@ -144,6 +145,10 @@ fn comparison(entrant: &Entrant, gain: Gain) -> String {
         Relief::Only(kind) => &format!("no cost but {}", cost_nouns(entrant, kind).0),
         Relief::AllFree => "no costs at all",
         Relief::Backfill => "--queue-policy easy",
+        Relief::DeeperQueue => {
+            let depth = deeper_queue(&entrant.runs[0].row).unwrap_or_default();
+            &format!("--queue-depth {depth}")
+        }
         Relief::Pull => "--routing pull",
         Relief::Flat => "one flat instance",
         Relief::NoFailures => "no failures",

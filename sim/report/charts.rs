@@ -18,7 +18,7 @@ use crate::{
 
 /// Beyond this a chart cannot be read, and `runs.csv` has the rest.
 const MOST_ROWS: usize = 24;
-const CAPTIONED: [Setting; 7] = [
+const CAPTIONED: [Setting; 8] = [
     Setting::Workload,
     Setting::Runtime,
     Setting::CoresPerJob,
@@ -26,6 +26,7 @@ const CAPTIONED: [Setting; 7] = [
     Setting::Cost,
     Setting::QueuePolicy,
     Setting::MatchPolicy,
+    Setting::Deadline,
 ];
 
 pub(crate) fn figures(results: &Results) -> Vec<Figure> {
@@ -107,10 +108,20 @@ impl Charts<'_> {
             (true, false, Body::Rows(_)) => "Means over seeds. ",
             _ => "",
         };
+        let is_elastic = |run| Entrant::of([run]).is_elastic();
+        let elastic = match self.finished.iter().any(is_elastic) {
+            true if self.results.manifest.note.is_none() => {
+                "Children resize, which Flux cannot do. "
+            }
+            _ => "",
+        };
         Figure {
             name: name.to_owned(),
             title: title.to_owned(),
-            caption: format!("Simulated with {}. {seeds}{remarks}", shared.join(", ")),
+            caption: format!(
+                "Simulated with {}. {elastic}{seeds}{remarks}",
+                shared.join(", ")
+            ),
             body,
         }
     }
@@ -205,7 +216,7 @@ impl Charts<'_> {
         let run = group(self.finished, &[Setting::Shape.into()]).remove(0);
         let spent = account(&run)
             .into_iter()
-            .filter(|&(_, seconds, _)| seconds > 0.0);
+            .filter(|&(.., share)| (1e4 * share).round() > 0.0);
         let rows = spent.map(|(part, _, share)| {
             let mark = Mark::bar((1e4 * share).round() / 100.0);
             (

@@ -19,6 +19,7 @@ pub(crate) enum Relief {
     Only(CostKind),
     AllFree,
     Backfill,
+    DeeperQueue,
     Pull,
     Flat,
     NoFailures,
@@ -33,6 +34,7 @@ impl From<Relief> for String {
             Relief::Only(kind) => return format!("{ONLY}{kind}"),
             Relief::AllFree => "all",
             Relief::Backfill => "backfill",
+            Relief::DeeperQueue => "depth",
             Relief::Pull => "pull",
             Relief::Flat => "flat",
             Relief::NoFailures => "failures",
@@ -51,6 +53,7 @@ impl TryFrom<String> for Relief {
         let others = [
             Relief::AllFree,
             Relief::Backfill,
+            Relief::DeeperQueue,
             Relief::Pull,
             Relief::Flat,
             Relief::NoFailures,

@@ -65,6 +65,7 @@ impl Key {
             Key::Setting(Setting::Njobs) => format!("{value} jobs"),
             Key::Setting(Setting::Order) if value.is_empty() => "own order".to_owned(),
             Key::Setting(Setting::Order) => format!("{value} first"),
+            Key::Setting(Setting::Resize) => format!("resize {value}"),
             Key::Setting(Setting::Shape) | Key::Case => value.to_owned(),
             _ if value != "all" && value.starts_with(char::is_alphabetic) => value.to_owned(),
             _ => format!("{} {value}", self.label()),

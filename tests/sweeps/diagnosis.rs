@@ -169,9 +169,10 @@ fn a_remedy_is_suggested_only_if_it_is_off_and_helps() {
     let run = "run --machine node:4/core:1 --workload log.csv --cost ideal --no-report";
     here.expect(0, run)
         .says("With --queue-policy easy: 3.33 min, not 5 min.");
+    here.expect(0, &format!("{run} --queue-policy easy --queue-depth 1"))
+        .says("With --queue-depth 4: 3.33 min, not 5 min.");
     for other in [
         "--queue-policy easy",
-        "--queue-policy easy --queue-depth 1",
         "--workload throughput --cores-per-job 3",
     ] {
         let run = run.replace(
