@@ -125,9 +125,12 @@ fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
     lines.extend(departure(advice, best));
     let loss = gain(first, best) - 1.0;
     if loss > 0.0 {
+        let merit = match advice.is_simpler {
+            true => "this one is simpler",
+            false => "this one is safer if they are wrong",
+        };
         lines.push(format!(
-            "At the assumed costs {} is {} better, but the advice is simpler or safer.",
-            first.label,
+            "At the assumed costs the first in the table is {} better, but {merit}.",
             percent(loss)
         ));
     }

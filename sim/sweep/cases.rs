@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::axes::{self, Axis, SpannedTable};
+use super::{
+    axes::{self, Axis, SpannedTable},
+    shapes::AUTO,
+};
 use crate::{
     input::{InputError, Source},
-    settings::Key,
+    settings::{Key, Setting},
 };
 
 #[derive(Default)]
@@ -40,13 +43,16 @@ impl Cases {
                 return Err(error.at_line(Source::line_at(&text, table.span().start)));
             };
             let settings = axes::read(source, &text, table.get_ref(), &["name"])?;
-            let is_swept = |(key, axis): &(&Key, &Axis)| {
-                axis.values.len() > 1 || matches!(key, Key::Setting(setting) if setting.is_loaded())
+            let is_swept = |(key, axis): &(&Key, &Axis)| match key {
+                _ if axis.values.len() > 1 => true,
+                Key::Setting(Setting::Shape) => axis.values[0] == AUTO,
+                Key::Setting(setting) => setting.is_loaded(),
+                _ => false,
             };
             if let Some((key, axis)) = settings.iter().find(is_swept) {
                 let problem = format!("a case cannot vary `{key}` like this");
                 let remedy =
-                    "give lists, and the machine, workload and shape, above the first case";
+                    "give lists, `auto`, the machine and the workload above the first case";
                 return Err(InputError::new(problem, remedy).at_line(axis.line));
             }
             cases.push(Case {
@@ -65,6 +71,11 @@ impl Cases {
 
     pub(super) fn setting(&self, case: usize, key: &Key) -> Option<&Axis> {
         self.0[case].settings.get(key)
+    }
+
+    /// For each case: the shape that it has in place of the study's, if any.
+    pub(super) fn shapes(&self) -> impl Iterator<Item = Option<&Axis>> {
+        (0..self.0.len()).map(|case| self.setting(case, &Setting::Shape.into()))
     }
 
     /// Each case's name, with each of its settings and the value.

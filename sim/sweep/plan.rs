@@ -8,7 +8,11 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Study, axes::Axis, shapes};
+use super::{
+    Study,
+    axes::Axis,
+    shapes::{self, AUTO},
+};
 use crate::{
     engine::Outcome,
     hierarchy::Shape,
@@ -19,7 +23,6 @@ use crate::{
     workload::{ClassList, MachineSize, Workload, WorkloadOptions},
 };
 
-const AUTO: &str = "auto";
 /// These decide whether a tree can be built, as do a case and the cores that a profile reserves.
 const TREE_SETTINGS: [Setting; 5] = [
     Setting::Machine,
@@ -66,6 +69,7 @@ impl Plan {
         let shapes_by_machine = plan.expand_shapes()?;
         plan.check_size()?;
         plan.list_runs(&shapes_by_machine);
+        plan.give_cases_their_shapes(&shapes_by_machine)?;
         plan.check_values()?;
         plan.check_charts()?;
         Ok(plan)
@@ -228,6 +232,42 @@ impl Plan {
             runs = runs.iter().flat_map(extend).collect();
         }
         self.runs = runs;
+    }
+
+    /// A case with a shape of its own runs once with that, and not with each of the study's.
+    fn give_cases_their_shapes(
+        &mut self,
+        shapes_by_machine: &[Vec<u32>],
+    ) -> Result<(), InputError> {
+        let (machine, shape) = (
+            self.position(Setting::Machine),
+            self.position(Setting::Shape),
+        );
+        let position_of_case = self.axes.iter().position(|(key, _)| *key == Key::Case);
+        let mut choices = Vec::new();
+        for axis in self.study.cases.shapes() {
+            let Some(axis) = axis else {
+                choices.push(None);
+                continue;
+            };
+            let (name, all) = (&axis.values[0], &mut self.axes[shape].1.values);
+            if !all.contains(name) {
+                self.shapes
+                    .push(Shape::load(name).map_err(|error| self.study.locate(axis, error))?);
+                all.push(name.clone());
+            }
+            choices.push(all.iter().position(|known| known == name));
+        }
+        self.runs.retain_mut(|run| {
+            match position_of_case.and_then(|at| choices[run[at] as usize]) {
+                Some(own) => {
+                    let first = shapes_by_machine[run[machine] as usize][0];
+                    std::mem::replace(&mut run[shape], own as u32) == first
+                }
+                None => true,
+            }
+        });
+        Ok(())
     }
 
     /// Tries each value once, beside the first of every other setting, and notes the files read.

@@ -1,6 +1,6 @@
-//! `hiersim calibrate` on measurements whose true costs are known, and the studies of the cost model.
+//! `hiersim calibrate` on measurements whose true costs are known.
 
-use crate::sandbox::{Row, Sandbox, number};
+use crate::sandbox::{Sandbox, number};
 
 fn fitted(sandbox: &Sandbox, field: &str) -> f64 {
     let profile: toml::Value = toml::from_str(&sandbox.read("fit.toml")).unwrap();
@@ -9,7 +9,7 @@ fn fitted(sandbox: &Sandbox, field: &str) -> f64 {
 }
 
 #[track_caller]
-fn assert_near(found: f64, expected: f64) {
+pub(crate) fn assert_near(found: f64, expected: f64) {
     assert!(
         (found / expected - 1.0).abs() < 0.05,
         "{found} is not {expected}"
@@ -252,61 +252,4 @@ fn a_script_for_a_tree_that_needs_draining_comes_with_a_warning() {
         .run("advise --machine node:4/core:8 --workload log.csv --shape 1x4 --script tree.sh")
         .exits(0)
         .says(&["never drains"]);
-}
-
-fn study(arguments: &str) -> Vec<Row> {
-    let sandbox = Sandbox::new();
-    sandbox
-        .run(&format!("sweep {arguments} --no-report --out out"))
-        .exits(0);
-    sandbox.rows("out/runs.csv")
-}
-
-fn figure(runs: &[Row], case: &str, column: &str) -> f64 {
-    number(runs.iter().find(|run| run["case"] == case).unwrap(), column)
-}
-
-#[test]
-fn bulk_messages_meet_the_pilots_targets_and_single_ones_do_not() {
-    let burst = study("pilots --shape 1x10 --workload pilot-burst");
-    assert!(figure(&burst, "one by one", "makespan_s") > 100.0);
-    assert!(figure(&burst, "bulk", "makespan_s") < 60.0);
-    // Each agent's 1,000 orders cross its link one a second, or in one message.
-    let cancel = study("pilots --shape 1x10 --workload pilot-cancel");
-    assert_near(figure(&cancel, "one by one", "cancelling_s"), 1000.0);
-    assert!(figure(&cancel, "bulk", "cancelling_s") < 20.0);
-    assert_eq!(
-        figure(&cancel, "reserved cores", "peak_live_jobs"),
-        10_000.0
-    );
-}
-
-#[test]
-fn a_slower_launch_favours_more_children() {
-    let runs = study("launch");
-    let best = |case: &str| {
-        let runs = runs.iter().filter(|run| run["case"] == case);
-        let best = runs.min_by(|a, b| number(a, "makespan_s").total_cmp(&number(b, "makespan_s")));
-        number(best.unwrap(), "leaves")
-    };
-    assert!(best("as first measured") > best("no locking or packing"));
-}
-
-#[test]
-fn a_shared_file_system_bounds_every_shape() {
-    let runs = study("cram --machine node:96/core:16 --njobs 20000 --shape 1x96");
-    assert!(figure(&runs, "two files each", "makespan_s") > 20_000.0 * 0.000_742_4);
-    assert!(figure(&runs, "no files", "makespan_s") < 20_000.0 * 0.000_742_4);
-}
-
-#[test]
-fn a_flag_overrides_a_case_and_a_case_cannot_sweep() {
-    let runs = study("threads --njobs 64 --tune launch.threads=2 --tune ingest.threads=3");
-    let threads = |key: &str| runs.iter().map(|run| number(run, key)).collect::<Vec<_>>();
-    assert_eq!(threads("tune.ingest.threads"), [3.0; 3]);
-    assert_eq!(threads("tune.release.threads"), [1.0, 2.0, 8.0]);
-    let sandbox = Sandbox::new().with("study.toml", "[[case]]\nname = \"a\"\nseed = [1, 2]");
-    sandbox
-        .run("sweep study.toml")
-        .refuses(&["study.toml:3", "`seed`"]);
 }

@@ -12,4 +12,5 @@ mod queues;
 mod reference;
 mod sandbox;
 mod simulate;
+mod studies;
 mod transcripts;

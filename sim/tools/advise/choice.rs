@@ -14,6 +14,8 @@ const MOST_SIMPLE: usize = 3;
 
 pub(super) struct Choice<'a> {
     pub(super) trial: &'a Trial,
+    /// Than the best at the assumed costs. If it is another tree and not simpler, it is safer.
+    pub(super) is_simpler: bool,
     /// The most that it loses to another leader at any of the costs, as a fraction.
     /// `None` if there was no time to try other costs.
     pub(super) regret: Option<f64>,
@@ -94,6 +96,7 @@ pub(super) fn choose<'a>(
     };
     Choice {
         trial: chosen.trial,
+        is_simpler: chosen.trial.complexity() < leaders[0].complexity(),
         regret: is_tested.then(|| regret(chosen)),
         gains_over_flat: flat.filter(|_| is_tested).map(range),
     }

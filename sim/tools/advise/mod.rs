@@ -39,6 +39,8 @@ pub(crate) struct Advice {
     runnable: Option<Trial>,
     /// The most that the advised tree loses to another leader, at half to twice the costs.
     pub(crate) regret: Option<f64>,
+    /// Whether the advised tree is simpler than the best at the assumed costs.
+    pub(crate) is_simpler: bool,
     /// The least and the most, over those costs.
     pub(crate) gains_over_flat: Option<(f64, f64)>,
     /// Whether the search ended before the budget did.
@@ -87,6 +89,7 @@ impl Advice {
             advised: None,
             runnable: None,
             regret: None,
+            is_simpler: false,
             gains_over_flat: None,
             has_converged: search.has_converged,
         };
@@ -99,6 +102,7 @@ impl Advice {
     fn conclude(&mut self, runner: &Runner, reruns: Reruns, deadline: Option<Instant>) {
         let choice = choice::choose(&self.trials, runner, deadline);
         (self.regret, self.gains_over_flat) = (choice.regret, choice.gains_over_flat);
+        self.is_simpler = choice.is_simpler;
         self.advised = (self.trials.iter()).position(|trial| std::ptr::eq(trial, choice.trial));
         let Some(trial) = self.advised.map(|at| &mut self.trials[at]) else {
             return;
