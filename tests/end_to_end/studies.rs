@@ -90,8 +90,8 @@ fn a_case_with_a_shape_runs_once_with_that_shape() {
 #[test]
 fn cheap_resizing_wins_back_most_of_what_draining_loses() {
     let runs = study("elastic --njobs 400 --seed 1 --tune resize.delay=1");
-    let waits =
-        ["flat", "on-demand", "shrink", "drain"].map(|case| figure(&runs, case, "mean_wait_s"));
+    let waits = ["one instance", "on-demand", "shrink", "drain"]
+        .map(|case| figure(&runs, case, "mean_wait_s"));
     assert!(waits.is_sorted(), "{waits:?}");
     assert!(
         waits[1] - waits[0] < (waits[3] - waits[0]) / 2.0,
