@@ -5,6 +5,7 @@ mod activity;
 mod backlog;
 mod core_time;
 mod counted;
+mod outcome;
 mod pools;
 mod records;
 mod reporter;
@@ -17,10 +18,9 @@ mod waits;
 pub(crate) use activity::Profile;
 pub(crate) use core_time::{CoreTime, CoreUse};
 pub(crate) use counted::Counted;
+pub(crate) use outcome::Outcome;
 pub(crate) use pools::PoolSeries;
-pub(crate) use records::{
-    DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords, Outcome, Recorder,
-};
+pub(crate) use records::{DecisionRecord, Detail, InstanceRecord, JobRecord, NoRecords, Recorder};
 pub use records::{FinalState, Summary};
 pub(crate) use resources::Resource;
 pub(crate) use tally::Tally;

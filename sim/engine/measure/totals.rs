@@ -3,7 +3,8 @@
 use super::{
     backlog::Backlog,
     core_time::{CoreTime, CoreUse},
-    records::{FinalState, Outcome, TreeSize, ratio, rejection_reason},
+    outcome::{Outcome, TreeSize},
+    records::{FinalState, ratio, rejection_reason},
     resources::{Demand, Resource},
     tally::bounded_slowdown,
     usage::{Level, UsageMeter},
