@@ -120,6 +120,12 @@ pub(super) fn find(entrant: &Entrant) -> Finding {
         {
             (Bottleneck::Resource(resource), None, Some(gain))
         }
+        // Many small costs, and no stage that holds the jobs up.
+        (Some((_, gain)), Some((resource, _)))
+            if !gain.is_worthwhile(objective) && utilization(entrant, resource) >= EXHAUSTED =>
+        {
+            (Bottleneck::Resource(resource), None, all_free)
+        }
         (Some((bottleneck, gain)), _) => {
             let is_far_more = |all: &Gain| all.amount(objective) > 2.0 * gain.amount(objective);
             (bottleneck, Some(gain), all_free.filter(is_far_more))

@@ -177,3 +177,16 @@ fn a_cost_of_a_millisecond_is_not_blamed_for_the_race_that_it_decides() {
     assert!(slowdown(&found) > 10.0 * slowdown(&entrant(&here, run)));
     assert_ne!(found["limited_by"], "launch");
 }
+
+#[test]
+fn small_costs_on_a_busy_machine_are_told_and_not_blamed() {
+    let found = entrant(
+        &Workspace::new(),
+        "--machine node:1/core:4 --njobs 40 --runtime 100 --tune launch.delay=4 --tune release.delay=4",
+    );
+    expect(
+        &found,
+        "cores",
+        "93% in use. With no costs at all: 16.7 min, not 18 min.",
+    );
+}
