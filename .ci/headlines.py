@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parent.parent
-EXAMPLE = re.compile(r"^```console\n\$ hiersim (.*?)\n(.*?)^```$", re.M | re.S)
-HEADLINE = re.compile(r"^\| \[[^]]+\]\((docs/[^)#]+)[^)]*\) \| (.+) \|$", re.M)
+EXAMPLE = re.compile(r"^```console\n\$ hiersim (.*?)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+HEADLINE = re.compile(r"^\| \[[^]]+\]\((docs/[^)#]+)[^)]*\) \| (.+) \|$", re.MULTILINE)
 FIGURE = re.compile(r"\d+(?:[.,]\d+)*%?")
 
 
