@@ -265,7 +265,7 @@ CASES: dict[str, tuple[str, Check]] = {
     ),
     "crowded": (
         "sweep --machine node:2/core:8 --workload crowded.csv --shape 1 --queue-policy easy"
-        + " --queue-depth 1,2,3,4,5,6,7,8,9,10 --record jobs",
+        + " --queue-depth 1,2,3,4,5,6,7,8,9,10,11,12,13,14 --record jobs",
         check_crowded,
     ),
     "elastic": (
