@@ -49,6 +49,7 @@ pub(crate) fn data(results: &Results) -> Value {
             "choices": in_words(&keys),
             "objective": {
                 "label": objective.label().trim_end_matches(" (s)").to_owned() + &entrants[0].scope(),
+                "axisLabel": objective.label().trim_end_matches(" (s)"),
                 "column": entrants[0].metric().name(),
                 "isTime": objective.metric().is_time(),
                 "isHigherBetter": objective.is_higher_better(),

@@ -79,7 +79,7 @@ function gain(ranking, best) {
 }
 
 function showBreadth(ranking) {
-  const { label, isTime } = ranking.objective;
+  const { label, axisLabel, isTime } = ranking.objective;
   const shown = ranking.entrants;
   if (shown.every((entrant) => entrant.leaves === shown[0].leaves && entrant.levels === shown[0].levels)) return show("breadth");
   const depths = [...new Set(shown.map((entrant) => entrant.levels))].sort((a, b) => a - b);
@@ -93,8 +93,8 @@ function showBreadth(ranking) {
   const scores = shown.map((entrant) => entrant.objective_value);
   const [least, most] = [Math.min(...scores), Math.max(...scores)];
   const inUnits = isTime ? [duration, (time) => unitOf(time)[0]] : [];
-  const axis = least > 0 && most > 10 * least ? logarithmicAxis(label, scores, ...inUnits)
-    : isTime ? timeAxis(label, 0, 1.1 * most) : linearAxis(label, 1.1 * most);
+  const axis = least > 0 && most > 10 * least ? logarithmicAxis(axisLabel, scores, ...inUnits)
+    : isTime ? timeAxis(axisLabel, 0, 1.1 * most) : linearAxis(axisLabel, 1.1 * most);
   const deepestLast = [...shown].sort((a, b) => a.levels - b.levels);
   show("breadth", heading(`${label} over breadth and depth`),
     legend(depths.map((levels) => [levels === 1 ? "flat" : `${levels} levels`, colour(levels)])),
