@@ -415,7 +415,8 @@ fn an_order_moves_classes_within_an_instant_and_keeps_dependencies_and_barriers(
         ordered
     };
     let plain = WorkloadOptions::default();
-    assert!(ordered("x").with_options(&plain).is_err());
+    let unknown = ordered("x").order;
+    assert!(unknown.check("--order", &workload.labels()).is_err());
     assert_eq!(
         described(&ordered("a:s"), plain).join(" "),
         "s2 a4<2 t1 a3<1 |s6 t5 a8<3 t7"
