@@ -112,6 +112,7 @@ impl<'a> Builder<'a> {
                     true => Reservations::Pinned,
                     false => *levels.reservations.at(level),
                 },
+                !self.simulation.is_elastic(),
             )),
             backfills: policy.backfills(),
             match_policy: levels.match_policy.at(level).clone(),
@@ -218,8 +219,8 @@ impl<'a> Builder<'a> {
             examples: Box::default(),
             role,
             form,
-            nodes: graph.of_kind(catalog.node).count() as u32,
-            cores: graph.of_kind(catalog.core).count() as u32,
+            nodes: graph.count_of(catalog.node),
+            cores: graph.count_of(catalog.core),
             leaves: group.leaves as u32,
             allocation: Default::default(),
         });

@@ -60,6 +60,10 @@ impl<'a> Context<'a> {
         self.subtrees[id].jobs
     }
 
+    pub(super) fn prefetch(&self, id: InstanceId) {
+        prefetch_index::prefetch_index(&self.subtrees.0[..], id.0 as usize);
+    }
+
     /// The cores that jobs hold in an instance's subtree.
     pub(super) fn busy_cores(&self, id: InstanceId) -> u32 {
         self.subtrees[id].busy_cores
@@ -68,12 +72,12 @@ impl<'a> Context<'a> {
     /// What policies may know of a job.
     #[inline(always)]
     pub(super) fn describe(&self, key: JobKey) -> WaitingJob {
-        let job = &self.jobs[key];
+        let (job, terms) = (&self.jobs[key], self.jobs.terms(key));
         WaitingJob {
             id: job.ordinal,
-            submit: job.submit,
-            limit: job.limit(),
-            cores: self.requests.needs(job.request).cores,
+            submit: terms.submit,
+            limit: terms.limit(),
+            cores: self.requests.needs(terms.request).cores,
             urgency: job.urgency,
             labels: self.jobs.labels(key),
         }
@@ -136,8 +140,8 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn reject(&mut self, key: JobKey, why: Rejection) {
-        let job = &mut self.jobs[key];
-        (job.fate, job.end) = (Fate::Rejected(why), self.out.now());
+        self.jobs[key].fate = Fate::Rejected(why);
+        self.jobs.alter_end(key, self.out.now());
         self.end(key);
     }
 
@@ -159,7 +163,7 @@ impl<'a> Context<'a> {
         matcher: &'f Matcher,
         fact: impl FnOnce(JobAt<'f>) -> Fact<'f>,
     ) {
-        let (jobs, needs) = (&self.jobs, self.requests.needs(self.jobs[key].request));
+        let (jobs, needs) = (&self.jobs, self.requests.needs(self.jobs.request(key)));
         self.out.tell(fact(JobAt {
             key,
             jobs,

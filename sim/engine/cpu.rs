@@ -72,6 +72,7 @@ impl Cpu {
     }
 
     /// How many decisions the wall time of the next stands for. 0 if it need not be timed.
+    #[inline(always)]
     pub(super) fn timing_weight(&self) -> u64 {
         match self.times_all_decisions || self.decisions < ALWAYS_TIMED {
             true => 1,

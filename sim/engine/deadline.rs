@@ -19,14 +19,14 @@ impl Engine<'_> {
         });
         let requeues = cx.simulation.failures.on_failure == OnFailure::Requeue;
         for key in keys {
+            if cx.jobs[key].phase != Phase::Releasing {
+                cx.jobs.alter_end(key, deadline);
+            }
             let job = &mut cx.jobs[key];
             let (phase, matcher) = (job.phase, self.instances[job.instance].matcher());
-            if phase != Phase::Releasing {
-                job.end = deadline;
-                // A shared service may have put its start off beyond the deadline.
-                if phase != Phase::Running || job.start > deadline {
-                    job.start = Time::NEVER;
-                }
+            // A shared service may have put its start off beyond the deadline.
+            if phase != Phase::Releasing && (phase != Phase::Running || job.start > deadline) {
+                job.start = Time::NEVER;
             }
             let has_ended = match job.fate {
                 Fate::NodeFailed => !requeues,
@@ -37,7 +37,7 @@ impl Engine<'_> {
                 job.fate = Fate::Unfinished;
             }
             if matches!(phase, Phase::Launching | Phase::Running) {
-                cx.out.tell(Fact::JobStopped(&cx.jobs[key]));
+                cx.out.tell(Fact::JobStopped(&cx.jobs[key], deadline));
             }
             if matches!(phase, Phase::Launching | Phase::Running | Phase::Releasing) {
                 cx.tell_of(key, matcher, Fact::JobReleased);

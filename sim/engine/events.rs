@@ -35,7 +35,7 @@ pub(super) enum Event {
     /// The matcher has given it resources.
     JobAllocated { job: JobKey },
     /// It has run to its end or its limit.
-    JobFinished { job: JobKey },
+    JobFinished { at: InstanceId, job: JobKey },
     /// Its processes are gone, whether or not they ever ran.
     JobStopped { job: JobKey },
     /// It has been released after a failure, and is to start over.

@@ -9,7 +9,7 @@ use crate::{
     cost::{BrokerWork, CpuPlace},
     matcher::{Effort, IfBusy, Matcher},
     queue::JobKey,
-    time::Delay,
+    time::{Delay, Time},
 };
 
 /// Each holds at the present instant. A job's instance is the one in its record.
@@ -24,15 +24,15 @@ pub(super) enum Fact<'a> {
     /// The number of jobs in the ingest stage has changed, other than by one passing it.
     Ingesting { at: InstanceId, change: i32 },
     Ingested { at: InstanceId },
-    JobQueued(&'a LiveJob),
+    JobQueued { submit: Time },
     Decided(Decision, &'a Jobs),
     JobAllocated(JobAt<'a>),
     /// The decision that placed it has been paid for.
     JobScheduled(&'a LiveJob),
     /// Its start is set. That may lie ahead, and it may be stopped before then.
     JobLaunched(&'a LiveJob),
-    /// It has run from its start to its end, or has been cut short without a start.
-    JobStopped(&'a LiveJob),
+    /// It has run from its start to this end, or has been cut short without a start.
+    JobStopped(&'a LiveJob, Time),
     JobReleased(JobAt<'a>),
     JobRequeued { had_started: bool },
     JobEnded(JobAt<'a>),

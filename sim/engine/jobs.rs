@@ -8,7 +8,10 @@ use std::{
 use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
-use super::ids::{InstanceId, Rank, Ticket};
+use super::{
+    ids::{InstanceId, Rank, Ticket},
+    terms::{SharedTerms, Terms, TermsId},
+};
 use crate::{
     input::{InputError, require_memory},
     labels::Labels,
@@ -76,21 +79,15 @@ impl Rejection {
     }
 }
 
-/// The part that a job is with writes its record. It fills one cache line.
-#[repr(align(64))]
+/// The part that a job is with writes its record.
 pub(super) struct LiveJob {
     /// Its place in the order of submission.
     pub(super) ordinal: u32,
-    pub(super) submit: Time,
-    pub(super) runtime: Delay,
-    /// `Delay::FOREVER` if it has none.
-    pub(super) limit: Delay,
+    /// `None` in a vacant slot, whose `ordinal` is the next vacant key.
+    terms: Option<TermsId>,
     /// `Time::NEVER` until it has started.
     pub(super) start: Time,
-    pub(super) end: Time,
     pub(super) holding: Option<Holding>,
-    /// Its number among the run's distinct requests.
-    pub(super) request: u32,
     pub(super) cores_held: u32,
     /// The deepest instance that counts it as outstanding.
     pub(super) instance: InstanceId,
@@ -101,10 +98,6 @@ pub(super) struct LiveJob {
 }
 
 impl LiveJob {
-    pub(super) fn limit(&self) -> Option<Delay> {
-        Some(self.limit).filter(|&limit| limit != Delay::FOREVER)
-    }
-
     pub(super) fn rank(&self) -> Rank {
         (Reverse(self.urgency), self.ordinal)
     }
@@ -114,7 +107,7 @@ impl LiveJob {
     }
 }
 
-const _: () = assert!(size_of::<Option<LiveJob>>() == 64);
+const _: () = assert!(size_of::<LiveJob>() == 32);
 
 /// What is kept only for a job that has any of it. Synthetic jobs seldom do.
 struct Particulars {
@@ -123,21 +116,19 @@ struct Particulars {
     will_be_cancelled: bool,
 }
 
-/// Slots come in pages, so that growing never copies them.
-const PAGE: usize = 1024;
-
 /// With its places in queues and on the agenda, as measured.
 const BYTES_PER_JOB: u64 = 130;
-const JOBS_BETWEEN_MEMORY_CHECKS: usize = 256 * PAGE;
+const JOBS_BETWEEN_MEMORY_CHECKS: usize = 1 << 18;
 const MEMORY_REMEDY: &str =
     "use fewer jobs, let them arrive over time, or give hiersim more memory";
 
 #[derive(Default)]
 pub(super) struct Jobs {
-    pages: Vec<Box<[Option<LiveJob>; PAGE]>>,
-    /// How many keys have been handed out.
-    keys: usize,
-    vacant: Vec<JobKey>,
+    slots: Vec<LiveJob>,
+    live: usize,
+    /// Of no meaning while all slots are live.
+    first_vacant: u32,
+    terms: SharedTerms,
     /// Those of the first job, and by key those of the jobs that differ from it.
     usual_labels: Labels,
     labels: Vec<Labels>,
@@ -158,34 +149,47 @@ impl Jobs {
     /// Fails while there is still room for the queues to double, which takes half of a job's bytes.
     #[inline]
     pub(super) fn check_room_for_more(&self) -> Result<(), InputError> {
-        if !self.vacant.is_empty() || !self.keys.is_multiple_of(JOBS_BETWEEN_MEMORY_CHECKS) {
+        let keys = self.slots.len();
+        if !keys.is_multiple_of(JOBS_BETWEEN_MEMORY_CHECKS) || self.live < keys {
             return Ok(());
         }
-        let more = self.keys / 2 + self.keys.min(JOBS_BETWEEN_MEMORY_CHECKS);
-        let what = || format!("going on from {} jobs that wait or run", self.keys);
+        let more = keys / 2 + keys.min(JOBS_BETWEEN_MEMORY_CHECKS);
+        let what = || format!("going on from {keys} jobs that wait or run");
         require_memory(more as u64 * BYTES_PER_JOB, what, MEMORY_REMEDY)
     }
 
     /// Of the live jobs.
     pub(super) fn keys(&self) -> impl Iterator<Item = JobKey> {
-        let slots = (0..).zip(self.pages.iter().flat_map(|page| page.iter()));
-        slots.filter_map(|(key, slot)| slot.as_ref().map(|_| JobKey(key)))
+        let slots = (0..).zip(&self.slots);
+        slots.filter_map(|(key, slot)| slot.terms.map(|_| JobKey(key)))
     }
 
     /// The job begins blocked, at the root.
     #[inline]
     pub(super) fn insert(&mut self, job: &Job, ordinal: u32, request: u32) -> JobKey {
-        let key = self.vacant.pop().unwrap_or_else(|| {
-            if self.keys.is_multiple_of(PAGE) {
-                self.pages.push(Box::new([const { None }; PAGE]));
-            }
-            self.keys += 1;
-            JobKey(self.keys as u32 - 1)
+        let terms = self.terms.share(Terms {
+            submit: job.submit,
+            runtime: job.runtime,
+            limit: job.limit.unwrap_or(Delay::FOREVER),
+            altered_end: Time::NEVER,
+            request,
+        });
+        let key = self.occupy(LiveJob {
+            ordinal,
+            terms: Some(terms),
+            start: Time::NEVER,
+            holding: None,
+            cores_held: 0,
+            instance: InstanceId::ROOT,
+            phase: Phase::Blocked,
+            fate: Fate::Completes,
+            requeues: 0,
+            urgency: job.urgency,
         });
         if ordinal == 0 {
             self.usual_labels = job.labels;
         } else if job.labels != self.labels(key) {
-            self.labels.resize(self.keys, self.usual_labels);
+            self.labels.resize(self.slots.len(), self.usual_labels);
             self.labels[key.0 as usize] = job.labels;
         }
         if job.name != usual_name(ordinal) || job.logged_wait.is_some() || job.cancel.is_some() {
@@ -196,32 +200,65 @@ impl Jobs {
             };
             self.particulars.insert(key, particulars);
         }
-        *self.slot_mut(key) = Some(LiveJob {
-            ordinal,
-            submit: job.submit,
-            runtime: job.runtime,
-            limit: job.limit.unwrap_or(Delay::FOREVER),
-            start: Time::NEVER,
-            end: Time::NEVER,
-            holding: None,
-            request,
-            cores_held: 0,
-            instance: InstanceId::ROOT,
-            phase: Phase::Blocked,
-            fate: Fate::Completes,
-            requeues: 0,
-            urgency: job.urgency,
-        });
         key
+    }
+
+    #[inline(always)]
+    fn occupy(&mut self, job: LiveJob) -> JobKey {
+        self.live += 1;
+        if self.live <= self.slots.len() {
+            let key = self.first_vacant;
+            self.first_vacant = std::mem::replace(&mut self.slots[key as usize], job).ordinal;
+            return JobKey(key);
+        } else if self.slots.len() == self.slots.capacity() {
+            // Doubling would take more address space than the check of memory allows for.
+            self.slots.reserve_exact(self.slots.len() / 2 + 64);
+        }
+        self.slots.push(job);
+        JobKey(self.live as u32 - 1)
     }
 
     #[inline]
     pub(super) fn remove(&mut self, key: JobKey) {
-        self.vacant.push(key);
-        *self.slot_mut(key) = None;
+        let slot = &mut self.slots[key.0 as usize];
+        (self.terms).give_back(slot.terms.take().expect("the job is live"));
+        slot.ordinal = std::mem::replace(&mut self.first_vacant, key.0);
+        self.live -= 1;
         if !self.particulars.is_empty() {
             self.particulars.remove(&key);
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn terms(&self, key: JobKey) -> &Terms {
+        self.terms.get(self[key].terms)
+    }
+
+    /// Its number among the run's distinct requests.
+    #[inline(always)]
+    pub(super) fn request(&self, key: JobKey) -> u32 {
+        self.terms(key).request
+    }
+
+    /// When its run ends, or the job does if it has none. `Time::NEVER` until that is known.
+    #[inline(always)]
+    pub(super) fn end(&self, key: JobKey) -> Time {
+        let terms = self.terms(key);
+        match terms.altered_end {
+            Time::NEVER => self[key].start + terms.runtime.min(terms.limit),
+            altered => altered,
+        }
+    }
+
+    /// `Time::NEVER` has its end follow from its start again.
+    pub(super) fn alter_end(&mut self, key: JobKey, altered_end: Time) {
+        let terms = Terms {
+            altered_end,
+            ..*self.terms(key)
+        };
+        let own = &mut self.slots[key.0 as usize].terms;
+        self.terms.give_back(own.expect("the job is live"));
+        *own = Some(self.terms.share(terms));
     }
 
     pub(super) fn name(&self, key: JobKey) -> JobName {
@@ -248,7 +285,7 @@ impl Jobs {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.vacant.len() == self.keys
+        self.live == 0
     }
 
     pub(super) fn ticket(&self, key: JobKey) -> Ticket {
@@ -258,24 +295,15 @@ impl Jobs {
 
     /// The job's key, unless it has ended.
     pub(super) fn redeem(&self, Ticket { key, ordinal }: Ticket) -> Option<JobKey> {
-        (self.slot(key).as_ref()).and_then(|job| (job.ordinal == ordinal).then_some(key))
+        let slot = &self.slots[key.0 as usize];
+        (slot.terms.is_some() && slot.ordinal == ordinal).then_some(key)
     }
 
+    /// A record can lie across two cache lines.
+    #[inline(always)]
     pub(super) fn prefetch(&self, key: JobKey) {
-        prefetch_index(
-            &self.pages[key.0 as usize / PAGE][..],
-            key.0 as usize % PAGE,
-        );
-    }
-
-    #[inline(always)]
-    fn slot(&self, key: JobKey) -> &Option<LiveJob> {
-        &self.pages[key.0 as usize / PAGE][key.0 as usize % PAGE]
-    }
-
-    #[inline(always)]
-    fn slot_mut(&mut self, key: JobKey) -> &mut Option<LiveJob> {
-        &mut self.pages[key.0 as usize / PAGE][key.0 as usize % PAGE]
+        prefetch_index(&self.slots[..], key.0 as usize);
+        prefetch_index(&self.slots[..], key.0 as usize + 1);
     }
 }
 
@@ -284,13 +312,15 @@ impl Index<JobKey> for Jobs {
 
     #[inline(always)]
     fn index(&self, key: JobKey) -> &LiveJob {
-        self.slot(key).as_ref().expect("the job is live")
+        debug_assert!(self.slots[key.0 as usize].terms.is_some());
+        &self.slots[key.0 as usize]
     }
 }
 
 impl IndexMut<JobKey> for Jobs {
     #[inline(always)]
     fn index_mut(&mut self, key: JobKey) -> &mut LiveJob {
-        self.slot_mut(key).as_mut().expect("the job is live")
+        debug_assert!(self.slots[key.0 as usize].terms.is_some());
+        &mut self.slots[key.0 as usize]
     }
 }

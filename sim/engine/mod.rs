@@ -30,11 +30,14 @@ mod jobs;
 mod measure;
 mod memory;
 mod outbox;
+mod packing;
 mod parent;
 mod prefetch;
 mod requests;
 mod resizing;
 mod reviews;
+mod shortcuts;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -55,7 +58,7 @@ use crate::{input::InputError, policy::PolicyHost, time::Time};
 use context::Context;
 use cpu::Cpu;
 use events::Event;
-use ids::{Life, Work};
+use ids::Life;
 use instance::Instances;
 use measure::Measure;
 use outbox::Driver;
@@ -64,9 +67,10 @@ use resizing::Resizing;
 use reviews::Reviews;
 use world::{Arrivals, Nodes, Outages, Submitters};
 
-/// How many events ahead a job is fetched into the cache. It comes first, as it names its instance.
+/// How many events ahead each is fetched into the cache. An instance says where its ledger is.
 const STEPS_FOR_JOB: usize = 4;
-const STEPS_FOR_INSTANCE: usize = 1;
+const STEPS_FOR_INSTANCE: usize = 2;
+const STEPS_FOR_LEDGER: usize = 0;
 /// This many stay in the last level of cache by themselves.
 const FEW_INSTANCES: usize = 4096;
 
@@ -149,15 +153,18 @@ impl Engine<'_> {
             (self.cx.simulation.deadline).map_or(Time::NEVER, |length| first_submission + length);
         self.settle();
         while !self.is_over() {
-            let agenda = self.driver.agenda(&self.cx.out);
-            let (next, pending) = (agenda.next_time(), agenda.len());
-            if next.is_some_and(|time| time <= self.cx.out.now()) {
-                self.handle_next_event();
+            self.handle_due_events();
+            if self.is_over() {
+                break;
             } else if self.reviews.begin_round() {
                 while let Some(at) = self.reviews.next() {
                     self.review(at);
                 }
-            } else if policies.has_failed() {
+                continue;
+            }
+            let agenda = self.driver.agenda(&self.cx.out);
+            let (next, pending) = (agenda.next_time(), agenda.len());
+            if policies.has_failed() {
                 break;
             } else if self.outages.are_all_that_is_left(pending) && !self.cx.jobs.is_empty() {
                 self.break_stall();
@@ -172,7 +179,6 @@ impl Engine<'_> {
                     )
                 })?;
                 self.driver.advance(&mut self.cx.out, next);
-                self.handle_next_event();
             }
         }
         self.failure.take().map_or(Ok(()), Err)
@@ -182,20 +188,26 @@ impl Engine<'_> {
         !self.cx.jobs.is_empty() || !self.arrivals.is_exhausted()
     }
 
+    #[inline(always)]
     fn is_over(&self) -> bool {
         (self.instances.root().life() == Life::Stopped && self.arrivals.is_exhausted())
             || self.failure.is_some()
             || self.driver.measure(&self.cx.out).is_abandoned()
     }
 
+    /// Stops early if the run is over.
     #[inline(always)]
-    fn handle_next_event(&mut self) {
-        let event = self
-            .driver
-            .next_event(&mut self.cx.out)
-            .expect("an event is due");
-        self.prefetch_for_coming_events();
-        self.handle(event);
+    fn handle_due_events(&mut self) {
+        while let Some(event) = self.driver.due_event(&mut self.cx.out) {
+            self.prefetch_for_coming_events();
+            // The root cannot exit for an event of a job before a review has closed it.
+            if !self.take_shortcut(event) {
+                self.handle(event);
+                if self.is_over() {
+                    return;
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -204,22 +216,24 @@ impl Engine<'_> {
         self.settle();
     }
 
-    /// Handles the messages that parts have sent, and all that follow from them. A chain of single
-    /// messages, such as a job's way down a deep tree, takes no more stack than one.
+    /// Handles the messages that parts have sent, and all that follow from them.
     #[inline(always)]
     fn settle(&mut self) {
-        while let Some(message) = self.driver.only_message(&mut self.cx.out) {
-            self.deliver(message);
-        }
         if self.driver.has_messages(&self.cx.out) {
-            self.handle_all_messages();
+            self.handle_messages();
         }
     }
 
+    /// A chain of single messages, such as a job's way down a deep tree, takes no more stack than one.
     #[inline(never)]
-    fn handle_all_messages(&mut self) {
-        let messages = self.driver.all_messages(&mut self.cx.out);
-        messages.iter().for_each(|&event| self.handle(event));
+    fn handle_messages(&mut self) {
+        while let Some(message) = self.driver.only_message(&mut self.cx.out, Some) {
+            self.deliver(message);
+        }
+        if self.driver.has_messages(&self.cx.out) {
+            let messages = self.driver.all_messages(&mut self.cx.out);
+            messages.iter().for_each(|&event| self.handle(event));
+        }
     }
 
     /// Takes a part through steps until one returns `false`. Each sees all the effects of those before.
@@ -235,24 +249,18 @@ impl Engine<'_> {
     #[inline(always)]
     fn prefetch_for_coming_events(&self) {
         let agenda = self.driver.agenda(&self.cx.out);
-        if let Some(
-            &(Event::JobFinished { job }
-            | Event::WorkServed {
-                work: Work::Job(job),
-                ..
-            }),
-        ) = agenda.glimpse(STEPS_FOR_JOB)
-        {
+        if let Some(job) = agenda.glimpse(STEPS_FOR_JOB).and_then(packing::job_in) {
             self.cx.jobs.prefetch(job);
         }
         if self.instances.0.len() > FEW_INSTANCES {
-            let at = match agenda.glimpse(STEPS_FOR_INSTANCE) {
-                Some(&Event::JobFinished { job }) => self.cx.jobs[job].instance,
-                Some(&(Event::WorkServed { at, .. } | Event::WorkPassed { at, .. })) => at,
-                _ => return,
-            };
-            self.instances[at].prefetch();
-            self.driver.measure(&self.cx.out).prefetch(at);
+            if let Some(at) = agenda.glimpse(STEPS_FOR_INSTANCE).map(packing::instance_in) {
+                self.instances[at].prefetch();
+                self.driver.measure(&self.cx.out).prefetch(at);
+                self.cx.prefetch(at);
+            }
+            if let Some(at) = agenda.glimpse(STEPS_FOR_LEDGER).map(packing::instance_in) {
+                self.instances[at].matcher().prefetch_ledger();
+            }
         }
     }
 

@@ -8,7 +8,9 @@ use crate::time::{Delay, Time};
 pub(super) struct Outbox<'a> {
     now: Time,
     agenda: Agenda<Event>,
-    messages: Vec<Event>,
+    /// Mostly there is no more than the first.
+    first_message: Option<Event>,
+    more_messages: Vec<Event>,
     measure: Measure<'a>,
 }
 
@@ -21,13 +23,16 @@ impl<'a> Outbox<'a> {
     /// and each with all that follows from it comes before the next, as if they were calls.
     #[inline(always)]
     pub(super) fn send(&mut self, event: Event) {
-        self.messages.push(event);
+        match self.first_message {
+            None => self.first_message = Some(event),
+            Some(_) => self.more_messages.push(event),
+        }
     }
 
     /// Puts an event on the agenda, behind all that is already there for that time.
     #[inline(always)]
     pub(super) fn at(&mut self, time: Time, event: Event) {
-        self.agenda.push(time, event);
+        self.agenda.push(self.now, time, event);
     }
 
     #[inline(always)]
@@ -64,7 +69,8 @@ impl Driver {
         let outbox = Outbox {
             now: Time::ZERO,
             agenda: Agenda::default(),
-            messages: Vec::new(),
+            first_message: None,
+            more_messages: Vec::new(),
             measure,
         };
         (Driver(()), outbox)
@@ -72,19 +78,27 @@ impl Driver {
 
     #[inline(always)]
     pub(super) fn has_messages(&self, out: &Outbox) -> bool {
-        !out.messages.is_empty()
+        out.first_message.is_some()
     }
 
     pub(super) fn all_messages(&self, out: &mut Outbox) -> SmallVec<[Event; 4]> {
-        let messages = SmallVec::from_slice(&out.messages);
-        out.messages.clear();
+        let mut messages = SmallVec::new();
+        messages.extend(out.first_message.take());
+        messages.extend_from_slice(&out.more_messages);
+        out.more_messages.clear();
         messages
     }
 
-    /// Takes the message, if there is exactly one, as there mostly is.
+    /// Takes the message, if there is exactly one and `read` makes something of it.
     #[inline(always)]
-    pub(super) fn only_message(&self, out: &mut Outbox) -> Option<Event> {
-        (out.messages.len() == 1).then(|| out.messages.pop())?
+    pub(super) fn only_message<T>(
+        &self,
+        out: &mut Outbox,
+        read: impl FnOnce(Event) -> Option<T>,
+    ) -> Option<T> {
+        let content = read(out.first_message?).filter(|_| out.more_messages.is_empty())?;
+        out.first_message = None;
+        Some(content)
     }
 
     pub(super) fn agenda<'o>(&self, out: &'o Outbox) -> &'o Agenda<Event> {
@@ -92,8 +106,8 @@ impl Driver {
     }
 
     #[inline(always)]
-    pub(super) fn next_event(&self, out: &mut Outbox) -> Option<Event> {
-        out.agenda.pop()
+    pub(super) fn due_event(&self, out: &mut Outbox) -> Option<Event> {
+        out.agenda.pop(out.now)
     }
 
     pub(super) fn advance(&self, out: &mut Outbox, now: Time) {

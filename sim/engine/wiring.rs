@@ -18,13 +18,10 @@ impl Engine<'_> {
     /// Hands an event to its part. The caller handles the messages that are left.
     #[inline(never)]
     pub(super) fn deliver(&mut self, event: Event) {
-        if let Some(id) = event.instance_to_review() {
-            self.reviews.book(id);
-        }
+        self.book_review(event);
         let Engine {
             instances,
             parents,
-            arrivals,
             submitters,
             nodes,
             outages,
@@ -71,24 +68,14 @@ impl Engine<'_> {
             Event::JobReturned { at, job } => parents.take_back(at, job, cx),
             Event::JobReassigned { thief, job } => parents.assign(thief, job, cx),
             Event::JobStolen { thief, job } => parents.carry_job(thief, job, cx),
-            Event::JobAllocated { job } => {
-                nodes.move_in(job, instances[cx.jobs[job].instance].matcher(), cx);
-                outages.note_progress();
-                (resizing.iter_mut()).for_each(|it| it.move_in(job, instances, cx));
-            }
-            Event::JobFinished { job } => nodes.finish_run(job, cx),
+            Event::JobAllocated { job } => self.move_in(job),
+            Event::JobFinished { job, .. } => nodes.finish_run(job, cx),
             Event::JobStopped { job } => instances[cx.jobs[job].instance].begin_release(job, cx),
             Event::JobRequeued { at, job } => {
                 (resizing.iter_mut()).for_each(|it| it.move_out(job, instances, cx));
                 instances[at].free_resources(job, cx)
             }
-            Event::JobEnded { at, job } => {
-                cx.tell_of(job, instances[at].matcher(), Fact::JobEnded);
-                (resizing.iter_mut()).for_each(|it| it.move_out(job, instances, cx));
-                instances[at].free_resources(job, cx);
-                parents.send_notice(at, job, cx);
-                arrivals.retire(job, cx);
-            }
+            Event::JobEnded { at, job } => self.end_job(at, job),
 
             Event::WorkSubmitted { owner, work } => {
                 match (submitters.finish(owner, work, cx), work) {
@@ -167,9 +154,34 @@ impl Engine<'_> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn book_review(&mut self, event: Event) {
+        if let Some(id) = event.instance_to_review() {
+            self.reviews.book(id);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn move_in(&mut self, job: JobKey) {
+        let (instances, cx) = (&self.instances, &self.cx);
+        (self.nodes).move_in(job, instances[cx.jobs[job].instance].matcher(), cx);
+        self.outages.note_progress();
+        (self.resizing.iter_mut()).for_each(|it| it.move_in(job, instances, cx));
+    }
+
+    #[inline]
+    pub(super) fn end_job(&mut self, at: InstanceId, job: JobKey) {
+        let (instances, cx) = (&mut self.instances, &mut self.cx);
+        cx.tell_of(job, instances[at].matcher(), Fact::JobEnded);
+        (self.resizing.iter_mut()).for_each(|it| it.move_out(job, instances, cx));
+        instances[at].free_resources(job, cx);
+        self.parents.send_notice(at, job, cx);
+        self.arrivals.retire(job, cx);
+    }
+
     /// Hands work to whatever comes after a stage.
     #[inline(always)]
-    fn pass_on(&mut self, at: InstanceId, stage: Stage, work: Work) {
+    pub(super) fn pass_on(&mut self, at: InstanceId, stage: Stage, work: Work) {
         let Engine {
             instances,
             parents,
@@ -224,12 +236,13 @@ impl Engine<'_> {
         }
         self.repeat(|it| {
             let was_due = (it.arrivals).submit_next(it.instances.root().matcher(), &mut it.cx);
+            it.settle_arrivals();
             was_due.unwrap_or_else(|error| it.failure.replace(error).is_some())
         });
     }
 
     #[inline(always)]
-    fn arrive(&mut self, at: InstanceId, job: JobKey) {
+    pub(super) fn arrive(&mut self, at: InstanceId, job: JobKey) {
         let Engine {
             instances,
             parents,
@@ -244,6 +257,7 @@ impl Engine<'_> {
         }
     }
 
+    #[inline]
     fn ingest(&mut self, at: InstanceId, job: JobKey) {
         if !self.submitters.submit(at, Work::Job(job), &mut self.cx) {
             self.instances[at].ingest(job, &mut self.cx);
@@ -268,12 +282,13 @@ impl Engine<'_> {
                 .start_children(at, &mut self.instances[at], &mut self.cx);
             self.settle();
         }
-        let mut coming = inbox.iter();
-        (coming.by_ref().take(PREFETCHED_JOBS)).for_each(|&job| self.cx.jobs.prefetch(job));
-        for &job in &inbox {
-            coming.next().inspect(|&&job| self.cx.jobs.prefetch(job));
-            self.arrive(at, job);
-            self.settle();
+        (inbox.iter().take(PREFETCHED_JOBS)).for_each(|&job| self.cx.jobs.prefetch(job));
+        for (index, &job) in inbox.iter().enumerate() {
+            if let Some(&coming) = inbox.get(index + PREFETCHED_JOBS) {
+                self.cx.jobs.prefetch(coming);
+            }
+            self.cx.out.send(Event::JobArrived { at, job });
+            self.settle_arrivals();
         }
         // Its parent may have been waiting for this, to close.
         if let Some(parent) = self.cx.tree[at]
@@ -362,7 +377,7 @@ impl Engine<'_> {
         loop {
             let youngest = youngest(self);
             match self.instances[at].decide(youngest, &mut self.cx) {
-                Progress::Decided => self.settle(),
+                Progress::Decided => self.settle_decision(),
                 Progress::NoFreeThread => return false,
                 Progress::NothingToDecide => break,
             }

@@ -7,7 +7,15 @@ use super::{
 };
 
 impl Matcher {
+    #[inline]
     pub(crate) fn release(&mut self, holding: Holding) {
+        match holding.leaf() {
+            Some(leaf) => self.release_leaf(leaf),
+            None => self.release_booking(holding),
+        }
+    }
+
+    fn release_booking(&mut self, holding: Holding) {
         let booking = self.unbook(holding);
         if let Some(calendar) = self.calendar.as_mut().filter(|_| booking.is_reservation()) {
             calendar.kept.hand_in(booking);

@@ -21,6 +21,7 @@ mod status;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod unplanned;
 
 use std::sync::{Arc, OnceLock};
 
@@ -82,9 +83,9 @@ pub struct Matcher {
     /// For the fast traversal, unless it stops early on a small graph.
     index: Option<Box<Index>>,
     bookings: Bookings,
-    nodes: OnceLock<Box<[Place]>>,
+    nodes: graph::Rare<Place>,
     /// By type.
-    surveys: OnceLock<Box<[survey::TypeSurvey]>>,
+    surveys: graph::Rare<survey::TypeSurvey>,
     effort: Effort,
 }
 
@@ -93,12 +94,6 @@ pub struct Matcher {
 pub struct Grant {
     holding: Holding,
     start: Time,
-}
-
-impl AsRef<Holding> for Grant {
-    fn as_ref(&self) -> &Holding {
-        &self.holding
-    }
 }
 
 impl Grant {
@@ -152,7 +147,7 @@ impl Matcher {
     ) -> Matcher {
         let ledger = Ledger::new(&catalog, &graph);
         let is_fast = traversal == Traversal::Fast && !graph.has_twins();
-        let (fast_scoring, index) = match policy.scoring {
+        let (fast_scoring, index) = match *policy.scoring() {
             Scoring::ById(by_id) if is_fast && policy.early_stop => {
                 (Some(by_id), Index::by_weight(&graph))
             }
@@ -242,6 +237,7 @@ impl Matcher {
         })
     }
 
+    #[inline(always)]
     fn find_now(
         &mut self,
         request: &Request,
@@ -260,6 +256,10 @@ impl Matcher {
             };
             return None;
         }
+        self.search_now(request, top, window)
+    }
+
+    fn search_now(&mut self, request: &Request, top: Place, window: Window) -> Option<Booking> {
         if top == Place::ROOT {
             search::prepare_ranking(self, request);
         }
@@ -359,24 +359,30 @@ impl Matcher {
         Window { start, end }
     }
 
-    fn booking(&self, grant: &impl AsRef<Holding>) -> &Booking {
-        self.bookings.at(grant.as_ref().slot())
+    fn booking(&self, grant: &Grant) -> &Booking {
+        self.bookings.at(grant.holding.slot())
     }
 
-    pub(crate) fn selection(&self, grant: &impl AsRef<Holding>) -> &Selection {
+    pub(crate) fn selection(&self, grant: &Grant) -> &Selection {
         &self.booking(grant).selection
     }
 
-    pub(crate) fn planned_window(&self, grant: &impl AsRef<Holding>) -> Window {
-        self.booking(grant).window
+    pub(crate) fn planned_window(&self, grant: &Grant) -> Window {
+        self.window_of(&grant.holding)
     }
 
-    /// The cores that a selection for the request keeps from all other jobs.
-    pub(crate) fn cores_taken(&self, request: &Request, selection: &Selection) -> u32 {
+    /// Not for a holding from [`Matcher::allocate_unplanned`].
+    pub(crate) fn window_of(&self, holding: &Holding) -> Window {
+        self.bookings.at(holding.slot()).window
+    }
+
+    /// The cores that an allocation for the request keeps from all other jobs.
+    #[inline]
+    pub(crate) fn cores_taken(&self, request: &Request, holding: &Holding) -> u32 {
         let is_exact = request.unit_leaves == self.catalog.core && !self.policy.whole_nodes;
         match request.unit_leaves.filter(|_| is_exact) {
             Some(_) => request.entries[0].count.min() as u32,
-            None => selection.core_count(&self.catalog, &self.graph) as u32,
+            None => self.held_by(holding).core_count(&self.catalog, &self.graph) as u32,
         }
     }
 
@@ -398,6 +404,6 @@ impl Matcher {
 
     /// In preorder.
     pub(crate) fn nodes(&self) -> &[Place] {
-        (self.nodes).get_or_init(|| self.graph.of_kind(self.catalog.node).collect())
+        (self.nodes).get_or_init(|| Box::new(self.graph.of_kind(self.catalog.node).collect()))
     }
 }

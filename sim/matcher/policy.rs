@@ -93,8 +93,8 @@ impl Vertex<'_> {
 /// Which resources a matcher prefers. Parse one of Fluxion's names, or bring a [`Visitor`].
 #[derive(Clone)]
 pub struct MatchPolicy {
-    name: Arc<str>,
-    pub(super) scoring: Scoring,
+    /// Each of 100,000 instances has a copy.
+    name_and_scoring: Arc<(String, Scoring)>,
     /// Each node on a selected path is held with its subtree.
     pub(super) whole_nodes: bool,
     /// Children are walked by weight, and only until there are enough.
@@ -193,11 +193,18 @@ impl MatchPolicy {
 
     fn scored(name: &str, scoring: Scoring) -> MatchPolicy {
         MatchPolicy {
-            name: name.into(),
-            scoring,
+            name_and_scoring: Arc::new((name.into(), scoring)),
             whole_nodes: false,
             early_stop: false,
         }
+    }
+
+    fn name(&self) -> &str {
+        &self.name_and_scoring.0
+    }
+
+    pub(super) fn scoring(&self) -> &Scoring {
+        &self.name_and_scoring.1
     }
 
     fn by_id(name: &str, [low, node_bias, whole_nodes, early_stop]: [bool; 4]) -> MatchPolicy {
@@ -230,7 +237,7 @@ impl MatchPolicy {
     }
 
     pub(super) fn visitor(&self) -> Box<dyn Visitor> {
-        match &self.scoring {
+        match self.scoring() {
             Scoring::ById(by_id) => Box::new(*by_id),
             Scoring::Locality => Box::<Locality>::default(),
             Scoring::Variation => Box::new(Variation),
@@ -240,7 +247,7 @@ impl MatchPolicy {
 
     /// Fluxion's `variation` sorts the other way when it cuts bundles (cases `t3014-var-aware-*`).
     pub(super) fn bundles_worst_first(&self) -> bool {
-        matches!(self.scoring, Scoring::Variation)
+        matches!(self.scoring(), Scoring::Variation)
     }
 }
 
@@ -271,19 +278,19 @@ impl FromStr for MatchPolicy {
             MatchPolicy::scored("locality", Scoring::Locality),
             MatchPolicy::scored("variation", Scoring::Variation),
         ];
-        let table: Vec<_> = named.iter().map(|policy| (&*policy.name, policy)).collect();
+        let table: Vec<_> = named.iter().map(|policy| (policy.name(), policy)).collect();
         choose("match policy", text, &table).cloned()
     }
 }
 
 impl fmt::Display for MatchPolicy {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(&self.name)
+        out.pad(self.name())
     }
 }
 
 impl fmt::Debug for MatchPolicy {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(&self.name)
+        out.pad(self.name())
     }
 }

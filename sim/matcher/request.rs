@@ -49,6 +49,8 @@ pub(crate) struct Request {
     pub(super) has_fillings: bool,
     /// Set if it only asks for a fixed number of leaves of size 1, such as cores, to itself.
     pub(super) unit_leaves: Option<ResourceType>,
+    /// Whether those are one core, on any node, and it draws on no pool.
+    pub(super) is_one_core: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -112,7 +114,12 @@ impl Request {
         };
         let is_monotone = demands.is_empty() && compiler.entries.iter().all(is_rigid);
         let has_shape = is_monotone && unit_leaves.is_none() && top.len() == 1;
+        let is_one_core = unit_leaves.is_some_and(|kind| Some(kind) == catalog.core)
+            && compiler.entries[0].count.min() == 1
+            && jobspec.constraint.is_none()
+            && demands.is_empty();
         Ok(Request {
+            is_one_core,
             serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
             leaves: compiler.leaves_of(top.clone()),
             is_monotone,

@@ -125,6 +125,21 @@ impl Selection {
         Selection(SmallVec::from_slice(words))
     }
 
+    pub(super) fn of_place(place: Place) -> Selection {
+        Selection(SmallVec::from_buf([Word::of(place)]))
+    }
+
+    /// The place, if it holds one leaf and no more. Twins are left to the general rules.
+    #[inline]
+    pub(super) fn only_leaf(&self, graph: &Graph) -> Option<Place> {
+        match self.words() {
+            [only] if only.bits.is_power_of_two() && !graph.has_twins() => {
+                Some(only.last()).filter(|&place| graph.branch(place).is_none())
+            }
+            _ => None,
+        }
+    }
+
     pub(crate) fn holding(graph: &Graph, places: impl IntoIterator<Item = Place>) -> Selection {
         Selection::of_places(places).without_repeated_twins(graph)
     }

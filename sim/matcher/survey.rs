@@ -29,7 +29,7 @@ impl Matcher {
             surveyor.visit(Place::ROOT, 0);
             // The root is in no run.
             surveyor.surveys[self.graph.kind(Place::ROOT).index()] = TypeSurvey::default();
-            surveyor.surveys.into()
+            Box::new(surveyor.surveys.into())
         });
         &surveys[kind.index()]
     }

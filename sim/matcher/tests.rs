@@ -162,6 +162,54 @@ proptest! {
     }
 }
 
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn allocations_without_bookings_select_and_charge_as_those_with(seed: u64) {
+        let dice = &mut Dice::new(seed);
+        let machine = Arc::new(match dice.percent(40) {
+            true => random_machine(dice),
+            false => {
+                let above = dice.pick(&["node:1", "node:1", "rack:1/node:1/socket:1", "node:15"]);
+                let row = dice.pick(&["core:1", "core:5+gpu:2+memory:3@4GB", "core:70"]);
+                Machine::load(&format!("{above}/{row}")).unwrap()
+            }
+        });
+        let policy = dice.pick(&["first", "first", "first", "firstnodex", "low", "locality", "policy=low stop_on_1_matches=true"]);
+        let has_devices = machine.kind_named("gpu").and(machine.kind_named("memory")).is_some();
+        let filters = dice.pick(&["", "", "none", if has_devices { "ALL:core,ALL:gpu,ALL:memory" } else { "ALL:core" }]);
+        let [mut ours, mut twin] = [(); 2].map(|()| matcher(&machine, policy, Traversal::Fast, filters));
+        let mut jobspecs = vec![drawing("{type: core, count: 1, exclusive: true}", "", 1); 3];
+        jobspecs.extend((0..2).map(|_| random_jobspec(dice, &machine)));
+        let compile = |jobspec| Request::new(ours.catalog(), jobspec).unwrap();
+        let requests: Vec<Request> = jobspecs.iter().map(compile).collect();
+        let mut live = Vec::new();
+        for _ in 0..60 {
+            if dice.percent(4) {
+                let (vertex, down) = (dice.between(0, machine.vertex_count() as u64 - 1), dice.percent(40));
+                ours.set_down(crate::machine::VertexId(vertex as u32), down);
+                twin.set_down(crate::machine::VertexId(vertex as u32), down);
+            } else if !live.is_empty() && dice.percent(30) {
+                let (holding, grant) = live.swap_remove(dice.between(1, live.len() as u64) as usize - 1);
+                ours.release(holding);
+                twin.cancel(grant);
+            } else {
+                let request = &requests[dice.between(0, 4) as usize];
+                let holding = ours.allocate_unplanned(request, Time::ZERO, Delay::FOREVER);
+                let grant = twin.place(request, Time::ZERO, Delay::FOREVER, IfBusy::Fail);
+                prop_assert_eq!(
+                    holding.as_ref().map(|holding| ours.held_by(holding).into_owned()),
+                    grant.as_ref().map(|grant| twin.selection(grant).clone())
+                );
+                prop_assert_eq!(ours.effort().visits, twin.effort().visits);
+                prop_assert_eq!(ours.effort().modelled, twin.effort().modelled);
+                live.extend(holding.zip(grant));
+            }
+        }
+    }
+}
+
 /// One of two matchers that are given the same passes.
 struct Backfiller {
     matcher: Matcher,

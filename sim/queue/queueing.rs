@@ -91,7 +91,7 @@ impl Priorities<'_> {
 }
 
 /// What a queue policy may know of a job. Its run time is not among it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WaitingJob {
     /// Its place in the order of submission, from 0.

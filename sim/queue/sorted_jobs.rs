@@ -1,41 +1,21 @@
 //! Waiting jobs in order of priority, with cheap insertion and removal anywhere.
 
-use std::{cmp::Reverse, collections::VecDeque};
+use std::collections::VecDeque;
 
 use prefetch_index::prefetch_index;
 
-use super::{WaitingJob, free_if_emptied};
-use crate::time::Delay;
+use super::{
+    WaitingJob,
+    entry::{Order, Waiting},
+    equal_jobs::EqualJobs,
+    free_if_emptied,
+};
 
 /// Jobs to a block. Tests use few, so that a short queue has many blocks.
 const BLOCK: usize = if cfg!(test) { 4 } else { 128 };
 
-/// The engine's handle on a live job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct JobKey(pub(crate) u32);
-
-/// The highest priority comes first, and then the earliest submission.
-pub(super) type Order = (Reverse<i64>, u32);
-
-/// A job in a queue.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Waiting {
-    pub(super) priority: i64,
-    pub(crate) key: JobKey,
-    /// An index of the engine's requests.
-    pub(crate) request: u32,
-    pub(crate) job: WaitingJob,
-}
-
-impl Waiting {
-    pub(super) fn order(&self) -> Order {
-        (Reverse(self.priority), self.job.id)
-    }
-
-    pub(crate) fn duration(&self) -> Delay {
-        self.job.limit.unwrap_or(Delay::FOREVER)
-    }
-}
+/// Equal jobs are kept as such only behind this many others, and come forward this many at a time.
+const FEW: usize = if cfg!(test) { 2 } else { 8 };
 
 type Block = VecDeque<Waiting>;
 
@@ -46,6 +26,8 @@ pub(super) struct SortedJobs {
     head: Block,
     /// `None` unless there are more blocks, as most of 100,000 queues are short.
     tail: Option<Box<Tail>>,
+    /// The last jobs, for as long as they are equal and change only at their ends.
+    equals: Option<Box<EqualJobs>>,
 }
 
 #[derive(Default)]
@@ -60,7 +42,18 @@ struct Tail {
 
 impl SortedJobs {
     pub(super) fn len(&self) -> usize {
-        self.head.len() + self.tail.as_ref().map_or(0, |tail| tail.jobs)
+        self.head.len()
+            + self.tail.as_ref().map_or(0, |tail| tail.jobs)
+            + self.equals.as_ref().map_or(0, |equals| equals.len())
+    }
+
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.head.is_empty()
+    }
+
+    pub(super) fn free_if_empty(&mut self) {
+        free_if_emptied(&mut self.head);
     }
 
     pub(super) fn front(&self) -> Option<&Waiting> {
@@ -73,21 +66,26 @@ impl SortedJobs {
     }
 
     pub(super) fn back(&self) -> Option<&Waiting> {
+        (self.equals.as_deref().map(EqualJobs::last)).or_else(|| self.back_of_blocks())
+    }
+
+    fn back_of_blocks(&self) -> Option<&Waiting> {
         match &self.tail {
             Some(tail) => tail.blocks.back()?.back(),
             None => self.head.back(),
         }
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Waiting> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = Waiting> {
         let blocks = self.tail.iter().flat_map(|tail| &tail.blocks);
-        self.head.iter().chain(blocks.flatten())
+        let equals = self.equals.iter().flat_map(|equals| equals.iter());
+        (self.head.iter().chain(blocks.flatten()).copied()).chain(equals)
     }
 
     /// The first jobs: at least `count` of them, or all.
     #[inline]
     pub(super) fn first(&mut self, count: usize) -> &VecDeque<Waiting> {
-        while self.head.len() < count && self.tail.is_some() {
+        while self.head.len() < count && (self.tail.is_some() || self.equals.is_some()) {
             self.extend_head();
         }
         &self.head
@@ -102,15 +100,46 @@ impl SortedJobs {
         };
         if self.head.is_empty() {
             self.extend_head();
-            free_if_emptied(&mut self.head);
+            // A queue that jobs pass one by one would otherwise be allocated for each.
+            if self.head.capacity() > FEW {
+                self.free_if_empty();
+            }
         }
         job
     }
 
     #[inline]
     pub(super) fn insert(&mut self, job: Waiting) {
+        if let Some(equals) = &mut self.equals {
+            if equals.last().is_followed_by_equal(&job) {
+                return equals.push(&job);
+            } else if equals.covers(job.order()) {
+                self.spell_out_equals();
+            }
+        } else if self.len() >= FEW
+            && self
+                .back()
+                .is_some_and(|last| last.is_followed_by_equal(&job))
+        {
+            self.equals = Some(Box::new(EqualJobs::new(job)));
+            return;
+        }
+        self.insert_in_blocks(job);
+    }
+
+    /// No job is moved twice, so this adds a constant to the cost of each.
+    fn spell_out_equals(&mut self) {
+        if let Some(equals) = self.equals.take() {
+            equals.iter().for_each(|job| self.insert_in_blocks(job));
+        }
+    }
+
+    #[inline]
+    fn insert_in_blocks(&mut self, job: Waiting) {
         let order = job.order();
-        let is_last = self.back().is_none_or(|last| last.order() < order);
+        let is_last = self
+            .back_of_blocks()
+            .is_none_or(|last| last.order() < order);
         if is_last && self.tail.is_none() && self.head.len() < BLOCK {
             self.head.push_back(job);
         } else if is_last {
@@ -124,6 +153,12 @@ impl SortedJobs {
     }
 
     pub(super) fn remove(&mut self, order: Order) -> Option<Waiting> {
+        if let Some(equals) = self.equals.as_mut().filter(|equals| equals.covers(order)) {
+            if equals.last().order() == order && equals.len() > 1 {
+                return Some(equals.pop_last());
+            }
+            self.spell_out_equals();
+        }
         let Some(tail) = self.tail.as_mut().filter(|tail| tail.covers(order)) else {
             let index = self.head.binary_search_by_key(&order, Waiting::order);
             return self.remove_at(index.ok()?);
@@ -138,7 +173,7 @@ impl SortedJobs {
         let Some(last) = others.back().map(Waiting::order) else {
             return;
         };
-        let mut leading: Vec<Waiting> = others.iter().copied().collect();
+        let mut leading: Vec<Waiting> = others.iter().collect();
         while self.front().is_some_and(|job| job.order() < last) {
             leading.extend(self.remove_at(0));
         }
@@ -148,7 +183,7 @@ impl SortedJobs {
 
     /// Gives each job the priority that follows from the job and its present one.
     pub(super) fn reprioritize(&mut self, priority: &mut impl FnMut(&WaitingJob, i64) -> i64) {
-        let mut jobs: Vec<Waiting> = self.iter().copied().collect();
+        let mut jobs: Vec<Waiting> = self.iter().collect();
         for entry in &mut jobs {
             entry.priority = priority(&entry.job, entry.priority);
         }
@@ -159,7 +194,13 @@ impl SortedJobs {
     }
 
     fn extend_head(&mut self) {
-        let Some(tail) = &mut self.tail else { return };
+        let Some(tail) = &mut self.tail else {
+            if let Some(equals) = &mut self.equals {
+                self.head.extend(equals.take_first(FEW));
+                self.equals.take_if(|equals| equals.len() == 0);
+            }
+            return;
+        };
         let mut block = tail.blocks.pop_front().unwrap_or_default();
         tail.bounds.pop_front();
         tail.jobs -= block.len();
@@ -242,15 +283,16 @@ mod tests {
 
     use super::*;
     use crate::{
+        queue::JobKey,
         testing::{Dice, seeded},
         time::Time,
     };
 
-    fn waiting(priority: u64, ordinal: u32) -> Waiting {
+    fn waiting(priority: u64, ordinal: u32, request: u32) -> Waiting {
         Waiting {
             priority: priority as i64,
-            key: JobKey(ordinal),
-            request: 0,
+            key: JobKey(1000 - ordinal),
+            request,
             job: WaitingJob {
                 id: ordinal,
                 labels: Default::default(),
@@ -269,35 +311,34 @@ mod tests {
         fn agrees_with_a_sorted_vector(seed: u64) {
             let dice = &mut Dice::new(seed);
             let (mut jobs, mut aside) = (SortedJobs::default(), SortedJobs::default());
-            let (mut twin, priorities) = (Vec::<Order>::new(), dice.pick(&[0, 2, 50]));
+            let (mut twin, priorities) = (Vec::<Waiting>::new(), dice.pick(&[0, 0, 2, 50]));
             for ordinal in 0..200 {
                 let index = dice.between(0, twin.len() as u64) as usize;
                 match dice.between(0, 19) {
                     0..=2 if index < twin.len() => {
-                        let order = twin.remove(index);
-                        prop_assert_eq!(jobs.remove(order).map(|job| job.order()), Some(order));
-                        prop_assert!(jobs.remove(order).is_none());
+                        let job = twin.remove(dice.pick(&[index, twin.len() - 1]));
+                        prop_assert_eq!(jobs.remove(job.order()), Some(job));
+                        prop_assert!(dice.percent(70) || jobs.remove(job.order()).is_none());
                     }
                     3..=5 if index / 4 < twin.len() => {
-                        let order = twin.remove(index / 4);
-                        prop_assert_eq!(jobs.first(index / 4 + 1)[index / 4].order(), order);
+                        prop_assert_eq!(jobs.first(index / 4 + 1)[index / 4], twin.remove(index / 4));
                         aside.insert(jobs.remove_at(index / 4).unwrap());
                     }
                     6 => {
-                        twin.extend(aside.iter().map(Waiting::order));
+                        twin.extend(aside.iter());
                         jobs.merge(&std::mem::take(&mut aside));
                     }
                     _ => {
-                        let job = waiting(dice.between(0, priorities), ordinal);
-                        twin.push(job.order());
+                        let job = waiting(dice.between(0, priorities), ordinal, dice.percent(5).into());
+                        twin.push(job);
                         jobs.insert(job);
                     }
                 }
-                twin.sort();
-                prop_assert_eq!(&jobs.iter().map(Waiting::order).collect::<Vec<_>>(), &twin);
+                twin.sort_by_key(Waiting::order);
+                prop_assert_eq!(&jobs.iter().collect::<Vec<_>>(), &twin);
                 prop_assert_eq!(jobs.len(), twin.len());
-                prop_assert_eq!(jobs.front().map(Waiting::order), twin.first().copied());
-                prop_assert_eq!(jobs.back().map(Waiting::order), twin.last().copied());
+                prop_assert_eq!(jobs.front(), twin.first());
+                prop_assert_eq!(jobs.back(), twin.last());
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use super::{
     WaitingJob,
-    sorted_jobs::{Order, SortedJobs, Waiting},
+    entry::{Order, Waiting},
+    sorted_jobs::SortedJobs,
 };
 
 #[derive(Default)]
@@ -15,6 +16,11 @@ pub(crate) struct WaitingJobs {
 impl WaitingJobs {
     pub(crate) fn len(&self) -> usize {
         self.pending.len() + self.aside.as_ref().map_or(0, |aside| aside.len())
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.pending.is_empty() && self.aside.as_ref().is_none_or(|aside| aside.is_empty())
     }
 
     /// The job of the highest priority.
@@ -36,7 +42,7 @@ impl WaitingJobs {
     }
 
     /// The pending jobs in order of priority, and then those set aside.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Waiting> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Waiting> {
         self.lists().flat_map(SortedJobs::iter)
     }
 

@@ -136,11 +136,9 @@ impl Instance {
         let nodes = match job.holding.as_ref().filter(|_| self.nodes > 1) {
             None => SmallVec::new(),
             Some(holding) if job.cores_held == 1 => {
-                let core = matcher.selection(holding).cores(catalog, graph).next();
-                let node = core.and_then(|core| graph.enclosing(core, catalog.node));
-                node.map_or_else(SmallVec::new, |node| smallvec![node])
+                (matcher.first_node_of(holding)).map_or_else(SmallVec::new, |node| smallvec![node])
             }
-            Some(holding) => matcher.selection(holding).nodes(catalog, graph).into(),
+            Some(holding) => matcher.held_by(holding).nodes(catalog, graph).into(),
         };
         let count = (nodes.len() as u32).max(1);
         (

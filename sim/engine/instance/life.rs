@@ -79,7 +79,7 @@ impl Instance {
             self.stages
                 .occupy_thread(Stage::Schedule, Work::Own, time, cx);
         }
-        std::mem::take(&mut self.inbox).into()
+        std::mem::take(&mut self.inbox)
     }
 
     pub(in crate::engine) fn set_draining(&mut self, is_draining: bool, cx: &mut Context) {

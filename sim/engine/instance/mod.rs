@@ -1,12 +1,13 @@
 //! One scheduler instance: its life, its stages and its scheduler. It knows nothing of any other.
 
+mod backlogs;
 mod brokers;
 mod life;
 mod scheduling;
 mod size;
 mod stages;
 
-use std::{collections::VecDeque, sync::Arc};
+use std::sync::Arc;
 
 pub(super) use scheduling::Progress;
 
@@ -37,7 +38,7 @@ pub(super) struct Instance {
     scheduler: Scheduler,
     stages: Stages,
     /// Jobs that arrived before it was up.
-    inbox: VecDeque<JobKey>,
+    inbox: Vec<JobKey>,
     /// `None` if its profile has no costs of brokers.
     brokers: Option<Box<BrokerClocks>>,
     /// What its scheduler has to do once it is up, before it can decide. Zero once that is done.
@@ -74,14 +75,19 @@ impl Instance {
     ) -> Instance {
         let matcher = &scheduler.matcher;
         let nodes = || matcher.graph().of_kind(matcher.catalog().node);
-        let down = nodes().filter(|&node| !matcher.is_reachable(node));
+        let down: Vec<Place> = match matcher.is_all_up() {
+            true => Vec::new(),
+            false => nodes()
+                .filter(|&node| !matcher.is_reachable(node))
+                .collect(),
+        };
         Instance {
             lines: CacheLines::default(),
-            nodes_up: nodes().filter(|&node| matcher.is_reachable(node)).count() as u32,
-            cores_down: down.map(|node| cores_on(matcher, node)).sum(),
+            nodes_up: member.nodes - down.len() as u32,
+            cores_down: down.iter().map(|&node| cores_on(matcher, node)).sum(),
             scheduler,
             stages: Stages::new(id, member.cores, Arc::clone(&member.role.costs)),
-            inbox: VecDeque::new(),
+            inbox: Vec::new(),
             first_matcher: None,
             alarm: Time::NEVER,
             id,
@@ -128,14 +134,14 @@ impl Instance {
         self.scheduler.waiting()
     }
 
-    pub(super) fn inbox(&self) -> &VecDeque<JobKey> {
+    pub(super) fn inbox(&self) -> &[JobKey] {
         &self.inbox
     }
 
     /// The last job to have come, of those that wait for it to be up or for an ingest thread.
     pub(super) fn last_arrival(&self) -> Option<JobKey> {
-        match (self.inbox.back(), self.stages.backlog(Stage::Ingest).back()) {
-            (Some(&job), _) | (None, Some(&Work::Job(job))) => Some(job),
+        match (self.inbox.last(), self.stages.backlogs.last(Stage::Ingest)) {
+            (Some(&job), _) | (None, Some(Work::Job(job))) => Some(job),
             _ => None,
         }
     }
@@ -160,7 +166,7 @@ impl Instance {
             cx.end(key);
             return false;
         } else if self.life != Life::Up {
-            self.inbox.push_back(key);
+            self.inbox.push(key);
             if self.inbox.len() == 1 {
                 self.report(false, cx);
             }
@@ -236,13 +242,10 @@ impl Instance {
         match cx.jobs[job].phase {
             Phase::Waiting => drop(self.scheduler.withdraw(&cx.describe(job), cx.out.now())),
             Phase::Arriving => {
-                let backlog = self.stages.backlog_mut(Stage::Ingest);
                 if let Some(index) = self.inbox.iter().rposition(|&other| other == job) {
                     self.inbox.remove(index);
-                } else if backlog
-                    .pop_back_if(|last| *last == Work::Job(job))
-                    .is_some()
-                {
+                } else if self.stages.backlogs.last(Stage::Ingest) == Some(Work::Job(job)) {
+                    self.stages.backlogs.drop_last(Stage::Ingest);
                     cx.out.tell(Fact::Ingesting {
                         at: self.id,
                         change: -1,
@@ -273,10 +276,10 @@ impl Instance {
             life: self.life,
             is_leaf: self.is_leaf,
             is_draining: self.is_draining,
-            has_waiting: self.waiting().len() > 0,
+            has_waiting: !self.waiting().is_empty(),
             has_backlog: has_unrouted
                 || !self.inbox.is_empty()
-                || !self.stages.backlog(Stage::Ingest).is_empty(),
+                || self.stages.backlogs.len(Stage::Ingest) > 0,
             is_deciding: self.stages.is_busy(Stage::Schedule),
             is_warming_up: self.scheduler_warmup > Delay::ZERO,
             may_launch: self.may_launch(),

@@ -29,15 +29,14 @@ impl Instance {
     #[inline(always)]
     pub(in crate::engine) fn enqueue(&mut self, key: JobKey, cx: &mut Context) {
         cx.jobs[key].phase = Phase::Waiting;
-        cx.out.tell(Fact::JobQueued(&cx.jobs[key]));
-        (self.scheduler).enqueue(key, cx.jobs[key].request, cx.describe(key), cx.out.now());
+        let job = cx.describe(key);
+        cx.out.tell(Fact::JobQueued { submit: job.submit });
+        (self.scheduler).enqueue(key, cx.jobs.request(key), job, cx.out.now());
     }
 
     /// A child is a job of its parent, and passes the same stages. It goes before all others.
     pub(in crate::engine) fn enqueue_child(&mut self, child: InstanceId) {
-        self.stages
-            .backlog_mut(Stage::Schedule)
-            .push_back(Work::Child(child));
+        (self.stages.backlogs).push(Stage::Schedule, Work::Child(child));
     }
 
     /// Makes one decision. It tries no job with an ordinal above `youngest`, and none if that is `None`.
@@ -47,11 +46,15 @@ impl Instance {
         youngest: Option<u32>,
         cx: &mut Context,
     ) -> Progress {
-        if !(self.stages).has_free_thread(Stage::Schedule, self.waiting().len()) {
+        if !(self.stages).has_free_thread(Stage::Schedule, || self.waiting().len()) {
             return Progress::NoFreeThread;
         }
+        let may_place = self.scheduler.has_pass_to_make() && self.may_launch();
+        if !may_place && self.stages.backlogs.len(Stage::Schedule) == 0 {
+            return Progress::NothingToDecide;
+        }
         let weight = cx.cpu.timing_weight();
-        let decided = match self.stages.backlog_mut(Stage::Schedule).pop_front() {
+        let decided = match self.stages.backlogs.pop(Stage::Schedule) {
             Some(subject @ Work::Child(child)) => {
                 // Shares were matched when the tree was built, and are only charged for here.
                 let (effort, wall) = cx.tree[child].allocation;
@@ -75,8 +78,10 @@ impl Instance {
                     subject,
                 ))
             }
-            _ if !self.scheduler.has_pass_to_make() || !self.may_launch() => None,
-            _ => youngest.and_then(|youngest| self.place_job(youngest, weight, cx)),
+            _ => match youngest {
+                Some(youngest) => self.place_job(youngest, weight, cx),
+                None => None,
+            },
         };
         let Some((mut decision, work)) = decided else {
             return Progress::NothingToDecide;
@@ -134,10 +139,14 @@ impl Instance {
 
     #[inline(always)]
     fn take_resources(&mut self, key: JobKey, holding: Holding, cx: &mut Context) {
-        let (job, matcher) = (&mut cx.jobs[key], &self.scheduler.matcher);
-        let cores = matcher.cores_taken(cx.requests.get(job.request), matcher.selection(&holding));
-        (job.phase, job.holding, job.cores_held) = (Phase::Launching, Some(holding), cores);
         self.live += 1;
+        if self.live == cx.outstanding(self.id) || !self.is_leaf {
+            self.scheduler.free_queue_if_empty();
+        }
+        let matcher = &self.scheduler.matcher;
+        let cores = matcher.cores_taken(cx.requests.get(cx.jobs.request(key)), &holding);
+        let job = &mut cx.jobs[key];
+        (job.phase, job.holding, job.cores_held) = (Phase::Launching, Some(holding), cores);
         cx.count_busy_cores(self.id, cores as i32);
         cx.tell_of(key, matcher, Fact::JobAllocated);
         cx.out.send(Event::JobAllocated { job: key });

@@ -32,7 +32,7 @@ impl Instance {
 
     /// Whether it is a leaf, and jobs have been sent to it that have no resources yet.
     pub(in crate::engine) fn has_unplaced(&self, cx: &Context) -> bool {
-        self.waiting().len() > 0 || (self.is_leaf && cx.outstanding(self.id) > self.live)
+        !self.waiting().is_empty() || (self.is_leaf && cx.outstanding(self.id) > self.live)
     }
 
     pub(in crate::engine) fn set_leaving(&mut self, nodes: Vec<VertexId>, from: Time) {

@@ -2,8 +2,9 @@
 //!
 //! Work that has had its CPU time and then its delay leaves as a `WorkPassed` event.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::sync::Arc;
 
+use super::backlogs::Backlogs;
 use crate::{
     cost::{self, Charge, Costs, CpuPlace},
     engine::{
@@ -13,7 +14,6 @@ use crate::{
         facts::Fact,
         ids::{InstanceId, Stage, Work},
     },
-    queue::free_if_emptied,
     time::Delay,
 };
 
@@ -28,8 +28,7 @@ pub(super) struct Stages {
     at: InstanceId,
     cores: u32,
     costs: Arc<Costs>,
-    /// Of the stages that jobs pass. That of `Schedule` has only children, as jobs have the scheduler's queue.
-    backlogs: [VecDeque<Work>; 4],
+    pub(super) backlogs: Backlogs,
     threads: [Threads; Stage::COUNT],
     threads_at_work: u32,
     /// What follows its own start or shutdown. Other stages draw their delay when it is due.
@@ -77,14 +76,6 @@ impl Stages {
         &self.costs
     }
 
-    pub(super) fn backlog(&self, stage: Stage) -> &VecDeque<Work> {
-        &self.backlogs[stage as usize]
-    }
-
-    pub(super) fn backlog_mut(&mut self, stage: Stage) -> &mut VecDeque<Work> {
-        &mut self.backlogs[stage as usize]
-    }
-
     pub(super) fn is_busy(&self, stage: Stage) -> bool {
         self.threads[stage as usize].busy > 0
     }
@@ -101,21 +92,21 @@ impl Stages {
     }
 
     #[inline(always)]
-    pub(super) fn has_free_thread(&self, stage: Stage, waiting: usize) -> bool {
+    pub(super) fn has_free_thread(&self, stage: Stage, waiting: impl FnOnce() -> usize) -> bool {
         let Threads { busy, started } = self.threads[stage as usize];
         busy < started.max(1)
             || costs_of(stage, &self.costs)
-                .is_some_and(|costs| costs.may_start_thread(busy, waiting))
+                .is_some_and(|costs| costs.may_start_thread(busy, waiting()))
     }
 
     /// Queues work at the ingest, launch or release stage.
     #[inline(always)]
     pub(super) fn enter(&mut self, stage: Stage, work: Work, held: u32, cx: &mut Context) {
-        if self.backlog(stage).is_empty() && self.has_free_thread(stage, 0) {
+        if self.backlogs.len(stage) == 0 && self.has_free_thread(stage, || 0) {
             return self.serve(stage, work, Delay::ZERO, held, cx);
         }
-        self.backlog_mut(stage).push_back(work);
-        if self.has_free_thread(stage, self.backlog(stage).len()) {
+        self.backlogs.push(stage, work);
+        if self.has_free_thread(stage, || self.backlogs.len(stage)) {
             cx.out.send(Event::BacklogGrew { at: self.at, stage });
         }
     }
@@ -123,14 +114,13 @@ impl Stages {
     /// Whether the ingest, launch or release stage has a backlog, and a thread for it.
     #[inline(always)]
     pub(super) fn can_serve_backlog(&self, stage: Stage) -> bool {
-        let waiting = self.backlogs.get(stage as usize).map_or(0, VecDeque::len);
-        waiting > 0 && stage != Stage::Schedule && self.has_free_thread(stage, waiting)
+        let waiting = self.backlogs.len(stage);
+        waiting > 0 && stage != Stage::Schedule && self.has_free_thread(stage, || waiting)
     }
 
     #[inline(always)]
     pub(super) fn serve_backlog(&mut self, stage: Stage, held: u32, cx: &mut Context) {
-        if let Some(next) = self.backlog_mut(stage).pop_front() {
-            free_if_emptied(self.backlog_mut(stage));
+        if let Some(next) = self.backlogs.pop(stage) {
             self.serve(stage, next, Delay::ZERO, held, cx);
         }
     }

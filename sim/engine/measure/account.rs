@@ -3,7 +3,7 @@
 //! A core belongs to the deepest instance that has not stopped. While a job holds it, the job's
 //! stage is its use. While it is free, the state of that instance is.
 
-use super::core_time::{CoreTime, CoreUse};
+use super::core_time::{CoreTime, CoreTimeSum, CoreUse};
 use crate::{
     engine::{
         facts::Status,
@@ -47,7 +47,7 @@ struct InstanceAccount {
     ingesting: u32,
     /// Held by jobs whose decisions are still being paid for.
     deciding_cores: u32,
-    time: CoreTime,
+    time: CoreTimeSum,
 }
 
 pub(super) struct Account {
@@ -66,7 +66,7 @@ pub(super) struct Account {
 
 impl Interval {
     /// Counts it from its start until `end`, if that is later.
-    fn count(&self, end: Moment, time: &mut CoreTime) {
+    fn count(&self, end: Moment, time: &mut CoreTimeSum) {
         let length = end.time.saturating_sub(self.since.time);
         let mut free = self.free;
         if self.reserved | self.down | self.moving != 0 {
@@ -261,12 +261,12 @@ impl Account {
         let mut total = CoreTime::default();
         for own in &mut self.instances.0 {
             own.interval.count(last, &mut own.time);
-            total += &own.time;
+            total += &own.time.total();
         }
         total
     }
 
     pub(super) fn of(&self, id: InstanceId) -> CoreTime {
-        self.instances[id].time
+        self.instances[id].time.total()
     }
 }

@@ -98,11 +98,39 @@ impl CoreUse {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct CoreTime([i128; CoreUse::COUNT]);
 
-impl CoreTime {
+/// A [`CoreTime`] that is being added up. Each of 100,000 instances has one, and few of those reach
+/// the 292 core-years that 64 bits hold.
+#[derive(Default)]
+pub(super) struct CoreTimeSum {
+    parts: [i64; CoreUse::COUNT],
+    /// Whatever would have overflowed them.
+    excess: Option<Box<CoreTime>>,
+}
+
+impl CoreTimeSum {
+    #[inline(always)]
     pub(super) fn add(&mut self, part: CoreUse, cores: i64, nanos: u64) {
-        self.0[part as usize] += i128::from(cores) * i128::from(nanos);
+        let amount = (i64::try_from(nanos).ok()).and_then(|nanos| nanos.checked_mul(cores));
+        match amount.and_then(|amount| amount.checked_add(self.parts[part as usize])) {
+            Some(sum) => self.parts[part as usize] = sum,
+            None => self.add_excess(part, cores, nanos),
+        }
     }
 
+    #[cold]
+    fn add_excess(&mut self, part: CoreUse, cores: i64, nanos: u64) {
+        self.excess.get_or_insert_default().0[part as usize] +=
+            i128::from(cores) * i128::from(nanos);
+    }
+
+    pub(super) fn total(&self) -> CoreTime {
+        let mut total = CoreTime(self.parts.map(i128::from));
+        (self.excess.iter()).for_each(|excess| total += &**excess);
+        total
+    }
+}
+
+impl CoreTime {
     pub(in crate::engine) fn nanos(&self, part: CoreUse) -> i128 {
         self.0[part as usize]
     }
@@ -127,5 +155,26 @@ impl AddAssign<&CoreTime> for CoreTime {
             .iter_mut()
             .zip(other.0)
             .for_each(|(sum, part)| *sum += part);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(50))]
+
+        #[test]
+        fn a_sum_is_exact_past_64_bits(terms in prop::collection::vec((-9..9_i64, any::<u64>(), 0..8_u32), 0..50)) {
+            let (mut sum, mut twin) = (CoreTimeSum::default(), 0);
+            for (cores, nanos, shift) in terms {
+                sum.add(CoreUse::Useful, cores, nanos >> shift);
+                twin += i128::from(cores) * i128::from(nanos >> shift);
+                prop_assert_eq!(sum.total().nanos(CoreUse::Useful), twin);
+            }
+        }
     }
 }

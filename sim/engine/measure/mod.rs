@@ -93,7 +93,7 @@ impl<'a> Measure<'a> {
                 account.count_ingesting(at, -1);
                 activities.ingest(at);
             }
-            Fact::JobQueued(job) => totals.queue(now - job.submit),
+            Fact::JobQueued { submit } => totals.queue(now - submit),
             Fact::Decided(decision, jobs) => {
                 totals.decide(&decision);
                 activities.decide(decision.at);
@@ -107,7 +107,7 @@ impl<'a> Measure<'a> {
             }
             Fact::JobScheduled(job) => account.begin_launch(job.instance, job.cores_held),
             Fact::JobLaunched(job) => totals.start(now, job),
-            Fact::JobStopped(job) => self.stop(now, job),
+            Fact::JobStopped(job, end) => self.stop(now, job, end),
             Fact::JobReleased(held) => {
                 let job = &held.jobs[held.key];
                 totals.release(now);
@@ -176,7 +176,7 @@ impl<'a> Measure<'a> {
     }
 
     #[inline(always)]
-    fn stop(&mut self, now: Time, job: &LiveJob) {
+    fn stop(&mut self, now: Time, job: &LiveJob, end: Time) {
         if job.start == Time::NEVER {
             self.totals.stop_before_start(job);
             return self
@@ -189,10 +189,10 @@ impl<'a> Measure<'a> {
             CoreUse::Useful
         };
         self.account.pass(job, (CoreUse::Launch, run), job.start);
-        self.account.pass(job, (run, CoreUse::Release), job.end);
-        self.totals.run(job);
+        self.account.pass(job, (run, CoreUse::Release), end);
+        self.totals.run(job, end);
         if run == CoreUse::Useful {
-            let core_seconds = f64::from(job.cores_held) * (job.end - job.start).as_secs_f64();
+            let core_seconds = f64::from(job.cores_held) * (end - job.start).as_secs_f64();
             self.activities.run(job.instance, core_seconds);
         }
     }
@@ -208,7 +208,7 @@ impl<'a> Measure<'a> {
             (self.pools).draw(
                 (now, self.account.queue_clock_s()),
                 job.matcher,
-                job.matcher.selection(holding),
+                &job.matcher.held_by(holding),
                 &job.needs.demands,
                 sign,
             );

@@ -100,13 +100,13 @@ impl PoolMeter {
         let (job, matcher) = (&ended.jobs[ended.key], ended.matcher);
         let Some(holding) = &job.holding else { return };
         let nodes = matcher
-            .selection(holding)
+            .held_by(holding)
             .nodes(matcher.catalog(), matcher.graph());
         for (subsystem, amount) in &ended.needs.demands {
             let Some(gauges) = self.by_subsystem.get_mut(subsystem) else {
                 continue;
             };
-            let used = *amount as f64 * (job.end - job.start).as_secs_f64();
+            let used = *amount as f64 * (ended.jobs.end(ended.key) - job.start).as_secs_f64();
             for &node in &nodes {
                 gauges.used_in_all += used;
                 for pool in gauges.supply.pools_of(matcher.graph().vertex(node)) {

@@ -118,21 +118,21 @@ impl<'a> Reporter<'a> {
         let start = Some(job.start).filter(|&start| start < Time::NEVER);
         let selection = start
             .and(job.holding.as_ref())
-            .map(|held| matcher.selection(held));
+            .map(|held| matcher.held_by(held));
         let cores = selection
-            .into_iter()
+            .iter()
             .flat_map(|held| held.cores(matcher.catalog(), matcher.graph()));
         self.set_resources(matcher, cores);
         self.set_name(job.instance);
         self.recorder.job(&JobRecord {
             name: &jobs.name(key),
             labels: jobs.labels(key),
-            submit: job.submit,
+            submit: jobs.terms(key).submit,
             cores: start.map_or(needs.cores, |_| job.cores_held),
-            limit: job.limit(),
+            limit: jobs.terms(key).limit(),
             state: FinalState::of(job),
             start,
-            end: job.end,
+            end: jobs.end(key),
             resources: &self.resources,
             instance: &self.name,
             reason: &rejection_reason(ended),

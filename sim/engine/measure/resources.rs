@@ -72,7 +72,7 @@ impl Devices {
     pub(super) fn add(&mut self, ended: &JobAt) {
         let job = &ended.jobs[ended.key];
         self.for_each_held(ended, |demand, asked, held| {
-            demand.add(job.end - job.start, asked.min(held), held)
+            demand.add(ended.jobs.end(ended.key) - job.start, asked.min(held), held)
         });
     }
 
@@ -90,7 +90,7 @@ impl Devices {
             return;
         };
         let (catalog, graph) = (job.matcher.catalog(), job.matcher.graph());
-        let selection = job.matcher.selection(holding);
+        let selection = job.matcher.held_by(holding);
         for ((demand, name), asked) in self.0.iter_mut().zip(DEVICE_TYPES).zip(job.needs.devices) {
             if asked > 0 {
                 let kind = catalog.machine.kind_named(name);

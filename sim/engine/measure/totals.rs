@@ -103,8 +103,8 @@ impl Totals {
         self.backlog.stay(job.ordinal);
     }
 
-    pub(super) fn run(&mut self, job: &LiveJob) {
-        let (from, to) = (self.elapsed(job.start), self.elapsed(job.end));
+    pub(super) fn run(&mut self, job: &LiveJob, end: Time) {
+        let (from, to) = (self.elapsed(job.start), self.elapsed(end));
         (self.usage).add(Level::RunningCores, job.cores_held, from, to);
     }
 
@@ -150,15 +150,18 @@ impl Totals {
         if job.start == Time::NEVER {
             self.backlog.leave(self.elapsed(now), &mut self.usage);
         } else {
-            let run = job.end - job.start;
-            self.ideal_end = self.ideal_end.max(job.submit + run);
+            let (submit, run) = (
+                ended.jobs.terms(ended.key).submit,
+                ended.jobs.end(ended.key) - job.start,
+            );
+            self.ideal_end = self.ideal_end.max(submit + run);
             self.cores
                 .add(run, job.cores_held.into(), job.cores_held.into());
-            self.outcome.waits.add(job.start - job.submit);
+            self.outcome.waits.add(job.start - submit);
             if let Some(wait) = ended.jobs.logged_wait(ended.key) {
                 self.outcome.logged_waits.add(wait);
             }
-            let (wait, run) = ((job.start - job.submit).as_secs_f64(), run.as_secs_f64());
+            let (wait, run) = ((job.start - submit).as_secs_f64(), run.as_secs_f64());
             self.started += 1;
             self.total_wait_s += wait;
             self.total_slowdown += bounded_slowdown(wait, run);

@@ -1,6 +1,7 @@
 //! One parent's router, the loads that it has heard of, and the jobs that it has not yet passed down.
 
 use std::{
+    cell::Cell,
     collections::{BTreeMap, BTreeSet, btree_map::Entry},
     ops::Bound::{Excluded, Unbounded},
 };
@@ -32,6 +33,8 @@ pub(super) struct Dispatcher {
     router: Option<Box<dyn Router>>,
     handover: Handover,
     children: Vec<Child>,
+    /// The last request that was found to, with everything up.
+    pub(super) fits_a_child: Option<u32>,
     /// Pressures and positions. Empty under [`Handover::Blind`].
     by_load: BTreeSet<(u64, usize)>,
     /// Jobs that some child could run, and that none has been given yet.
@@ -76,6 +79,7 @@ impl Dispatcher {
             router: None,
             handover: Handover::Blind,
             children: tree.children(at).map(child).collect(),
+            fits_a_child: None,
             by_load: BTreeSet::new(),
             unrouted: BTreeMap::new(),
             held_from: None,
@@ -149,13 +153,13 @@ impl Dispatcher {
         instances: &Instances,
         cx: &mut Context,
     ) -> Option<InstanceId> {
-        let (job, request, first) = (cx.describe(key), cx.jobs[key].request, self.first_child);
+        let (job, request, first) = (cx.describe(key), cx.jobs.request(key), self.first_child);
         // The router has mostly just asked about the child that it chooses.
-        let mut last_able = None;
+        let last_able = Cell::new(None);
         let mut can_take = |child: usize| {
             let id = InstanceId(first + child as u32);
-            let is_able = last_able == Some(child) || fit.can_take(id, request, instances, cx);
-            last_able = is_able.then_some(child);
+            let is_able = fit.can_take(id, request, instances, cx);
+            last_able.set(is_able.then_some(child));
             is_able
         };
         let mut children = Children {
@@ -183,7 +187,9 @@ impl Dispatcher {
         };
         let count = self.children.len();
         match answer {
-            Ok(Some(child)) if child < count && can_take(child) => {
+            Ok(Some(child))
+                if child < count && (last_able.get() == Some(child) || can_take(child)) =>
+            {
                 self.assign(self.id(child), key, cx);
                 return Some(self.id(child));
             }
@@ -209,7 +215,7 @@ impl Dispatcher {
         cx.jobs[key].phase = Phase::Arriving;
         cx.count_in(child, key);
         if self.hears_notices() {
-            let cores = cx.requests.needs(cx.jobs[key].request).cores;
+            let cores = cx.requests.needs(cx.jobs.request(key)).cores;
             self.change_load(child, cores.max(1).into(), cx);
         }
     }
@@ -249,7 +255,7 @@ impl Dispatcher {
         cx.jobs[key].phase = Phase::Unrouted;
         self.unrouted.insert(cx.jobs[key].rank(), key);
         if cx.requests.has_audiences() && self.handover == Handover::Pull {
-            let audience = cx.requests.needs(cx.jobs[key].request).audience;
+            let audience = cx.requests.needs(cx.jobs.request(key)).audience;
             self.pull_queues.add(audience, cx.jobs[key].rank());
         }
         cx.out.send(Event::JobHeld { at: self.at });

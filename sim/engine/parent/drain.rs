@@ -100,10 +100,10 @@ impl Drainer {
     #[inline(always)]
     pub(super) fn first_unplanned(&self, own: &Instance, cx: &Context) -> Option<Rank> {
         let waiting = own.waiting();
-        if waiting.len() == 0 && self.ingesting.is_empty() {
+        if waiting.is_empty() && self.ingesting.is_empty() {
             return None;
         }
-        let queued = waiting.front().and_then(|head| match self.plan {
+        let queued = waiting.front().copied().and_then(|head| match self.plan {
             Some(plan) if plan.ordinal != head.job.id => Some(head),
             Some(_) if own.backfills() => None,
             Some(plan) if plan.has_place => waiting.iter().find(|next| next.key != head.key),

@@ -93,11 +93,14 @@ impl Parents {
         instances: &Instances,
         cx: &mut Context,
     ) {
-        if !(self.fit).some_child_can_run(at, cx.jobs[job].request, instances, cx) {
-            return cx.out.send(Event::JobKept { at, job });
+        let (own, request) = (of_parent(&mut self.dispatchers, at), cx.jobs.request(job));
+        if own.fits_a_child != Some(request) || !self.fit.is_all_up() {
+            if !self.fit.some_child_can_run(at, request, instances, cx) {
+                return cx.out.send(Event::JobKept { at, job });
+            }
+            own.fits_a_child = Some(request);
         }
         let wide = of_parent(&mut self.drainers, at).first_unplanned(&instances[at], cx);
-        let own = of_parent(&mut self.dispatchers, at);
         if wide.is_some_and(|wide| wide < cx.jobs[job].rank()) {
             own.retry();
         } else if own.handover() != Handover::Pull
@@ -112,7 +115,7 @@ impl Parents {
     /// Takes on a wide job, or rejects it. Returns whether the instance is to ingest it.
     pub(super) fn keep(&mut self, at: InstanceId, job: JobKey, cx: &mut Context) -> bool {
         cx.jobs[job].phase = Phase::Arriving;
-        let request = cx.jobs[job].request;
+        let request = cx.jobs.request(job);
         let is_open = |&child: &InstanceId| cx.requests.may_go_to(request, child);
         if cx.requests.has_audiences() && !cx.tree.children(at).all(|child| is_open(&child)) {
             let cores: u32 = cx

@@ -62,7 +62,7 @@ impl Broker<'_> {
     }
 
     fn choose(&mut self, victim: InstanceId, cx: &Context) -> Option<Theft> {
-        let request = cx.jobs[self.spare_job(victim, cx)?].request;
+        let request = cx.jobs.request(self.spare_job(victim, cx)?);
         let mut with_room =
             (self.own.by_load()).take_while(|&id| self.own.child(id).pressure(0) < Child::FULL);
         let thief = with_room.find(|&id| self.fit.can_take(id, request, self.instances, cx))?;
@@ -74,7 +74,7 @@ impl Broker<'_> {
         let Some(job) = self.spare_job(victim, cx) else {
             return false;
         };
-        let (at, request) = (cx.jobs[job].instance, cx.jobs[job].request);
+        let (at, request) = (cx.jobs[job].instance, cx.jobs.request(job));
         let cores = cx.requests.needs(request).cores.max(1).into();
         if self.own.child(thief).pressure(cores) >= self.own.child(victim).pressure(0)
             || !self.fit.can_take(thief, request, self.instances, cx)

@@ -34,7 +34,7 @@ impl Parents {
         instances: &Instances,
         cx: &mut Context,
     ) -> bool {
-        let request = cx.jobs[job].request;
+        let request = cx.jobs.request(job);
         if self.fit.survives(at, request, Outlook::Now, instances, cx) {
             return false;
         } else if let Some(parent) = cx.tree[at].parent {
@@ -87,12 +87,12 @@ impl Parents {
         let own = (instance.waiting().iter().map(|entry| entry.key))
             .chain(instance.inbox().iter().copied());
         let mut evicted: Vec<JobKey> = own
-            .filter(|&job| !fit.survives(at, cx.jobs[job].request, outlook, instances, cx))
+            .filter(|&job| !fit.survives(at, cx.jobs.request(job), outlook, instances, cx))
             .collect();
         let unrouted = unrouted.into_iter().flat_map(|jobs| jobs.values().copied());
         evicted.extend(
             unrouted
-                .filter(|&job| !fit.some_child_can_run(at, cx.jobs[job].request, instances, cx)),
+                .filter(|&job| !fit.some_child_can_run(at, cx.jobs.request(job), instances, cx)),
         );
         (evicted.iter().rev()).for_each(|&job| cx.out.send(Event::JobWithdrawn { at, job }));
         evicted.sort_by_key(|&job| cx.jobs[job].rank());
@@ -141,7 +141,7 @@ impl Parents {
         } else if let Some(own) = &mut self.dispatchers[at]
             && let Some(&job) = own.unrouted().values().next()
         {
-            let request = cx.jobs[job].request;
+            let request = cx.jobs.request(job);
             if cx
                 .tree
                 .children(at)

@@ -82,7 +82,7 @@ impl Resizing {
         let matcher = own.matcher();
         let nodes = |held| {
             matcher
-                .selection(held)
+                .held_by(held)
                 .nodes(matcher.catalog(), matcher.graph())
         };
         let places = cx.jobs[job].holding.as_ref().map(nodes);
@@ -91,7 +91,7 @@ impl Resizing {
 
     pub(super) fn move_in(&mut self, job: JobKey, instances: &Instances, cx: &Context) {
         let at = cx.jobs[job].instance;
-        let limit_ends = cx.out.now() + cx.jobs[job].limit;
+        let limit_ends = cx.out.now() + cx.jobs.terms(job).limit;
         for node in self.nodes_of(job, &instances[at], cx) {
             self.holders[at].set_busy(node, &self.table);
             let node = &mut self.table[node];

@@ -67,7 +67,7 @@ impl Nodes {
             occupancy.move_in(
                 cx.out.now(),
                 key,
-                footprint(matcher, matcher.selection(holding)),
+                footprint(matcher, &matcher.held_by(holding)),
             );
         }
         if let Some(exposed) = &mut self.exposed {
@@ -94,7 +94,7 @@ impl Nodes {
         }
         (job.phase, job.start) = (Phase::Running, start);
         cx.out.tell(Fact::JobLaunched(job));
-        self.run_for(key, job.runtime, cx);
+        self.run_for(key, cx.jobs.terms(key).runtime, cx);
     }
 
     /// When a process has started on each of the job's cores.
@@ -106,7 +106,7 @@ impl Nodes {
         );
         let mut start = now;
         if interval > Delay::ZERO {
-            for (node, cores) in footprint(matcher, matcher.selection(holding)) {
+            for (node, cores) in footprint(matcher, &matcher.held_by(holding)) {
                 let last = self.last_starts.entry(node).or_default();
                 *last = now.max(*last) + interval.times(cores);
                 start = start.max(*last);
@@ -137,14 +137,17 @@ impl Nodes {
     #[inline(always)]
     fn run_for(&self, key: JobKey, runtime: Delay, cx: &mut Context) {
         let may_be_cut_short = self.exposed.is_some() || cx.jobs.will_be_cancelled(key);
-        let job = &mut cx.jobs[key];
-        if runtime > job.limit {
+        let (limit, job) = (cx.jobs.terms(key).limit, &mut cx.jobs[key]);
+        if runtime > limit {
             job.fate = Fate::Overruns;
         }
-        job.end = job.start + runtime.min(job.limit);
+        let (at, end) = (job.instance, job.start + runtime.min(limit));
+        if end != cx.jobs.end(key) {
+            cx.jobs.alter_end(key, end);
+        }
         match may_be_cut_short {
-            true => cx.out.set(job.end, Event::JobFinished { job: key }),
-            false => cx.out.at(job.end, Event::JobFinished { job: key }),
+            true => cx.out.set(end, Event::JobFinished { at, job: key }),
+            false => cx.out.at(end, Event::JobFinished { at, job: key }),
         }
     }
 
@@ -157,10 +160,11 @@ impl Nodes {
             .as_ref()
             .zip(cx.simulation.runtime_on_full_node)
         {
-            let most = longest.saturating_sub(job.runtime);
-            let runtime = job.runtime + most.scaled(occupancy.fullness(cx.out.now(), key));
+            let alone = cx.jobs.terms(key).runtime;
+            let most = longest.saturating_sub(alone);
+            let runtime = alone + most.scaled(occupancy.fullness(cx.out.now(), key));
             if job.fate == Fate::Completes
-                && job.end - job.start < runtime.scaled(1.0 - STRETCH_TOLERANCE)
+                && cx.jobs.end(key) - job.start < runtime.scaled(1.0 - STRETCH_TOLERANCE)
             {
                 return self.run_for(key, runtime, cx);
             }
@@ -179,7 +183,7 @@ impl Nodes {
         let place = matcher.graph().place_of(node);
         let is_on_node = |key: &JobKey| {
             let both = cx.jobs[*key].holding.as_ref().zip(place);
-            both.is_some_and(|(held, place)| matcher.selection(held).uses(matcher.graph(), place))
+            both.is_some_and(|(held, place)| matcher.held_by(held).uses(matcher.graph(), place))
         };
         let exposed = self.exposed.iter().filter_map(|exposed| exposed.get(&at));
         let mut jobs: Vec<JobKey> = exposed.flatten().copied().filter(is_on_node).collect();
@@ -189,13 +193,14 @@ impl Nodes {
 
     /// Cancels a job or kills it. Its first fate stands, but a cancellation prevents a requeue.
     pub(in crate::engine) fn cut_short(&self, key: JobKey, fate: Fate, cx: &mut Context) {
-        let (job, now) = (&mut cx.jobs[key], cx.out.now());
-        let has_run =
-            job.phase == Phase::Releasing || (job.phase == Phase::Running && job.end <= now);
+        let (job, end, now) = (&cx.jobs[key], cx.jobs.end(key), cx.out.now());
+        let has_run = job.phase == Phase::Releasing || (job.phase == Phase::Running && end <= now);
         if (has_run || job.is_cut_short()) && !will_requeue(job, cx.simulation) {
             return;
         }
-        (job.fate, job.end) = (fate, job.end.min(now));
+        cx.jobs.alter_end(key, end.min(now));
+        let job = &mut cx.jobs[key];
+        job.fate = fate;
         match job.phase {
             Phase::Blocked | Phase::Unrouted | Phase::Waiting => {
                 cx.out.send(Event::JobWithdrawn {
@@ -209,7 +214,8 @@ impl Nodes {
                 if job.start > now {
                     job.start = Time::NEVER;
                 }
-                cx.out.revoke(Event::JobFinished { job: key });
+                let at = job.instance;
+                cx.out.revoke(Event::JobFinished { at, job: key });
                 stop(key, cx);
             }
             // It ends where it next comes to rest.
@@ -235,13 +241,14 @@ impl Nodes {
             return cx.end(key);
         }
         let had_started = job.start < Time::NEVER;
-        (job.fate, job.start, job.end) = (Fate::Completes, Time::NEVER, Time::NEVER);
+        (job.fate, job.start) = (Fate::Completes, Time::NEVER);
         job.requeues += 1;
         cx.out.tell(Fact::JobRequeued { had_started });
         cx.out.send(Event::JobRequeued {
             at: job.instance,
             job: key,
         });
+        cx.jobs.alter_end(key, Time::NEVER);
         cx.lift(key, InstanceId::ROOT);
         cx.out.send(Event::JobArrived {
             at: InstanceId::ROOT,
@@ -253,7 +260,8 @@ impl Nodes {
 #[inline(always)]
 fn stop(job: JobKey, cx: &mut Context) {
     cx.jobs[job].phase = Phase::Releasing;
-    cx.out.tell(Fact::JobStopped(&cx.jobs[job]));
+    cx.out
+        .tell(Fact::JobStopped(&cx.jobs[job], cx.jobs.end(job)));
     cx.out.send(Event::JobStopped { job });
 }
 

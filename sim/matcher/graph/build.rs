@@ -3,8 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::{Branch, Graph, Layout, NONE, Place, Run, Site};
+use super::{Branch, CoreRow, Graph, Layout, NONE, Place, RowAncestor, Run, Site};
 use crate::{
     machine::VertexId,
     matcher::{
@@ -106,10 +107,45 @@ impl<'a> Draft<'a> {
             }
         }
         self.describe(Place::ROOT);
+        self.layout.core_row = self.core_row();
         Graph {
             layout: Arc::new(self.layout),
             vertices: self.vertices.into(),
             by_vertex: OnceLock::new(),
+        }
+    }
+
+    /// `None` also where the ledger's general rules are needed: for twins, for cores that are not
+    /// totalled or not of size 1, and for a weight that has nothing to go by.
+    fn core_row(&self) -> Option<CoreRow> {
+        let (catalog, layout, core) = (self.catalog, &self.layout, self.catalog.core?);
+        let is_simple = layout.first_twins.is_empty() && catalog.facts(core).is_unit_leaf;
+        let column = catalog.core_column.filter(|_| is_simple)?;
+        let leads_on = |run: &&Run| run.kind == core || catalog.facts(run.kind).has_beneath(core);
+        let (mut site, mut above) = (layout.sites[0], SmallVec::new());
+        loop {
+            let Branch { runs, children } = layout.branches.get(site.branch as usize)?;
+            let (facts, totals) = (
+                catalog.facts(site.kind),
+                site.branch as usize * layout.columns,
+            );
+            if (facts.gauge).is_some_and(|gauge| layout.totals[totals + gauge] == 0) {
+                return None;
+            }
+            above.push(RowAncestor {
+                branch: site.branch,
+                cores: (totals + column) as u32,
+                gauge: facts.gauge.map(|gauge| (totals + gauge) as u32),
+                pruned: if facts.holds_nodes { 0 } else { *children },
+            });
+            let runs = &layout.runs[runs.start as usize..runs.end as usize];
+            let mut ways = runs.iter().filter(leads_on);
+            let only = ways.next().filter(|_| ways.next().is_none())?;
+            if only.kind == core {
+                let places = only.range();
+                return Some(CoreRow { places, above });
+            }
+            site = (only.count == 1).then_some(layout.sites[only.first.index()])?;
         }
     }
 

@@ -10,6 +10,8 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use smallvec::SmallVec;
+
 use super::catalog::Catalog;
 use crate::machine::{ResourceType, VertexId};
 
@@ -26,6 +28,9 @@ impl Place {
 }
 
 const NONE: u32 = u32::MAX;
+
+/// A list that most of 100,000 matchers never make. The second box keeps its length out of them.
+pub(super) type Rare<T> = OnceLock<Box<Box<[T]>>>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Site {
@@ -80,6 +85,25 @@ struct Layout {
     columns: usize,
     /// By place: the first place of the same vertex. Empty if no vertex has two parents.
     first_twins: Vec<Place>,
+    core_row: Option<CoreRow>,
+}
+
+/// A graph's cores, if they are one row, so that a walk for one has no choice on its way down.
+#[derive(Debug, PartialEq)]
+pub(super) struct CoreRow {
+    pub(super) places: Range<Place>,
+    pub(super) above: SmallVec<[RowAncestor; 2]>,
+}
+
+/// All that the ledger needs to enter a core beneath a vertex.
+#[derive(Debug, PartialEq)]
+pub(super) struct RowAncestor {
+    pub(super) branch: u32,
+    /// Indices of the totals: that of its cores, and that which gives its weight.
+    pub(super) cores: u32,
+    pub(super) gauge: Option<u32>,
+    /// The vertices that a walk no longer visits once it has no free core.
+    pub(super) pruned: u32,
 }
 
 #[derive(Debug)]
@@ -87,7 +111,7 @@ pub(crate) struct Graph {
     layout: Arc<Layout>,
     /// By place.
     vertices: Box<[VertexId]>,
-    by_vertex: OnceLock<Box<[(VertexId, Place)]>>,
+    by_vertex: Rare<(VertexId, Place)>,
 }
 
 impl Graph {
@@ -178,6 +202,11 @@ impl Graph {
         &self.layout.runs[range.start as usize..range.end as usize]
     }
 
+    #[inline]
+    pub(super) fn core_row(&self) -> Option<&CoreRow> {
+        self.layout.core_row.as_ref()
+    }
+
     /// By branch, then column.
     pub(super) fn all_totals(&self) -> &[u64] {
         &self.layout.totals
@@ -200,7 +229,7 @@ impl Graph {
         let index = self.by_vertex.get_or_init(|| {
             let mut index: Vec<_> = self.places().map(|p| (self.vertex(p), p)).collect();
             index.sort_unstable();
-            index.into()
+            Box::new(index.into())
         });
         let found = index.get(index.partition_point(|&(other, _)| other < vertex))?;
         (found.0 == vertex).then_some(found.1)
@@ -210,6 +239,15 @@ impl Graph {
     pub(crate) fn enclosing(&self, place: Place, kind: Option<ResourceType>) -> Option<Place> {
         let mut upwards = std::iter::once(place).chain(self.ancestors(place));
         upwards.find(|&above| Some(self.kind(above)) == kind)
+    }
+
+    /// How many [`Graph::of_kind`] gives.
+    pub(crate) fn count_of(&self, kind: Option<ResourceType>) -> u32 {
+        if self.has_twins() {
+            return self.of_kind(kind).count() as u32;
+        }
+        let runs = self.layout.runs.iter().filter(|run| Some(run.kind) == kind);
+        runs.map(|run| run.count).sum::<u32>() + u32::from(Some(self.kind(Place::ROOT)) == kind)
     }
 
     /// Each vertex of a kind, once, in preorder.

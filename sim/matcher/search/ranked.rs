@@ -48,7 +48,7 @@ impl<'a, 'w> RankedWalk<'a, 'w> {
     pub(super) fn search(mut self) -> Option<Vec<Choice>> {
         let mut ranks = 0..self.ranking.places.len();
         while self.missing > 0 && !ranks.is_empty() {
-            if let Scoring::Locality = self.probe.matcher.policy.scoring {
+            if let Scoring::Locality = self.probe.matcher.policy.scoring() {
                 self.take_from_best_run(&mut ranks);
             } else if let Some((_, candidate)) = self.next_candidate(&mut ranks) {
                 self.take(candidate);

@@ -69,7 +69,7 @@ fn nodes_best_first(probe: &Probe, selection: &Selection) -> Vec<Place> {
     let mut nodes = selection.nodes(probe.catalog, graph);
     nodes.sort_by_key(|&node| {
         let id = probe.catalog.machine.id(graph.vertex(node));
-        let score = match probe.matcher.policy.scoring {
+        let score = match probe.matcher.policy.scoring() {
             Scoring::ById(by_id) => by_id.score(id, 0),
             _ => 0,
         };

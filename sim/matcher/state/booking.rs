@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use crate::{
     machine::PoolId,
-    matcher::{Selection, catalog::Amounts},
+    matcher::{Place, Selection, catalog::Amounts},
     time::{Time, Window},
 };
 
@@ -86,9 +86,12 @@ impl Booking {
     }
 }
 
-/// Names a booking in four bytes: it is one more than the index.
+/// Names an allocation in four bytes: one more than the index of its booking, or else [`LEAF_MARK`]
+/// and the place of its one leaf.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Holding(NonZeroU32);
+
+const LEAF_MARK: NonZeroU32 = NonZeroU32::new(1 << 31).unwrap();
 
 /// Where a booking is stored. Unlike a [`Holding`], it gives no right to release it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,14 +103,18 @@ impl Slot {
 }
 
 impl Holding {
+    pub(in crate::matcher) fn of_leaf(leaf: Place) -> Holding {
+        Holding(LEAF_MARK | leaf.0)
+    }
+
+    /// `None` if it has a booking.
+    pub(in crate::matcher) fn leaf(&self) -> Option<Place> {
+        self.0.get().checked_sub(LEAF_MARK.get()).map(Place)
+    }
+
+    /// It must have a booking.
     pub(in crate::matcher) fn slot(&self) -> Slot {
         Slot(self.0.get() - 1)
-    }
-}
-
-impl AsRef<Holding> for Holding {
-    fn as_ref(&self) -> &Holding {
-        self
     }
 }
 

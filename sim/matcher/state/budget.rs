@@ -16,7 +16,8 @@ use crate::{
 
 #[derive(Debug, Default)]
 pub(in crate::matcher) struct Budget {
-    accounts: BTreeMap<PoolKey, Account>,
+    /// In the order of their keys.
+    accounts: Box<[(PoolKey, Account)]>,
 }
 
 #[derive(Debug)]
@@ -57,6 +58,11 @@ impl Budget {
         }
     }
 
+    fn position(&self, key: PoolKey) -> usize {
+        (self.accounts.binary_search_by_key(&key, |entry| entry.0))
+            .expect("a node's pools have accounts")
+    }
+
     pub(in crate::matcher) fn whole(catalog: &Catalog, graph: &Graph) -> Budget {
         Budget::new(catalog, graph, |(supply, pool), _| {
             catalog.supplies[supply].pool(pool).size
@@ -66,7 +72,7 @@ impl Budget {
     /// A child's part of each pool. It rounds down, so that siblings never add up to more.
     pub(in crate::matcher) fn share(&self, catalog: &Catalog, child: &Graph) -> Budget {
         Budget::new(catalog, child, |key, cores| {
-            let ours = &self.accounts[&key];
+            let ours = &self.accounts[self.position(key)].1;
             (u128::from(ours.size) * u128::from(cores) / u128::from(ours.cores.max(1))) as u64
         })
     }
@@ -74,7 +80,7 @@ impl Budget {
     /// The size of every pool: what a parent must set aside for this budget.
     pub(in crate::matcher) fn sizes(&self) -> Draws {
         let sizes = self.accounts.iter();
-        sizes.map(|(&key, account)| (key, account.size)).collect()
+        sizes.map(|(key, account)| (*key, account.size)).collect()
     }
 
     /// What is left of a pool during a window, or on the idle machine. `at_present` says that the
@@ -85,7 +91,7 @@ impl Budget {
         window: Option<Window>,
         at_present: bool,
     ) -> u64 {
-        let account = &self.accounts[&key];
+        let account = &self.accounts[self.position(key)].1;
         let planned = window.map_or(account.size, |window| account.plan.available_in(window, 0));
         match at_present {
             true => planned.min(account.size.saturating_sub(account.drawn_now)),
@@ -107,10 +113,8 @@ impl Budget {
 
     pub(in crate::matcher) fn apply(&mut self, booking: &Booking, change: Change) {
         for (key, amount) in booking.draws() {
-            let account = self
-                .accounts
-                .get_mut(key)
-                .expect("a node's pools have accounts");
+            let position = self.position(*key);
+            let account = &mut self.accounts[position].1;
             if !booking.is_reservation() {
                 change.apply(&mut account.drawn_now, *amount);
             }

@@ -1,11 +1,13 @@
 //! What is held at present. Without reservations, this is all that a search needs.
 
+use prefetch_index::prefetch_index;
+
 use super::Change;
 use crate::matcher::{
     Selection,
     bits::{PlaceSet, Word},
     catalog::Catalog,
-    graph::{Graph, Place},
+    graph::{CoreRow, Graph, Place},
     selection::Row,
 };
 
@@ -124,6 +126,84 @@ impl Ledger {
             next = rows.next();
             enter(row, next.map_or(graph.end(Place::ROOT), |next| next.first));
         }
+    }
+
+    /// [`Ledger::apply`] for one leaf of a graph without twins.
+    #[inline(always)]
+    pub(in crate::matcher) fn apply_leaf(
+        &mut self,
+        (catalog, graph): (&Catalog, &Graph),
+        leaf: Place,
+        change: Change,
+        reweighs: bool,
+        mut touched: impl FnMut(Place, usize, &BranchState),
+    ) {
+        match change {
+            Change::Book => self.held.insert(&[Word::of(leaf)]),
+            Change::Unbook => self.held.remove(&[Word::of(leaf)]),
+        }
+        let column = catalog.facts(graph.kind(leaf)).column;
+        let (amount, selection) = (graph.size(catalog, leaf), Selection::of_place(leaf));
+        let mut next = graph.parent(leaf);
+        while let Some(place) = next {
+            next = graph.parent(place);
+            let branch = graph.branch(place).expect("a parent has children");
+            change.apply(&mut self.branches[branch].users, 1);
+            if let Some(column) = column {
+                (change.reversed()).apply(&mut self.free[branch * self.columns + column], amount);
+            }
+            self.settle((catalog, graph), place, branch);
+            if reweighs {
+                self.weigh((catalog, graph), (place, branch), Some(&selection));
+            }
+            touched(place, branch, &self.branches[branch]);
+        }
+    }
+
+    /// The last core of the row that is free, unless something above it is held.
+    #[inline(always)]
+    pub(in crate::matcher) fn last_free(&self, row: &CoreRow) -> Option<Place> {
+        if (row.above.iter()).any(|above| self.branches[above.branch as usize].closed) {
+            return None;
+        }
+        for word in Word::covering(row.places.clone()).rev() {
+            let free = word.without(self.held.words()[word.index as usize]);
+            if free.bits != 0 {
+                return Some(free.last());
+            }
+        }
+        None
+    }
+
+    /// [`Ledger::apply`] for one core of the row, under an early stop.
+    #[inline(always)]
+    pub(in crate::matcher) fn apply_core(&mut self, row: &CoreRow, core: Place, change: Change) {
+        match change {
+            Change::Book => self.held.insert(&[Word::of(core)]),
+            Change::Unbook => self.held.remove(&[Word::of(core)]),
+        }
+        for above in &row.above {
+            let (state, free) = (
+                &mut self.branches[above.branch as usize],
+                &mut self.free[above.cores as usize],
+            );
+            change.apply(&mut state.users, 1);
+            change.reversed().apply(free, 1);
+            if state.closed != (*free == 0) {
+                state.closed = *free == 0;
+                (change.reversed()).apply(&mut self.walk_size, above.pruned.into());
+            }
+            if let (Change::Book, Some(gauge)) = (change, above.gauge) {
+                state.weight = self.free[gauge as usize];
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(in crate::matcher) fn prefetch(&self) {
+        prefetch_index(self.held.words(), 0);
+        prefetch_index(&self.branches[..], 0);
+        prefetch_index(&self.free[..], 0);
     }
 
     /// Opens or closes a branch.

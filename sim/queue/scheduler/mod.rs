@@ -3,14 +3,16 @@
 
 mod reservations;
 mod resizing;
+#[cfg(test)]
+mod tests;
 
 use std::{cmp::Reverse, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
 use super::{
-    Attempt, JobKey, Pass, QueuePolicy, Waiting, WaitingJob, floating::FloatingPlan,
-    instance_policy::InstancePolicy, sorted_jobs::Order, waiting::WaitingJobs,
+    Attempt, JobKey, Pass, QueuePolicy, Waiting, WaitingJob, entry::Order, floating::FloatingPlan,
+    instance_policy::InstancePolicy, waiting::WaitingJobs,
 };
 use crate::{
     input::{Limit, named_enum},
@@ -40,6 +42,8 @@ pub(crate) struct QueueSettings {
     backfills: bool,
     depth: Limit,
     reservations: Reservations,
+    /// Whether its instances keep the nodes that they start with.
+    has_fixed_nodes: bool,
 }
 
 impl QueueSettings {
@@ -50,6 +54,7 @@ impl QueueSettings {
         policy: &QueuePolicy,
         (depth, reservation_depth): (Limit, Option<Limit>),
         reservations: Reservations,
+        has_fixed_nodes: bool,
     ) -> QueueSettings {
         QueueSettings {
             policy: policy.clone(),
@@ -59,6 +64,7 @@ impl QueueSettings {
             backfills: policy.backfills(),
             depth,
             reservations,
+            has_fixed_nodes,
         }
     }
 }
@@ -91,8 +97,11 @@ pub(crate) struct Scheduler {
     policy: InstancePolicy,
     /// Whether children hold resources here, for a time that nobody knows.
     has_children: bool,
+    /// Whether it is a leaf that only ever tries its first job, and plans nothing.
+    is_unplanned: bool,
     waiting: WaitingJobs,
-    reservations: FxHashMap<JobKey, Reservation>,
+    /// `None` until the first, which most of 100,000 instances never make.
+    reservations: Option<Box<FxHashMap<JobKey, Reservation>>>,
     floating: Option<Box<FloatingPlan>>,
     leaving: Option<Box<resizing::Leaving>>,
     progress: Option<Progress>,
@@ -114,13 +123,17 @@ impl Scheduler {
     ) -> Scheduler {
         let floats = settings.reservations == Reservations::Floating && !has_children;
         Scheduler {
+            is_unplanned: settings.is_in_order
+                && settings.has_fixed_nodes
+                && !has_children
+                && !floats,
             floating: floats.then(|| Box::new(FloatingPlan::new(&matcher))),
             matcher,
             policy: (settings.policy).for_instance(settings.reservation_depth, instance),
             settings,
             has_children,
             waiting: WaitingJobs::default(),
-            reservations: FxHashMap::default(),
+            reservations: None,
             leaving: None,
             progress: None,
             needs_pass: false,
@@ -139,7 +152,12 @@ impl Scheduler {
     }
 
     pub(crate) fn has_pass_to_make(&self) -> bool {
-        (self.needs_pass || self.progress.is_some()) && self.waiting.pending.front().is_some()
+        (self.needs_pass || self.progress.is_some()) && !self.waiting.pending.is_empty()
+    }
+
+    /// For when no job is on its way.
+    pub(crate) fn free_queue_if_empty(&mut self) {
+        self.waiting.pending.free_if_empty();
     }
 
     /// The job that the next pass will read first.
@@ -148,6 +166,7 @@ impl Scheduler {
         self.waiting.pending.front().map(|head| head.key)
     }
 
+    #[inline]
     pub(crate) fn enqueue(&mut self, key: JobKey, request: u32, job: WaitingJob, now: Time) {
         let entry = Waiting {
             priority: self.policy.admit(&job, now),
@@ -172,7 +191,7 @@ impl Scheduler {
         self.restart_pass_if_beyond(order);
         let entry = self.waiting.remove(order)?;
         self.policy.ended(entry.job.id, now);
-        if let Some(reservation) = self.reservations.remove(&entry.key) {
+        if let Some(reservation) = self.take_reservation(entry.key) {
             self.give_up(reservation);
             // A kept reservation can be all that is in a job's way, with nothing running.
             if self.settings.keeps_reservations {
@@ -184,17 +203,19 @@ impl Scheduler {
     }
 
     /// Takes back the resources of the job with this id.
+    #[inline]
     pub(crate) fn release(&mut self, holding: Holding, id: u32, now: Time) {
         self.policy.ended(id, now);
         if let Some(plan) = &mut self.floating {
-            let counts = plan.counts_of(&self.matcher, self.matcher.selection(&holding));
-            plan.unbook(self.matcher.planned_window(&holding), &counts);
+            let counts = plan.counts_of(&self.matcher, &self.matcher.held_by(&holding));
+            plan.unbook(self.matcher.window_of(&holding), &counts);
         }
         self.matcher.release(holding);
         self.resources_changed();
     }
 
     /// Asks for a pass that may move reservations, and that tries the jobs set aside again.
+    #[inline]
     pub(crate) fn resources_changed(&mut self) {
         (self.needs_pass, self.has_freed) = (true, true);
         if self.waiting.bring_back() {
@@ -210,7 +231,55 @@ impl Scheduler {
 
     /// Makes the next decision, or returns `None` if there is none to make until something
     /// happens. Jobs submitted after the id `youngest` are not tried.
+    #[inline(always)]
     pub(crate) fn step(
+        &mut self,
+        now: Time,
+        requests: &[Request],
+        youngest: u32,
+    ) -> Option<Decision> {
+        match self.is_unplanned && youngest == u32::MAX {
+            true => self.step_unplanned(now, requests),
+            false => self.step_through_pass(now, requests, youngest),
+        }
+    }
+
+    /// What [`Scheduler::step_through_pass`] comes to with no reservation and no job ever skipped.
+    #[inline(always)]
+    fn step_unplanned(&mut self, now: Time, requests: &[Request]) -> Option<Decision> {
+        let head = self.waiting.pending.front();
+        let started = match self.progress.take().filter(|_| head.is_some()) {
+            Some(progress) if progress.pass.started < self.settings.depth.0 as usize => {
+                progress.pass.started
+            }
+            // A pass that has used up the queue depth is followed by another.
+            finished if std::mem::take(&mut self.needs_pass) || finished.is_some() => 0,
+            _ => return None,
+        };
+        let (job, request, duration) =
+            head.map(|head| (head.key, head.request, head.duration()))?;
+        let holding = (self.matcher).allocate_unplanned(&requests[request as usize], now, duration);
+        if holding.is_some() {
+            self.waiting.pending.remove_at(0);
+            self.progress = Some(Progress {
+                pass: Pass {
+                    started: started + 1,
+                    ..Pass::default()
+                },
+                compresses: false,
+                last_was_placed: true,
+            });
+        }
+        Some(Decision {
+            job,
+            if_busy: IfBusy::Fail,
+            outcome: holding.map_or(Outcome::Busy, Outcome::Allocated),
+            effort: self.matcher.effort(),
+        })
+    }
+
+    #[inline(never)]
+    fn step_through_pass(
         &mut self,
         now: Time,
         requests: &[Request],
@@ -229,7 +298,10 @@ impl Scheduler {
                     entry.request,
                     &requests[entry.request as usize],
                 )
-                && !self.reservations.is_empty()
+                && self
+                    .reservations
+                    .as_ref()
+                    .is_some_and(|all| !all.is_empty())
             {
                 self.drop_reservations();
                 self.needs_pass = true;
@@ -301,7 +373,9 @@ impl Scheduler {
             }
             progress.last_was_placed = match self.attempt(&mut entry, progress, now) {
                 Attempt::EndPass => return None,
-                Attempt::Skip => self.reservations.contains_key(&entry.key),
+                Attempt::Skip => {
+                    (self.reservations.as_ref()).is_some_and(|all| all.contains_key(&entry.key))
+                }
                 Attempt::StartOrReserve => return Some((entry, IfBusy::Reserve)),
                 Attempt::Start => {
                     let Some((plan, free_now)) = self.floating.as_mut().zip(free_now.as_ref())
@@ -352,6 +426,7 @@ impl Scheduler {
     }
 
     /// The queue is about to change at `order`. A pass that has gone by there starts again.
+    #[inline]
     fn restart_pass_if_beyond(&mut self, order: Order) {
         let is_beyond = |progress: &mut Progress| {
             let skipped = progress.pass.skipped;

@@ -3,7 +3,7 @@
 use super::{Outcome, Progress, Scheduler};
 use crate::{
     matcher::{Effort, Grant, IfBusy, Place, Request},
-    queue::{Attempt, Waiting, floating::Counts, sorted_jobs::Order},
+    queue::{Attempt, JobKey, Waiting, entry::Order, floating::Counts},
     time::{Delay, Time, Window},
 };
 
@@ -40,22 +40,25 @@ impl Reservation {
 
 impl Scheduler {
     /// When a kept reservation next falls due, even if no event does.
+    #[inline]
     pub(crate) fn next_due(&self) -> Option<Time> {
-        let dues = self
-            .reservations
-            .values()
-            .filter_map(|reservation| reservation.due);
-        self.settings.keeps_reservations.then(|| dues.min())?
+        let all = (self.reservations.as_ref()).filter(|_| self.settings.keeps_reservations)?;
+        all.values().filter_map(|reservation| reservation.due).min()
+    }
+
+    pub(super) fn take_reservation(&mut self, job: JobKey) -> Option<Reservation> {
+        self.reservations.as_mut()?.remove(&job)
+    }
+
+    fn keep_reservation(&mut self, job: JobKey, reservation: Reservation) {
+        (self.reservations.get_or_insert_default()).insert(job, reservation);
     }
 
     pub(crate) fn drop_reservations(&mut self) {
-        if !self.reservations.is_empty() {
-            let mut reservations = std::mem::take(&mut self.reservations);
+        if let Some(mut all) = self.reservations.take_if(|all| !all.is_empty()) {
             // The order cannot matter: each only gives back what it took.
-            reservations
-                .drain()
-                .for_each(|(_, reservation)| self.give_up(reservation));
-            self.reservations = reservations;
+            (all.drain()).for_each(|(_, reservation)| self.give_up(reservation));
+            self.reservations = Some(all);
         }
     }
 
@@ -64,7 +67,8 @@ impl Scheduler {
         let depth = self.settings.depth.0 as usize;
         if depth < self.waiting.pending.len() {
             let first_beyond = self.waiting.pending.first(depth + 1)[depth].order();
-            let beyond = (self.reservations).extract_if(|_, kept| kept.order >= first_beyond);
+            let beyond = (self.reservations.iter_mut())
+                .flat_map(|all| all.extract_if(|_, kept| kept.order >= first_beyond));
             for (_, reservation) in beyond.collect::<Vec<_>>() {
                 self.give_up(reservation);
             }
@@ -79,10 +83,10 @@ impl Scheduler {
         now: Time,
     ) -> Attempt {
         if self.settings.keeps_reservations
-            && let Some(kept) = self.reservations.remove(&entry.key)
+            && let Some(kept) = self.take_reservation(entry.key)
         {
             if kept.due > Some(now) && !progress.compresses {
-                self.reservations.insert(entry.key, kept);
+                self.keep_reservation(entry.key, kept);
                 return Attempt::Skip;
             }
             let lateness = kept.due.map_or(Delay::ZERO, |due| now - due);
@@ -113,7 +117,7 @@ impl Scheduler {
                 None => Outcome::Busy,
                 Some(grant) if grant.start() == now => Outcome::Allocated(grant.into_holding()),
                 Some(grant) => {
-                    self.reservations.insert(
+                    self.keep_reservation(
                         entry.key,
                         Reservation::new(Claim::Pinned(grant), entry, now),
                     );
@@ -151,7 +155,7 @@ impl Scheduler {
         let Some(claim) = claim else {
             return (Outcome::Busy, effort);
         };
-        (self.reservations).insert(entry.key, Reservation::new(claim, entry, now));
+        self.keep_reservation(entry.key, Reservation::new(claim, entry, now));
         (Outcome::Reserved, effort)
     }
 

@@ -1,8 +1,10 @@
 //! Hands out what is to happen in order of time, and then of insertion.
 
+mod lane;
+
 use std::{
     cmp::{Ordering, Reverse},
-    collections::{BinaryHeap, VecDeque},
+    collections::BinaryHeap,
     hash::Hash,
 };
 
@@ -10,6 +12,7 @@ use priority_queue::PriorityQueue;
 use rustc_hash::FxBuildHasher;
 
 use crate::time::Time;
+use lane::{Lane, Order, time_of};
 
 /// Tests use few lanes, so that they run out.
 const LANE_BITS: u32 = if cfg!(test) { 2 } else { 5 };
@@ -19,8 +22,11 @@ const PROBES: usize = 3;
 /// One more lane takes events of any delay that happen to come in order.
 const MIXED: usize = LANES;
 
-/// The time in the upper half, and the insertion number in the lower.
-type Order = u128;
+/// An event that may fit a word, as it must to join a lane.
+pub(super) trait Compact: Hash + Eq {
+    fn pack(&self) -> Option<u64>;
+    fn unpack(word: u64) -> Self;
+}
 
 /// An event that is sure to happen, and fits no lane. The earliest is the greatest.
 struct Loose<T>(Order, T);
@@ -45,43 +51,44 @@ impl<T> PartialEq for Loose<T> {
 
 impl<T> Eq for Loose<T> {}
 
-struct Lane<T> {
-    delay: u64,
-    events: VecDeque<(Order, T)>,
+/// The first event of a lane.
+#[derive(Clone, Copy)]
+struct Front {
+    order: Order,
+    lane: usize,
 }
+
+const NO_FRONT: Front = Front {
+    order: Order::MAX,
+    lane: MIXED,
+};
 
 /// Events with the same delay arrive already sorted, and most runs have only a few delays. Each of
 /// those gets a lane, which costs nothing to join. Other events go to a heap, and those that may
 /// become void to the priority queue, which can find them again but is several times slower.
 pub(super) struct Agenda<T> {
-    lanes: [Lane<T>; LANES + 1],
-    /// The first event of each lane that has one, with the earliest last.
-    fronts: Vec<(Order, usize)>,
+    lanes: [Lane; LANES + 1],
+    /// The earliest of all lanes, and those of the other lanes that have events, with the earliest last.
+    first: Front,
+    others: Vec<Front>,
     loose: BinaryHeap<Loose<T>>,
     revocable: PriorityQueue<T, Reverse<Order>, FxBuildHasher>,
     /// The first of those two. `Order::MAX` if there is none.
     first_unsorted: Order,
-    /// The time of the last event handed out, and its lane.
-    now: u64,
-    last_lane: usize,
     pushed: u64,
     popped: u64,
     removed: u64,
 }
 
-impl<T: Hash + Eq> Default for Agenda<T> {
+impl<T: Compact> Default for Agenda<T> {
     fn default() -> Agenda<T> {
         Agenda {
-            lanes: std::array::from_fn(|_| Lane {
-                delay: 0,
-                events: VecDeque::new(),
-            }),
-            fronts: Vec::new(),
+            lanes: std::array::from_fn(|_| Lane::default()),
+            first: NO_FRONT,
+            others: Vec::new(),
             loose: BinaryHeap::new(),
             revocable: PriorityQueue::with_default_hasher(),
             first_unsorted: Order::MAX,
-            now: 0,
-            last_lane: 0,
             pushed: 0,
             popped: 0,
             removed: 0,
@@ -89,7 +96,7 @@ impl<T: Hash + Eq> Default for Agenda<T> {
     }
 }
 
-impl<T: Hash + Eq> Agenda<T> {
+impl<T: Compact> Agenda<T> {
     /// Adds an event that may become void. It replaces an equal one that was added in this way.
     pub(super) fn set(&mut self, time: Time, event: T) {
         let order = self.number(time);
@@ -127,112 +134,88 @@ impl<T: Hash + Eq> Agenda<T> {
 
     /// Adds an event that is sure to happen.
     #[inline(always)]
-    pub(super) fn push(&mut self, time: Time, event: T) {
+    pub(super) fn push(&mut self, now: Time, time: Time, event: T) {
         let order = self.number(time);
-        let delay = time.as_nanos().wrapping_sub(self.now);
+        let Some(word) = event.pack() else {
+            return self.push_loose(order, event);
+        };
+        let delay = time.as_nanos().wrapping_sub(now.as_nanos());
         let home = (delay.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LANE_BITS)) as usize;
         let lane = &mut self.lanes[home];
-        match lane.events.back() {
-            Some(&(last, _)) if lane.delay == delay && last < order => {
-                lane.events.push_back((order, event))
-            }
-            _ => self.push_elsewhere(home, delay, order, event),
+        if lane.delay != delay || !lane.append(order, word) {
+            self.push_elsewhere(home, delay, order, word);
         }
     }
 
     #[inline(never)]
-    fn push_elsewhere(&mut self, home: usize, delay: u64, order: Order, event: T) {
+    fn push_elsewhere(&mut self, home: usize, delay: u64, order: Order, word: u64) {
         let choices = || (home..home + PROBES).map(|lane| lane % LANES);
-        let follows = |&lane: &usize| {
-            self.lanes[lane]
-                .events
-                .back()
-                .is_none_or(|last| last.0 < order)
-        };
         let lane = (choices().find(|&lane| self.lanes[lane].delay == delay))
-            .or_else(|| choices().find(|&lane| self.lanes[lane].events.is_empty()))
-            .or(Some(MIXED))
-            .filter(follows);
-        let Some(lane) = lane else {
-            self.loose.push(Loose(order, event));
-            self.first_unsorted = self.first_unsorted.min(order);
-            return;
-        };
-        if self.lanes[lane].events.is_empty() {
-            self.lanes[lane].delay = delay;
-            self.fronts.push((order, lane));
-            self.sink_last_front();
+            .or_else(|| choices().find(|&lane| self.lanes[lane].is_empty()))
+            .unwrap_or(MIXED);
+        if self.lanes[lane].is_empty() {
+            self.lanes[lane].begin(delay, order, word);
+            let mut front = Front { order, lane };
+            if order < self.first.order {
+                std::mem::swap(&mut front, &mut self.first);
+            }
+            if front.order < Order::MAX {
+                self.others.push(front);
+                sink_last(&mut self.others, front);
+            }
+        } else if !self.lanes[lane].append(order, word) {
+            self.push_loose(order, T::unpack(word));
         }
-        self.lanes[lane].events.push_back((order, event));
     }
 
-    #[inline]
-    fn sink_last_front(&mut self) {
-        let fronts = &mut self.fronts[..];
-        let (mut at, front) = (fronts.len() - 1, fronts[fronts.len() - 1]);
-        while at > 0 && fronts[at - 1].0 < front.0 {
-            fronts[at] = fronts[at - 1];
-            at -= 1;
-        }
-        fronts[at] = front;
+    fn push_loose(&mut self, order: Order, event: T) {
+        self.loose.push(Loose(order, event));
+        self.first_unsorted = self.first_unsorted.min(order);
     }
 
     #[inline]
     pub(super) fn next_time(&self) -> Option<Time> {
-        let first = self
-            .fronts
-            .last()
-            .map_or(Order::MAX, |front| front.0)
-            .min(self.first_unsorted);
-        (first < Order::MAX).then(|| Time::from_nanos((first >> 64) as u64))
+        let first = self.first.order.min(self.first_unsorted);
+        (first < Order::MAX).then(|| time_of(first))
     }
 
+    /// Takes the next event, unless it is later than `now`, which must not be `Time::NEVER`.
     #[inline(always)]
-    pub(super) fn pop(&mut self) -> Option<T> {
-        let (order, event) = match self.fronts.last_mut() {
-            Some(front) if front.0 < self.first_unsorted => {
-                self.last_lane = front.1;
-                let events = &mut self.lanes[front.1].events;
-                let first = events.pop_front()?;
-                match events.front() {
-                    Some(&(next, _)) => {
-                        front.0 = next;
-                        self.sink_last_front();
-                    }
-                    None => drop(self.fronts.pop()),
-                }
-                first
-            }
-            _ => self.pop_unsorted()?,
-        };
+    pub(super) fn pop(&mut self, now: Time) -> Option<T> {
+        if self.first_unsorted < self.first.order {
+            return (time_of(self.first_unsorted) <= now).then(|| self.pop_unsorted())?;
+        } else if time_of(self.first.order) > now {
+            return None;
+        }
         self.popped += 1;
-        self.now = (order >> 64) as u64;
-        Some(event)
+        let (word, next) = self.lanes[self.first.lane].pop(self.first.order);
+        match (next, self.others.last()) {
+            (None, _) => self.first = self.others.pop().unwrap_or(NO_FRONT),
+            (Some(order), Some(&second)) if second.order < order => {
+                let lane = std::mem::replace(&mut self.first, second).lane;
+                sink_last(&mut self.others, Front { order, lane });
+            }
+            (Some(order), _) => self.first.order = order,
+        }
+        Some(T::unpack(word))
     }
 
     #[inline(never)]
-    fn pop_unsorted(&mut self) -> Option<(Order, T)> {
-        let first = match self
-            .loose
-            .peek()
-            .is_some_and(|next| next.0 == self.first_unsorted)
-        {
-            true => self.loose.pop().map(|Loose(order, event)| (order, event)),
-            false => self
-                .revocable
-                .pop()
-                .map(|(event, Reverse(order))| (order, event)),
+    fn pop_unsorted(&mut self) -> Option<T> {
+        let is_loose = (self.loose.peek()).is_some_and(|next| next.0 == self.first_unsorted);
+        let first = match is_loose {
+            true => self.loose.pop().map(|Loose(_, event)| event),
+            false => self.revocable.pop().map(|(event, _)| event),
         };
+        self.popped += 1;
         self.note_first_unsorted();
         first
     }
 
-    /// An event that will come soon, and no sooner than `steps` from now.
-    pub(super) fn glimpse(&self, steps: usize) -> Option<&T> {
-        self.lanes[self.last_lane]
-            .events
-            .get(steps)
-            .map(|(_, event)| event)
+    /// The word of an event that will come soon, and no sooner than `steps` from now.
+    #[inline(always)]
+    pub(super) fn glimpse(&self, steps: usize) -> Option<u64> {
+        self.lanes[self.first.lane].glimpse(steps)
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -244,11 +227,32 @@ impl<T: Hash + Eq> Agenda<T> {
     }
 }
 
+/// Puts a front in place of the last, and moves it up to where it belongs.
+#[inline(always)]
+fn sink_last(fronts: &mut [Front], front: Front) {
+    let mut at = fronts.len() - 1;
+    while at > 0 && fronts[at - 1].order < front.order {
+        fronts[at] = fronts[at - 1];
+        at -= 1;
+    }
+    fronts[at] = front;
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    impl Compact for usize {
+        fn pack(&self) -> Option<u64> {
+            (!self.is_multiple_of(9)).then_some(*self as u64)
+        }
+
+        fn unpack(word: u64) -> usize {
+            word as usize
+        }
+    }
 
     proptest! {
         #![proptest_config(crate::testing::seeded(200))]
@@ -260,15 +264,21 @@ mod tests {
                 if kind < 2 {
                     twin.sort_by_key(|&(time, _)| time);
                     let expected: Option<(Time, usize)> = (!twin.is_empty()).then(|| twin.remove(0));
-                    prop_assert_eq!(agenda.next_time().zip(agenda.pop()), expected);
+                    prop_assert_eq!(agenda.next_time(), expected.map(|(time, _)| time));
+                    if let Some((time, event)) = expected {
+                        let before = time.as_nanos().checked_sub(1).map(Time::from_nanos);
+                        prop_assert_eq!(before.and_then(|before| agenda.pop(before)), None);
+                        prop_assert_eq!(agenda.pop(time), Some(event));
+                    }
                     now = expected.map_or(now, |(time, _)| time.as_nanos());
                     continue;
                 }
-                // Some are in the past.
+                // Some are in the past, and some too far ahead to follow another in a lane.
+                let delay = if delay == 11 && now < 1 << 62 { 1 << 62 } else { delay };
                 let time = Time::from_nanos((now + delay).saturating_sub(2));
                 let revocable = 1000 + number % 3;
                 if kind < 5 {
-                    agenda.push(time, number);
+                    agenda.push(Time::from_nanos(now), time, number);
                     twin.push((time, number));
                 } else if kind == 5 {
                     agenda.set(time, revocable);
