@@ -96,6 +96,8 @@ impl Stages {
         let Threads { busy, started } = self.threads[stage as usize];
         busy < started.max(1)
             || costs_of(stage, &self.costs)
+                // Counting the queue misses the cache, and mostly no queue would be long enough.
+                .filter(|costs| costs.may_start_thread(busy, u32::MAX as usize))
                 .is_some_and(|costs| costs.may_start_thread(busy, waiting()))
     }
 

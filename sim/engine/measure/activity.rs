@@ -29,19 +29,28 @@ pub(crate) struct Profile {
     pub(crate) last_release: Delay,
 }
 
+/// An instant, or `Time::NEVER` for none, in half the room of an `Option`.
+#[derive(Clone, Copy)]
+struct Mark(Time);
+
+impl Default for Mark {
+    fn default() -> Mark {
+        Mark(Time::NEVER)
+    }
+}
+
 /// The time spent in a state that comes and goes.
 #[derive(Default)]
 pub(super) struct Stopwatch {
     /// Up to the start of the present stretch, if it is running.
     pub(super) total: Delay,
-    since: Option<Time>,
+    since: Mark,
 }
 
 impl Stopwatch {
     fn set_running(&mut self, is_running: bool, now: Time) {
-        if let Some(since) = std::mem::replace(&mut self.since, is_running.then_some(now)) {
-            self.total += now - since;
-        }
+        self.total += now - self.since.0.min(now);
+        self.since = Mark(if is_running { now } else { Time::NEVER });
     }
 }
 
@@ -51,9 +60,9 @@ pub(super) struct Activity {
     lines: CacheLines,
     parent: Option<InstanceId>,
     /// Those that ended here.
-    pub(super) jobs: u64,
+    pub(super) jobs: u32,
+    pub(super) starts: u32,
     pub(super) decisions: u64,
-    pub(super) starts: u64,
     ingested: u64,
     released: u64,
     /// Summed over each stage's threads, with the waiting for a core.
@@ -63,7 +72,7 @@ pub(super) struct Activity {
     /// With any job in its subtree.
     pub(super) occupied: Stopwatch,
     pub(super) draining: Stopwatch,
-    first_up: Option<Time>,
+    first_up: Mark,
     last_release: Time,
 }
 
@@ -90,7 +99,8 @@ impl Activities {
     }
 
     pub(super) fn be_up(&mut self, id: InstanceId, now: Time) {
-        self.0[id].first_up.get_or_insert(now);
+        let Mark(first) = &mut self.0[id].first_up;
+        *first = now.min(*first);
     }
 
     pub(super) fn serve(&mut self, id: InstanceId, stage: Stage, time: Delay) {
@@ -147,7 +157,10 @@ impl Activities {
     ) -> Vec<Profile> {
         let profile = |id: InstanceId| {
             let (member, own) = (&tree[id], &self.0[id]);
-            let children: u64 = tree.children(id).map(|child| self.0[child].starts).sum();
+            let children: u64 = tree
+                .children(id)
+                .map(|child| u64::from(self.0[child].starts))
+                .sum();
             // Decisions would not do for the schedule stage: those that place nothing may be free.
             let ran = own.released + children;
             Profile {
@@ -155,18 +168,18 @@ impl Activities {
                 children: member.children.clone(),
                 level: tree.upwards(id).count() as u32 - 1,
                 cores: member.cores,
-                jobs: own.jobs,
+                jobs: own.jobs.into(),
                 operations: [
                     own.ingested + children,
                     ran,
                     ran,
                     ran,
-                    own.starts,
-                    own.starts,
+                    own.starts.into(),
+                    own.starts.into(),
                 ],
                 stage_times: own.stage_times,
                 core_time: account.of(id),
-                up: own.first_up.unwrap_or(now).max(origin) - origin,
+                up: own.first_up.0.min(now).max(origin) - origin,
                 last_release: own.last_release.max(origin) - origin,
             }
         };

@@ -118,8 +118,14 @@ impl Holding {
     }
 }
 
+/// `None` until the first, which the leaves of a large run mostly never make.
 #[derive(Debug, Default)]
-pub(in crate::matcher) struct Bookings {
+pub(in crate::matcher) struct Bookings(Option<Box<Store>>);
+
+const NOT_OURS: &str = "the grant is this matcher's";
+
+#[derive(Debug, Default)]
+struct Store {
     /// A vacant slot has an empty selection, and the next vacant one as the start of its window.
     slots: Vec<Booking>,
     /// One more than its index, or 0 if there is none.
@@ -129,42 +135,46 @@ pub(in crate::matcher) struct Bookings {
 impl Bookings {
     #[inline]
     pub(in crate::matcher) fn insert(&mut self, booking: Booking) -> Holding {
-        let Some(number) = NonZeroU32::new(self.first_vacant) else {
+        let store = self.0.get_or_insert_default();
+        let Some(number) = NonZeroU32::new(store.first_vacant) else {
             // The usual first step to four would be wasted on an instance of one core.
-            if self.slots.is_empty() {
-                self.slots.reserve_exact(1);
+            if store.slots.is_empty() {
+                store.slots.reserve_exact(1);
             }
-            self.slots.push(booking);
-            return Holding(NonZeroU32::MIN.saturating_add(self.slots.len() as u32 - 1));
+            store.slots.push(booking);
+            return Holding(NonZeroU32::MIN.saturating_add(store.slots.len() as u32 - 1));
         };
-        let vacant = std::mem::replace(&mut self.slots[number.get() as usize - 1], booking);
-        self.first_vacant = vacant.window.start.as_nanos() as u32;
+        let vacant = std::mem::replace(&mut store.slots[number.get() as usize - 1], booking);
+        store.first_vacant = vacant.window.start.as_nanos() as u32;
         Holding(number)
     }
 
     #[inline]
     pub(in crate::matcher) fn remove(&mut self, Holding(number): Holding) -> Booking {
-        let next = Time::from_nanos(std::mem::replace(&mut self.first_vacant, number.get()).into());
+        let store = self.0.as_mut().expect(NOT_OURS);
+        let next =
+            Time::from_nanos(std::mem::replace(&mut store.first_vacant, number.get()).into());
         let link = Window {
             start: next,
             end: next,
         };
         let vacant = Booking::new(Selection::default(), link, false, Draws::new());
-        let booking = std::mem::replace(&mut self.slots[number.get() as usize - 1], vacant);
-        assert!(!booking.selection.is_empty(), "the grant is this matcher's");
+        let booking = std::mem::replace(&mut store.slots[number.get() as usize - 1], vacant);
+        assert!(!booking.selection.is_empty(), "{NOT_OURS}");
         booking
     }
 
     pub(in crate::matcher) fn at(&self, slot: Slot) -> &Booking {
-        &self.slots[slot.0 as usize]
+        &self.0.as_ref().expect(NOT_OURS).slots[slot.0 as usize]
     }
 
     pub(in crate::matcher) fn at_mut(&mut self, slot: Slot) -> &mut Booking {
-        &mut self.slots[slot.0 as usize]
+        &mut self.0.as_mut().expect(NOT_OURS).slots[slot.0 as usize]
     }
 
     pub(in crate::matcher) fn live(&self) -> Vec<Slot> {
-        let slots = (0..self.slots.len() as u32).map(Slot);
+        let count = self.0.as_ref().map_or(0, |store| store.slots.len());
+        let slots = (0..count as u32).map(Slot);
         slots
             .filter(|&slot| !self.at(slot).selection.is_empty())
             .collect()
