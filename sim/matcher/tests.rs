@@ -182,8 +182,9 @@ proptest! {
         let [mut ours, mut twin] = [(); 2].map(|()| matcher(&machine, policy, Traversal::Fast, filters));
         let mut jobspecs = vec![drawing("{type: core, count: 1, exclusive: true}", "", 1); 3];
         jobspecs.extend((0..2).map(|_| random_jobspec(dice, &machine)));
-        let compile = |jobspec| Request::new(ours.catalog(), jobspec).unwrap();
-        let requests: Vec<Request> = jobspecs.iter().map(compile).collect();
+        // A random jobspec may name a type that these machines lack.
+        let compile = |jobspec| Request::new(ours.catalog(), jobspec).ok();
+        let requests: Vec<Request> = jobspecs.iter().filter_map(compile).collect();
         let mut live = Vec::new();
         for _ in 0..60 {
             if dice.percent(4) {
@@ -195,7 +196,7 @@ proptest! {
                 ours.release(holding);
                 twin.cancel(grant);
             } else {
-                let request = &requests[dice.between(0, 4) as usize];
+                let request = &requests[dice.between(1, requests.len() as u64) as usize - 1];
                 let holding = ours.allocate_unplanned(request, Time::ZERO, Delay::FOREVER);
                 let grant = twin.place(request, Time::ZERO, Delay::FOREVER, IfBusy::Fail);
                 prop_assert_eq!(
