@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
-"""Fails if the README shows output that hiersim does not print, or a figure that its page lacks.
+"""Fails if the README shows output or a chart that hiersim does not give, or a figure that its page lacks.
 
 Usage: .ci/headlines.py HIERSIM_BINARY
 """
 
+import csv
+import math
 import re
 import shlex
 import subprocess
@@ -45,9 +47,23 @@ def unfounded_figures(readme: str) -> Iterator[str]:
                 yield f"{page} does not have the figures of: {sentence}"
 
 
+def makespans(folder: Path) -> list[float]:
+    with (folder / "runs.csv").open(encoding="utf-8", newline="") as table:
+        return [float(row["makespan_s"]) for row in csv.DictReader(table)]
+
+
+def stale_chart(hiersim: Path) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.check_output([hiersim, "sweep", "--no-report", "--out", folder])
+        pairs = zip(makespans(TOP / "results/reference/shapes"), makespans(Path(folder)), strict=True)
+    if not all(math.isclose(drawn, now, rel_tol=0.01) for drawn, now in pairs):
+        yield "its chart is out of date; see results/README.md"
+
+
 def main() -> int:
     readme = (TOP / "README.md").read_text(encoding="utf-8")
-    faults = [*false_examples(readme, Path(sys.argv[1]).resolve()), *unfounded_figures(readme)]
+    hiersim = Path(sys.argv[1]).resolve()
+    faults = [*false_examples(readme, hiersim), *stale_chart(hiersim), *unfounded_figures(readme)]
     print("\n".join(f"README.md: {fault}" for fault in faults) or "README.md: its figures hold")
     return bool(faults)
 

@@ -63,7 +63,7 @@ pub(super) fn text(advice: &Advice) -> String {
         None => vec!["Run one flat instance. Every tree that was tried rejects jobs, and there was no time to simulate flat to its end.".to_owned()],
     };
     let submitter = match client(advice) {
-        Client::Instant => "a client that submits all jobs instantly",
+        Client::Instant => "a client that takes no time to submit",
         Client::Bulk => "a client that submits in bulk",
         Client::Loop => "a client that runs flux submit for each job",
     };
@@ -136,14 +136,18 @@ fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
     }
     lines.push(match advice.regret {
         Some(0.0) => {
-            "At half and at twice the costs, none of the other leaders is better.".to_owned()
+            "At half and at twice the costs, no other tree that was tried there is better."
+                .to_owned()
         }
-        Some(..0.01) => "At half to twice the costs, no other leader is even 1% better.".to_owned(),
+        Some(..0.01) => {
+            "At half to twice the costs, no other tree that was tried there is even 1% better."
+                .to_owned()
+        }
         Some(regret) => format!(
-            "At half to twice the costs, another leader is at most {} better.",
+            "At half to twice the costs, other trees that were tried there are at most {} better.",
             percent(regret)
         ),
-        None => "There was no time to try the leaders at other costs.".to_owned(),
+        None => "There was no time to try the best trees at other costs.".to_owned(),
     });
     if objective == Objective::Makespan {
         let bound = readable_time(best.counted(Metric::LowerBound));
@@ -156,6 +160,11 @@ fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
         });
     }
     lines.push(bottleneck(best));
+    if advice.has_cut_reruns_short {
+        lines.push(
+            "The budget left no time for the reruns. Raise --budget, or give --max-runs.".into(),
+        );
+    }
     lines
 }
 
@@ -186,17 +195,18 @@ fn against_flat(advice: &Advice, best: &Entrant) -> String {
     let flat_figure = best.objective.show(flat.score());
     let nominal = gain(best, &flat);
     let (least, most) = advice.gains_over_flat.unwrap_or((nominal, nominal));
-    let times = match [least, most].map(two_digits) {
+    let range = match [least, most].map(two_digits) {
         _ if !most.is_finite() => return format!(", where flat gives {flat_figure}"),
-        [least, most] if least == most => format!("about {least}"),
-        [least, most] => format!("{least} to {most}"),
+        [least, most] if least == most => String::new(),
+        [least, most] => format!(", or {least} to {most} times at half to twice the costs"),
     };
     let quality = if best.objective == Objective::Makespan {
         "fast"
     } else {
         "good"
     };
-    format!(", {times} times as {quality} as flat ({flat_figure})")
+    let times = two_digits(nominal);
+    format!(", about {times} times as {quality} as flat ({flat_figure}){range}")
 }
 
 /// Marks advice that the launch script cannot run, and gives the figure of what it can.

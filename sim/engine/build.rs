@@ -30,7 +30,7 @@ pub(super) fn build(
     policies: &Rc<PolicyHost>,
 ) -> Result<(Tree, Instances, Vec<Grant>), InputError> {
     let (shape, options) = (&simulation.shape, &simulation.matching);
-    simulation.machine.require_kind("core")?;
+    simulation.machine.require_cores()?;
     let (machine, cores) = (simulation.machine.name(), simulation.machine.total("core"));
     shape.check_leaves(machine, cores)?;
     let vertices = simulation.machine.vertex_count() as u64;

@@ -275,6 +275,22 @@ impl Machine {
         })
     }
 
+    /// Every simulation needs some. Here it is the machine that has the wrong name, and not a job.
+    pub(crate) fn require_cores(&self) -> Result<u64, InputError> {
+        let none = || {
+            InputError::new(
+                format!("machine `{}` has no resource of type `core`", self.name),
+                format!(
+                    "call its cores `core`, as in node:4/core:8. Its types are: {}",
+                    self.kinds.join(", ")
+                ),
+            )
+        };
+        self.kind_named("core")
+            .map(|_| self.total("core"))
+            .ok_or_else(none)
+    }
+
     pub(crate) fn subsystems(&self) -> &[Subsystem] {
         &self.subsystems
     }

@@ -199,9 +199,7 @@ impl Plan {
         }
         self.shapes = self.load(Setting::Shape, Shape::load)?;
         for (machine, indices) in self.machines.iter().zip(&by_machine) {
-            let cores = machine
-                .require_kind("core")
-                .map(|_| machine.total("core"))?;
+            let cores = machine.require_cores()?;
             for &index in indices {
                 let fits = self.shapes[index as usize].check_leaves(machine.name(), cores);
                 fits.map_err(|error| self.study.locate(&self.axes[position].1, error))?;

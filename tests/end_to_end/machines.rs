@@ -330,3 +330,12 @@ fn a_node_that_is_down_costs_its_own_cores() {
         300.0
     );
 }
+
+#[test]
+fn partitions_that_differ_and_cores_by_another_name_are_pointed_out() {
+    let partitions = format!("{SLURM}\nPartitionName=few Nodes=gpu1\n");
+    let sandbox = Sandbox::new().with("m", partitions);
+    (sandbox.run("run --machine m --njobs 1 --dry-run").exits(0))
+        .says(&["partitions are not read"]);
+    (sandbox.run("run --machine node:4/cores:8")).refuses(&["call its cores `core`"]);
+}

@@ -32,6 +32,12 @@ pub(in crate::machine) fn read(source: &Source, text: &str) -> Result<Machine, I
             )
         }));
     }
+    if reader.partitions.len() > 1 {
+        warnings.push(InputError::new(
+            "partitions are not read, so a job may run on any node that fits it",
+            "to keep them apart, give each a child with `accepts` in a hierarchy file",
+        ));
+    }
     // Shares and the launch script would count on such nodes if they were only marked as down.
     let defined = hosts.len();
     hosts.retain(|host| !reader.down.iter().any(|list| list.contains(&host.name)));
@@ -60,6 +66,8 @@ struct Reader {
     names: FxHashSet<String>,
     /// The nodes that take no jobs.
     down: Vec<Hostlist>,
+    /// The distinct values of `Nodes` among the partitions.
+    partitions: FxHashSet<String>,
     cluster_name: String,
     included: Vec<Source>,
     warnings: Vec<InputError>,
@@ -75,6 +83,15 @@ impl Reader {
                 "nodename" => self.add_nodes(&statement, &mut warnings),
                 "downnodes" => self.mark_down(&statement),
                 "include" => self.include(source, rest, &mut warnings),
+                "partitionname" => {
+                    let pairs = pairs(&statement).unwrap_or_default();
+                    let nodes = pairs
+                        .iter()
+                        .find(|(key, _)| key.eq_ignore_ascii_case("nodes"));
+                    self.partitions
+                        .extend(nodes.map(|(_, nodes)| nodes.to_lowercase()));
+                    Ok(())
+                }
                 "clustername" => {
                     self.cluster_name = rest.trim_matches(['=', ' ', '\t', '"']).to_lowercase();
                     Ok(())

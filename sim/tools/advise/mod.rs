@@ -43,6 +43,8 @@ pub(crate) struct Advice {
     pub(crate) is_simpler: bool,
     /// The least and the most, over those costs.
     pub(crate) gains_over_flat: Option<(f64, f64)>,
+    /// Whether the budget ended before the bottleneck was measured.
+    pub(crate) has_cut_reruns_short: bool,
     /// Whether the search ended before the budget did.
     pub(crate) has_converged: bool,
 }
@@ -90,6 +92,7 @@ impl Advice {
             runnable: None,
             regret: None,
             is_simpler: false,
+            has_cut_reruns_short: false,
             gains_over_flat: None,
             has_converged: search.has_converged,
         };
@@ -124,7 +127,9 @@ impl Advice {
         };
         let pending: Vec<_> = trial.runs.iter().enumerate().map(start).collect();
         for (run, pending) in trial.runs.iter_mut().zip(&pending) {
-            run.reruns = pending.wait(deadline).flatten();
+            let measured = pending.wait(deadline);
+            self.has_cut_reruns_short |= measured.is_none() && reruns != Reruns::None;
+            run.reruns = measured.flatten();
         }
     }
 
