@@ -71,8 +71,8 @@ use world::{Arrivals, Nodes, Outages, Submitters};
 const STEPS_FOR_JOB: usize = 4;
 const STEPS_FOR_INSTANCE: usize = 2;
 const STEPS_FOR_LEDGER: usize = 0;
-/// This many stay in the last level of cache by themselves.
-const FEW_INSTANCES: usize = 4096;
+/// This many stay in a core's own cache by themselves, at about 2 KB each.
+const FEW_INSTANCES: usize = 512;
 
 struct Engine<'a> {
     driver: Driver,
