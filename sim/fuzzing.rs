@@ -9,6 +9,7 @@ use crate::{
     input::Source,
     jobspec::{Hostlist, IdSet, Traverser},
     query::{MatchFormat, Output, Session, Style},
+    settings::Key,
     sweep::{Plan, Study},
     tools::check::Baseline,
     workload::{ExportFormat, Exporter, MachineSize, WorkloadOptions, read_disruptions},
@@ -156,12 +157,27 @@ pub fn baseline(path: &str) -> Outcome {
     Baseline::load(path.as_ref()).map(drop)
 }
 
+/// A line of the form `KEY=VALUE` for each flag of a run. No value may name a file outside the folder.
+pub fn settings(text: &str) -> Outcome {
+    let mut simulation = simulation()?.shape(Shape::load("1x2")?);
+    let mut options = WorkloadOptions::default();
+    for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {
+        let may_escape = value.contains(['/', '\\']) || value.contains("..");
+        if let Some(key) = Key::find(key).filter(|_| !may_escape) {
+            key.apply(value, &mut simulation, &mut options)?;
+        }
+    }
+    options.njobs = Some(JOBS);
+    simulation.workload = simulation.workload.with_options(&options)?;
+    simulation.run().map(drop)
+}
+
 /// The small languages of flags and commands. Each is tried on the same text.
 pub fn values(text: &str) -> Outcome {
     let _answers = crate::external::answers(text);
     let _policy = text.parse::<crate::policy::PolicyCommand>();
     let _columns = text.parse::<crate::workload::ColumnNames>();
-    let _classes = text.parse::<crate::workload::ClassList>();
+    let _classes = crate::workload::ClassList::from(text);
     let _filter = text.parse::<crate::fit::Filter>();
     let _shard = text.parse::<crate::results::Shard>();
     let _time = text.parse::<Delay>();
@@ -169,7 +185,7 @@ pub fn values(text: &str) -> Outcome {
     let _ids = text.parse::<IdSet>().map(|set| set.to_string());
     if !text.contains(['.', '\\']) && !text.trim().starts_with('/') {
         let _shorthand = machine(text);
-        let _fan_outs = Shape::load(text);
+        let _refusal = Shape::load(text).and_then(|shape| simulation()?.shape(shape).run());
     }
     let (machine, jobspec) = (small_machine()?, Jobspec::parse(JOBSPEC)?);
     let plain = MatchOptions::default;
