@@ -68,8 +68,8 @@ impl Plan {
         plan.workloads = plan.load(Setting::Workload, |name| Workload::load_with(name, columns))?;
         let shapes_by_machine = plan.expand_shapes()?;
         plan.check_size()?;
-        plan.list_runs(&shapes_by_machine);
-        plan.give_cases_their_shapes(&shapes_by_machine)?;
+        let shapes_by_case = plan.load_shapes_of_cases()?;
+        plan.list_runs(&shapes_by_machine, &shapes_by_case);
         plan.check_values()?;
         plan.check_charts()?;
         Ok(plan)
@@ -184,41 +184,67 @@ impl Plan {
             };
             let (all, mut indices) = (&mut self.axes[position].1.values, Vec::new());
             for shape in stated.iter().flat_map(expand) {
-                let index = all
-                    .iter()
-                    .position(|known| *known == shape)
-                    .unwrap_or(all.len());
-                if index == all.len() {
-                    all.push(shape);
-                }
-                if !indices.contains(&(index as u32)) {
-                    indices.push(index as u32);
+                let index = find_or_add(all, &shape);
+                if !indices.contains(&index) {
+                    indices.push(index);
                 }
             }
             by_machine.push(indices);
         }
         self.shapes = self.load(Setting::Shape, Shape::load)?;
         for (machine, indices) in self.machines.iter().zip(&by_machine) {
-            let cores = machine.require_cores()?;
             for &index in indices {
-                let fits = self.shapes[index as usize].check_leaves(machine.name(), cores);
-                fits.map_err(|error| self.study.locate(&self.axes[position].1, error))?;
+                self.check_leaves(machine, index, &self.axes[position].1)?;
             }
         }
         Ok(by_machine)
     }
 
-    fn list_runs(&mut self, shapes_by_machine: &[Vec<u32>]) {
-        let (machine, shape) = (
-            self.position(Setting::Machine),
-            self.position(Setting::Shape),
-        );
+    /// For each case: the index of the shape that it has in place of the study's, if any.
+    fn load_shapes_of_cases(&mut self) -> Result<Vec<Option<u32>>, InputError> {
+        let (position, mut by_case) = (self.position(Setting::Shape), Vec::new());
+        for axis in self.study.cases.shapes() {
+            let Some(axis) = axis else {
+                by_case.push(None);
+                continue;
+            };
+            let index = find_or_add(&mut self.axes[position].1.values, &axis.values[0]);
+            if index as usize == self.shapes.len() {
+                let shape = Shape::load(&axis.values[0]);
+                (self.shapes).push(shape.map_err(|error| self.study.locate(axis, error))?);
+            }
+            for machine in &self.machines {
+                self.check_leaves(machine, index, axis)?;
+            }
+            by_case.push(Some(index));
+        }
+        Ok(by_case)
+    }
+
+    /// Refuses a shape that has more leaves than the machine has cores. `axis` has stated it.
+    fn check_leaves(&self, machine: &Machine, shape: u32, axis: &Axis) -> Result<(), InputError> {
+        let fits =
+            self.shapes[shape as usize].check_leaves(machine.name(), machine.require_cores()?);
+        fits.map_err(|error| self.study.locate(axis, error))
+    }
+
+    /// The shapes that a run may have follow from its machine and its case, whose axes come earlier.
+    fn list_runs(&mut self, shapes_by_machine: &[Vec<u32>], shapes_by_case: &[Option<u32>]) {
+        let machine = self.position(Setting::Machine);
+        let case = self.axes.iter().position(|(key, _)| *key == Key::Case);
+        let shapes_of = |run: &[u32]| {
+            let own = case.and_then(|at| shapes_by_case[run[at] as usize].as_ref());
+            own.map_or(
+                &shapes_by_machine[run[machine] as usize][..],
+                std::slice::from_ref,
+            )
+        };
         let mut runs: Vec<Vec<u32>> = vec![Vec::new()];
-        for (position, (_, axis)) in self.axes.iter().enumerate() {
+        for (key, axis) in &self.axes {
             let all: Vec<u32> = (0..axis.values.len() as u32).collect();
             let extend = |run: &Vec<u32>| {
-                let choices = if position == shape {
-                    &shapes_by_machine[run[machine] as usize]
+                let choices = if *key == Setting::Shape {
+                    shapes_of(run)
                 } else {
                     &all
                 };
@@ -230,42 +256,6 @@ impl Plan {
             runs = runs.iter().flat_map(extend).collect();
         }
         self.runs = runs;
-    }
-
-    /// A case with a shape of its own runs once with that, and not with each of the study's.
-    fn give_cases_their_shapes(
-        &mut self,
-        shapes_by_machine: &[Vec<u32>],
-    ) -> Result<(), InputError> {
-        let (machine, shape) = (
-            self.position(Setting::Machine),
-            self.position(Setting::Shape),
-        );
-        let position_of_case = self.axes.iter().position(|(key, _)| *key == Key::Case);
-        let mut choices = Vec::new();
-        for axis in self.study.cases.shapes() {
-            let Some(axis) = axis else {
-                choices.push(None);
-                continue;
-            };
-            let (name, all) = (&axis.values[0], &mut self.axes[shape].1.values);
-            if !all.contains(name) {
-                self.shapes
-                    .push(Shape::load(name).map_err(|error| self.study.locate(axis, error))?);
-                all.push(name.clone());
-            }
-            choices.push(all.iter().position(|known| known == name));
-        }
-        self.runs.retain_mut(|run| {
-            match position_of_case.and_then(|at| choices[run[at] as usize]) {
-                Some(own) => {
-                    let first = shapes_by_machine[run[machine] as usize][0];
-                    std::mem::replace(&mut run[shape], own as u32) == first
-                }
-                None => true,
-            }
-        });
-        Ok(())
     }
 
     /// Tries each value once, beside the first of every other setting, and notes the files read.
@@ -353,6 +343,15 @@ impl Plan {
             settings: row,
         })
     }
+}
+
+fn find_or_add(values: &mut Vec<String>, value: &str) -> u32 {
+    let known = values.iter().position(|known| known == value);
+    let index = known.unwrap_or_else(|| {
+        values.push(value.to_owned());
+        values.len() - 1
+    });
+    index as u32
 }
 
 /// Refuses the name of a class that the workload lacks.

@@ -88,6 +88,16 @@ fn a_case_with_a_shape_runs_once_with_that_shape() {
 }
 
 #[test]
+fn a_case_whose_shape_has_too_many_leaves_is_refused_at_its_line() {
+    let cases =
+        "machine = \"node:2/core:2\"\nshape = \"1x2\"\n[[case]]\nname = \"wide\"\nshape = \"1x8\"";
+    let sandbox = Sandbox::new().with("study.toml", cases);
+    sandbox
+        .run("sweep study.toml")
+        .refuses(&["study.toml:5", "1x8"]);
+}
+
+#[test]
 fn cheap_resizing_wins_back_most_of_what_draining_loses() {
     let runs = study("elastic --njobs 400 --seed 1 --tune resize.delay=1");
     let waits = ["one instance", "on-demand", "shrink", "drain"]
