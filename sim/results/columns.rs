@@ -96,8 +96,8 @@ metrics! { |run|
         ObjectiveRejected: "objective_rejected" = counted(run, |of| Some(of.tally.rejected as f64));
         ObjectiveMakespan: "objective_makespan_s" = counted(run, |of| Some(of.makespan_s));
         ObjectiveLowerBound: "objective_lower_bound_s" = counted(run, |of| Some(of.lower_bound_s));
-        ObjectiveMeanWait: "objective_mean_wait_s" = counted(run, |of| of.tally.mean_wait_s());
-        ObjectiveP95Wait: "objective_p95_wait_s" = counted(run, |of| of.tally.wait_quantile_s(0.95));
+        ObjectiveMeanWait: "objective_mean_wait_s" = counted(run, |of| of.tally.waits.mean());
+        ObjectiveP95Wait: "objective_p95_wait_s" = counted(run, |of| of.tally.waits.quantile(0.95));
         ObjectiveSlowdown: "objective_mean_bounded_slowdown" = counted(run, |of| of.tally.mean_slowdown());
         Queued: "queued_s" = decimal(run.queued_s);
         Scarcest: "scarcest" = run.scarcest.map_or("", |(resource, _)| resource.name());

@@ -87,10 +87,10 @@ impl Grouper {
                 row.push(column, count);
             }
             for (column, number) in [
-                ("mean_wait_s", tally.mean_wait_s()),
-                ("p50_wait_s", tally.wait_quantile_s(0.5)),
-                ("p95_wait_s", tally.wait_quantile_s(0.95)),
-                ("max_wait_s", tally.longest_wait_s()),
+                ("mean_wait_s", tally.waits.mean()),
+                ("p50_wait_s", tally.waits.quantile(0.5)),
+                ("p95_wait_s", tally.waits.quantile(0.95)),
+                ("max_wait_s", tally.waits.longest()),
                 ("mean_bounded_slowdown", tally.mean_slowdown()),
                 ("core_s", Some(tally.core_seconds)),
                 ("last_finish_s", last_finish.map(Time::as_secs_f64)),
@@ -101,7 +101,7 @@ impl Grouper {
                 name,
                 jobs: tally.jobs,
                 // As the table has it, which survives the journal to the last digit.
-                mean_wait_s: decimal(tally.mean_wait_s()).parse().ok(),
+                mean_wait_s: decimal(tally.waits.mean()).parse().ok(),
                 row,
             });
         }

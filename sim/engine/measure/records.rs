@@ -1,5 +1,7 @@
 //! What a run emits: records as it goes, and a summary at its end.
 
+use hdrhistogram::Histogram;
+
 use crate::{
     engine::{
         facts::JobAt,
@@ -185,36 +187,26 @@ pub struct Summary {
     pub vertices_visited: u64,
 }
 
-/// How many decisions took how long, in buckets about 6% wide.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct WallTimes {
-    buckets: Vec<u64>,
-}
+/// How many decisions took how long, to two digits.
+#[derive(Clone, Debug)]
+pub(crate) struct WallTimes(Histogram<u64>);
 
-/// Each power of two is split by this many bits after the leading one.
-const FINE_BITS: u32 = 4;
+impl Default for WallTimes {
+    fn default() -> WallTimes {
+        WallTimes(Histogram::new(2).expect("it allows up to five digits"))
+    }
+}
 
 impl WallTimes {
     pub(super) fn add(&mut self, time: Delay, weight: u64) {
-        let shift = time.as_nanos().max(1).ilog2().saturating_sub(FINE_BITS);
-        let bucket = ((u64::from(shift) << FINE_BITS) + (time.as_nanos() >> shift)) as usize;
-        if bucket >= self.buckets.len() {
-            self.buckets.resize(bucket + 1, 0);
-        }
-        self.buckets[bucket] += weight;
+        // It grows to hold any time under 292 years.
+        let _it_cannot_fail = self.0.record_n(time.as_nanos(), weight);
     }
 
-    /// The middle of the bucket in which the quantile lies, in nanoseconds.
+    /// In nanoseconds.
     pub(crate) fn quantile(&self, fraction: f64) -> Option<u64> {
-        let total: u64 = self.buckets.iter().sum();
-        let rank = ((total as f64 * fraction).ceil() as u64).max(1);
-        let mut seen = 0;
-        let bucket = self.buckets.iter().position(|count| {
-            seen += count;
-            seen >= rank
-        })? as u64;
-        let shift = (bucket >> FINE_BITS).saturating_sub(1);
-        Some(((bucket - (shift << FINE_BITS)) << shift) + (1 << shift) / 2)
+        let WallTimes(all) = self;
+        (!all.is_empty()).then(|| all.median_equivalent(all.value_at_quantile(fraction)))
     }
 }
 
@@ -228,7 +220,7 @@ mod tests {
         #![proptest_config(crate::testing::seeded(100))]
 
         #[test]
-        fn quantiles_are_within_four_percent_of_a_sort(
+        fn quantiles_are_within_one_percent_of_a_sort(
             mut times in prop::collection::vec((0..40_u32, 0..1000_u64).prop_map(|(e, m)| m << e), 1..100),
             fraction in 0.0..=1.0_f64,
         ) {
@@ -236,7 +228,7 @@ mod tests {
             times.iter().for_each(|&time| histogram.add(Delay::from_nanos(time), 1));
             times.sort_unstable();
             let exact = times[((times.len() as f64 * fraction).ceil() as usize).max(1) - 1];
-            prop_assert!(histogram.quantile(fraction).unwrap().abs_diff(exact) <= exact / 25);
+            prop_assert!(histogram.quantile(fraction).unwrap().abs_diff(exact) <= exact / 100);
         }
     }
 }

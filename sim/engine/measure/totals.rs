@@ -39,8 +39,6 @@ pub(super) struct Totals {
     ideal_end: Time,
     /// Of the jobs that started.
     cores: Demand,
-    started: u64,
-    total_wait_s: f64,
     total_slowdown: f64,
     first_rejection: Option<String>,
 }
@@ -162,8 +160,6 @@ impl Totals {
                 self.outcome.logged_waits.add(wait);
             }
             let (wait, run) = ((job.start - submit).as_secs_f64(), run.as_secs_f64());
-            self.started += 1;
-            self.total_wait_s += wait;
             self.total_slowdown += bounded_slowdown(wait, run);
         }
     }
@@ -190,7 +186,7 @@ impl Totals {
         let ((origin, makespan), warnings) = (self.makespan(now), self.warnings(tree));
         let (makespan_s, root) = (makespan.as_secs_f64(), tree.root());
         let cores = u64::from(root.cores) + root.role.costs.cores.reserved;
-        let mean = |total: f64| ratio(total, self.started as f64).unwrap_or(0.0);
+        let started = self.outcome.waits.count() as f64;
         let by_cores =
             (core_time.seconds(CoreUse::Useful) / cores as f64).max(self.cores.waves_s(cores));
         let by_arrivals = (self.ideal_end - origin).as_secs_f64();
@@ -199,10 +195,10 @@ impl Totals {
         outcome.summary.total_s = (outcome.root_start + (now - origin)).as_secs_f64();
         outcome.summary.utilization =
             ratio(useful_core_s, cores as f64 * makespan_s).unwrap_or(0.0);
-        outcome.summary.mean_wait_s = mean(self.total_wait_s);
-        outcome.summary.mean_bounded_slowdown = mean(self.total_slowdown);
+        outcome.summary.mean_wait_s = outcome.waits.mean().unwrap_or(0.0);
+        outcome.summary.mean_bounded_slowdown = ratio(self.total_slowdown, started).unwrap_or(0.0);
         Outcome {
-            throughput: ratio(self.started as f64, makespan_s),
+            throughput: ratio(started, makespan_s),
             total_ingest_s: self.total_ingest_nanos as f64 / 1e9,
             planner_operations: planner::operations_so_far() - self.planner_operations_before,
             cancelling: (self.last_cancelled.zip(self.first_cancellation))

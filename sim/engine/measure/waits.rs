@@ -1,24 +1,65 @@
-//! The distribution of some jobs' waits, in memory that does not follow their number.
+//! The distribution of some jobs' waits, in at most 400 KB however many they are.
 
 use hdrhistogram::Histogram;
 
+use super::records::ratio;
 use crate::time::Delay;
 
 const DIGITS: u8 = 3;
+/// This many take about the room of a histogram. A log has thousands of groups, most of them small.
+const MOST_LISTED: usize = if cfg!(test) { 40 } else { 1 << 15 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Waits {
-    nanos: Histogram<u64>,
+    nanos: Nanos,
+    count: u64,
     total_s: f64,
     longest: Delay,
 }
 
-impl Default for Waits {
-    fn default() -> Waits {
-        Waits {
-            nanos: Histogram::new(DIGITS).expect("it allows up to five digits"),
-            total_s: 0.0,
-            longest: Delay::ZERO,
+#[derive(Clone, Debug)]
+enum Nanos {
+    Listed(Vec<u64>),
+    Counted(Box<Histogram<u64>>),
+}
+
+impl Default for Nanos {
+    fn default() -> Nanos {
+        Nanos::Listed(Vec::new())
+    }
+}
+
+impl Nanos {
+    #[inline]
+    fn add(&mut self, nanos: u64) {
+        match self {
+            // It grows to hold any value up to a half of the range, which is 292 years.
+            Nanos::Counted(histogram) => histogram.record(nanos.min(u64::MAX / 4)).unwrap_or(()),
+            Nanos::Listed(list) => {
+                list.push(nanos);
+                if list.len() == MOST_LISTED {
+                    *self = Nanos::counted(list);
+                }
+            }
+        }
+    }
+
+    #[cold]
+    fn counted(list: &[u64]) -> Nanos {
+        let histogram = Histogram::new(DIGITS).expect("it allows up to five digits");
+        let mut counted = Nanos::Counted(Box::new(histogram));
+        list.iter().for_each(|&nanos| counted.add(nanos));
+        counted
+    }
+
+    /// There must be some.
+    fn quantile(&self, fraction: f64) -> u64 {
+        match self {
+            Nanos::Counted(all) => all.median_equivalent(all.value_at_quantile(fraction)),
+            Nanos::Listed(list) => {
+                let rank = ((list.len() as f64 * fraction).ceil() as usize).max(1);
+                *list.clone().select_nth_unstable(rank - 1).1
+            }
         }
     }
 }
@@ -26,28 +67,30 @@ impl Default for Waits {
 impl Waits {
     #[inline]
     pub(super) fn add(&mut self, wait: Delay) {
-        // It grows to hold any value up to a half of the range, which is 292 years.
-        let _it_cannot_fail = self.nanos.record(wait.as_nanos().min(u64::MAX / 4));
+        self.nanos.add(wait.as_nanos());
+        self.count += 1;
         self.total_s += wait.as_secs_f64();
         self.longest = self.longest.max(wait);
     }
 
+    pub(super) fn count(&self) -> u64 {
+        self.count
+    }
+
     /// In seconds, as are the others. Each is `None` without a job.
     pub(crate) fn mean(&self) -> Option<f64> {
-        (!self.nanos.is_empty()).then(|| self.total_s / self.nanos.len() as f64)
+        ratio(self.total_s, self.count as f64)
     }
 
     pub(crate) fn longest(&self) -> Option<f64> {
-        (!self.nanos.is_empty()).then(|| self.longest.as_secs_f64())
+        (self.count > 0).then(|| self.longest.as_secs_f64())
     }
 
     /// The shortest wait that this part of the jobs did not exceed, to three digits.
     pub(crate) fn quantile(&self, fraction: f64) -> Option<f64> {
-        let nanos = self
-            .nanos
-            .median_equivalent(self.nanos.value_at_quantile(fraction));
-        let rounded: f64 = format!("{:.2e}", nanos as f64 / 1e9).parse().ok()?;
-        Some(rounded.min(self.longest()?))
+        let longest = self.longest()?;
+        let seconds = self.nanos.quantile(fraction) as f64 / 1e9;
+        Some(longest.min(format!("{seconds:.2e}").parse().ok()?))
     }
 }
 
