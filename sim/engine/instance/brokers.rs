@@ -24,7 +24,8 @@ use crate::{
 #[derive(Default)]
 pub(super) struct BrokerClocks {
     rank0: Time,
-    nodes: FxHashMap<Place, Time>,
+    /// `None` in an instance with one broker, as most of 100,000 are.
+    nodes: Option<Box<FxHashMap<Place, Time>>>,
     only_broker: Time,
 }
 
@@ -38,8 +39,12 @@ enum Hosts {
 impl BrokerClocks {
     /// For when the instance has a new graph. `moved` gives a node's place there, if it has stayed.
     pub(super) fn follow_nodes(&mut self, moved: impl Fn(Place) -> Option<Place>) {
-        let clocks = std::mem::take(&mut self.nodes).into_iter();
-        self.nodes = (clocks.filter_map(|(node, clock)| Some((moved(node)?, clock)))).collect();
+        if let Some(clocks) = self.nodes.as_deref_mut() {
+            let kept = clocks
+                .drain()
+                .filter_map(|(node, clock)| Some((moved(node)?, clock)));
+            *clocks = kept.collect();
+        }
     }
 
     /// Returns when the job's shells are done.
@@ -54,8 +59,9 @@ impl BrokerClocks {
                 self.only_broker = ready;
             }
             Hosts::Nodes(nodes) => {
+                let clocks = self.nodes.get_or_insert_default();
                 for &node in nodes {
-                    let free = self.nodes.entry(node).or_default();
+                    let free = clocks.entry(node).or_default();
                     *free = self.rank0.max(*free) + work.node_broker;
                     ready = ready.max(*free);
                 }

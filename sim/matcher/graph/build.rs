@@ -3,9 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::{Branch, CoreRow, Graph, Layout, NONE, Place, RowAncestor, Run, Site};
+use super::{Branch, CoreRow, Graph, Layout, NONE, Place, RowAncestor, Run, Site, Vertices};
 use crate::{
     machine::VertexId,
     matcher::{
@@ -21,7 +20,7 @@ impl Graph {
         let mut seen = vec![false; catalog.machine.vertex_count()];
         let is_repeat = |vertex: &VertexId| std::mem::replace(&mut seen[vertex.0 as usize], true);
         let has_twins = draft.vertices.iter().any(is_repeat);
-        draft.finish(has_twins)
+        draft.finish(has_twins, None)
     }
 
     /// What a selection holds, beneath the ancestors that it shares.
@@ -31,7 +30,7 @@ impl Graph {
         let sites = &mut draft.layout.sites;
         // The ancestors of the pick at hand: their end in `self`, and their place in the share.
         let mut open: Vec<(u32, u32)> = Vec::new();
-        for pick in picks {
+        for pick in &picks {
             let site = self.layout.sites[pick.place().index()];
             while open.pop_if(|(end, _)| *end <= pick.place().0).is_some() {}
             let here = sites.len() as u32;
@@ -47,7 +46,8 @@ impl Graph {
                 sites[ancestor as usize].end = here + 1;
             }
         }
-        draft.finish(self.has_twins())
+        let places: Vec<Place> = picks.iter().map(|pick| pick.place()).collect();
+        draft.finish(self.has_twins(), self.vertices.of_part(&places))
     }
 }
 
@@ -97,7 +97,8 @@ impl<'a> Draft<'a> {
         here
     }
 
-    fn finish(mut self, may_have_twins: bool) -> Graph {
+    /// `shared` are the same vertices as the draft has, in less room.
+    fn finish(mut self, may_have_twins: bool, shared: Option<Vertices>) -> Graph {
         if may_have_twins {
             let mut first = FxHashMap::default();
             let twin = |(&vertex, place)| *first.entry(vertex).or_insert(Place(place));
@@ -110,7 +111,7 @@ impl<'a> Draft<'a> {
         self.layout.core_row = self.core_row();
         Graph {
             layout: Arc::new(self.layout),
-            vertices: self.vertices.into(),
+            vertices: shared.unwrap_or_else(|| Vertices::of_list(&self.vertices)),
             by_vertex: OnceLock::new(),
         }
     }
@@ -122,7 +123,7 @@ impl<'a> Draft<'a> {
         let is_simple = layout.first_twins.is_empty() && catalog.facts(core).is_unit_leaf;
         let column = catalog.core_column.filter(|_| is_simple)?;
         let leads_on = |run: &&Run| run.kind == core || catalog.facts(run.kind).has_beneath(core);
-        let (mut site, mut above) = (layout.sites[0], SmallVec::new());
+        let (mut site, mut above) = (layout.sites[0], Vec::new());
         loop {
             let Branch { runs, children } = layout.branches.get(site.branch as usize)?;
             let (facts, totals) = (
@@ -142,7 +143,7 @@ impl<'a> Draft<'a> {
             let mut ways = runs.iter().filter(leads_on);
             let only = ways.next().filter(|_| ways.next().is_none())?;
             if only.kind == core {
-                let places = only.range();
+                let (places, above) = (only.range(), above.into());
                 return Some(CoreRow { places, above });
             }
             site = (only.count == 1).then_some(layout.sites[only.first.index()])?;

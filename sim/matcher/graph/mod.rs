@@ -4,16 +4,16 @@
 //! is always a range. Such twins share their state through the first of them.
 
 mod build;
+mod vertices;
 
 use std::{
     ops::Range,
     sync::{Arc, OnceLock},
 };
 
-use smallvec::SmallVec;
-
 use super::catalog::Catalog;
 use crate::machine::{ResourceType, VertexId};
+use vertices::Vertices;
 
 /// A position in a graph's preorder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -92,7 +92,8 @@ struct Layout {
 #[derive(Debug, PartialEq)]
 pub(super) struct CoreRow {
     pub(super) places: Range<Place>,
-    pub(super) above: SmallVec<[RowAncestor; 2]>,
+    /// From the root down.
+    pub(super) above: Box<[RowAncestor]>,
 }
 
 /// All that the ledger needs to enter a core beneath a vertex.
@@ -109,8 +110,7 @@ pub(super) struct RowAncestor {
 #[derive(Debug)]
 pub(crate) struct Graph {
     layout: Arc<Layout>,
-    /// By place.
-    vertices: Box<[VertexId]>,
+    vertices: Vertices,
     by_vertex: Rare<(VertexId, Place)>,
 }
 
@@ -130,7 +130,7 @@ impl Graph {
     }
 
     pub(crate) fn vertex(&self, place: Place) -> VertexId {
-        self.vertices[place.index()]
+        self.vertices.at(place)
     }
 
     pub(crate) fn kind(&self, place: Place) -> ResourceType {
