@@ -1,23 +1,26 @@
-//! Waiting jobs that differ only in their names, as those of one burst mostly do. Each takes 8
-//! bytes here, where a whole entry takes 64.
+//! Waiting jobs that differ only in their names, as those of one burst mostly do. Each takes from
+//! nothing to 12 bytes here, where a whole entry takes 64.
 
-use std::collections::VecDeque;
-
-use super::entry::{JobKey, Order, Waiting};
+use super::{
+    entry::{JobKey, Order, Waiting},
+    progressions::Progressions,
+};
 
 /// Its owner drops it once it is empty.
 pub(super) struct EqualJobs {
     last: Waiting,
-    /// The ids, which rise, and the keys of them all.
-    names: VecDeque<(u32, JobKey)>,
+    /// Of them all: the id, which rises, and in the lower half the key.
+    names: Progressions,
 }
 
 impl EqualJobs {
     pub(super) fn new(first: Waiting) -> EqualJobs {
-        EqualJobs {
+        let mut equals = EqualJobs {
             last: first,
-            names: VecDeque::from([(first.job.id, first.key)]),
-        }
+            names: Progressions::default(),
+        };
+        equals.push(&first);
+        equals
     }
 
     pub(super) fn len(&self) -> usize {
@@ -28,34 +31,36 @@ impl EqualJobs {
         &self.last
     }
 
+    #[inline(always)]
+    fn named(&self, name: u64) -> Waiting {
+        (self.last).renamed(((name >> 32) as u32, JobKey(name as u32)))
+    }
+
     /// Whether a job of this order would be among them or behind them.
     pub(super) fn covers(&self, order: Order) -> bool {
-        self.last.renamed(self.names[0]).order() <= order
+        (self.names.front()).is_some_and(|first| self.named(first).order() <= order)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = Waiting> {
-        self.names.iter().map(|&name| self.last.renamed(name))
+        self.names.iter().map(|name| self.named(name))
     }
 
     /// The job must follow the last, and be its equal.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, job: &Waiting) {
-        self.last = *job;
-        self.names.push_back((job.job.id, job.key));
+        (self.last.job.id, self.last.key) = (job.job.id, job.key);
+        (self.names).push_back(u64::from(job.job.id) << 32 | u64::from(job.key.0));
     }
 
     /// There must be another before it.
     pub(super) fn pop_last(&mut self) -> Waiting {
         self.names.pop_back();
-        let before = self.last.renamed(self.names[self.names.len() - 1]);
+        let before = self.named(self.names.back().expect("there is another"));
         std::mem::replace(&mut self.last, before)
     }
 
-    /// Takes out this many, or all if there are fewer.
-    pub(super) fn take_first(&mut self, count: usize) -> impl Iterator<Item = Waiting> {
-        let (last, count) = (self.last, count.min(self.names.len()));
-        self.names
-            .drain(..count)
-            .map(move |name| last.renamed(name))
+    #[inline(always)]
+    pub(super) fn pop_first(&mut self) -> Option<Waiting> {
+        self.names.pop_front().map(|name| self.named(name))
     }
 }

@@ -6,6 +6,7 @@ mod floating;
 mod instance_policy;
 mod policy;
 mod process;
+mod progressions;
 mod queueing;
 mod scheduler;
 mod sorted_jobs;
@@ -13,14 +14,7 @@ mod waiting;
 
 pub(crate) use entry::{JobKey, Waiting};
 pub use policy::{Discipline, QueuePolicy};
+pub(crate) use progressions::Progressions;
 pub use queueing::{Attempt, Pass, Priorities, Queueing, WaitingJob};
 pub(crate) use scheduler::{Outcome, QueueSettings, Reservations, Scheduler};
 pub(crate) use waiting::WaitingJobs;
-
-/// Gives back the room that a burst took. 100,000 instances would otherwise each keep theirs.
-#[inline]
-pub(crate) fn free_if_emptied<T>(queue: &mut std::collections::VecDeque<T>) {
-    if queue.is_empty() {
-        *queue = std::collections::VecDeque::new();
-    }
-}

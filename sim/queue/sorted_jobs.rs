@@ -2,19 +2,18 @@
 
 use std::collections::VecDeque;
 
-use prefetch_index::prefetch_index;
-
 use super::{
     WaitingJob,
     entry::{Order, Waiting},
     equal_jobs::EqualJobs,
-    free_if_emptied,
 };
 
 /// Jobs to a block. Tests use few, so that a short queue has many blocks.
 const BLOCK: usize = if cfg!(test) { 4 } else { 128 };
+/// A search of a block first looks at jobs that are this far apart.
+const STRIDE: usize = BLOCK.isqrt();
 
-/// Equal jobs are kept as such only behind this many others, and come forward this many at a time.
+/// Equal jobs are kept as such only behind this many others.
 const FEW: usize = if cfg!(test) { 2 } else { 8 };
 
 type Block = VecDeque<Waiting>;
@@ -52,17 +51,15 @@ impl SortedJobs {
         self.head.is_empty()
     }
 
+    /// Gives back the room that a burst took. 100,000 instances would otherwise each keep theirs.
     pub(super) fn free_if_empty(&mut self) {
-        free_if_emptied(&mut self.head);
+        if self.head.is_empty() {
+            self.head = Block::new();
+        }
     }
 
     pub(super) fn front(&self) -> Option<&Waiting> {
         self.head.front()
-    }
-
-    /// Fetches the job that will soon be at the front.
-    pub(super) fn prefetch(&self) {
-        prefetch_index(self.head.as_slices().0, 2);
     }
 
     pub(super) fn back(&self) -> Option<&Waiting> {
@@ -99,6 +96,8 @@ impl SortedJobs {
             _ => self.head.remove(index),
         };
         if self.head.is_empty() {
+            // This starts it again from its first slot, so equal jobs all pass through one cache line.
+            self.head.clear();
             self.extend_head();
             // A queue that jobs pass one by one would otherwise be allocated for each.
             if self.head.capacity() > FEW {
@@ -147,7 +146,8 @@ impl SortedJobs {
         } else if let Some(tail) = self.tail.as_mut().filter(|tail| tail.covers(order)) {
             tail.insert(job);
         } else {
-            insert_in_order(&mut self.head, job);
+            let index = self.head.partition_point(|other| other.order() < order);
+            self.head.insert(index, job);
             self.shorten_head();
         }
     }
@@ -195,8 +195,8 @@ impl SortedJobs {
 
     fn extend_head(&mut self) {
         let Some(tail) = &mut self.tail else {
-            if let Some(equals) = &mut self.equals {
-                self.head.extend(equals.take_first(FEW));
+            if let Some(job) = self.equals.as_mut().and_then(|equals| equals.pop_first()) {
+                self.head.push_back(job);
                 self.equals.take_if(|equals| equals.len() == 0);
             }
             return;
@@ -254,13 +254,16 @@ impl Tail {
             self.add_block(number + 1, later);
             number += usize::from(goes_later);
         }
-        insert_in_order(&mut self.blocks[number], job);
+        let block = &mut self.blocks[number];
+        block.insert(count_before(block, job.order()), job);
     }
 
     fn remove(&mut self, order: Order) -> Option<Waiting> {
         let number = self.block_of(order);
         let block = &mut self.blocks[number];
-        let job = block.remove(block.binary_search_by_key(&order, Waiting::order).ok()?);
+        let index = count_before(block, order);
+        block.get(index).filter(|job| job.order() == order)?;
+        let job = block.remove(index);
         if block.is_empty() {
             self.blocks.remove(number);
             self.bounds.remove(number);
@@ -270,11 +273,16 @@ impl Tail {
     }
 }
 
-fn insert_in_order(block: &mut Block, job: Waiting) {
-    block.insert(
-        block.partition_point(|other| other.order() < job.order()),
-        job,
-    );
+/// For a block of the tail, which is seldom in the cache. A binary search would wait for one miss
+/// after another, and each of these two rounds has its misses at the same time.
+fn count_before(block: &Block, order: Order) -> usize {
+    let is_before = |&index: &usize| block[index].order() < order;
+    let ends = (STRIDE - 1..block.len()).step_by(STRIDE);
+    let first = STRIDE * ends.filter(is_before).count();
+    first
+        + (first..block.len().min(first + STRIDE))
+            .filter(is_before)
+            .count()
 }
 
 #[cfg(test)]

@@ -58,13 +58,15 @@ impl WaitingJobs {
     }
 
     /// Makes every job pending again. Returns whether any was not.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bring_back(&mut self) -> bool {
-        let Some(aside) = self.aside.take() else {
-            return false;
-        };
+        self.aside.is_some() && self.merge_lists()
+    }
+
+    fn merge_lists(&mut self) -> bool {
+        let aside = self.aside.take().unwrap_or_default();
         self.pending.merge(&aside);
-        aside.front().is_some()
+        !aside.is_empty()
     }
 
     pub(super) fn reprioritize(&mut self, mut priority: impl FnMut(&WaitingJob, i64) -> i64) {

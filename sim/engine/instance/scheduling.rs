@@ -155,7 +155,7 @@ impl Instance {
     /// The job's processes are gone, and it is to pass the release stage.
     #[inline(always)]
     pub(in crate::engine) fn begin_release(&mut self, job: JobKey, cx: &mut Context) {
-        if let Some(next) = self.scheduler.prefetch_next() {
+        if let Some(next) = self.scheduler.next_job() {
             cx.jobs.prefetch(next);
         }
         self.enter(Stage::Release, Work::Job(job), cx);

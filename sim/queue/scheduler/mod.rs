@@ -161,8 +161,7 @@ impl Scheduler {
     }
 
     /// The job that the next pass will read first.
-    pub(crate) fn prefetch_next(&self) -> Option<JobKey> {
-        self.waiting.pending.prefetch();
+    pub(crate) fn next_job(&self) -> Option<JobKey> {
         self.waiting.pending.front().map(|head| head.key)
     }
 
