@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    hash::{Hash, Hasher},
     sync::{Mutex, PoisonError},
 };
 
@@ -14,7 +15,7 @@ static INTERNED: Mutex<BTreeMap<&'static Names, Labels>> = Mutex::new(BTreeMap::
 /// The class, user and queue of a job, each of which it may lack.
 ///
 /// It is the size of a pointer, and the default has no labels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialOrd, Ord)]
 pub struct Labels(Option<&'static Names>);
 
 impl Labels {
@@ -49,6 +50,21 @@ impl Labels {
 
     fn name(self, index: usize) -> Option<&'static str> {
         Some(&*self.0?[index]).filter(|name| !name.is_empty())
+    }
+}
+
+/// Each combination is stored once, so its address tells it from the others.
+impl PartialEq for Labels {
+    #[inline]
+    fn eq(&self, other: &Labels) -> bool {
+        self.0.map(std::ptr::from_ref) == other.0.map(std::ptr::from_ref)
+    }
+}
+
+/// By the names, as an address would put a hash table in another order in each process.
+impl Hash for Labels {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
     }
 }
 

@@ -122,15 +122,19 @@ impl<'a> Peers<'a> {
     }
 
     fn find_losses(&mut self, set: &[usize], makespan_s: f64) {
+        let with_whole = |&index: &usize| {
+            let profile = &self.profiles[index];
+            // One that has grown has had more core time than its first share gives.
+            let had = CoreUse::ALL.map(|each| profile.core_time.seconds(each));
+            let whole = (f64::from(profile.cores) * makespan_s).max(had.iter().sum());
+            (whole > 0.0).then_some((index, whole))
+        };
+        let wholes: Vec<(usize, f64)> = set.iter().filter_map(with_whole).collect();
         for part in OWN_LOSSES {
-            let share = |&index: &usize| {
-                let profile = &self.profiles[index];
-                // One that has grown has had more core time than its first share gives.
-                let had = CoreUse::ALL.map(|each| profile.core_time.seconds(each));
-                let whole = (f64::from(profile.cores) * makespan_s).max(had.iter().sum());
-                (whole > 0.0).then(|| (index, profile.core_time.seconds(part) / whole))
+            let share = |&(index, whole): &(usize, f64)| {
+                (index, self.profiles[index].core_time.seconds(part) / whole)
             };
-            let (usual, high) = far_above(set.iter().filter_map(share).collect(), |usual| {
+            let (usual, high) = far_above(wholes.iter().map(share).collect(), |usual| {
                 usual + LOSS_EXCESS
             });
             for (index, share) in high {
@@ -154,11 +158,10 @@ impl<'a> Peers<'a> {
     fn form_groups(&mut self, set: &[usize]) {
         let traits = |&index: &usize| {
             let time = &self.subtree_time[index];
-            let losses = CoreUse::ALL[1..]
-                .iter()
-                .copied()
-                .filter(|&part| time.seconds(part) > 0.0);
-            let main = losses.max_by(|&a, &b| time.seconds(a).total_cmp(&time.seconds(b)));
+            let losses = (CoreUse::ALL[1..].iter()).map(|&part| (part, time.seconds(part)));
+            let main = (losses.filter(|loss| loss.1 > 0.0))
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+                .map(|(part, _)| part);
             (
                 (self.outliers.contains_key(&index), main),
                 time.share(CoreUse::Useful),
