@@ -47,7 +47,9 @@ pub(super) enum Fact<'a> {
     Served { at: InstanceId, stage: Stage, time: Delay },
     /// Its cores pass from its parent to it.
     InstanceStarting { at: InstanceId },
-    /// They pass back.
+    /// It takes in jobs.
+    InstanceUp { at: InstanceId },
+    /// Its cores pass back.
     InstanceStopped { at: InstanceId },
     /// So many of the parent's free cores have set out for a child. Negative if they have come back.
     NodesMoving { at: InstanceId, cores: i32 },

@@ -55,6 +55,7 @@ pub use measure::{FinalState, Summary};
 
 pub use crate::settings::Simulation;
 use crate::{input::InputError, policy::PolicyHost, time::Time};
+use agenda::Due;
 use context::Context;
 use cpu::Cpu;
 use events::Event;
@@ -67,12 +68,13 @@ use resizing::Resizing;
 use reviews::Reviews;
 use world::{Arrivals, Nodes, Outages, Submitters};
 
-/// How many events ahead each is fetched into the cache. An instance says where its ledger is.
-const STEPS_FOR_JOB: usize = 4;
-const STEPS_FOR_INSTANCE: usize = 2;
-const STEPS_FOR_LEDGER: usize = 0;
+/// How far ahead on the agenda each is fetched into the cache, in words. An instance says where its ledger is.
+const WORDS_FOR_INSTANCE: usize = 4;
+const WORDS_FOR_LEDGER: usize = 0;
 /// This many stay in a core's own cache by themselves, at about 2 KB each.
 const FEW_INSTANCES: usize = 512;
+/// With no more than this on the agenda, fetching ahead costs more than it saves.
+const FEW_EVENTS: u64 = 1 << 13;
 
 struct Engine<'a> {
     driver: Driver,
@@ -198,11 +200,14 @@ impl Engine<'_> {
     /// Stops early if the run is over.
     #[inline(always)]
     fn handle_due_events(&mut self) {
-        while let Some(event) = self.driver.due_event(&mut self.cx.out) {
-            self.prefetch_for_coming_events();
+        let is_crowded = self.driver.agenda(&self.cx.out).len() > FEW_EVENTS;
+        while let Some(due) = self.driver.due_event(&mut self.cx.out) {
+            if is_crowded {
+                self.prefetch_for_coming_events();
+            }
             // The root cannot exit for an event of a job before a review has closed it.
-            if !self.take_shortcut(event) {
-                self.handle(event);
+            if !matches!(due, Due::Packed(word) if self.take_shortcut(word)) {
+                self.handle(due.event());
                 if self.is_over() {
                     return;
                 }
@@ -249,16 +254,16 @@ impl Engine<'_> {
     #[inline(always)]
     fn prefetch_for_coming_events(&self) {
         let agenda = self.driver.agenda(&self.cx.out);
-        if let Some(job) = agenda.glimpse(STEPS_FOR_JOB).and_then(packing::job_in) {
-            self.cx.jobs.prefetch(job);
-        }
+        let Some(word) = agenda.glimpse(WORDS_FOR_INSTANCE) else {
+            return;
+        };
+        self.cx.jobs.prefetch(packing::job_in(word));
         if self.instances.0.len() > FEW_INSTANCES {
-            if let Some(at) = agenda.glimpse(STEPS_FOR_INSTANCE).map(packing::instance_in) {
-                self.instances[at].prefetch();
-                self.driver.measure(&self.cx.out).prefetch(at);
-                self.cx.prefetch(at);
-            }
-            if let Some(at) = agenda.glimpse(STEPS_FOR_LEDGER).map(packing::instance_in) {
+            let at = packing::instance_in(word);
+            self.instances[at].prefetch();
+            self.driver.measure(&self.cx.out).prefetch(at);
+            self.cx.prefetch(at);
+            if let Some(at) = agenda.glimpse(WORDS_FOR_LEDGER).map(packing::instance_in) {
                 self.instances[at].matcher().prefetch_ledger();
             }
         }

@@ -2,7 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::{agenda::Agenda, events::Event, facts::Fact, measure::Measure};
+use super::{
+    agenda::{Agenda, Due},
+    events::Event,
+    facts::Fact,
+    measure::Measure,
+};
 use crate::time::{Delay, Time};
 
 pub(super) struct Outbox<'a> {
@@ -106,7 +111,7 @@ impl Driver {
     }
 
     #[inline(always)]
-    pub(super) fn due_event(&self, out: &mut Outbox) -> Option<Event> {
+    pub(super) fn due_event(&self, out: &mut Outbox) -> Option<Due<Event>> {
         out.agenda.pop(out.now)
     }
 

@@ -42,7 +42,9 @@ impl Reviews {
             return false;
         }
         std::mem::swap(&mut self.round, &mut self.booked);
-        self.round.sort_unstable_by(|a, b| b.cmp(a));
+        // Events mostly come in a few runs that are in order, which a stable sort makes use of.
+        self.round.sort();
+        self.round.reverse();
         true
     }
 

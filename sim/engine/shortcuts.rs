@@ -7,8 +7,19 @@ use super::{
     Engine,
     events::Event,
     ids::{InstanceId, Stage, Work},
+    instance::Progress,
+    packing::{self, FINISHED, Head, IS_OWN, passed, served},
 };
 use crate::queue::JobKey;
+
+const INGEST_SERVED: Head = served(Stage::Ingest);
+const SCHEDULE_SERVED: Head = served(Stage::Schedule);
+const FAILED_MATCH_SERVED: Head = served(Stage::Schedule) | IS_OWN;
+const LAUNCH_SERVED: Head = served(Stage::Launch);
+const RELEASE_SERVED: Head = served(Stage::Release);
+const INGEST_PASSED: Head = passed(Stage::Ingest);
+const LAUNCH_PASSED: Head = passed(Stage::Launch);
+const RELEASE_PASSED: Head = passed(Stage::Release);
 
 #[cfg(test)]
 thread_local! {
@@ -25,27 +36,22 @@ fn are_taken() -> bool {
 }
 
 impl Engine<'_> {
-    /// Handles an event and all that follows from it, if it is of such a kind. Returns whether it was.
+    /// Handles a packed event and all that follows from it, if it is of such a kind. Returns whether it was.
     #[inline(always)]
-    pub(super) fn take_shortcut(&mut self, event: Event) -> bool {
+    pub(super) fn take_shortcut(&mut self, word: u64) -> bool {
         use Stage::*;
-        match event {
+        let (at, job) = (packing::instance_in(word), packing::job_in(word));
+        match packing::head_of(word) {
             _ if !are_taken() => return false,
-            Event::WorkServed { at, stage, work } => match (stage, work) {
-                (Ingest, Work::Job(job)) => self.end_service(at, Ingest, Work::Job(job)),
-                (Schedule, Work::Job(job)) => self.end_service(at, Schedule, Work::Job(job)),
-                (Schedule, Work::Own) => self.end_service(at, Schedule, Work::Own),
-                (Launch, Work::Job(job)) => self.end_service(at, Launch, Work::Job(job)),
-                (Release, Work::Job(job)) => self.end_service(at, Release, Work::Job(job)),
-                _ => return false,
-            },
-            Event::WorkPassed { at, stage, work } => match (stage, work) {
-                (Ingest, Work::Job(job)) => self.end_stage(at, Ingest, job),
-                (Launch, Work::Job(job)) => self.end_stage(at, Launch, job),
-                (Release, Work::Job(job)) => self.end_stage(at, Release, job),
-                _ => return false,
-            },
-            Event::JobFinished { at, job } => {
+            INGEST_SERVED => self.end_service(at, Ingest, Work::Job(job)),
+            SCHEDULE_SERVED => self.end_service(at, Schedule, Work::Job(job)),
+            FAILED_MATCH_SERVED => self.end_service(at, Schedule, Work::Own),
+            LAUNCH_SERVED => self.end_service(at, Launch, Work::Job(job)),
+            RELEASE_SERVED => self.end_service(at, Release, Work::Job(job)),
+            INGEST_PASSED => self.end_stage(at, Ingest, job),
+            LAUNCH_PASSED => self.end_stage(at, Launch, job),
+            RELEASE_PASSED => self.end_stage(at, Release, job),
+            FINISHED => {
                 self.nodes.finish_run(job, &mut self.cx);
                 if self.take_message(|sent| matches!(sent, Event::JobStopped { .. })) {
                     self.instances[at].begin_release(job, &mut self.cx);
@@ -93,17 +99,36 @@ impl Engine<'_> {
         self.driver.only_message(&mut self.cx.out, read).is_some()
     }
 
-    /// Settles what a decision has sent.
+    /// Does what `act` would for a leaf that has jobs and keeps its nodes, for as long as it
+    /// is one. Returns whether that was all.
     #[inline(always)]
-    pub(super) fn settle_decision(&mut self) {
+    pub(super) fn act_as_busy_leaf(&mut self, at: InstanceId) -> bool {
         let allocated = |message| match message {
-            Event::JobAllocated { job } if are_taken() => Some(job),
+            Event::JobAllocated { job } => Some(job),
             _ => None,
         };
-        if let Some(job) = self.driver.only_message(&mut self.cx.out, allocated) {
-            self.move_in(job);
+        loop {
+            let (instance, cx) = (&mut self.instances[at], &mut self.cx);
+            if !are_taken() || !instance.is_busy_leaf() || self.resizing.is_some() {
+                return false;
+            }
+            loop {
+                let progress = instance.decide(Some(u32::MAX), cx);
+                if progress != Progress::Decided {
+                    if progress == Progress::NothingToDecide {
+                        instance.await_reservation(cx);
+                    }
+                    instance.report(false, cx);
+                    return true;
+                } else if let Some(job) = self.driver.only_message(&mut cx.out, allocated) {
+                    self.nodes.move_in(job, instance.matcher(), cx);
+                    self.outages.note_progress();
+                } else if self.driver.has_messages(&cx.out) {
+                    break;
+                }
+            }
+            self.settle();
         }
-        self.settle();
     }
 
     /// Settles a job's way down the tree.

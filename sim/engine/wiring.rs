@@ -161,8 +161,7 @@ impl Engine<'_> {
         }
     }
 
-    #[inline(always)]
-    pub(super) fn move_in(&mut self, job: JobKey) {
+    fn move_in(&mut self, job: JobKey) {
         let (instances, cx) = (&self.instances, &self.cx);
         (self.nodes).move_in(job, instances[cx.jobs[job].instance].matcher(), cx);
         self.outages.note_progress();
@@ -303,9 +302,16 @@ impl Engine<'_> {
     #[inline(always)]
     pub(super) fn review(&mut self, at: InstanceId) {
         self.parents.send_batches(at, &mut self.cx);
+        if !self.act_as_busy_leaf(at) {
+            self.act(at);
+        }
+    }
+
+    #[inline(never)]
+    fn act(&mut self, at: InstanceId) {
         if self.instances[at].life() == Life::Up {
             let is_at_rest = match self.instances[at].is_leaf() {
-                true => self.schedule(at, |_| Some(u32::MAX), |_| {}),
+                true => self.schedule(at),
                 false => self.review_parent(at),
             };
             if let Some(resizing) = &mut self.resizing {
@@ -336,17 +342,8 @@ impl Engine<'_> {
             theft = it.parents.steal(at, theft, &it.instances, &mut it.cx);
             theft.is_some()
         });
-        let youngest = |it: &Self| it.parents.youngest_eligible(at, &it.instances[at], &it.cx);
         self.gather_nodes(at);
-        let is_at_rest = self.schedule(at, youngest, |it| {
-            if it.resizing.is_some() {
-                it.instances[at].drop_reservations();
-                it.gather_nodes(at);
-            } else if !it.is_done(at) {
-                it.parents.make_room(at, &mut it.instances, &mut it.cx);
-                it.settle();
-            }
-        });
+        let is_at_rest = self.schedule(at);
         if self
             .parents
             .holds_too_much(at, &self.instances[at], &self.cx)
@@ -354,6 +351,17 @@ impl Engine<'_> {
             self.reviews.book(at);
         }
         is_at_rest
+    }
+
+    /// For a parent whose scheduler has nothing left to decide.
+    fn make_room(&mut self, at: InstanceId) {
+        if self.resizing.is_some() {
+            self.instances[at].drop_reservations();
+            self.gather_nodes(at);
+        } else if !self.is_done(at) {
+            (self.parents).make_room(at, &mut self.instances, &mut self.cx);
+            self.settle();
+        }
     }
 
     /// In an elastic tree, has a parent find nodes for the oldest job that lacks them.
@@ -365,24 +373,19 @@ impl Engine<'_> {
         }
     }
 
-    /// Decides until there is no thread to decide on, or nothing to decide. The second calls
-    /// `at_rest`, and returns `true`.
-    #[inline(always)]
-    fn schedule(
-        &mut self,
-        at: InstanceId,
-        youngest: impl Fn(&Self) -> Option<u32>,
-        at_rest: impl FnOnce(&mut Self),
-    ) -> bool {
+    /// Decides until there is no thread to decide on, or nothing to decide. Returns whether it was the second.
+    fn schedule(&mut self, at: InstanceId) -> bool {
         loop {
-            let youngest = youngest(self);
+            let youngest = (self.parents).youngest_eligible(at, &self.instances[at], &self.cx);
             match self.instances[at].decide(youngest, &mut self.cx) {
-                Progress::Decided => self.settle_decision(),
+                Progress::Decided => self.settle(),
                 Progress::NoFreeThread => return false,
                 Progress::NothingToDecide => break,
             }
         }
-        at_rest(self);
+        if !self.instances[at].is_leaf() {
+            self.make_room(at);
+        }
         self.instances[at].await_reservation(&mut self.cx);
         true
     }

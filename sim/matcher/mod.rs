@@ -116,6 +116,17 @@ pub(crate) struct Effort {
     pub(crate) modelled: u64,
 }
 
+impl Effort {
+    /// Of a request that the totals at the root rule out.
+    const OF_ROOT_TOTALS: Effort = Effort {
+        visits: Visits {
+            seen: 1,
+            entered: 0,
+        },
+        modelled: 1,
+    };
+}
+
 /// What to do if the resources are not free now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum IfBusy {
@@ -247,13 +258,7 @@ impl Matcher {
     ) -> Option<Booking> {
         let window = self.window(now, duration);
         if top == Place::ROOT && !self.has_totals_now(request, window) {
-            self.effort = Effort {
-                visits: Visits {
-                    seen: 1,
-                    entered: 0,
-                },
-                modelled: 1,
-            };
+            self.effort = Effort::OF_ROOT_TOTALS;
             return None;
         }
         self.search_now(request, top, window)

@@ -26,15 +26,18 @@ impl Matcher {
             && self.fast_scoring.is_some()
             && self.index.is_none()
             && self.conditions.all_up();
-        if let Some(row) = self.graph.core_row().filter(|_| is_plain)
-            && let Some(core) = self.ledger.last_free(row)
-        {
-            let depth = row.above.len() as u64 + 1;
-            let (seen, entered, modelled) = (depth, depth, depth);
-            let visits = Visits { seen, entered };
-            self.effort = Effort { visits, modelled };
-            self.ledger.apply_core(row, core, Change::Book);
-            return Some(Holding::of_leaf(core));
+        if let Some(row) = self.graph.core_row().filter(|_| is_plain) {
+            if self.ledger.has_no_core(row) {
+                self.effort = Effort::OF_ROOT_TOTALS;
+                return None;
+            } else if let Some(core) = self.ledger.last_free(row) {
+                let depth = row.above.len() as u64 + 1;
+                let (seen, entered, modelled) = (depth, depth, depth);
+                let visits = Visits { seen, entered };
+                self.effort = Effort { visits, modelled };
+                self.ledger.apply_core(row, core, Change::Book);
+                return Some(Holding::of_leaf(core));
+            }
         }
         self.search_and_allocate(request, now, duration)
     }

@@ -12,7 +12,7 @@ use priority_queue::PriorityQueue;
 use rustc_hash::FxBuildHasher;
 
 use crate::time::Time;
-use lane::{Lane, Order, time_of};
+use lane::{Lane, Next, Order, time_of};
 
 /// Tests use few lanes, so that they run out.
 const LANE_BITS: u32 = if cfg!(test) { 2 } else { 5 };
@@ -22,14 +22,30 @@ const PROBES: usize = 3;
 /// One more lane takes events of any delay that happen to come in order.
 const MIXED: usize = LANES;
 
-/// An event that may fit a word, as it must to join a lane.
-pub(super) trait Compact: Hash + Eq {
+/// An event that may fit an even word, as it must to join a lane.
+pub(super) trait Compact: Hash + Eq + Sized {
     fn pack(&self) -> Option<u64>;
     fn unpack(word: u64) -> Self;
 }
 
+/// An event as it is handed out. A word says sooner what kind it is.
+pub(super) enum Due<T> {
+    Packed(u64),
+    Whole(T),
+}
+
+impl<T: Compact> Due<T> {
+    #[inline(always)]
+    pub(super) fn event(self) -> T {
+        match self {
+            Due::Packed(word) => T::unpack(word),
+            Due::Whole(event) => event,
+        }
+    }
+}
+
 /// An event that is sure to happen, and fits no lane. The earliest is the greatest.
-struct Loose<T>(Order, T);
+struct Loose<T>(Order, Due<T>);
 
 impl<T> Ord for Loose<T> {
     fn cmp(&self, other: &Self) -> Ordering {
@@ -75,6 +91,9 @@ pub(super) struct Agenda<T> {
     revocable: PriorityQueue<T, Reverse<Order>, FxBuildHasher>,
     /// The first of those two. `Order::MAX` if there is none.
     first_unsorted: Order,
+    /// The number of the last event that did not join the lane of its delay. Until the next such, all
+    /// that one instant adds for one time are neighbours in a lane, and can be tied.
+    last_stray: u64,
     pushed: u64,
     popped: u64,
     removed: u64,
@@ -89,6 +108,7 @@ impl<T: Compact> Default for Agenda<T> {
             loose: BinaryHeap::new(),
             revocable: PriorityQueue::with_default_hasher(),
             first_unsorted: Order::MAX,
+            last_stray: 0,
             pushed: 0,
             popped: 0,
             removed: 0,
@@ -99,7 +119,9 @@ impl<T: Compact> Default for Agenda<T> {
 impl<T: Compact> Agenda<T> {
     /// Adds an event that may become void. It replaces an equal one that was added in this way.
     pub(super) fn set(&mut self, time: Time, event: T) {
-        let order = self.number(time);
+        self.pushed += 1;
+        self.last_stray = self.pushed;
+        let order = self.order_of_newest(time);
         let replaced = self.revocable.push(event, Reverse(order));
         self.removed += u64::from(replaced.is_some());
         self.note_first_unsorted();
@@ -119,8 +141,7 @@ impl<T: Compact> Agenda<T> {
     }
 
     #[inline(always)]
-    fn number(&mut self, time: Time) -> Order {
-        self.pushed += 1;
+    fn order_of_newest(&self, time: Time) -> Order {
         Order::from(time.as_nanos()) << 64 | Order::from(self.pushed)
     }
 
@@ -132,30 +153,37 @@ impl<T: Compact> Agenda<T> {
             .map_or(revocable, |next| next.0.min(revocable));
     }
 
-    /// Adds an event that is sure to happen.
+    /// Adds an event that is sure to happen. `now` must never fall from one call to the next.
     #[inline(always)]
     pub(super) fn push(&mut self, now: Time, time: Time, event: T) {
-        let order = self.number(time);
+        self.pushed += 1;
         let Some(word) = event.pack() else {
-            return self.push_loose(order, event);
+            return self.push_loose(self.order_of_newest(time), Due::Whole(event));
         };
         let delay = time.as_nanos().wrapping_sub(now.as_nanos());
-        let home = (delay.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LANE_BITS)) as usize;
-        let lane = &mut self.lanes[home];
-        if lane.delay != delay || !lane.append(order, word) {
-            self.push_elsewhere(home, delay, order, word);
+        let lane = &mut self.lanes[home_of(delay)];
+        if lane.delay != delay || !lane.tie(time, self.last_stray, word) {
+            self.push_with_order(delay, time, word);
         }
     }
 
     #[inline(never)]
-    fn push_elsewhere(&mut self, home: usize, delay: u64, order: Order, word: u64) {
+    fn push_with_order(&mut self, delay: u64, time: Time, word: u64) {
+        let (home, order) = (home_of(delay), self.order_of_newest(time));
         let choices = || (home..home + PROBES).map(|lane| lane % LANES);
-        let lane = (choices().find(|&lane| self.lanes[lane].delay == delay))
+        let number = (choices().find(|&lane| self.lanes[lane].delay == delay))
             .or_else(|| choices().find(|&lane| self.lanes[lane].is_empty()))
             .unwrap_or(MIXED);
-        if self.lanes[lane].is_empty() {
-            self.lanes[lane].begin(delay, order, word);
-            let mut front = Front { order, lane };
+        if number == MIXED {
+            self.last_stray = self.pushed;
+        }
+        let lane = &mut self.lanes[number];
+        if lane.is_empty() {
+            lane.begin(delay, order, word);
+            let mut front = Front {
+                order,
+                lane: number,
+            };
             if order < self.first.order {
                 std::mem::swap(&mut front, &mut self.first);
             }
@@ -163,14 +191,15 @@ impl<T: Compact> Agenda<T> {
                 self.others.push(front);
                 sink_last(&mut self.others, front);
             }
-        } else if !self.lanes[lane].append(order, word) {
-            self.push_loose(order, T::unpack(word));
+        } else if !lane.tie(time, self.last_stray, word) && !lane.append(order, word) {
+            self.push_loose(order, Due::Packed(word));
         }
     }
 
-    fn push_loose(&mut self, order: Order, event: T) {
+    fn push_loose(&mut self, order: Order, event: Due<T>) {
         self.loose.push(Loose(order, event));
         self.first_unsorted = self.first_unsorted.min(order);
+        self.last_stray = self.pushed;
     }
 
     #[inline]
@@ -181,41 +210,45 @@ impl<T: Compact> Agenda<T> {
 
     /// Takes the next event, unless it is later than `now`, which must not be `Time::NEVER`.
     #[inline(always)]
-    pub(super) fn pop(&mut self, now: Time) -> Option<T> {
+    pub(super) fn pop(&mut self, now: Time) -> Option<Due<T>> {
         if self.first_unsorted < self.first.order {
             return (time_of(self.first_unsorted) <= now).then(|| self.pop_unsorted())?;
         } else if time_of(self.first.order) > now {
             return None;
         }
         self.popped += 1;
-        let (word, next) = self.lanes[self.first.lane].pop(self.first.order);
-        match (next, self.others.last()) {
-            (None, _) => self.first = self.others.pop().unwrap_or(NO_FRONT),
-            (Some(order), Some(&second)) if second.order < order => {
-                let lane = std::mem::replace(&mut self.first, second).lane;
-                sink_last(&mut self.others, Front { order, lane });
-            }
-            (Some(order), _) => self.first.order = order,
+        let (word, next) = self.lanes[self.first.lane].pop(&self.first.order);
+        match next {
+            Next::Tied => {}
+            Next::Nothing => self.first = self.others.pop().unwrap_or(NO_FRONT),
+            Next::At(order) => match self.others.last() {
+                Some(&second) if second.order < order => {
+                    let lane = std::mem::replace(&mut self.first, second).lane;
+                    sink_last(&mut self.others, Front { order, lane });
+                }
+                _ => self.first.order = order,
+            },
         }
-        Some(T::unpack(word))
+        Some(Due::Packed(word))
     }
 
     #[inline(never)]
-    fn pop_unsorted(&mut self) -> Option<T> {
+    fn pop_unsorted(&mut self) -> Option<Due<T>> {
         let is_loose = (self.loose.peek()).is_some_and(|next| next.0 == self.first_unsorted);
         let first = match is_loose {
             true => self.loose.pop().map(|Loose(_, event)| event),
-            false => self.revocable.pop().map(|(event, _)| event),
+            false => (self.revocable.pop())
+                .map(|(event, _)| event.pack().map_or(Due::Whole(event), Due::Packed)),
         };
         self.popped += 1;
         self.note_first_unsorted();
         first
     }
 
-    /// The word of an event that will come soon, and no sooner than `steps` from now.
+    /// The word of an event that will come soon, and no sooner than half of `words` from now.
     #[inline(always)]
-    pub(super) fn glimpse(&self, steps: usize) -> Option<u64> {
-        self.lanes[self.first.lane].glimpse(steps)
+    pub(super) fn glimpse(&self, words: usize) -> Option<u64> {
+        self.lanes[self.first.lane].glimpse(words)
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -225,6 +258,12 @@ impl<T: Compact> Agenda<T> {
     pub(super) fn handled(&self) -> u64 {
         self.popped
     }
+}
+
+/// The first lane that a delay may have.
+#[inline(always)]
+fn home_of(delay: u64) -> usize {
+    (delay.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LANE_BITS)) as usize
 }
 
 /// Puts a front in place of the last, and moves it up to where it belongs.
@@ -246,11 +285,11 @@ mod tests {
 
     impl Compact for usize {
         fn pack(&self) -> Option<u64> {
-            (!self.is_multiple_of(9)).then_some(*self as u64)
+            (!self.is_multiple_of(9)).then_some(2 * *self as u64)
         }
 
         fn unpack(word: u64) -> usize {
-            word as usize
+            word as usize / 2
         }
     }
 
@@ -258,7 +297,7 @@ mod tests {
         #![proptest_config(crate::testing::seeded(200))]
 
         #[test]
-        fn agrees_with_a_stable_sort(steps in prop::collection::vec((0..12_u64, 0..7_u32), 0..300)) {
+        fn agrees_with_a_stable_sort(steps in prop::collection::vec((0..12_u64, 0..7_u32), 0..300), spacing in 1..7_u64) {
             let (mut agenda, mut twin, mut now) = (Agenda::default(), Vec::new(), 0);
             for (number, (delay, kind)) in steps.into_iter().enumerate() {
                 if kind < 2 {
@@ -267,14 +306,15 @@ mod tests {
                     prop_assert_eq!(agenda.next_time(), expected.map(|(time, _)| time));
                     if let Some((time, event)) = expected {
                         let before = time.as_nanos().checked_sub(1).map(Time::from_nanos);
-                        prop_assert_eq!(before.and_then(|before| agenda.pop(before)), None);
-                        prop_assert_eq!(agenda.pop(time), Some(event));
+                        prop_assert_eq!(before.and_then(|before| agenda.pop(before)).map(Due::event), None);
+                        prop_assert_eq!(agenda.pop(time).map(Due::event), Some(event));
                     }
-                    now = expected.map_or(now, |(time, _)| time.as_nanos());
+                    now = expected.map_or(now, |(time, _)| now.max(time.as_nanos()));
                     continue;
                 }
-                // Some are in the past, and some too far ahead to follow another in a lane.
-                let delay = if delay == 11 && now < 1 << 62 { 1 << 62 } else { delay };
+                // Some are in the past, and some too far ahead to follow another in a lane. With few
+                // delays, many are tied.
+                let delay = if delay == 11 && now < 1 << 62 { 1 << 62 } else { delay / spacing * spacing };
                 let time = Time::from_nanos((now + delay).saturating_sub(2));
                 let revocable = 1000 + number % 3;
                 if kind < 5 {
@@ -289,6 +329,22 @@ mod tests {
                     twin.retain(|&(_, event)| event != revocable);
                 }
                 prop_assert_eq!(agenda.len(), twin.len() as u64);
+            }
+        }
+
+        /// More delays than lanes lead to each time, so ties are spread over all that holds events.
+        #[test]
+        fn events_for_one_time_keep_their_order(steps in prop::collection::vec((0..6_u64, 0..3_u64), 0..60)) {
+            let (mut agenda, mut twin, mut now) = (Agenda::default(), Vec::new(), 0);
+            for (number, (wait, extra)) in steps.into_iter().enumerate() {
+                now += u64::from(wait == 0);
+                let (time, event) = (Time::from_nanos(100 + number as u64 / 4 + extra), 9 * number + 1);
+                agenda.push(Time::from_nanos(now), time, event);
+                twin.push((time, event));
+            }
+            twin.sort_by_key(|&(time, _)| time);
+            for (time, event) in twin {
+                prop_assert_eq!(agenda.pop(time).map(Due::event), Some(event));
             }
         }
     }

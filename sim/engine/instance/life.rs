@@ -72,6 +72,7 @@ impl Instance {
     pub(in crate::engine) fn come_up(&mut self, cx: &mut Context) -> Vec<JobKey> {
         note!(cx, Debug, self.id, "is up");
         self.life = Life::Up;
+        cx.out.tell(Fact::InstanceUp { at: self.id });
         if self.scheduler_warmup > Delay::ZERO {
             let time =
                 self.stages

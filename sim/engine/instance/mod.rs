@@ -126,6 +126,12 @@ impl Instance {
         self.is_leaf
     }
 
+    /// Whether it is a leaf that is up, and has jobs that wait or hold resources.
+    #[inline(always)]
+    pub(super) fn is_busy_leaf(&self) -> bool {
+        self.is_leaf && self.life == Life::Up && (self.live > 0 || !self.waiting().is_empty())
+    }
+
     pub(super) fn backfills(&self) -> bool {
         self.scheduler.backfills()
     }
@@ -272,18 +278,19 @@ impl Instance {
     /// Tells the measurements why its free cores are free.
     #[inline(always)]
     pub(super) fn report(&self, has_unrouted: bool, cx: &mut Context) {
+        let has_waiting = !self.waiting().is_empty();
         let status = Status {
             life: self.life,
             is_leaf: self.is_leaf,
             is_draining: self.is_draining,
-            has_waiting: !self.waiting().is_empty(),
+            has_waiting,
             has_backlog: has_unrouted
                 || !self.inbox.is_empty()
                 || self.stages.backlogs.len(Stage::Ingest) > 0,
             is_deciding: self.stages.is_busy(Stage::Schedule),
             is_warming_up: self.scheduler_warmup > Delay::ZERO,
             may_launch: self.may_launch(),
-            has_unplaced: cx.outstanding(self.id) > self.live,
+            has_unplaced: has_waiting || cx.outstanding(self.id) > self.live,
             cores_down: self.cores_down,
         };
         cx.out.tell(Fact::Status {

@@ -65,6 +65,11 @@ pub(super) struct Account {
 }
 
 impl Interval {
+    #[inline(always)]
+    fn is_void(&self) -> bool {
+        self.free == 0 && self.reserved | self.moving == 0
+    }
+
     /// Counts it from its start until `end`, if that is later.
     fn count(&self, end: Moment, time: &mut CoreTimeSum) {
         let length = end.time.saturating_sub(self.since.time);
@@ -107,19 +112,27 @@ impl Account {
         self.now.time = now.as_nanos();
     }
 
-    /// Ends an instance's interval, and gives the next one to be changed.
-    #[inline]
-    fn next_interval(&mut self, id: InstanceId) -> &mut Interval {
-        let InstanceAccount { interval, time, .. } = &mut self.instances[id];
+    /// Ends an instance's interval, so that the next one can be changed.
+    #[inline(always)]
+    fn with_next_interval(&mut self, id: InstanceId) -> &mut InstanceAccount {
+        let own = &mut self.instances[id];
+        let InstanceAccount { interval, time, .. } = own;
         if interval.since.time < self.now.time {
             match self.jobs_holding_cores {
                 0 if self.is_past_makespan => interval.count(self.last_release, time),
                 0 => self.unconfirmed.push((id, *interval, self.now)),
+                // Mostly a busy instance has no core to account for.
+                _ if interval.is_void() => {}
                 _ => interval.count(self.now, time),
             }
             interval.since = self.now;
         }
-        interval
+        own
+    }
+
+    #[inline]
+    fn next_interval(&mut self, id: InstanceId) -> &mut Interval {
+        &mut self.with_next_interval(id).interval
     }
 
     pub(super) fn prefetch(&self, id: InstanceId) {
@@ -184,27 +197,37 @@ impl Account {
             Life::Up => CoreUse::Idle,
         };
         let has_queue = status.has_waiting || status.has_backlog || own.submitting > 0;
-        self.instances_with_queue += u32::from(has_queue);
-        self.instances_with_queue -= u32::from(std::mem::replace(&mut own.has_queue, has_queue));
+        if has_queue != own.has_queue {
+            own.has_queue = has_queue;
+            self.instances_with_queue += u32::from(has_queue);
+            self.instances_with_queue -= u32::from(!has_queue);
+        }
         if (cause, status.cores_down) != (own.interval.cause, own.interval.down) {
             let interval = self.next_interval(id);
             (interval.cause, interval.down) = (cause, status.cores_down);
         }
     }
 
+    #[inline(always)]
     pub(super) fn allocate(&mut self, id: InstanceId, cores: u32) {
         // This job will be released, so the makespan lasts at least until now.
         self.jobs_holding_cores += 1;
-        self.instances[id].deciding_cores += cores;
-        self.held_while_queued -= i128::from(cores) * i128::from(self.now.queued);
-        while let Some((id, interval, end)) = self.unconfirmed.pop() {
-            interval.count(end, &mut self.instances[id].time);
-            if self.unconfirmed.is_empty() {
-                self.unconfirmed.shrink_to(self.instances.0.len().min(1024));
-            }
+        if !self.unconfirmed.is_empty() {
+            self.confirm();
         }
-        self.next_interval(id).free -= i64::from(cores);
-        (self.instances[id].time).add(CoreUse::Schedule, -i64::from(cores), self.now.time);
+        let now = self.now;
+        self.held_while_queued -= i128::from(cores) * i128::from(now.queued);
+        let own = self.with_next_interval(id);
+        own.deciding_cores += cores;
+        own.interval.free -= i64::from(cores);
+        own.time.add(CoreUse::Schedule, -i64::from(cores), now.time);
+    }
+
+    fn confirm(&mut self) {
+        for (id, interval, end) in self.unconfirmed.drain(..) {
+            interval.count(end, &mut self.instances[id].time);
+        }
+        self.unconfirmed.shrink_to(self.instances.0.len().min(1024));
     }
 
     #[inline(always)]
@@ -232,9 +255,12 @@ impl Account {
         time.add(to, -i64::from(job.cores_held), at.as_nanos());
     }
 
+    #[inline(always)]
     pub(super) fn release(&mut self, id: InstanceId, cores: u32) {
-        self.next_interval(id).free += i64::from(cores);
-        (self.instances[id].time).add(CoreUse::Release, cores.into(), self.now.time);
+        let now = self.now.time;
+        let own = self.with_next_interval(id);
+        own.interval.free += i64::from(cores);
+        own.time.add(CoreUse::Release, cores.into(), now);
         self.jobs_holding_cores -= 1;
         self.held_while_queued += i128::from(cores) * i128::from(self.now.queued);
         self.last_release = self.now;

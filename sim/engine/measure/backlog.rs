@@ -40,8 +40,14 @@ impl Backlog {
         self.starts.remove(&ordinal);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self, now: Delay, meter: &mut UsageMeter) {
+        if now != self.since {
+            self.move_to(now, meter);
+        }
+    }
+
+    fn move_to(&mut self, now: Delay, meter: &mut UsageMeter) {
         while let Some((_, &Reverse(start))) = self.starts.peek()
             && start <= now
         {

@@ -27,7 +27,7 @@ pub(crate) use tally::Tally;
 
 use super::{
     facts::{Fact, JobAt},
-    ids::{InstanceId, Life, Stage},
+    ids::{InstanceId, Stage},
     jobs::{Fate, LiveJob},
     tree::Tree,
 };
@@ -159,6 +159,7 @@ impl<'a> Measure<'a> {
                 activities.start(at);
                 account.hand_over(at, &tree[at], 1);
             }
+            Fact::InstanceUp { at } => activities.be_up(at, now),
             Fact::InstanceStopped { at } => account.hand_over(at, &tree[at], -1),
             Fact::NodesMoving { at, cores } => account.move_cores(at, at, -cores),
             Fact::Resized { at, cores } => {
@@ -166,12 +167,7 @@ impl<'a> Measure<'a> {
             }
             Fact::Draining { at, is_draining } => activities.set_draining(at, is_draining, now),
             Fact::Occupied { at, is_occupied } => activities.set_occupied(at, is_occupied, now),
-            Fact::Status { at, status } => {
-                if status.life == Life::Up {
-                    activities.be_up(at, now);
-                }
-                account.explain(at, &status);
-            }
+            Fact::Status { at, status } => account.explain(at, &status),
         }
     }
 

@@ -69,16 +69,22 @@ impl UsageMeter {
         }
     }
 
+    #[inline(always)]
     fn widen_for(&mut self, time: Delay) {
         while time.as_nanos() >> self.scale >= MOST_STEPS as u64 {
-            self.scale += 1;
-            for step in 1..MOST_STEPS {
-                let longest = std::mem::take(&mut self.longest_queues[step]);
-                self.longest_queues[step / 2] = longest.max(self.longest_queues[step / 2]);
-                let moved = std::mem::take(&mut self.steps[step]);
-                for (into, from) in self.steps[step / 2].iter_mut().zip(moved) {
-                    (into.net, into.moment) = (into.net + from.net, into.moment + from.moment);
-                }
+            self.double_steps();
+        }
+    }
+
+    #[cold]
+    fn double_steps(&mut self) {
+        self.scale += 1;
+        for step in 1..MOST_STEPS {
+            let longest = std::mem::take(&mut self.longest_queues[step]);
+            self.longest_queues[step / 2] = longest.max(self.longest_queues[step / 2]);
+            let moved = std::mem::take(&mut self.steps[step]);
+            for (into, from) in self.steps[step / 2].iter_mut().zip(moved) {
+                (into.net, into.moment) = (into.net + from.net, into.moment + from.moment);
             }
         }
     }

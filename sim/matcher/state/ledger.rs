@@ -160,6 +160,11 @@ impl Ledger {
         }
     }
 
+    #[inline(always)]
+    pub(in crate::matcher) fn has_no_core(&self, row: &CoreRow) -> bool {
+        self.free[row.above[0].cores as usize] == 0
+    }
+
     /// The last core of the row that is free, unless something above it is held.
     #[inline(always)]
     pub(in crate::matcher) fn last_free(&self, row: &CoreRow) -> Option<Place> {
