@@ -68,8 +68,9 @@ use resizing::Resizing;
 use reviews::Reviews;
 use world::{Arrivals, Nodes, Outages, Submitters};
 
-/// How far ahead on the agenda each is fetched into the cache, in words. An instance says where its ledger is.
-const WORDS_FOR_INSTANCE: usize = 4;
+/// How far ahead on the agenda, in words, what an event is about is fetched into the cache. The ledger
+/// comes later, as its instance says where it is.
+const WORDS_FOR_JOB_AND_INSTANCE: usize = 4;
 const WORDS_FOR_LEDGER: usize = 0;
 /// This many stay in a core's own cache by themselves, at about 2 KB each.
 const FEW_INSTANCES: usize = 512;
@@ -254,7 +255,7 @@ impl Engine<'_> {
     #[inline(always)]
     fn prefetch_for_coming_events(&self) {
         let agenda = self.driver.agenda(&self.cx.out);
-        let Some(word) = agenda.glimpse(WORDS_FOR_INSTANCE) else {
+        let Some(word) = agenda.glimpse(WORDS_FOR_JOB_AND_INSTANCE) else {
             return;
         };
         self.cx.jobs.prefetch(packing::job_in(word));

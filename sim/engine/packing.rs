@@ -18,7 +18,7 @@ const IS_CHILD: Head = 1 << 7;
 pub(super) const IS_OWN: Head = 1 << 8;
 pub(super) const FINISHED: Head = head(2, Stage::Ingest);
 
-/// For a job. A kind that has no stage takes the first.
+/// That of an event about a job. Kinds of event that have no stage are given `Ingest`, which is 0.
 const fn head(kind: u64, stage: Stage) -> Head {
     kind << 3 | stage as u64
 }

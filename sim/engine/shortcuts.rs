@@ -99,8 +99,8 @@ impl Engine<'_> {
         self.driver.only_message(&mut self.cx.out, read).is_some()
     }
 
-    /// Does what `act` would for a leaf that has jobs and keeps its nodes, for as long as it
-    /// is one. Returns whether that was all.
+    /// Does what `act` would for a leaf that has jobs, and so cannot be done, in a tree that is not
+    /// elastic. Returns `false` if it is no such leaf, or ceases to be. The caller must then call `act`.
     #[inline(always)]
     pub(super) fn act_as_busy_leaf(&mut self, at: InstanceId) -> bool {
         let allocated = |message| match message {

@@ -27,7 +27,7 @@ impl Matcher {
             && self.index.is_none()
             && self.conditions.all_up();
         if let Some(row) = self.graph.core_row().filter(|_| is_plain) {
-            if self.ledger.has_no_core(row) {
+            if self.ledger.has_no_free_core(row) {
                 self.effort = Effort::OF_ROOT_TOTALS;
                 return None;
             } else if let Some(core) = self.ledger.last_free(row) {

@@ -9,7 +9,7 @@ use super::{
 /// Its owner drops it once it is empty.
 pub(super) struct EqualJobs {
     last: Waiting,
-    /// Of them all: the id, which rises, and in the lower half the key.
+    /// For each job: its id in the upper half, and its key in the lower. The ids rise.
     names: Progressions,
 }
 

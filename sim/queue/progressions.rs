@@ -7,9 +7,9 @@ use std::collections::VecDeque;
 
 #[derive(Default)]
 pub(crate) struct Progressions {
-    /// Empty only if all is.
+    /// Empty only if the whole queue is.
     front: Progression,
-    /// None is empty.
+    /// No progression here is empty.
     rest: VecDeque<Progression>,
     len: usize,
 }

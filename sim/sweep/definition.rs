@@ -132,7 +132,8 @@ impl Study {
         self.source.as_ref().map(Source::label)
     }
 
-    /// Every setting, with its default if it was not given. Tuned fields come after the cost.
+    /// Every setting, with its default if it was not given. Tuned fields and the case come after the cost.
+    /// The machine and the case must stay before the shape, whose values depend on them.
     pub(crate) fn all_axes(&self) -> Vec<(Key, Axis)> {
         let stated_or = |key: Key, default: &str| {
             let axis = self.axes.get(&key).cloned();

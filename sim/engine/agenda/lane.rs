@@ -1,7 +1,8 @@
 //! Events that come in order. Every job that runs has one, and there can be millions.
 //!
-//! An event is one even word. An odd word before it gives the step from the order of the last event.
-//! An event that is *tied* to the last, so that nothing can come between them, needs no step.
+//! An event is one word, whose lowest bit is 0. Before it goes a word whose lowest bit is 1, with the
+//! step from the order of the last event. An event that is *tied* to the last, so that nothing can
+//! come between them, needs no step.
 
 use std::collections::VecDeque;
 
@@ -15,8 +16,8 @@ pub(super) fn time_of(order: Order) -> Time {
     Time::from_nanos((order >> 64) as u64)
 }
 
-/// A step has the nanoseconds, then the insertions in this many bits, and then this mark. That leaves
-/// 18 minutes between neighbours. Tests use few bits, so that they run out.
+/// A step has the nanoseconds, then the rise of the insertion number in this many bits, and then the
+/// mark. That leaves 18 minutes between neighbours. Tests use few bits, so that they run out.
 const NUMBER_BITS: u32 = if cfg!(test) { 3 } else { 23 };
 const STEP_MARK: u64 = 1;
 /// Words to a block. Small blocks fit the gaps that the queues of instances leave in memory.
@@ -56,11 +57,11 @@ impl Lane {
         self.front.push(word);
     }
 
-    /// Ties an event to the last, if that is for the same time and has a number above `since`.
-    /// Returns whether it did.
+    /// Ties an event to the last, if that is for the same time and was inserted after the number
+    /// `barrier`. Returns whether it did.
     #[inline(always)]
-    pub(super) fn tie(&mut self, time: Time, since: u64, word: u64) -> bool {
-        let is_tied = time_of(self.last) == time && self.last as u64 > since;
+    pub(super) fn tie(&mut self, time: Time, barrier: u64, word: u64) -> bool {
+        let is_tied = time_of(self.last) == time && self.last as u64 > barrier;
         if is_tied {
             self.push(word);
         }

@@ -22,13 +22,13 @@ const PROBES: usize = 3;
 /// One more lane takes events of any delay that happen to come in order.
 const MIXED: usize = LANES;
 
-/// An event that may fit an even word, as it must to join a lane.
+/// An event that may fit a word whose lowest bit is 0, as it must to join a lane.
 pub(super) trait Compact: Hash + Eq + Sized {
     fn pack(&self) -> Option<u64>;
     fn unpack(word: u64) -> Self;
 }
 
-/// An event as it is handed out. A word says sooner what kind it is.
+/// An event as it is handed out. A packed one can be dispatched without being unpacked.
 pub(super) enum Due<T> {
     Packed(u64),
     Whole(T),
@@ -91,8 +91,9 @@ pub(super) struct Agenda<T> {
     revocable: PriorityQueue<T, Reverse<Order>, FxBuildHasher>,
     /// The first of those two. `Order::MAX` if there is none.
     first_unsorted: Order,
-    /// The number of the last event that did not join the lane of its delay. Until the next such, all
-    /// that one instant adds for one time are neighbours in a lane, and can be tied.
+    /// The insertion number of the last *stray*: an event that did not join the lane of its delay.
+    /// Events that are added at one instant for one time have one delay, and so one lane. Only a stray
+    /// can come between two of them, so those since the last stray can be tied.
     last_stray: u64,
     pushed: u64,
     popped: u64,
@@ -245,7 +246,7 @@ impl<T: Compact> Agenda<T> {
         first
     }
 
-    /// The word of an event that will come soon, and no sooner than half of `words` from now.
+    /// The word of an event that will come soon, after at least `words / 2` others.
     #[inline(always)]
     pub(super) fn glimpse(&self, words: usize) -> Option<u64> {
         self.lanes[self.first.lane].glimpse(words)

@@ -290,6 +290,7 @@ impl Instance {
             is_deciding: self.stages.is_busy(Stage::Schedule),
             is_warming_up: self.scheduler_warmup > Delay::ZERO,
             may_launch: self.may_launch(),
+            // The first test saves a lookup.
             has_unplaced: has_waiting || cx.outstanding(self.id) > self.live,
             cores_down: self.cores_down,
         };

@@ -65,8 +65,9 @@ pub(super) struct Account {
 }
 
 impl Interval {
+    /// Cores that are down count only as part of those that are free.
     #[inline(always)]
-    fn is_void(&self) -> bool {
+    fn has_no_cores(&self) -> bool {
         self.free == 0 && self.reserved | self.moving == 0
     }
 
@@ -122,7 +123,7 @@ impl Account {
                 0 if self.is_past_makespan => interval.count(self.last_release, time),
                 0 => self.unconfirmed.push((id, *interval, self.now)),
                 // Mostly a busy instance has no core to account for.
-                _ if interval.is_void() => {}
+                _ if interval.has_no_cores() => {}
                 _ => interval.count(self.now, time),
             }
             interval.since = self.now;

@@ -40,6 +40,7 @@ impl Backlog {
         self.starts.remove(&ordinal);
     }
 
+    /// All of `starts` lie after `since`, so there is nothing to do until the time moves.
     #[inline(always)]
     pub(super) fn advance(&mut self, now: Delay, meter: &mut UsageMeter) {
         if now != self.since {

@@ -1,4 +1,4 @@
-//! The distribution of some jobs' waits, in at most 400 KB however many they are.
+//! The distribution of some jobs' waits, in under half a megabyte however many they are.
 
 use hdrhistogram::Histogram;
 

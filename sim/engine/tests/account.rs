@@ -182,6 +182,19 @@ proptest! {
 }
 
 #[test]
+fn a_child_that_is_drained_while_it_starts_is_still_up_when_its_start_ends() {
+    let scenario = Scenario::new(
+        "node:2/core:2",
+        "1x2",
+        "job_id,submit,runtime,cores\n1,0,100,4",
+    )
+    .costing("start.broker.delay", "3");
+    let profiles = scenario.try_run().unwrap().1.profiles;
+    let up = Vec::from_iter(profiles.iter().map(|profile| profile.up.as_secs_f64()));
+    assert_eq!(up, [0.0, 3.0, 3.0]);
+}
+
+#[test]
 fn a_requeued_job_waits_only_while_it_does_not_run() {
     let scenario = Scenario::bag("node:1/core:1", "1", 1, 100.0)
         .events("60,down,node0\n70,up,node0")

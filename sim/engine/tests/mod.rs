@@ -59,6 +59,10 @@ impl Recorder for Records {
         Detail::Jobs
     }
 
+    fn wants_profiles(&self) -> bool {
+        true
+    }
+
     fn job(&mut self, job: &JobRecord) {
         self.jobs.push(Ended {
             name: job.name.to_string(),

@@ -38,7 +38,7 @@ impl Vertices {
         }
     }
 
-    /// Those of some places, in ascending order. `None` if they cannot share the list.
+    /// The vertices of some places, which must be in ascending order. `None` if they cannot share the list.
     pub(super) fn of_part(&self, places: &[Place]) -> Option<Vertices> {
         let goes_on =
             |pair: &[Place]| pair[0].0 >= self.leading_count && pair[0].0 + 1 == pair[1].0;

@@ -161,7 +161,7 @@ impl Ledger {
     }
 
     #[inline(always)]
-    pub(in crate::matcher) fn has_no_core(&self, row: &CoreRow) -> bool {
+    pub(in crate::matcher) fn has_no_free_core(&self, row: &CoreRow) -> bool {
         self.free[row.above[0].cores as usize] == 0
     }
 
