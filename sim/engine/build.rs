@@ -124,6 +124,7 @@ impl<'a> Builder<'a> {
                 .scaled(self.simulation.cost_scale)
                 .costs,
             node_bounds: group.node_bounds,
+            states_size: group.states_size(),
         });
         self.roles.insert((group, level), Rc::clone(&role));
         Ok(role)

@@ -143,6 +143,7 @@ impl Simulation {
         policies.finish()?;
         let mut outcome = engine.conclude();
         (outcome.warnings).extend(self.shape.unmet_accepts(&self.workload.labels()));
+        outcome.warnings.extend(tree.unshared_cores(&self.shape));
         Ok(outcome)
     }
 }
