@@ -4,7 +4,7 @@ use super::Table;
 use crate::{
     analysis::{Entrant, ranking::shortfalls},
     results::Metric,
-    time::{readable_time, three_digits},
+    time::{readable_time_like, three_digits},
 };
 
 /// Each with its heading. The objective's own goes first.
@@ -70,7 +70,7 @@ pub(super) fn waits_table(entrant: &Entrant) -> Option<String> {
     (entrant.mean(P50Wait)).filter(|_| has_log || entrant.objective.is_of_waits())?;
     let mut table = Table::new(["wait", "mean", "median", "p95", "p99", "longest"]);
     let mut row = |name: &str, metrics: &[Metric]| {
-        let cells = (metrics.iter()).map(|&metric| cell(entrant.mean(metric), metric));
+        let cells = (metrics.iter()).map(|&metric| cell(entrant.mean(metric), metric, None));
         let blanks = std::iter::repeat(String::new());
         table.row(
             [name.to_owned()]
@@ -121,32 +121,35 @@ fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Entrant)>) -> Strin
         .chain(has_seeds.then_some("ci95"))
         .chain(columns.iter().map(|&(_, heading)| heading));
     let mut table = Table::new(headings);
+    let top = rows[0].1;
     for (first_cells, entrant) in &rows {
-        let own = |value| cell(value, objective.metric());
+        let own = |value, top| cell(value, objective.metric(), top);
         let is_alike = entrant.objective == objective;
         let mut cells = first_cells.to_vec();
-        cells.push(own(if is_alike {
-            Some(entrant.score())
-        } else {
-            entrant.mean(entrant.runs[0].row.counted(objective.metric()))
-        }));
-        cells.extend(has_seeds.then(|| own(entrant.score_margin().filter(|_| is_alike))));
+        let score = match is_alike {
+            true => Some(entrant.score()),
+            false => entrant.mean(entrant.runs[0].row.counted(objective.metric())),
+        };
+        cells.push(own(score, Some(top.score())));
+        let margin = entrant.score_margin().filter(|_| is_alike);
+        cells.extend(has_seeds.then(|| own(margin, top.score_margin())));
         cells.extend(
             columns
                 .iter()
-                .map(|&(metric, _)| cell(entrant.mean(metric), metric)),
+                .map(|&(metric, _)| cell(entrant.mean(metric), metric, top.mean(metric))),
         );
         table.row(cells);
     }
     table.to_string()
 }
 
-fn cell(value: Option<f64>, metric: Metric) -> String {
+/// `top` is the first value of its column.
+fn cell(value: Option<f64>, metric: Metric, top: Option<f64>) -> String {
     let Some(value) = value else {
         return String::new();
     };
     match metric {
-        _ if metric.is_time() => readable_time(value),
+        _ if metric.is_time() => readable_time_like(value, top.unwrap_or(value)),
         Metric::Utilization
         | Metric::GpuUtilization
         | Metric::MemoryUtilization
