@@ -135,6 +135,8 @@ fn residuals(fit: &Fit, trials: &[Trial]) -> Result<Table, InputError> {
 }
 
 fn parameters(fit: &Fit) -> String {
+    // Beyond this many, the table is easier to read than a list.
+    const MOST_NAMED: usize = 5;
     let mut table = Table::new(["parameter", "start_s", "fitted_s", "certainty"]);
     for parameter in &fit.parameters {
         table.row([
@@ -149,11 +151,14 @@ fn parameters(fit: &Fit) -> String {
         .iter()
         .filter(|parameter| !parameter.is_determined());
     let free: Vec<&str> = free.map(|parameter| &*parameter.field).collect();
+    let named = match free.len() {
+        ..=MOST_NAMED => free.join(", "),
+        count => format!("{count} of these {} parameters", fit.parameters.len()),
+    };
     match free.is_empty() {
         true => format!("{table}\nThe data determine every parameter."),
         false => format!(
-            "{table}\nThe data do not determine {}. Other values would fit about as well, so these depend on the starting profile{}.",
-            free.join(", "),
+            "{table}\nThe data do not determine {named}. Other values would fit about as well, so these depend on the starting profile{}.",
             if fit.cost_scale().is_some() {
                 ", and its CPU times follow cost_scale"
             } else {
