@@ -21,7 +21,7 @@ FIGURE = re.compile(r"\d+(?:[.,]\d+)*%?")
 
 
 def false_examples(readme: str, hiersim: Path) -> Iterator[str]:
-    """An example may leave off the end of the output."""
+    """An example may have `...` for the end of the output."""
     examples = EXAMPLE.findall(readme)
     if not examples:
         yield "it shows no command with its output"
@@ -29,7 +29,8 @@ def false_examples(readme: str, hiersim: Path) -> Iterator[str]:
         with tempfile.TemporaryDirectory() as folder:
             command = [str(hiersim), *shlex.split(arguments)]
             printed = subprocess.check_output(command, cwd=folder, text=True)
-        if not printed.startswith(shown):
+        start = shown.removesuffix("...\n")
+        if printed != shown and (start == shown or not printed.startswith(start)):
             yield f"`hiersim {arguments}` now prints:\n{printed}"
 
 

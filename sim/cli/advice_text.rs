@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::ranking_table::ranking_table;
 use crate::{
     analysis::{Entrant, bottleneck},
-    cost::Client,
+    cost::{Client, Clients, CostProfile},
     hierarchy::OwnChild,
     results::Metric,
-    settings::{Key, Objective, Setting},
+    settings::{Key, Objective, Setting, WideJobs},
     time::readable_time,
     tools::advise::Advice,
     workload::ClassList,
@@ -48,12 +48,13 @@ pub(super) fn json(advice: &Advice) -> Value {
     })
 }
 
+/// The one that was simulated: a profile that has no costs for a client makes it instant.
 fn client(advice: &Advice) -> Client {
-    advice
-        .settings()
-        .text(Setting::Client)
-        .parse()
-        .unwrap_or_default()
+    let (client, profiles) = (advice.assumed.client, advice.assumed.levels.cost.values());
+    match (profiles.iter()).all(|profile| profile.costs.client.is_free(client)) {
+        true => Client::Instant,
+        false => client,
+    }
 }
 
 pub(super) fn text(advice: &Advice) -> String {
@@ -62,15 +63,7 @@ pub(super) fn text(advice: &Advice) -> String {
         Some((best, _)) => reasons(advice, best, &ranking[0].0),
         None => vec!["Run one flat instance. Every tree that was tried rejects jobs, and there was no time to simulate flat to its end.".to_owned()],
     };
-    let submitter = match client(advice) {
-        Client::Instant => "a client that takes no time to submit",
-        Client::Bulk => "a client that submits in bulk",
-        Client::Loop => "a client that runs flux submit for each job",
-    };
-    lines.push(format!(
-        "This assumes {submitter}, and --cost {}.",
-        advice.settings().text(Setting::Cost),
-    ));
+    lines.extend(assumptions(advice));
     let places = ranking.into_iter().enumerate();
     let shown = places.filter(|&(place, (_, is_advised))| place < PLACES_SHOWN || is_advised);
     let shown: Vec<Entrant> = shown.map(|(_, (entrant, _))| entrant).collect();
@@ -78,8 +71,14 @@ pub(super) fn text(advice: &Advice) -> String {
         true => "found nothing better near the best",
         false => "was cut short, so a larger --budget or --max-runs may find better",
     };
+    let wide_jobs = match advice.assumed.wide_jobs {
+        WideJobs::Reject if shown.iter().any(|entrant| entrant.rank.is_none()) => {
+            "Those jobs fit no leaf. With --wide-jobs drain they would run at a parent, but the launch script cannot do that.\n"
+        }
+        _ => "",
+    };
     let text = format!(
-        "{}\n\n{}\nShapes, routings and orders tried: {}. The search {ending}.\n",
+        "{}\n\n{}{wide_jobs}\nShapes, routings and orders tried: {}. The search {ending}.\n",
         lines.join("\n"),
         ranking_table(&shown, shown.len()),
         advice.tried(),
@@ -88,23 +87,48 @@ pub(super) fn text(advice: &Advice) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
+fn assumptions(advice: &Advice) -> Vec<String> {
+    let clients = match advice.assumed.clients {
+        Clients::PerLeaf => "a client for each leaf",
+        Clients::One => "one client for all leaves",
+    };
+    let submitter = match client(advice) {
+        Client::Instant => "a client that takes no time to submit".to_owned(),
+        Client::Bulk => format!("{clients}, which submits in bulk"),
+        Client::Loop => format!("{clients}, which runs flux submit for each job"),
+    };
+    let cost = advice.settings().text(Setting::Cost);
+    let mut lines = vec![format!("This assumes {submitter}, and --cost {cost}.")];
+    let profiles = advice.assumed.levels.cost.values();
+    if profiles.iter().any(CostProfile::is_from_one_small_host) {
+        lines.push(
+            "Those costs are extrapolated from one two-core host. `hiersim measure` times your own Flux.".into(),
+        );
+    }
+    lines
+}
+
 /// `first` is the one that leads at the assumed costs.
 fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
     let (objective, row) = (best.objective, &best.runs[0].row);
     let figure = objective.phrase(&objective.show(best.score())) + &best.scope();
     let order = ClassList::from(row.text(Setting::Order));
     let is_reordered = advice.is_reordered();
+    let verb = match advice.unrunnable().is_empty() {
+        true => "Run",
+        false => "The best is",
+    };
     let mut lines = vec![match row.text(Setting::Shape) {
         "1" if advice.tried() == 1 && !advice.has_converged => {
             format!("Flat gives {figure}, and there was no time to try a tree.")
         }
         "1" if is_reordered => format!(
-            "Run one flat instance in another order: {figure}{}.",
+            "{verb} one flat instance in another order: {figure}{}.",
             against_flat(advice, best)
         ),
-        "1" => format!("Run one flat instance: {figure}."),
+        "1" => format!("{verb} one flat instance: {figure}."),
         shape => format!(
-            "Run shape {shape} with {} routing: {figure}{}.",
+            "{verb} shape {shape} with {} routing: {figure}{}.",
             row.text(Setting::Routing),
             against_flat(advice, best),
         ),
@@ -136,15 +160,15 @@ fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
     }
     lines.push(match advice.regret {
         Some(0.0) => {
-            "At half and at twice the costs, no other tree that was tried there is better."
+            "Of the trees that were also run at half and at twice the costs, none is better."
                 .to_owned()
         }
         Some(..0.01) => {
-            "At half to twice the costs, no other tree that was tried there is even 1% better."
+            "Of the trees that were also run at half and at twice the costs, none is even 1% better."
                 .to_owned()
         }
         Some(regret) => format!(
-            "At half to twice the costs, other trees that were tried there are at most {} better.",
+            "Of the trees that were also run at half and at twice the costs, none is over {} better.",
             percent(regret)
         ),
         None => "There was no time to try the best trees at other costs.".to_owned(),
@@ -223,7 +247,7 @@ fn departure(advice: &Advice, best: &Entrant) -> Option<String> {
         Some(nearest) => {
             let figure = best.objective.phrase(&best.objective.show(nearest.score()));
             format!(
-                "The nearest that it can run is {}: {figure}.",
+                "The nearest that it can run is shape {}: {figure}. A search among what it can run may find better.",
                 nearest.label
             )
         }

@@ -32,7 +32,8 @@ const USUAL_BUDGET: &str = "10s";
   hiersim advise --workload mixed --routing round-robin --seed 1,2,3 --budget 1min
   hiersim advise campaign
 
-It tries only what the launch script can run. Giving --shape, --routing or --order limits it to those values.")]
+It tries only what the launch script can run, so here --wide-jobs is reject by default, or shrink under --resize on-demand.
+Giving --shape, --routing or --order limits it to those values.")]
 pub(super) struct AdviseArgs {
     /// A study preset or TOML file. Flags override it
     study: Option<String>,

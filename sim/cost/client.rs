@@ -51,6 +51,10 @@ impl ClientCosts {
         }
     }
 
+    pub(crate) fn is_free(&self, client: Client) -> bool {
+        self.submission(client, true) == (Delay::ZERO, Delay::ZERO)
+    }
+
     pub(super) fn scale_cpu(&mut self, factor: f64) {
         scale(
             [&mut self.start_cpu, &mut self.cpu, &mut self.batch_cpu],

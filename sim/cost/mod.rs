@@ -104,6 +104,14 @@ impl CostProfile {
         scaled
     }
 
+    /// Whether it is a preset that was fitted to runs on a single host of two cores.
+    pub(crate) fn is_from_one_small_host(&self) -> bool {
+        matches!(
+            self.source,
+            Source::Preset(("flux" | "flux-mock" | "flux-v1" | "flux-mock-v1", _))
+        )
+    }
+
     pub(crate) fn source(&self) -> &Source {
         &self.source
     }

@@ -171,11 +171,61 @@ fn what_the_script_cannot_run_is_marked() {
     assert_eq!(here.json(&advise)["runnable"], true);
     let stealing = format!("{advise} --routing steal");
     here.expect(0, &stealing)
-        .says("cannot do routing steal. The nearest that it can run is 1x4");
+        .says("The best is shape 1x4")
+        .says("cannot do routing steal. The nearest that it can run is shape 1x4");
     let nearest = here.json(&stealing)["best_runnable"].take();
     let routed = format!(
         "{advise} --routing {}",
         nearest["routing"].as_str().unwrap()
     );
     assert_eq!(makespan(&nearest), makespan(&here.json(&routed)["best"]));
+}
+
+/// Many small jobs, for which a tree pays, and one that needs most of the machine.
+fn with_one_wide_job() -> (Workspace, String) {
+    let here = Workspace::new();
+    here.write(
+        "jobs.toml",
+        "[[class]]\nname = 'small'\ncount = 600\ncores = 1\nruntime = 0\n\
+         [[class]]\nname = 'wide'\ncount = 1\nnodes = 5\nruntime = '1s'\n",
+    );
+    let case = "--machine node:8/core:4 --workload jobs.toml --cost costs.toml --reruns none";
+    (here, format!("advise {case} --max-runs 30"))
+}
+
+#[test]
+fn children_that_resize_take_wide_jobs_too() {
+    let (here, advise) = with_one_wide_job();
+    let advise = format!("{advise} --shape 1x8 --resize on-demand");
+    let advice = here.json(&advise);
+    assert!(advice["best"]["shape"] == "1x8" && advice["runnable"] == false);
+    assert_eq!(advice, here.json(&format!("{advise} --wide-jobs shrink")));
+    let rejecting = format!("{advise} --wide-jobs reject");
+    assert_eq!(here.json(&rejecting)["best"]["shape"], "1");
+    here.expect(0, &rejecting).says("Those jobs fit no leaf");
+}
+
+#[test]
+fn the_nearest_runnable_tree_may_have_another_shape() {
+    let (here, advise) = with_one_wide_job();
+    let advice = here.json(&format!("{advise} --wide-jobs shrink"));
+    let (best, nearest) = (&advice["best"], &advice["best_runnable"]);
+    assert!(nearest["shape"].as_str().unwrap().starts_with("wide=5+"));
+    assert!(makespan(best) < makespan(nearest) && makespan(nearest) < makespan(&advice["flat"]));
+}
+
+#[test]
+fn it_states_the_client_that_was_simulated_and_where_the_costs_are_from() {
+    let here = Workspace::new();
+    let advise = |flags: &str| {
+        let case = "--machine node:2/core:2 --njobs 8 --max-runs 2 --client loop";
+        here.expect(0, &format!("advise {case} {flags}"))
+    };
+    advise("")
+        .says("a client for each leaf, which runs flux submit")
+        .says("extrapolated from one two-core host");
+    advise("--clients one").says("one client for all leaves, which runs flux submit");
+    let own_costs = advise("--cost costs.toml");
+    own_costs.says("a client that takes no time to submit");
+    assert!(!own_costs.out.contains("two-core"));
 }

@@ -145,8 +145,7 @@ fn cost(at: InstanceId, work: Work, is_first: bool, cx: &Context) -> (Delay, Del
 /// A warning if the run names a client that no leaf's profile has costs for.
 pub(in crate::engine) fn uncharged_client(cx: &Context) -> Option<String> {
     let client = cx.simulation.client;
-    let is_free =
-        |at| cx.tree[at].role.costs.client.submission(client, true) == (Delay::ZERO, Delay::ZERO);
+    let is_free = |at| cx.tree[at].role.costs.client.is_free(client);
     let mut leaves = cx.tree.ids().filter(|&at| cx.tree[at].children.is_empty());
     (client != Client::Instant && leaves.all(is_free)).then(|| {
         format!("--client {client} has no effect, because the cost profile has no [client] table; `flux` has one")

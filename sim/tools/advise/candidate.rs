@@ -78,12 +78,11 @@ impl Trial {
         keys.extend((self.candidate.shape != FLAT).then(|| Setting::Routing.into()));
         let is_reordered = !self.runs[0].row.text(Setting::Order).is_empty();
         keys.extend(is_reordered.then(|| Setting::Order.into()));
-        keys.extend(
-            self.candidate
-                .settings
-                .iter()
-                .map(|&(setting, _)| Key::from(setting)),
-        );
+        // These two are only ever changed to what Flux does, which needs no mention.
+        let changed = self.candidate.settings.iter().map(|&(setting, _)| setting);
+        let told =
+            changed.filter(|setting| ![Setting::WideJobs, Setting::Resize].contains(setting));
+        keys.extend(told.map(Key::from));
         entrant.labelled_by(&keys)
     }
 

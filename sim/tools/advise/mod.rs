@@ -6,6 +6,7 @@ mod launch;
 mod neighbours;
 mod orders;
 mod partitions;
+mod runnable;
 mod runner;
 mod search;
 mod space;
@@ -19,8 +20,8 @@ pub(crate) use space::shapes_for_classes;
 use crate::{
     analysis::{Entrant, Reruns},
     input::InputError,
-    results::{Finished, Metric, Record},
-    settings::{Key, Setting, Simulation},
+    results::{Finished, Record},
+    settings::{Key, Resize, Setting, Simulation, WideJobs},
     sweep::{Plan, Study},
 };
 use candidate::{Candidate, FLAT, RUNNABLE_ROUTINGS, Trial};
@@ -30,6 +31,8 @@ use space::Space;
 
 pub(crate) struct Advice {
     plan: Plan,
+    /// What all candidates start from.
+    pub(crate) assumed: Simulation,
     trials: Vec<Trial>,
     /// Whether no shape was named.
     is_free: bool,
@@ -61,7 +64,16 @@ impl Advice {
         let shapes = study.axes.get(&Setting::Shape.into());
         let is_free = shapes.is_none_or(|axis| axis.values == ["auto"]);
         if !study.has(Setting::WideJobs) {
-            study.set(Setting::WideJobs, ["reject"]);
+            // A tree that resizes is beyond the script anyway, and so need not turn jobs away.
+            let resize = study.axes.get(&Setting::Resize.into());
+            let is_on_demand = |value: &String| value.parse() == Ok(Resize::OnDemand);
+            let resizes = resize.is_some_and(|axis| axis.values.iter().any(is_on_demand));
+            let wide_jobs = if resizes {
+                WideJobs::Shrink
+            } else {
+                WideJobs::Reject
+            };
+            study.set(Setting::WideJobs, [wide_jobs.name()]);
         }
         let plan = Plan::new(study)?;
         let open = [
@@ -83,9 +95,11 @@ impl Advice {
         // The seed varies fastest, so the first runs differ in nothing else.
         let seeds = (0..plan.values(Setting::Seed).len()).map(|index| plan.run(index));
         let runner = Runner::new(pool, seeds.collect::<Result<_, _>>()?);
-        let search = Search::run(&Space::new(&plan, is_free)?, &runner, budget)?;
+        let space = Space::new(&plan, is_free)?;
+        let search = Search::run(&space, &runner, budget)?;
         let mut advice = Advice {
             plan,
+            assumed: runner.seeds[0].simulation.clone(),
             trials: search.trials,
             is_free,
             advised: None,
@@ -97,20 +111,26 @@ impl Advice {
             has_converged: search.has_converged,
         };
         if advice.flat().is_some() || !ranked(&advice.trials)[0].1.has_rejected() {
-            advice.conclude(&runner, reruns, budget.deadline());
+            advice.conclude(&space, &runner, reruns, budget.deadline());
         }
         Ok(advice)
     }
 
-    fn conclude(&mut self, runner: &Runner, reruns: Reruns, deadline: Option<Instant>) {
+    fn conclude(
+        &mut self,
+        space: &Space,
+        runner: &Runner,
+        reruns: Reruns,
+        deadline: Option<Instant>,
+    ) {
         let choice = choice::choose(&self.trials, runner, deadline);
         (self.regret, self.gains_over_flat) = (choice.regret, choice.gains_over_flat);
         self.is_simpler = choice.is_simpler;
         self.advised = (self.trials.iter()).position(|trial| std::ptr::eq(trial, choice.trial));
+        self.runnable = runnable::nearest(choice.trial, &self.trials, space, runner, deadline);
         let Some(trial) = self.advised.map(|at| &mut self.trials[at]) else {
             return;
         };
-        self.runnable = nearest_runnable(trial, runner, deadline);
         let start = |(seed, run): (usize, &Finished)| {
             let (seeds, candidate) = (Arc::clone(&runner.seeds), trial.candidate.clone());
             let run = Finished {
@@ -202,38 +222,4 @@ impl Advice {
     pub(crate) fn tried(&self) -> usize {
         self.trials.len()
     }
-}
-
-/// The best of the same shape with settings that the launch script has, and of flat with them.
-fn nearest_runnable(trial: &Trial, runner: &Runner, deadline: Option<Instant>) -> Option<Trial> {
-    let mut changes = trial.unrunnable();
-    if changes.is_empty() {
-        return None;
-    }
-    changes.retain(|&(setting, _)| setting != Setting::Routing);
-    let settings = [&trial.candidate.settings[..], &changes].concat();
-    let is_tree = trial.entrant().count(Metric::Instances) > 1.0;
-    let trees = RUNNABLE_ROUTINGS.map(|routing| Candidate::new(&trial.candidate.shape, routing));
-    let all = trees
-        .into_iter()
-        .filter(|_| is_tree)
-        .chain([Candidate::new(FLAT, RUNNABLE_ROUTINGS[0])]);
-    let start = |each| {
-        runner.simulate(
-            &Candidate {
-                order: trial.candidate.order.clone(),
-                settings: settings.clone(),
-                ..each
-            },
-            1.0,
-        )
-    };
-    let pending: Vec<_> = all.map(start).collect();
-    let mut trials: Vec<Trial> = pending
-        .iter()
-        .filter_map(|each| each.wait(deadline)?.ok())
-        .collect();
-    let best = ranked(&trials).first()?.0;
-    let at = trials.iter().position(|trial| std::ptr::eq(trial, best))?;
-    Some(trials.swap_remove(at))
 }

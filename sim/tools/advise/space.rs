@@ -57,8 +57,7 @@ impl Space {
             orders: stated(Setting::Order),
             size,
             classes,
-            rejects_wide_jobs: simulation.wide_jobs == WideJobs::Reject
-                && !plan.study.has(Setting::Resize),
+            rejects_wide_jobs: simulation.wide_jobs == WideJobs::Reject,
         })
     }
 
@@ -131,7 +130,12 @@ impl Space {
     }
 
     fn may_win(&self, shape: &str) -> bool {
-        !(self.rejects_wide_jobs && self.partitions().is_too_fine(shape))
+        !(self.rejects_wide_jobs && self.is_too_fine(shape))
+    }
+
+    /// Whether some job is known to fit no leaf.
+    pub(super) fn is_too_fine(&self, shape: &str) -> bool {
+        self.partitions().is_too_fine(shape)
     }
 
     fn partitions(&self) -> Partitions<'_> {
