@@ -139,9 +139,15 @@ impl QueryArgs {
             Some(path) if path.is_file() && !path.starts_with("/dev") => {
                 check_replaceable(path, true)?;
                 let target = path.canonicalize().map_err(failed)?;
-                write_with(&target, |file| {
-                    serve(Some(file.try_clone().map_err(failed)?))
-                })?
+                // An empty file has nothing to lose, and to replace one has ext4 write it out at once.
+                match target.metadata().map_err(failed)?.len() {
+                    0 => serve(Some(
+                        File::options().write(true).open(&target).map_err(failed)?,
+                    ))?,
+                    _ => write_with(&target, |file| {
+                        serve(Some(file.try_clone().map_err(failed)?))
+                    })?,
+                }
             }
             path => serve(
                 path.as_ref()
@@ -208,7 +214,7 @@ fn follow_script(session: &mut Session) -> io::Result<u64> {
     let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
     let (mut line, mut mistakes) = (Vec::new(), 0);
     for number in 1.. {
-        if !input.buffer().contains(&b'\n') {
+        if memchr::memchr(b'\n', input.buffer()).is_none() {
             session.pause()?;
         }
         line.clear();

@@ -221,13 +221,16 @@ impl Machine {
         name
     }
 
-    /// The id, if the vertex is named by its basename and that id.
+    /// Whether consecutive vertices have one template and consecutive ids, which make their names.
     #[inline]
-    pub(crate) fn id_in_name(&self, vertex: VertexId) -> Option<i32> {
-        let is_named = self
-            .details(vertex)
-            .is_some_and(|details| details.name.is_some());
-        Some(self.id(vertex)).filter(|&id| id != -1 && !is_named)
+    pub(crate) fn are_numbered_alike(&self, vertices: Range<u32>) -> bool {
+        let all = &self.vertices[vertices.start as usize..vertices.end as usize];
+        let follows = |pair: &[Vertex]| {
+            pair[0].template == pair[1].template && pair[0].id.wrapping_add(1) == pair[1].id
+        };
+        let is_named = |vertex| self.details(vertex).is_some_and(|own| own.name.is_some());
+        all.windows(2).all(follows)
+            && (self.details.is_empty() || !vertices.map(VertexId).any(is_named))
     }
 
     pub(crate) fn push_name(&self, vertex: VertexId, out: &mut String) {

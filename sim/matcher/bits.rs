@@ -116,6 +116,27 @@ impl PlaceSet {
     }
 }
 
+/// Ranges of places that do not overlap, as the fields of one long number.
+#[derive(Debug)]
+pub(super) struct Fields {
+    lasts: PlaceSet,
+    /// All their places but the last.
+    others: PlaceSet,
+}
+
+impl Fields {
+    /// None of the ranges may be empty.
+    pub(super) fn new(places: usize, ranges: impl Iterator<Item = Range<Place>>) -> Fields {
+        let (mut lasts, mut others) = (PlaceSet::new(places), PlaceSet::new(places));
+        for range in ranges {
+            let last = Place(range.end.0 - 1);
+            lasts.insert(&[Word::of(last)]);
+            Word::covering(range.start..last).for_each(|word| others.insert(&[word]));
+        }
+        Fields { lasts, others }
+    }
+}
+
 /// The 64 places from `first` on, out of the words that `word` gives.
 #[inline(always)]
 fn bits_from(first: Place, word: impl Fn(usize) -> u64) -> u64 {
@@ -214,6 +235,28 @@ impl Taken<'_> {
         })
     }
 
+    /// How many are lacking of `wanted` ranges on which nobody is.
+    pub(super) fn vacancy_shortfall(self, fields: &Fields, mut wanted: u64) -> u64 {
+        let masks = fields.lasts.0.iter().zip(&fields.others.0);
+        let mut carry = false;
+        for ((&lasts, &others), (allocated, reserved)) in
+            masks.zip(self.allocated.iter().zip(self.reserved))
+        {
+            // Adding ones to a field carries into its last place just if an earlier one is taken.
+            let taken = allocated | reserved;
+            let (sum, carries) = (taken & others).carrying_add(others, carry);
+            carry = carries;
+            let vacant = lasts & !(sum | taken);
+            if vacant != 0 {
+                wanted = wanted.saturating_sub(vacant.count_ones().into());
+                if wanted == 0 {
+                    break;
+                }
+            }
+        }
+        wanted
+    }
+
     /// How many of `wanted` places of a set the range lacks, counting those that nobody holds.
     #[inline(always)]
     pub(super) fn shortfall(self, set: &PlaceSet, places: Range<Place>, mut wanted: u64) -> u64 {
@@ -287,6 +330,10 @@ mod tests {
                     prop_assert_eq!(taken.shortfall(&odd, subtree.clone(), wanted), wanted.saturating_sub(odd_free));
                 }
                 vacant.extend((free.len() == stride as usize).then_some(place));
+            }
+            let fields = Fields::new(430, run.places().map(|place| place..Place(place.0 + stride)));
+            for wanted in [1_u64, 9] {
+                prop_assert_eq!(taken.vacancy_shortfall(&fields, wanted), wanted.saturating_sub(vacant.len() as u64));
             }
             prop_assert_eq!(taken.vacant_parts(run).flat_map(Run::places).collect::<Vec<_>>(), vacant);
         }

@@ -1,8 +1,8 @@
 //! Counts what a request could have in a window, which rules out most times without a search.
 
 use super::{
-    Matcher, Place, Request, Selection, catalog::Catalog, graph::Graph, request::Entry,
-    state::Calendar,
+    Matcher, Place, Request, Selection, bits::Fields, catalog::Catalog, graph::Graph,
+    request::Entry, state::Calendar,
 };
 use crate::{machine::ResourceType, time::Time};
 
@@ -31,14 +31,13 @@ impl Matcher {
             return shortfalls.find(|&short| short > 0).map(Shortage::Leaves);
         };
         let is_alone = entry.exclusive || self.policy.whole_nodes;
-        let survey = self.survey(entry.kind?);
-        if is_alone && survey.extent.is_some_and(|extent| extent > 1) {
-            for part in survey.runs.iter().flat_map(|&run| taken.vacant_parts(run)) {
-                missing = missing
-                    .checked_sub(part.count.into())
-                    .filter(|&left| left > 0)?;
-            }
-            return Some(Shortage::Nodes(missing, entry));
+        if is_alone {
+            // `nodes_at_top` has ruled out nodes within nodes.
+            let subtrees = self.nodes().iter().map(|&node| node..self.graph.end(node));
+            let fields =
+                (calendar.node_fields).get_or_init(|| Fields::new(self.graph.len(), subtrees));
+            missing = taken.vacancy_shortfall(fields, missing);
+            return (missing > 0).then_some(Shortage::Nodes(missing, entry));
         }
         for &node in self.nodes() {
             missing -= u64::from(may_fit(calendar, &self.graph, node, (entry, is_alone)));

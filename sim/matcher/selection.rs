@@ -46,9 +46,14 @@ impl Iterator for Places {
     fn next(&mut self) -> Option<Place> {
         self.0.next().map(Place)
     }
+}
 
-    fn nth(&mut self, skipped: usize) -> Option<Place> {
-        self.0.nth(skipped).map(Place)
+impl Places {
+    /// Their vertices, if those are consecutive too. They must be of one run, in which vertices rise.
+    #[inline]
+    pub(crate) fn consecutive_vertices(&self, graph: &Graph) -> Option<Range<u32>> {
+        let [first, last] = [self.0.start, self.0.end - 1].map(|at| graph.vertex(Place(at)).0);
+        (last - first == self.0.end - 1 - self.0.start).then_some(first..last + 1)
     }
 }
 
@@ -354,31 +359,27 @@ impl Selection {
         graph: &Graph,
         mut visit: impl FnMut(Places, bool, usize),
     ) {
-        let mut open: SmallVec<[Pick; 8]> = SmallVec::new();
-        let close =
-            |open: &mut SmallVec<_>, before: Place, visit: &mut dyn FnMut(Places, bool, usize)| {
-                while let Some(&top) = open
-                    .last()
-                    .filter(|top: &&Pick| graph.end(top.place()) <= before)
-                {
-                    visit(Row::of(top.place()).places(), top.is_held(), open.len());
-                    open.pop();
-                }
-            };
-        self.rows(graph).for_each(|row| {
-            close(&mut open, row.first, &mut visit);
-            let (known, last) = (open.len(), open.last().map(|pick| pick.place()));
+        // The deepest pick that is still to be visited, its depth, and by depth which above it are held.
+        let (mut open, mut depth, mut held) = (None, 0, 0_u128);
+        let mut rows = self.rows(graph);
+        loop {
+            let row = rows.next();
+            let before = row.map_or(graph.end(Place::ROOT), |row| row.first);
+            while let Some(place) = open.filter(|&place| graph.end(place) <= before) {
+                visit(Row::of(place).places(), held >> depth & 1 == 1, depth);
+                held &= !(1 << depth);
+                (open, depth) = (graph.parent(place), depth - 1);
+            }
+            let Some(row) = row else { return };
             let shared = graph
                 .ancestors(row.first)
-                .take_while(|&above| Some(above) != last);
-            open.extend(shared.map(|above| Pick::new(above, false)));
-            open[known..].reverse();
+                .take_while(|&above| Some(above) != open);
+            (depth, open) = (depth + shared.count(), graph.parent(row.first));
             match graph.branch(row.first) {
-                Some(_) => open.push(Pick::new(row.first, true)),
-                None => visit(row.places(), true, open.len() + 1),
+                Some(_) => (open, depth, held) = (Some(row.first), depth + 1, held | 2 << depth),
+                None => visit(row.places(), true, depth + 1),
             }
-        });
-        close(&mut open, graph.end(Place::ROOT), &mut visit);
+        }
     }
 }
 

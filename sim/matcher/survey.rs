@@ -1,6 +1,6 @@
 //! What is regular about each type of resource in one graph, which lets a search work on whole words.
 
-use super::{Catalog, Graph, Matcher, Place, graph::Run, policy::ById};
+use super::{Catalog, Graph, Matcher, Place, policy::ById};
 use crate::machine::ResourceType;
 
 /// Of one type, in a graph without twins.
@@ -10,8 +10,6 @@ pub(super) struct TypeSurvey {
     pub(super) scores_rise: bool,
     /// The places of each one's subtree, if all have as many and the instance has each of them whole.
     pub(super) extent: Option<u32>,
-    /// All its vertices, unless they are leaves.
-    pub(super) runs: Vec<Run>,
     /// The type of their children, if each has just one row of leaves.
     pub(super) only_row: Option<ResourceType>,
     last_score: Option<i64>,
@@ -74,7 +72,6 @@ impl Surveyor<'_> {
             (survey.only_row)
                 .take_if(|kind| run.places().any(|place| row_of(place) != Some(*kind)));
             if run.stride > 1 {
-                survey.runs.push(run);
                 run.places().for_each(|child| self.visit(child, bias));
             }
         }

@@ -77,7 +77,7 @@ impl Session {
             self.matcher.selection(&grant),
             self.matcher.planned_window(&grant),
         );
-        let (extras, out) = (Extras::default(), self.output.results());
+        let (extras, out) = (Extras::default(), (&mut self.lines, self.output.results()));
         if is_shown {
             (self.style.format).write(&self.matcher, selection, (window, &extras), out)?;
         }

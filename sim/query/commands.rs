@@ -86,10 +86,10 @@ impl Command {
     }
 
     fn check(&self, arguments: &[&str]) -> Result<(), InputError> {
-        let words = self.usage.split_ascii_whitespace();
-        let least = words.clone().filter(|word| !word.starts_with('[')).count();
-        if arguments.len() >= least
-            && (arguments.len() <= words.count() || self.usage.ends_with("..."))
+        let count = |wanted| self.usage.bytes().filter(|&byte| byte == wanted).count();
+        let most = count(b' ') + usize::from(!self.usage.is_empty());
+        if arguments.len() >= most - count(b'[')
+            && (arguments.len() <= most || self.usage.ends_with("..."))
         {
             return Ok(());
         }
@@ -106,7 +106,9 @@ fn words(line: &str) -> SmallVec<[&str; 4]> {
     while !rest.is_empty() && !rest.starts_with('#') {
         let (word, after) = match rest.strip_prefix('"') {
             Some(quoted) => quoted.split_once('"').unwrap_or((quoted, "")),
-            None => rest.split_once([' ', '\t']).unwrap_or((rest, "")),
+            None => {
+                rest.split_at(memchr::memchr2(b' ', b'\t', rest.as_bytes()).unwrap_or(rest.len()))
+            }
         };
         words.push(word);
         rest = after.trim_start();

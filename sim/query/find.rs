@@ -65,7 +65,7 @@ impl Session {
             &self.matcher,
             &all_held,
             (no_time, &extras),
-            self.output.results(),
+            (&mut self.lines, self.output.results()),
         )?;
         Ok(self
             .output

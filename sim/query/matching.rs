@@ -186,7 +186,8 @@ impl Session {
                 true => labels(matcher, selection, &variant.resources),
                 false => Extras::default(),
             };
-            format.write(matcher, selection, (window, &extras), self.output.results())
+            let out = (&mut self.lines, self.output.results());
+            format.write(matcher, selection, (window, &extras), out)
         };
         let (mut matched, mut granted) = (None, None);
         let is_preview = matches!(operation, Operation::Preview | Operation::PreviewFuture);

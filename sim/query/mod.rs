@@ -7,6 +7,7 @@ mod find;
 mod format;
 mod json;
 mod labels;
+mod lines;
 mod matching;
 mod output;
 mod session;

@@ -8,7 +8,7 @@ use std::{
 
 use crate::input::printable;
 
-const BUFFER_BYTES: usize = 1 << 16;
+const BUFFER_BYTES: usize = 1 << 17;
 const RULE: &str = "INFO: =============================\n";
 
 pub(crate) struct Output {
@@ -94,9 +94,9 @@ impl Output {
 }
 
 fn write_info(out: &mut dyn Write, lines: &str) -> io::Result<()> {
-    for line in lines.split_inclusive('\n') {
+    for line in lines.as_bytes().split_inclusive(|&byte| byte == b'\n') {
         out.write_all(b"INFO: ")?;
-        out.write_all(line.as_bytes())?;
+        out.write_all(line)?;
     }
     Ok(())
 }

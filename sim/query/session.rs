@@ -1,6 +1,7 @@
 //! The state that all commands share.
 
 use std::{
+    borrow::Cow,
     cell::{Cell, OnceCell},
     collections::BTreeMap,
     io,
@@ -13,6 +14,7 @@ use rustc_hash::FxHashMap;
 use super::{
     export::{self, GraphFormat},
     format::MatchFormat,
+    lines::LineWriter,
     output::Output,
 };
 use crate::{
@@ -32,6 +34,7 @@ pub(crate) struct Session {
     pub(super) paths: OnceCell<PathIndex>,
     pub(crate) output: Output,
     pub(super) style: Style,
+    pub(super) lines: LineWriter,
     pub(super) jobs: BTreeMap<u64, Job>,
     pub(super) next_job_id: u64,
     /// By path. Scripts name the same few files many thousands of times.
@@ -98,6 +101,7 @@ impl Session {
             paths: OnceCell::new(),
             output,
             style,
+            lines: LineWriter::default(),
             jobs: BTreeMap::new(),
             next_job_id: 1,
             jobspecs: FxHashMap::default(),
@@ -107,7 +111,8 @@ impl Session {
     /// Moves on to the first id after `id` that no live job has. `update` can choose any.
     pub(super) fn use_job_id(&mut self, id: u64) {
         self.next_job_id = id + 1;
-        while self.grant(self.next_job_id).is_some() {
+        let last = self.jobs.last_key_value().map_or(0, |(&last, _)| last);
+        while self.next_job_id <= last && self.grant(self.next_job_id).is_some() {
             self.next_job_id += 1;
         }
     }
@@ -143,10 +148,23 @@ pub(super) fn no_such_job(id: u64) -> CommandError {
 
 /// The lines that report a job that got resources.
 pub(super) fn success(id: u64, state: &str, start: Time) -> String {
-    match start {
-        Time::ZERO => format!("JOBID={id}\nRESOURCES={state}\nSCHEDULED AT=Now\n"),
-        _ => format!("JOBID={id}\nRESOURCES={state}\nSCHEDULED AT={start}\n"),
-    }
+    let start = match start {
+        Time::ZERO => Cow::from("Now"),
+        _ => start.to_string().into(),
+    };
+    // Scripts match many thousands of jobs, and `format!` would take as long as a small match.
+    let mut digits = itoa::Buffer::new();
+    let id = digits.format(id);
+    [
+        "JOBID=",
+        id,
+        "\nRESOURCES=",
+        state,
+        "\nSCHEDULED AT=",
+        &start,
+        "\n",
+    ]
+    .concat()
 }
 
 pub(super) fn failure(id: u64, is_unsatisfiable: bool) -> String {

@@ -127,7 +127,7 @@ impl<'a> Walk<'a> {
         self.clear(&(index..index + 1));
         // The last parent, and its bias if the way down to it is clear.
         let mut known: Option<(Option<Place>, Option<i64>)> = None;
-        let mut from = 0;
+        let (mut from, taken) = (0, self.probe.taken().filter(|_| entry.exclusive));
         while self.scratch.offers[top].total < self.entries[top].count.largest()
             && let Some(rank) = next_rank(from)
         {
@@ -146,7 +146,13 @@ impl<'a> Walk<'a> {
             let Some((_, Some(bias))) = known else {
                 continue;
             };
-            match self.candidate(place, index, bias) {
+            // Most candidates of a busy machine end here, so this comes before the full test.
+            let is_busy = taken.is_some_and(|taken| taken.has_any_of(place..graph.end(place)));
+            self.visits.seen += u64::from(is_busy);
+            match (!is_busy)
+                .then(|| self.candidate(place, index, bias))
+                .flatten()
+            {
                 Some(offer) => {
                     let size = if index == top { offer.size } else { 1 };
                     self.scratch.offers[top].push(Offer { size, ..offer });

@@ -6,6 +6,7 @@
 use std::{
     collections::BTreeSet,
     ops::{Bound, Range},
+    sync::OnceLock,
 };
 
 use super::{Bookings, Kept, Slot};
@@ -13,7 +14,7 @@ use crate::{
     machine::ResourceType,
     matcher::{
         Selection,
-        bits::{PlaceSet, Taken, Word},
+        bits::{Fields, PlaceSet, Taken, Word},
         catalog::{Amounts, Catalog},
         graph::{Graph, Place},
     },
@@ -48,6 +49,8 @@ pub(in crate::matcher) struct Calendar {
     turned_to: Option<Window>,
     /// Holds every branch whose weight is not what is free beneath it. A reservation weighs only these.
     pub(in crate::matcher) unweighed: PlaceSet,
+    /// The subtrees of the nodes, once a request for whole nodes has been counted.
+    pub(in crate::matcher) node_fields: OnceLock<Fields>,
     /// By type: its places, if it is totalled or ever a leaf.
     places: Box<[Option<PlaceSet>]>,
 }
@@ -105,6 +108,7 @@ impl Calendar {
             erased: ALL_TIME,
             turned_to: None,
             unweighed,
+            node_fields: OnceLock::new(),
             places: places.into(),
         }
     }
