@@ -285,9 +285,11 @@ impl Scheduler {
         youngest: u32,
     ) -> Option<Decision> {
         loop {
-            let mut progress = self.progress.take().or_else(|| self.begin_pass(now))?;
-            let Some((entry, if_busy)) = self.next_to_try(&mut progress, now, requests, youngest)
-            else {
+            // It is changed where it lies. To move it out and back for each decision stalls the processor.
+            if self.progress.is_none() {
+                self.progress = Some(self.begin_pass(now)?);
+            }
+            let Some((entry, if_busy)) = self.next_to_try(now, requests, youngest) else {
                 self.end_pass();
                 continue;
             };
@@ -303,15 +305,16 @@ impl Scheduler {
                     .is_some_and(|all| !all.is_empty())
             {
                 self.drop_reservations();
-                self.needs_pass = true;
+                (self.progress, self.needs_pass) = (None, true);
                 continue;
             }
-            let skipped = progress.pass.skipped;
             let request = &requests[entry.request as usize];
             let (outcome, effort) = match self.leaving {
                 None => self.place(&entry, request, now, if_busy),
                 Some(_) => self.place_while_shrinking(&entry, request, now, if_busy),
             };
+            let progress = self.progress.as_mut().expect("placing a job ends no pass");
+            let skipped = progress.pass.skipped;
             progress.last_was_placed = !matches!(outcome, Outcome::Busy);
             match outcome {
                 Outcome::Allocated(_) => {
@@ -333,7 +336,9 @@ impl Scheduler {
             let is_exposed =
                 self.has_children && if_busy == IfBusy::Reserve && !progress.last_was_placed;
             let is_blocked = self.settings.is_in_order && !progress.last_was_placed;
-            self.progress = (!is_exposed && !is_blocked).then_some(progress);
+            if is_exposed || is_blocked {
+                self.progress = None;
+            }
             return Some(Decision {
                 job: entry.key,
                 if_busy,
@@ -346,7 +351,6 @@ impl Scheduler {
     /// Moves past the jobs that need no call of the matcher. `None` ends the pass.
     fn next_to_try(
         &mut self,
-        progress: &mut Progress,
         now: Time,
         requests: &[Request],
         youngest: u32,
@@ -356,9 +360,8 @@ impl Scheduler {
         let plan = self.floating.as_mut().filter(|_| is_steady);
         let free_now = plan.map(|plan| plan.free_at(now));
         loop {
-            let Pass {
-                started, skipped, ..
-            } = progress.pass;
+            let progress = self.progress.as_ref()?;
+            let (started, skipped) = (progress.pass.started, progress.pass.skipped);
             let mut entry = *self
                 .waiting
                 .pending
@@ -370,7 +373,9 @@ impl Scheduler {
                 self.needs_pass |= progress.last_was_placed && started > 0;
                 return None;
             }
-            progress.last_was_placed = match self.attempt(&mut entry, progress, now) {
+            let attempt = self.attempt(&mut entry, now);
+            let progress = self.progress.as_mut()?;
+            progress.last_was_placed = match attempt {
                 Attempt::EndPass => return None,
                 Attempt::Skip => {
                     (self.reservations.as_ref()).is_some_and(|all| all.contains_key(&entry.key))
@@ -419,6 +424,7 @@ impl Scheduler {
     }
 
     fn end_pass(&mut self) {
+        self.progress = None;
         if std::mem::take(&mut self.has_brought_back) && self.settings.keeps_reservations {
             self.drop_reservations_beyond_depth();
         }

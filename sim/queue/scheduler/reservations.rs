@@ -1,6 +1,6 @@
 //! Places one job, now or by a reservation, and keeps track of the reservations.
 
-use super::{Outcome, Progress, Scheduler};
+use super::{Outcome, Scheduler};
 use crate::{
     matcher::{Effort, Grant, IfBusy, Place, Request},
     queue::{Attempt, JobKey, Waiting, entry::Order, floating::Counts},
@@ -76,16 +76,12 @@ impl Scheduler {
     }
 
     /// Takes out a kept reservation that is due or may move, so that the job is placed anew.
-    pub(super) fn attempt(
-        &mut self,
-        entry: &mut Waiting,
-        progress: &Progress,
-        now: Time,
-    ) -> Attempt {
+    pub(super) fn attempt(&mut self, entry: &mut Waiting, now: Time) -> Attempt {
         if self.settings.keeps_reservations
             && let Some(kept) = self.take_reservation(entry.key)
         {
-            if kept.due > Some(now) && !progress.compresses {
+            let compresses = self.progress.as_ref().is_some_and(|pass| pass.compresses);
+            if kept.due > Some(now) && !compresses {
                 self.keep_reservation(entry.key, kept);
                 return Attempt::Skip;
             }
@@ -101,9 +97,13 @@ impl Scheduler {
                 }
             }
         }
-        self.policy.attempt(&entry.job, &progress.pass, now)
+        match &self.progress {
+            Some(progress) => self.policy.attempt(&entry.job, &progress.pass, now),
+            None => Attempt::EndPass,
+        }
     }
 
+    #[inline(always)]
     pub(super) fn place(
         &mut self,
         entry: &Waiting,
@@ -111,21 +111,30 @@ impl Scheduler {
         now: Time,
         if_busy: IfBusy,
     ) -> (Outcome, Effort) {
-        let duration = entry.duration();
-        let Some(plan) = &mut self.floating else {
-            let outcome = match self.matcher.place(request, now, duration, if_busy) {
-                None => Outcome::Busy,
-                Some(grant) if grant.start() == now => Outcome::Allocated(grant.into_holding()),
-                Some(grant) => {
-                    self.keep_reservation(
-                        entry.key,
-                        Reservation::new(Claim::Pinned(grant), entry, now),
-                    );
-                    Outcome::Reserved
-                }
-            };
-            return (outcome, self.matcher.effort());
+        if self.floating.is_some() {
+            return self.place_among_floating(entry, request, now, if_busy);
+        }
+        let outcome = match self.matcher.place(request, now, entry.duration(), if_busy) {
+            None => Outcome::Busy,
+            Some(grant) if grant.start() == now => Outcome::Allocated(grant.into_holding()),
+            Some(grant) => {
+                let reservation = Reservation::new(Claim::Pinned(grant), entry, now);
+                self.keep_reservation(entry.key, reservation);
+                Outcome::Reserved
+            }
         };
+        (outcome, self.matcher.effort())
+    }
+
+    fn place_among_floating(
+        &mut self,
+        entry: &Waiting,
+        request: &Request,
+        now: Time,
+        if_busy: IfBusy,
+    ) -> (Outcome, Effort) {
+        let (duration, plan) = (entry.duration(), self.floating.as_mut());
+        let plan = plan.expect("the caller has checked");
         let (window, counts) = (
             Window::new(now, duration),
             Counts::from_slice(plan.footprint(&self.matcher, entry.request, request)),
