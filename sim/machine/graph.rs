@@ -221,16 +221,15 @@ impl Machine {
         name
     }
 
-    /// Whether consecutive vertices have one template and consecutive ids, which make their names.
-    #[inline]
-    pub(crate) fn are_numbered_alike(&self, vertices: Range<u32>) -> bool {
-        let all = &self.vertices[vertices.start as usize..vertices.end as usize];
-        let follows = |pair: &[Vertex]| {
-            pair[0].template == pair[1].template && pair[0].id.wrapping_add(1) == pair[1].id
-        };
-        let is_named = |vertex| self.details(vertex).is_some_and(|own| own.name.is_some());
-        all.windows(2).all(follows)
-            && (self.details.is_empty() || !vertices.map(VertexId).any(is_named))
+    /// By type: whether its vertices have one template, and no names but those that their ids make.
+    pub(crate) fn uniform_kinds(&self) -> Vec<bool> {
+        let mut templates = vec![0; self.kinds.len()];
+        (self.templates.iter()).for_each(|template| templates[template.kind.index()] += 1);
+        let mut is_uniform: Vec<bool> = templates.into_iter().map(|count| count == 1).collect();
+        for (&vertex, details) in &self.details {
+            is_uniform[self.kind(vertex).index()] &= details.name.is_none();
+        }
+        is_uniform
     }
 
     pub(crate) fn push_name(&self, vertex: VertexId, out: &mut String) {

@@ -31,7 +31,7 @@ pub use options::{MatchOptions, Traversal};
 pub use policy::{MatchPolicy, Vertex, Visitor};
 pub(crate) use request::Request;
 pub(crate) use search::Visits;
-pub(crate) use selection::{Pick, Selection};
+pub(crate) use selection::{Pick, Places, Selection};
 pub(crate) use share::{Lease, Portion};
 pub(crate) use state::Holding;
 

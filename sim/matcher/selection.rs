@@ -49,11 +49,9 @@ impl Iterator for Places {
 }
 
 impl Places {
-    /// Their vertices, if those are consecutive too. They must be of one run, in which vertices rise.
-    #[inline]
-    pub(crate) fn consecutive_vertices(&self, graph: &Graph) -> Option<Range<u32>> {
-        let [first, last] = [self.0.start, self.0.end - 1].map(|at| graph.vertex(Place(at)).0);
-        (last - first == self.0.end - 1 - self.0.start).then_some(first..last + 1)
+    /// The first and the last. There must be some.
+    pub(crate) fn ends(&self) -> (Place, Place) {
+        (Place(self.0.start), Place(self.0.end - 1))
     }
 }
 

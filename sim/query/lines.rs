@@ -9,42 +9,39 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    machine::{Machine, VertexId},
-    matcher::{Matcher, Selection},
+    machine::Machine,
+    matcher::{Graph, Matcher, Places, Selection},
 };
 
 /// The text that is remembered is forgotten when it has grown this long, so that it stays in the cache.
 const MOST_BYTES: usize = if cfg!(test) { 400 } else { 1 << 18 };
 
 /// What closes the line of a shared and of a held vertex.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub(super) enum Endings {
     Letters,
     Words,
 }
 
 /// What a line has apart from its vertex.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 struct Frame {
     endings: Endings,
     is_held: bool,
     depth: u8,
 }
 
-/// All that decides the lines of vertices that have one template and consecutive ids.
-#[derive(PartialEq, Eq, Hash)]
-struct Likeness {
-    frame: Frame,
-    template: u32,
-    first_id: i32,
-    count: u32,
-}
+/// All that decides the lines of vertices of a uniform type with consecutive ids: the type and
+/// the first id, and then their number and their frame. Two words are quick to hash.
+type Likeness = (u64, u64);
 
 /// Remembers the lines that it has made, as most nodes have the same ones and come up in many jobs.
 #[derive(Default)]
 pub(super) struct LineWriter {
-    /// Templates are numbered anew when a command changes the machine.
+    /// Types may be numbered anew when a command changes the machine.
     machine: Weak<Machine>,
+    /// By type: whether its vertices differ only in their ids.
+    is_uniform: Vec<bool>,
     text: String,
     /// Into `text`.
     known: FxHashMap<Likeness, Range<usize>>,
@@ -60,80 +57,97 @@ impl LineWriter {
     ) -> io::Result<()> {
         let (machine, graph) = (&matcher.catalog().machine, matcher.graph());
         if self.machine.as_ptr() != Arc::as_ptr(machine) {
-            self.machine = Arc::downgrade(machine);
-            self.forget();
+            *self = LineWriter {
+                machine: Arc::downgrade(machine),
+                is_uniform: machine.uniform_kinds(),
+                ..LineWriter::default()
+            };
         }
-        let mut written = Ok(());
+        let (mut written, mut own_lines) = (Ok(()), String::new());
         selection.post_order_by_rows(graph, |row, is_held, depth| {
-            let depth = depth as u8;
             let frame = Frame {
                 endings,
                 is_held,
-                depth,
+                depth: depth as u8,
             };
-            let mut write = |lines: &str| {
-                if let Err(error) = out.write_all(lines.as_bytes()) {
-                    written = Err(error);
-                }
-            };
-            match row
-                .consecutive_vertices(graph)
-                .and_then(|all| self.lines_of(machine, all, frame))
-            {
-                Some(lines) => write(lines),
+            let lines = match self.remembered((machine, graph), &row, frame) {
+                Some(lines) => lines,
                 None => {
-                    let mut lines = String::new();
-                    row.for_each(|place| frame.push_line(machine, graph.vertex(place), &mut lines));
-                    write(&lines);
+                    own_lines.clear();
+                    frame.push_lines((machine, graph), row, &mut own_lines);
+                    &own_lines
                 }
+            };
+            if let Err(error) = out.write_all(lines.as_bytes()) {
+                written = Err(error);
             }
         });
         written
     }
 
-    /// `None` if the vertices are not alike.
-    #[inline]
-    fn lines_of(&mut self, machine: &Machine, vertices: Range<u32>, frame: Frame) -> Option<&str> {
-        let first = VertexId(vertices.start);
-        let likeness = machine
-            .are_numbered_alike(vertices.clone())
-            .then(|| Likeness {
-                frame,
-                template: machine.template_id(first),
-                first_id: machine.id(first),
-                count: vertices.end - vertices.start,
-            })?;
-        if let Some(known) = self.known.get(&likeness) {
-            return Some(&self.text[known.clone()]);
+    /// `None` unless the row's vertices differ only in their ids, and those are consecutive.
+    #[inline(always)]
+    fn remembered(
+        &mut self,
+        (machine, graph): (&Machine, &Graph),
+        row: &Places,
+        frame: Frame,
+    ) -> Option<&str> {
+        let (first, last) = row.ends();
+        let (vertex, more) = (graph.vertex(first), last.index() - first.index());
+        let (kind, id) = (graph.kind(first), machine.id(vertex));
+        // Ids rise along a row.
+        let is_consecutive = machine.id(graph.vertex(last)).abs_diff(id) as usize == more;
+        if !is_consecutive || !self.is_uniform[kind.index()] {
+            return None;
         }
-        if self.text.len() > MOST_BYTES {
-            self.forget();
-        }
-        let start = self.text.len();
-        vertices.for_each(|vertex| frame.push_line(machine, VertexId(vertex), &mut self.text));
-        self.known.insert(likeness, start..self.text.len());
-        Some(&self.text[start..])
+        let style =
+            u64::from(frame.depth) << 2 | u64::from(frame.is_held) << 1 | frame.endings as u64;
+        let likeness = (
+            u64::from(kind.0) << 32 | u64::from(id as u32),
+            (more as u64) << 32 | style,
+        );
+        let known = self.known.get(&likeness).cloned();
+        let range =
+            known.unwrap_or_else(|| self.learn((machine, graph), row.clone(), frame, likeness));
+        Some(&self.text[range])
     }
 
-    fn forget(&mut self) {
-        self.text.clear();
-        self.known.clear();
+    #[inline(never)]
+    fn learn(
+        &mut self,
+        graphs: (&Machine, &Graph),
+        row: Places,
+        frame: Frame,
+        likeness: Likeness,
+    ) -> Range<usize> {
+        if self.text.len() > MOST_BYTES {
+            self.text.clear();
+            self.known.clear();
+        }
+        let start = self.text.len();
+        frame.push_lines(graphs, row, &mut self.text);
+        self.known.insert(likeness, start..self.text.len());
+        start..self.text.len()
     }
 }
 
 impl Frame {
-    fn push_line(self, machine: &Machine, vertex: VertexId, text: &mut String) {
-        text.push_str("      ");
-        (0..self.depth).for_each(|_| text.push_str("---"));
-        machine.push_name(vertex, text);
-        text.push('[');
-        text.push_str(itoa::Buffer::new().format(machine.template(vertex).size));
-        text.push_str(match (self.endings, self.is_held) {
+    fn push_lines(self, (machine, graph): (&Machine, &Graph), row: Places, text: &mut String) {
+        let ending = match (self.endings, self.is_held) {
             (Endings::Letters, false) => ":s]\n",
             (Endings::Letters, true) => ":x]\n",
             (Endings::Words, false) => ":shared]\n",
             (Endings::Words, true) => ":exclusive]\n",
-        });
+        };
+        for vertex in row.map(|place| graph.vertex(place)) {
+            text.push_str("      ");
+            (0..self.depth).for_each(|_| text.push_str("---"));
+            machine.push_name(vertex, text);
+            text.push('[');
+            text.push_str(itoa::Buffer::new().format(machine.template(vertex).size));
+            text.push_str(ending);
+        }
     }
 }
 

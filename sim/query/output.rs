@@ -93,10 +93,13 @@ impl Output {
     }
 }
 
+/// Each line must end in a newline.
 fn write_info(out: &mut dyn Write, lines: &str) -> io::Result<()> {
-    for line in lines.as_bytes().split_inclusive(|&byte| byte == b'\n') {
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', lines.as_bytes()) {
         out.write_all(b"INFO: ")?;
-        out.write_all(line)?;
+        out.write_all(&lines.as_bytes()[start..=end])?;
+        start = end + 1;
     }
     Ok(())
 }
