@@ -152,7 +152,7 @@ pub(super) fn success(id: u64, state: &str, start: Time) -> String {
         Time::ZERO => Cow::from("Now"),
         _ => start.to_string().into(),
     };
-    // Scripts match many thousands of jobs, and `format!` would take as long as a small match.
+    // Scripts match many thousands of jobs, and joining the parts is quicker than `format!`.
     let mut digits = itoa::Buffer::new();
     let id = digits.format(id);
     [
