@@ -1,4 +1,4 @@
-//! Reads the `[resource]` table of Flux's TOML configuration (flux-config-resource(5)).
+//! Reads the hosts of Flux's TOML configuration (flux-config-resource(5)).
 
 use std::{collections::BTreeSet, rc::Rc};
 
@@ -7,10 +7,12 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{
+    flux_queues::Scheduling,
     graph::Machine,
-    hosts::{Host, Part, assemble, check_host_count, host_names, mentioned_file},
+    hosts::{Host, Part, check_host_count, graph_of, host_names, mentioned_file},
     json::JsonObject,
     resource_set::{read_hosts, united},
+    site::Site,
 };
 use crate::{
     input::{InputError, Source},
@@ -106,6 +108,8 @@ pub(super) fn read(source: &Source) -> Result<Machine, InputError> {
         let locate = |error: InputError| error.at_line(line(excluded.span()));
         exclude(&mut hosts, excluded.get_ref()).map_err(locate)?;
     }
+    let (scheduling, _): (Scheduling, _) = source.toml()?;
+    let partitions = scheduling.keep_queued(&mut hosts, &line)?;
     if let Some(path) = table.scheduling {
         let warning = InputError::new(
             "the graph that `resource.scheduling` names is left out",
@@ -113,10 +117,13 @@ pub(super) fn read(source: &Source) -> Result<Machine, InputError> {
         );
         warnings.push(warning.at_line(line(path.span())));
     }
+    let machine = graph_of(&hosts)?;
+    let mut site = Site::of_hosts(&machine, &hosts, partitions);
+    site.settings = scheduling.settings(&source.name(), &line);
     Ok(Machine {
         warnings,
         sources,
-        ..assemble(&hosts)?
+        ..machine.at(site)
     })
 }
 

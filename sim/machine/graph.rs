@@ -1,9 +1,14 @@
 //! The graph itself: vertices, and the subsystems that link them.
 
-use std::{collections::BTreeMap, ops::Range, sync::OnceLock};
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use rustc_hash::FxHashMap;
 
+use super::site::Site;
 use crate::input::{InputError, Source, suggest};
 
 /// The subsystem of what physically holds what.
@@ -41,6 +46,8 @@ pub struct Machine {
     pub(super) details: FxHashMap<VertexId, Details>,
     pub(super) warnings: Vec<InputError>,
     pub(super) sources: Vec<Source>,
+    /// Set if it was read from a list of hosts.
+    pub(super) site: Option<Arc<Site>>,
     /// Worked out once, as every run of a sweep asks.
     pub(super) node_sizes: OnceLock<BTreeMap<NodeSize, u64>>,
 }

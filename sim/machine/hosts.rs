@@ -5,6 +5,7 @@ use std::{path::Path, rc::Rc};
 use super::{
     builder::{Builder, LARGEST_SIZE, too_deep},
     graph::{CONTAINMENT, Details, MOST_LEVELS, Machine, Properties, VertexId},
+    site::{Partitions, Site},
 };
 use crate::{
     input::{InputError, Source},
@@ -13,6 +14,8 @@ use crate::{
 
 /// Each host of a list is spelt out, unlike the nodes of a recipe.
 const MOST_HOSTS: u64 = if cfg!(fuzzing) { 1 << 8 } else { 1 << 20 };
+
+pub(super) const MEGABYTES_PER_GB: u64 = 1024;
 
 /// As in the DNS.
 const LONGEST_NAME_BYTES: usize = 255;
@@ -23,6 +26,10 @@ pub(super) struct Host {
     pub(super) rank: i32,
     pub(super) properties: Properties,
     pub(super) parts: Rc<[Part]>,
+    /// What the site's log counts for its cores, if that is known.
+    pub(super) cpus: Option<u64>,
+    /// Its memory before rounding.
+    pub(super) megabytes: Option<u64>,
 }
 
 /// Like resources of a host, one for each id.
@@ -54,16 +61,11 @@ impl Part {
         }
     }
 
-    /// A job takes a vertex whole. So memory comes in equal pieces, the largest that add up exactly
-    /// and are no more than one core's part of it.
-    pub(super) fn memory(gigabytes: u64, cores: u64) -> Part {
-        const LARGEST_PIECE: u64 = 1024;
-        let sizes = 1..=(gigabytes / cores.max(1)).min(LARGEST_PIECE);
-        let size = (sizes.rev().find(|&size| gigabytes.is_multiple_of(size))).unwrap_or(1);
+    /// A job takes a vertex whole, so there is one for each gigabyte, the unit that jobs ask in.
+    pub(super) fn memory(megabytes: u64) -> Part {
         Part {
-            size,
             unit: "GB",
-            ..Part::new("memory", IdSet::first(gigabytes / size))
+            ..Part::new("memory", IdSet::first(megabytes / MEGABYTES_PER_GB))
         }
     }
 }
@@ -101,6 +103,13 @@ pub(super) fn host_names(hostlist: &str) -> Result<Vec<String>, InputError> {
 
 /// The hosts, in their order, beneath `cluster0`.
 pub(super) fn assemble(hosts: &[Host]) -> Result<Machine, InputError> {
+    let machine = graph_of(hosts)?;
+    let site = Site::of_hosts(&machine, hosts, Partitions::default());
+    Ok(machine.at(site))
+}
+
+/// The same, but without its [`Site`].
+pub(super) fn graph_of(hosts: &[Host]) -> Result<Machine, InputError> {
     let mut builder = Builder::default();
     let cluster = builder.template("cluster", "cluster", "", 1)?;
     let root = builder.add_vertex(cluster, 0, -1);

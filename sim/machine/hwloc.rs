@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     hosts::{Host, Part},
+    load::{LoadFormat, LoadOptions},
     xml::Xml,
 };
 use crate::{input::InputError, jobspec::IdSet};
@@ -22,7 +23,8 @@ pub(super) const FLUXION_TYPES: [&str; 10] = [
 const GPU_BACKENDS: [&str; 5] = ["cuda", "nvml", "rsmi", "opencl", "ze"];
 
 /// Each machine in the file, with only the `kept` types in it. A file usually has one.
-pub(super) fn read_hosts(xml: &Xml, kept: &[&str]) -> Result<Vec<Host>, InputError> {
+pub(super) fn read_hosts(xml: &Xml, options: &LoadOptions) -> Result<Vec<Host>, InputError> {
+    let kept = options.hwloc_types();
     let root = xml.document.root_element();
     let is_version_1 = !root.has_attribute("version");
     let mut hosts = Vec::new();
@@ -37,17 +39,24 @@ pub(super) fn read_hosts(xml: &Xml, kept: &[&str]) -> Result<Vec<Host>, InputErr
             backends: FxHashMap::default(),
         };
         let mut parts = walk.parts_in(&Object::new(machine, is_version_1));
-        if kept.contains(&"memory") {
-            let bytes = objects().filter_map(|n| number(n.attribute("local_memory")));
-            parts.push(Part::memory(
-                bytes.fold(0, u64::saturating_add) >> 30,
-                cores,
-            ));
+        // Fluxion's reader sees only what a library reports.
+        if kept.contains(&"gpu") && options.format != Some(LoadFormat::Hwloc) {
+            let unused = (0..).filter(|id| !walk.gpu_ids.contains(id));
+            let ids = IdSet::sorted(unused.take(unreported_gpus(machine)));
+            parts.push(Part {
+                is_ranked: false,
+                ..Part::new("gpu", ids)
+            });
         }
+        let bytes = objects().filter_map(|n| number(n.attribute("local_memory")));
+        let megabytes = Some(bytes.fold(0, u64::saturating_add) >> 20)
+            .filter(|&megabytes| megabytes > 0 && kept.contains(&"memory"));
+        parts.extend(megabytes.map(Part::memory));
         let name = info(machine, "HostName").filter(|name| !name.is_empty());
         hosts.push(Host {
             name: name.unwrap_or("node0").to_owned(),
             parts: Rc::from(parts),
+            megabytes,
             ..Host::default()
         });
     }
@@ -59,6 +68,48 @@ pub(super) fn read_hosts(xml: &Xml, kept: &[&str]) -> Result<Vec<Host>, InputErr
         .at_line(xml.line(root))),
         false => Ok(hosts),
     }
+}
+
+/// The library that reports a device, if it is a GPU.
+fn backend(device: Node) -> Option<&'static str> {
+    let name = device.attribute("name")?;
+    GPU_BACKENDS.into_iter().find(|backend| {
+        let rest = name.strip_prefix(backend);
+        rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    })
+}
+
+/// Counts the GPUs that are only PCI devices, as when `lstopo` lacks the vendor's library.
+fn unreported_gpus(machine: Node) -> usize {
+    const NVIDIA: &str = "[10de";
+    const AMD: &str = "[1002";
+    let is_reported = |&device: &Node| object_type(device) == "OSDev" && backend(device).is_some();
+    let reported: Vec<Node> = machine.descendants().filter(is_reported).collect();
+    let is_on_pci = |device: &Node| device.ancestors().any(|n| object_type(n) == "PCIDev");
+    // One that was reported without its place could be any of the PCI devices.
+    if !reported.iter().all(is_on_pci) {
+        return 0;
+    }
+    let is_gpu = |device: &Node| {
+        let mut words = device.attribute("pci_type").unwrap_or("").split([' ', ':']);
+        match (words.next(), words.next()) {
+            (Some("0302" | "0380"), _) | (Some("1200"), Some(AMD)) => true,
+            // A server's console is a VGA device too, but never NVIDIA's.
+            (Some("0300"), Some(NVIDIA)) => reported.is_empty(),
+            _ => false,
+        }
+    };
+    // Further functions of a device are virtual parts of it.
+    let is_whole = |device: &Node| {
+        device
+            .attribute("pci_busid")
+            .is_none_or(|id| id.ends_with(".0"))
+    };
+    let devices = machine
+        .descendants()
+        .filter(|&n| object_type(n) == "PCIDev");
+    let bare = devices.filter(|device| !device.descendants().any(|n| is_reported(&n)));
+    bare.filter(is_gpu).filter(is_whole).count()
 }
 
 fn object_type<'a>(element: Node<'a, 'a>) -> &'a str {
@@ -219,11 +270,7 @@ impl<'a> Walk<'a> {
     /// The number that ends the device's name, if it is a GPU that has not been seen.
     fn gpu_id(&mut self, device: Node<'a, 'a>) -> Option<u64> {
         let name = device.attribute("name")?;
-        let is_backend = |backend: &&str| {
-            let rest = name.strip_prefix(backend);
-            rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
-        };
-        let backend = GPU_BACKENDS.into_iter().find(is_backend)?;
+        let backend = backend(device)?;
         if *self
             .backends
             .entry(device.parent()?.id())

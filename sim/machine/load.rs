@@ -52,7 +52,7 @@ pub(crate) struct LoadOptions<'a> {
 }
 
 impl LoadOptions<'_> {
-    fn hwloc_types(&self) -> &[&str] {
+    pub(super) fn hwloc_types(&self) -> &[&str] {
         match (&self.allowlist, self.format) {
             (Some(types), _) => types,
             (None, Some(LoadFormat::Hwloc)) => &hwloc::FLUXION_TYPES,
@@ -154,7 +154,7 @@ fn build(
     let machine = match content {
         Content::Grug(xml) => Recipe::from_graphml(&xml)?.expand()?,
         Content::Hwloc(xml) => {
-            let mut hosts = hwloc::read_hosts(&xml, options.hwloc_types())?;
+            let mut hosts = hwloc::read_hosts(&xml, options)?;
             (hosts.iter_mut().zip(0..)).for_each(|(host, rank)| host.rank = rank);
             return Ok(Machine {
                 name,
@@ -190,7 +190,7 @@ fn repeat_nodes(files: &[(Source, u64)], options: &LoadOptions) -> Result<Machin
     for (source, count) in files {
         let text = source.text()?;
         let read = || match recognise(&text)? {
-            Content::Hwloc(xml) => hwloc::read_hosts(&xml, options.hwloc_types()),
+            Content::Hwloc(xml) => hwloc::read_hosts(&xml, options),
             _ => Err(InputError::new(
                 "only hwloc's XML takes a number of nodes, and this file is a whole machine",
                 format!("leave out `:{count}`"),

@@ -3,6 +3,7 @@
 mod builder;
 mod edit;
 mod flux_config;
+mod flux_queues;
 mod format;
 mod graph;
 pub(crate) mod grug;
@@ -15,6 +16,7 @@ mod load;
 mod node_size;
 mod paths;
 mod resource_set;
+mod site;
 mod slurm;
 mod supply;
 #[cfg(test)]
@@ -26,4 +28,5 @@ pub(crate) use graph::{CONTAINMENT, NodeSize, Properties, ResourceType, Subsyste
 pub(crate) use job_resources::JobResources;
 pub(crate) use load::{LoadFormat, LoadOptions, MachineSource};
 pub(crate) use paths::PathIndex;
+pub(crate) use site::{NodeKind, Partition, Site};
 pub(crate) use supply::{PoolId, Supply};

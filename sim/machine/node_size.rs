@@ -32,17 +32,20 @@ impl Machine {
         fewest.unwrap_or_else(|| self.total("core"))
     }
 
+    /// In the order that the nodes were made.
+    pub(super) fn size_of_each_node(&self) -> impl Iterator<Item = NodeSize> {
+        let (node, containment) = (self.kind_named("node"), self.containment().ok());
+        let size_of = NodeSize::counter(self);
+        let nodes = self.vertices().filter(move |&v| Some(self.kind(v)) == node);
+        nodes.filter_map(move |top| Some(size_of(&mut containment?.subtree(top))))
+    }
+
     /// How many nodes there are of each size.
     pub(crate) fn node_sizes(&self) -> &BTreeMap<NodeSize, u64> {
         self.node_sizes.get_or_init(|| {
-            let (mut counts, node) = (BTreeMap::new(), self.kind_named("node"));
-            if let Ok(containment) = self.containment() {
-                let size_of = NodeSize::counter(self);
-                for top in self.vertices().filter(|&v| Some(self.kind(v)) == node) {
-                    *counts
-                        .entry(size_of(&mut containment.subtree(top)))
-                        .or_default() += 1;
-                }
+            let mut counts = BTreeMap::new();
+            for size in self.size_of_each_node() {
+                *counts.entry(size).or_default() += 1;
             }
             counts
         })

@@ -1,17 +1,21 @@
 //! Gathers the nodes of a `slurm.conf` and of the files that it includes.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashSet;
 
 use super::{
     node::NodeSettings,
+    partition::{Location, PartitionLines},
     syntax::{keyword, pairs, statements},
 };
 use crate::{
     input::{InputError, Source},
-    jobspec::Hostlist,
+    jobspec::{Hostlist, IdSet},
     machine::{
         graph::Machine,
-        hosts::{Host, assemble, check_host_count, host_names, mentioned_file},
+        hosts::{Host, check_host_count, graph_of, host_names, mentioned_file},
+        site::{Partitions, Site},
     },
 };
 
@@ -23,39 +27,61 @@ const MOST_INCLUDES: usize = 256;
 pub(in crate::machine) fn read(source: &Source, text: &str) -> Result<Machine, InputError> {
     let mut reader = Reader::default();
     reader.read_file(source, text)?;
-    let (mut hosts, mut warnings) = (reader.hosts, reader.warnings);
-    if hosts.is_empty() {
-        return Err(warnings.pop().unwrap_or_else(|| {
-            InputError::new(
-                "this is Slurm's configuration, but no `NodeName` line defines a node",
-                "give the file that has those lines",
-            )
-        }));
-    }
-    if reader.partitions.len() > 1 {
-        warnings.push(InputError::new(
-            "partitions are not read, so a job may run on any node that fits it",
-            "to keep them apart, give each a child with `accepts` in a hierarchy file",
+    if reader.hosts.is_empty() {
+        return Err(InputError::new(
+            "this is Slurm's configuration, but no `NodeName` line defines a node",
+            "give the file that has those lines",
         ));
     }
-    // Shares and the launch script would count on such nodes if they were only marked as down.
-    let defined = hosts.len();
-    hosts.retain(|host| !reader.down.iter().any(|list| list.contains(&host.name)));
+    let members = reader.partitions.members(&reader.hosts, &reader.features)?;
+    // Login and service nodes are in no partition. A file with none describes only nodes.
+    let mut partitioned = vec![members.is_empty(); reader.hosts.len()];
+    let mut open = partitioned.clone();
+    for partition in members.values() {
+        for position in partition.positions.iter() {
+            partitioned[position as usize] = true;
+            open[position as usize] |= !partition.is_closed;
+        }
+    }
+    let defined = partitioned.iter().filter(|&&is_in| is_in).count();
+    if defined == 0 {
+        let problem = "no partition has a node, so no job can run";
+        return Err(InputError::new(problem, "give one `Nodes=ALL`"));
+    }
+    // Shares and the launch script would count on nodes that were only marked as down.
+    let (mut hosts, mut ranks) = (Vec::new(), Vec::new());
+    for (host, is_open) in reader.hosts.into_iter().zip(open) {
+        let is_up = is_open && !reader.down.iter().any(|list| list.contains(&host.name));
+        let rank = hosts.len() as i32;
+        ranks.push(is_up.then_some(rank as u64));
+        hosts.extend(is_up.then_some(Host { rank, ..host }));
+    }
     let problem = format!(
-        "{} of the {defined} nodes take no jobs, being DOWN, DRAIN, FAIL or FUTURE, and are left out",
+        "{} of the {defined} nodes take no jobs, as they or their partitions are not up, and are left out",
         defined - hosts.len()
     );
     let left_out = InputError::new(problem, "to use them, remove their `State` or `DownNodes`");
+    let mut warnings = reader.warnings;
     if hosts.is_empty() {
         return Err(left_out);
     } else if hosts.len() < defined {
         warnings.push(left_out);
     }
-    (hosts.iter_mut().zip(0..)).for_each(|(host, rank)| host.rank = rank);
+    let mut partitions = Partitions {
+        default: reader.partitions.default.clone(),
+        ..Partitions::default()
+    };
+    for (name, partition) in members {
+        let positions = partition.positions.iter();
+        let ranks = IdSet::sorted(positions.filter_map(|position| ranks[position as usize]));
+        partitions.ranks.insert(name.to_owned(), ranks);
+    }
+    let machine = graph_of(&hosts)?;
+    let site = Site::of_hosts(&machine, &hosts, partitions);
     Ok(Machine {
         warnings,
         sources: reader.included,
-        ..assemble(&hosts)?
+        ..machine.at(site)
     })
 }
 
@@ -66,8 +92,9 @@ struct Reader {
     names: FxHashSet<String>,
     /// The nodes that take no jobs.
     down: Vec<Hostlist>,
-    /// The distinct values of `Nodes` among the partitions.
-    partitions: FxHashSet<String>,
+    /// By feature: the positions in `hosts` of those that have it.
+    features: BTreeMap<String, IdSet>,
+    partitions: PartitionLines,
     cluster_name: String,
     included: Vec<Source>,
     warnings: Vec<InputError>,
@@ -76,29 +103,23 @@ struct Reader {
 impl Reader {
     fn read_file(&mut self, source: &Source, text: &str) -> Result<(), InputError> {
         for (line, statement) in statements(text) {
-            let locate = |error: InputError| error.at_line(line).in_file(&source.name());
+            let file = source.name();
+            let here = Location { file, line };
             let mut warnings = Vec::new();
             let (keyword, rest) = keyword(&statement);
             match &*keyword {
                 "nodename" => self.add_nodes(&statement, &mut warnings),
                 "downnodes" => self.mark_down(&statement),
-                "include" => self.include(source, rest, &mut warnings),
-                "partitionname" => {
-                    let pairs = pairs(&statement).unwrap_or_default();
-                    let nodes = pairs
-                        .iter()
-                        .find(|(key, _)| key.eq_ignore_ascii_case("nodes"));
-                    self.partitions
-                        .extend(nodes.map(|(_, nodes)| nodes.to_lowercase()));
-                    Ok(())
-                }
+                "include" => self.include(source, rest),
+                "partitionname" => self.partitions.add_partition(&statement, here.clone()),
+                "nodeset" => self.partitions.add_node_set(&statement, here.clone()),
                 "clustername" => {
                     self.cluster_name = rest.trim_matches(['=', ' ', '\t', '"']).to_lowercase();
                     Ok(())
                 }
                 _ => Ok(()),
             }
-            .map_err(locate)?;
+            .map_err(|error| here.of(error))?;
             // A large cluster repeats itself on hundreds of lines.
             for warning in warnings {
                 if !self
@@ -106,7 +127,7 @@ impl Reader {
                     .iter()
                     .any(|w| w.problem() == warning.problem())
                 {
-                    self.warnings.push(locate(warning));
+                    self.warnings.push(here.of(warning));
                 }
             }
         }
@@ -138,6 +159,10 @@ impl Reader {
                 let problem = format!("node `{name}` is defined twice");
                 return Err(InputError::new(problem, "name it on one `NodeName` line"));
             }
+            for feature in settings.features() {
+                let featured = self.features.entry(feature.to_owned()).or_default();
+                featured.push(self.hosts.len() as u64);
+            }
             self.hosts.push(Host {
                 name,
                 ..like.clone()
@@ -157,20 +182,15 @@ impl Reader {
         Ok(())
     }
 
-    /// Many included files concern accounting or partitions, so one that is absent is no error.
-    fn include(
-        &mut self,
-        source: &Source,
-        path: &str,
-        warnings: &mut Vec<InputError>,
-    ) -> Result<(), InputError> {
+    fn include(&mut self, source: &Source, path: &str) -> Result<(), InputError> {
         let path = path.trim_matches('"').replace("%c", &self.cluster_name);
         let Some(file) = mentioned_file(source, &path) else {
-            warnings.push(InputError::new(
-                format!("there is no file `{path}` to include, so any nodes in it are left out"),
-                "copy it beside this file",
+            return Err(InputError::new(
+                format!(
+                    "there is no file `{path}` to include, and it may hold nodes or partitions"
+                ),
+                "copy it beside this file, or remove the line if it holds neither",
             ));
-            return Ok(());
         };
         if self.included.len() == MOST_INCLUDES {
             return Err(InputError::new(

@@ -1,7 +1,8 @@
-//! Reads the nodes of a `slurm.conf` (slurm.conf(5), "Node configuration").
+//! Reads the nodes and partitions of a `slurm.conf` (slurm.conf(5)).
 
 mod file;
 mod node;
+mod partition;
 mod syntax;
 
 pub(super) use file::read;

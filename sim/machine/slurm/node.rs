@@ -58,8 +58,6 @@ impl NodeSettings {
         let known = match used().chain(UNUSED_KEYS).find(is_key) {
             Some("Procs") => "CPUs",
             Some("Feature") => "Features",
-            // Slurm takes `Sockets` to be for each board too.
-            Some("SocketsPerBoard") => "Sockets",
             Some(known) => known,
             None => {
                 let error =
@@ -101,27 +99,40 @@ impl NodeSettings {
         self.text("State").to_uppercase()
     }
 
+    pub(super) fn features(&self) -> impl Iterator<Item = &str> {
+        self.text("Features").split_terminator(',')
+    }
+
     /// Without its name or rank.
     pub(super) fn host(&self, warnings: &mut Vec<InputError>) -> Result<Host, InputError> {
-        let cores = self.cores(warnings)?;
+        let (cores, cpus) = self.cores_and_cpus(warnings)?;
         let mut parts = vec![Part::new("core", IdSet::first(cores))];
-        let features = self.text("Features").split_terminator(',');
-        let mut properties: Properties = features.map(|f| (f.to_owned(), String::new())).collect();
+        let mut properties: Properties = self
+            .features()
+            .map(|f| (f.to_owned(), String::new()))
+            .collect();
         for gres in split_outside_parentheses(self.text("Gres")) {
             add_gres(gres, &mut parts, &mut properties, warnings)?;
         }
-        let megabytes = (self.number("RealMemory")?.unwrap_or(0))
-            .saturating_sub(self.number("MemSpecLimit")?.unwrap_or(0));
-        parts.push(Part::memory(megabytes / 1024, cores));
+        // As in Slurm, a limit that would leave no memory is ignored.
+        let installed = self.number("RealMemory")?.unwrap_or(0);
+        let kept_back = self
+            .number("MemSpecLimit")?
+            .filter(|&kept| kept < installed);
+        let megabytes = installed - kept_back.unwrap_or(0);
+        parts.push(Part::memory(megabytes));
         Ok(Host {
+            cpus: Some(cpus),
+            megabytes: (megabytes > 0).then_some(megabytes),
             properties,
             parts: parts.into(),
             ..Host::default()
         })
     }
 
-    /// The physical cores that jobs may use, as Flux counts them. Slurm infers only the sockets.
-    fn cores(&self, warnings: &mut Vec<InputError>) -> Result<u64, InputError> {
+    /// The physical cores that jobs may use, as Flux counts them, and the CPUs that Slurm counts
+    /// for those. The rules are those of `_parse_nodename` in Slurm's `src/common/read_config.c`.
+    fn cores_and_cpus(&self, warnings: &mut Vec<InputError>) -> Result<(u64, u64), InputError> {
         let at_least_one = |key| Ok::<_, InputError>(self.number(key)?.map(|count| count.max(1)));
         let [boards, per_socket, threads] =
             ["Boards", "CoresPerSocket", "ThreadsPerCore"].map(at_least_one);
@@ -131,22 +142,20 @@ impl NodeSettings {
             threads?.unwrap_or(1),
         );
         let cpus = at_least_one("CPUs")?;
-        let inferred = (cpus.map(|cpus| cpus / (per_socket * threads))).filter(|&count| count > 0);
-        let stated = at_least_one("Sockets")?.map(|each| each * boards);
-        let sockets = stated.or(inferred).unwrap_or(boards);
+        let inferred = cpus.filter(|cpus| cpus.is_multiple_of(per_socket * threads));
+        let sockets = (at_least_one("SocketsPerBoard")?.map(|each| each * boards))
+            .or(at_least_one("Sockets")?)
+            .or(inferred.map(|cpus| cpus / (per_socket * threads)))
+            .unwrap_or(boards);
         let cores = sockets.saturating_mul(per_socket);
         let all_threads = cores.saturating_mul(threads);
-        let cpus = cpus.unwrap_or(all_threads);
+        let mut cpus = cpus.unwrap_or(all_threads);
         if ![sockets, cores, all_threads].contains(&cpus) {
             warnings.push(InputError::new(
                 format!("`CPUs={cpus}` is ignored, as in Slurm: the other keys make {cores} cores"),
                 "give Sockets, CoresPerSocket and ThreadsPerCore that multiply to it",
             ));
-        } else if cpus > cores {
-            warnings.push(InputError::new(
-                "hardware threads are left out: Flux schedules cores, where Slurm counts threads as CPUs",
-                "to replay a log that counts threads, give these nodes `CPUs` alone",
-            ));
+            cpus = all_threads;
         }
         let system_cpus: IdSet = self.text("CpuSpecList").parse()?;
         let cpus_per_core = (cpus / cores).max(1);
@@ -161,6 +170,7 @@ impl NodeSettings {
         cores
             .checked_sub(kept_back)
             .filter(|&left| left > 0)
+            .map(|left| (left, cpus.saturating_mul(left).div_ceil(cores)))
             .ok_or_else(|| {
                 let problem = format!("the system keeps {kept_back} of the node's {cores} cores");
                 InputError::new(problem, "lower `CoreSpecCount`, or shorten `CpuSpecList`")
