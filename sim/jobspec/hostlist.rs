@@ -32,6 +32,18 @@ impl Hosts {
         (digits.len() == natural_width.max(self.width)).then_some(number)
     }
 
+    fn names(&self) -> impl Iterator<Item = String> {
+        let (prefix, width) = (&self.prefix, self.width);
+        let numbered = self.ids.iter().flat_map(move |id| {
+            let suffixes = match &self.suffix {
+                Some(list) => list.names(),
+                None => Box::new(std::iter::once(String::new())),
+            };
+            suffixes.map(move |suffix| format!("{prefix}{id:0width$}{suffix}"))
+        });
+        numbered.chain(self.ids.ranges().is_empty().then(|| prefix.clone()))
+    }
+
     fn contains(&self, name: &str) -> bool {
         let Some(rest) = name.strip_prefix(&self.prefix) else {
             return false;
@@ -61,31 +73,9 @@ impl Hostlist {
         self.0.iter().map(count).fold(0, u64::saturating_add)
     }
 
-    /// In order. The caller has checked that their [`Hostlist::count`] is bearable.
-    pub(crate) fn names(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        for Hosts {
-            prefix,
-            ids,
-            width,
-            suffix,
-        } in &self.0
-        {
-            if ids.ranges().is_empty() {
-                names.push(prefix.clone());
-            }
-            let suffixes = suffix
-                .as_ref()
-                .map_or(vec![String::new()], |list| list.names());
-            for id in ids.iter() {
-                names.extend(
-                    suffixes
-                        .iter()
-                        .map(|suffix| format!("{prefix}{id:0width$}{suffix}")),
-                );
-            }
-        }
-        names
+    /// In order, and made as they are asked for, since a list can name billions.
+    pub(crate) fn names(&self) -> Box<dyn Iterator<Item = String> + '_> {
+        Box::new(self.0.iter().flat_map(Hosts::names))
     }
 
     /// Keeps the order in which names come.
@@ -217,7 +207,10 @@ mod tests {
     #[test]
     fn a_list_expands_in_its_order_with_every_range() {
         let list: Hostlist = "r[2,1]b[09-10],,io".parse().unwrap();
-        assert_eq!(list.names(), ["r2b09", "r2b10", "r1b09", "r1b10", "io"]);
+        assert_eq!(
+            Vec::from_iter(list.names()),
+            ["r2b09", "r2b10", "r1b09", "r1b10", "io"]
+        );
         assert_eq!(list.count(), 5);
         assert!(list.contains("r1b10") && !list.contains("r1b9"));
     }

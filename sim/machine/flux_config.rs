@@ -15,7 +15,7 @@ use super::{
     site::Site,
 };
 use crate::{
-    input::{InputError, Source},
+    input::{InputError, Source, parse_toml},
     jobspec::IdSet,
 };
 
@@ -108,7 +108,7 @@ pub(super) fn read(source: &Source) -> Result<Machine, InputError> {
         let locate = |error: InputError| error.at_line(line(excluded.span()));
         exclude(&mut hosts, excluded.get_ref()).map_err(locate)?;
     }
-    let (scheduling, _): (Scheduling, _) = source.toml()?;
+    let scheduling: Scheduling = parse_toml(&text)?;
     let partitions = scheduling.keep_queued(&mut hosts, &line)?;
     if let Some(path) = table.scheduling {
         let warning = InputError::new(

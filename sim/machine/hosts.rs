@@ -98,7 +98,7 @@ pub(super) fn host_names(hostlist: &str) -> Result<Vec<String>, InputError> {
     }
     let list: Hostlist = hostlist.parse()?;
     check_host_count(list.count())?;
-    Ok(list.names())
+    Ok(list.names().collect())
 }
 
 /// The hosts, in their order, beneath `cluster0`.

@@ -291,11 +291,17 @@ impl Plan {
         for ((key, axis), &choice) in self.axes.iter().zip(choices) {
             let own = case.and_then(|at| self.study.cases.setting(choices[at] as usize, key));
             let (axis, choice) = own.map_or((axis, choice), |axis| (axis, 0));
-            let value = &axis.values[choice as usize];
+            let of_site = (machine.settings().iter())
+                .filter(|_| own.is_none() && !self.study.axes.contains_key(key))
+                .find(|stated| Setting::find(stated.key).is_some_and(|setting| *key == setting));
+            let value = of_site.map_or(&axis.values[choice as usize], |stated| &stated.value);
             if !value.is_empty() || self.study.axes.contains_key(key) {
                 key.apply(value, &mut simulation, &mut options)
                     .and_then(|()| check_classes(key, value, workload))
-                    .map_err(|e| self.study.locate(axis, e))?;
+                    .map_err(|error| match of_site {
+                        Some(stated) => stated.locate(error),
+                        None => self.study.locate(axis, error),
+                    })?;
             }
             // A file goes by its stem, unless another of the axis has the same.
             let label = |value: &str| Source::File(value.into()).label();

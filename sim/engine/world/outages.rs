@@ -48,6 +48,7 @@ impl Outages {
             let names: Vec<_> = nodes
                 .map(|node| (node, machine.vertex_name(node)))
                 .collect();
+            let known: FxHashSet<&str> = names.iter().map(|(_, name)| &**name).collect();
             for disruption in disruptions.iter() {
                 let (hosts, is_down) = match &disruption.kind {
                     DisruptionKind::Cancel(_) => continue,
@@ -56,10 +57,11 @@ impl Outages {
                 };
                 let named = names.iter().filter(|(_, name)| hosts.contains(name));
                 let mut nodes: Vec<VertexId> = named.map(|&(node, _)| node).collect();
-                if nodes.is_empty() {
+                let unknown = hosts.names().find(|name| !known.contains(&**name));
+                if let Some(name) = unknown.or_else(|| nodes.is_empty().then(String::new)) {
                     let example = names.first().map_or("", |(_, name)| name);
                     let error = InputError::new(
-                        format!("machine `{}` has no node `{hosts}`", machine.name()),
+                        format!("machine `{}` has no node `{name}`", machine.name()),
                         format!("name nodes as the machine does, such as `{example}`"),
                     );
                     return Err(error.at_line(disruption.line).in_file(&source.name()));
