@@ -100,6 +100,11 @@ impl NodeKind {
 }
 
 impl Partition {
+    pub(crate) fn overlaps(&self, other: &Partition) -> bool {
+        let mut of_other = other.kinds.iter().filter_map(|kind| kind.ranks.as_ref());
+        of_other.any(|ranks| self.kinds.iter().any(|kind| kind.among(ranks).is_some()))
+    }
+
     /// Those of its nodes whose kind passes a test.
     pub(crate) fn only(&self, keep: impl Fn(&NodeKind) -> bool) -> Partition {
         let kinds: Vec<NodeKind> = self.kinds.iter().filter(|k| keep(k)).cloned().collect();
@@ -190,6 +195,10 @@ impl Machine {
     pub(super) fn at(self, site: Site) -> Machine {
         let site = Some(Arc::new(site));
         Machine { site, ..self }
+    }
+
+    pub(crate) fn has_partitions(&self) -> bool {
+        self.site.as_ref().is_some_and(|site| site.has_partitions())
     }
 
     /// The defaults of runs on this machine.

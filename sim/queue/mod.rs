@@ -4,6 +4,7 @@ mod entry;
 mod equal_jobs;
 mod floating;
 mod instance_policy;
+mod lines;
 mod policy;
 mod process;
 mod progressions;

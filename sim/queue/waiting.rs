@@ -3,6 +3,7 @@
 use super::{
     WaitingJob,
     entry::{Order, Waiting},
+    lines::Lines,
     sorted_jobs::SortedJobs,
 };
 
@@ -10,29 +11,39 @@ use super::{
 pub(crate) struct WaitingJobs {
     pub(super) pending: SortedJobs,
     /// Jobs that could neither start nor be reserved, which Fluxion calls blocked.
-    aside: Option<Box<SortedJobs>>,
+    pub(super) aside: Option<Box<SortedJobs>>,
+    /// Set if each partition has a line of its own. The two lists above are then the current line's.
+    pub(super) lines: Option<Box<Lines>>,
 }
 
 impl WaitingJobs {
     pub(crate) fn len(&self) -> usize {
-        self.pending.len() + self.aside.as_ref().map_or(0, |aside| aside.len())
+        match self.lines {
+            None => self.pending.len() + self.aside.as_ref().map_or(0, |aside| aside.len()),
+            Some(_) => self.lists().map(SortedJobs::len).sum(),
+        }
     }
 
     #[inline(always)]
     pub(crate) fn is_empty(&self) -> bool {
-        self.pending.is_empty() && self.aside.as_ref().is_none_or(|aside| aside.is_empty())
+        self.pending.is_empty()
+            && self.aside.as_ref().is_none_or(|aside| aside.is_empty())
+            && (self.lines.is_none() || self.lists().all(SortedJobs::is_empty))
+    }
+
+    #[inline]
+    pub(super) fn has_pending(&self) -> bool {
+        let any_line = |lines: &Lines| lines.all.iter().any(|line| !line.pending.is_empty());
+        !self.pending.is_empty() || self.lines.as_deref().is_some_and(any_line)
     }
 
     /// The job of the highest priority.
     pub(crate) fn front(&self) -> Option<&Waiting> {
-        match self.aside.as_ref().and_then(|aside| aside.front()) {
-            None => self.pending.front(),
-            Some(aside) => (self
-                .pending
-                .front()
-                .filter(|job| job.order() < aside.order()))
-            .or(Some(aside)),
+        if self.aside.is_none() && self.lines.is_none() {
+            return self.pending.front();
         }
+        let fronts = self.lists().filter_map(SortedJobs::front);
+        fronts.min_by_key(|job| job.order())
     }
 
     /// The job of the lowest priority.
@@ -41,7 +52,7 @@ impl WaitingJobs {
         backs.max_by_key(|job| job.order())
     }
 
-    /// The pending jobs in order of priority, and then those set aside.
+    /// Line by line: the pending jobs in order of priority, and then those set aside.
     pub(crate) fn iter(&self) -> impl Iterator<Item = Waiting> {
         self.lists().flat_map(SortedJobs::iter)
     }
@@ -60,15 +71,23 @@ impl WaitingJobs {
     /// Makes every job pending again. Returns whether any was not.
     #[inline(always)]
     pub(super) fn bring_back(&mut self) -> bool {
-        self.aside.is_some() && self.merge_lists()
+        (self.aside.is_some() || self.lines.is_some()) && self.merge_lists()
     }
 
     fn merge_lists(&mut self) -> bool {
-        let aside = self.aside.take().unwrap_or_default();
-        self.pending.merge(&aside);
-        !aside.is_empty()
+        let lines = self.lines.iter_mut().flat_map(|lines| &mut lines.all);
+        let others = lines.map(|line| (&mut line.pending, &mut line.aside));
+        let mut has_merged = false;
+        for (pending, aside) in others.chain([(&mut self.pending, &mut self.aside)]) {
+            if let Some(aside) = aside.take() {
+                pending.merge(&aside);
+                has_merged |= !aside.is_empty();
+            }
+        }
+        has_merged
     }
 
+    /// Only a policy of the user's does this, and it has one line.
     pub(super) fn reprioritize(&mut self, mut priority: impl FnMut(&WaitingJob, i64) -> i64) {
         self.pending.reprioritize(&mut priority);
         if let Some(aside) = &mut self.aside {
@@ -77,6 +96,9 @@ impl WaitingJobs {
     }
 
     fn lists(&self) -> impl Iterator<Item = &SortedJobs> {
-        std::iter::once(&self.pending).chain(self.aside.as_deref())
+        let lines = self.lines.iter().flat_map(|lines| &lines.all);
+        let others = lines.map(|line| (&line.pending, &line.aside));
+        (std::iter::once((&self.pending, &self.aside)).chain(others))
+            .flat_map(|(pending, aside)| std::iter::once(pending).chain(aside.as_deref()))
     }
 }

@@ -104,14 +104,14 @@ fn flux_configuration_follows_its_brokers_and_its_path() {
 #[test]
 fn slurm_nodes_have_their_features_states_and_includes() {
     let more = "Include /no/such/folder/slurm.conf\nNodeName=spare[1-9] State=FUTURE\n\
-                DownNodes=r2n[01-02] Reason=power\nInclude accounts.conf\n";
+                DownNodes=r2n[01-02] Reason=power\n";
     let sandbox = samples().with("all.conf", more);
     let execution = found(&sandbox, "all.conf", "status=up");
     assert_eq!(execution["nodelist"], json!(["r1n[01-02],gpu1"]));
     assert_eq!(execution["properties"]["a100"], "2");
     assert_eq!(execution["properties"]["fast"], "2");
     let outcome = sandbox.run("grug info all.conf").exits(0);
-    outcome.says(&["11 of the 14 nodes take no jobs", "`accounts.conf`"]);
+    outcome.says(&["11 of the 14 nodes take no jobs"]);
 }
 
 #[test]
@@ -121,11 +121,15 @@ fn slurm_cores_are_counted_as_slurm_infers_them() {
         ("CPUs=12", 12, ""),
         ("Procs = 12 CoresPerSocket=6", 12, ""),
         ("Boards=2 SocketsPerBoard=2 CoresPerSocket=3", 12, ""),
+        ("Boards=2 Sockets=4 CoresPerSocket=3", 12, ""),
         (
-            "CPUs=24 CoresPerSocket=6 ThreadsPerCore=2",
+            "Boards=2 Sockets=9 SocketsPerBoard=2 CoresPerSocket=3",
             12,
-            "hardware threads are left out",
+            "",
         ),
+        ("Boards=2 CoresPerSocket=3", 6, ""),
+        ("CPUs=13 CoresPerSocket=6", 6, "`CPUs=13` is ignored"),
+        ("CPUs=24 CoresPerSocket=6 ThreadsPerCore=2", 12, ""),
         (
             "Sockets=2 CoresPerSocket=6 ThreadsPerCore=2 CpuSpecList=0-2",
             10,
@@ -155,6 +159,37 @@ fn hwloc_is_flat_unless_fluxions_reader_is_asked_for() {
         deep.held(),
         ["pu3", "core1", "socket0", "login07", "cluster0"]
     );
+}
+
+#[test]
+fn gpus_count_once_whether_or_not_a_library_reports_them() {
+    let device = |pci_type: &str, inside: &str| {
+        format!("<object type='PCIDev' pci_type='{pci_type}'>{inside}</object>")
+    };
+    let reported = device("0302 [10de:20b0]", "<object type='OSDev' name='cuda0'/>");
+    let (console, desktop) = (
+        device("0300 [1a03:2000]", ""),
+        device("0300 [10de:2230]", ""),
+    );
+    for (devices, gpus) in [
+        (device("0302 [10de:20b0]", "").repeat(2) + &console, 2),
+        (
+            device("0380 [1002:740c]", "") + &device("1200 [1002:74a1]", ""),
+            2,
+        ),
+        (desktop.clone(), 1),
+        (desktop + &reported, 1),
+        (device("0302 [10de:20b0]", "") + &reported, 2),
+    ] {
+        let node = format!(
+            "<topology version='2.0'><object type='Machine'><object type='Core'/>{devices}</object></topology>"
+        );
+        assert_eq!(
+            totals(&Sandbox::new().with("m", node), "m")[2],
+            gpus,
+            "{devices}"
+        );
+    }
 }
 
 #[test]
@@ -332,10 +367,7 @@ fn a_node_that_is_down_costs_its_own_cores() {
 }
 
 #[test]
-fn partitions_that_differ_and_cores_by_another_name_are_pointed_out() {
-    let partitions = format!("{SLURM}\nPartitionName=few Nodes=gpu1\n");
-    let sandbox = Sandbox::new().with("m", partitions);
-    (sandbox.run("run --machine m --njobs 1 --dry-run").exits(0))
-        .says(&["partitions are not read"]);
+fn cores_by_another_name_are_pointed_out() {
+    let sandbox = Sandbox::new();
     (sandbox.run("run --machine node:4/cores:8")).refuses(&["call its cores `core`"]);
 }

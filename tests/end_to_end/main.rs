@@ -12,5 +12,6 @@ mod queues;
 mod reference;
 mod sandbox;
 mod simulate;
+mod sites;
 mod studies;
 mod transcripts;

@@ -52,6 +52,8 @@ impl Recipe {
             .zip(0..);
         let lost = [
             ("properties", details().any(|d| !d.properties.is_empty())),
+            ("partitions", machine.has_partitions()),
+            ("policies", !machine.settings().is_empty()),
             ("statuses", details().any(|d| d.down)),
             (
                 "names as they are spelt",

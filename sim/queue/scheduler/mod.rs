@@ -11,8 +11,12 @@ use std::{cmp::Reverse, sync::Arc};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Attempt, JobKey, Pass, QueuePolicy, Waiting, WaitingJob, entry::Order, floating::FloatingPlan,
-    instance_policy::InstancePolicy, waiting::WaitingJobs,
+    Attempt, JobKey, Pass, QueuePolicy, Waiting, WaitingJob,
+    entry::Order,
+    floating::FloatingPlan,
+    instance_policy::InstancePolicy,
+    lines::{Lines, PlaceInPass},
+    waiting::WaitingJobs,
 };
 use crate::{
     input::{Limit, named_enum},
@@ -85,10 +89,10 @@ pub(crate) enum Outcome {
 
 /// A pass under way.
 struct Progress {
-    pass: Pass,
+    /// In the current line.
+    place: PlaceInPass,
     /// Whether resources came free before it, so that kept reservations may move.
     compresses: bool,
-    last_was_placed: bool,
 }
 
 pub(crate) struct Scheduler {
@@ -122,6 +126,12 @@ impl Scheduler {
         instance: impl FnOnce() -> PolicyInstance,
     ) -> Scheduler {
         let floats = settings.reservations == Reservations::Floating && !has_children;
+        // A policy of the user's sees all jobs, with their partitions, and makes its own rules.
+        let is_built_in = settings.is_in_order || settings.backfills;
+        let mut waiting = WaitingJobs::default();
+        if is_built_in && !has_children && matcher.machine().has_partitions() {
+            waiting.lines = Some(Box::new(Lines::new(matcher.machine().site())));
+        }
         Scheduler {
             is_unplanned: settings.is_in_order
                 && settings.has_fixed_nodes
@@ -132,7 +142,7 @@ impl Scheduler {
             policy: (settings.policy).for_instance(settings.reservation_depth, instance),
             settings,
             has_children,
-            waiting: WaitingJobs::default(),
+            waiting,
             reservations: None,
             leaving: None,
             progress: None,
@@ -152,7 +162,7 @@ impl Scheduler {
     }
 
     pub(crate) fn has_pass_to_make(&self) -> bool {
-        (self.needs_pass || self.progress.is_some()) && !self.waiting.pending.is_empty()
+        (self.needs_pass || self.progress.is_some()) && self.waiting.has_pending()
     }
 
     /// For when no job is on its way.
@@ -173,6 +183,7 @@ impl Scheduler {
             request,
             job,
         };
+        self.turn_to_line_of(&job);
         let head = self.waiting.pending.front();
         let is_behind_head = head.is_some_and(|head| head.order() < entry.order());
         self.needs_pass |= !(self.settings.is_in_order && is_behind_head);
@@ -187,6 +198,7 @@ impl Scheduler {
     /// that are set aside.
     pub(crate) fn withdraw(&mut self, job: &WaitingJob, now: Time) -> Option<Waiting> {
         let order = (Reverse(self.policy.priority_of(job)), job.id);
+        self.turn_to_line_of(job);
         self.restart_pass_if_beyond(order);
         let entry = self.waiting.remove(order)?;
         self.policy.ended(entry.job.id, now);
@@ -237,9 +249,10 @@ impl Scheduler {
         requests: &[Request],
         youngest: u32,
     ) -> Option<Decision> {
-        match self.is_unplanned && youngest == u32::MAX {
-            true => self.step_unplanned(now, requests),
-            false => self.step_through_pass(now, requests, youngest),
+        if self.is_unplanned && youngest == u32::MAX && self.waiting.line_count() == 1 {
+            self.step_unplanned(now, requests)
+        } else {
+            self.step_through_pass(now, requests, youngest)
         }
     }
 
@@ -248,8 +261,8 @@ impl Scheduler {
     fn step_unplanned(&mut self, now: Time, requests: &[Request]) -> Option<Decision> {
         let head = self.waiting.pending.front();
         let started = match self.progress.take().filter(|_| head.is_some()) {
-            Some(progress) if progress.pass.started < self.settings.depth.0 as usize => {
-                progress.pass.started
+            Some(progress) if progress.place.pass.started < self.settings.depth.0 as usize => {
+                progress.place.pass.started
             }
             // A pass that has used up the queue depth is followed by another.
             finished if std::mem::take(&mut self.needs_pass) || finished.is_some() => 0,
@@ -261,12 +274,15 @@ impl Scheduler {
         if holding.is_some() {
             self.waiting.pending.remove_at(0);
             self.progress = Some(Progress {
-                pass: Pass {
-                    started: started + 1,
-                    ..Pass::default()
+                place: PlaceInPass {
+                    pass: Pass {
+                        started: started + 1,
+                        ..Pass::default()
+                    },
+                    last_was_placed: true,
+                    is_finished: false,
                 },
                 compresses: false,
-                last_was_placed: true,
             });
         }
         Some(Decision {
@@ -290,7 +306,9 @@ impl Scheduler {
                 self.progress = Some(self.begin_pass(now)?);
             }
             let Some((entry, if_busy)) = self.next_to_try(now, requests, youngest) else {
-                self.end_pass();
+                if !self.go_on_in_another_line() {
+                    self.end_pass();
+                }
                 continue;
             };
             if let Some(plan) = &mut self.floating
@@ -310,33 +328,40 @@ impl Scheduler {
             }
             let request = &requests[entry.request as usize];
             let (outcome, effort) = match self.leaving {
+                None if self.is_unplanned => {
+                    let holding = (self.matcher).allocate_unplanned(request, now, entry.duration());
+                    (
+                        holding.map_or(Outcome::Busy, Outcome::Allocated),
+                        self.matcher.effort(),
+                    )
+                }
                 None => self.place(&entry, request, now, if_busy),
                 Some(_) => self.place_while_shrinking(&entry, request, now, if_busy),
             };
             let progress = self.progress.as_mut().expect("placing a job ends no pass");
-            let skipped = progress.pass.skipped;
-            progress.last_was_placed = !matches!(outcome, Outcome::Busy);
+            let skipped = progress.place.pass.skipped;
+            progress.place.last_was_placed = !matches!(outcome, Outcome::Busy);
             match outcome {
                 Outcome::Allocated(_) => {
                     self.waiting.pending.remove_at(skipped);
                     self.policy.started(&entry.job, now);
-                    progress.pass.started += 1;
+                    progress.place.pass.started += 1;
                 }
                 Outcome::Reserved => {
-                    progress.pass.skipped += 1;
-                    progress.pass.reserved += 1;
+                    progress.place.pass.skipped += 1;
+                    progress.place.pass.reserved += 1;
                 }
                 // Fluxion's rule: such a job does not use up the queue depth.
                 Outcome::Busy if if_busy == IfBusy::Reserve && !self.has_children => {
                     self.waiting.set_aside(skipped);
                 }
-                Outcome::Busy => progress.pass.skipped += 1,
+                Outcome::Busy => progress.place.pass.skipped += 1,
             }
             // A job that waits for children to exit has no reservation to protect it.
             let is_exposed =
-                self.has_children && if_busy == IfBusy::Reserve && !progress.last_was_placed;
-            let is_blocked = self.settings.is_in_order && !progress.last_was_placed;
-            if is_exposed || is_blocked {
+                self.has_children && if_busy == IfBusy::Reserve && !progress.place.last_was_placed;
+            let is_blocked = self.settings.is_in_order && !progress.place.last_was_placed;
+            if is_exposed || (is_blocked && self.waiting.line_count() == 1) {
                 self.progress = None;
             }
             return Some(Decision {
@@ -360,8 +385,14 @@ impl Scheduler {
         let plan = self.floating.as_mut().filter(|_| is_steady);
         let free_now = plan.map(|plan| plan.free_at(now));
         loop {
-            let progress = self.progress.as_ref()?;
-            let (started, skipped) = (progress.pass.started, progress.pass.skipped);
+            let progress = self.progress.as_mut()?;
+            if self.waiting.line_count() > 1
+                && !(self.waiting)
+                    .turn_to_next_in_pass(self.settings.is_in_order, &mut progress.place)
+            {
+                return None;
+            }
+            let (started, skipped) = (progress.place.pass.started, progress.place.pass.skipped);
             let mut entry = *self
                 .waiting
                 .pending
@@ -370,12 +401,12 @@ impl Scheduler {
                 .filter(|entry| entry.job.id <= youngest)?;
             if started + skipped >= self.settings.depth.0 as usize {
                 // Fluxion's rule (cases `*-q4`). Without a start, a repeat would change nothing.
-                self.needs_pass |= progress.last_was_placed && started > 0;
+                self.needs_pass |= progress.place.last_was_placed && started > 0;
                 return None;
             }
             let attempt = self.attempt(&mut entry, now);
             let progress = self.progress.as_mut()?;
-            progress.last_was_placed = match attempt {
+            progress.place.last_was_placed = match attempt {
                 Attempt::EndPass => return None,
                 Attempt::Skip => {
                     (self.reservations.as_ref()).is_some_and(|all| all.contains_key(&entry.key))
@@ -400,11 +431,11 @@ impl Scheduler {
                     let Some(more) = coming.take_while(is_misfit).count().checked_sub(1) else {
                         return Some((entry, IfBusy::Fail));
                     };
-                    progress.pass.skipped += more;
+                    progress.place.pass.skipped += more;
                     false
                 }
             };
-            progress.pass.skipped += 1;
+            progress.place.pass.skipped += 1;
         }
     }
 
@@ -416,17 +447,41 @@ impl Scheduler {
             self.drop_reservations();
         }
         self.policy.reorder(&mut self.waiting, now);
+        self.waiting.rewind_lines();
         Some(Progress {
-            pass: Pass::default(),
+            place: PlaceInPass::default(),
             compresses: std::mem::take(&mut self.has_freed),
-            last_was_placed: false,
         })
+    }
+
+    /// The pass has finished with the current line. Returns whether another has a job for it.
+    fn go_on_in_another_line(&mut self) -> bool {
+        let progress = self.progress.as_mut();
+        progress
+            .filter(|_| self.waiting.line_count() > 1)
+            .is_some_and(|progress| {
+                progress.place.is_finished = true;
+                (self.waiting).turn_to_next_in_pass(self.settings.is_in_order, &mut progress.place)
+            })
+    }
+
+    #[inline]
+    fn turn_to_line_of(&mut self, job: &WaitingJob) {
+        if self.waiting.lines.is_some() {
+            let mut unused = PlaceInPass::default();
+            let place =
+                (self.progress.as_mut()).map_or(&mut unused, |progress| &mut progress.place);
+            self.waiting.turn_to_line_of(job, place);
+        }
     }
 
     fn end_pass(&mut self) {
         self.progress = None;
         if std::mem::take(&mut self.has_brought_back) && self.settings.keeps_reservations {
-            self.drop_reservations_beyond_depth();
+            for line in 0..self.waiting.line_count() {
+                self.waiting.turn_to(line, &mut PlaceInPass::default());
+                self.drop_reservations_beyond_depth();
+            }
         }
     }
 
@@ -434,7 +489,7 @@ impl Scheduler {
     #[inline]
     fn restart_pass_if_beyond(&mut self, order: Order) {
         let is_beyond = |progress: &mut Progress| {
-            let skipped = progress.pass.skipped;
+            let skipped = progress.place.pass.skipped;
             skipped > 0 && order <= self.waiting.pending.first(skipped)[skipped - 1].order()
         };
         if let Some(abandoned) = self.progress.take_if(is_beyond) {

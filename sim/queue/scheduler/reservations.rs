@@ -11,6 +11,8 @@ pub(super) struct Reservation {
     claim: Claim,
     /// That of its job.
     order: Order,
+    /// That in which its job waits.
+    line: usize,
     /// Its start. `None` if that was the very next instant: then it waits for an overdue job or
     /// for scattered resources, and every pass tries it again.
     due: Option<Time>,
@@ -24,7 +26,7 @@ enum Claim {
 }
 
 impl Reservation {
-    fn new(claim: Claim, job: &Waiting, now: Time) -> Reservation {
+    fn new(claim: Claim, job: &Waiting, line: usize, now: Time) -> Reservation {
         let start = match &claim {
             Claim::Pinned(grant) => grant.start(),
             Claim::Floating(window, _) | Claim::Both(_, window, _) => window.start,
@@ -33,6 +35,7 @@ impl Reservation {
         Reservation {
             claim,
             order: job.order(),
+            line,
             due,
         }
     }
@@ -67,8 +70,10 @@ impl Scheduler {
         let depth = self.settings.depth.0 as usize;
         if depth < self.waiting.pending.len() {
             let first_beyond = self.waiting.pending.first(depth + 1)[depth].order();
-            let beyond = (self.reservations.iter_mut())
-                .flat_map(|all| all.extract_if(|_, kept| kept.order >= first_beyond));
+            let line = self.waiting.current_line();
+            let beyond = (self.reservations.iter_mut()).flat_map(|all| {
+                all.extract_if(|_, kept| kept.line == line && kept.order >= first_beyond)
+            });
             for (_, reservation) in beyond.collect::<Vec<_>>() {
                 self.give_up(reservation);
             }
@@ -98,7 +103,7 @@ impl Scheduler {
             }
         }
         match &self.progress {
-            Some(progress) => self.policy.attempt(&entry.job, &progress.pass, now),
+            Some(progress) => self.policy.attempt(&entry.job, &progress.place.pass, now),
             None => Attempt::EndPass,
         }
     }
@@ -118,7 +123,8 @@ impl Scheduler {
             None => Outcome::Busy,
             Some(grant) if grant.start() == now => Outcome::Allocated(grant.into_holding()),
             Some(grant) => {
-                let reservation = Reservation::new(Claim::Pinned(grant), entry, now);
+                let line = self.waiting.current_line();
+                let reservation = Reservation::new(Claim::Pinned(grant), entry, line, now);
                 self.keep_reservation(entry.key, reservation);
                 Outcome::Reserved
             }
@@ -164,7 +170,8 @@ impl Scheduler {
         let Some(claim) = claim else {
             return (Outcome::Busy, effort);
         };
-        self.keep_reservation(entry.key, Reservation::new(claim, entry, now));
+        let line = self.waiting.current_line();
+        self.keep_reservation(entry.key, Reservation::new(claim, entry, line, now));
         (Outcome::Reserved, effort)
     }
 

@@ -1,0 +1,218 @@
+//! A site's own files: its partitions, queues, memory and policies.
+
+use crate::sandbox::{Row, Sandbox, number};
+
+const NODES: &str =
+    "NodeName=login CPUs=64\nNodeName=n[1-3] CPUs=8 Features=old\nNodeName=n4 CPUs=8\n";
+const HOSTS: &str = "[[resource.config]]\nhosts = 'login,n[1-4]'\ncores = '0-7'\n\
+                     [[resource.config]]\nhosts = 'n[1-3]'\nproperties = ['batch']\n\
+                     [[resource.config]]\nhosts = 'n4'\nproperties = ['debug']\n";
+const QUEUES: &str = "[queues.batch]\nrequires = ['batch']\n[queues.debug]\nrequires = ['debug']\n";
+const PARTITIONS: &str =
+    "PartitionName=batch Nodes=n[1-3] Default=YES\nPartitionName=debug Nodes=n4\n";
+
+fn run(sandbox: &Sandbox, flags: &str) -> Row {
+    let command = format!("run --machine m --no-report --reruns none --out out --force {flags}");
+    sandbox.run(&command).exits(0);
+    sandbox.rows("out/runs.csv").remove(0)
+}
+
+/// Each job is `submit,runtime,cores,queue`, and its limit is its run time. -1 if it never starts.
+fn starts(machine: &str, jobs: &[&str], flags: &str) -> Vec<f64> {
+    let mut table = "job_id,submit,runtime,cores,queue,limit\n".to_owned();
+    for (id, job) in jobs.iter().enumerate() {
+        table += &format!("{id},{job},{}\n", job.split(',').nth(1).unwrap());
+    }
+    let sandbox = Sandbox::new().with("m", machine).with("jobs.csv", table);
+    run(
+        &sandbox,
+        &format!("--workload jobs.csv --cost ideal {flags}"),
+    );
+    let mut rows = sandbox.rows("out/jobs.csv");
+    rows.sort_by_key(|row| number(row, "job_id") as u64);
+    let start = |row: &Row| row["start_s"].parse().unwrap_or(-1.0);
+    rows.iter().map(start).collect()
+}
+
+#[test]
+fn nodes_that_no_open_partition_or_queue_has_run_no_job() {
+    for (machine, cores) in [
+        (NODES.to_owned(), 96.0),
+        (format!("{NODES}{PARTITIONS}"), 32.0),
+        (format!("{NODES}PartitionName=p Nodes=all"), 96.0),
+        (
+            format!("{NODES}PartitionName=DEFAULT Nodes=n[1-2]\nPartitionName=p"),
+            16.0,
+        ),
+        (
+            format!("PartitionName=p Nodes=s,n4\nNodeSet=s Feature=old\n{NODES}"),
+            32.0,
+        ),
+        (
+            format!("{NODES}NodeSet=s Nodes=n[3-4]\nPartitionName=p Nodes=s"),
+            16.0,
+        ),
+        (
+            format!("{NODES}{PARTITIONS}PartitionName=p Nodes=ALL State=INACTIVE"),
+            32.0,
+        ),
+        (HOSTS.to_owned(), 40.0),
+        (format!("{HOSTS}{QUEUES}"), 32.0),
+        (format!("{HOSTS}[queues.rest]\nrequires = ['^batch']"), 16.0),
+        (format!("{HOSTS}{QUEUES}[queues.all]"), 40.0),
+    ] {
+        let run = run(&Sandbox::new().with("m", &machine), "--njobs 1");
+        assert_eq!(number(&run, "machine_cores"), cores, "{machine}");
+    }
+}
+
+#[test]
+fn a_configuration_that_does_not_say_what_the_machine_is_is_refused() {
+    let default_queue = "[policy.jobspec.defaults.system]\nqueue = 'bach'";
+    for (machine, phrase) in [
+        (
+            format!("{NODES}Include more.conf"),
+            "m:4: there is no file `more.conf`",
+        ),
+        (
+            format!("{NODES}PartitionName=p Nodes=n[1-5]"),
+            "m:4: `Nodes` names `n5`",
+        ),
+        (format!("{NODES}PartitionName=p"), "no partition has a node"),
+        (
+            format!("{NODES}{PARTITIONS}{PARTITIONS}"),
+            "m:6: partition `batch` is defined twice",
+        ),
+        (
+            format!("{HOSTS}{QUEUES}{default_queue}"),
+            "m:15: the default queue `bach`",
+        ),
+        (
+            format!("{HOSTS}[queues.q]\nrequires = ['x']"),
+            "no host has the properties",
+        ),
+        (
+            format!("{HOSTS}[sched-fluxion-qmanager]\nqueue-policy = 'eazy'"),
+            "m:11: unknown queue policy",
+        ),
+    ] {
+        let sandbox = Sandbox::new().with("m", machine);
+        sandbox.run("run --machine m --njobs 1").refuses(&[phrase]);
+    }
+}
+
+#[test]
+fn jobs_keep_to_their_partition_and_a_full_one_holds_up_no_other() {
+    let jobs = [
+        "0,10,8,debug",
+        "0,10,8,debug",
+        "0,10,8,debug",
+        "0,10,8,batch",
+        "0,10,16,debug",
+    ];
+    for machine in [format!("{NODES}{PARTITIONS}"), format!("{HOSTS}{QUEUES}")] {
+        for flags in [
+            "",
+            "--queue-policy easy --queue-depth 1",
+            "--queue-policy conservative-compress --queue-depth 2",
+            "--queue-policy easy --reservations floating",
+            "--shape 1x2 --routing least-loaded",
+            "--shape 1x4",
+            "--shape 1x4 --routing steal",
+            "--shape 1x4 --routing pull",
+            "--shape 1x2x2 --routing random --wide-jobs shrink",
+        ] {
+            assert_eq!(
+                starts(&machine, &jobs, flags),
+                [0.0, 10.0, 20.0, 0.0, -1.0],
+                "{flags}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_job_overtakes_one_that_waits_for_its_nodes() {
+    let machine = format!("{NODES}{PARTITIONS}PartitionName=all Nodes=n[1-4]");
+    let jobs = ["0,10,8,debug", "1,10,32,all", "2,100,8,batch"];
+    for policy in ["fcfs", "easy"] {
+        let flags = format!("--queue-policy {policy}");
+        assert_eq!(starts(&machine, &jobs, &flags), [0.0, 10.0, 20.0]);
+    }
+}
+
+#[test]
+fn each_partition_has_a_reservation_under_easy() {
+    let jobs = [
+        "0,50,8,debug",
+        "0,50,8,debug",
+        "0,10,8,batch",
+        "1,10,24,batch",
+        "2,100,8,batch",
+    ];
+    let starts = starts(
+        &format!("{NODES}{PARTITIONS}"),
+        &jobs,
+        "--queue-policy easy",
+    );
+    assert_eq!(starts, [0.0, 50.0, 0.0, 10.0, 20.0]);
+}
+
+#[test]
+fn memory_is_an_amount() {
+    let hwloc = format!(
+        "<topology version='2.0'><object type='Machine'>\
+         <object type='NUMANode' local_memory='274877906944'/>{}</object></topology>",
+        "<object type='Core'/>".repeat(32)
+    );
+    for machine in ["NodeName=n CPUs=32 RealMemory=262144", &hwloc] {
+        for (count, makespan) in [(28, 100.0), (29, 200.0)] {
+            let jobs = format!(
+                "submit,runtime,cores,memory\n{}",
+                "0,100,1,9\n".repeat(count)
+            );
+            let sandbox = Sandbox::new().with("m", machine).with("jobs.csv", jobs);
+            let run = run(&sandbox, "--workload jobs.csv --cost ideal");
+            assert_eq!(number(&run, "makespan_s"), makespan, "{machine}");
+        }
+    }
+}
+
+#[test]
+fn a_flux_configurations_policies_are_the_defaults() {
+    let policies = "[sched-fluxion-qmanager]\nqueue-policy = 'hybrid'\n\
+                    queue-params = {queue-depth = 500, max-queue-depth = 100}\n\
+                    policy-params.reservation-depth = 8\n\
+                    [sched-fluxion-resource]\nmatch-policy = 'lonodex'";
+    let sandbox = Sandbox::new().with("m", format!("{HOSTS}{policies}"));
+    let settings = |flags: &str| {
+        let run = run(
+            &sandbox,
+            &format!("--njobs 10 --runtime 10 --cost ideal {flags}"),
+        );
+        [
+            "queue_policy",
+            "queue_depth",
+            "reservation_depth",
+            "match_policy",
+            "makespan_s",
+        ]
+        .map(|column| run[column].clone())
+    };
+    assert_eq!(settings(""), ["hybrid", "100", "8", "lonodex", "20"]);
+    let stated = settings("--queue-policy fcfs --match-policy first");
+    assert_eq!(stated, ["fcfs", "100", "8", "first", "10"]);
+}
+
+#[test]
+fn an_event_may_name_only_nodes_of_the_machine() {
+    for (event, name) in [
+        ("down,node[3-9]", "`node4`"),
+        ("up,\"node0,nod1\"", "`nod1`"),
+        ("down,node[0-99999999999]", "`node4`"),
+    ] {
+        let sandbox = Sandbox::new().with("e.csv", format!("time,event,target\n1,{event}\n"));
+        (sandbox.run("run --machine node:4/core:1 --njobs 4 --events e.csv"))
+            .refuses(&["e.csv:2", name]);
+    }
+}
