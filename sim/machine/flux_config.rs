@@ -10,8 +10,9 @@ use super::{
     flux_queues::Scheduling,
     graph::Machine,
     hosts::{Host, Part, check_host_count, graph_of, host_names, mentioned_file},
+    jgf::Jgf,
     json::JsonObject,
-    resource_set::{read_hosts, united},
+    resource_set::{arrange, read_hosts, united},
     site::Site,
 };
 use crate::{
@@ -34,6 +35,7 @@ struct ResourceTable {
     config: Vec<Spanned<HostGroup>>,
     path: Option<Spanned<String>>,
     exclude: Option<Spanned<String>>,
+    reserve: Option<Spanned<String>>,
     scheduling: Option<Spanned<String>>,
 }
 
@@ -61,7 +63,13 @@ struct Broker {
 pub(super) fn read(source: &Source) -> Result<Machine, InputError> {
     let (config, text): (Config, _) = source.toml()?;
     let line = |span: std::ops::Range<usize>| Source::line_at(&text, span.start);
-    let (table, mut warnings, mut sources) = (config.resource, Vec::new(), Vec::new());
+    let (table, mut sources) = (config.resource, Vec::new());
+    let file_at = |path: &Spanned<String>| {
+        mentioned_file(source, path.get_ref()).ok_or_else(|| {
+            let problem = format!("there is no file `{}`", path.get_ref());
+            InputError::new(problem, "copy it beside this file").at_line(line(path.span()))
+        })
+    };
 
     let mut list = ConfiguredHosts::default();
     for group in &table.config {
@@ -80,10 +88,7 @@ pub(super) fn read(source: &Source) -> Result<Machine, InputError> {
                 "give the output of `flux resource R`",
             )
         })?;
-        let file = mentioned_file(source, path.get_ref()).ok_or_else(|| {
-            let problem = format!("there is no file `{}`", path.get_ref());
-            InputError::new(problem, "copy that R beside this file").at_line(line(path.span()))
-        })?;
+        let file = file_at(&path)?;
         let json = file.text_or_json()?;
         let listed = JsonObject::new(&json).and_then(|document| read_hosts(&document));
         hosts = listed.map_err(|error| error.in_file(&file.name()))?;
@@ -108,23 +113,77 @@ pub(super) fn read(source: &Source) -> Result<Machine, InputError> {
         let locate = |error: InputError| error.at_line(line(excluded.span()));
         exclude(&mut hosts, excluded.get_ref()).map_err(locate)?;
     }
-    let scheduling: Scheduling = parse_toml(&text)?;
-    let partitions = scheduling.keep_queued(&mut hosts, &line)?;
-    if let Some(path) = table.scheduling {
-        let warning = InputError::new(
-            "the graph that `resource.scheduling` names is left out",
-            "to have its racks and storage, give the output of `flux resource R`",
-        );
-        warnings.push(warning.at_line(line(path.span())));
+    if let Some(reserved) = table.reserve {
+        reserve(&mut hosts, reserved.get_ref()).map_err(|e| e.at_line(line(reserved.span())))?;
     }
-    let machine = graph_of(&hosts)?;
-    let mut site = Site::of_hosts(&machine, &hosts, partitions);
+    let scheduling: Scheduling = parse_toml(&text)?;
+    scheduling.keep_queued(&mut hosts)?;
+    let machine = match table.scheduling {
+        None => graph_of(&hosts)?,
+        Some(path) => {
+            let file = file_at(&path)?;
+            let machine = arranged_by(&file, &mut hosts).map_err(|e| e.in_file(&file.name()))?;
+            sources.push(file);
+            machine
+        }
+    };
+    let mut site = Site::of_hosts(&machine, &hosts, scheduling.partitions(&hosts, &line)?);
     site.settings = scheduling.settings(&source.name(), &line);
     Ok(Machine {
-        warnings,
         sources,
         ..machine.at(site)
     })
+}
+
+/// The hosts become those of the graph in `file`, with its order and ranks.
+fn arranged_by(file: &Source, hosts: &mut Vec<Host>) -> Result<Machine, InputError> {
+    let json = file.text_or_json()?;
+    let machine = arrange(Jgf::required(&JsonObject::new(&json)?)?, hosts)?;
+    let by_name: FxHashMap<&str, &Host> = hosts.iter().map(|host| (&*host.name, host)).collect();
+    let host_at = |node| {
+        let (name, rank) = (machine.vertex_name(node), machine.rank(node));
+        let host = by_name.get(&*name).filter(|_| rank >= 0).ok_or_else(|| {
+            InputError::new(
+                format!("the graph's node `{name}` has no rank, or is no host that takes jobs"),
+                "write the graph again from the same hosts, or remove `resource.scheduling`",
+            )
+        })?;
+        Ok(Host {
+            rank,
+            ..Host::clone(host)
+        })
+    };
+    let node = machine.kind_named("node");
+    let nodes = machine
+        .vertices()
+        .filter(|&v| Some(machine.kind(v)) == node);
+    let arranged = nodes.map(host_at).collect::<Result<_, InputError>>()?;
+    *hosts = arranged;
+    Ok(machine)
+}
+
+/// Takes out the cores that are kept for the system, given as `CORES[@RANKS]` with spaces between.
+fn reserve(hosts: &mut [Host], reserved: &str) -> Result<(), InputError> {
+    for item in reserved.split_whitespace() {
+        let (cores, ranks) = item
+            .split_once('@')
+            .map_or((item, None), |(c, r)| (c, Some(r)));
+        let cores = cores.parse::<IdSet>()?.merged(&IdSet::default());
+        let ranks: Option<IdSet> = ranks.map(str::parse).transpose()?;
+        for host in hosts.iter_mut() {
+            if ranks
+                .as_ref()
+                .is_none_or(|ranks| ranks.contains(host.rank as u64))
+            {
+                let mut parts = host.parts.to_vec();
+                for part in parts.iter_mut().filter(|part| part.resource_type == "core") {
+                    part.ids = part.ids.without(&cores);
+                }
+                host.parts = parts.into();
+            }
+        }
+    }
+    Ok(())
 }
 
 /// `excluded` is a set of ranks or a hostlist.

@@ -1,7 +1,10 @@
 //! Reads the queues and policies of Flux's TOML configuration (flux-config-queues(5),
 //! flux-config-policy(5), and the pages on Fluxion's two modules).
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -57,6 +60,8 @@ struct SystemDefaults {
 #[serde(default, rename_all = "kebab-case")]
 struct QueueManager {
     queue_policy: Option<Spanned<String>>,
+    /// As in `batch:easy debug:fcfs`.
+    queue_policy_per_queue: Option<Spanned<String>>,
     queue_params: Depths,
     policy_params: Depths,
 }
@@ -92,9 +97,21 @@ impl Queue {
 
 impl Scheduling {
     /// Where there are queues, every job is in one, so a host that is in none is left out.
-    pub(super) fn keep_queued(
+    pub(super) fn keep_queued(&self, hosts: &mut Vec<Host>) -> Result<(), InputError> {
+        let is_queued = |host: &Host| self.queues.values().any(|queue| queue.has(host));
+        hosts.retain(|host| self.queues.is_empty() || is_queued(host));
+        if hosts.is_empty() {
+            return Err(InputError::new(
+                "no host has the properties that any queue requires, so no job can run",
+                "give the hosts those `properties`",
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn partitions(
         &self,
-        hosts: &mut Vec<Host>,
+        hosts: &[Host],
         line: LineOf,
     ) -> Result<Partitions, InputError> {
         if self.queues.is_empty() {
@@ -111,13 +128,6 @@ impl Scheduling {
             );
             return Err(error.at_line(line(name.span())));
         }
-        hosts.retain(|host| self.queues.values().any(|queue| queue.has(host)));
-        if hosts.is_empty() {
-            return Err(InputError::new(
-                "no host has the properties that any queue requires, so no job can run",
-                "give the hosts those `properties`",
-            ));
-        }
         let ranks_of = |(name, queue): (&String, &Queue)| {
             let members = hosts.iter().filter(|host| queue.has(host));
             (
@@ -131,22 +141,50 @@ impl Scheduling {
         })
     }
 
+    /// The one that all the queues have, if the file states any.
+    fn queue_policy(&self) -> Option<(Result<String, InputError>, Range<usize>)> {
+        let manager = &self.sched_fluxion_qmanager;
+        let common = manager.queue_policy.as_ref();
+        let per_queue = manager.queue_policy_per_queue.as_ref();
+        let Some(per_queue) = per_queue.filter(|_| !self.queues.is_empty()) else {
+            return common.map(|name| (Ok(name.get_ref().clone()), name.span()));
+        };
+        let items = per_queue.get_ref().split_whitespace();
+        let own: BTreeMap<&str, &str> = items.filter_map(|item| item.split_once(':')).collect();
+        let common = common.map_or("fcfs", |name| name.get_ref().as_str());
+        let policy_of = |queue: &String| own.get(&**queue).copied().unwrap_or(common);
+        let policies: BTreeSet<&str> = self.queues.keys().map(policy_of).collect();
+        let policy = match Vec::from_iter(policies)[..] {
+            [only] => Ok(only.to_owned()),
+            ref several => Err(InputError::new(
+                format!(
+                    "the queues differ in their policies ({}), and an instance has only one",
+                    several.join(", ")
+                ),
+                "choose it with --queue-policy",
+            )),
+        };
+        Some((policy, per_queue.span()))
+    }
+
     pub(super) fn settings(&self, file: &str, line: LineOf) -> Vec<SiteSetting> {
         /// Fluxion's, where the file states only the most that they may be.
         const QUEUE_DEPTH: u64 = 32;
         const HYBRID_RESERVATIONS: u64 = 64;
         let manager = &self.sched_fluxion_qmanager;
         let (queue, policy) = (&manager.queue_params, &manager.policy_params);
-        let text = |stated: &Option<Spanned<String>>| {
-            (stated.as_ref()).map(|text| (text.get_ref().clone(), text.span()))
-        };
+        let queue_policy = self.queue_policy();
+        let match_policy = self.sched_fluxion_resource.match_policy.as_ref();
         let capped = |stated: &Option<Spanned<u64>>, most: &Option<Spanned<u64>>, default: u64| {
             let depth = stated.as_ref().map_or(default, |depth| *depth.get_ref());
             let cap = most.as_ref().filter(|most| *most.get_ref() < depth);
-            (cap.or(stated.as_ref())).map(|depth| (depth.get_ref().to_string(), depth.span()))
+            (cap.or(stated.as_ref())).map(|depth| (Ok(depth.get_ref().to_string()), depth.span()))
         };
         let most_reservations = &policy.max_reservation_depth;
-        let reservations = match manager.queue_policy.as_ref().map(|name| &**name.get_ref()) {
+        let reservations = match queue_policy
+            .as_ref()
+            .and_then(|(name, _)| name.as_deref().ok())
+        {
             Some("hybrid") => capped(
                 &policy.reservation_depth,
                 most_reservations,
@@ -156,7 +194,7 @@ impl Scheduling {
             _ => None,
         };
         let stated = [
-            ("queue_policy", text(&manager.queue_policy)),
+            ("queue_policy", queue_policy),
             (
                 "queue_depth",
                 capped(&queue.queue_depth, &queue.max_queue_depth, QUEUE_DEPTH),
@@ -164,10 +202,10 @@ impl Scheduling {
             ("reservation_depth", reservations),
             (
                 "match_policy",
-                text(&self.sched_fluxion_resource.match_policy),
+                match_policy.map(|name| (Ok(name.get_ref().clone()), name.span())),
             ),
         ];
-        let setting = |(key, stated): (&'static str, Option<(String, Range<usize>)>)| {
+        let setting = |(key, stated): (&'static str, Option<(_, Range<usize>)>)| {
             stated.map(|(value, span)| SiteSetting {
                 key,
                 value,

@@ -126,6 +126,49 @@ impl<'a> Jgf<'a> {
         Ok(nodes)
     }
 
+    /// Leaves out every node but these, and all that is in it. Does nothing unless it has them all.
+    pub(super) fn keep_only_hosts(&mut self, names: &FxHashSet<&str>) -> Result<(), InputError> {
+        let nodes = self.nodes()?;
+        let (mut found, mut unwanted) = (FxHashSet::default(), FxHashSet::default());
+        for (_, Node { metadata, .. }, _) in &nodes {
+            let Some(path) = metadata.paths.get(CONTAINMENT) else {
+                continue;
+            };
+            let name = metadata.name.as_deref().or(path.rsplit('/').next());
+            if let Some(name) = name.filter(|name| names.contains(name)) {
+                found.insert(name);
+            } else if metadata.resource_type == "node" {
+                unwanted.insert(&**path);
+            }
+        }
+        if found.len() < names.len() || unwanted.is_empty() {
+            return Ok(());
+        }
+        let is_inside = |path: &String| {
+            let mut ends = path
+                .match_indices('/')
+                .map(|(at, _)| at)
+                .chain([path.len()]);
+            ends.any(|end| unwanted.contains(&path[..end]))
+        };
+        let mut gone = FxHashSet::default();
+        self.graph.nodes.clear();
+        for (_, node, raw) in &nodes {
+            if node.metadata.paths.get(CONTAINMENT).is_some_and(is_inside) {
+                gone.insert(&node.id.0);
+            } else {
+                self.graph.nodes.push(raw);
+            }
+        }
+        for raw in std::mem::take(&mut self.graph.edges) {
+            let edge: Edge = self.holder.parse(raw, "JGF")?;
+            if !gone.contains(&edge.source.0) && !gone.contains(&edge.target.0) {
+                self.graph.edges.push(raw);
+            }
+        }
+        Ok(())
+    }
+
     /// Adds the vertices that `base` lacks, with their edges.
     pub(super) fn add_to(&self, base: &Machine) -> Result<Machine, InputError> {
         let index = PathIndex::new(base);

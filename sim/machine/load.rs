@@ -165,7 +165,7 @@ fn build(
             assemble(&resource_set::read_hosts(&document)?)?
         }
         Content::Json(document) => {
-            let mut machine = resource_set::read(&document)?;
+            let mut machine = resource_set::read(&document, options.format.is_some())?;
             // Fluxion's reader forgets them, which shows in the JGF that it then prints.
             if matches!(
                 options.format,

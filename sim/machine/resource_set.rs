@@ -26,32 +26,34 @@ struct RankGroup {
 }
 
 /// The machine that an R or a bare graph describes. An R's graph knows more than its `R_lite`, such
-/// as racks, so it is used if there is one.
-pub(super) fn read(document: &JsonObject) -> Result<Machine, InputError> {
+/// as racks, so it is used if there is one. `as_fluxion` takes all of the graph, whatever else is there.
+pub(super) fn read(document: &JsonObject, as_fluxion: bool) -> Result<Machine, InputError> {
     let Some(graph) = Jgf::within(document)? else {
         return assemble(&read_hosts(document)?);
     };
-    let mut machine = graph.add_to(&Machine::default())?;
     let is_shorthand = graph.is_shorthand();
-    if document.has("execution") {
-        match read_hosts(document) {
-            Ok(hosts) => return complete(machine, &hosts, is_shorthand),
-            Err(error) if is_shorthand => return Err(error),
-            Err(error) => machine.warnings.push(
-                InputError::new(
-                    format!("only the graph is used: {}", error.problem()),
-                    error.remedy(),
-                )
-                .at_line(error.line().unwrap_or(0)),
-            ),
+    match document.has("execution").then(|| read_hosts(document)) {
+        Some(Ok(hosts)) if as_fluxion => {
+            complete(graph.add_to(&Machine::default())?, &hosts, is_shorthand)
         }
-    } else if is_shorthand {
-        machine.warnings.push(InputError::new(
+        Some(Ok(hosts)) => arrange(graph, &hosts),
+        Some(Err(error)) if is_shorthand || !as_fluxion => Err(error),
+        None if is_shorthand && !as_fluxion => Err(InputError::new(
             "this JGF is in shorthand, so it lacks the cores and GPUs of its exclusive nodes",
             "give the whole R, whose `R_lite` lists them",
-        ));
+        )),
+        _ => graph.add_to(&Machine::default()),
     }
-    Ok(machine)
+}
+
+/// The hosts, as a graph arranges them. It may have others, such as those that Flux excludes.
+pub(super) fn arrange(mut graph: Jgf, hosts: &[Host]) -> Result<Machine, InputError> {
+    graph.keep_only_hosts(&hosts.iter().map(|host| &*host.name).collect())?;
+    complete(
+        graph.add_to(&Machine::default())?,
+        hosts,
+        graph.is_shorthand(),
+    )
 }
 
 /// In the order of `R_lite`, which need not be that of the ranks.

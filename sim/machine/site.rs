@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use rustc_hash::FxHashMap;
 
 use super::{
-    graph::{Machine, NodeSize},
+    graph::{Machine, NodeSize, ResourceType},
     hosts::{Host, MEGABYTES_PER_GB},
 };
 use crate::{
@@ -28,12 +28,17 @@ pub(crate) struct Site {
 pub(crate) struct SiteSetting {
     /// As in a study.
     pub(crate) key: &'static str,
-    pub(crate) value: String,
+    /// An error if a run cannot do as the site does, and so must be told what to do.
+    pub(super) value: Result<String, InputError>,
     pub(super) file: String,
     pub(super) line: u64,
 }
 
 impl SiteSetting {
+    pub(crate) fn value(&self) -> Result<&String, InputError> {
+        (self.value.as_ref()).map_err(|error| self.locate(error.clone()))
+    }
+
     pub(crate) fn locate(&self, error: InputError) -> InputError {
         error.at_line(self.line).in_file(&self.file)
     }
@@ -199,6 +204,13 @@ impl Machine {
 
     pub(crate) fn has_partitions(&self) -> bool {
         self.site.as_ref().is_some_and(|site| site.has_partitions())
+    }
+
+    /// The type whose vertices stand for the units of an amount, and not for things.
+    pub(crate) fn amount_kind(&self) -> Option<ResourceType> {
+        let has_memory = |site: &Arc<Site>| site.kinds.iter().any(|kind| kind.megabytes.is_some());
+        self.kind_named("memory")
+            .filter(|_| self.site.as_ref().is_some_and(has_memory))
     }
 
     /// The defaults of runs on this machine.

@@ -294,7 +294,8 @@ impl Plan {
             let of_site = (machine.settings().iter())
                 .filter(|_| own.is_none() && !self.study.axes.contains_key(key))
                 .find(|stated| Setting::find(stated.key).is_some_and(|setting| *key == setting));
-            let value = of_site.map_or(&axis.values[choice as usize], |stated| &stated.value);
+            let value =
+                of_site.map_or(Ok(&axis.values[choice as usize]), |stated| stated.value())?;
             if !value.is_empty() || self.study.axes.contains_key(key) {
                 key.apply(value, &mut simulation, &mut options)
                     .and_then(|()| check_classes(key, value, workload))

@@ -30,7 +30,7 @@ fn starts(machine: &str, jobs: &[&str], flags: &str) -> Vec<f64> {
     );
     let mut rows = sandbox.rows("out/jobs.csv");
     rows.sort_by_key(|row| number(row, "job_id") as u64);
-    let start = |row: &Row| row["start_s"].parse().unwrap_or(-1.0);
+    let start = |row: &Row| row["starting_time"].parse().unwrap_or(-1.0);
     rows.iter().map(start).collect()
 }
 
@@ -167,10 +167,8 @@ fn memory_is_an_amount() {
     );
     for machine in ["NodeName=n CPUs=32 RealMemory=262144", &hwloc] {
         for (count, makespan) in [(28, 100.0), (29, 200.0)] {
-            let jobs = format!(
-                "submit,runtime,cores,memory\n{}",
-                "0,100,1,9\n".repeat(count)
-            );
+            let rows: String = (0..count).map(|id| format!("{id},0,100,1,9\n")).collect();
+            let jobs = format!("job_id,submit,runtime,cores,memory\n{rows}");
             let sandbox = Sandbox::new().with("m", machine).with("jobs.csv", jobs);
             let run = run(&sandbox, "--workload jobs.csv --cost ideal");
             assert_eq!(number(&run, "makespan_s"), makespan, "{machine}");
@@ -202,6 +200,74 @@ fn a_flux_configurations_policies_are_the_defaults() {
     assert_eq!(settings(""), ["hybrid", "100", "8", "lonodex", "20"]);
     let stated = settings("--queue-policy fcfs --match-policy first");
     assert_eq!(stated, ["fcfs", "100", "8", "first", "10"]);
+}
+
+#[test]
+fn a_run_has_the_policy_of_all_the_queues_or_is_told_one() {
+    let site = |policies: &str| {
+        let table = format!("[sched-fluxion-qmanager]\nqueue-policy-per-queue = '{policies}'");
+        Sandbox::new().with("m", format!("{HOSTS}{QUEUES}{table}"))
+    };
+    assert_eq!(
+        run(&site("batch:easy debug:easy"), "--njobs 1")["queue_policy"],
+        "easy"
+    );
+    let unlike = site("batch:easy");
+    unlike
+        .run("run --machine m")
+        .refuses(&["m:15: the queues differ", "--queue-policy"]);
+    assert_eq!(
+        run(&unlike, "--njobs 1 --queue-policy hybrid")["queue_policy"],
+        "hybrid"
+    );
+}
+
+#[test]
+fn what_flux_withholds_is_left_out_even_if_a_graph_has_it() {
+    let r = include_str!("../data/machines/shorthand.R");
+    let config = |keys: &str| {
+        format!("[resource]\n{keys}\n[[resource.config]]\nhosts = 'a,b'\ncores = '0-1'")
+    };
+    for (machine, cores) in [
+        (config("reserve = '1@1'"), 3.0),
+        (config("reserve = '0'"), 2.0),
+        (config("scheduling = '/etc/flux/graph.json'"), 4.0),
+        (config("scheduling = 'graph.json'\nexclude = 'b'"), 2.0),
+        (
+            r.replacen("\"rank\": \"0-1\"", "\"rank\": \"0\"", 1)
+                .replace("a,b", "a"),
+            2.0,
+        ),
+    ] {
+        let sandbox = Sandbox::new().with("m", &machine).with("graph.json", r);
+        assert_eq!(
+            number(&run(&sandbox, "--njobs 1"), "machine_cores"),
+            cores,
+            "{machine}"
+        );
+    }
+    let bare = Sandbox::new().with("m", r.replace("execution", "other"));
+    bare.run("run --machine m")
+        .refuses(&["this JGF is in shorthand"]);
+}
+
+#[test]
+fn the_amount_of_memory_does_not_make_matching_dearer() {
+    for flags in [
+        "",
+        "--match-policy low",
+        "--shape 1x4",
+        "--queue-policy easy --match-policy low",
+    ] {
+        let makespan = |memory: &str| {
+            let sandbox = Sandbox::new().with("m", format!("NodeName=n[1-4] CPUs=8 {memory}"));
+            number(
+                &run(&sandbox, &format!("--njobs 100 {flags}")),
+                "makespan_s",
+            )
+        };
+        assert_eq!(makespan("RealMemory=512000"), makespan(""), "{flags}");
+    }
 }
 
 #[test]
