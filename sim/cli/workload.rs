@@ -11,6 +11,7 @@ use super::{Destination, Failure, Table, load_machine, print, tell, warn};
 use crate::{
     input::InputError,
     results::write_with,
+    settings::Setting,
     time::Delay,
     workload::{
         ColumnNames, ExportFormat, Exporter, Jobs, MachineSize, Summary, Workload, WorkloadOptions,
@@ -48,10 +49,10 @@ pub(super) struct Inputs {
     /// The same as WORKLOAD
     #[arg(long, conflicts_with = "name")]
     workload: Option<String>,
-    /// What a table calls one of our columns, as in submit=submit_time. Repeatable
+    /// A table's name and unit for one of our columns, as in limit=time_limit:min. memory= leaves one out. Repeatable
     #[arg(long, value_name = "OURS=THEIRS")]
     columns: Vec<ColumnNames>,
-    /// The machine that relative sizes and loads refer to [default: small]
+    /// The machine that relative sizes and loads refer to [default: the one that a log states, or else small]
     #[arg(long)]
     machine: Option<String>,
     /// Seeds every random quantity
@@ -99,12 +100,9 @@ impl Inputs {
                 load: self.load,
             },
         )?;
-        let machine = MachineSize::of(&load_machine(self.machine.as_deref().unwrap_or("small"))?);
-        if self.machine.is_none() {
-            workload
-                .other_size_warning(&machine)
-                .inspect(|warning| warn(warning));
-        }
+        let stated = Workload::stated_machine(std::slice::from_ref(&workload))?;
+        let name = self.machine.as_deref().or(stated.as_deref());
+        let machine = MachineSize::of(&load_machine(name.unwrap_or(Setting::Machine.default()))?);
         let jobs = workload.jobs(&machine, self.seed)?;
         jobs.notes().iter().for_each(|note| tell("note", note));
         Ok((workload, machine, jobs))

@@ -1,6 +1,6 @@
 //! Numbers that must lie in a range.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, num::IntErrorKind, str::FromStr};
 
 use serde::{Deserialize, Deserializer, de};
 
@@ -36,6 +36,10 @@ impl FromStr for Limit {
     fn from_str(text: &str) -> Result<Limit, InputError> {
         match text.trim().parse::<u64>() {
             Ok(count @ 1..) => Ok(Limit(count.try_into().unwrap_or(u32::MAX))),
+            Err(cause) if *cause.kind() == IntErrorKind::PosOverflow => Err(InputError::new(
+                format!("`{text}` is too large"),
+                "give a smaller number, or all",
+            )),
             _ if text.trim().eq_ignore_ascii_case("all") => Ok(Limit::ALL),
             _ => Err(InputError::new(
                 format!("`{text}` is not a limit"),

@@ -16,6 +16,9 @@ pub struct Jobspec {
     pub(crate) constraint: Option<Constraint>,
     /// What each selected node draws from the pools above it.
     pub(crate) demands: Vec<Demand>,
+    /// The parts of a heterogeneous job in a log, each for nodes of its own. `resources` then has
+    /// their totals.
+    pub(crate) components: Vec<Jobspec>,
     /// For errors that show only against a machine.
     pub(crate) file: Option<String>,
 }
@@ -55,6 +58,7 @@ impl Jobspec {
             duration: None,
             constraint: None,
             demands: Vec::new(),
+            components: Vec::new(),
             file: None,
         }
     }

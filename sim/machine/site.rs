@@ -159,6 +159,10 @@ impl Site {
         !self.partitions.ranks.is_empty()
     }
 
+    pub(crate) fn partition_names(&self) -> impl Iterator<Item = &str> {
+        self.partitions.ranks.keys().map(String::as_str)
+    }
+
     /// Every node.
     pub(crate) fn whole(&self) -> Partition {
         Partition {

@@ -1,6 +1,10 @@
 //! The table of settings: a row for each, with its name, default and help, and the field it sets.
 
-use std::{fmt, num::NonZeroU32, str::FromStr};
+use std::{
+    fmt,
+    num::{IntErrorKind, NonZeroU32, ParseIntError},
+    str::FromStr,
+};
 
 use super::simulation::{Levels, Simulation};
 use crate::{
@@ -73,7 +77,7 @@ macro_rules! settings {
 // Name: role, key, name of the value, default, help, and then what it sets. An empty default leaves
 // the field alone. A sweep varies later rows faster, and `runs.csv` has their columns in this order.
 settings! { |value|
-    Machine: Problem, "machine", "MACHINE", "small", "Preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, GRUG, JGF, or hwloc XML as node.xml:32",
+    Machine: Problem, "machine", "MACHINE", "small", "Preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, GRUG, JGF, or hwloc XML as node.xml:32. A log that states its machine replaces the default",
         Loaded;
     Workload: Problem, "workload", "WORKLOAD", "throughput", "Preset, TOML definition or trace file",
         Loaded;
@@ -127,7 +131,7 @@ settings! { |value|
         Run(pull_depth = value.whole()?);
     WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain or shrink children for a job that no leaf can hold, or reject it. Flux cannot shrink",
         Run(wide_jobs = value.parse()?);
-    Columns: Problem, "columns", "OURS=THEIRS", "", "What a table of jobs calls one of our columns, as in submit=submit_time. Repeatable",
+    Columns: Problem, "columns", "OURS=THEIRS", "", "A table's name and unit for one of our columns, as in limit=time_limit:min. memory= leaves one out. Repeatable",
         Loaded;
     Deadline: Problem, "deadline", "TIME", "", "End the allocation this long after the first submission",
         Run(deadline = Some(value.parse()?));
@@ -267,7 +271,16 @@ impl Value<'_> {
         PerLevel::parse(self.text, str::parse)
     }
 
-    fn whole<T: FromStr>(self) -> Result<T, InputError> {
+    /// `T` is an unsigned integer.
+    fn whole<T: FromStr<Err = ParseIntError>>(self) -> Result<T, InputError> {
+        let cause = self.text.trim().replace('_', "").parse::<T>().err();
+        if cause.is_some_and(|cause| *cause.kind() == IntErrorKind::PosOverflow) {
+            let largest = u64::MAX >> (64 - 8 * size_of::<T>());
+            return Err(InputError::new(
+                format!("`{}` is `{}`, which is too large", self.setting, self.text),
+                format!("give at most {largest}"),
+            ));
+        }
         self.number("give a whole, positive number")
     }
 

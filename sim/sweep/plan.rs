@@ -63,9 +63,15 @@ impl Plan {
             sources: BTreeMap::new(),
         };
         plan.check_size()?;
-        plan.machines = plan.load(Setting::Machine, |name| Machine::load(name).map(Arc::new))?;
         let columns = &plan.load(Setting::Columns, str::parse)?[0];
         plan.workloads = plan.load(Setting::Workload, |name| Workload::load_with(name, columns))?;
+        if !plan.study.has(Setting::Machine)
+            && let Some(stated) = Workload::stated_machine(&plan.workloads)?
+        {
+            let position = plan.position(Setting::Machine);
+            plan.axes[position].1.values = vec![stated];
+        }
+        plan.machines = plan.load(Setting::Machine, |name| Machine::load(name).map(Arc::new))?;
         let shapes_by_machine = plan.expand_shapes()?;
         plan.check_size()?;
         let shapes_by_case = plan.load_shapes_of_cases()?;

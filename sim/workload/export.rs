@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt::Display};
 
 use super::{Job, JobName, Jobs, MachineSize, trace::NATIVE_COLUMNS};
 use crate::{
-    input::named_enum,
+    input::{named_enum, table::inert},
     time::{Delay, Time},
 };
 
@@ -48,6 +48,9 @@ impl Exporter {
         if jobs.jobspec(job.jobspec).file.is_some() {
             self.losses
                 .insert("the structure and constraints of jobspec files");
+        }
+        if !jobs.jobspec(job.jobspec).components.is_empty() {
+            self.losses.insert("the components of heterogeneous jobs");
         }
         match self.format {
             ExportFormat::Csv => csv_row(job, jobs),
@@ -164,6 +167,7 @@ fn csv_row(job: &Job, jobs: &Jobs) -> String {
 }
 
 fn quoted(text: String) -> String {
+    let text = inert(&text).into_owned();
     match text.contains([',', '"', '\n', '\r']) {
         true => format!("\"{}\"", text.replace('"', "\"\"")),
         false => text,

@@ -132,18 +132,36 @@ impl Workload {
         }
     }
 
+    /// The machine that the logs among `workloads` state, as shorthand, for a user who gave none.
+    pub(crate) fn stated_machine(workloads: &[Workload]) -> Result<Option<String>, InputError> {
+        let mut stated = workloads
+            .iter()
+            .filter_map(|workload| match &workload.content {
+                Content::Synthetic(_) => None,
+                Content::Trace(trace) => Some((workload.name(), trace.stated_machine()?)),
+            });
+        let Some((name, machine)) = stated.next() else {
+            return Ok(None);
+        };
+        match stated.find(|(_, other)| *other != machine) {
+            None => Ok(Some(machine)),
+            Some((other_name, other)) => Err(InputError::new(
+                format!("`{name}` was logged on {machine}, and `{other_name}` on {other}"),
+                "give --machine, or replay each log in a sweep of its own",
+            )),
+        }
+    }
+
     /// For a machine that the user did not choose: a warning if the log states another size.
     pub(crate) fn other_size_warning(&self, machine: &MachineSize) -> Option<String> {
-        let Content::Trace(trace) = &self.content else {
-            return None;
-        };
-        let stated = trace
-            .stated_cores()
-            .filter(|&stated| stated != machine.cores)?;
-        Some(format!(
-            "`{}` was logged on {stated} processors, but the default machine has {} cores, so waits will differ; give its size, as in --machine node:{stated}/core:1",
-            self.name, machine.cores
-        ))
+        let stated = Workload::stated_machine(std::slice::from_ref(self)).ok()??;
+        let is_same = stated
+            == format!(
+                "node:{}/core:{}",
+                machine.nodes,
+                machine.cores / machine.nodes.max(1)
+            );
+        (!is_same).then(|| format!("`{}` was logged on {stated}", self.name))
     }
 
     pub(crate) fn is_synthetic(&self) -> bool {

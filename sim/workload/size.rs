@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::job::{Job, JobspecId};
+use super::{
+    job::{Job, JobspecId},
+    trace::{GIGABYTE, bytes_in},
+};
 use crate::{
-    jobspec::{Demand, Jobspec, Resource},
-    machine::{Machine, NodeSize},
+    jobspec::{Constraint, Demand, Jobspec, Resource},
+    machine::{Machine, NodeKind, NodeSize, Site},
 };
 
 /// All that a workload knows of a machine, so that a shape can never change the jobs.
@@ -17,19 +20,44 @@ pub(crate) struct MachineSize {
     pub(crate) cores: u64,
     pub(crate) gpus: u64,
     pub(crate) memory: u64,
+    /// The bytes that `memory` counts in.
+    pub(crate) memory_unit: u64,
     /// How many nodes there are of each size, unless they are all alike.
     pub(crate) unlike_nodes: Option<Arc<[(NodeSize, u64)]>>,
+    /// Its partitions and kinds of node, against which a log is read.
+    pub(crate) site: Option<Arc<Site>>,
 }
 
 impl MachineSize {
     pub(crate) fn of(machine: &Machine) -> MachineSize {
         let sizes = machine.node_sizes();
+        let memory = machine
+            .kind_named("memory")
+            .and_then(|kind| (machine.vertices()).find(|&vertex| machine.kind(vertex) == kind));
+        let memory_unit = memory.and_then(|vertex| bytes_in(&machine.template(vertex).unit));
         MachineSize {
+            memory_unit: memory_unit.unwrap_or(GIGABYTE),
+            site: Some(machine.site()),
             unlike_nodes: (sizes.len() > 1).then(|| sizes.clone().into_iter().collect()),
             nodes: machine.total("node"),
             cores: machine.total("core"),
             gpus: machine.total("gpu"),
             memory: machine.total("memory"),
+        }
+    }
+
+    /// That of some of its nodes.
+    pub(super) fn of_only(&self, kinds: &[NodeKind]) -> MachineSize {
+        let total =
+            |of: fn(&NodeSize) -> u64| kinds.iter().map(|kind| of(&kind.size) * kind.count).sum();
+        let sizes = kinds.iter().map(|kind| (kind.size, kind.count));
+        MachineSize {
+            nodes: total(|_| 1),
+            cores: total(|size| size.cores),
+            gpus: total(|size| size.gpus),
+            memory: total(|size| size.memory),
+            unlike_nodes: (kinds.len() > 1).then(|| sizes.collect()),
+            ..self.clone()
         }
     }
 
@@ -131,12 +159,34 @@ impl Size {
         }
     }
 
-    fn jobspec(&self, machine: &MachineSize) -> Jobspec {
-        let nodes = self.nodes_on(machine);
-        // A log gives totals, and not how they were spread. A request for nodes asks the same of
-        // each, so totals that do not divide are asked for exactly, on any nodes.
-        let is_uneven = self.cores > nodes && !self.cores.is_multiple_of(nodes)
-            || !self.gpus.is_multiple_of(nodes);
+    /// Whether its cores or GPUs do not divide among the nodes.
+    pub(super) fn is_uneven_on(&self, nodes: u64) -> bool {
+        self.cores > nodes && !self.cores.is_multiple_of(nodes) || !self.gpus.is_multiple_of(nodes)
+    }
+
+    /// Its totals are those of the `components`, which must each be placed.
+    pub(super) fn jobspec_of_components(&self, components: Vec<Jobspec>) -> Jobspec {
+        let totals = [
+            ("core", self.cores.max(self.nodes)),
+            ("gpu", self.gpus),
+            ("memory", self.memory),
+        ];
+        let asked = totals.into_iter().filter(|&(_, total)| total > 0);
+        let constraints = components.iter().map(|part| part.constraint.clone());
+        Jobspec {
+            constraint: constraints.collect::<Option<_>>().map(Constraint::Any),
+            components,
+            ..Jobspec::of(
+                asked
+                    .map(|(name, total)| Resource::exclusive(name, total))
+                    .collect(),
+            )
+        }
+    }
+
+    /// A request for nodes asks the same of each, so an uneven one asks for exactly its totals, on
+    /// any nodes.
+    pub(super) fn jobspec_on(&self, nodes: u64, is_uneven: bool) -> Jobspec {
         let is_loose = is_uneven && self.cores > 0 && self.demands.is_empty();
         let sharers = if is_loose { 1 } else { nodes };
         let parts: Vec<_> = [
@@ -208,22 +258,14 @@ impl Jobspecs {
         }
     }
 
-    /// For a size that a log states.
-    pub(super) fn intern(&mut self, size: &Size) -> JobspecId {
-        self.intern_as(size, |size, _| size.clone())
-    }
-
     /// For a size that a definition requests.
     pub(super) fn intern_evened(&mut self, size: &Size) -> JobspecId {
-        self.intern_as(size, Size::evened)
-    }
-
-    fn intern_as(&mut self, size: &Size, asked: fn(&Size, &MachineSize) -> Size) -> JobspecId {
         if let Some(&id) = self.ids.get(size) {
             return id;
         }
-        let asked = asked(size, &self.machine);
-        let jobspec = asked.jobspec(&self.machine);
+        let asked = size.evened(&self.machine);
+        let nodes = asked.nodes_on(&self.machine);
+        let jobspec = asked.jobspec_on(nodes, asked.is_uneven_on(nodes));
         let id = self.push(asked, jobspec);
         self.ids.insert(size.clone(), id);
         id
@@ -233,7 +275,7 @@ impl Jobspecs {
         self.push(Size::of_jobspec(jobspec), jobspec.clone())
     }
 
-    fn push(&mut self, size: Size, jobspec: Jobspec) -> JobspecId {
+    pub(super) fn push(&mut self, size: Size, jobspec: Jobspec) -> JobspecId {
         self.entries.push((size, jobspec));
         // The limit on jobs keeps this within `u32`.
         JobspecId(self.entries.len() as u32 - 1)

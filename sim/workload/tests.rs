@@ -14,7 +14,9 @@ const MACHINE: MachineSize = MachineSize {
     cores: 1024,
     gpus: 256,
     memory: 4096,
+    memory_unit: 1 << 30,
     unlike_nodes: None,
+    site: None,
 };
 const DAY: f64 = 86_400.0;
 
@@ -82,7 +84,7 @@ fn general_presets_fit_any_machine() {
                 cores,
                 gpus: 0,
                 memory: 0,
-                unlike_nodes: None,
+                ..MACHINE
             };
             let jobs = drain(&Workload::load(name).unwrap(), &machine);
             let fits = |size: &Size| !size.exceeds(&machine) && size.gpus + size.memory == 0;

@@ -10,7 +10,10 @@ use super::{
     numbers,
     records::{Records, UNIT_SEPARATOR, cell},
 };
-use crate::input::{InputError, Source, suggest};
+use crate::{
+    input::{InputError, Source, suggest},
+    time::Delay,
+};
 
 /// A header, and one row at a time.
 pub(crate) struct Table {
@@ -23,6 +26,8 @@ pub(crate) struct Table {
     ahead: Option<(StringRecord, u64)>,
     /// By column. Found by a pass of its own, and only if some value is ambiguous.
     evidence: OnceCell<Vec<Evidence>>,
+    /// The columns whose bare numbers are not seconds.
+    pub(super) time_units: Vec<(Column, Delay)>,
 }
 
 /// The spellings that the unambiguous values of one column have.
@@ -53,6 +58,7 @@ impl Table {
             line: header.line,
             ahead: None,
             evidence: OnceCell::new(),
+            time_units: Vec::new(),
             header,
         })
     }

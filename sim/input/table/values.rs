@@ -13,7 +13,7 @@ use crate::{
     time::{Delay, Time},
 };
 
-const MISSING: [&str; 10] = [
+const MISSING: [&str; 14] = [
     "",
     "-",
     "na",
@@ -24,10 +24,37 @@ const MISSING: [&str; 10] = [
     "unknown",
     "unlimited",
     "partition_limit",
+    // pandas and MySQL write these.
+    "nat",
+    "\\N",
+    "0000-00-00",
+    "0000-00-00 00:00:00",
 ];
+/// Every whole number up to this is exact in `f64`.
+const LARGEST_COUNT: f64 = 1e15;
+const DAY: Delay = Delay::from_secs(86_400);
+/// A spreadsheet's number for the first day of 1970.
+const SPREADSHEET_EPOCH: f64 = 25_569.0;
 
 pub(crate) fn is_missing(text: &str) -> bool {
     MISSING.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// Whether a limit, in `unit` if it is a bare number, stands for none: it is infinite, the largest
+/// 32-bit number, or longer than any run can be.
+pub(crate) fn is_endless(text: &str, unit: Delay) -> bool {
+    const LARGEST_OF_32_BITS: [f64; 3] = [2_147_483_647.0, 4_294_967_294.0, 4_294_967_295.0];
+    let is_too_long =
+        |count: f64, unit: Delay| count * unit.as_secs_f64() >= Delay::LONGEST.as_secs_f64();
+    match text.parse::<f64>() {
+        Ok(number) => LARGEST_OF_32_BITS.contains(&number) || is_too_long(number, unit),
+        Err(_) => {
+            let days = (text.split_once('-').or(text.split_once(" days")))
+                .and_then(|(days, _)| days.parse().ok());
+            days.is_some_and(|days| is_too_long(days, DAY))
+                || (["infinite", "∞"].iter()).any(|word| word.eq_ignore_ascii_case(text))
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +69,15 @@ impl Instant {
     pub(crate) fn time(self) -> Time {
         let (Instant::Seconds(time) | Instant::Date(time)) = self;
         time
+    }
+}
+
+/// Exact for a whole number of any unit.
+pub(crate) fn length_in(number: &str, unit: Delay) -> Option<Delay> {
+    match number.parse() {
+        Ok(count) => Some(unit.times(count)).filter(|&length| length <= Delay::LONGEST),
+        Err(_) if unit == Delay::from_secs(1) => Delay::from_decimal(number),
+        Err(_) => Delay::checked_from_secs_f64(number.parse::<f64>().ok()? * unit.as_secs_f64()),
     }
 }
 
@@ -68,7 +104,11 @@ impl Table {
     }
 
     /// The cell as Rust writes numbers, or `None` if it is not a number.
-    fn number(&self, column: Column, is_whole: bool) -> Result<Option<Cow<'_, str>>, InputError> {
+    pub(crate) fn number(
+        &self,
+        column: Column,
+        is_whole: bool,
+    ) -> Result<Option<Cow<'_, str>>, InputError> {
         let text = self.text(column);
         let is_plain = |byte: u8| byte.is_ascii_digit() || byte == b'.' && self.delimiter() == ',';
         if text.bytes().all(is_plain) && text.parse::<f64>().is_ok() {
@@ -111,13 +151,41 @@ impl Table {
             .and_then(|number| number.parse::<f64>().ok())
         {
             Some(-1.0) => Ok(None),
-            Some(count @ 0.0..=1e15) if count.fract() == 0.0 => Ok(Some(count as u64)),
+            Some(count) if count > LARGEST_COUNT => Err(self.refuse(
+                column,
+                "is too large",
+                "give at most 10^15, or leave the cell empty",
+            )),
+            Some(count @ 0.0..) if count.fract() == 0.0 => Ok(Some(count as u64)),
             _ => Err(self.refuse(
                 column,
-                "is not a whole number from 0 to 10^15",
+                "is not a whole number of 0 or more",
                 "correct it, or leave the cell empty",
             )),
         }
+    }
+
+    /// Says what the bare numbers of a column of times count, in place of seconds.
+    pub(crate) fn set_time_unit(&mut self, column: Column, unit: Delay) {
+        self.time_units.push((column, unit));
+    }
+
+    pub(crate) fn time_unit(&self, column: Column) -> Option<Delay> {
+        let stated = self.time_units.iter().find(|(known, _)| *known == column);
+        stated.map(|&(_, unit)| unit)
+    }
+
+    /// As `length`, and `None` also for one that [`is_endless`].
+    pub(crate) fn limit(&self, column: Option<Column>) -> Result<Option<Delay>, InputError> {
+        let Some(column) = self.stated(column) else {
+            return Ok(None);
+        };
+        let unit = self.time_unit(column).unwrap_or(Delay::from_secs(1));
+        let number = self.number(column, false)?;
+        if is_endless(number.as_deref().unwrap_or(self.text(column)), unit) {
+            return Ok(None);
+        }
+        self.length(Some(column))
     }
 
     /// Seconds, a time with a unit, or hours, minutes and seconds. `None` if missing or negative.
@@ -133,7 +201,10 @@ impl Table {
         }
         let length = match self.number(column, false)? {
             Some(number) if number.starts_with('-') => return Ok(None),
-            Some(number) => Delay::from_decimal(&number),
+            Some(number) => match self.time_unit(column) {
+                Some(unit) => length_in(&number, unit),
+                None => Delay::from_decimal(&number),
+            },
             None => dates::clock_length(text).or_else(|| text.parse().ok()),
         };
         length.map(Some).ok_or_else(|| {
@@ -142,12 +213,31 @@ impl Table {
         })
     }
 
+    /// A number of days that is past 1970 is a date. Its last digits are noise.
+    fn spreadsheet_date(&self, column: Column) -> Result<Option<Time>, InputError> {
+        if self.time_unit(column) != Some(DAY) {
+            return Ok(None);
+        }
+        let days = (self.number(column, false)?).and_then(|days| days.parse::<f64>().ok());
+        let seconds = days.map(|days| ((days - SPREADSHEET_EPOCH) * DAY.as_secs_f64()).round());
+        Ok((seconds.and_then(Delay::checked_from_secs_f64)).map(|since| Time::ZERO + since))
+    }
+
     /// A date, or anything that `length` reads.
     pub(crate) fn instant(&self, column: Option<Column>) -> Result<Option<Instant>, InputError> {
         let Some(column) = self.stated(column) else {
             return Ok(None);
         };
         let text = self.text(column);
+        if let Some(date) = self.spreadsheet_date(column)? {
+            return Ok(Some(Instant::Date(date)));
+        } else if text.starts_with("1969-12-31") {
+            // Time 0, west of Greenwich.
+            return Ok(Some(Instant::Date(Time::ZERO)));
+        } else if ["4294967294", "4294967295"].contains(&text) && self.time_unit(column).is_none() {
+            // Slurm's database has these for a time that never came.
+            return Ok(None);
+        }
         let is_date_like = text.matches(['-', '/', '.', ' ']).count() >= 2;
         let read = |order| is_date_like.then(|| dates::parse(text, order)).flatten();
         let date = match (read(Order::DayFirst), read(Order::MonthFirst)) {

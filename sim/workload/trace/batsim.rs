@@ -6,9 +6,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    json::{JobReader, Parsed, count, seconds},
+    columns::ColumnNames,
+    json::{self, JobReader, Parsed, count, seconds},
     labeller::Labeller,
-    row::{Essentials, Rule, Verdict},
+    row::{Conventions, Essentials, Rule, Verdict},
+    units::Unit,
 };
 use crate::{
     input::{InputError, Scalar, json_error, suggest},
@@ -27,6 +29,7 @@ struct Document<'a> {
     #[serde(borrow)]
     jobs: Vec<&'a RawValue>,
     profiles: BTreeMap<String, Profile>,
+    nb_res: Option<Scalar>,
 }
 
 #[derive(Deserialize)]
@@ -112,13 +115,14 @@ impl<'a> Profiles<'a> {
     }
 }
 
-pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
+pub(super) fn read(text: &str, names: &ColumnNames) -> Result<Parsed, InputError> {
     let document: Document =
         serde_json::from_str(text).map_err(|error| json_error(&error, "JSON", 1))?;
     let mut profiles = Profiles {
         stated: &document.profiles,
         lengths: BTreeMap::new(),
     };
+    let limit_unit = names.unit("limit").and_then(Unit::time);
     let mut of_work = Vec::new();
     let (mut reader, mut labeller) = (JobReader::new(text), Labeller::default());
     let mut judge = |job: BatsimJob, line| {
@@ -132,7 +136,11 @@ pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
             start: None,
             labels: labeller.labels(&job.profile.0, "", ""),
             runtime: Some(runtime),
-            limit: seconds("walltime", job.walltime.as_ref())?,
+            limit: json::limit(
+                "walltime",
+                job.walltime.as_ref(),
+                limit_unit.unwrap_or(Delay::from_secs(1)),
+            )?,
             size: Size::of_cores(count("res", job.res.as_ref())?.unwrap_or(0)),
             line,
         };
@@ -157,5 +165,11 @@ pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
         }
         notes.push(error.in_one_line());
     }
-    Ok(reader.finish(notes))
+    let hosts = count("nb_res", document.nb_res.as_ref()).ok().flatten();
+    let conventions = Conventions {
+        machine: hosts.filter(|&hosts| hosts > 0).map(|hosts| (hosts, hosts)),
+        limit_without_unit: limit_unit.is_none().then(String::new),
+        ..Conventions::default()
+    };
+    Ok(reader.finish(notes, conventions))
 }

@@ -15,6 +15,18 @@ pub(crate) struct RowCounts {
     pub(crate) skipped: BTreeMap<&'static str, u64>,
 }
 
+impl RowCounts {
+    /// For a row that was counted as used, with its `repairs`.
+    pub(super) fn skip_after_all(&mut self, rule: &'static str, repairs: &[&'static str]) {
+        self.used -= 1;
+        *self.skipped.entry(rule).or_default() += 1;
+        for repair in repairs {
+            self.repaired.entry(repair).and_modify(|count| *count -= 1);
+        }
+        self.repaired.retain(|_, count| *count > 0);
+    }
+}
+
 impl fmt::Display for RowCounts {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let RowCounts {

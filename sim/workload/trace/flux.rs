@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    json::{JobReader, Parsed, count, seconds},
+    json::{self, JobReader, Parsed, count, seconds},
     labeller::Labeller,
-    row::{Essentials, NEVER_STARTED, NOT_FINISHED, Rule, Verdict},
+    row::{Conventions, Essentials, Identity, NEVER_STARTED, NOT_FINISHED, Rule, Verdict},
 };
 use crate::{
     input::{InputError, Scalar, json_error},
@@ -52,7 +52,7 @@ pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
             read_job(raw, ("", ""), &mut reader, &mut labeller)?;
         }
     }
-    Ok(reader.finish(labeller.note()))
+    Ok(reader.finish(labeller.note(), Conventions::default()))
 }
 
 /// Ids repeat from one instance to another, so a nested job's is `path` and its own, as in `1/11`.
@@ -97,7 +97,8 @@ fn read_job<'a>(
 fn limit(job: &ListedJob, start: Time) -> Result<Option<Delay>, InputError> {
     const STARTING: Delay = Delay::from_secs(5);
     const ROUNDING: Delay = Delay::from_secs(1);
-    let asked = seconds("duration", job.duration.as_ref())?.filter(|&asked| asked > Delay::ZERO);
+    let asked = json::limit("duration", job.duration.as_ref(), Delay::from_secs(1))?
+        .filter(|&asked| asked > Delay::ZERO);
     // Without a limit it is centuries away, which is out of range.
     let expiration = seconds("expiration", job.expiration.as_ref())
         .ok()
@@ -130,7 +131,7 @@ fn judge(job: &ListedJob, id: &str, labels: Labels, line: u64) -> Result<Verdict
     let urgency = count("urgency", job.urgency.as_ref())?.unwrap_or(DEFAULT_URGENCY.into());
     if urgency > HIGHEST_URGENCY.into() {
         return Err(InputError::new(
-            format!("`urgency` is {urgency}"),
+            format!("`urgency` is {urgency}, which is too large"),
             "give 0 to 31",
         ));
     }
@@ -148,5 +149,8 @@ fn judge(job: &ListedJob, id: &str, labels: Labels, line: u64) -> Result<Verdict
         },
         line,
     };
-    Ok(essentials.judge(|row| (row.job.urgency, row.is_dated) = (urgency as u8, true)))
+    Ok(essentials.judge(|row| {
+        (row.job.urgency, row.is_dated) = (urgency as u8, true);
+        row.identity = Identity::Unique;
+    }))
 }

@@ -5,7 +5,7 @@ use super::{
     columns::{self, ColumnNames},
     flux,
     native::{self, Native},
-    row::Rows,
+    row::{Conventions, Rows, Verdict},
     sacct::{self, Sacct},
     sacct_json,
     swf::{self, Swf},
@@ -53,7 +53,12 @@ impl Format {
         } else {
             return Ok(Format::of_table(&open_table(source, columns)?, columns));
         };
-        columns.check_unused(&format!("{format} traces"))?;
+        let with_units: &[&str] = match format {
+            Format::Swf => &["limit", "cores", "memory"],
+            Format::Batsim => &["limit"],
+            _ => &[],
+        };
+        columns.check_among(&[], with_units, &format!("{format} traces"))?;
         Ok(format)
     }
 
@@ -74,10 +79,10 @@ impl Format {
 
     fn of_table(table: &Table, columns: &ColumnNames) -> Format {
         // Other tables have a `State` or a `JobName` too.
-        let marks = if columns.is_empty() {
-            &sacct::COLUMNS[..]
-        } else {
+        let marks = if columns.renames_any() {
             &sacct::COLUMNS[..2]
+        } else {
+            &sacct::COLUMNS[..]
         };
         let is_slurm_like = marks.iter().any(|name| table.has(name));
         if table.has("runtime") || columns.names("runtime") {
@@ -98,26 +103,50 @@ impl Format {
         matches!(self, Format::SacctJson | Format::FluxJobs | Format::Batsim)
     }
 
-    /// Whether it may have been through a spreadsheet.
-    pub(super) fn is_table(self) -> bool {
-        matches!(self, Format::Sacct | Format::FluxFiction | Format::Native)
-    }
-
     pub(super) fn open(
         self,
         source: &Source,
         columns: &ColumnNames,
     ) -> Result<Box<dyn Rows>, InputError> {
         let table = || open_table(source, columns);
-        Ok(match self {
-            Format::Swf => Box::new(Swf::open(source)?),
+        let rows: Box<dyn Rows> = match self {
+            Format::Swf => Box::new(Swf::open(source, columns)?),
             Format::Sacct | Format::FluxFiction => Box::new(Sacct::new(table()?, columns)?),
             Format::SacctJson => Box::new(sacct_json::read(&source.text_or_json()?)?),
             Format::FluxJobs => Box::new(flux::read(&source.text_or_json()?)?),
-            Format::Batsim => Box::new(batsim::read(&source.text_or_json()?)?),
+            Format::Batsim => Box::new(batsim::read(&source.text_or_json()?, columns)?),
             Format::BatsimJobs => Box::new(Native::of_batsim(table()?, columns)?),
             Format::Native => Box::new(Native::new(table()?, columns)?),
-        })
+        };
+        if !columns.leaves_out_any() {
+            return Ok(rows);
+        }
+        let columns = columns.clone();
+        Ok(Box::new(LeavingOut { rows, columns }))
+    }
+}
+
+/// A reader, less what `--columns` leaves out.
+struct LeavingOut {
+    rows: Box<dyn Rows>,
+    columns: ColumnNames,
+}
+
+impl Rows for LeavingOut {
+    fn next_row(&mut self) -> Result<Option<Verdict>, InputError> {
+        let mut verdict = self.rows.next_row()?;
+        if let Some(Verdict::Use(row)) = &mut verdict {
+            row.leave_out(&self.columns);
+        }
+        Ok(verdict)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.rows.notes()
+    }
+
+    fn conventions(&self) -> Conventions {
+        self.rows.conventions()
     }
 }
 

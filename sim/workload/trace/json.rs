@@ -1,11 +1,16 @@
 //! What the JSON traces share: finding each job's line, and reading numbers.
 
+use std::num::IntErrorKind;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::row::{Row, Rows, Rule, Verdict};
+use super::row::{Conventions, Row, Rows, Rule, Verdict};
 use crate::{
-    input::{InputError, Scalar, Source, json_error},
+    input::{
+        InputError, Scalar, Source, json_error,
+        table::{is_endless, length_in},
+    },
     time::Delay,
 };
 
@@ -15,12 +20,17 @@ pub(super) struct Parsed {
     /// Kept apart, as a row is many times their size.
     skipped: Vec<Rule>,
     notes: Vec<String>,
+    conventions: Conventions,
 }
 
 impl Rows for Parsed {
     fn next_row(&mut self) -> Result<Option<Verdict>, InputError> {
         let skipped = self.skipped.pop().map(Verdict::Skip);
         Ok(skipped.or_else(|| self.used.next().map(Verdict::Use)))
+    }
+
+    fn conventions(&self) -> Conventions {
+        self.conventions.clone()
     }
 
     fn notes(&self) -> Vec<String> {
@@ -71,12 +81,17 @@ impl<'a> JobReader<'a> {
         }
     }
 
-    pub(super) fn finish(mut self, notes: impl IntoIterator<Item = String>) -> Parsed {
+    pub(super) fn finish(
+        mut self,
+        notes: impl IntoIterator<Item = String>,
+        conventions: Conventions,
+    ) -> Parsed {
         self.used.shrink_to_fit();
         Parsed {
             used: self.used.into_iter(),
             skipped: self.skipped,
             notes: notes.into_iter().collect(),
+            conventions,
         }
     }
 }
@@ -94,11 +109,27 @@ pub(super) fn seconds(key: &str, value: Option<&Scalar>) -> Result<Option<Delay>
     }
 }
 
+/// As `seconds`, in any unit, and `None` also for a limit that stands for none.
+pub(super) fn limit(
+    key: &str,
+    value: Option<&Scalar>,
+    unit: Delay,
+) -> Result<Option<Delay>, InputError> {
+    let Some(Scalar(text)) = value.filter(|Scalar(text)| !is_endless(text.trim(), unit)) else {
+        return Ok(None);
+    };
+    length_in(text.trim(), unit).map_or_else(|| seconds(key, value), |length| Ok(Some(length)))
+}
+
 pub(super) fn count(key: &str, value: Option<&Scalar>) -> Result<Option<u64>, InputError> {
     let read = |Scalar(text): &Scalar| {
-        let problem = || format!("`{key}` is `{text}`");
-        (text.trim().parse())
-            .map_err(|_| InputError::new(problem(), "give a whole number of 0 or more"))
+        text.trim().parse::<u64>().map_err(|cause| {
+            let problem = format!("`{key}` is `{text}`");
+            if *cause.kind() == IntErrorKind::PosOverflow {
+                return InputError::new(problem + ", which is too large", "give a smaller number");
+            }
+            InputError::new(problem, "give a whole number of 0 or more")
+        })
     };
     value.map(read).transpose()
 }

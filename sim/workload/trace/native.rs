@@ -1,16 +1,18 @@
 //! The native CSV trace, and tables that differ from it only in the names of their columns.
 
-use std::sync::Arc;
+use std::{num::IntErrorKind, sync::Arc};
 
 use super::{
     columns::{self, ColumnNames},
     labeller::Labeller,
-    row::{Essentials, NEVER_STARTED, Rows, Rule, Verdict},
+    memory::{Memory, MemoryUnit},
+    row::{Conventions, Essentials, Identity, NEVER_STARTED, Rows, Rule, Verdict},
+    units::Unit,
 };
 use crate::{
     input::{
         InputError,
-        table::{Column, Instant, Table, is_missing},
+        table::{Column, Instant, Table, is_missing, original},
     },
     time::{Delay, Time},
     workload::{DEFAULT_URGENCY, JobName, job::HIGHEST_URGENCY, size::Size},
@@ -30,11 +32,13 @@ pub(super) struct Native {
     start: Option<Column>,
     end: Option<Column>,
     runtime: Option<Column>,
+    suspended: Option<Column>,
     limit: Option<Column>,
     nodes: Option<Column>,
     cores: Option<Column>,
     gpus: Option<Column>,
     memory: Option<Column>,
+    memory_unit: MemoryUnit,
     urgency: Option<Column>,
     after: Option<Column>,
     barrier: Option<Column>,
@@ -44,6 +48,8 @@ pub(super) struct Native {
     labels: [Option<Column>; 3],
     /// Batsim's, which says that a job was rejected.
     final_state: Option<Column>,
+    identity: Identity,
+    conventions: Conventions,
     labeller: Labeller,
     notes: Vec<String>,
 }
@@ -54,6 +60,7 @@ impl Native {
             "limit" => &["estimate"],
             "cores" => &["procs"],
             "queue" => &["partition"],
+            "suspended" => &["time_suspended"],
             _ => &[],
         })?;
         let table = &native.table;
@@ -63,18 +70,27 @@ impl Native {
             // Some data sets have removed their ids.
             (
                 "job_id",
-                native.id.or(native.submit.filter(|_| !names.is_empty())),
+                native.id.or(native.submit.filter(|_| names.renames_any())),
             ),
         ];
         if let Some((ours, _)) = required.iter().find(|(_, column)| column.is_none()) {
             let remedy = format!("add it, or say which column it is with --columns {ours}=NAME");
             return Err(table.lacks_so(ours, &remedy));
         }
+        // What `workload gen` wrote is in seconds, whatever its values.
+        let is_ours = table.headings().eq(columns::WRITTEN);
+        let without_unit =
+            |ours| (!is_ours && names.unit(ours).is_none()).then(|| names.heading(ours).to_owned());
+        native.conventions.limit_without_unit = without_unit("limit");
+        native.conventions.submit_without_unit = without_unit("submit");
+        native.conventions.lists_submissions =
+            !names.renames_any() && !names.leaves_out("queue") && native.labels[2].is_none();
+        native.identity = Identity::Shared;
         // Only the launch script runs it.
         names.find(table, "command", &["command"])?;
         native.notes = table.ignored(&table.used(), &columns::ours());
         // A data set has many columns that nobody expects to be read.
-        if !names.is_empty() && native.notes.len() > 1 {
+        if names.renames_any() && native.notes.len() > 1 {
             let used = table.used();
             let headings = table.headings().enumerate();
             let ignored =
@@ -104,17 +120,20 @@ impl Native {
     }
 
     fn with_synonyms(
-        table: Table,
+        mut table: Table,
         names: &ColumnNames,
         synonyms: fn(&str) -> &'static [&'static str],
     ) -> Result<Native, InputError> {
-        let column = |ours: &str| names.find(&table, ours, &[&[ours], synonyms(ours)].concat());
+        let mut column = |ours: &str| {
+            names.find_with_unit(&mut table, ours, &[&[ours], synonyms(ours)].concat())
+        };
         Ok(Native {
             id: column("job_id")?,
             submit: column("submit")?,
             start: column("start")?,
             end: column("end")?,
             runtime: column("runtime")?,
+            suspended: column("suspended")?,
             limit: column("limit")?,
             nodes: column("nodes")?,
             cores: column("cores")?,
@@ -126,22 +145,52 @@ impl Native {
             cancel: column("cancel")?,
             demands: column("demands")?,
             labels: [column("class")?, column("user")?, column("queue")?],
+            memory_unit: (names.unit("memory").and_then(Unit::memory)).unwrap_or_default(),
             final_state: None,
+            identity: Identity::Unknown,
+            conventions: Conventions {
+                counts_cpus: names.unit("cores") == Some(Unit::Cpus),
+                ..Conventions::default()
+            },
             labeller: Labeller::default(),
             notes: Vec::new(),
             table,
         })
     }
 
+    /// Time that the job was suspended is part of the time from its start to its end, and of a
+    /// stated run time only if it is that.
     fn runtime(&self) -> Result<Option<Delay>, InputError> {
-        if self.runtime.is_some() {
-            return self.table.length(self.runtime);
+        let suspended = self.table.length(self.suspended)?.unwrap_or_default();
+        if self.runtime.is_none() {
+            return Ok(self.span()?.map(|span| span.saturating_sub(suspended)));
         }
+        let stated = self.table.length(self.runtime)?;
+        if suspended > Delay::ZERO && stated == self.span()? {
+            return Ok(stated.map(|span| span.saturating_sub(suspended)));
+        }
+        Ok(stated)
+    }
+
+    fn span(&self) -> Result<Option<Delay>, InputError> {
         let times = (self.table.instant(self.start)?).zip(self.table.instant(self.end)?);
         let times = times.map(|(start, end)| (start.time(), end.time()));
         Ok(times
             .filter(|(start, end)| start <= end)
             .map(|(start, end)| end - start))
+    }
+
+    /// Whether it was given no start, or a start of 0 that is before its submission.
+    fn never_started(&self, submit: Option<Time>) -> Result<bool, InputError> {
+        let table = &self.table;
+        if self.final_state.is_some() {
+            let is_unstarted = self.start.is_some() && is_missing(table.text(self.start));
+            return Ok(is_unstarted || table.text(self.final_state) == "REJECTED");
+        } else if self.runtime.is_some() {
+            return Ok(false);
+        }
+        let start = table.instant(self.start)?.map(Instant::time);
+        Ok(start == Some(Time::ZERO) && submit > start)
     }
 
     /// The simulation does not need it, so one that cannot be read is merely unknown.
@@ -153,7 +202,7 @@ impl Native {
     /// The words of a cell that holds a list.
     fn words(&self, column: Option<Column>) -> impl Iterator<Item = &str> {
         let text = Some(self.table.text(column)).filter(|text| !is_missing(text));
-        text.unwrap_or("")
+        original(text.unwrap_or(""))
             .split([' ', ',', ';'])
             .filter(|word| !word.is_empty())
     }
@@ -166,10 +215,15 @@ impl Native {
         for word in self.words(self.demands) {
             match word
                 .split_once('=')
-                .map(|(name, amount)| (name, amount.parse()))
+                .map(|(name, amount)| (name, amount.parse::<u64>()))
             {
                 Some((name, Ok(amount))) if demands.iter().all(|(known, _)| **known != *name) => {
                     demands.push((name.into(), amount));
+                }
+                Some((_, Err(cause))) if *cause.kind() == IntErrorKind::PosOverflow => {
+                    return Err(self
+                        .table
+                        .refuse(column, "is too large", "give a smaller amount"));
                 }
                 _ => {
                     let remedy = "name each subsystem once, as in `power=450 pfs1bw=2000`";
@@ -233,47 +287,50 @@ impl Rows for Native {
         {
             return Ok(Some(Verdict::Skip(TOTALS)));
         }
-        let is_unstarted = self.start.is_some() && is_missing(table.text(self.start));
-        if self.final_state.is_some()
-            && (is_unstarted || table.text(self.final_state) == "REJECTED")
-        {
-            return Ok(Some(Verdict::Skip(NEVER_STARTED)));
-        }
-        let [class, user, queue] = self.labels.map(|column| table.text(column));
+        let [class, user, queue] = self.labels.map(|column| original(table.text(column)));
         let labels = self.labeller.labels(class, user, queue);
         let (submit, is_dated) = match table.instant(self.submit)? {
             Some(Instant::Date(time)) => (Some(time), true),
             Some(Instant::Seconds(time)) => (Some(time), false),
             None => (None, false),
         };
+        if self.never_started(submit)? {
+            return Ok(Some(Verdict::Skip(NEVER_STARTED)));
+        }
         let count = |column| table.count(column).map(Option::unwrap_or_default);
         let has_size = self.nodes.or(self.cores).is_some();
         let essentials = Essentials {
-            id: table.text(self.id),
+            id: original(table.text(self.id)),
             submit,
             start: self.start(is_dated),
             runtime: self.runtime()?,
             labels,
-            limit: table.length(self.limit)?,
+            limit: table.limit(self.limit)?,
             size: Size {
                 nodes: count(self.nodes)?,
                 cores: if has_size { count(self.cores)? } else { 1 },
                 gpus: count(self.gpus)?,
-                memory: count(self.memory)?,
+                memory: 0,
                 demands: self.demands()?,
             },
             line: table.line(),
         };
         let (urgency, is_barrier) = (self.urgency()?, self.is_barrier()?);
+        let memory = Memory::read(table, self.memory, self.memory_unit)?;
         let cancel = submit.map_or(Ok(None), |_| self.cancel(is_dated))?;
         Ok(Some(essentials.judge(|row| {
             (row.job.urgency, row.job.is_barrier, row.is_dated) = (urgency, is_barrier, is_dated);
+            (row.memory, row.identity) = (memory, self.identity);
             row.job.cancel = cancel.map(|cancel| cancel.max(row.job.submit));
             row.after = self.words(self.after).map(JobName::new).collect();
             row.repairs
                 .extend((row.job.cancel != cancel).then_some(EARLY_CANCEL));
             row.repairs.extend((!has_size).then_some(ONE_CORE));
         })))
+    }
+
+    fn conventions(&self) -> Conventions {
+        self.conventions.clone()
     }
 
     fn notes(&self) -> Vec<String> {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::{
+    request::Requests,
     row::{Row, Rows, Verdict},
+    sacct::{CUT_GPUS, CUT_MEMORY},
     survey::Trace,
 };
 use crate::{
@@ -15,7 +17,7 @@ use crate::{
 pub(in crate::workload) struct Replay {
     trace: Arc<Trace>,
     machine: MachineSize,
-    jobspecs: Jobspecs,
+    requests: Requests,
     /// `None` if the trace is kept in memory.
     file: Option<Box<dyn Rows>>,
     ordinal: u64,
@@ -27,12 +29,15 @@ impl Replay {
         trace: Arc<Trace>,
         machine: &MachineSize,
     ) -> Result<Replay, InputError> {
+        let requests = check_nothing_is_cut(&trace, machine)
+            .and_then(|()| Requests::new(&trace.survey, machine))
+            .map_err(|error| error.in_file(&trace.source().name()))?;
         let file = trace.kept.is_none().then(|| trace.open());
         Ok(Replay {
             file: file.transpose()?,
             trace,
             machine: machine.clone(),
-            jobspecs: Jobspecs::new(machine),
+            requests,
             ordinal: 0,
             latest: Time::ZERO,
         })
@@ -43,27 +48,20 @@ impl Replay {
             return Ok(None);
         }
         let row = self.next_row()?.filter(|row| row.job.submit >= self.latest);
-        let Some(Row {
-            mut job, mut size, ..
-        }) = row
-        else {
+        let Some(row) = row else {
             let error = InputError::new(
                 "the file changed while it was being replayed",
                 "run again, on a copy that nothing writes to",
             );
             return Err(error.in_file(&self.trace.source().name()));
         };
+        let jobspec = self.requests.jobspec_of(&row);
+        let mut job = row.job;
         (self.ordinal, self.latest) = (self.ordinal + 1, job.submit);
         let origin = self.trace.survey.origin();
         job.submit = Time::ZERO + (job.submit - origin);
         job.cancel = job.cancel.map(|cancel| Time::ZERO + (cancel - origin));
-        if self.machine.gpus == 0 {
-            size.gpus = 0;
-        }
-        if self.machine.memory == 0 {
-            size.memory = 0;
-        }
-        job.jobspec = self.jobspecs.intern(&size);
+        job.jobspec = jobspec;
         Ok(Some(job))
     }
 
@@ -98,18 +96,44 @@ impl Replay {
     }
 
     pub(in crate::workload) fn jobspecs(&self) -> &Jobspecs {
-        &self.jobspecs
+        &self.requests.jobspecs
     }
 
     pub(in crate::workload) fn notes(&self) -> Vec<String> {
         let survey = &self.trace.survey;
-        let requests = [
-            ("GPUs", self.machine.gpus, survey.with_gpus),
-            ("memory", self.machine.memory, survey.with_memory),
-        ];
-        let dropped = (requests.into_iter())
-            .filter(|&(_, supply, jobs)| supply == 0 && jobs > 0)
-            .map(|(what, _, jobs)| format!("the machine has no {what}, so that request is dropped from {jobs} of the trace's jobs"));
-        survey.notes.iter().cloned().chain(dropped).collect()
+        let mut notes = [&survey.notes[..], &self.requests.notes].concat();
+        if self.machine.gpus == 0 && survey.with_gpus > 0 {
+            notes.push(format!(
+                "the machine has no GPUs, so the {} of the trace's jobs that ask for some cannot run; give a --machine that has them, or leave the requests out with --columns gpus=",
+                survey.with_gpus
+            ));
+        }
+        if self.machine.memory == 0 && survey.with_memory > 0 {
+            notes.push(format!(
+                "the machine states no memory, so that of {} of the trace's jobs does not count",
+                survey.with_memory
+            ));
+        }
+        notes
     }
+}
+
+/// Refuses a log that may have lost requests which would count on the machine.
+fn check_nothing_is_cut(trace: &Trace, machine: &MachineSize) -> Result<(), InputError> {
+    let cuts = [
+        (CUT_GPUS, "gpus", machine.gpus),
+        (CUT_MEMORY, "memory", machine.memory),
+    ];
+    for (rule, ours, supply) in cuts {
+        let rows = trace.counts().repaired.get(rule);
+        if let Some(rows) = rows.filter(|_| supply > 0 && !trace.leaves_out(ours)) {
+            return Err(InputError::new(
+                format!("in {rows} rows: {rule}"),
+                format!(
+                    "save the log with `sacct -P`, or leave such requests out with --columns {ours}="
+                ),
+            ));
+        }
+    }
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::{columns::ColumnNames, memory::Memory};
 use crate::{
     input::InputError,
     labels::Labels,
@@ -29,10 +30,35 @@ pub(super) trait Rows: Send {
         Vec::new()
     }
 
-    /// The size of the machine that was logged, if the file says.
-    fn stated_cores(&self) -> Option<u64> {
-        None
-    }
+    /// Complete once all rows have been read.
+    fn conventions(&self) -> Conventions;
+}
+
+/// How a file means its values.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Conventions {
+    /// The nodes and the processors of the machine that was logged, if the file says.
+    pub(super) machine: Option<(u64, u64)>,
+    /// Whether its cores are Slurm's CPUs, which may be hardware threads.
+    pub(super) counts_cpus: bool,
+    /// Whether a job that has no queue was given none. In a log, that is more likely left out.
+    pub(super) lists_submissions: bool,
+    /// Whether its queues are numbers of its own, which need not be the machine's names.
+    pub(super) numbers_queues: bool,
+    /// Set if the column's numbers are only taken to be seconds: what `--columns` calls it.
+    pub(super) limit_without_unit: Option<String>,
+    pub(super) submit_without_unit: Option<String>,
+}
+
+/// What a row's id says of whether another row is the same job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Identity {
+    /// Nothing.
+    Unknown,
+    /// It may be that of several jobs, such as the tasks of an array.
+    Shared,
+    /// A scheduler gave it to this job alone.
+    Unique,
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly every row is used")]
@@ -45,15 +71,55 @@ pub(super) enum Verdict {
 pub(super) struct Row {
     /// Its jobspec is set on replay, when the machine is known.
     pub(super) job: Job,
+    /// As the log counts, and without the memory.
     pub(super) size: Size,
+    pub(super) memory: Memory,
+    /// The first node that it ran on.
+    pub(super) host: Option<Box<str>>,
+    pub(super) identity: Identity,
     /// Whether its times count from 1970, and not from the start of the run.
     pub(super) is_dated: bool,
     /// Turned into ordinals once all rows are in order.
     pub(super) after: Vec<JobName>,
     /// Its offset in a heterogeneous job, whose other components have the same name.
     pub(super) component: Option<u32>,
+    pub(super) later_components: Vec<Row>,
     pub(super) repairs: SmallVec<[Rule; 2]>,
     pub(super) line: u64,
+}
+
+impl Row {
+    /// Forgets what `--columns` leaves out.
+    pub(super) fn leave_out(&mut self, columns: &ColumnNames) {
+        if columns.leaves_out("limit") && self.job.limit.take().is_some() {
+            self.repairs.push(NO_ESTIMATE);
+        }
+        if columns.leaves_out("gpus") {
+            self.size.gpus = 0;
+        }
+        if columns.leaves_out("memory") {
+            self.memory = Memory::default();
+        }
+        let labels = self.job.labels;
+        let stated = [
+            ("class", labels.class()),
+            ("user", labels.user()),
+            ("queue", labels.queue()),
+        ];
+        let kept = stated.map(|(ours, name)| name.filter(|_| !columns.leaves_out(ours)));
+        if kept != stated.map(|(_, name)| name) {
+            let [class, user, queue] = kept.map(Option::unwrap_or_default);
+            self.job.labels = Labels::new(class, user, queue);
+        }
+    }
+}
+
+/// A database writes 0 for a time that never came, which is the start of 1970 in some time zone.
+/// `other` is a time of the same job.
+fn is_unset(time: Option<Time>, other: Option<Time>) -> bool {
+    const FIRST_DAY: Time = Time::from_secs(86_400);
+    const YEAR_1980: Time = Time::from_secs(315_532_800);
+    (time.zip(other)).is_some_and(|(time, other)| time < FIRST_DAY && other > YEAR_1980)
 }
 
 /// What every format has to say of a job. `None` is a value that is missing or negative.
@@ -73,12 +139,16 @@ impl Essentials<'_> {
     /// Applies the rules that all formats share, and lets the format add to a row that is used.
     pub(super) fn judge(self, finish: impl FnOnce(&mut Row)) -> Verdict {
         let (submit, runtime) = match (self.submit, self.runtime) {
+            _ if is_unset(self.start, self.submit) => return Verdict::Skip(NEVER_STARTED),
+            _ if is_unset(self.submit, self.start) => return Verdict::Skip(NO_SUBMIT),
             (None, _) => return Verdict::Skip(NO_SUBMIT),
             (_, None) => return Verdict::Skip(NO_RUNTIME),
             _ if self.size.nodes == 0 && self.size.cores == 0 => return Verdict::Skip(NO_SIZE),
             (Some(submit), Some(runtime)) => (submit, runtime),
         };
-        let limit = self.limit.filter(|&limit| limit > Delay::ZERO);
+        let limit = self
+            .limit
+            .filter(|&limit| Delay::ZERO < limit && limit < Delay::LONGEST);
         let mut row = Row {
             job: Job {
                 name: match self.id {
@@ -98,6 +168,10 @@ impl Essentials<'_> {
                     .map(|start| start - submit),
             },
             size: self.size,
+            memory: Memory::default(),
+            host: None,
+            identity: Identity::Unknown,
+            later_components: Vec::new(),
             is_dated: false,
             component: None,
             after: Vec::new(),

@@ -1,18 +1,20 @@
 //! The tables of Slurm's `sacct`, and flux-fiction's CSV, which has the same columns.
 
-use std::cell::OnceCell;
+use std::{cell::OnceCell, num::IntErrorKind};
 
 use super::{
     columns::ColumnNames,
     labeller::Labeller,
+    memory::{MEGABYTE, Memory, MemoryUnit, Per},
     realign::Layout,
-    row::{Essentials, Rows, Rule, Verdict},
+    row::{Conventions, Essentials, Identity, Rows, Rule, Verdict},
     slurm::{self, Trackable, gres_gpus, is_word},
+    units::Unit,
 };
 use crate::{
     input::{
         InputError,
-        table::{Column, Instant, Table, clock_length, is_missing},
+        table::{Column, Instant, Table, clock_length, is_endless, is_missing},
     },
     labels::Labels,
     time::{Delay, Time},
@@ -32,17 +34,39 @@ pub(super) const COLUMNS: [&str; 9] = [
     "State",
 ];
 /// Those of ours that `--columns` may name here.
-const RENAMED: [&str; 11] = [
-    "job_id", "submit", "start", "end", "limit", "nodes", "cores", "gpus", "class", "user", "queue",
+const RENAMED: [&str; 13] = [
+    "job_id",
+    "submit",
+    "start",
+    "end",
+    "suspended",
+    "limit",
+    "nodes",
+    "cores",
+    "gpus",
+    "memory",
+    "class",
+    "user",
+    "queue",
 ];
-const RECIPE: &str = "save the log with `sacct -P -X -o JobID,Submit,Eligible,Start,Elapsed,Timelimit,State,NNodes,NCPUS,AllocTRES`";
+const WITH_UNITS: [&str; 7] = [
+    "submit",
+    "start",
+    "end",
+    "suspended",
+    "limit",
+    "cores",
+    "memory",
+];
+const RECIPE: &str = "save the log with `sacct -P -X -o JobID,Partition,Submit,Eligible,Start,Elapsed,Timelimit,State,NNodes,NCPUS,AllocTRES`";
 
 const STEP: Rule = "a step of a job";
 const INCOMPLETE: Rule = "fewer fields than the header";
 const TANGLED: Rule = "`|` inside a field, and no single way to read the row";
 const REALIGNED: Rule = "`|` inside a field";
 const REJOINED: Rule = "a line break inside a field";
-const CUT_RESOURCES: Rule = "TRES or GRES cut short by `+`, so GPUs may be missing";
+pub(super) const CUT_GPUS: Rule = "TRES or GRES cut short by `+`, so GPUs may be missing";
+pub(super) const CUT_MEMORY: Rule = "TRES or ReqMem cut short by `+`, so memory may be missing";
 
 pub(super) struct Sacct {
     table: Table,
@@ -54,11 +78,17 @@ pub(super) struct Sacct {
     end: Option<Column>,
     elapsed: Option<Column>,
     elapsed_seconds: Option<Column>,
+    suspended: Option<Column>,
     limit: Option<Column>,
     limit_minutes: Option<Column>,
     nodes: Option<Column>,
     cores: Option<Column>,
     gpus: Option<Column>,
+    memory: Option<Column>,
+    memory_unit: MemoryUnit,
+    /// Whether `--columns` named it, so that it goes before the TRES.
+    is_memory_named: bool,
+    counts_cpus: bool,
     /// What was allocated, and what was requested.
     trackable: [Option<Column>; 2],
     generic: [Option<Column>; 2],
@@ -81,27 +111,40 @@ fn kibi(text: &str) -> Option<u64> {
 
 impl Sacct {
     pub(super) fn new(table: Table, names: &ColumnNames) -> Result<Sacct, InputError> {
-        names.check_among(&RENAMED, "sacct traces")?;
-        let table = match table.delimiter() {
+        names.check_among(&RENAMED, &WITH_UNITS, "sacct traces")?;
+        let mut table = match table.delimiter() {
             '|' => table.without_quoting()?,
             _ => table,
         };
+        let mut time = |ours, usual| names.find_with_unit(&mut table, ours, &[usual]);
+        let (submit, start) = (time("submit", "Submit")?, time("start", "Start")?);
+        let (end, suspended) = (time("end", "End")?, time("suspended", "Suspended")?);
+        let limit = time("limit", "Timelimit")?;
+        let memory_unit = names
+            .unit("memory")
+            .and_then(Unit::memory)
+            .unwrap_or_default();
         let find = |ours, usual: &[&str]| names.find(&table, ours, usual);
         let lacks = |name| table.lacks_so(name, RECIPE);
         let sacct = Sacct {
             id: find("job_id", &["JobID", "JobIDRaw"])?.ok_or_else(|| lacks("JobID"))?,
-            submit: find("submit", &["Submit"])?.ok_or_else(|| lacks("Submit"))?,
+            submit: submit.ok_or_else(|| lacks("Submit"))?,
             eligible: table.column(&["Eligible"])?,
-            start: find("start", &["Start"])?,
-            end: find("end", &["End"])?,
+            start,
+            end,
+            suspended,
             elapsed: table.column(&["Elapsed"])?,
             elapsed_seconds: table.column(&["ElapsedRaw"])?,
-            limit: find("limit", &["Timelimit"])?,
+            limit,
             // A fixed width cuts the heading too.
             limit_minutes: table.column(&["TimelimitRaw", "TimelimitR"])?,
             nodes: find("nodes", &["NNodes", "AllocNodes", "ReqNodes"])?,
             cores: find("cores", &["NCPUS", "AllocCPUS", "ReqCPUS"])?,
             gpus: find("gpus", &["NGPUS"])?,
+            memory: find("memory", &["ReqMem"])?,
+            memory_unit: MemoryUnit::of(memory_unit.bytes.unwrap_or(MEGABYTE), memory_unit.per),
+            is_memory_named: names.names("memory"),
+            counts_cpus: names.unit("cores") != Some(Unit::Cores),
             trackable: [table.column(&["AllocTRES"])?, table.column(&["ReqTRES"])?],
             generic: [table.column(&["AllocGRES"])?, table.column(&["ReqGRES"])?],
             state: table.column(&["State"])?,
@@ -158,7 +201,8 @@ impl Sacct {
             let length = clock_length(kept).filter(|_| has_minutes);
             return length.map(Some).ok_or_else(|| self.refuse_cut(column));
         }
-        if (text.replace(',', ".").parse()).is_ok_and(|number: f64| number > 0.0) {
+        let is_bare = (text.replace(',', ".").parse()).is_ok_and(|number: f64| number > 0.0);
+        if is_bare && self.table.time_unit(column).is_none() {
             return Err(self
                 .table
                 .refuse(column, "has no unit", "write it as [D-]HH:MM:SS"));
@@ -173,20 +217,27 @@ impl Sacct {
             }
             (_, Some(column)) => self.table.length(Some(column)),
             _ => {
+                // Slurm has already taken this out of `Elapsed`.
+                let suspended = self.suspended.map(|column| self.clock(column));
+                let suspended = suspended.transpose()?.flatten().unwrap_or_default();
                 let times = self.date(self.start)?.zip(self.date(self.end)?);
                 Ok(times
                     .filter(|(start, end)| start <= end)
-                    .map(|(start, end)| end - start))
+                    .map(|(start, end)| (end - start).saturating_sub(suspended)))
             }
         }
     }
 
     fn limit(&self) -> Result<Option<Delay>, InputError> {
+        const MINUTE: Delay = Delay::from_secs(60);
+        let column = self.limit.or(self.limit_minutes);
+        let text = self.table.text(column);
         match self.limit {
+            _ if is_word(text, "Partition_Limit") || text == "INVALID" => Ok(None),
+            Some(column) if self.table.time_unit(column).is_some() => self.table.limit(self.limit),
+            _ if is_endless(text, MINUTE) => Ok(None),
             Some(column) => self.clock(column),
-            None if is_word(self.table.text(self.limit_minutes), "Partition_Limit") => Ok(None),
-            None => Ok((self.table.count(self.limit_minutes)?)
-                .map(|minutes| Delay::from_secs(60).times(minutes).min(Delay::LONGEST))),
+            None => Ok((self.table.count(column)?).map(|minutes| MINUTE.times(minutes))),
         }
     }
 
@@ -208,14 +259,41 @@ impl Sacct {
         }
     }
 
-    /// Also tells whether GPUs may have been cut off.
-    fn size(&self) -> Result<(Size, bool), InputError> {
-        let (mut trackable, (list, cut)) = (Trackable::default(), self.list(self.trackable));
-        for (name, count) in list.split(',').filter_map(|entry| entry.split_once('=')) {
-            if let Some(count) = count.trim().parse().ok().or_else(|| kibi(count)) {
-                trackable.add(name.trim(), count);
+    fn trackable(&self, list: &str) -> Result<Trackable, InputError> {
+        let mut trackable = Trackable::default();
+        for (name, amount) in list.split(',').filter_map(|entry| entry.split_once('=')) {
+            let (name, amount) = (name.trim(), amount.trim());
+            if name == "mem" {
+                let unit = MemoryUnit::of(MEGABYTE, Per::Job);
+                trackable.memory = Memory::parse(amount, unit).unwrap_or_default();
+                continue;
+            }
+            let is_read = ["cpu", "node"].contains(&name) || name.starts_with("gres/gpu");
+            match amount.parse::<u64>() {
+                Ok(count) => trackable.add(name, count),
+                Err(cause) if is_read && *cause.kind() == IntErrorKind::PosOverflow => {
+                    let problem = format!("`{name}={amount}` in the TRES is too large");
+                    return Err(self.table.locate(InputError::new(problem, "correct it")));
+                }
+                Err(_) => trackable.add(name, kibi(amount).unwrap_or(0)),
             }
         }
+        Ok(trackable)
+    }
+
+    /// `ReqMem`, or the column that was named. Slurm has written `0?` and `16?` for one that is
+    /// not known.
+    fn stated_memory(&self) -> Result<Memory, InputError> {
+        if self.is_cut(self.memory) || self.table.text(self.memory).ends_with('?') {
+            return Ok(Memory::default());
+        }
+        Memory::read(&self.table, self.memory, self.memory_unit)
+    }
+
+    /// Also gives the rules that say what may have been cut off.
+    fn size(&self) -> Result<(Size, Memory, [Option<Rule>; 2]), InputError> {
+        let (list, cut) = self.list(self.trackable);
+        let trackable = self.trackable(list)?;
         let or = |stated: u64, listed: u64| if stated > 0 { stated } else { listed };
         let nodes = or(self.count(self.nodes)?, trackable.nodes);
         let cores = or(self.count(self.cores)?, trackable.cores);
@@ -227,16 +305,25 @@ impl Sacct {
             Some(_) => self.count(self.gpus)?,
             None => or(trackable.gpus(), gres_gpus(generic, nodes)),
         };
+        let memory = if trackable.memory.is_some() && !self.is_memory_named {
+            trackable.memory
+        } else {
+            self.stated_memory()?
+        };
         let size = Size {
             nodes,
             cores,
             gpus,
             ..Size::default()
         };
-        Ok((
-            size,
-            self.gpus.is_none() && gpus == 0 && cut.or(generic_cut).is_some(),
-        ))
+        let may_lack_gpus = self.gpus.is_none() && gpus == 0 && cut.or(generic_cut).is_some();
+        let may_lack_memory = !memory.is_some()
+            && (self.is_cut(self.memory) || cut.is_some() && self.memory.is_none());
+        let cuts = [
+            may_lack_gpus.then_some(CUT_GPUS),
+            may_lack_memory.then_some(CUT_MEMORY),
+        ];
+        Ok((size, memory, cuts))
     }
 
     /// Whether every id ends in `.0`, as after a spreadsheet or pandas. Otherwise that is a step.
@@ -287,7 +374,7 @@ impl Sacct {
         let (id, component) = (id.split_once('+'))
             .and_then(|(id, offset)| Some((id, Some(offset.parse().ok()?))))
             .unwrap_or((id, None));
-        let (size, may_lack_gpus) = self.size()?;
+        let (size, memory, cuts) = self.size()?;
         let job = Essentials {
             id,
             submit: self.date(Some(self.submit))?,
@@ -302,9 +389,14 @@ impl Sacct {
             job,
             self.date(self.eligible)?,
             component,
+            node_list,
             |row| {
+                row.memory = memory;
+                if self.is_cut(self.id) {
+                    row.identity = Identity::Unknown;
+                }
                 row.repairs.extend(repairs.into_iter().flatten());
-                row.repairs.extend(may_lack_gpus.then_some(CUT_RESOURCES));
+                row.repairs.extend(cuts.into_iter().flatten());
             },
         ))
     }
@@ -349,6 +441,14 @@ impl Rows for Sacct {
             return Ok(Some(verdict));
         }
         Ok(None)
+    }
+
+    fn conventions(&self) -> Conventions {
+        Conventions {
+            counts_cpus: self.counts_cpus,
+            submit_without_unit: (self.table.time_unit(self.submit).is_none()).then(String::new),
+            ..Conventions::default()
+        }
     }
 
     fn notes(&self) -> Vec<String> {

@@ -6,7 +6,8 @@ use serde_json::value::RawValue;
 use super::{
     json::{JobReader, Parsed},
     labeller::Labeller,
-    row::{Essentials, Verdict},
+    memory::{MEGABYTE, Memory, MemoryUnit, Per},
+    row::{Conventions, Essentials, Verdict},
     slurm::{self, Trackable},
 };
 use crate::{
@@ -104,6 +105,7 @@ struct Times {
     start: Option<Number>,
     end: Number,
     elapsed: Number,
+    suspended: Number,
     /// In minutes.
     limit: Number,
 }
@@ -145,6 +147,33 @@ impl Membership {
 struct Required {
     #[serde(rename = "CPUs")]
     cpus: Number,
+    /// In megabytes.
+    memory_per_cpu: Number,
+    memory_per_node: Number,
+    /// Before Slurm 23.02: for each node, unless its highest bit is set.
+    memory: Option<serde_json::Value>,
+}
+
+impl Required {
+    fn memory(&self) -> Memory {
+        let of = |number: Number, per| {
+            let megabytes = number.get().unwrap_or(0) as f64;
+            Memory::new(megabytes, MemoryUnit::of(MEGABYTE, per))
+        };
+        let flagged =
+            (self.memory.as_ref().and_then(serde_json::Value::as_u64)).and_then(|number| {
+                Memory::parse(&number.to_string(), MemoryUnit::of(MEGABYTE, Per::Node))
+            });
+        let stated = [
+            of(self.memory_per_cpu, Per::Cpu),
+            of(self.memory_per_node, Per::Node),
+        ];
+        (stated
+            .into_iter()
+            .chain(flagged)
+            .find(|memory| memory.is_some()))
+        .unwrap_or_default()
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -171,7 +200,11 @@ pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
             reader.add(judge(job, line, &mut labeller));
         }
     }
-    Ok(reader.finish(labeller.note()))
+    let conventions = Conventions {
+        counts_cpus: true,
+        ..Conventions::default()
+    };
+    Ok(reader.finish(labeller.note(), conventions))
 }
 
 fn judge(job: AccountedJob, line: u64, labeller: &mut Labeller) -> Verdict {
@@ -184,7 +217,10 @@ fn judge(job: AccountedJob, line: u64, labeller: &mut Labeller) -> Verdict {
     let span = start
         .zip(job.time.end.instant())
         .filter(|(start, end)| start <= end);
-    let runtime = (job.time.elapsed.length(1)).or(span.map(|(start, end)| end - start));
+    // Slurm has already taken this out of `elapsed`.
+    let suspended = job.time.suspended.length(1).unwrap_or_default();
+    let runtime = (job.time.elapsed.length(1))
+        .or(span.map(|(start, end)| (end - start).saturating_sub(suspended)));
     let has_start = start.is_some() || job.time.start.is_none();
     if let Some(rule) = slurm::unplayable(&state, job.nodes.as_deref(), has_start, runtime) {
         return Verdict::Skip(rule);
@@ -196,8 +232,16 @@ fn judge(job: AccountedJob, line: u64, labeller: &mut Labeller) -> Verdict {
             Some(name) => format!("{}/{name}", amount.resource_type),
             None => amount.resource_type,
         };
-        trackable.add(&name, amount.count.get().unwrap_or(0));
+        let count = amount.count.get().unwrap_or(0);
+        match &*name {
+            "mem" => {
+                trackable.memory = Memory::new(count as f64, MemoryUnit::of(MEGABYTE, Per::Job))
+            }
+            _ => trackable.add(&name, count),
+        }
     }
+    let memory = Some(trackable.memory).filter(|memory| memory.is_some());
+    let memory = memory.unwrap_or_else(|| job.required.memory());
     let (id, component) = match (job.het.get(), job.array.get()) {
         (Some((id, offset)), _) => (id.to_string(), Some(offset as u32)),
         (_, Some((id, task))) => (format!("{id}_{task}"), None),
@@ -226,5 +270,8 @@ fn judge(job: AccountedJob, line: u64, labeller: &mut Labeller) -> Verdict {
         labels: labeller.labels(&class, &user, &queue),
         line,
     };
-    slurm::judge(essentials, job.time.eligible.instant(), component, |_| {})
+    let (eligible, node_list) = (job.time.eligible.instant(), job.nodes.as_deref());
+    slurm::judge(essentials, eligible, component, node_list, |row| {
+        row.memory = memory
+    })
 }

@@ -1,6 +1,9 @@
 //! What a record of Slurm's accounting means, whether `sacct` printed it as a table or as JSON.
 
-use super::row::{Essentials, NEVER_STARTED, NOT_FINISHED, Row, Rule, Verdict};
+use super::{
+    memory::Memory,
+    row::{Essentials, Identity, NEVER_STARTED, NOT_FINISHED, Row, Rule, Verdict},
+};
 use crate::time::{Delay, Time};
 
 const HELD: Rule = "eligible after it was submitted, so submitted then";
@@ -37,6 +40,7 @@ pub(super) fn judge(
     mut job: Essentials,
     eligible: Option<Time>,
     component: Option<u32>,
+    node_list: Option<&str>,
     finish: impl FnOnce(&mut Row),
 ) -> Verdict {
     let eligible = eligible.map(|eligible| eligible.min(job.start.unwrap_or(Time::NEVER)));
@@ -46,9 +50,20 @@ pub(super) fn judge(
     }
     job.judge(|row| {
         (row.is_dated, row.component) = (true, component);
+        (row.identity, row.host) = (Identity::Unique, node_list.and_then(first_host));
         row.repairs.extend(is_held.then_some(HELD));
         finish(row);
     })
+}
+
+/// `n07` of `n[07-09],m1`.
+fn first_host(node_list: &str) -> Option<Box<str>> {
+    let (name, rest) = node_list.split_at(node_list.find(['[', ',']).unwrap_or(node_list.len()));
+    let Some((numbers, rest)) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) else {
+        return (!name.is_empty()).then(|| name.into());
+    };
+    let (number, suffix) = (numbers.split(['-', ',']).next()?, rest.split(',').next()?);
+    Some([name, number, suffix].concat().into())
 }
 
 /// The amounts in a list of trackable resources (TRES) that a job's size is made of.
@@ -56,6 +71,7 @@ pub(super) fn judge(
 pub(super) struct Trackable {
     pub(super) nodes: u64,
     pub(super) cores: u64,
+    pub(super) memory: Memory,
     gpus: Option<u64>,
     gpus_by_model: u64,
 }

@@ -1,14 +1,16 @@
 //! A trace as a whole: checked and counted once, then replayed any number of times.
 
-use std::ops::Range;
+use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     columns::ColumnNames,
     counts::RowCounts,
+    doubts::Doubts,
     format::Format,
-    row::{Row, Rows, Rule, Verdict},
+    joining::{RepeatWatch, drop_repeats, join_components},
+    row::{Conventions, Row, Rows, Verdict},
 };
 use crate::{
     input::{InputError, Source},
@@ -17,13 +19,8 @@ use crate::{
     workload::job::check_job_count,
 };
 
-const COMPONENT: Rule = "a component of a heterogeneous job, so added to its first";
-
-/// A trace this short is kept, in about 12 MB, so that a sweep parses it once.
+/// A trace this short is kept, in about 15 MB, so that a sweep parses it once.
 const MOST_ROWS_KEPT: u64 = 50_000;
-
-/// The years 2000 to 2049, as a spreadsheet numbers their days.
-const SPREADSHEET_DAYS: Range<Time> = Time::from_secs(36_526)..Time::from_secs(54_789);
 
 #[derive(Debug)]
 pub(in crate::workload) struct Trace {
@@ -40,15 +37,17 @@ pub(in crate::workload) struct Trace {
 pub(super) struct Survey {
     counts: RowCounts,
     pub(super) notes: Vec<String>,
-    stated_cores: Option<u64>,
+    pub(super) conventions: Conventions,
     /// The earliest and the latest submission.
     range: Option<(Time, Time)>,
     is_dated: bool,
     labels: FxHashSet<Labels>,
-    /// Whether rows are out of order, name each other or are parts of one job.
+    /// Whether rows are out of order, name each other, repeat each other or are parts of one job.
     needs_memory: bool,
     pub(super) with_gpus: u64,
     pub(super) with_memory: u64,
+    /// The rows of each queue.
+    pub(super) queues: BTreeMap<&'static str, u64>,
 }
 
 impl Survey {
@@ -72,7 +71,10 @@ impl Survey {
         self.is_dated = row.is_dated;
         self.needs_memory |= submit < latest || !row.after.is_empty() || row.component.is_some();
         self.with_gpus += u64::from(row.size.gpus > 0);
-        self.with_memory += u64::from(row.size.memory > 0);
+        self.with_memory += u64::from(row.memory.is_some());
+        if let Some(queue) = row.job.labels.queue() {
+            *self.queues.entry(queue).or_default() += 1;
+        }
         self.labels.insert(row.job.labels);
         self.counts.used += 1;
         for rule in &row.repairs {
@@ -90,6 +92,7 @@ impl Survey {
     ) -> Result<(Survey, Vec<Row>), InputError> {
         let (mut rows, mut survey, mut kept) =
             (format.open(source, columns)?, Survey::default(), Vec::new());
+        let (mut doubts, mut repeats) = (Doubts::default(), RepeatWatch::default());
         survey.counts.format = format.name();
         while let Some(verdict) = rows.next_row()? {
             survey.counts.rows += 1;
@@ -97,19 +100,15 @@ impl Survey {
                 Verdict::Skip(rule) => *survey.counts.skipped.entry(rule).or_default() += 1,
                 Verdict::Use(row) => {
                     survey.add(&row).map_err(|error| error.at_line(row.line))?;
+                    doubts.add(&row);
+                    survey.needs_memory = survey.needs_memory || repeats.may_be_repeat(&row);
                     kept.extend((survey.counts.used <= most_kept).then_some(row));
                 }
             }
         }
         survey.notes = rows.notes();
-        survey.stated_cores = rows.stated_cores();
-        if format.is_table()
-            && survey.range.is_some_and(|(first, last)| {
-                SPREADSHEET_DAYS.contains(&first) && SPREADSHEET_DAYS.contains(&last)
-            })
-        {
-            survey.notes.push("`submit` is read as seconds, but looks like a spreadsheet's day numbers; if it is, save it as dates".to_owned());
-        }
+        survey.conventions = rows.conventions();
+        survey.notes.extend(doubts.check(&survey.conventions)?);
         Ok((survey, kept))
     }
 
@@ -147,6 +146,7 @@ impl Trace {
         }
         let is_whole = rows.len() as u64 == survey.counts.used;
         if is_whole && survey.needs_memory {
+            drop_repeats(&mut rows, &mut survey.counts);
             join_components(&mut rows, &mut survey.counts);
             rows.sort_by_key(|row| row.job.submit);
             resolve_dependencies(&mut rows)?;
@@ -173,47 +173,21 @@ impl Trace {
         self.survey.labels.iter().copied().collect()
     }
 
-    /// The size of the machine that was logged, if the log says.
-    pub(in crate::workload) fn stated_cores(&self) -> Option<u64> {
-        self.survey.stated_cores
+    /// The machine that was logged, as shorthand, if the log says.
+    pub(in crate::workload) fn stated_machine(&self) -> Option<String> {
+        let (nodes, processors) = self.survey.conventions.machine?;
+        let nodes = Some(nodes).filter(|&nodes| processors.is_multiple_of(nodes));
+        let nodes = nodes.unwrap_or(processors);
+        Some(format!("node:{nodes}/core:{}", processors / nodes))
+    }
+
+    pub(super) fn leaves_out(&self, ours: &str) -> bool {
+        self.columns.leaves_out(ours)
     }
 
     pub(super) fn open(&self) -> Result<Box<dyn Rows>, InputError> {
         self.format.open(&self.source, &self.columns)
     }
-}
-
-/// The components of a heterogeneous job start together, so they become one job of their total size
-/// that lasts as long as the longest. A component that comes again begins a requeued run.
-fn join_components(rows: &mut Vec<Row>, counts: &mut RowCounts) {
-    let mut open: FxHashMap<_, (usize, Vec<u32>)> = FxHashMap::default();
-    let mut joined: Vec<Row> = Vec::with_capacity(rows.len());
-    for row in rows.drain(..) {
-        let Some(component) = row.component else {
-            joined.push(row);
-            continue;
-        };
-        let known = open.get_mut(&row.job.name);
-        let Some((at, components)) = known.filter(|(_, seen)| !seen.contains(&component)) else {
-            open.insert(row.job.name.clone(), (joined.len(), vec![component]));
-            joined.push(row);
-            continue;
-        };
-        components.push(component);
-        let Row { job, size, .. } = &mut joined[*at];
-        size.nodes = size.nodes.saturating_add(row.size.nodes);
-        size.cores = size.cores.saturating_add(row.size.cores);
-        size.gpus = size.gpus.saturating_add(row.size.gpus);
-        job.runtime = job.runtime.max(row.job.runtime);
-        job.limit = job.limit.zip(row.job.limit).map(|(a, b)| a.max(b));
-        counts.used -= 1;
-        *counts.skipped.entry(COMPONENT).or_default() += 1;
-        for rule in &row.repairs {
-            counts.repaired.entry(rule).and_modify(|count| *count -= 1);
-        }
-    }
-    counts.repaired.retain(|_, count| *count > 0);
-    *rows = joined;
 }
 
 /// An id that several earlier jobs share means the latest of them.

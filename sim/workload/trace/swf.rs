@@ -1,18 +1,28 @@
 //! The Standard Workload Format of the Parallel Workloads Archive.
 
+use std::num::IntErrorKind;
+
 use smallvec::SmallVec;
 
 use super::{
+    columns::ColumnNames,
     labeller::Labeller,
-    row::{Essentials, Row, Rows, Rule, Verdict},
+    memory::{KILOBYTE, Memory, MemoryUnit, Per},
+    row::{Conventions, Essentials, Identity, Row, Rows, Rule, Verdict},
+    units::Unit,
 };
 use crate::{
-    input::{InputError, LineReader, Source},
+    input::{
+        InputError, LineReader, Source,
+        table::{is_endless, length_in},
+    },
     time::{Delay, Time},
     workload::{JobName, size::Size},
 };
 
 const FIELDS: usize = 18;
+const USUAL_MEMORY: MemoryUnit = MemoryUnit::of(KILOBYTE, Per::Cpu);
+const USED_MEMORY: Rule = "no requested memory, so that used";
 const ALLOCATED_PROCESSORS: Rule = "no requested processors, so those allocated";
 const PART: Rule = "a part of a preempted job";
 
@@ -42,6 +52,15 @@ pub(super) struct Swf {
     /// The header's `MaxProcs` and `MaxNodes`.
     processors: Option<u64>,
     nodes: Option<u64>,
+    units: Units,
+    counts_cpus: bool,
+}
+
+/// Some logs do not keep to those of the format, and `--columns` then says so.
+#[derive(Clone, Copy)]
+struct Units {
+    limit: Option<Delay>,
+    memory: MemoryUnit,
 }
 
 /// A line of the log.
@@ -52,13 +71,18 @@ struct Record {
 }
 
 impl Swf {
-    pub(super) fn open(source: &Source) -> Result<Swf, InputError> {
+    pub(super) fn open(source: &Source, names: &ColumnNames) -> Result<Swf, InputError> {
         Ok(Swf {
             lines: source.lines()?,
             labeller: Labeller::default(),
             held: None,
             processors: None,
             nodes: None,
+            units: Units {
+                limit: names.unit("limit").and_then(Unit::time),
+                memory: (names.unit("memory").and_then(Unit::memory)).unwrap_or(USUAL_MEMORY),
+            },
+            counts_cpus: names.unit("cores") != Some(Unit::Cores),
         })
     }
 
@@ -69,7 +93,7 @@ impl Swf {
                 return Ok(None);
             };
             if !is_comment(line) {
-                let record = read_record(line, number, &mut self.labeller);
+                let record = read_record(line, number, self.units, &mut self.labeller);
                 return record.map(Some).map_err(|error| self.lines.locate(error));
             }
             let stated = |key: &str| {
@@ -121,8 +145,15 @@ impl Rows for Swf {
         self.labeller.note().into_iter().collect()
     }
 
-    fn stated_cores(&self) -> Option<u64> {
-        self.processors.or(self.nodes)
+    fn conventions(&self) -> Conventions {
+        let processors = self.processors.or(self.nodes);
+        Conventions {
+            machine: processors.map(|processors| (self.nodes.unwrap_or(processors), processors)),
+            counts_cpus: self.counts_cpus,
+            numbers_queues: true,
+            limit_without_unit: self.units.limit.is_none().then(String::new),
+            ..Conventions::default()
+        }
     }
 }
 
@@ -138,7 +169,12 @@ fn split_ascii(text: &str) -> SmallVec<[&str; FIELDS]> {
     fields
 }
 
-fn read_record(text: &str, line: u64, labeller: &mut Labeller) -> Result<Record, InputError> {
+fn read_record(
+    text: &str,
+    line: u64,
+    units: Units,
+    labeller: &mut Labeller,
+) -> Result<Record, InputError> {
     let text = text.split(';').next().unwrap_or(text);
     let fields: SmallVec<[&str; FIELDS]> = match text.is_ascii() {
         true => split_ascii(text),
@@ -173,9 +209,28 @@ fn read_record(text: &str, line: u64, labeller: &mut Labeller) -> Result<Record,
         text => text
             .strip_suffix(".0")
             .unwrap_or(text)
-            .parse()
-            .map_err(|_| bad(column, "a whole number")),
+            .parse::<u64>()
+            .map_err(|cause| match cause.kind() {
+                IntErrorKind::PosOverflow => InputError::new(
+                    format!("`{text}` in column {column} is too large"),
+                    "correct it, or write -1 if it is not known",
+                ),
+                _ => bad(column, "a whole number"),
+            }),
     };
+    let limit = match (fields[8], units.limit.unwrap_or(Delay::from_secs(1))) {
+        (text, unit) if is_endless(text, unit) => None,
+        (text, unit) => {
+            length_in(text, unit).map_or_else(|| seconds(9), |limit| Ok(Some(limit)))?
+        }
+    };
+    // Real logs have text here, which says nothing.
+    let memory = |column: usize, unit| match fields[column - 1] {
+        "-1" => None,
+        text => Memory::parse(text, unit).filter(|memory| memory.is_some()),
+    };
+    let requested_memory = memory(10, units.memory);
+    let used_memory = requested_memory.map_or_else(|| memory(7, units.memory), |_| None);
     let requested = processors(8)?;
     let label = |column: usize| {
         Some(fields[column - 1])
@@ -188,7 +243,7 @@ fn read_record(text: &str, line: u64, labeller: &mut Labeller) -> Result<Record,
         submit,
         start: (submit.zip(Delay::from_decimal(fields[2]))).map(|(submit, wait)| submit + wait),
         runtime,
-        limit: seconds(9)?,
+        limit,
         size: Size::of_cores(if requested > 0 {
             requested
         } else {
@@ -201,8 +256,13 @@ fn read_record(text: &str, line: u64, labeller: &mut Labeller) -> Result<Record,
         part: matches!(fields[10], "2" | "3" | "4")
             .then(|| (JobName::new(fields[0]), runtime.unwrap_or_default())),
         verdict: essentials.judge(|row| {
+            row.memory = requested_memory.or(used_memory).unwrap_or_default();
+            if !is_unknown(fields[0]) {
+                row.identity = Identity::Unique;
+            }
+            row.repairs.extend(used_memory.map(|_| USED_MEMORY));
             row.repairs
-                .extend((requested == 0).then_some(ALLOCATED_PROCESSORS))
+                .extend((requested == 0).then_some(ALLOCATED_PROCESSORS));
         }),
     })
 }
