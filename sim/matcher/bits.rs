@@ -49,6 +49,21 @@ impl Word {
         merge(words);
     }
 
+    /// Adds the places of a pattern, which counts from `first`, to words that all come before them.
+    #[inline]
+    pub(super) fn append_pattern(words: &mut Vec<Word>, first: Place, pattern: &[u64]) {
+        let mut append = |index: u32, bits: u64| match words.last_mut() {
+            Some(last) if last.index == index => last.bits |= bits,
+            _ if bits == 0 => {}
+            _ => words.push(Word { index, bits }),
+        };
+        for (index, &bits) in (first.0 / 64..).zip(pattern) {
+            let shifted = u128::from(bits) << (first.0 % 64);
+            append(index, shifted as u64);
+            append(index + 1, (shifted >> 64) as u64);
+        }
+    }
+
     pub(super) fn len(self) -> u64 {
         self.bits.count_ones().into()
     }
@@ -76,7 +91,14 @@ impl Word {
 
     /// Only its last `count` places, of which it must have as many.
     pub(super) fn highest(self, count: u64) -> Word {
-        self.without((0..count).fold(self.bits, |bits, _| bits ^ (1 << bits.ilog2())))
+        let (mut rest, mut count) = (self.bits, count as u32);
+        while count > 0 {
+            let gap = rest.leading_zeros();
+            let length = (rest << gap).leading_ones().min(count);
+            rest &= u64::MAX.checked_shr(gap + length).unwrap_or(0);
+            count -= length;
+        }
+        self.without(rest)
     }
 
     pub(super) fn without(self, bits: u64) -> Word {
@@ -235,6 +257,38 @@ impl Taken<'_> {
         })
     }
 
+    /// For how many places, up to `most`, the same are taken from `one` on as from `other` on.
+    #[inline]
+    fn agreement(self, one: Place, other: Place, most: u32) -> u32 {
+        let mut length = 0;
+        while length < most {
+            let [ours, theirs] = [one, other].map(|first| self.free_from(Place(first.0 + length)));
+            if ours != theirs {
+                return most.min(length + (ours ^ theirs).trailing_zeros());
+            }
+            length += 64;
+        }
+        most
+    }
+
+    /// Whether the same places are taken of two subtrees of one extent.
+    #[inline]
+    pub(super) fn is_same_at(self, one: Place, other: Place, extent: u32) -> bool {
+        self.agreement(one, other, extent) == extent
+    }
+
+    /// Cuts a run into parts whose vertices have the same places of their subtrees taken.
+    pub(super) fn like_parts(self, mut rest: Run) -> impl Iterator<Item = Run> {
+        std::iter::from_fn(move || {
+            let others = rest.count.checked_sub(1)?;
+            let second = Place(rest.first.0 + rest.stride);
+            let count = 1 + self.agreement(rest.first, second, others * rest.stride) / rest.stride;
+            let part = rest.part(rest.first, count);
+            rest = rest.part(part.range().end, rest.count - count);
+            Some(part)
+        })
+    }
+
     /// How many are lacking of `wanted` ranges on which nobody is.
     pub(super) fn vacancy_shortfall(self, fields: &Fields, mut wanted: u64) -> u64 {
         let masks = fields.lasts.0.iter().zip(&fields.others.0);
@@ -335,6 +389,10 @@ mod tests {
             for wanted in [1_u64, 9] {
                 prop_assert_eq!(taken.vacancy_shortfall(&fields, wanted), wanted.saturating_sub(vacant.len() as u64));
             }
+            let pattern = |place: &Place| (0..stride).map(|at| allocated.contains(Place(place.0 + at))).collect::<Vec<_>>();
+            let places: Vec<Place> = run.places().collect();
+            let like: Vec<&[Place]> = places.chunk_by(|a, b| pattern(a) == pattern(b)).collect();
+            prop_assert_eq!(taken.like_parts(run).map(|part| part.places().collect()).collect::<Vec<Vec<_>>>(), like);
             prop_assert_eq!(taken.vacant_parts(run).flat_map(Run::places).collect::<Vec<_>>(), vacant);
         }
 
@@ -343,7 +401,7 @@ mod tests {
             let words: Vec<Word> = Word::covering(Place(start)..Place(start + length)).collect();
             let places: Vec<Place> = words.iter().flat_map(|word| word.places()).collect();
             prop_assert_eq!(places, (start..start + length).map(Place).collect::<Vec<_>>());
-            for word in words.into_iter().filter(|word| word.len() > part) {
+            for word in words.into_iter().flat_map(|word| [word, word.without(u64::MAX / 7)]).filter(|word| word.len() > part) {
                 let all: Vec<Place> = word.places().collect();
                 prop_assert!(word.lowest(part).places().eq(all[..part as usize].iter().copied()));
                 prop_assert!(word.highest(part).places().eq(all[all.len() - part as usize..].iter().copied()));

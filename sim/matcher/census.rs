@@ -23,15 +23,22 @@ impl Matcher {
         let calendar = self.calendar.as_deref()?;
         let taken = calendar.taken();
         let Some((entry, mut missing)) = request.nodes_at_top(&self.catalog) else {
-            let short = |&(kind, wanted): &(ResourceType, u64)| {
-                let places = calendar.places_of(kind);
-                places.map_or(wanted, |places| taken.shortfall_overall(places, wanted))
-            };
+            let admitted = (request.constraint.as_ref()).and_then(|_| self.stretches(request));
+            let short =
+                |&(kind, wanted): &(ResourceType, u64)| match (calendar.places_of(kind), &admitted)
+                {
+                    (None, _) => wanted,
+                    (Some(places), None) => taken.shortfall_overall(places, wanted),
+                    (Some(places), Some(admitted)) => (admitted.open.iter())
+                        .fold(wanted, |wanted, range| {
+                            taken.shortfall(places, range.clone(), wanted)
+                        }),
+                };
             let mut shortfalls = request.leaves.iter().map(short);
             return shortfalls.find(|&short| short > 0).map(Shortage::Leaves);
         };
         let is_alone = entry.exclusive || self.policy.whole_nodes;
-        if is_alone {
+        if is_alone && request.constraint.is_none() {
             // `nodes_at_top` has ruled out nodes within nodes.
             let subtrees = self.nodes().iter().map(|&node| node..self.graph.end(node));
             let fields =
@@ -39,10 +46,17 @@ impl Matcher {
             missing = taken.vacancy_shortfall(fields, missing);
             return (missing > 0).then_some(Shortage::Nodes(missing, entry));
         }
-        for &node in self.nodes() {
-            missing -= u64::from(may_fit(calendar, &self.graph, node, (entry, is_alone)));
-            if missing == 0 {
-                return None;
+        let stretches = self.stretches(request)?;
+        for part in stretches
+            .all()
+            .iter()
+            .flat_map(|&run| taken.like_parts(run))
+        {
+            if may_fit(calendar, &self.graph, part.first, (entry, is_alone)) {
+                missing = missing.saturating_sub(part.count.into());
+                if missing == 0 {
+                    return None;
+                }
             }
         }
         Some(Shortage::Nodes(missing, entry))

@@ -18,6 +18,7 @@ mod selection;
 mod share;
 mod state;
 mod status;
+mod stretches;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -86,6 +87,7 @@ pub struct Matcher {
     nodes: graph::Rare<Place>,
     /// By type.
     surveys: graph::Rare<survey::TypeSurvey>,
+    stretch_cache: OnceLock<Box<stretches::StretchCache>>,
     effort: Effort,
 }
 
@@ -176,6 +178,7 @@ impl Matcher {
             calendar: None,
             timeline: None,
             surveys: OnceLock::new(),
+            stretch_cache: OnceLock::new(),
             conditions: Conditions::default(),
             budget,
             index: index.map(Box::new),
@@ -276,10 +279,8 @@ impl Matcher {
             self.turn_calendar(When::Now(window));
         }
         let mut probe = Probe::new(self, request, When::Now(window));
-        probe.notes_misfits = request.shape.is_some()
-            && request.constraint.is_none()
-            && self.index.is_some()
-            && probe.is_unplanned();
+        probe.notes_misfits =
+            request.shape.is_some() && self.index.is_some() && probe.is_unplanned();
         let mut visits = Visits::default();
         let found = search::search(probe, top, &mut visits);
         let modelled = match &found {

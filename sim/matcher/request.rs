@@ -18,7 +18,7 @@ use crate::{
 pub(super) type Level = Range<usize>;
 
 /// Equal for requests that ask the same of each vertex, however many vertices they want at the top.
-pub(super) type Shape = Box<[[u64; 3]]>;
+pub(super) type Shape = (Box<[[u64; 3]]>, Option<Constraint>);
 
 /// For each type that is ever a leaf: a lower bound on a number of vertices.
 pub(super) type Leaves = SmallVec<[(ResourceType, u64); 3]>;
@@ -316,7 +316,8 @@ impl Compiler<'_> {
                 (entry.with.start as u64) << 32 | entry.with.end as u64,
             ]
         };
-        self.entries.iter().enumerate().map(describe).collect()
+        let entries = self.entries.iter().enumerate().map(describe).collect();
+        (entries, self.jobspec.constraint.clone())
     }
 
     fn needs_of(&self, level: Level) -> Amounts {

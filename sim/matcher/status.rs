@@ -11,7 +11,7 @@ impl Matcher {
     /// Running jobs are not affected.
     pub(crate) fn set_down(&mut self, vertex: VertexId, down: bool) {
         self.forget_searches();
-        self.conditions.set_down(vertex, down);
+        self.conditions.set_down(&self.catalog, vertex, down);
     }
 
     pub(crate) fn is_all_up(&self) -> bool {
@@ -44,7 +44,7 @@ impl Matcher {
         down: impl Iterator<Item = VertexId>,
     ) -> Option<Selection> {
         let mut status = Conditions::default();
-        down.for_each(|vertex| status.set_down(vertex, true));
+        down.for_each(|vertex| status.set_down(&self.catalog, vertex, true));
         let probe = Probe::new(self, request, When::Idle).with_status(&status);
         search(probe, Place::ROOT, &mut Visits::default()).map(|(selection, _)| selection)
     }
@@ -55,6 +55,7 @@ impl Matcher {
 
     pub(crate) fn properties_mut(&mut self, vertex: VertexId) -> &mut Properties {
         self.forget_searches();
+        self.stretch_cache.take();
         if let Some(index) = self.index.as_mut().filter(|_| self.fast_scoring.is_none()) {
             index.forget_rankings();
         }

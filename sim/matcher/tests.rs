@@ -295,6 +295,109 @@ proptest! {
     }
 }
 
+/// As a site's log states a job: nodes with cores, and perhaps GPUs, memory and a partition.
+fn logged_jobspec(dice: &mut Dice, machine: &Machine) -> Jobspec {
+    let nodes = machine.total("node");
+    let mut with = Vec::new();
+    for (kind, chance) in [("core", 90), ("gpu", 30), ("memory", 50)] {
+        let each = (machine.total(kind) / nodes).max(1);
+        if machine.kind_named(kind).is_some() && dice.percent(chance) {
+            let part = dice.between(1, each);
+            with.push(json!({"type": kind, "count": dice.pick(&[1, part, part, each]), "exclusive": true}));
+        }
+    }
+    let most = dice.pick(&[2, nodes.div_ceil(3), nodes]);
+    let mut node = json!({"type": "node", "count": dice.between(1, most)});
+    if with.is_empty() || dice.percent(10) {
+        node["exclusive"] = json!(true);
+    }
+    node["with"] = json!(with);
+    if dice.percent(10) {
+        node = json!({"type": "core", "count": dice.between(1, machine.total("core")), "exclusive": true});
+    }
+    let mut system = json!({"duration": 1});
+    if dice.percent(40) {
+        let ranks = json!({"ranks": [dice.pick(&["0-9", "1,4-5", "2-12,20-66"])]});
+        system["constraints"] = if dice.percent(50) {
+            json!({"not": [ranks]})
+        } else {
+            ranks
+        };
+    }
+    let text = json!({"resources": [node], "attributes": {"system": system}}).to_string();
+    let mut jobspec = Jobspec::parse(&text).unwrap();
+    jobspec.resources[0].with_any_depth = dice.percent(90);
+    jobspec
+}
+
+proptest! {
+    #![proptest_config(seeded(250))]
+
+    #[test]
+    fn jobs_of_a_log_get_the_same_leaves_and_charges_by_words_as_one_by_one(seed: u64) {
+        let dice = &mut Dice::new(seed);
+        let machine = Arc::new(if dice.percent(40) {
+            random_machine(dice)
+        } else {
+            let above = dice.pick(&["node:70", "node:5", "rack:2/node:15", "rack:14/node:2"]);
+            let within = dice.pick(&["core:5", "core:16+gpu:2+memory:70@1GB", "socket:2/core:3+gpu:1+memory:2@4GB", "socket:3/core:24"]);
+            Machine::load(&format!("{above}/{within}")).unwrap()
+        });
+        let policy = dice.pick(&["first", "first", "first", "firstnodex", "low", "high", "hinodex", "policy=low stop_on_1_matches=true"]);
+        let mut both = [Traversal::Fast, Traversal::Exhaustive].map(|traversal| Backfiller {
+            matcher: matcher(&machine, policy, traversal, ""),
+            running: Vec::new(),
+            reserved: Vec::new(),
+        });
+        let mut jobspecs: Vec<Jobspec> = (0..6).map(|_| logged_jobspec(dice, &machine)).collect();
+        jobspecs.push(random_jobspec(dice, &machine));
+        let compile = |jobspec| Request::new(both[0].matcher.catalog(), jobspec).ok();
+        let requests: Vec<Request> = jobspecs.iter().filter_map(compile).collect();
+        let nodes: Vec<_> = both[0].matcher.nodes().iter().map(|&node| both[0].matcher.graph().vertex(node)).collect();
+        let (depth, may_fail) = (dice.pick(&[0, 1, 4]), dice.percent(30));
+        for second in 0..30 {
+            let (event, node) = (dice.between(0, 9), dice.pick(&nodes));
+            let index = dice.between(0, both[0].running.len() as u64) as usize;
+            for side in &mut both {
+                if event < 4 {
+                    side.reserved.drain(..).for_each(|grant| side.matcher.cancel(grant));
+                }
+                match event {
+                    0 | 1 if may_fail => side.matcher.set_down(node, event == 0),
+                    0..=3 if index < side.running.len() => side.matcher.cancel(side.running.swap_remove(index)),
+                    _ => {}
+                }
+            }
+            let job = (&requests[dice.between(1, requests.len() as u64) as usize - 1], Delay::from_secs(dice.pick(&[5, 40, 90])));
+            let if_busy = if both[0].reserved.len() < depth { IfBusy::Reserve } else { IfBusy::Fail };
+            let [ours, theirs] = both.each_mut().map(|side| {
+                (side.matcher.select_when_idle(job.0).0, side.try_job(job, Time::from_secs(second), if_busy))
+            });
+            prop_assert_eq!(ours, theirs, "{} {:?}", policy, job);
+        }
+    }
+}
+
+#[test]
+fn a_search_does_not_look_at_the_nodes_of_other_partitions() {
+    let machine = Arc::new(Machine::load("node:2000/core:4").unwrap());
+    let mut matcher = matcher(&machine, "first", Traversal::Fast, "");
+    for resources in [
+        "{type: core, count: 1, exclusive: true}",
+        "{type: node, count: 1, with: [{type: core, count: 1, exclusive: true}]}",
+    ] {
+        let system = "{duration: 9, constraints: {ranks: ['0-3']}}";
+        let jobspec = format!("{{resources: [{resources}], attributes: {{system: {system}}}}}");
+        assert!(
+            matcher
+                .allocate(&Jobspec::parse(&jobspec).unwrap())
+                .unwrap()
+                .is_some()
+        );
+        assert!(matcher.effort().visits.seen < 10);
+    }
+}
+
 #[test]
 fn a_reservation_is_searched_for_again_only_after_a_change() {
     let machine = Arc::new(Machine::load("node:4/core:4").unwrap());

@@ -69,6 +69,15 @@ impl Run {
         self.first..Place(self.first.0 + self.count * self.stride)
     }
 
+    /// `count` of its vertices, from `first` on.
+    pub(super) fn part(self, first: Place, count: u32) -> Run {
+        Run {
+            first,
+            count,
+            ..self
+        }
+    }
+
     pub(super) fn places(self) -> impl DoubleEndedIterator<Item = Place> {
         (0..self.count).map(move |index| Place(self.first.0 + index * self.stride))
     }

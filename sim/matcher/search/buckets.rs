@@ -91,8 +91,13 @@ impl Members<'_> {
 }
 
 /// Visits the numbers of both, heaviest first and then smallest first, until `is_enough` says so.
+/// It leaves out those whose bit is set in `barred`.
 #[inline(always)]
-pub(super) fn merge_until(mut sides: [Members; 2], mut is_enough: impl FnMut(usize) -> bool) {
+pub(super) fn merge_until(
+    mut sides: [Members; 2],
+    barred: &[u64],
+    mut is_enough: impl FnMut(usize) -> bool,
+) {
     while let Some(weight) = sides[0].weight().max(sides[1].weight()) {
         let has_weight = sides.map(|side| side.weight() == Some(weight));
         let word_of = |side: usize, from| has_weight[side].then(|| sides[side].word_from(from))?;
@@ -104,6 +109,7 @@ pub(super) fn merge_until(mut sides: [Members; 2], mut is_enough: impl FnMut(usi
                 (Some(only), None) | (None, Some(only)) => only,
                 (None, None) => break,
             };
+            word &= !barred.get(first / 64).unwrap_or(&0);
             while word != 0 {
                 if is_enough(first + word.trailing_zeros() as usize) {
                     return;
@@ -144,7 +150,7 @@ mod tests {
                 let mut expected: Vec<usize> = twin.keys().copied().filter(|&number| number >= 8).collect();
                 expected.sort_by_key(|number| Reverse(twin[number]));
                 let mut visited = Vec::new();
-                merge_until(sides.each_ref().map(|side| side.iter(&[0xff])), |number| {
+                merge_until(sides.each_ref().map(|side| side.iter(&[0x0f])), &[0xf0], |number| {
                     visited.push(number);
                     false
                 });

@@ -35,6 +35,8 @@ pub(super) enum Cursor<'a> {
     Queued {
         children: &'a [Place],
         sides: [Members<'a>; 2],
+        /// A bit for each rank that fails the constraint.
+        barred: &'a [u64],
     },
 }
 
@@ -73,11 +75,14 @@ impl<'a> Cursor<'a> {
                 .and_then(|index| index.queue(parent))
             && runs().all(|run| run.stride > 1)
         {
-            let misfits = misfits.get(queue.first_rank as usize / 64..).unwrap_or(&[]);
+            let barred = probe.admitted.map_or(&[][..], |it| &it.barred_ranks);
+            let [misfits, barred] = [misfits, barred]
+                .map(|ranks| ranks.get(queue.first_rank as usize / 64..).unwrap_or(&[]));
             let closed = (!only_open).then(|| queue.closed.iter(misfits));
             return Cursor::Queued {
                 children: &queue.children,
                 sides: [queue.open.iter(misfits), closed.unwrap_or_default()],
+                barred,
             };
         }
         Cursor::sorted(probe, &mut runs(), (order, only_open), spare)
@@ -132,8 +137,13 @@ impl<'a> Cursor<'a> {
             Cursor::Sorted(heap) => {
                 while heap.pop().is_some_and(|turn| !is_enough(turn.place())) {}
             }
-            Cursor::Queued { children, sides } => merge_until(
+            Cursor::Queued {
+                children,
+                sides,
+                barred,
+            } => merge_until(
                 *sides,
+                barred,
                 #[inline(always)]
                 |rank| is_enough(children[rank]),
             ),

@@ -16,7 +16,7 @@ use crate::{
     machine::ResourceType,
     matcher::{
         bits::Word,
-        graph::Place,
+        graph::{Place, Run},
         policy::ById,
         request::{Entry, Level},
         selection::{Row, Selection},
@@ -32,6 +32,8 @@ pub(super) struct Scratch {
     pub(super) spare_turns: Vec<Vec<Turn>>,
     pub(super) words: Vec<Word>,
     pub(super) zeros: Vec<u64>,
+    pub(super) parts: Vec<Run>,
+    pub(super) pattern: Vec<u64>,
     /// The vertices that offered nothing, if the probe asks for them. Whoever asked empties this.
     pub(super) misfits: Vec<Place>,
 }
@@ -120,16 +122,12 @@ impl<'a> Walk<'a> {
         let entry = &self.entries[index];
         let only_open = self.probe.skips_closed(entry);
         let misfits = self.misfits();
-        let next_rank = |from: usize| match only_open {
-            true => ranking.open.first_outside(from, misfits),
-            false => Some(from).filter(|&rank| rank < ranking.places.len()),
-        };
         self.clear(&(index..index + 1));
         // The last parent, and its bias if the way down to it is clear.
         let mut known: Option<(Option<Place>, Option<i64>)> = None;
         let (mut from, taken) = (0, self.probe.taken().filter(|_| entry.exclusive));
         while self.scratch.offers[top].total < self.entries[top].count.largest()
-            && let Some(rank) = next_rank(from)
+            && let Some(rank) = ranking.next(from, only_open.then_some(misfits))
         {
             from = rank + 1;
             let place = ranking.places[rank];

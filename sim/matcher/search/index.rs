@@ -181,6 +181,18 @@ impl Index {
         self.misfits = Some(misfits);
     }
 
+    /// A bit for the rank of each of the places that is in a queue.
+    pub(in crate::matcher) fn ranks_of(&self, graph: &Graph, places: &[Place]) -> Vec<u64> {
+        let mut ranks = Vec::new();
+        let filing = |&place: &Place| *self.filings.get(graph.branch(place)?)?;
+        for filing in places.iter().filter_map(filing) {
+            let rank = (self.queues[filing.queue as usize].first_rank + filing.rank) as usize;
+            ranks.resize(ranks.len().max(rank / 64 + 1), 0);
+            ranks[rank / 64] |= 1 << (rank % 64);
+        }
+        ranks
+    }
+
     /// Something has come up, and so any vertex may have more to offer.
     pub(in crate::matcher) fn forget_misfits(&mut self) {
         self.misfits = None;
@@ -274,6 +286,15 @@ impl Ranking {
             ranking.open.set(rank, !ledger.is_closed(graph, place));
         }
         Some(ranking)
+    }
+
+    /// The first rank from `from` on. Given `misfits`, it leaves out those and the closed ones.
+    #[inline]
+    pub(super) fn next(&self, from: usize, misfits: Option<&[u64]>) -> Option<usize> {
+        match misfits {
+            Some(misfits) => self.open.first_outside(from, misfits),
+            None => Some(from).filter(|&rank| rank < self.places.len()),
+        }
     }
 
     #[inline(always)]

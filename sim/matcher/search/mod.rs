@@ -8,8 +8,10 @@ mod explain;
 mod fast;
 mod fillings;
 mod findings;
+mod in_node;
 mod index;
 mod misfits;
+mod nodes;
 mod offers;
 mod plain;
 mod probe;
@@ -60,6 +62,10 @@ pub(super) fn search(probe: Probe, top: Place, visits: &mut Visits) -> Option<(S
         visits.seen += 1;
         return None;
     }
+    let admitted =
+        (probe.request.constraint.as_ref()).and_then(|_| probe.matcher.stretches(probe.request));
+    let mut probe = probe;
+    probe.admitted = admitted.as_deref();
     if probe.request.demands.is_empty() {
         return Some((walk(probe, top, visits)?, Draws::new()));
     }
@@ -157,6 +163,11 @@ fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
                 row: Row::of(leaf),
                 entry: 0,
             }));
+        }
+        if top == Place::ROOT
+            && let Some(found) = nodes::search(&probe, scoring, scratch, visits)
+        {
+            return found;
         }
         let mut walk = fast::Walk::new(probe, scoring, scratch);
         let selection = walk.search(top);

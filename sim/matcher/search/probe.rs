@@ -12,6 +12,7 @@ use crate::{
         policy::ById,
         request::{Entry, Leaves, Request},
         state::{Budget, Calendar, Conditions, Ledger, PoolKey, Timeline},
+        stretches::Stretches,
     },
     time::Window,
 };
@@ -46,6 +47,8 @@ pub(in crate::matcher) struct Probe<'a> {
     pub(in crate::matcher) when: When,
     /// Nodes that earlier rounds of the search found no room for in a pool.
     pub(in crate::matcher) priced_out: Option<&'a FxHashSet<Place>>,
+    /// The nodes that meet the constraint, if there is one and they are listed.
+    pub(super) admitted: Option<&'a Stretches>,
     pub(in crate::matcher) whole_nodes: bool,
     /// Whether the search is to list the vertices that offer it nothing.
     pub(in crate::matcher) notes_misfits: bool,
@@ -87,6 +90,7 @@ impl<'a> Probe<'a> {
             request,
             when,
             priced_out: None,
+            admitted: None,
             whole_nodes,
             status: (when != When::Idle).then_some(&matcher.conditions),
             timeline: matcher.timeline.as_deref(),
@@ -242,6 +246,15 @@ impl<'a> Probe<'a> {
         !self.has_restrictions && !self.whole_nodes
     }
 
+    pub(super) fn are_only_nodes_down(&self) -> bool {
+        self.status.is_none_or(Conditions::are_only_nodes_down)
+    }
+
+    /// Whether anything but jobs and the constraint can keep the walk out of a node.
+    pub(super) fn has_changing_restrictions(&self) -> bool {
+        self.status.is_some_and(|status| !status.all_up()) || !self.request.demands.is_empty()
+    }
+
     pub(super) fn is_unobstructed(&self) -> bool {
         self.when == When::Idle && !self.has_restrictions
     }
@@ -282,7 +295,11 @@ impl<'a> Probe<'a> {
         } else if !self.catalog.is_host(self.graph.kind(place)) {
             return None;
         }
-        let meets = |constraint| conditions.meets(&self.catalog.machine, vertex, constraint);
+        let is_node = Some(self.graph.kind(place)) == self.catalog.node;
+        let meets = |constraint| match self.admitted.filter(|_| is_node) {
+            Some(admitted) => admitted.of(place).is_some(),
+            None => conditions.meets(&self.catalog.machine, vertex, constraint),
+        };
         let mut draws = Budget::draws_of(self.catalog, self.request, vertex);
         if !self.request.constraint.as_ref().is_none_or(meets) {
             Some(Obstacle::Constraint)

@@ -17,6 +17,8 @@ pub(in crate::matcher) struct Conditions {
 #[derive(Clone, Debug, Default)]
 struct Changes {
     down: FxHashSet<VertexId>,
+    /// How many of those are not nodes.
+    others_down: usize,
     /// All the properties of each vertex that has had one set.
     properties: FxHashMap<VertexId, Properties>,
 }
@@ -45,12 +47,18 @@ impl Conditions {
         })
     }
 
-    pub(in crate::matcher) fn set_down(&mut self, vertex: VertexId, down: bool) {
+    pub(in crate::matcher) fn are_only_nodes_down(&self) -> bool {
+        (self.changes.as_ref()).is_none_or(|changes| changes.others_down == 0)
+    }
+
+    pub(in crate::matcher) fn set_down(&mut self, catalog: &Catalog, vertex: VertexId, down: bool) {
         let changes = self.changes.get_or_insert_default();
-        match down {
-            true => changes.down.insert(vertex),
-            false => changes.down.remove(&vertex),
-        };
+        let is_other = Some(catalog.machine.kind(vertex)) != catalog.node;
+        if down {
+            changes.others_down += usize::from(changes.down.insert(vertex) && is_other);
+        } else {
+            changes.others_down -= usize::from(changes.down.remove(&vertex) && is_other);
+        }
     }
 
     pub(in crate::matcher) fn properties<'a>(
