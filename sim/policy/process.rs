@@ -19,6 +19,9 @@ const LONGEST_ANSWER: usize = 64 << 20;
 const MOST_UNSENT: usize = 64 << 10;
 /// In bytes: how much of a line, or of the process's standard error, a complaint shows.
 const SHOWN: usize = 1500;
+/// How often a silent policy is looked at. A process that it has started can keep its output open
+/// after it has exited.
+const POLL: Duration = Duration::from_millis(20);
 
 #[cfg(unix)]
 type Socket = std::os::unix::net::UnixStream;
@@ -95,7 +98,7 @@ impl PolicyProcess {
 
     fn spawn(command: &PolicyCommand) -> io::Result<PolicyProcess> {
         let ((ours, [input, output]), errors) = (socket_pair()?, tempfile::tempfile()?);
-        ours.set_read_timeout(Some(command.timeout))?;
+        ours.set_read_timeout(Some(command.timeout.min(POLL)))?;
         ours.set_write_timeout(Some(command.timeout))?;
         let child = Command::new(&command.words[0])
             .args(&command.words[1..])
@@ -134,7 +137,9 @@ impl PolicyProcess {
     ) -> Result<A, String> {
         self.tell(message)?;
         self.answer.clear();
-        let exchange = self.send().and_then(|()| self.read_line());
+        let exchange = self
+            .send()
+            .and_then(|()| self.read_line(|status| !status.success()));
         exchange.map_err(|cause| self.silence(&cause))?;
         let answer = serde_json::from_slice(&self.answer);
         let answer =
@@ -152,7 +157,7 @@ impl PolicyProcess {
         let closed = (self.send()).and_then(|()| self.socket.get_ref().shutdown(Shutdown::Write));
         closed.map_err(|cause| self.silence(&cause))?;
         self.question = b"the end of its input".into();
-        match self.read_line() {
+        match self.read_line(|_| true) {
             Err(cause)
                 if cause.kind() == io::ErrorKind::UnexpectedEof && self.answer.is_empty() =>
             {
@@ -166,8 +171,11 @@ impl PolicyProcess {
             Err(cause) if self.answer.is_empty() => return Err(self.silence(&cause)),
             _ => return Err(self.complaint("it gave more answers than there were questions")),
         }
-        let _nowhere_left_to_report = (self.errors.rewind())
-            .and_then(|()| io::copy(&mut self.errors, &mut io::stderr().lock()));
+        // A process that it has left may go on writing, and shares our position in the file.
+        let _nowhere_left_to_report = self.errors.stream_position().and_then(|length| {
+            self.errors.rewind()?;
+            io::copy(&mut (&self.errors).take(length), &mut io::stderr().lock())
+        });
         Ok(())
     }
 
@@ -177,13 +185,21 @@ impl PolicyProcess {
         sent
     }
 
-    fn read_line(&mut self) -> io::Result<()> {
-        // The socket's timeout starts again with each byte, so a line in parts has a deadline too.
-        let mut first_part = None;
+    /// `is_last_word` says whether an exit with that status counts as the end of its output.
+    fn read_line(&mut self, is_last_word: fn(ExitStatus) -> bool) -> io::Result<()> {
+        let (began, mut has_ended) = (Instant::now(), false);
         loop {
             let bytes = match self.socket.fill_buf() {
                 Ok([]) => return Err(io::ErrorKind::UnexpectedEof.into()),
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+                Err(cause) if is_timeout(&cause) && has_ended => {
+                    return Err(io::ErrorKind::UnexpectedEof.into());
+                }
+                // One more read takes whatever it wrote just before it exited.
+                Err(cause) if is_timeout(&cause) => {
+                    has_ended = self.child.try_wait()?.is_some_and(is_last_word);
+                    &[]
+                }
                 read => read?,
             };
             let end = memchr::memchr(b'\n', bytes);
@@ -194,7 +210,7 @@ impl PolicyProcess {
                 return Ok(());
             } else if self.answer.len() > LONGEST_ANSWER {
                 return Err(io::ErrorKind::FileTooLarge.into());
-            } else if first_part.get_or_insert_with(Instant::now).elapsed() > self.timeout {
+            } else if began.elapsed() > self.timeout + POLL * u32::from(has_ended) {
                 return Err(io::ErrorKind::TimedOut.into());
             }
         }
@@ -215,7 +231,7 @@ impl PolicyProcess {
     /// Why it could not be written to or read from.
     fn silence(&mut self, cause: &io::Error) -> String {
         let problem = match cause.kind() {
-            io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => format!(
+            _ if is_timeout(cause) && self.exit_within(Duration::ZERO).is_none() => format!(
                 "it kept hiersim waiting for {:?}; flush each answer, or raise --policy-timeout",
                 self.timeout
             ),
@@ -223,7 +239,8 @@ impl PolicyProcess {
             _ => match self.exit_within(Duration::from_secs(1)) {
                 Some(status) => {
                     // If it was a write that failed, its last words have yet to be read.
-                    let _it_may_have_had_none = self.answer.is_empty() && self.read_line().is_ok();
+                    let _it_may_have_had_none =
+                        self.answer.is_empty() && self.read_line(|_| true).is_ok();
                     format!("it ended ({status})")
                 }
                 None => "it closed its input or output, and did not exit".to_owned(),
@@ -258,6 +275,13 @@ impl PolicyProcess {
     fn kill(&mut self) {
         let _it_may_have_exited = self.child.kill().and_then(|()| self.child.wait());
     }
+}
+
+fn is_timeout(cause: &io::Error) -> bool {
+    matches!(
+        cause.kind(),
+        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut
+    )
 }
 
 impl Drop for PolicyProcess {

@@ -123,6 +123,25 @@ while read line; do case $line in *'"route"'*) echo '{"child":0}';; esac; done"#
 }
 
 #[test]
+fn a_policy_is_judged_by_its_own_exit_whatever_it_leaves_running() {
+    // The helper keeps the policy's output open for as long as hiersim lives.
+    let opening = r#"(while kill -0 $PPID; do sleep 0.2; done) 2>/dev/null &
+read hello; echo '{"protocol":1}'"#;
+    let answers =
+        r#"while read line; do case $line in *'"route"'*) echo '{"child":0}';; esac; done"#;
+    let run = |rest: &str| {
+        let sandbox = Sandbox::new().with("own.sh", format!("{opening}\n{rest}"));
+        sandbox.run(&format!(
+            "run {SMALL} --routing own --policy 'own=sh own.sh' --policy-timeout 2s"
+        ))
+    };
+    run(answers).exits(0);
+    run(&format!("{answers}; exit 4")).refuses(&["as the run ended", "exit status: 4"]);
+    run("read line; exit 5").refuses(&["`own` failed", "exit status: 5"]);
+    run("read line").refuses(&["`own` failed", "exit status: 0"]);
+}
+
+#[test]
 fn what_a_bad_policy_said_is_shown() {
     for (flag, script, phrases) in [
         (
