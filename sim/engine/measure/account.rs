@@ -3,6 +3,8 @@
 //! A core belongs to the deepest instance that has not stopped. While a job holds it, the job's
 //! stage is its use. While it is free, the state of that instance is.
 
+use rustc_hash::FxHashMap;
+
 use super::core_time::{CoreTime, CoreTimeSum, CoreUse};
 use crate::{
     engine::{
@@ -14,6 +16,10 @@ use crate::{
     },
     time::Time,
 };
+
+/// Unconfirmed intervals are summed once there are this many for each instance. A sum is several
+/// times their size, and every instance has a few before the first job.
+const MOST_UNCONFIRMED: usize = if cfg!(test) { 1 } else { 8 };
 
 /// An instant, with how much of the time before it some instance had a queue. In nanoseconds.
 #[derive(Clone, Copy, Default)]
@@ -60,6 +66,8 @@ pub(super) struct Account {
     held_while_queued: i128,
     /// Intervals that ended while no job held cores. They may lie beyond the makespan.
     unconfirmed: Vec<(InstanceId, Interval, Moment)>,
+    /// What earlier such intervals had after the last release. Nodes can fail for years with no job.
+    unconfirmed_sums: FxHashMap<InstanceId, CoreTimeSum>,
     /// Whether the last job has ended, so that no later time is part of the makespan.
     is_past_makespan: bool,
 }
@@ -94,14 +102,19 @@ impl Interval {
 
 impl Account {
     pub(super) fn new(tree: &Tree) -> Account {
+        Account::of_instances(tree.map(|_| InstanceAccount::default()))
+    }
+
+    fn of_instances(instances: ByInstance<InstanceAccount>) -> Account {
         Account {
-            instances: tree.map(|_| InstanceAccount::default()),
+            instances,
             now: Moment::default(),
             instances_with_queue: 0,
             jobs_holding_cores: 0,
             last_release: Moment::default(),
             held_while_queued: 0,
             unconfirmed: Vec::new(),
+            unconfirmed_sums: FxHashMap::default(),
             is_past_makespan: false,
         }
     }
@@ -111,6 +124,21 @@ impl Account {
             self.now.queued += now.as_nanos() - self.now.time;
         }
         self.now.time = now.as_nanos();
+        if self.unconfirmed.len() > MOST_UNCONFIRMED * self.instances.0.len() {
+            self.sum_unconfirmed();
+        }
+    }
+
+    #[cold]
+    fn sum_unconfirmed(&mut self) {
+        let last = self.last_release;
+        for (id, mut interval, end) in self.unconfirmed.drain(..) {
+            if interval.since.time < last.time {
+                interval.count(last, &mut self.instances[id].time);
+                interval.since = last;
+            }
+            interval.count(end, self.unconfirmed_sums.entry(id).or_default());
+        }
     }
 
     /// Ends an instance's interval, so that the next one can be changed.
@@ -213,7 +241,7 @@ impl Account {
     pub(super) fn allocate(&mut self, id: InstanceId, cores: u32) {
         // This job will be released, so the makespan lasts at least until now.
         self.jobs_holding_cores += 1;
-        if !self.unconfirmed.is_empty() {
+        if !self.unconfirmed.is_empty() || !self.unconfirmed_sums.is_empty() {
             self.confirm();
         }
         let now = self.now;
@@ -227,6 +255,9 @@ impl Account {
     fn confirm(&mut self) {
         for (id, interval, end) in self.unconfirmed.drain(..) {
             interval.count(end, &mut self.instances[id].time);
+        }
+        for (id, sum) in std::mem::take(&mut self.unconfirmed_sums) {
+            self.instances[id].time.absorb(&sum);
         }
         self.unconfirmed.shrink_to(self.instances.0.len().min(1024));
     }
@@ -245,6 +276,7 @@ impl Account {
         for id in (0..self.instances.0.len() as u32).map(InstanceId) {
             self.begin_launch(id, self.instances[id].deciding_cores);
         }
+        self.confirm();
         self.last_release = self.now;
     }
 
@@ -295,5 +327,37 @@ impl Account {
 
     pub(super) fn of(&self, id: InstanceId) -> CoreTime {
         self.instances[id].time.total()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One instance of 4 cores, where a job ends at 10 s. Then a core is down every other second.
+    fn after_a_long_lull() -> Account {
+        let mut account = Account::of_instances(ByInstance(vec![InstanceAccount::default()]));
+        let root = InstanceId::ROOT;
+        let interval = account.next_interval(root);
+        (interval.free, interval.cause) = (4, CoreUse::Idle);
+        account.allocate(root, 0);
+        account.advance(Time::from_secs(10));
+        account.release(root, 0);
+        for second in 11..=1010 {
+            account.advance(Time::from_secs(second));
+            account.next_interval(root).down = second as u32 % 2;
+            assert!(account.unconfirmed.len() <= MOST_UNCONFIRMED + 1);
+        }
+        account
+    }
+
+    #[test]
+    fn failures_between_jobs_take_no_room_and_count_only_if_another_job_comes() {
+        let parts = |time: CoreTime| [CoreUse::Idle, CoreUse::Down].map(|part| time.seconds(part));
+        assert_eq!(parts(after_a_long_lull().close()), [40.0, 0.0]);
+        let mut account = after_a_long_lull();
+        account.allocate(InstanceId::ROOT, 0);
+        account.release(InstanceId::ROOT, 0);
+        assert_eq!(parts(account.close()), [3540.0, 500.0]);
     }
 }

@@ -123,6 +123,10 @@ impl CoreTimeSum {
             i128::from(cores) * i128::from(nanos);
     }
 
+    pub(super) fn absorb(&mut self, other: &CoreTimeSum) {
+        **self.excess.get_or_insert_default() += &other.total();
+    }
+
     pub(super) fn total(&self) -> CoreTime {
         let mut total = CoreTime(self.parts.map(i128::from));
         (self.excess.iter()).for_each(|excess| total += &**excess);
