@@ -322,7 +322,11 @@ impl Dispatcher {
                 offers.has_news = true;
                 return Some((child, key));
             }
-            (offers.last, offers.is_over) = (Some(rank), self.handover == Handover::Pull);
+            // While all children drain for wide jobs, any number of others can be waiting.
+            let takes_work = |child| instances[child].takes_work();
+            offers.is_over =
+                self.handover == Handover::Pull || !cx.tree.children(self.at).any(takes_work);
+            offers.last = Some(rank);
         }
         None
     }
