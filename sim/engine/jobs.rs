@@ -116,9 +116,23 @@ struct Particulars {
     will_be_cancelled: bool,
 }
 
+impl Particulars {
+    fn bytes(&self) -> u64 {
+        match &self.name {
+            JobName::Number(_) => BYTES_PER_PARTICULARS,
+            JobName::Text(text) => BYTES_PER_PARTICULARS + text.len() as u64,
+        }
+    }
+}
+
 /// With its places in queues and on the agenda, as measured.
 const BYTES_PER_JOB: u64 = 130;
-const JOBS_BETWEEN_MEMORY_CHECKS: usize = 1 << 18;
+/// What a job takes beyond that if it is unlike the last, and if it has [`Particulars`].
+const BYTES_PER_TERMS: u64 = 120;
+const BYTES_PER_PARTICULARS: u64 = 300;
+/// A distinct request with its jobspec, which the run keeps to its end.
+const BYTES_PER_REQUEST: u64 = 2048;
+const BYTES_BETWEEN_MEMORY_CHECKS: u64 = 16 << 20;
 const MEMORY_REMEDY: &str =
     "use fewer jobs, let them arrive over time, or give hiersim more memory";
 
@@ -133,6 +147,10 @@ pub(super) struct Jobs {
     usual_labels: Labels,
     labels: Vec<Labels>,
     particulars: FxHashMap<JobKey, Particulars>,
+    /// Of the particulars, with their names.
+    particular_bytes: u64,
+    /// The most that the run was reckoned to take at a check of memory.
+    checked_bytes: u64,
 }
 
 fn usual_name(ordinal: u32) -> JobName {
@@ -146,16 +164,34 @@ impl Jobs {
         require_memory(count * BYTES_PER_JOB, what, MEMORY_REMEDY)
     }
 
-    /// Fails while there is still room for the queues to double, which takes half of a job's bytes.
+    /// Fails while there is still room for the queues to double, which takes half of their bytes.
+    /// `other_bytes` are what the run keeps elsewhere for them, besides its distinct `requests`.
     #[inline]
-    pub(super) fn check_room_for_more(&self) -> Result<(), InputError> {
-        let keys = self.slots.len();
-        if !keys.is_multiple_of(JOBS_BETWEEN_MEMORY_CHECKS) || self.live < keys {
+    pub(super) fn check_room_for_more(
+        &mut self,
+        requests: usize,
+        other_bytes: u64,
+    ) -> Result<(), InputError> {
+        let bytes = self.live as u64 * BYTES_PER_JOB
+            + self.terms.peak_count() as u64 * BYTES_PER_TERMS
+            + self.particular_bytes
+            + requests as u64 * BYTES_PER_REQUEST
+            + other_bytes;
+        if bytes < self.checked_bytes + BYTES_BETWEEN_MEMORY_CHECKS {
             return Ok(());
         }
-        let more = keys / 2 + keys.min(JOBS_BETWEEN_MEMORY_CHECKS);
-        let what = || format!("going on from {keys} jobs that wait or run");
-        require_memory(more as u64 * BYTES_PER_JOB, what, MEMORY_REMEDY)
+        self.checked_bytes = bytes;
+        let what = || {
+            format!(
+                "going on from {} jobs that wait or run, after {requests} distinct sizes,",
+                self.live
+            )
+        };
+        require_memory(
+            bytes / 2 + 2 * BYTES_BETWEEN_MEMORY_CHECKS,
+            what,
+            MEMORY_REMEDY,
+        )
     }
 
     /// Of the live jobs.
@@ -198,6 +234,7 @@ impl Jobs {
                 logged_wait: job.logged_wait,
                 will_be_cancelled: job.cancel.is_some(),
             };
+            self.particular_bytes += particulars.bytes();
             self.particulars.insert(key, particulars);
         }
         key
@@ -224,8 +261,10 @@ impl Jobs {
         (self.terms).give_back(slot.terms.take().expect("the job is live"));
         slot.ordinal = std::mem::replace(&mut self.first_vacant, key.0);
         self.live -= 1;
-        if !self.particulars.is_empty() {
-            self.particulars.remove(&key);
+        if !self.particulars.is_empty()
+            && let Some(particulars) = self.particulars.remove(&key)
+        {
+            self.particular_bytes -= particulars.bytes();
         }
     }
 

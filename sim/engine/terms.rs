@@ -53,6 +53,11 @@ impl SharedTerms {
         id
     }
 
+    /// The most that there have been at once.
+    pub(super) fn peak_count(&self) -> usize {
+        self.all.len()
+    }
+
     fn add(&mut self, terms: Terms) -> TermsId {
         let id = self.vacant.pop().unwrap_or_else(|| {
             self.all.push(terms);

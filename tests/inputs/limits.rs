@@ -298,7 +298,19 @@ fn a_run_that_would_outgrow_its_memory_is_refused() {
         "backlog.toml",
         "njobs = 100000000\n[arrivals]\nprocess = 'poisson'\ngap = 0.001\n[[class]]\ncores = 1\nruntime = '1h'\n",
     );
+    desk.write(
+        "tangle.toml",
+        "njobs = 300000\n[[class]]\ncores = 1\nruntime = 1\n\
+         after = { count = 1000, distance = { distribution = 'uniform', min = 1, max = 5000 } }\n",
+    );
+    desk.write(
+        "sizes.toml",
+        "njobs = 250000\n[[class]]\nnodes = 1\nruntime = 1\n\
+         cores = { distribution = 'uniform', min = 100, max = 100000000 }\n",
+    );
     for (settings, cause) in [
+        ("--workload tangle.toml", "jobs that wait"),
+        ("--workload sizes.toml --record summary", "distinct sizes"),
         ("--njobs 100000000", "100000000 jobs"),
         ("--machine node:65536/core:16 --shape 1x1048575", "shape"),
         ("--workload backlog.toml --cost ideal", "jobs that wait"),

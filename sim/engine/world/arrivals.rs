@@ -20,6 +20,10 @@ use crate::{
     workload::{DisruptionKind, Job, JobName, Jobs, MachineSize},
 };
 
+/// With the room that lists and tables keep for growth.
+const BYTES_PER_DEPENDENCY: u64 = 2 * size_of::<Ticket>() as u64;
+const BYTES_PER_AWAITED_JOB: u64 = 160;
+
 pub(in crate::engine) struct Arrivals {
     stream: Jobs,
     /// Read from the stream, and not yet submitted.
@@ -31,6 +35,8 @@ pub(in crate::engine) struct Arrivals {
     oldest_live: u64,
     /// By ordinal: the jobs that wait for it.
     dependents: FxHashMap<u64, Vec<Ticket>>,
+    /// The sum of their lengths.
+    dependencies: usize,
     /// By ordinal: how many jobs and barriers it still waits for.
     blockers: FxHashMap<u32, usize>,
     /// The jobs from the first closed barrier on, each with the ordinal of the last barrier up to it.
@@ -60,6 +66,7 @@ impl Arrivals {
             ended: VecDeque::new(),
             oldest_live: 0,
             dependents: FxHashMap::default(),
+            dependencies: 0,
             blockers: FxHashMap::default(),
             behind_barrier: VecDeque::new(),
             held: FxHashSet::default(),
@@ -99,7 +106,11 @@ impl Arrivals {
             return Ok(false);
         };
         self.next = self.stream.next_job()?;
-        cx.jobs.check_room_for_more()?;
+        cx.jobs.check_room_for_more(
+            cx.requests.all().len(),
+            self.dependencies as u64 * BYTES_PER_DEPENDENCY
+                + self.dependents.len() as u64 * BYTES_PER_AWAITED_JOB,
+        )?;
         let request =
             (cx.requests).number(&job, self.stream.jobspec(job.jobspec), root, cx.tree)?;
         self.submit(job, request, cx);
@@ -151,6 +162,7 @@ impl Arrivals {
             return cx.give_up(key, why);
         }
         job.after.retain(|&earlier| self.is_live(earlier));
+        self.dependencies += job.after.len();
         for &earlier in &job.after {
             self.dependents.entry(earlier).or_default().push(ticket);
         }
@@ -205,6 +217,7 @@ impl Arrivals {
                 .remove(&job.ordinal.into())
                 .unwrap_or_default()
             {
+                self.dependencies -= 1;
                 if self.remove_blocker(job) {
                     cx.out.after(Delay::ZERO, Event::JobUnblocked { job });
                 }
