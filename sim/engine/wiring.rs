@@ -144,7 +144,7 @@ impl Engine<'_> {
                 parents.set_down(at, node, is_down, &instances[at], cx);
             }
             Event::NodeLost { at, node } => {
-                for job in nodes.jobs_on(node, at, instances[at].matcher(), cx) {
+                for job in nodes.jobs_on(node, at, cx) {
                     self.nodes.cut_short(job, Fate::NodeFailed, &mut self.cx);
                     self.settle();
                 }

@@ -2,6 +2,7 @@
 
 mod arrivals;
 mod clients;
+mod exposure;
 mod nodes;
 mod occupancy;
 mod outages;

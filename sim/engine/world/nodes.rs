@@ -6,9 +6,12 @@ use std::{
 };
 
 use rand_pcg::Pcg64Mcg;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::occupancy::{Occupancy, footprint};
+use super::{
+    exposure::Exposure,
+    occupancy::{Occupancy, footprint},
+};
 use crate::{
     cost::SharedService,
     engine::{
@@ -42,8 +45,8 @@ pub(in crate::engine) struct Nodes {
     /// When each busy server of the shared service is next free.
     servers: BinaryHeap<Reverse<Time>>,
     service_stream: Pcg64Mcg,
-    /// The jobs that have resources at each instance. `None` if no node can fail.
-    exposed: Option<FxHashMap<InstanceId, FxHashSet<JobKey>>>,
+    /// `None` if no node can fail.
+    exposed: Option<Exposure>,
 }
 
 impl Nodes {
@@ -55,7 +58,7 @@ impl Nodes {
                 .map(|_| Occupancy::new(root)),
             servers: BinaryHeap::new(),
             service_stream: random_stream(simulation.seed, "shared service", 0),
-            exposed: may_fail.then(FxHashMap::default),
+            exposed: may_fail.then(Exposure::default),
         }
     }
 
@@ -70,8 +73,8 @@ impl Nodes {
                 footprint(matcher, &matcher.held_by(holding)),
             );
         }
-        if let Some(exposed) = &mut self.exposed {
-            exposed.entry(job.instance).or_default().insert(key);
+        if let Some((exposed, holding)) = self.exposed.as_mut().zip(job.holding.as_ref()) {
+            exposed.move_in(key, matcher, &matcher.held_by(holding));
         }
     }
 
@@ -177,16 +180,13 @@ impl Nodes {
         &self,
         node: VertexId,
         at: InstanceId,
-        matcher: &Matcher,
         cx: &Context,
     ) -> Vec<JobKey> {
-        let place = matcher.graph().place_of(node);
-        let is_on_node = |key: &JobKey| {
-            let both = cx.jobs[*key].holding.as_ref().zip(place);
-            both.is_some_and(|(held, place)| matcher.held_by(held).uses(matcher.graph(), place))
-        };
-        let exposed = self.exposed.iter().filter_map(|exposed| exposed.get(&at));
-        let mut jobs: Vec<JobKey> = exposed.flatten().copied().filter(is_on_node).collect();
+        let exposed = self
+            .exposed
+            .iter()
+            .flat_map(|exposed| exposed.jobs_on(node));
+        let mut jobs: Vec<JobKey> = exposed.filter(|&key| cx.jobs[key].instance == at).collect();
         jobs.sort_by_key(|&key| cx.jobs[key].ordinal);
         jobs
     }
@@ -230,12 +230,8 @@ impl Nodes {
         if let Some(occupancy) = &mut self.occupancy {
             occupancy.move_out(cx.out.now(), key);
         }
-        if let Some(jobs) = self
-            .exposed
-            .as_mut()
-            .and_then(|exposed| exposed.get_mut(&job.instance))
-        {
-            jobs.remove(&key);
+        if let Some(exposed) = &mut self.exposed {
+            exposed.move_out(key);
         }
         if !will_requeue(job, cx.simulation) {
             return cx.end(key);

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::{
     engine::{context::Context, events::Event, ids::InstanceId, instance::Instances},
     input::InputError,
+    jobspec::Hostlist,
     machine::VertexId,
     matcher::Matcher,
     random::random_stream,
@@ -28,9 +29,30 @@ pub(in crate::engine) struct Outages {
     /// Nodes that have failed by chance, and nodes that the file has down. Either keeps one down.
     broken: FxHashSet<VertexId>,
     switched_off: FxHashSet<VertexId>,
+    /// By parent and node: the children that have the node. It is filled at the first outage, unless
+    /// the tree is elastic.
+    holders: FxHashMap<(InstanceId, VertexId), Vec<InstanceId>>,
     stream: Pcg64Mcg,
     /// Failures since a job last got resources.
     idle_failures: u32,
+}
+
+/// `by_name` is sorted. A node comes as often as it is listed. The error is a name that none has.
+fn nodes_named(hosts: &Hostlist, by_name: &[(&String, VertexId)]) -> Result<Vec<VertexId>, String> {
+    let mut nodes = Vec::new();
+    for wanted in hosts.names() {
+        let later = &by_name[by_name.partition_point(|&(name, _)| *name < wanted)..];
+        let named = &later[..later.partition_point(|&(name, _)| *name == wanted)];
+        if named.is_empty() {
+            return Err(wanted);
+        }
+        nodes.extend(named.iter().map(|&(_, node)| node));
+    }
+    if nodes.is_empty() {
+        Err(String::new())
+    } else {
+        Ok(nodes)
+    }
 }
 
 impl Outages {
@@ -48,27 +70,27 @@ impl Outages {
             let names: Vec<_> = nodes
                 .map(|node| (node, machine.vertex_name(node)))
                 .collect();
-            let known: FxHashSet<&str> = names.iter().map(|(_, name)| &**name).collect();
+            // Names can repeat, as from one rack to the next.
+            let mut by_name: Vec<_> = names.iter().map(|(node, name)| (name, *node)).collect();
+            by_name.sort_unstable();
             for disruption in disruptions.iter() {
                 let (hosts, is_down) = match &disruption.kind {
                     DisruptionKind::Cancel(_) => continue,
                     DisruptionKind::Down(hosts) => (hosts, true),
                     DisruptionKind::Up(hosts) => (hosts, false),
                 };
-                let named = names.iter().filter(|(_, name)| hosts.contains(name));
-                let mut nodes: Vec<VertexId> = named.map(|&(node, _)| node).collect();
-                let unknown = hosts.names().find(|name| !known.contains(&**name));
-                if let Some(name) = unknown.or_else(|| nodes.is_empty().then(String::new)) {
+                let mut nodes = nodes_named(hosts, &by_name).map_err(|name| {
                     let example = names.first().map_or("", |(_, name)| name);
                     let error = InputError::new(
                         format!("machine `{}` has no node `{name}`", machine.name()),
                         format!("name nodes as the machine does, such as `{example}`"),
                     );
-                    return Err(error.at_line(disruption.line).in_file(&source.name()));
-                }
+                    error.at_line(disruption.line).in_file(&source.name())
+                })?;
                 // The root may have only part of the machine.
                 nodes.retain(|&node| root.graph().place_of(node).is_some());
                 nodes.sort_by_key(|&node| root.graph().place_of(node));
+                nodes.dedup();
                 for &node in nodes.iter().filter(|_| !is_down) {
                     *returns.entry(node).or_default() += 1;
                 }
@@ -84,6 +106,7 @@ impl Outages {
                 .filter(|_| !root.nodes().is_empty()),
             broken: FxHashSet::default(),
             switched_off: machine.down_at_start().into_iter().collect(),
+            holders: FxHashMap::default(),
             stream: random_stream(simulation.seed, "node failures", 0),
             idle_failures: 0,
         })
@@ -170,7 +193,11 @@ impl Outages {
     }
 
     /// All the instances learn of all the nodes before any job moves, or one could be sent straight back.
-    fn announce(&self, nodes: &[VertexId], instances: &Instances, cx: &mut Context) {
+    fn announce(&mut self, nodes: &[VertexId], instances: &Instances, cx: &mut Context) {
+        let is_elastic = cx.simulation.is_elastic();
+        if self.holders.is_empty() && !is_elastic {
+            self.list_holders(instances, cx);
+        }
         let mut losses = Vec::new();
         for &node in nodes {
             let is_down = self.broken.contains(&node) || self.switched_off.contains(&node);
@@ -178,7 +205,11 @@ impl Outages {
             let mut affected = Vec::from_iter(has_changed.then_some(InstanceId::ROOT));
             while let Some(at) = affected.pop() {
                 let has_node = |&child: &InstanceId| instances[child].knows_node(node);
-                affected.extend(cx.tree.children(at).filter(has_node));
+                if is_elastic {
+                    affected.extend(cx.tree.children(at).filter(has_node));
+                } else {
+                    affected.extend(self.holders.get(&(at, node)).into_iter().flatten());
+                }
                 cx.out.send(Event::NodeChanged { at, node, is_down });
                 losses.extend(is_down.then_some((at, node)));
             }
@@ -191,6 +222,24 @@ impl Outages {
         cx.out.send(Event::OutageSettled);
     }
 
+    fn list_holders(&mut self, instances: &Instances, cx: &Context) {
+        for child in cx.tree.ids() {
+            let Some(parent) = cx.tree[child].parent else {
+                continue;
+            };
+            let (graph, catalog) = (
+                instances[child].matcher().graph(),
+                instances[child].matcher().catalog(),
+            );
+            for node in graph.of_kind(catalog.node) {
+                self.holders
+                    .entry((parent, graph.vertex(node)))
+                    .or_default()
+                    .push(child);
+            }
+        }
+    }
+
     /// Some job has got resources, so the failures so far have not stalled the run.
     pub(in crate::engine) fn note_progress(&mut self) {
         self.idle_failures = 0;
@@ -201,5 +250,26 @@ impl Outages {
         let repairs = self.broken.len() as u64;
         pending == repairs + u64::from(self.mtbf.is_some())
             && (repairs == 0 || self.idle_failures >= MOST_IDLE_FAILURES)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn looking_names_up_finds_the_nodes_that_testing_each_does() {
+        let names = ["a", "n01", "n1", "n1", "n10", "n2", "n2-ib"].map(String::from);
+        let by_name: Vec<_> = names.iter().zip((0..).map(VertexId)).collect();
+        for list in ["n1", "n[01]", "a,n[1-2]", "n[2]-ib"] {
+            let hosts: Hostlist = list.parse().unwrap();
+            let listed = by_name.iter().filter(|(name, _)| hosts.contains(name));
+            let expected: Vec<_> = listed.map(|&(_, node)| node).collect();
+            assert_eq!(nodes_named(&hosts, &by_name), Ok(expected), "{list}");
+        }
+        assert_eq!(
+            nodes_named(&"n[1-3]".parse().unwrap(), &by_name),
+            Err("n3".into())
+        );
     }
 }
