@@ -1,5 +1,8 @@
 //! A site's own files: its partitions, queues, memory and policies.
 
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
 use crate::sandbox::{Row, Sandbox, number};
 
 const NODES: &str =
@@ -138,6 +141,59 @@ fn no_job_overtakes_one_that_waits_for_its_nodes() {
     for policy in ["fcfs", "easy"] {
         let flags = format!("--queue-policy {policy}");
         assert_eq!(starts(&machine, &jobs, &flags), [0.0, 10.0, 20.0]);
+    }
+}
+
+/// First come, first served, second by second. A job is its submission, run time, number of nodes
+/// and partition, and a partition has a bit for each of its nodes.
+fn starts_in_order(jobs: &[(u32, u32, u32, u32)]) -> Vec<f64> {
+    let (mut starts, mut free_from) = (vec![-1.0; jobs.len()], [0; 8]);
+    for now in 0..2000 {
+        let mut awaited = 0;
+        for (start, &(submit, runtime, count, partition)) in starts.iter_mut().zip(jobs) {
+            if submit > now || *start >= 0.0 {
+                continue;
+            }
+            let is_free = |&node: &usize| partition >> node & 1 == 1 && free_from[node] <= now;
+            let free: Vec<usize> = (0..8).filter(is_free).take(count as usize).collect();
+            if partition & awaited != 0 || free.len() < count as usize {
+                awaited |= partition;
+            } else {
+                *start = now.into();
+                free.into_iter()
+                    .for_each(|node| free_from[node] = now + runtime);
+            }
+        }
+    }
+    starts
+}
+
+#[test]
+fn lines_of_any_partitions_start_jobs_as_one_list_would() {
+    for seed in 0..12 {
+        let mut random = Pcg64Mcg::seed_from_u64(seed);
+        let mut machine = "NodeName=n[0-7] CPUs=1\nPartitionName=all Nodes=ALL\n".to_owned();
+        let mut partitions = Vec::new();
+        for name in 0..4 {
+            let (first, more) = (random.random_range(0..6), random.random_range(0..3));
+            machine += &format!("PartitionName=p{name} Nodes=n[{first}-{}]\n", first + more);
+            partitions.push(((2_u32 << more) - 1) << first);
+        }
+        let (mut jobs, mut rows, mut submit) = (Vec::new(), Vec::new(), 0);
+        for _ in 0..80 {
+            submit += random.random_range(0..3);
+            let (name, runtime) = (random.random_range(0..4), random.random_range(1..20));
+            let count = random.random_range(1..=partitions[name].count_ones());
+            jobs.push((submit, runtime, count, partitions[name]));
+            rows.push(format!("{submit},{runtime},{count},p{name}"));
+        }
+        let rows: Vec<&str> = rows.iter().map(String::as_str).collect();
+        let flags = format!("--match-policy lonode --queue-depth {}", 1 + seed % 4);
+        assert_eq!(
+            starts(&machine, &rows, &flags),
+            starts_in_order(&jobs),
+            "{seed}"
+        );
     }
 }
 
