@@ -74,11 +74,6 @@ pub(crate) struct Partition {
 }
 
 impl NodeKind {
-    /// The cores that hold that many of the log's CPUs.
-    pub(crate) fn cores_for(&self, cpus: u64) -> u64 {
-        (cpus.saturating_mul(self.size.cores)).div_ceil(self.cpus.max(1))
-    }
-
     /// The gigabytes that a job holds on such a node, if it has that much. They are rounded up,
     /// unless only the rounding would take a job over its cores' part of the node's memory.
     pub(crate) fn memory_for(&self, megabytes: u64, cores: u64) -> Option<u64> {

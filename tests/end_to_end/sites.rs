@@ -233,6 +233,30 @@ fn memory_is_an_amount() {
 }
 
 #[test]
+fn jobs_whose_megabytes_fit_a_node_run_together_and_no_more() {
+    for (installed, asked, most) in [
+        (64_000, 2500, 25),
+        (64_000, 4000, 16),
+        (64_000, 1500, 42),
+        (64_000, 21 * 1024, 2),
+        (257_000, 257_000, 1),
+    ] {
+        for (count, makespan) in [(most, 100.0), (most + 1, 200.0)] {
+            let row = |id| format!("{id},0,100,1,{asked}MB\n");
+            let rows: String = (0..count).map(row).collect();
+            let sandbox = Sandbox::new()
+                .with("m", format!("NodeName=n CPUs=64 RealMemory={installed}"))
+                .with(
+                    "jobs.csv",
+                    format!("job_id,submit,runtime,cores,memory\n{rows}"),
+                );
+            let run = run(&sandbox, "--workload jobs.csv --cost ideal");
+            assert_eq!(number(&run, "makespan_s"), makespan, "{count} of {asked}");
+        }
+    }
+}
+
+#[test]
 fn a_flux_configurations_policies_are_the_defaults() {
     let policies = "[sched-fluxion-qmanager]\nqueue-policy = 'hybrid'\n\
                     queue-params = {queue-depth = 500, max-queue-depth = 100}\n\

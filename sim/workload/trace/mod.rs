@@ -6,6 +6,7 @@ mod counts;
 mod doubts;
 mod flux;
 mod format;
+mod fractions;
 mod joining;
 mod json;
 mod labeller;

@@ -6,7 +6,13 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{memory::Memory, row::Row, spread::Nodes, survey::Survey};
+use super::{
+    fractions::Surplus,
+    memory::{GIGABYTE, Memory, MemoryUnit, Per},
+    row::Row,
+    spread::Nodes,
+    survey::Survey,
+};
 use crate::{
     input::InputError,
     jobspec::{Constraint, Jobspec},
@@ -38,7 +44,9 @@ pub(super) struct Requests {
     has_mixed_threads: bool,
     /// By queue. That of jobs with none has the empty name.
     partitions: FxHashMap<&'static str, Partition>,
-    by_log: FxHashMap<SmallVec<[Logged; 1]>, JobspecId>,
+    by_log: FxHashMap<SmallVec<[Logged; 1]>, (JobspecId, Surplus)>,
+    /// By queue: that of its jobs so far.
+    surpluses: FxHashMap<&'static str, Surplus>,
     by_result: FxHashMap<(Size, Jobspec), JobspecId>,
     pub(super) jobspecs: Jobspecs,
     pub(super) notes: Vec<String>,
@@ -64,6 +72,7 @@ impl Requests {
                 .any(|pair| threads(&pair[0]) != threads(&pair[1])),
             partitions: FxHashMap::default(),
             by_log: FxHashMap::default(),
+            surpluses: FxHashMap::default(),
             by_result: FxHashMap::default(),
             jobspecs: Jobspecs::new(machine),
             notes: Vec::new(),
@@ -133,19 +142,38 @@ impl Requests {
 
     pub(super) fn jobspec_of(&mut self, row: &Row) -> JobspecId {
         let rows = std::iter::once(row).chain(&row.later_components);
-        let logged: SmallVec<[Logged; 1]> = rows.map(|row| self.logged(row)).collect();
-        if let Some(&id) = self.by_log.get(&logged) {
+        let mut logged: SmallVec<[Logged; 1]> = rows.map(|row| self.logged(row)).collect();
+        let (id, surplus) = self.rounded_up(&logged);
+        let spare = (self.surpluses.entry(logged[0].queue).or_default()).carry(surplus);
+        if spare == 0 {
             return id;
         }
+        let gigabytes = self.jobspecs.size(id).memory.saturating_sub(spare);
+        logged[0].memory = Memory::new(gigabytes as f64, MemoryUnit::of(GIGABYTE, Per::Job));
+        self.rounded_up(&logged).0
+    }
+
+    fn rounded_up(&mut self, logged: &[Logged]) -> (JobspecId, Surplus) {
+        if let Some(&known) = self.by_log.get(logged) {
+            return known;
+        }
         let result = joined(logged.iter().map(|logged| self.request(logged)).collect());
+        let surplus = match (logged, self.partitions.get(logged[0].queue)) {
+            ([only], Some(partition)) => {
+                let bytes = (only.memory).bytes(1, only.size.cores, self.machine.memory_unit);
+                Surplus::of(&result.0, bytes, partition)
+            }
+            _ => Surplus::default(),
+        };
         let id = *(self.by_result.entry(result)).or_insert_with_key(|(size, jobspec)| {
             self.jobspecs.push(size.clone(), jobspec.clone())
         });
         if self.by_log.len() == MOST_REMEMBERED {
             self.by_log.clear();
         }
-        self.by_log.insert(logged, id);
-        id
+        self.by_log
+            .insert(logged.iter().cloned().collect(), (id, surplus));
+        (id, surplus)
     }
 
     fn logged(&self, row: &Row) -> Logged {
