@@ -3,7 +3,7 @@
 use super::neighbours;
 use crate::{
     hierarchy::{NodePart, OwnChild},
-    workload::{ClassDemand, ClassList, Classes, MachineSize},
+    workload::{ClassDemand, Classes, MachineSize},
 };
 
 /// Each halves the interval in which a makespan is sought.
@@ -21,10 +21,7 @@ impl<'a> Partitions<'a> {
     /// The likeliest first. Classes whose jobs span nodes always have their own, as that lets the
     /// other leaves be small.
     pub(super) fn first(&self) -> Vec<String> {
-        let has_name = |class: &&ClassDemand| {
-            (class.name).is_some_and(|name| ClassList::can_name(name) && !name.contains('+'))
-        };
-        let named = self.classes.all.iter().filter(has_name);
+        let named = self.classes.all.iter().filter(|class| class.name.is_some());
         let (mut wide, mut narrow): (Tenants, Tenants) = named.partition(|class| class.widest > 1);
         wide.sort_by_key(|class| std::cmp::Reverse(class.widest));
         // Some class must be left for the rest of the tree.

@@ -1,6 +1,6 @@
 //! The tree in flux-hierarchy's YAML.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{plan::LaunchPlan, templates::names};
 
@@ -23,12 +23,11 @@ impl LaunchPlan {
                 resources += &format!("    gpus: {}\n", template.gpus());
             }
             groups += &format!("  - name: {name}\n    resources: {name}\n");
-            // JSON is YAML too, and quotes whatever a user wrote.
             for (key, value) in &template.settings {
-                groups += &format!("    {key}: {}\n", json!(value));
+                groups += &format!("    {key}: {}\n", yaml(&json!(value)));
             }
             if template.accepts != json!({}) {
-                groups += &format!("    accepts: {}\n", template.accepts);
+                groups += &format!("    accepts: {}\n", yaml(&template.accepts));
             }
             if !template.children.is_empty() {
                 groups += "    launch:\n";
@@ -47,4 +46,16 @@ impl LaunchPlan {
             "# The tree {shape}, for {routing} routing{order}.\nversion: 2\nentrypoint: root\nresources:\n{resources}groups:\n{groups}"
         )
     }
+}
+
+/// JSON is YAML too, and quotes whatever a user wrote. But it leaves bare some characters that YAML
+/// forbids, or takes for the end of a line.
+fn yaml(value: &Value) -> String {
+    let spelt = |c: char| match c {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", u32::from(c))
+        }
+        _ => c.to_string(),
+    };
+    value.to_string().chars().map(spelt).collect()
 }
