@@ -7,7 +7,7 @@ from workspace import LABELLED, Workspace, pipeline
 
 # isort: split
 from campaign import Campaign, Result
-from record import Trace, comparison, row_of, setbacks
+from record import EVENTS, Trace, comparison, row_of, setbacks
 from tasks import BadInput, Size, in_class_order, read_tasks
 
 MACHINE = "--machine=node:2/core:6"
@@ -121,6 +121,38 @@ class StandIn(Workspace):
             file.write("t89,0,0.1,,,1")
         second = self.drive(plan, resumes=True)[1]
         self.assertEqual(sorted(first + second), sorted(f"t{n}" for n in range(90)))
+
+    def test_a_name_like_a_formula_stays_text_and_reads_back(self):
+        names = ["=1+1", "'@a", "-O3", "-5", "it's"]
+        guarded = ["'=1+1", "''@a", "'-O3", "-5", "it's"]
+        rows = [f"{name},0,1,{name},true\n" for name in ["=1+1", *guarded[1:]]]
+        text = "job_id,submit,runtime,class,command\n" + "".join(rows)
+        (self.here / "tasks.csv").write_text(text)
+        tasks, _ = read_tasks(str(self.here / "tasks.csv"), False)
+        self.assertEqual([task.name for task in tasks], names)
+        tasks[1] = tasks[1]._replace(after=("=1+1",))
+        path = str(self.here / "trace.csv")
+        times = dict(zip(EVENTS, (1.0, 1.01, 1.02, 1.03, 2.03, 2.04)))
+        trace = Trace(path, False)
+        for task in tasks:
+            trace.add(row_of(task, Result(state="done", leaf="0.0", reason="+x", times=times), 1))
+        trace.close(tasks)
+        # Resuming writes the rows again, and must not guard them twice.
+        resumed = Trace(path, True)
+        resumed.close(tasks)
+        self.assertEqual(resumed.done_before, set(names))
+        written = self.rows("trace.csv")
+        self.assertEqual([(name, row["class"]) for name, row in written.items()], [*zip(guarded, guarded)])
+        self.assertEqual((written["''@a"]["after"], written["-5"]["reason"]), ("'=1+1", "'+x"))
+        again, _ = read_tasks(path, True)
+        self.assertEqual(
+            [(task.name, task.after, task.labels) for task in again],
+            [(task.name, task.after, task.labels) for task in tasks],
+        )
+        self.hiersim("calibrate", "trace.csv", "--only=cost_scale", "--out=site.toml")
+        # The simulator reads these names as the script does, and guards them alike.
+        self.hiersim("run", "--workload=trace.csv", "--no-report", "--out=replay")
+        self.assertCountEqual(self.rows("replay/jobs.csv"), guarded)
 
     def test_a_task_that_no_leaf_can_hold_is_rejected(self):
         tasks = pipeline(6)

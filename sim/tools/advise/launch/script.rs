@@ -7,7 +7,7 @@ use super::{
     templates::{Template, names},
 };
 
-const MODULES: [(&str, &str); 10] = [
+const MODULES: [(&str, &str); 11] = [
     ("main.py", include_str!("dispatcher/main.py")),
     ("dispatcher.py", include_str!("dispatcher/dispatcher.py")),
     ("leaf.py", include_str!("dispatcher/leaf.py")),
@@ -17,6 +17,7 @@ const MODULES: [(&str, &str); 10] = [
     ("campaign.py", include_str!("dispatcher/campaign.py")),
     ("routing.py", include_str!("dispatcher/routing.py")),
     ("tree.py", include_str!("dispatcher/tree.py")),
+    ("formulas.py", include_str!("dispatcher/formulas.py")),
     ("tasks.py", include_str!("dispatcher/tasks.py")),
 ];
 

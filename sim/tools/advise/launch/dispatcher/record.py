@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Dict, Iterable, List
 
 from campaign import DONE, Campaign, Result
+from formulas import as_it_was, inert
 from tasks import LABELS, Row, Task
 from tree import Json
 
@@ -59,11 +60,12 @@ class Trace:
 
     def __init__(self, path: str, resumes: bool) -> None:
         self.path = path
+        # By the names of their tasks, and as they are written.
         self.rows: Dict[str, Row] = {}
         if resumes and os.path.exists(path):
             with open(path, encoding="utf-8", errors="replace", newline="") as file:
-                rows = csv.DictReader(file)
-                self.rows = {row["job_id"]: row for row in rows if row.get("state") == DONE}
+                done = (row for row in csv.DictReader(file) if row.get("state") == DONE)
+                self.rows = {as_it_was(row["job_id"]): row for row in done}
         self.done_before = set(self.rows)
         self.rewrite(self.rows)
 
@@ -78,8 +80,9 @@ class Trace:
         os.replace(self.file.name, self.path)
 
     def add(self, row: Row) -> None:
-        self.rows[row["job_id"]] = row
-        self.writer.writerow(row)
+        written = {column: inert(text) for column, text in row.items()}
+        self.rows[row["job_id"]] = written
+        self.writer.writerow(written)
 
     def close(self, tasks: List[Task]) -> None:
         """Puts the rows in the order of the tasks, which a replay then submits them in."""

@@ -6,6 +6,8 @@ import math
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
+from formulas import as_it_was
+
 LABELS = ("class", "user", "queue")
 ALIASES = {"estimate": "limit", "procs": "cores"}
 MISSING = {"", "-", "na", "n/a", "null", "none", "unknown"}
@@ -141,15 +143,15 @@ def make_task(row: Row, line: int, rehearses: bool) -> Task:
     nodes = count("nodes")
     has_no_limit = cell("limit").lower() in ("-1", "inf", "unlimited")
     return Task(
-        name=row["job_id"],
+        name=as_it_was(row["job_id"]),
         command=command,
         submit=time("submit"),
         limit=None if has_no_limit else time("limit") or None,
         size=Size(nodes, count("cores") or int(nodes == 0), count("gpus")),
         urgency=urgency,
-        after=tuple(re.findall("[^ ,;]+", cell("after"))),
+        after=tuple(re.findall("[^ ,;]+", as_it_was(cell("after")))),
         is_barrier=barrier in ("1", "1.0", "true", "yes"),
-        labels=tuple(cell(label) for label in LABELS),
+        labels=tuple(as_it_was(cell(label)) for label in LABELS),
         line=line,
     )
 
