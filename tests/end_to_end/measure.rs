@@ -110,6 +110,19 @@ fn the_results_of_schedbench_give_a_profile_that_repeats_its_rate() {
     sandbox
         .run(&format!("{command} --only cost_scal"))
         .refuses(&["`cost_scale`?"]);
+    let mut results: serde_json::Value =
+        serde_json::from_str(&sandbox.read("schedbench-results.json")).unwrap();
+    let runs = results["runs"].as_array_mut().unwrap();
+    for mut run in runs.clone() {
+        run["scheduler"]["name"] = "sched-simple".into();
+        runs.push(run);
+    }
+    let sandbox = sandbox.with("mixed.json", results.to_string());
+    let mixed = command.replace("schedbench-results", "mixed");
+    sandbox.run(&mixed).refuses(&["several systems", "--where"]);
+    sandbox
+        .run(&format!("{mixed} --where scheduler=sched-simple"))
+        .exits(0);
     let damaged = sandbox
         .read("schedbench-results.json")
         .replace("\"nodes\": 4", "\"nodes\": -4");

@@ -78,7 +78,10 @@ pub(super) fn read(
     ));
     if systems.len() > 1 {
         let systems = Vec::from_iter(systems).join(", ");
-        evidence.notes.push(format!("{name}: one profile is fitted to {systems} together; choose with --where scheduler=NAME or flux_core_version=VERSION"));
+        return Err(InputError::new(
+            format!("its runs are of several systems, which no one profile describes: {systems}"),
+            "choose one with --where scheduler=NAME or --where flux_core_version=VERSION",
+        ));
     }
     let mut machines = BTreeMap::new();
     for (setup, repeats) in makespans {
