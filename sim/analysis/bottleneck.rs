@@ -24,6 +24,9 @@ const EXPLAINS: f64 = 0.8;
 /// A wide job also idles the children that it does not drain. So draining is the cause of a tree's
 /// other losses if it is this part of them.
 const DRAINING_EXPLAINS: f64 = 0.1;
+/// Without reruns, the costs or the losses of the schedule must be this part of all that could be
+/// gained, and the one that is named this part of that.
+const ESTIMATE_EXPLAINS: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Bottleneck {
@@ -35,7 +38,8 @@ pub(crate) enum Bottleneck {
     Failures,
     /// The jobs come too slowly, are too few or wait for each other, and so leave the machine idle.
     Arrivals,
-    /// The objective counts only some classes, which the account cannot tell from the others.
+    /// Nothing in the account explains the loss, or the objective counts only some classes, which the
+    /// account cannot tell from the others.
     Unknown,
 }
 
@@ -282,7 +286,12 @@ fn by_account(entrant: &Entrant, is_estimate: bool) -> Bottleneck {
         if let Some((suspect, share)) = largest(suspects.chain([with_share(Bottleneck::Failures)]))
             && share > lost.max((WORTHWHILE - 1.0) * useful)
         {
-            return suspect;
+            let is_busy = |&(resource, _): &_| utilization(entrant, resource) >= EXHAUSTED;
+            return match scarcest(entrant).filter(is_busy) {
+                _ if explains(entrant, suspect) => suspect,
+                Some((resource, _)) => Bottleneck::Resource(resource),
+                None => Bottleneck::Unknown,
+            };
         }
     }
     let idle = entrant.share(CoreUse::Idle);
@@ -305,7 +314,7 @@ fn by_account(entrant: &Entrant, is_estimate: bool) -> Bottleneck {
     };
     let is_starved =
         is_starved && utilization(entrant, resource) < EXHAUSTED && (is_exhausted || idle > lost);
-    if is_starved || entrant.completes_nothing() {
+    let found = if is_starved || entrant.completes_nothing() {
         Bottleneck::Arrivals
     } else if is_exhausted {
         Bottleneck::Resource(resource)
@@ -314,7 +323,36 @@ fn by_account(entrant: &Entrant, is_estimate: bool) -> Bottleneck {
     } else {
         // Queued jobs lack nothing, so what jobs wait for is each other.
         Bottleneck::Arrivals
+    };
+    if is_estimate && !explains(entrant, found) {
+        return Bottleneck::Unknown;
     }
+    found
+}
+
+/// Whether the account gives it enough core time to be named with no rerun to show it.
+fn explains(entrant: &Entrant, suspect: Bottleneck) -> bool {
+    let objective = entrant.objective;
+    let unused = 1.0 - entrant.share(CoreUse::Useful) - entrant.share(CoreUse::Reserved);
+    let least = if objective.is_of_waits() {
+        // No job waits while there is no queue.
+        ESTIMATE_EXPLAINS * (unused - entrant.share(CoreUse::Idle))
+    } else {
+        let to_gain = 1.0 - 1.0 / objective.gain(entrant.ideal(), entrant.score());
+        (ESTIMATE_EXPLAINS * to_gain.min(unused)).max(1.0 - 1.0 / WORTHWHILE)
+    };
+    let own = suspect.share(entrant);
+    let with_its_kind: f64 = match suspect {
+        Bottleneck::Cost(_) => cost_uses().map(|(_, part)| entrant.share(part)).sum(),
+        Bottleneck::Draining | Bottleneck::Imbalance | Bottleneck::Fragmentation => {
+            SCHEDULE_LOSSES.iter().map(|loss| loss.share(entrant)).sum()
+        }
+        Bottleneck::Arrivals if entrant.completes_nothing() => return true,
+        Bottleneck::Failures | Bottleneck::Arrivals => own,
+        // It is named only if it is seen to be exhausted.
+        Bottleneck::Resource(_) | Bottleneck::Unknown => return true,
+    };
+    with_its_kind >= least && own >= ESTIMATE_EXPLAINS * least
 }
 
 /// `None` if the times of submission set the lower bound.

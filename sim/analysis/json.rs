@@ -32,6 +32,8 @@ const COLUMNS: &[Metric] = &[
     Metric::LoggedP95Wait,
     Metric::ObjectiveJobs,
     Metric::ObjectiveLowerBound,
+    Metric::ObjectiveMakespan,
+    Metric::PeakPoolLoad,
 ];
 
 impl Entrant<'_> {
@@ -40,6 +42,7 @@ impl Entrant<'_> {
         let finding = find(self);
         let mut value = json!({
             "rank": self.rank,
+            "unranked_for": self.flaw.map(|flaw| flaw.to_string()),
             "tied": self.is_tied,
             "label": self.label,
             "shape": self.runs[0].row.text(Setting::Shape),

@@ -1,5 +1,7 @@
 //! Groups runs that differ only in their seed, and ranks the groups that did the same work.
 
+use std::fmt;
+
 use rustc_hash::FxHashMap;
 
 use super::confidence::margin;
@@ -15,9 +17,62 @@ pub(crate) struct Entrant<'a> {
     pub(crate) label: String,
     pub(crate) runs: Vec<&'a Finished>,
     pub(crate) objective: Objective,
-    /// From 1, and shared by a tie. `None` if it rejected jobs that another ran, or has not been ranked.
+    /// From 1, and shared by a tie. `None` if it has a flaw, or has not been ranked.
     pub(crate) rank: Option<usize>,
     pub(crate) is_tied: bool,
+    pub(crate) flaw: Option<Flaw>,
+}
+
+/// What keeps an entrant from winning, where a rival is free of it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Flaw {
+    BreaksACap,
+    RejectsJobs,
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Flaw::BreaksACap => "breaks a cap",
+            Flaw::RejectsJobs => "rejects jobs",
+        })
+    }
+}
+
+/// How far an entrant falls short of its rivals in doing the work, which counts before its objective.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Shortfall {
+    breaks_a_cap: bool,
+    /// Jobs, beyond the fewest.
+    rejected: f64,
+    /// Likewise, in any way.
+    pub(crate) lost: f64,
+}
+
+/// What one entrant is compared with another by.
+#[derive(Clone, Copy)]
+pub(crate) struct Standing {
+    objective: Objective,
+    score: f64,
+    /// The makespan, if it is judged by the jobs that it completes and leaves none unfinished.
+    pub(crate) done_in_s: Option<f64>,
+}
+
+impl Standing {
+    /// Where both have done the same work in time, only their makespans can tell them apart.
+    pub(crate) fn is_decided_by_time(self, other: Standing) -> bool {
+        self.score == other.score && self.done_in_s.is_some() && other.done_in_s.is_some()
+    }
+
+    /// As [`Objective::gain`].
+    pub(crate) fn gain_over(self, other: Standing) -> f64 {
+        match (self.done_in_s, other.done_in_s) {
+            (Some(own), Some(theirs)) if self.is_decided_by_time(other) => {
+                Objective::Makespan.gain(own, theirs)
+            }
+            _ => self.objective.gain(self.score, other.score),
+        }
+    }
 }
 
 impl<'a> Entrant<'a> {
@@ -30,6 +85,7 @@ impl<'a> Entrant<'a> {
             runs,
             rank: None,
             is_tied: false,
+            flaw: None,
         }
     }
 
@@ -69,6 +125,17 @@ impl<'a> Entrant<'a> {
     pub(crate) fn score(&self) -> f64 {
         let scores = self.scores();
         scores.iter().sum::<f64>() / scores.len().max(1) as f64
+    }
+
+    pub(crate) fn standing(&self) -> Standing {
+        let ended = self.counted(Metric::Completed) + self.counted(Metric::Rejected);
+        let is_done = self.count(Metric::Unfinished) == 0.0 || ended == self.counted(Metric::Jobs);
+        Standing {
+            objective: self.objective,
+            score: self.score(),
+            done_in_s: (self.objective == Objective::Completed && is_done)
+                .then(|| self.counted(Metric::Makespan)),
+        }
     }
 
     /// As [`Entrant::margin`].
@@ -112,7 +179,12 @@ impl<'a> Entrant<'a> {
 
     /// One seed gives every entrant the same jobs, so they are compared seed by seed.
     fn is_within_noise_of(&self, other: &Entrant) -> bool {
-        let value = |run: &Finished| self.objective.value(&run.row);
+        let objective = if self.standing().is_decided_by_time(other.standing()) {
+            Objective::Makespan
+        } else {
+            self.objective
+        };
+        let value = |run: &Finished| objective.value(&run.row);
         let by_seed: FxHashMap<&str, f64> = (other.runs.iter())
             .filter_map(|run| Some((run.row.text(Setting::Seed), value(run)?)))
             .collect();
@@ -133,6 +205,21 @@ impl<'a> Entrant<'a> {
     pub(crate) fn has_rejected(&self) -> bool {
         self.count(Metric::Rejected) > 0.0
     }
+
+    /// Whether any of its runs drew more power or bandwidth than there is. Nothing slows such a run.
+    pub(crate) fn breaks_a_cap(&self) -> bool {
+        self.values(Metric::PeakPoolLoad).any(|load| load > 1.0)
+    }
+}
+
+/// The index of the entrant that the others are measured against. Where flat competes with trees,
+/// it is the best flat one. Otherwise it is the one that the sweep lists first.
+pub(crate) fn baseline(entrants: &[Entrant]) -> usize {
+    let is_flat = |entrant: &Entrant| entrant.mean(Metric::Levels) == Some(1.0);
+    let flat = entrants.iter().position(is_flat);
+    let first = (0..entrants.len()).min_by_key(|&index| entrants[index].runs[0].run);
+    let baseline = flat.filter(|_| !entrants.iter().all(is_flat)).or(first);
+    baseline.unwrap_or(0)
 }
 
 /// Keeps the order in which groups first appear.
@@ -193,34 +280,41 @@ fn rank_each_problem<'a>(
         .collect()
 }
 
-/// How far each entrant falls short of the others in doing the work, which counts before its
-/// objective: the jobs that it rejects beyond the fewest, and then those that it loses in any way.
-pub(crate) fn shortfalls(entrants: &[Entrant]) -> Vec<(f64, f64)> {
+/// For each entrant. Those that keep every cap set the measure, if there are any.
+pub(crate) fn shortfalls(entrants: &[Entrant]) -> Vec<Shortfall> {
+    let mut breaks_a_cap = Vec::from_iter(entrants.iter().map(Entrant::breaks_a_cap));
+    if !breaks_a_cap.contains(&false) {
+        breaks_a_cap.fill(false);
+    }
     let excess = |of: &dyn Fn(&Entrant) -> f64| -> Vec<f64> {
-        let least = entrants.iter().map(of).fold(f64::INFINITY, f64::min);
+        let all = entrants.iter().zip(&breaks_a_cap);
+        let lawful = all.filter_map(|(entrant, &breaks)| (!breaks).then(|| of(entrant)));
+        let least = lawful.fold(f64::INFINITY, f64::min);
         // Means of equal counts may differ in their last bits.
-        entrants
-            .iter()
-            .map(|entrant| ((of(entrant) - least) * 1e6).round() / 1e6)
-            .collect()
+        let excess = |entrant: &Entrant| ((of(entrant).max(least) - least) * 1e6).round() / 1e6;
+        entrants.iter().map(excess).collect()
     };
     let rejected = excess(&|entrant| entrant.count(Metric::Rejected));
     let lost = excess(&|entrant| entrant.lost());
     let undone = excess(&|entrant| -entrant.count(Metric::Completed));
     // A slow entrant has jobs cancelled in its queue that a quick one starts and kills at their
     // limit. So a loss counts only as far as fewer jobs were completed too.
-    let shortfall = |(at, entrant): (usize, &Entrant)| match entrant.objective {
-        Objective::Completed => (rejected[at], 0.0),
-        _ => (rejected[at], lost[at].min(undone[at])),
+    let shortfall = |(at, entrant): (usize, &Entrant)| Shortfall {
+        breaks_a_cap: breaks_a_cap[at],
+        rejected: rejected[at],
+        lost: match entrant.objective {
+            Objective::Completed => 0.0,
+            _ => lost[at].min(undone[at]),
+        },
     };
     entrants.iter().enumerate().map(shortfall).collect()
 }
 
-/// Sorts the entrants of one problem, and gives a rank to each that rejected the fewest jobs.
+/// Sorts the entrants of one problem, and gives a rank to each that has no flaw.
 pub(crate) fn rank(entrants: Vec<Entrant>) -> Vec<Entrant> {
     let mut ranked: Vec<_> = shortfalls(&entrants).into_iter().zip(entrants).collect();
     // None of these is negative, so their bits are in the order of their values.
-    ranked.sort_by_cached_key(|((rejected, lost), entrant)| {
+    ranked.sort_by_cached_key(|(shortfall, entrant)| {
         let score = match entrant.objective.is_higher_better() {
             true => !entrant.score().to_bits(),
             false => entrant.score().to_bits(),
@@ -228,12 +322,13 @@ pub(crate) fn rank(entrants: Vec<Entrant>) -> Vec<Entrant> {
         // Short waits all give a slowdown of 1, and many entrants may complete every job.
         let tie_break = match entrant.objective {
             Objective::Makespan => 0.0,
-            Objective::Completed => entrant.count(Metric::Makespan),
+            Objective::Completed => entrant.counted(Metric::Makespan),
             _ => entrant.count(Metric::MeanWait),
         };
         (
-            rejected.to_bits(),
-            lost.to_bits(),
+            shortfall.breaks_a_cap,
+            shortfall.rejected.to_bits(),
+            shortfall.lost.to_bits(),
             score,
             tie_break.to_bits(),
         )
@@ -244,7 +339,11 @@ pub(crate) fn rank(entrants: Vec<Entrant>) -> Vec<Entrant> {
         let is_tied = index > leader
             && shortfalls[index] == shortfalls[leader]
             && entrants[index].is_within_noise_of(&entrants[leader]);
-        let is_ranked = shortfalls[index].0 == 0.0;
+        entrants[index].flaw = match shortfalls[index] {
+            shortfall if shortfall.breaks_a_cap => Some(Flaw::BreaksACap),
+            shortfall => (shortfall.rejected > 0.0).then_some(Flaw::RejectsJobs),
+        };
+        let is_ranked = entrants[index].flaw.is_none();
         leader = if is_tied { leader } else { index };
         entrants[index].rank = is_ranked.then_some(leader + 1);
         (entrants[index].is_tied, entrants[leader].is_tied) =

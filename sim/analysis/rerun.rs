@@ -22,7 +22,7 @@ const DEPTH_FACTOR: u32 = 4;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Reruns {
     None,
-    /// Those that are quick, and in a large sweep only the leaders.
+    /// Those that are quick, and in a large sweep only the leaders and the baselines.
     Auto,
     All,
 }
@@ -55,7 +55,12 @@ impl Reruns {
                 let value = entrant.objective.value(&record)?;
                 // A setting that gains by shedding jobs is no remedy.
                 let sheds = record.number(Metric::Rejected) > run.row.number(Metric::Rejected);
-                (!sheds).then_some(Rerun { relief, value })
+                // Nor is one that gains by breaking a cap.
+                let breaks_a_cap = |run: &Record| run.number(Metric::PeakPoolLoad) > Some(1.0);
+                let is_of_costs =
+                    matches!(relief, Relief::AllFree | Relief::Free(_) | Relief::Only(_));
+                let overdraws = !is_of_costs && breaks_a_cap(&record) && !breaks_a_cap(&run.row);
+                (!sheds && !overdraws).then_some(Rerun { relief, value })
             };
             reliefs.into_par_iter().filter_map(rerun).collect()
         };

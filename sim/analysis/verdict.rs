@@ -61,7 +61,14 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
     }
     let finding = find(entrant);
     if finding.bottleneck == Bottleneck::Unknown {
-        return without_account(entrant, finding.is_estimate);
+        let reason = if entrant.is_limited() {
+            without_account(entrant, finding.is_estimate)
+        } else {
+            unexplained(entrant)
+        };
+        return [vec![reason], caveats(entrant, &finding)]
+            .concat()
+            .join(" ");
     }
     let opening = format!("The bottleneck is {}", noun(entrant, finding.bottleneck));
     let mut sentences = vec![match finding.gain {
@@ -81,7 +88,7 @@ pub(crate) fn bottleneck(entrant: &Entrant) -> String {
 /// What a reader must know as well, so as not to be misled.
 fn caveats(entrant: &Entrant, finding: &Finding) -> Vec<String> {
     let mut caveats = Vec::new();
-    if finding.is_estimate {
+    if finding.is_estimate && finding.bottleneck != Bottleneck::Unknown {
         let text = "That is an estimate from the account of core time; --reruns all measures it.";
         caveats.push(text.to_owned());
     }
@@ -101,8 +108,10 @@ fn caveats(entrant: &Entrant, finding: &Finding) -> Vec<String> {
             percent(failed)
         ));
     }
-    if entrant.count(Metric::PeakPoolLoad) > 1.0 {
-        caveats.push("Its jobs overdraw a shared pool, and are not slowed for it.".to_owned());
+    if entrant.breaks_a_cap() {
+        let text = "Its jobs overdraw a shared pool, and are not slowed for it; \
+                    --match-subsystems says which pools the matcher heeds.";
+        caveats.push(text.to_owned());
     }
     if is_cut_off(entrant) {
         let effect = match entrant.objective {
@@ -120,6 +129,21 @@ fn caveats(entrant: &Entrant, finding: &Finding) -> Vec<String> {
 /// Whether a deadline ended it with jobs left over, which its objective does not show.
 fn is_cut_off(entrant: &Entrant) -> bool {
     entrant.objective != Objective::Completed && entrant.count(Metric::Unfinished) > 0.0
+}
+
+/// For an estimate that finds nothing large enough to name.
+fn unexplained(entrant: &Entrant) -> String {
+    let losses = CoreUse::ALL
+        .into_iter()
+        .filter(|&part| part != CoreUse::Useful);
+    let largest = losses.max_by(|&a, &b| entrant.share(a).total_cmp(&entrant.share(b)));
+    let largest = largest.unwrap_or(CoreUse::Idle);
+    format!(
+        "No bottleneck is named, as the account of core time does not show one: its largest loss is {} spent {}. \
+         --reruns all looks for it.",
+        percent(entrant.share(largest)),
+        largest.meaning()
+    )
 }
 
 /// For an objective that counts only some classes, where no rerun shows a gain.

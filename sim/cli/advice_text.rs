@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::ranking_table::ranking_table;
 use crate::{
-    analysis::{Entrant, bottleneck},
+    analysis::{Entrant, bottleneck, ranking::Flaw},
     cost::{Client, Clients, CostProfile},
     hierarchy::OwnChild,
     results::Metric,
@@ -45,6 +45,7 @@ pub(super) fn json(advice: &Advice) -> Value {
         "client": client(advice).name(),
         "runnable": advice.unrunnable().is_empty(),
         "best_runnable": advice.runnable().as_ref().map(entrant),
+        "warnings": Vec::from_iter(advice.input_warnings().chain(advice.warnings())),
     })
 }
 
@@ -72,7 +73,11 @@ pub(super) fn text(advice: &Advice) -> String {
         false => "was cut short, so a larger --budget or --max-runs may find better",
     };
     let wide_jobs = match advice.assumed.wide_jobs {
-        WideJobs::Reject if shown.iter().any(|entrant| entrant.rank.is_none()) => {
+        WideJobs::Reject
+            if shown
+                .iter()
+                .any(|entrant| entrant.flaw == Some(Flaw::RejectsJobs)) =>
+        {
             "Those jobs fit no leaf. With --wide-jobs drain they would run at a parent, but the launch script cannot do that.\n"
         }
         _ => "",
@@ -111,7 +116,10 @@ fn assumptions(advice: &Advice) -> Vec<String> {
 /// `first` is the one that leads at the assumed costs.
 fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
     let (objective, row) = (best.objective, &best.runs[0].row);
-    let figure = objective.phrase(&objective.show(best.score())) + &best.scope();
+    let mut figure = objective.phrase(&objective.show(best.score())) + &best.scope();
+    if let Some(makespan) = best.standing().done_in_s {
+        figure += &format!(" in {}", readable_time(makespan));
+    }
     let order = ClassList::from(row.text(Setting::Order));
     let is_reordered = advice.is_reordered();
     let verb = match advice.unrunnable().is_empty() {
@@ -216,7 +224,14 @@ fn against_flat(advice: &Advice, best: &Entrant) -> String {
     let Some(flat) = advice.flat() else {
         return ". There was no time to simulate flat".to_owned();
     };
-    let flat_figure = best.objective.show(flat.score());
+    if flat.breaks_a_cap() && !best.breaks_a_cap() {
+        return format!(", where flat {}", Flaw::BreaksACap);
+    }
+    let is_race = best.standing().is_decided_by_time(flat.standing());
+    let flat_figure = match flat.standing().done_in_s {
+        Some(makespan) if is_race => readable_time(makespan),
+        _ => best.objective.show(flat.score()),
+    };
     let nominal = gain(best, &flat);
     let (least, most) = advice.gains_over_flat.unwrap_or((nominal, nominal));
     let range = match [least, most].map(two_digits) {
@@ -224,7 +239,7 @@ fn against_flat(advice: &Advice, best: &Entrant) -> String {
         [least, most] if least == most => String::new(),
         [least, most] => format!(", or {least} to {most} times at half to twice the costs"),
     };
-    let quality = if best.objective == Objective::Makespan {
+    let quality = if is_race || best.objective == Objective::Makespan {
         "fast"
     } else {
         "good"
@@ -262,7 +277,7 @@ fn departure(advice: &Advice, best: &Entrant) -> Option<String> {
 }
 
 fn gain(of: &Entrant, over: &Entrant) -> f64 {
-    of.objective.gain(of.score(), over.score())
+    of.standing().gain_over(over.standing())
 }
 
 fn above_bound(entrant: &Entrant) -> Option<f64> {

@@ -9,9 +9,9 @@ use std::{
 use indicatif::ProgressBar;
 
 use super::{
-    Failure, advice_text, print,
+    Failure, advice_text, describe_inputs, print,
     simulate::{SettingFlags, thread_pool},
-    tell, warn,
+    tell, warn, warn_of_some,
 };
 use crate::{
     analysis::Reruns,
@@ -86,6 +86,8 @@ impl AdviseArgs {
             .transpose()?
             .unwrap_or_default();
         self.settings.apply_to(&mut study);
+        let plan = Advice::plan(study)?;
+        describe_inputs(&plan.remarks());
 
         let spinner =
             ProgressBar::new_spinner().with_message(time.map_or("searching".to_owned(), |time| {
@@ -93,7 +95,7 @@ impl AdviseArgs {
             }));
         spinner.enable_steady_tick(Duration::from_millis(100));
         let advice = Advice::search(
-            study,
+            plan,
             budget,
             reruns,
             thread_pool(self.threads.map(Into::into))?,
@@ -105,10 +107,7 @@ impl AdviseArgs {
             .iter()
             .find(|(_, is_advised)| *is_advised)
             .map(|(best, _)| best);
-        advised
-            .iter()
-            .flat_map(|best| &best.runs[0].warnings)
-            .for_each(|warning| warn(warning));
+        warn_of_some(advice.warnings().into_iter(), "--json has them all");
         if advised.is_some_and(|best| best.count(Metric::Rejected) == best.count(Metric::Jobs)) {
             let remedy = "use a larger machine, or smaller jobs";
             return Err(InputError::new("no job can run, so no shape is best", remedy).into());

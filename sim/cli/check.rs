@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Failure, Table, print, settings::SettingFlags};
+use super::{Failure, Table, describe_inputs, print, settings::SettingFlags, warn};
 use crate::{
     external::Program,
     input::InputError,
@@ -185,7 +185,7 @@ impl CheckArgs {
     ) -> Result<(), Failure> {
         check_replaceable(path, self.force)?;
         let baseline = match program {
-            None => Baseline::record(&Suite::new(subject)?, self.sampler())?,
+            None => Baseline::record(&described_suite(subject)?, self.sampler())?,
             Some(program) => record_scheduler(program, self.repeats(PROGRAM_REPEATS))?.map_err(|failures| {
                 Failure::Verdict(format!(
                     "no baseline was saved, because cases failed:\n  {}\n  help: mend the program, or give it longer with --timeout",
@@ -193,6 +193,7 @@ impl CheckArgs {
                 ))
             })?,
         };
+        baseline.warnings.iter().for_each(|warning| warn(warning));
         write(path, &baseline.to_json())?;
         print(&format!(
             "Saved {} to {}\n",
@@ -227,7 +228,7 @@ impl CheckArgs {
         }
         match (program, &baseline.scheduler) {
             (None, None) => {
-                let suite = Suite::new(subject.over(&baseline.subject))?;
+                let suite = described_suite(subject.over(&baseline.subject))?;
                 compare(&baseline, &suite, &self.criteria(), self.sampler())
             }
             (Some(program), Some(_)) => compare_scheduler(
@@ -249,6 +250,7 @@ impl CheckArgs {
     }
 
     fn conclude(&self, comparison: &Comparison) -> Result<(), Failure> {
+        comparison.warnings.iter().for_each(|warning| warn(warning));
         print(&account(comparison))?;
         if let Some(path) = &self.markdown {
             write(path, &comparison.markdown())?;
@@ -265,6 +267,10 @@ impl CheckArgs {
             false => print(&format!("Passed: {}\n", comparison.summary())),
         }
     }
+}
+
+fn described_suite(subject: Subject) -> Result<Suite, InputError> {
+    Suite::new(subject).inspect(|suite| describe_inputs(&suite.remarks))
 }
 
 fn ask_new_process(request: &str) -> Result<String, InputError> {

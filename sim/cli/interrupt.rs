@@ -1,4 +1,4 @@
-//! Tidies up after Ctrl-C, and says how to go on.
+//! Signals: tidies up after Ctrl-C and says how to go on, and outlives a limit on file size.
 
 use std::path::Path;
 
@@ -14,23 +14,29 @@ pub(super) fn explain_resuming(destination: &Path) {
     }
 }
 
+/// Once its signal is caught, going over `ulimit -f` is an error of the write like any other.
+pub(super) fn survive_file_size_limit() {
+    #[cfg(unix)]
+    let _nothing_else_could_be_done =
+        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+}
+
 /// The process still ends by the signal, so that a shell's loop around it stops too.
 #[cfg(unix)]
 pub(super) fn watch(destination: &Path) {
     use signal_hook::{
-        consts::{SIGINT, SIGTERM, SIGXFSZ},
+        consts::{SIGINT, SIGTERM},
         iterator::Signals,
         low_level::emulate_default_handler,
     };
 
     // Results are safe without this, as they are under `kill -9`.
-    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else {
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else {
         return;
     };
     let destination = destination.to_owned();
-    std::thread::spawn(move || {
-        // Once it is caught, going over `ulimit -f` is an error of the write like any other.
-        if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
+    let _nor_do_they_need_this_thread = std::thread::Builder::new().spawn(move || {
+        if let Some(signal) = signals.forever().next() {
             remove_leftovers();
             explain_resuming(&destination);
             let _it_does_not_return = emulate_default_handler(signal);

@@ -17,6 +17,7 @@ mod saved;
 mod settings;
 mod simulate;
 mod summary;
+mod summary_json;
 mod table;
 mod validate;
 mod workload;
@@ -34,8 +35,11 @@ use crate::{
     input::{InputError, decoding_notes, printable},
     machine::Machine,
     results::{WriteError, check_replaceable, write_whole},
+    sweep::Remark,
 };
 use table::Table;
+
+const MOST_WARNINGS_PRINTED: usize = 10;
 
 #[derive(Parser)]
 #[command(
@@ -115,6 +119,7 @@ impl Failure {
 ///
 /// The status is 0 for success, 1 for a failed run, and 2 for bad usage or input.
 pub fn run_cli() -> ExitCode {
+    interrupt::survive_file_size_limit();
     let command = Command::parse();
     let logging = crate::telemetry::start_logging().map_err(Failure::from);
     let outcome = logging.and_then(|()| match command {
@@ -154,6 +159,53 @@ fn tell(label: &str, message: &dyn Display) {
 
 fn warn(message: &dyn Display) {
     tell("warning", message);
+}
+
+/// `rest` says where those are that would flood the terminal.
+fn warn_of_some(warnings: impl ExactSizeIterator<Item = String>, rest: &str) {
+    let left_out = warnings.len().saturating_sub(MOST_WARNINGS_PRINTED);
+    for warning in warnings.take(MOST_WARNINGS_PRINTED) {
+        warn(&warning);
+    }
+    if left_out > 0 {
+        warn(&format!("there are {left_out} more warnings; {rest}"));
+    }
+}
+
+fn describe_inputs(remarks: &[Remark]) {
+    for remark in remarks {
+        match remark {
+            Remark::Warning(text) => warn(text),
+            Remark::Rows {
+                workload, counts, ..
+            } => tell(workload, counts),
+        }
+    }
+}
+
+/// Prints as it goes, since a large sweep's JSON is several times the size of its results.
+fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
+    /// `serde_json` writes whole characters at a time.
+    struct Printable<W>(W);
+
+    impl<W: Write> Write for Printable<W> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            let text = String::from_utf8_lossy(bytes);
+            self.0.write_all(printable(&text).as_bytes())?;
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            self.0.flush()
+        }
+    }
+
+    let mut out = Printable(io::BufWriter::new(io::stdout().lock()));
+    let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+    (written
+        .and_then(|()| writeln!(out))
+        .and_then(|()| out.flush()))
+    .map_err(|cause| Failure::writing("the output".as_ref(), cause))
 }
 
 fn print(text: &str) -> Result<(), Failure> {

@@ -2,7 +2,10 @@
 
 use super::Table;
 use crate::{
-    analysis::{Entrant, ranking::shortfalls},
+    analysis::{
+        Entrant,
+        ranking::{Flaw, shortfalls},
+    },
     results::Metric,
     time::{readable_time_like, three_digits},
 };
@@ -40,6 +43,9 @@ pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
             shown[0].scope()
         );
     }
+    if shown.len() > 1 && shown[0].standing().is_decided_by_time(shown[1].standing()) {
+        text += "Of those that complete everything, the quicker ranks higher.\n";
+    }
     if shown[0].is_limited() {
         text += &format!(
             "* is{} alone. The other columns count all jobs.\n",
@@ -50,10 +56,14 @@ pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
         text += "= marks a tie: they are equal in that, or within noise of each other.\n";
     }
     let mut losses = shown.iter().zip(shortfalls(entrants));
-    if losses.any(|(entrant, (_, lost))| entrant.rank.is_some() && lost > 0.0) {
+    if losses.any(|(entrant, shortfall)| entrant.rank.is_some() && shortfall.lost > 0.0) {
         text += "One that loses more jobs ranks lower, however quick it is.\n";
     }
-    if shown.iter().any(|entrant| entrant.rank.is_none()) {
+    let has = |flaw| shown.iter().any(|entrant| entrant.flaw == Some(flaw));
+    if has(Flaw::BreaksACap) {
+        text += "- marks one that breaks a cap which another keeps, and so cannot win.\n";
+    }
+    if has(Flaw::RejectsJobs) {
         text += "- marks one that rejected jobs which another ran, and so cannot win.\n";
     }
     if entrants.len() > most {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, interrupt, print, summary};
+use super::{Failure, interrupt, print, summary, warn};
 use crate::{
     input::InputError,
     report,
@@ -45,6 +45,7 @@ impl MergeArgs {
             report::save(&results, &staging)?;
         }
         results.publish(staging)?;
+        results.input_warnings().for_each(|warning| warn(&warning));
         summary::conclude(&results, &self.out, self.json)
     }
 }

@@ -5,7 +5,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 use serde_json::json;
 
 pub(super) use super::settings::SettingFlags;
-use super::{Failure, interrupt, print, summary, tell, warn};
+use super::{Failure, describe_inputs, interrupt, print, summary, warn};
 use crate::{
     analysis::Reruns,
     engine::Detail,
@@ -16,7 +16,6 @@ use crate::{
     settings::Setting,
     sweep::{Execution, JobArray, Layout, Plan, Study, manifest},
     tools::advise::shapes_for_classes,
-    workload::MachineSize,
 };
 
 /// The study that `sweep` runs when it is given no setting at all.
@@ -93,6 +92,7 @@ impl SweepArgs {
         match &self.emit {
             Some(scheduler) => {
                 let array = self.job_array(&plan, scheduler)?;
+                describe_inputs(&plan.remarks());
                 array.warning().inspect(|warning| warn(warning));
                 print(&array.script()?)
             }
@@ -189,7 +189,7 @@ impl SimulateArgs {
         let is_bare =
             self.no_report && !self.json && self.record.is_some() && !recording.has_files();
         let reruns = self.reruns(if is_bare { Reruns::None } else { Reruns::Auto })?;
-        describe_inputs(plan);
+        describe_inputs(&plan.remarks());
         if self.dry_run {
             return self.count_runs(plan, shard);
         }
@@ -310,22 +310,4 @@ pub(super) fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, I
             "lower --threads",
         )
     })
-}
-
-fn describe_inputs(plan: &Plan) {
-    plan.machines
-        .iter()
-        .flat_map(|machine| machine.warnings())
-        .for_each(|warning| warn(warning));
-    for workload in &plan.workloads {
-        if let Some(counts) = workload.row_counts() {
-            tell(workload.name(), &counts.to_string().trim_end());
-        }
-        if !plan.study.has(Setting::Machine) {
-            let size = MachineSize::of(&plan.machines[0]);
-            workload
-                .other_size_warning(&size)
-                .inspect(|warning| warn(warning));
-        }
-    }
 }

@@ -2,22 +2,19 @@
 
 use std::path::Path;
 
-use serde_json::{Map, Value, json};
-
 use super::{
-    Failure, Table, print,
+    Failure, MOST_WARNINGS_PRINTED, Table, print, print_json,
     ranking_table::{ranking_table, unrivalled_table, waits_table},
-    tell, warn,
+    summary_json::Summary,
+    tell, warn_of_some,
 };
 use crate::{
     analysis::{Entrant, account, bottleneck, rankings},
     results::{Finished, Metric, Results, Shard},
-    settings::Setting,
     time::readable_time,
 };
 
 const MOST_ROWS_PRINTED: usize = 40;
-const MOST_WARNINGS_PRINTED: usize = 10;
 const MOST_OUTLIERS_PRINTED: usize = 5;
 const MOST_GROUPS_PRINTED: usize = 10;
 
@@ -27,19 +24,17 @@ pub(super) fn conclude(
     destination: &Path,
     as_json: bool,
 ) -> Result<(), Failure> {
-    report_warnings(&results.finished);
+    warn_of_some(results.run_warnings(), "manifest.json has them all");
     let (runs, failures) = (
         count_of_runs(results.finished.len()),
         &results.manifest.failures,
     );
-    print(&match as_json {
-        true => format!("{:#}\n", json(results, destination)),
-        false => format!(
-            "{}Results of {runs} are in {}\n",
-            text(results),
-            destination.display()
-        ),
-    })?;
+    if as_json {
+        print_json(&Summary::new(results, &rankings(results), destination))?;
+    } else {
+        let (text, folder) = (text(results), destination.display());
+        print(&format!("{text}Results of {runs} are in {folder}\n"))?;
+    }
     for failed in failures.iter().take(MOST_WARNINGS_PRINTED) {
         tell(&format!("run {} failed", failed.run), &failed.error);
     }
@@ -54,45 +49,6 @@ pub(super) fn conclude(
 
 pub(super) fn count_of_runs(count: usize) -> String {
     format!("{count} run{}", if count == 1 { "" } else { "s" })
-}
-
-fn json(results: &Results, destination: &Path) -> Value {
-    let run = |run: &Finished| {
-        let cell = |(column, text): (&str, &str)| {
-            // A name stays a string, even if it is the shape `1`.
-            let is_name = [
-                Setting::Machine,
-                Setting::Workload,
-                Setting::Shape,
-                Setting::Cost,
-            ]
-            .map(Setting::key)
-            .contains(&column);
-            let value = match text.parse().ok().filter(|_| !is_name) {
-                Some(number) => Value::Number(number),
-                None => json!(Some(text).filter(|text| !text.is_empty())),
-            };
-            (column.to_owned(), value)
-        };
-        let mut cells: Map<_, _> = run.row.row().cells().map(cell).collect();
-        cells.insert("warnings".to_owned(), json!(run.warnings));
-        if let Some(diagnosis) = &run.diagnosis {
-            let outliers = diagnosis
-                .outliers
-                .iter()
-                .map(|(name, reason)| json!({"instance": name, "reason": reason}));
-            cells.insert("outliers".to_owned(), outliers.collect());
-            cells.insert("groups".to_owned(), json!(diagnosis.groups));
-        }
-        cells
-    };
-    let ranking = |(problem, entrants): &(String, Vec<Entrant>)| json!({"problem": problem, "objective": entrants[0].objective.name(), "entrants": entrants.iter().map(Entrant::json).collect::<Vec<_>>()});
-    json!({
-        "out": destination.display().to_string(),
-        "rankings": rankings(results).iter().map(ranking).collect::<Vec<_>>(),
-        "runs": results.finished.iter().map(run).collect::<Vec<_>>(),
-        "failures": results.manifest.failures,
-    })
 }
 
 fn text(results: &Results) -> String {
@@ -226,35 +182,4 @@ fn instances(run: &Finished) -> String {
         text += &format!("There are {} outliers in all.\n", diagnosis.outlier_count);
     }
     text
-}
-
-pub(super) fn report_warnings(finished: &[Finished]) {
-    let mut runs_by_warning: Vec<(&String, Vec<usize>)> = Vec::new();
-    for (run, warning) in finished
-        .iter()
-        .flat_map(|f| f.warnings.iter().map(move |w| (f.run, w)))
-    {
-        match runs_by_warning
-            .iter_mut()
-            .take(MOST_WARNINGS_PRINTED)
-            .find(|(known, _)| *known == warning)
-        {
-            Some((_, runs)) => runs.push(run),
-            None => runs_by_warning.push((warning, vec![run])),
-        }
-    }
-    for (warning, runs) in runs_by_warning.iter().take(MOST_WARNINGS_PRINTED) {
-        match runs[..] {
-            _ if runs.len() == finished.len() => warn(warning),
-            [run] => warn(&format!("run {run}: {warning}")),
-            _ => warn(&format!(
-                "run {} and {} more: {warning}",
-                runs[0],
-                runs.len() - 1
-            )),
-        }
-    }
-    if runs_by_warning.len() > MOST_WARNINGS_PRINTED {
-        warn(&"manifest.json has more warnings");
-    }
 }

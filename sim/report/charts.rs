@@ -4,12 +4,12 @@ use super::{
     curves::{curves, interval, suiting_axis},
     groups,
     plot::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart},
-    shortlist::{baseline, in_words, label, shortlist, telling_keys},
+    shortlist::{in_words, label, shortlist, telling_keys},
 };
 use crate::{
     analysis::{
         Entrant, account,
-        ranking::{describe, group, rankings},
+        ranking::{baseline, describe, group, rankings},
     },
     engine::CoreUse,
     results::{ChartSpec, Column, DecisionTime, Finished, Metric, PoolDraw, Results},
@@ -150,13 +150,9 @@ impl Charts<'_> {
                 break;
             }
             for entrant in places.into_iter().map(|place| &entrants[place]) {
-                let flag = if entrant.rank.is_none() {
-                    " (rejects jobs)"
-                } else {
-                    ""
-                };
+                let flag = (entrant.flaw).map_or(String::new(), |flaw| format!(" ({flaw})"));
                 rows.extend(
-                    mark(entrant).map(|mark| (label(entrant, &self.keys) + flag, series, mark)),
+                    mark(entrant).map(|mark| (label(entrant, &self.keys) + &flag, series, mark)),
                 );
             }
         }

@@ -2,10 +2,13 @@
 
 use super::{
     plot::{Axis, Curve, Look},
-    shortlist::{baseline, label, shortlist},
+    shortlist::{label, shortlist},
 };
 use crate::{
-    analysis::{Entrant, ranking::group},
+    analysis::{
+        Entrant,
+        ranking::{Flaw, baseline, group},
+    },
     results::{Column, Results},
     settings::{Key, Setting},
     time::Delay,
@@ -61,11 +64,11 @@ pub(super) fn curves(
     let mut curves = Vec::new();
     for (series, index) in shortlist(count, baseline(&families), MOST_CURVES).enumerate() {
         let family = &families[index];
-        curves.extend(Curve::with_ranges(
-            label(family, &keys),
-            series,
-            &points(family),
-        ));
+        let mut name = label(family, &keys);
+        if family.breaks_a_cap() {
+            name += &format!(" ({})", Flaw::BreaksACap);
+        }
+        curves.extend(Curve::with_ranges(name, series, &points(family)));
     }
     (curves, remark)
 }

@@ -4,10 +4,10 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
     plot::{Axis, Body, Figure, Mark, RowChart},
-    shortlist::{baseline, label, shortlist, telling_keys},
+    shortlist::{label, shortlist, telling_keys},
 };
 use crate::{
-    analysis::{Entrant, rankings},
+    analysis::{Entrant, ranking::baseline, rankings},
     results::{Finished, GroupBy, Results},
 };
 

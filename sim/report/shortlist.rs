@@ -2,19 +2,9 @@
 
 use crate::{
     analysis::{Entrant, ranking::describe},
-    results::{Metric, Results},
+    results::Results,
     settings::{Key, Role, Setting},
 };
-
-/// The index of the entrant that the others are measured against. Where flat competes with trees,
-/// it is the best flat one. Otherwise it is the one that the sweep lists first.
-pub(super) fn baseline(entrants: &[Entrant]) -> usize {
-    let is_flat = |entrant: &Entrant| entrant.mean(Metric::Levels) == Some(1.0);
-    let flat = entrants.iter().position(is_flat);
-    let first = (0..entrants.len()).min_by_key(|&index| entrants[index].runs[0].run);
-    let baseline = flat.filter(|_| !entrants.iter().all(is_flat)).or(first);
-    baseline.unwrap_or(0)
-}
 
 /// The indices of the first `most` of `count` things, but with `baseline` in place of the last
 /// if it lies beyond them. At least the first and the baseline are kept.

@@ -4,7 +4,7 @@ use std::{borrow::Cow, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::table::{Row, decimal};
+use super::{Row, table::decimal};
 use crate::{
     engine::{CoreUse, Counted, Outcome, Resource},
     settings::{Key, Setting},
@@ -166,7 +166,7 @@ impl<C: Column> Column for &C {
 /// as they were written. Those of an earlier release lack the columns that were added since.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(transparent)]
-pub(crate) struct Record(Row);
+pub(crate) struct Record(pub(super) Row);
 
 impl Record {
     /// A row of `runs.csv`.
@@ -235,9 +235,7 @@ impl Record {
 
     /// Empty if it has no value.
     pub(crate) fn text(&self, column: impl Column) -> &str {
-        let heading = column.heading();
-        let cell = self.0.cells().find(|&(name, _)| name == heading);
-        cell.map_or("", |(_, value)| value)
+        self.0.get(&column.heading()).unwrap_or_default()
     }
 
     pub(crate) fn number(&self, column: impl Column) -> Option<f64> {

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, path::Path};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    WriteError,
-    table::{Row, decimal, write_rows},
+    Row, WriteError,
+    table::{decimal, write_rows},
 };
 use crate::{
     engine::{JobRecord, Tally},
@@ -34,7 +34,7 @@ pub(crate) struct JobGroup {
     pub(crate) jobs: u64,
     pub(crate) mean_wait_s: Option<f64>,
     /// Its cells of `groups.csv`.
-    row: Row,
+    pub(super) row: Row,
 }
 
 pub(super) struct Grouper {
@@ -120,8 +120,9 @@ pub(super) fn write_groups<'a>(
         (group.row.cells()).for_each(|(column, value)| row.push(column, value));
         row
     };
-    match Vec::from_iter(groups.map(numbered)) {
-        rows if rows.is_empty() => Ok(()),
-        rows => write_rows(&folder.join(GROUPS), &rows),
+    let mut rows = groups.map(numbered).peekable();
+    if rows.peek().is_none() {
+        return Ok(());
     }
+    write_rows(&folder.join(GROUPS), rows)
 }

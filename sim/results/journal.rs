@@ -3,15 +3,13 @@
 //! A kill or a full disk can tear only the last line, and a torn line does not parse.
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs::File,
+    io::{self, BufRead, BufReader, Write},
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
 };
 
-use serde::{Serialize, de::DeserializeOwned};
-
-use super::{WriteError, contents::JOURNAL};
+use super::{Finished, WriteError, contents::JOURNAL};
 use crate::input::InputError;
 
 pub(crate) struct Journal {
@@ -26,15 +24,12 @@ impl Journal {
         let path = folder.join(JOURNAL);
         let open = || {
             let file = File::options().create(true).append(true).open(&path)?;
-            let earlier = if continues {
-                fs::read(&path)?
-            } else {
-                Vec::new()
-            };
-            let length = earlier
-                .iter()
-                .rposition(|&byte| byte == b'\n')
-                .map_or(0, |at| at as u64 + 1);
+            let mut length = 0;
+            if continues {
+                for line in whole_lines(File::open(&path)?) {
+                    length += line?.len() as u64;
+                }
+            }
             file.set_len(length)?;
             Ok((file, length))
         };
@@ -42,9 +37,9 @@ impl Journal {
         Ok(Journal { path, file })
     }
 
-    pub(crate) fn append(&self, entry: &impl Serialize) -> Result<(), WriteError> {
+    pub(crate) fn append(&self, run: &Finished) -> Result<(), WriteError> {
         let append = || {
-            let mut line = serde_json::to_vec(entry)?;
+            let mut line = serde_json::to_vec(run)?;
             line.push(b'\n');
             let (file, length) = &mut *self.file.lock().unwrap_or_else(PoisonError::into_inner);
             if let Err(cause) = file.write_all(&line) {
@@ -57,17 +52,33 @@ impl Journal {
     }
 
     /// Leaves out lines that are torn or damaged, so those runs count as not done.
-    pub(crate) fn read<T: DeserializeOwned>(folder: &Path) -> Result<Vec<T>, InputError> {
+    pub(crate) fn read(
+        folder: &Path,
+        mut take: impl FnMut(Finished) -> Result<(), InputError>,
+    ) -> Result<(), InputError> {
         let path = folder.join(JOURNAL);
-        let bytes = match fs::read(&path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
-            read => read.map_err(|cause| InputError::unreadable(&path, &cause))?,
+        let unreadable = |cause| InputError::unreadable(&path, &cause);
+        let file = match File::open(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
+            opened => opened.map_err(unreadable)?,
         };
-        let lines = bytes
-            .split_inclusive(|&byte| byte == b'\n')
-            .filter(|line| line.ends_with(b"\n"));
-        Ok(lines
-            .filter_map(|line| serde_json::from_slice(line).ok())
-            .collect())
+        for line in whole_lines(file) {
+            if let Ok(run) = serde_json::from_slice(&line.map_err(unreadable)?) {
+                take(run)?;
+            }
+        }
+        Ok(())
     }
+}
+
+/// Each with its line feed. Only one is in memory at a time.
+fn whole_lines(file: File) -> impl Iterator<Item = io::Result<Vec<u8>>> {
+    let mut reader = BufReader::new(file);
+    std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        match reader.read_until(b'\n', &mut line) {
+            Ok(_) => line.ends_with(b"\n").then_some(Ok(line)),
+            Err(cause) => Some(Err(cause)),
+        }
+    })
 }

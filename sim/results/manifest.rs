@@ -1,11 +1,16 @@
 //! `manifest.json`: what was asked for, and how to tell that two folders hold the same study.
 
-use std::{fmt, fs, path::Path, str::FromStr};
+use std::{
+    fmt, fs,
+    io::{self, BufWriter, Write},
+    path::Path,
+    str::FromStr,
+};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{ChartSpec, MANIFEST};
+use super::{ChartSpec, MANIFEST, Warning, WriteError, write_with};
 use crate::{
     input::{InputError, check_format_version},
     settings::Key,
@@ -14,6 +19,7 @@ use crate::{
 /// Of a results folder. It rises only with a change that older folders must be migrated for.
 pub(crate) const FORMAT_VERSION: u32 = 1;
 pub(crate) const MOST_RUNS: usize = 1_000_000;
+const MOST_VALUES_SHOWN: usize = 8;
 
 /// Every `count`th run, from run number `index`. Slow runs are neighbours, and this spreads them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -80,7 +86,7 @@ pub(crate) struct Manifest {
     pub(crate) charts: Vec<ChartSpec>,
     pub(crate) inputs: Vec<Value>,
     pub(crate) traces: Vec<Value>,
-    pub(crate) warnings: Vec<Value>,
+    pub(crate) warnings: Vec<Warning>,
     pub(crate) failures: Vec<FailedRun>,
 }
 
@@ -88,6 +94,13 @@ pub(crate) struct Manifest {
 pub(crate) struct FailedRun {
     pub(crate) run: usize,
     pub(crate) error: String,
+}
+
+/// Read first, as a newer format may have changed all the rest.
+#[derive(Deserialize)]
+struct Header {
+    #[serde(default)]
+    format_version: Value,
 }
 
 impl Manifest {
@@ -101,9 +114,9 @@ impl Manifest {
             )
         };
         let parse = || {
-            let value: Value = serde_json::from_slice(&text).map_err(damaged)?;
-            check_format_version(value["format_version"].as_i64())?;
-            let manifest: Manifest = serde_json::from_value(value).map_err(damaged)?;
+            let header: Header = serde_json::from_slice(&text).map_err(damaged)?;
+            check_format_version(header.format_version.as_i64())?;
+            let manifest: Manifest = serde_json::from_slice(&text).map_err(damaged)?;
             manifest.shard.to_string().parse::<Shard>()?;
             match manifest.runs <= MOST_RUNS {
                 true => Ok(manifest),
@@ -120,19 +133,13 @@ impl Manifest {
     pub(crate) fn difference_from(&self, other: &Manifest) -> Option<String> {
         let mut keys = self.settings.keys().chain(other.settings.keys());
         let setting = keys.find(|&key| self.settings.get(key) != other.settings.get(key));
-        let shown = |manifest: &Manifest, key| {
-            manifest
-                .settings
-                .get(key)
-                .map_or("not set".to_owned(), Value::to_string)
-        };
         Some(match setting {
             _ if self.fingerprint == other.fingerprint => return None,
-            Some(key) => format!(
-                "its `{key}` is {} and not {}",
-                shown(self, key),
-                shown(other, key)
-            ),
+            Some(key) => match [self, other].map(|each| each.settings.get(key).map(listed)) {
+                [Some(own), Some(theirs)] => format!("its `{key}` is {own} instead of {theirs}"),
+                [Some(own), None] => format!("it also sets `{key}`, to {own}"),
+                [None, _] => format!("it does not set `{key}`"),
+            },
             None if self.tool_version != other.tool_version => {
                 format!("hiersim {} wrote it", self.tool_version)
             }
@@ -141,7 +148,26 @@ impl Manifest {
         })
     }
 
-    pub(crate) fn json(&self) -> Value {
-        json!(self)
+    pub(crate) fn write(&self, folder: &Path) -> Result<(), WriteError> {
+        let path = folder.join(MANIFEST);
+        write_with(&path, |file| {
+            let mut out = BufWriter::new(file);
+            let written = serde_json::to_writer_pretty(&mut out, self).map_err(io::Error::from);
+            (written
+                .and_then(|()| writeln!(out))
+                .and_then(|()| out.flush()))
+            .map_err(|cause| WriteError::new(&path, cause))
+        })
+    }
+}
+
+/// The values of a setting, as a flag gives them.
+fn listed(values: &Value) -> String {
+    let all = values.as_array().map_or(&[][..], Vec::as_slice);
+    let shown = all.iter().take(MOST_VALUES_SHOWN).filter_map(Value::as_str);
+    let shown = Vec::from_iter(shown).join(",");
+    match all.len().saturating_sub(MOST_VALUES_SHOWN) {
+        0 => format!("`{shown}`"),
+        more => format!("`{shown}` and {more} more"),
     }
 }

@@ -5,7 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Journal, MANIFEST, Manifest, OutputFolder, RUNS, Results, Shard, Staging, WriteError};
+use super::{
+    Journal, KeptRuns, MANIFEST, Manifest, OutputFolder, RUNS, Results, Shard, Staging, WriteError,
+};
 use crate::input::{InputError, note_input};
 
 const MOST_NAMED: usize = 20;
@@ -31,7 +33,7 @@ pub(crate) fn merge<'a>(
     let staging = Staging::new(destination)?;
     let mut manifest = shards[0].1.manifest.clone();
     (manifest.shard, manifest.failures) = (Shard::WHOLE, Vec::new());
-    let mut finished = Vec::new();
+    let mut finished = KeptRuns::default();
     for (folder, shard) in shards {
         for run in &shard.finished {
             let relative = Path::new(RUNS).join(run.run.to_string());
@@ -39,7 +41,7 @@ pub(crate) fn merge<'a>(
                 copy_files(&folder.join(&relative), &staging.folder(&relative)?)?;
             }
         }
-        finished.extend(shard.finished);
+        (shard.finished.into_iter()).try_for_each(|run| finished.push(run))?;
         manifest.failures.extend(shard.manifest.failures);
     }
     manifest.failures.sort_by_key(|failed| failed.run);

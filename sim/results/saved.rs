@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{
-    Diagnosis, JOURNAL, Journal, MANIFEST, Manifest, Record, Rerun, Staging, WriteError,
+    Diagnosis, JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, Record, Rerun, Staging, Warning,
+    WriteError, grouped_warnings,
     groups::{JobGroup, write_groups},
-    unfinished_in, write_rows, write_whole,
+    unfinished_in, write_rows,
 };
 use crate::{engine::PoolSeries, input::InputError};
 
@@ -20,7 +20,7 @@ pub(crate) struct Finished {
     pub(crate) timing: Record,
     pub(crate) warnings: Vec<String>,
     pub(crate) pools: Vec<PoolDraw>,
-    pub(crate) diagnosis: Option<Diagnosis>,
+    pub(crate) diagnosis: Option<Box<Diagnosis>>,
     /// `None` if some were called for, and were not made.
     pub(crate) reruns: Option<Vec<Rerun>>,
     /// Empty unless the jobs were grouped.
@@ -61,10 +61,11 @@ pub(crate) struct Results {
 }
 
 impl Results {
-    pub(crate) fn new(manifest: Manifest, mut finished: Vec<Finished>) -> Results {
+    pub(crate) fn new(manifest: Manifest, kept: KeptRuns) -> Results {
+        let mut finished = kept.into_runs();
         // A later line for a run takes the place of an earlier one.
         finished.reverse();
-        finished.sort_by_key(|run| run.run);
+        finished.sort_by_cached_key(|run| run.run);
         finished.dedup_by_key(|run| run.run);
         Results { manifest, finished }
     }
@@ -77,7 +78,9 @@ impl Results {
                 "repeat its command with --resume",
             ));
         }
-        let results = Results::new(Manifest::read(folder)?, Journal::read(folder)?);
+        let (manifest, mut kept) = (Manifest::read(folder)?, KeptRuns::default());
+        Journal::read(folder, |run| kept.push(run))?;
+        let results = Results::new(manifest, kept);
         let manifest = &results.manifest;
         let expected = manifest.shard.runs(manifest.runs).len();
         match expected.saturating_sub(results.finished.len() + manifest.failures.len()) {
@@ -87,6 +90,18 @@ impl Results {
                 "restore the file, or repeat the sweep's command with --resume",
             )),
         }
+    }
+
+    /// Those about the inputs, which no one run gave.
+    pub(crate) fn input_warnings(&self) -> impl Iterator<Item = &str> {
+        let shared = (self.manifest.warnings.iter()).filter(|each| each.run.is_none());
+        shared.map(|each| each.warning.as_str())
+    }
+
+    /// As [`grouped_warnings`].
+    pub(crate) fn run_warnings(&self) -> impl ExactSizeIterator<Item = String> {
+        let runs = self.finished.iter();
+        grouped_warnings(runs.map(|run| (format!("run {}", run.run), &run.warnings[..])))
     }
 
     /// Writes the tables beside the journal, and moves everything into place.
@@ -104,15 +119,14 @@ impl Results {
         let groups = runs.flat_map(|run| run.groups.iter().map(|group| (run.run, group)));
         write_groups(top, groups)?;
         let warnings = self.finished.iter().flat_map(|run| {
-            run.warnings
-                .iter()
-                .map(|warning| json!({"run": run.run, "warning": warning}))
+            run.warnings.iter().map(|warning| Warning {
+                run: Some(run.run),
+                warning: warning.clone(),
+            })
         });
-        self.manifest.warnings = warnings.collect();
-        write_whole(
-            &top.join(MANIFEST),
-            format!("{:#}\n", self.manifest.json()).as_bytes(),
-        )?;
+        self.manifest.warnings.retain(|each| each.run.is_none());
+        self.manifest.warnings.extend(warnings);
+        self.manifest.write(top)?;
         staging.publish()
     }
 }

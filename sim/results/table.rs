@@ -1,32 +1,12 @@
-//! Small tables of text, and how they are written as CSV.
+//! How rows of text are written as CSV.
 
-use std::{borrow::Cow, io, path::Path};
+use std::{
+    borrow::{Borrow, Cow},
+    io,
+    path::Path,
+};
 
-use serde::{Deserialize, Serialize};
-
-use super::WriteError;
-
-/// Named cells, in the order of their columns.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-pub(crate) struct Row(Vec<(String, String)>);
-
-impl Row {
-    pub(crate) fn push(&mut self, column: &str, value: impl ToString) {
-        self.0.push((column.to_owned(), value.to_string()));
-    }
-
-    /// A column that it has keeps its place.
-    pub(super) fn set(&mut self, column: &str, value: impl ToString) {
-        match self.0.iter_mut().find(|(known, _)| known == column) {
-            Some((_, cell)) => *cell = value.to_string(),
-            None => self.push(column, value),
-        }
-    }
-
-    pub(crate) fn cells(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(column, value)| (&**column, &**value))
-    }
-}
+use super::{Row, WriteError};
 
 /// To the nanosecond, or to as many places for a ratio, without trailing zeros. Empty for `None`.
 pub(super) fn decimal(number: impl Into<Option<f64>>) -> String {
@@ -56,13 +36,14 @@ pub(super) fn inert(text: &str) -> Cow<'_, str> {
 }
 
 /// The first row's columns are those of all.
-pub(crate) fn write_rows<'a>(
+pub(crate) fn write_rows(
     path: &Path,
-    rows: impl IntoIterator<Item = &'a Row>,
+    rows: impl IntoIterator<Item = impl Borrow<Row>>,
 ) -> Result<(), WriteError> {
     let write = || {
         let mut writer = csv::Writer::from_path(path)?;
         for (index, row) in rows.into_iter().enumerate() {
+            let row: &Row = row.borrow();
             if index == 0 {
                 writer.write_record(row.cells().map(|(column, _)| column))?;
             }

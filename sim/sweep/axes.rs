@@ -5,13 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use toml::Spanned;
 
 use crate::{
-    input::{InputError, Source, suggest},
+    input::{InputError, Source, require_memory, suggest},
     results::MOST_RUNS,
     settings::{Key, Setting},
 };
 
 /// The table of a study file whose keys are fields of the cost profile.
 const TUNE: &str = "tune";
+
+/// As text: in the axis, in the set that finds repeats, and in a manifest.
+const BYTES_PER_SEED: u64 = 256;
 
 pub(super) type SpannedTable = BTreeMap<String, Spanned<toml::Value>>;
 
@@ -25,17 +28,11 @@ pub(crate) struct Axis {
 
 impl Axis {
     /// As [`Axis::new`], but the names of a table's columns make one value between them, as do the
-    /// classes of an objective. A range of seeds makes many.
+    /// classes of an objective.
     pub(super) fn of(key: &Key, values: Vec<String>, line: u64) -> Axis {
         let values = match key {
             Key::Setting(Setting::Columns) => vec![values.join(",")],
             Key::Setting(Setting::ObjectiveClasses) => vec![values.join(":")],
-            // One too many is enough for the plan to refuse them.
-            Key::Setting(Setting::Seed) => values
-                .iter()
-                .flat_map(|text| seeds(text))
-                .take(MOST_RUNS + 1)
-                .collect(),
             _ => values,
         };
         Axis::new(values, line)
@@ -46,6 +43,19 @@ impl Axis {
         let mut seen = BTreeSet::new();
         values.retain(|value| seen.insert(value.clone()));
         Axis { values, line }
+    }
+
+    /// Replaces each range, such as `1..10`, by its seeds.
+    pub(super) fn expand_seeds(&mut self) -> Result<(), InputError> {
+        // One too many is enough for the plan to refuse them.
+        let all = || (self.values.iter().flat_map(|text| seeds(text))).take(MOST_RUNS + 1);
+        require_memory(
+            all().count() as u64 * BYTES_PER_SEED,
+            || "so many seeds".to_owned(),
+            "give hiersim more memory, or split the sweep into smaller ones",
+        )?;
+        *self = Axis::new(all().collect(), self.line);
+        Ok(())
     }
 }
 

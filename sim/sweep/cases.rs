@@ -46,6 +46,7 @@ impl Cases {
             let is_swept = |(key, axis): &(&Key, &Axis)| match key {
                 _ if axis.values.len() > 1 => true,
                 Key::Setting(Setting::Shape) => axis.values[0] == AUTO,
+                Key::Setting(Setting::Seed) => axis.values[0].contains(".."),
                 Key::Setting(setting) => setting.is_loaded(),
                 _ => false,
             };

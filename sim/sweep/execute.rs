@@ -5,7 +5,7 @@ use std::{
     fs,
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Mutex, OnceLock, PoisonError},
     time::Instant,
 };
 
@@ -21,9 +21,9 @@ use crate::{
     input::InputError,
     report,
     results::{
-        FailedRun, Finished, Journal, MANIFEST, Manifest, OutputFolder, RUNS, Record, RecordFiles,
-        Recording, Results, Shard, Staging, WriteError, check_vacant, results_contents, unfinished,
-        unfinished_in, write_pools, write_profiles, write_whole,
+        FailedRun, Finished, Journal, KeptRuns, MANIFEST, Manifest, OutputFolder, RUNS, Record,
+        RecordFiles, Recording, Results, Shard, Staging, WriteError, check_vacant,
+        results_contents, unfinished, unfinished_in, write_pools, write_profiles,
     },
     telemetry,
 };
@@ -33,7 +33,7 @@ const MOST_POOL_RUNS: usize = 6;
 /// A larger sweep keeps only the rows of its runs, so that its journal stays small.
 const MOST_DIAGNOSED_RUNS: usize = 256;
 
-/// In a sweep of more runs than this, only the leaders are run again to find their bottlenecks.
+/// In a sweep of more runs than this, only the leaders and baselines are run again to find their bottlenecks.
 const MOST_RUNS_RERUN: usize = 16;
 
 /// Where the files of each run go.
@@ -72,8 +72,17 @@ pub(crate) struct Execution<'a> {
 struct OpenFolder<'a> {
     staging: Staging<'a>,
     journal: Journal,
-    /// Once the journal fails, no further run could be kept.
-    journal_error: OnceLock<WriteError>,
+    kept: Mutex<KeptRuns>,
+    /// Once the journal or memory fails, no further run could be kept.
+    stopped_by: OnceLock<WriteError>,
+}
+
+impl OpenFolder<'_> {
+    fn keep(&self, run: Finished) -> Result<(), WriteError> {
+        self.journal.append(&run)?;
+        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(kept.push(run)?)
+    }
 }
 
 /// Why a run failed, and the error itself unless it panicked.
@@ -89,17 +98,14 @@ impl Execution<'_> {
             self.layout.command(),
             self.shard,
         )?;
-        let (mut finished, published) = self.earlier_runs(&manifest)?;
-        let mut done: BTreeSet<usize> = finished.iter().map(|run| run.run).collect();
-        let published: Vec<_> = published
-            .into_iter()
-            .filter(|run| done.insert(run.run))
-            .collect();
+        let (mut kept, journalled) = self.earlier_runs(&manifest)?;
+        let done: BTreeSet<usize> = kept.runs().iter().map(|run| run.run).collect();
         let pending: Vec<usize> = self
             .shard
             .runs(self.plan.len())
             .filter(|run| !done.contains(run))
             .collect();
+        kept.reserve(pending.len())?;
         if self.plan.len() > 1 {
             self.plan.check_trees(&pending)?;
         }
@@ -110,29 +116,27 @@ impl Execution<'_> {
         );
         (self.progress)(1000 * done.len() as u64);
 
-        let output = self.open(&manifest)?;
-        published
-            .iter()
-            .try_for_each(|run| output.journal.append(run))?;
-        finished.extend(published);
+        let (staging, journal) = self.open(&manifest)?;
+        (kept.runs()[journalled..].iter()).try_for_each(|run| journal.append(run))?;
+        let output = OpenFolder {
+            staging,
+            journal,
+            kept: Mutex::new(kept),
+            stopped_by: OnceLock::new(),
+        };
         // Handing runs out in order, one at a time, keeps every thread busy to the end.
-        let attempts = pending
+        let mut failures: Vec<RunFailure> = pending
             .into_iter()
             .par_bridge()
-            .filter_map(|index| self.attempt(index, &output));
-        let mut failures = Vec::new();
-        for attempt in attempts.collect::<Vec<_>>() {
-            match attempt {
-                Ok(run) => finished.push(run),
-                Err(failure) => failures.push(failure),
-            }
-        }
-        if let Some(error) = output.journal_error.into_inner() {
+            .filter_map(|index| self.attempt(index, &output))
+            .collect();
+        if let Some(error) = output.stopped_by.into_inner() {
             return Err(error);
         }
+        let kept = (output.kept.into_inner()).unwrap_or_else(PoisonError::into_inner);
         failures.sort_by_key(|(failed, _)| failed.run);
         // The other shards of a sweep may succeed, and `merge` needs this one to list its failures.
-        if finished.is_empty()
+        if kept.runs().is_empty()
             && self.shard == Shard::WHOLE
             && let Some(error) = failures.first_mut().and_then(|(_, error)| error.take())
         {
@@ -140,7 +144,7 @@ impl Execution<'_> {
             return Err(error);
         }
         manifest.failures = failures.into_iter().map(|(failed, _)| failed).collect();
-        let mut results = Results::new(manifest, finished);
+        let mut results = Results::new(manifest, kept);
         if self.plan.len() > MOST_RUNS_RERUN {
             leaders::rerun(self.plan, &mut results, self.reruns, &output.journal)?;
         }
@@ -152,10 +156,8 @@ impl Execution<'_> {
     }
 
     /// The runs that can be kept: those of a sweep that was cut short, and those of one that ended.
-    fn earlier_runs(
-        &self,
-        manifest: &Manifest,
-    ) -> Result<(Vec<Finished>, Vec<Finished>), InputError> {
+    /// The number says how many are of the first kind, and so are in the journal that goes on.
+    fn earlier_runs(&self, manifest: &Manifest) -> Result<(KeptRuns, usize), InputError> {
         if !self.resumes {
             return Ok(Default::default());
         }
@@ -185,18 +187,24 @@ impl Execution<'_> {
         if others.is_empty() && !ours.exists() {
             check_vacant(destination, results_contents)?;
         }
-        let read = |folder, is_ours| {
-            if is_ours {
-                Journal::read(folder)
-            } else {
-                Ok(Vec::new())
-            }
-        };
-        let is_published = matches!(difference(destination), Ok(None));
-        Ok((read(&ours, is_begun)?, read(destination, is_published)?))
+        let mut kept = KeptRuns::default();
+        if is_begun {
+            Journal::read(&ours, |run| kept.push(run))?;
+        }
+        let journalled = kept.runs().len();
+        if matches!(difference(destination), Ok(None)) {
+            let begun: BTreeSet<usize> = kept.runs().iter().map(|run| run.run).collect();
+            Journal::read(destination, |run| {
+                if begun.contains(&run.run) {
+                    return Ok(());
+                }
+                kept.push(run)
+            })?;
+        }
+        Ok((kept, journalled))
     }
 
-    fn open(&self, manifest: &Manifest) -> Result<OpenFolder<'_>, WriteError> {
+    fn open(&self, manifest: &Manifest) -> Result<(Staging<'_>, Journal), WriteError> {
         let staging = match self.layout {
             Layout::Single => Staging::new(self.destination)?,
             Layout::Sweep => {
@@ -219,20 +227,13 @@ impl Execution<'_> {
             // Left by another shard of this sweep, which is being replaced.
             let _it_is_seldom_there = fs::remove_dir_all(top.join(RUNS));
         }
-        write_whole(
-            &top.join(MANIFEST),
-            format!("{:#}\n", manifest.json()).as_bytes(),
-        )?;
-        Ok(OpenFolder {
-            staging,
-            journal,
-            journal_error: OnceLock::new(),
-        })
+        manifest.write(top)?;
+        Ok((staging, journal))
     }
 
-    /// `None` if the sweep has stopped.
-    fn attempt(&self, index: usize, output: &OpenFolder) -> Option<Result<Finished, RunFailure>> {
-        if output.journal_error.get().is_some() {
+    /// Keeps the run, or says why it failed. It does neither once the sweep has stopped.
+    fn attempt(&self, index: usize, output: &OpenFolder) -> Option<RunFailure> {
+        if output.stopped_by.get().is_some() {
             return None;
         }
         let has_folder = self.layout == Layout::Sweep && self.recording.has_files();
@@ -245,12 +246,12 @@ impl Execution<'_> {
         let attempt = catch_unwind(AssertUnwindSafe(|| self.run_one(index, &relative, output)));
         let error = match attempt {
             // It may have been cut short, and must not be kept as if it were whole.
-            _ if output.journal_error.get().is_some() => return None,
+            _ if output.stopped_by.get().is_some() => return None,
             Ok(Ok(finished)) => {
-                if let Err(error) = output.journal.append(&finished) {
-                    output.journal_error.get_or_init(|| error);
+                if let Err(error) = output.keep(finished) {
+                    output.stopped_by.get_or_init(|| error);
                 }
-                return Some(Ok(finished));
+                return None;
             }
             Ok(Err(error)) => Some(error),
             Err(_panic) => None,
@@ -262,13 +263,11 @@ impl Execution<'_> {
             .as_ref()
             .map_or("it met a bug in hiersim".to_owned(), ToString::to_string);
         log::error!("the run failed: {message}");
-        Some(Err((
-            FailedRun {
-                run: index,
-                error: message,
-            },
-            error,
-        )))
+        let failed = FailedRun {
+            run: index,
+            error: message,
+        };
+        Some((failed, error))
     }
 
     fn run_one(
@@ -285,7 +284,7 @@ impl Execution<'_> {
                 (ended * 1000 / total.max(1)).clamp(reported, 1000)
             });
             (self.progress)(done - std::mem::replace(&mut reported, done));
-            output.journal_error.get().is_none()
+            output.stopped_by.get().is_none()
         };
         let (is_diagnosed, has_tables) = (
             self.plan.len() <= MOST_DIAGNOSED_RUNS,
@@ -321,7 +320,8 @@ impl Execution<'_> {
                     .filter(|(name, ..)| recording.focus.has_instance(name)),
             )?;
         }
-        let diagnosis = is_diagnosed.then(|| diagnose(&outcome, &peers, &recording.focus, gantt));
+        let diagnosis =
+            is_diagnosed.then(|| Box::new(diagnose(&outcome, &peers, &recording.focus, gantt)));
         if has_tables && !outcome.pools.is_empty() {
             write_pools(&folder, &outcome.pools)?;
         }

@@ -76,7 +76,7 @@ pub(crate) fn manifest(
         charts: plan.study.charts.clone(),
         inputs,
         traces: plan.workloads.iter().filter_map(trace).collect(),
-        warnings: Vec::new(),
+        warnings: plan.warnings(),
         failures: Vec::new(),
     })
 }

@@ -1,10 +1,12 @@
-//! Finds the bottlenecks of a large sweep's leaders, once it is known which they are.
+//! Finds the bottlenecks of a large sweep's leaders and baselines, once it is known which they are.
+
+use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
 use super::Plan;
 use crate::{
-    analysis::{Reruns, rankings},
+    analysis::{Reruns, ranking::baseline, rankings, rankings_of_all_sizes},
     results::{Journal, Results, WriteError},
 };
 
@@ -18,21 +20,26 @@ pub(super) fn rerun(
     reruns: Reruns,
     journal: &Journal,
 ) -> Result<(), WriteError> {
-    let rankings = rankings(results);
-    let mut leaders = Vec::new();
-    for (_, entrants) in &rankings {
-        for (place, entrant) in entrants.iter().take(LEADING_PLACES).enumerate() {
-            leaders.extend(
-                entrant
-                    .runs
-                    .iter()
-                    .enumerate()
-                    .map(|(seed, &run)| ((place, seed), run)),
-            );
-        }
+    let (ranked, of_all_sizes) = (rankings(results), rankings_of_all_sizes(results));
+    // Every winner comes first, then what it is measured against, and then the runners-up.
+    let mut turns = Vec::new();
+    for (_, entrants) in &ranked {
+        turns.extend([(0, &entrants[0]), (1, &entrants[baseline(entrants)])]);
+        turns.extend((2..).zip(entrants.iter().take(LEADING_PLACES).skip(1)));
     }
-    // Every winner comes before any runner-up.
+    // The page shows the smaller sizes too.
+    for (_, entrants) in &of_all_sizes {
+        turns.push((LEADING_PLACES + 1, &entrants[baseline(entrants)]));
+    }
+    let mut leaders = Vec::new();
+    for (turn, entrant) in turns {
+        let seeds = entrant.runs.iter().enumerate().take(MOST_LEADING_RUNS);
+        leaders.extend(seeds.map(|(seed, &run)| ((seed > 0, turn, seed), run)));
+    }
+    // Each has one seed measured before any has a second.
     leaders.sort_by_key(|&(turn, _)| turn);
+    let mut seen = BTreeSet::new();
+    leaders.retain(|(_, run)| seen.insert(run.run));
     leaders.truncate(MOST_LEADING_RUNS);
     leaders.retain(|(_, run)| run.reruns.is_none());
     let measured = leaders.into_par_iter().filter_map(|(_, run)| {

@@ -8,6 +8,7 @@ mod identity;
 mod job_array;
 mod leaders;
 mod plan;
+mod remarks;
 pub(crate) mod shapes;
 
 pub(crate) use definition::Study;
@@ -15,3 +16,4 @@ pub(crate) use execute::{Execution, Layout};
 pub(crate) use identity::manifest;
 pub(crate) use job_array::JobArray;
 pub(crate) use plan::{Plan, Run};
+pub(crate) use remarks::Remark;

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     engine::Outcome,
     hierarchy::Shape,
-    input::{InputError, Source},
+    input::{InputError, Source, require_memory},
     machine::Machine,
     results::{MOST_RUNS, Record},
     settings::{Key, Setting, Simulation},
@@ -62,6 +62,8 @@ impl Plan {
             shapes: Vec::new(),
             sources: BTreeMap::new(),
         };
+        let seeds = plan.position(Setting::Seed);
+        plan.axes[seeds].1.expand_seeds()?;
         plan.check_size()?;
         let columns = &plan.load(Setting::Columns, str::parse)?[0];
         plan.workloads = plan.load(Setting::Workload, |name| Workload::load_with(name, columns))?;
@@ -75,6 +77,7 @@ impl Plan {
         let shapes_by_machine = plan.expand_shapes()?;
         plan.check_size()?;
         let shapes_by_case = plan.load_shapes_of_cases()?;
+        plan.check_memory()?;
         plan.list_runs(&shapes_by_machine, &shapes_by_case);
         plan.check_values()?;
         plan.check_charts()?;
@@ -163,11 +166,24 @@ impl Plan {
             .collect()
     }
 
+    /// There are fewer runs if not every machine or case has every shape.
+    fn combinations(&self) -> usize {
+        let counts = self.axes.iter().map(|(_, axis)| axis.values.len());
+        counts.fold(1, usize::saturating_mul)
+    }
+
+    /// The list of runs is copied as each axis joins it.
+    fn check_memory(&self) -> Result<(), InputError> {
+        let each = 2 * (2 * size_of::<Vec<u32>>() + self.axes.len() * size_of::<u32>());
+        require_memory(
+            self.combinations() as u64 * each as u64,
+            || format!("a sweep of {} runs", self.combinations()),
+            "give hiersim more memory, or split the sweep into smaller ones",
+        )
+    }
+
     fn check_size(&self) -> Result<(), InputError> {
-        let runs = self.axes.iter().fold(1_usize, |runs, (_, axis)| {
-            runs.saturating_mul(axis.values.len())
-        });
-        match runs <= MOST_RUNS {
+        match self.combinations() <= MOST_RUNS {
             true => Ok(()),
             false => Err(InputError::new(
                 format!("the sweep is over the limit of {MOST_RUNS} runs"),

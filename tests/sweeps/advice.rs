@@ -229,3 +229,67 @@ fn it_states_the_client_that_was_simulated_and_where_the_costs_are_from() {
     own_costs.says("a client that takes no time to submit");
     assert!(!own_costs.out.contains("two-core"));
 }
+
+#[test]
+fn of_the_trees_that_meet_a_deadline_the_quicker_is_better() {
+    let here = Workspace::new();
+    let jobs = "--machine node:8/core:4 --njobs 2000 --runtime 0.1 --cost costs.toml";
+    let advice = |rest: &str| {
+        here.json(&format!(
+            "advise {jobs} --shape 1,1x2,1x8 --max-runs 9 {rest}"
+        ))
+    };
+    let (free, timed) = (advice(""), advice("--deadline 2h"));
+    assert_eq!(timed["flat"]["unfinished"], 0.0);
+    assert_eq!(timed["best"]["shape"], "1x8");
+    assert_eq!(timed["gain_over_flat"], free["gain_over_flat"]);
+
+    // Flat is simpler, and leaves under 2% of the jobs unfinished.
+    let nearly = 0.99 * free["flat"]["makespan_s"].as_f64().unwrap();
+    let close = advice(&format!("--deadline {nearly:.3}"));
+    assert!(close["flat"]["unfinished"].as_f64() > Some(0.0));
+    assert_eq!(close["best"]["unfinished"], 0.0);
+
+    let sweep = here.json(&format!(
+        "sweep {jobs} --shape 1,1x8 --deadline 2h --no-report"
+    ));
+    let entrants = &sweep["rankings"][0]["entrants"];
+    assert_eq!(entrants[0]["shape"], "1x8");
+    assert_eq!(entrants[1]["rank"], 2);
+}
+
+#[test]
+fn a_class_gets_its_child_whatever_its_name() {
+    let advice = |name: &str| {
+        let here = Workspace::new();
+        here.write(
+            "jobs.toml",
+            &format!(
+                "[[class]]\nname = {name}\ncount = 1\nnodes = 9\nruntime = 30\n\
+                 [[class]]\nname = 'task'\ncount = 1500\ncores = 1\nruntime = 0.02\n"
+            ),
+        );
+        let jobs = "--machine node:16/core:8 --workload jobs.toml --cost costs.toml --objective-classes task";
+        let advice = here.json(&format!("advise {jobs} --max-runs 4 --hierarchy tree.yaml"));
+        let best = &advice["best"];
+        assert!(best["shape"].as_str().unwrap().contains("=9+"), "{best}");
+        let file = here.read("tree.yaml");
+        assert!(
+            !file.contains(|c: char| c.is_control() && c != '\n'),
+            "{file:?}"
+        );
+        let routing = best["routing"].as_str().unwrap();
+        let replay = here.json(&format!(
+            "run {jobs} --shape tree.yaml --routing {routing} --no-report"
+        ));
+        assert_eq!(
+            replay["runs"][0]["objective_makespan_s"],
+            best["objective_value"]
+        );
+        best["objective_value"].clone()
+    };
+    let plain = advice("'macro'");
+    for name in ["'c++'", "'a:b,c'", "'=1+1'", r#""a\u007f\u0085\u009fb""#] {
+        assert_eq!(advice(name), plain, "{name}");
+    }
+}

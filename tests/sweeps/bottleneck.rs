@@ -190,3 +190,34 @@ fn small_costs_on_a_busy_machine_are_told_and_not_blamed() {
         "93% in use. With no costs at all: 16.7 min, not 18 min.",
     );
 }
+
+#[test]
+fn an_estimate_names_no_cost_that_is_small_beside_an_idle_tail() {
+    let here = Workspace::new();
+    // The long job comes last, and starts only when the short ones are nearly done.
+    here.write(
+        "tail.toml",
+        "[[class]]\ncount = 640\ncores = 1\nruntime = 1\n[[class]]\ncount = 1\ncores = 1\nruntime = 60\n",
+    );
+    let run = "--machine node:2/core:8 --workload tail.toml --reruns none";
+    let found = entrant(&here, &format!("{run} --tune launch.delay=70ms"));
+    expect(&found, "unknown", "spent idle with no work");
+    let found = entrant(&here, &format!("{run} --tune launch.delay=5"));
+    expect(&found, "launch", "That is an estimate");
+}
+
+#[test]
+fn a_large_sweep_measures_the_bottleneck_of_its_baseline() {
+    let summary = Workspace::new().json(
+        "sweep --machine node:8/core:4 --njobs 400 --runtime 0.1 --cost costs.toml --no-report \
+         --shape 1,1x2,1x3,1x4,1x6,1x8 --queue-depth 8,16,32",
+    );
+    let entrants = summary["rankings"][0]["entrants"].as_array().unwrap();
+    let flat = entrants
+        .iter()
+        .position(|each| each["shape"] == "1")
+        .unwrap();
+    assert!(flat > 3 && entrants[flat - 1]["limited_by_estimated"] == true);
+    assert_eq!(entrants[flat]["limited_by_estimated"], false);
+    expect(&entrants[flat], "schedule", "With free scheduling");
+}

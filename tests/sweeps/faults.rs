@@ -173,3 +173,21 @@ fn a_closed_pipe_costs_only_the_summary() {
     let mut command = here.command(&format!("run {SMALL} --out logged"));
     Printed::by(command.env("HIERSIM_LOG", "trace").stderr(closed()), 0);
 }
+
+#[test]
+fn a_limit_on_file_size_gives_a_message_and_leaves_nothing_in_any_command() {
+    for command in [
+        "workload gen mixed --out new",
+        "grug gen medium --out new",
+        "grug dot small --out new",
+        "advise --machine tiny --njobs 8 --max-runs 2 --script new",
+        "advise --machine tiny --njobs 8 --max-runs 2 --hierarchy new",
+        "check --machine tiny --njobs 8 --save new",
+        "measure --out new",
+        "run --machine tiny --njobs 8 --out new",
+    ] {
+        let here = Workspace::new();
+        with_little_room(&here, 0, command).says("ulimit -f");
+        assert_eq!(here.names(""), ["costs.toml"], "{command}");
+    }
+}

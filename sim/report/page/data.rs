@@ -6,16 +6,17 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    analysis::{Entrant, rankings_of_all_sizes},
+    analysis::{Entrant, ranking::baseline, rankings_of_all_sizes},
     engine::CoreUse,
-    report::shortlist::{baseline, in_words, label, shortlist, telling_keys},
+    report::shortlist::{in_words, label, shortlist, telling_keys},
     results::{Finished, Results},
     settings::Setting,
     time::TIME_UNITS,
 };
 
 const MOST_ENTRANTS: usize = 600;
-const MOST_NOTES: usize = 20;
+const MOST_VALUES: usize = 20;
+const MOST_NOTE_BYTES: usize = 300_000;
 /// With the entrants and the figures, this keeps the page under 5 MB.
 const MOST_DIAGNOSIS_BYTES: usize = 2_500_000;
 
@@ -59,17 +60,13 @@ pub(crate) fn data(results: &Results) -> Value {
     }
     by_priority.sort_by_key(|&(place, _)| place);
 
-    let failures = (manifest.failures.iter())
-        .map(|failed| format!("Run {} failed: {}", failed.run, failed.error));
-    let warnings = results.finished.iter().flat_map(|run| {
-        run.warnings
-            .iter()
-            .map(|warning| format!("Run {}: {warning}", run.run))
-    });
     let values = |values: &Value| {
-        values
-            .as_array()
-            .map(|all| all.iter().take(MOST_NOTES + 1).cloned().collect::<Vec<_>>())
+        values.as_array().map(|all| {
+            all.iter()
+                .take(MOST_VALUES + 1)
+                .cloned()
+                .collect::<Vec<_>>()
+        })
     };
     json!({
         "title": manifest.title,
@@ -79,14 +76,32 @@ pub(crate) fn data(results: &Results) -> Value {
         "shard": (manifest.shard.count > 1).then(|| manifest.shard.to_string()),
         "focus": manifest.focus,
         "settings": manifest.settings.iter().map(|(key, all)| (key, values(all))).collect::<Vec<_>>(),
-        "mostValues": MOST_NOTES,
-        "notes": failures.chain(warnings).take(MOST_NOTES).collect::<Vec<_>>(),
+        "mostValues": MOST_VALUES,
+        "notes": notes(results),
         "uses": CoreUse::ALL.map(|part| [part.name(), part.meaning()]),
         "timeUnits": TIME_UNITS,
         "entrantCount": total,
         "rankings": shown,
         "diagnoses": diagnoses(by_priority.into_iter().map(|(_, run)| run)),
     })
+}
+
+/// Warnings about the inputs, failures, and the warnings of runs, as far as they fit.
+fn notes(results: &Results) -> Vec<String> {
+    let failures = (results.manifest.failures.iter())
+        .map(|failed| format!("Run {} failed: {}", failed.run, failed.error));
+    let inputs = results.input_warnings().map(str::to_owned);
+    let (mut notes, mut bytes, mut left_out) = (Vec::new(), 0, 0);
+    for note in inputs.chain(failures).chain(results.run_warnings()) {
+        if bytes + note.len() <= MOST_NOTE_BYTES {
+            bytes += note.len();
+            notes.push(note);
+        } else {
+            left_out += 1;
+        }
+    }
+    notes.extend((left_out > 0).then(|| format!("manifest.json has {left_out} more.")));
+    notes
 }
 
 /// As many as fit, by their runs. Gantt views take only the room that all the rest leaves.

@@ -1,5 +1,6 @@
 // The header, and which ranking, entrant and instance are shown.
 
+const MOST_NOTES_OPEN = 8;
 const cases = selector("Case", data.rankings.map(({ problem }) => problem),
   () => choose({ case: cases.selectedIndex, run: null, versus: null, instance: null }));
 
@@ -9,10 +10,13 @@ function showHeader() {
   const setting = ([key, values]) =>
     `${key.replaceAll("_", " ")} ${values.slice(0, data.mostValues).join(", ")}${values.length > data.mostValues ? ", …" : ""}`;
   const shard = data.shard ? ` of shard ${data.shard}` : "";
+  const notes = data.notes.map((note) => html("p", { class: "flag warning" }, prose(note)));
+  const folded = notes.slice(MOST_NOTES_OPEN);
   show("header", html("h1", {}, title), data.note ? html("p", {}, data.note) : null,
     html("p", { class: "faint" }, `${count(data.runs, "run")}${shard}, simulated by hiersim ${data.version}: ${data.settings.map(setting).join(" · ")}`),
     data.focus ? remark(`Jobs were recorded with \`${data.focus}\`.`) : null,
-    data.notes.map((note) => html("p", { class: "flag" }, prose(note))));
+    notes.slice(0, MOST_NOTES_OPEN),
+    folded.length ? html("details", {}, html("summary", { class: "flag" }, count(folded.length, "more warning")), ...folded) : null);
   show("problems", data.rankings.length > 1 ? html("label", {}, "Case: ", cases) : null);
 }
 

@@ -4,13 +4,14 @@ const MOST_BARS = 12;
 const accountOf = (entrant) => data.uses.map(([use]) => entrant.core_seconds[use] ?? 0);
 const scoreText = ({ objective }, score) => (objective.isTime ? duration(score) : number(score && rounded(score, objective.isHigherBetter ? 9 : 3)));
 const chooseEntrant = (entrant) => choose({ run: entrant.run, instance: null });
+const flagged = (entrant) => (entrant.unranked_for ? `${entrant.label} (${entrant.unranked_for})` : entrant.label);
 const baselineOf = (ranking) => ranking.entrants.find((entrant) => entrant.isBaseline);
 
 // Returns the table.
 function showRanking(ranking) {
   const { entrants, objective } = ranking;
   const any = (test) => entrants.some(test);
-  const place = (entrant) => (entrant.rank === null ? html("span", { class: "flag" }, "rejects jobs") : `${entrant.rank}${entrant.tied ? "=" : ""}`);
+  const place = (entrant) => (entrant.rank === null ? html("span", { class: "flag" }, entrant.unranked_for) : `${entrant.rank}${entrant.tied ? "=" : ""}`);
   const column = (name, key, format = number) => key !== objective.column && { name, value: (entrant) => entrant[key], cell: (entrant) => format(entrant[key]) };
   const ifAny = (name, key, format) => any((entrant) => entrant[key] > 0) && column(name, key, format);
   const columns = [
@@ -30,6 +31,7 @@ function showRanking(ranking) {
     ifAny("Killed", "killed"),
     ifAny("Rejected", "rejected"),
     ifAny("Unfinished", "unfinished"),
+    ifAny("Peak pool load", "peak_pool_load", percent),
   ];
   const list = table(columns.filter(Boolean), entrants, { onChoose: chooseEntrant });
   const shown = sum(data.rankings.map((each) => each.entrants.length));
@@ -41,13 +43,13 @@ function showRanking(ranking) {
 
   const leaders = entrants.filter((entrant, at) => at < MOST_BARS || entrant.isBaseline);
   const highest = Math.max(...leaders.map((entrant) => entrant.objective_value)) || 1;
-  const scoreBar = (entrant) => [entrant.label, bar(entrant.objective_value / highest, entrant.rank === null ? USE_COLOURS.imbalance : SERIES[0]), scoreText(ranking, entrant.objective_value)];
+  const scoreBar = (entrant) => [flagged(entrant), bar(entrant.objective_value / highest, entrant.rank === null ? USE_COLOURS.imbalance : SERIES[0]), scoreText(ranking, entrant.objective_value)];
   const hasScores = objective.column !== "makespan_s" && entrants.length > 1;
   show("scores", hasScores ? [heading(`${objective.label} by ${ranking.choices}`), bars(leaders.map(scoreBar))] : null);
   showBreadth(ranking);
   const longest = Math.max(...leaders.map((entrant) => sum(accountOf(entrant))));
   show("accounts", heading("Makespan, divided by what the cores were doing"), usesLegend(leaders.map(accountOf)),
-    bars(leaders.map((entrant) => [entrant.label, stack(accountOf(entrant), longest), duration(entrant.makespan_s)])));
+    bars(leaders.map((entrant) => [flagged(entrant), stack(accountOf(entrant), longest), duration(entrant.makespan_s)])));
   return list;
 }
 
@@ -63,16 +65,21 @@ function verdict(ranking) {
 
 // To two digits, as the model of costs supports no more.
 function gain(ranking, best) {
-  const baseline = baselineOf(ranking);
+  const [baseline, { objective }] = [baselineOf(ranking), ranking];
   const isFlat = baseline.levels === 1 && ranking.entrants.some((entrant) => entrant.levels > 1);
   if (baseline === best) return isFlat ? "No tree beats flat." : "";
   const name = isFlat ? "flat" : `the sweep's first entrant, ${baseline.label}`;
+  if (baseline.rank === null) return `There is no gain to state over ${name}, which ${baseline.unranked_for}.`;
   if (baseline.rank === best.rank) return `That is within noise of ${name}.`;
+  if (objective.isHigherBetter && best.objective_value === baseline.objective_value) {
+    const makespan = (entrant) => duration(entrant.objective_makespan_s ?? entrant.makespan_s);
+    return `It ends after ${makespan(best)}, and ${name} completes as many in ${makespan(baseline)}.`;
+  }
   // An entrant that loses jobs ranks lower whatever its score, and the scores are then of unlike work.
-  const isBetter = ranking.objective.isHigherBetter === best.objective_value > baseline.objective_value;
-  if (baseline.rank === null || !isBetter) return `There is no gain to state over ${name}, which loses more jobs.`;
+  const isBetter = objective.isHigherBetter === best.objective_value > baseline.objective_value;
+  if (!isBetter) return `There is no gain to state over ${name}, which loses more jobs.`;
   const [low, high] = [best.objective_value, baseline.objective_value].sort((a, b) => a - b);
-  const way = ranking.objective.isHigherBetter ? "more" : "less";
+  const way = objective.isHigherBetter ? "more" : "less";
   const amount = low > 0 && high >= 2 * low ? `${number(rounded(high / low, 2))} times as good as`
     : baseline.objective_value > 0 ? `${rounded((100 * (high - low)) / baseline.objective_value, 2)}% ${way} than` : `${way} than`;
   return `That is ${amount} ${name} (${scoreText(ranking, baseline.objective_value)}).`;
@@ -88,7 +95,7 @@ function showBreadth(ranking) {
     class: "choice", cx: x(entrant.leaves), cy: y(entrant.objective_value), r: 4 + (depths.length - depths.indexOf(entrant.levels)),
     stroke: colour(entrant.levels), fill: entrant.rank === null ? "white" : colour(entrant.levels), "fill-opacity": 0.8,
     onclick: () => chooseEntrant(entrant),
-  }, svg("title", {}, `${entrant.label}: ${scoreText(ranking, entrant.objective_value)}`));
+  }, svg("title", {}, `${flagged(entrant)}: ${scoreText(ranking, entrant.objective_value)}`));
   const breadth = logarithmicAxis("Leaves", shown.map((entrant) => entrant.leaves));
   const scores = shown.map((entrant) => entrant.objective_value);
   const [least, most] = [Math.min(...scores), Math.max(...scores)];

@@ -3,7 +3,10 @@
 use std::{collections::BTreeSet, time::Instant};
 
 use super::{candidate::Trial, runner::Runner, search::ranked};
-use crate::{analysis::ranking::shortfalls, results::Metric, settings::Objective};
+use crate::{
+    analysis::ranking::{Standing, shortfalls},
+    results::Metric,
+};
 
 /// Machines differ by about this much in how quickly they run a scheduler.
 const COST_SCALES: [f64; 2] = [0.5, 2.0];
@@ -23,10 +26,10 @@ pub(super) struct Choice<'a> {
     pub(super) gains_over_flat: Option<(f64, f64)>,
 }
 
-/// A leader's objective at the assumed costs, and then at each of the others that were simulated.
+/// A leader's standing at the assumed costs, and then at each of the others that were simulated.
 struct Scores<'a> {
     trial: &'a Trial,
-    values: Vec<f64>,
+    values: Vec<Standing>,
 }
 
 pub(super) fn choose<'a>(
@@ -34,7 +37,7 @@ pub(super) fn choose<'a>(
     runner: &Runner,
     deadline: Option<Instant>,
 ) -> Choice<'a> {
-    let (objective, leaders) = (trials[0].entrant().objective, leaders(trials));
+    let leaders = leaders(trials);
     let flat = trials.iter().find(|trial| trial.candidate.is_baseline());
     let is_leader = |trial: &Trial| leaders.iter().any(|&leader| std::ptr::eq(leader, trial));
     let all = leaders
@@ -51,10 +54,10 @@ pub(super) fn choose<'a>(
     let scores = pending.iter().map(|&(trial, ref pending)| {
         let scaled = pending
             .iter()
-            .filter_map(|each| Some(each.wait(deadline)?.ok()?.entrant().score()));
+            .filter_map(|each| Some(each.wait(deadline)?.ok()?.entrant().standing()));
         Scores {
             trial,
-            values: [trial.entrant().score()]
+            values: [trial.entrant().standing()]
                 .into_iter()
                 .chain(scaled)
                 .collect(),
@@ -75,7 +78,7 @@ pub(super) fn choose<'a>(
         .filter(|scores| is_leader(scores.trial))
         .collect();
     let regret = |own: &Scores| {
-        let ratios = rivals.iter().flat_map(|rival| gains(objective, rival, own));
+        let ratios = rivals.iter().flat_map(|rival| gains(rival, own));
         ratios.fold(1.0, f64::max) - 1.0
     };
     let least = rivals
@@ -90,7 +93,7 @@ pub(super) fn choose<'a>(
         .iter()
         .find(|scores| scores.trial.candidate.is_baseline());
     let range = |flat| {
-        gains(objective, chosen, flat).fold((f64::INFINITY, 0.0_f64), |(least, most), gain| {
+        gains(chosen, flat).fold((f64::INFINITY, 0.0_f64), |(least, most), gain| {
             (least.min(gain), most.max(gain))
         })
     };
@@ -103,22 +106,21 @@ pub(super) fn choose<'a>(
 }
 
 /// At each of the costs.
-fn gains<'a>(
-    objective: Objective,
-    of: &'a Scores,
-    over: &'a Scores,
-) -> impl Iterator<Item = f64> + 'a {
-    (of.values.iter().zip(&over.values)).map(move |(&value, &other)| objective.gain(value, other))
+fn gains<'a>(of: &'a Scores, over: &'a Scores) -> impl Iterator<Item = f64> + 'a {
+    (of.values.iter().zip(&over.values)).map(|(own, &other)| own.gain_over(other))
 }
 
 /// The best, first; the simplest that are as good; and the best of some other sizes, since other
-/// costs favour other sizes. None of them loses jobs that the best does not.
+/// costs favour other sizes. None of them loses jobs that the best does not, or misses a deadline
+/// that it meets.
 fn leaders(trials: &[Trial]) -> Vec<&Trial> {
     let (trials, entrants): (Vec<_>, Vec<_>) = ranked(trials).into_iter().unzip();
-    let (best, shortfalls) = (&entrants[0], shortfalls(&entrants));
-    let sound = (0..trials.len()).filter(|&at| shortfalls[at] == shortfalls[0]);
+    let (best, shortfalls) = (entrants[0].standing(), shortfalls(&entrants));
+    let is_in_time =
+        |at: usize| best.done_in_s.is_none() || entrants[at].standing().done_in_s.is_some();
+    let sound = (0..trials.len()).filter(|&at| shortfalls[at] == shortfalls[0] && is_in_time(at));
     let mut simple: Vec<usize> = sound.clone().collect();
-    simple.retain(|&at| best.objective.gain(best.score(), entrants[at].score()) <= 1.0 + AS_GOOD);
+    simple.retain(|&at| best.gain_over(entrants[at].standing()) <= 1.0 + AS_GOOD);
     simple.sort_by_key(|&at| trials[at].complexity());
     let mut octaves = BTreeSet::new();
     let sizes = sound

@@ -20,7 +20,7 @@ pub(crate) use space::shapes_for_classes;
 use crate::{
     analysis::{Entrant, Reruns},
     input::InputError,
-    results::{Finished, Record},
+    results::{Finished, Record, grouped_warnings},
     settings::{Key, Resize, Setting, Simulation, WideJobs},
     sweep::{Plan, Study},
 };
@@ -31,6 +31,8 @@ use space::Space;
 
 pub(crate) struct Advice {
     plan: Plan,
+    /// On what the search could not try.
+    gaps: Vec<String>,
     /// What all candidates start from.
     pub(crate) assumed: Simulation,
     trials: Vec<Trial>,
@@ -55,14 +57,7 @@ pub(crate) struct Advice {
 impl Advice {
     /// Shapes, routings or orders that the study gives limit the search to those, and flat. Unless the study
     /// says otherwise, it tries only what the launch script can run.
-    pub(crate) fn search(
-        mut study: Study,
-        budget: Budget,
-        reruns: Reruns,
-        pool: rayon::ThreadPool,
-    ) -> Result<Advice, InputError> {
-        let shapes = study.axes.get(&Setting::Shape.into());
-        let is_free = shapes.is_none_or(|axis| axis.values == ["auto"]);
+    pub(crate) fn plan(mut study: Study) -> Result<Plan, InputError> {
         if !study.has(Setting::WideJobs) {
             // A tree that resizes is beyond the script anyway, and so need not turn jobs away.
             let resize = study.axes.get(&Setting::Resize.into());
@@ -89,6 +84,18 @@ impl Advice {
                 "give it one value, or compare them with `hiersim sweep`",
             ));
         }
+        Ok(plan)
+    }
+
+    /// Of a plan from [`Advice::plan`].
+    pub(crate) fn search(
+        plan: Plan,
+        budget: Budget,
+        reruns: Reruns,
+        pool: rayon::ThreadPool,
+    ) -> Result<Advice, InputError> {
+        let shapes = plan.study.axes.get(&Setting::Shape.into());
+        let is_free = shapes.is_none_or(|axis| axis.values == ["auto"]);
         if !is_free {
             pool.install(|| plan.check_trees(&(0..plan.len()).collect::<Vec<_>>()))?;
         }
@@ -99,6 +106,7 @@ impl Advice {
         let search = Search::run(&space, &runner, budget)?;
         let mut advice = Advice {
             plan,
+            gaps: space.gaps(),
             assumed: runner.seeds[0].simulation.clone(),
             trials: search.trials,
             is_free,
@@ -178,6 +186,19 @@ impl Advice {
     /// Whether the advice is to submit the classes in another order than flat's.
     pub(crate) fn is_reordered(&self) -> bool {
         (self.advised).is_some_and(|at| self.trials[at].candidate.order.is_some())
+    }
+
+    /// Those of the search and of the advised runs.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let runs = self.advised.iter().flat_map(|&at| &self.trials[at].runs);
+        let seed = |run: &Finished| format!("seed {}", run.row.text(Setting::Seed));
+        let of_runs = grouped_warnings(runs.map(|run| (seed(run), &run.warnings[..])));
+        self.gaps.iter().cloned().chain(of_runs).collect()
+    }
+
+    /// As a manifest would have them.
+    pub(crate) fn input_warnings(&self) -> impl Iterator<Item = String> {
+        self.plan.warnings().into_iter().map(|each| each.warning)
     }
 
     /// The settings that all candidates share.

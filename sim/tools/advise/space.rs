@@ -9,7 +9,7 @@ use crate::{
     input::InputError,
     settings::{Setting, Simulation, WideJobs},
     sweep::{Plan, shapes},
-    workload::{Classes, MachineSize},
+    workload::{ClassList, Classes, MachineSize},
 };
 
 /// A tree of up to this many leaves is built in a moment. Larger ones are tried last, smallest first.
@@ -59,6 +59,20 @@ impl Space {
             classes,
             rejects_wide_jobs: simulation.wide_jobs == WideJobs::Reject,
         })
+    }
+
+    /// A warning for each class that the search would move in the order, and cannot.
+    pub(super) fn gaps(&self) -> Vec<String> {
+        let finds_orders = self.orders.is_none() && self.classes.share_an_instant;
+        let names = self.classes.all.iter().flat_map(|class| class.name);
+        let gap = |name| {
+            format!(
+                "no order that puts the class `{name}` first is tried, as --order cannot name it; \
+                 rename it without `:`, `,` or outer spaces"
+            )
+        };
+        let unnamed = names.filter(|name| finds_orders && !ClassList::can_name(name));
+        unnamed.map(gap).collect()
     }
 
     /// What every gain is measured from.

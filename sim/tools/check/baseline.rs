@@ -31,6 +31,9 @@ pub(crate) struct Baseline {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) timed_with: Option<String>,
     pub(super) cases: Vec<SavedCase>,
+    /// Of the runs that have just made it.
+    #[serde(skip)]
+    pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -53,14 +56,15 @@ struct Header {
 impl Baseline {
     /// Without a sampler it holds no wall time, and is the same from run to run, byte for byte.
     pub(crate) fn record(suite: &Suite, sampler: Option<Sampler>) -> Result<Baseline, InputError> {
-        let mut cases = Vec::new();
+        let (mut cases, mut warnings) = (Vec::new(), Vec::new());
         for case in &suite.cases {
-            let (measures, schedule) = case.work.observe()?;
+            let observed = case.work.observe()?;
+            warnings.push((case.name.as_str(), observed.warnings));
             cases.push(SavedCase {
                 name: case.name.clone(),
                 settings: case.settings.clone(),
-                measures,
-                schedule: schedule.fingerprint(),
+                measures: observed.measures,
+                schedule: observed.schedule.fingerprint(),
                 relative_times: Vec::new(),
             });
         }
@@ -79,6 +83,7 @@ impl Baseline {
             inputs: suite.inputs.clone(),
             timed_with: sampler.map(|_| timing::build()),
             cases,
+            warnings: suite.worth_telling(&warnings),
         })
     }
 
@@ -92,6 +97,7 @@ impl Baseline {
             inputs: BTreeMap::new(),
             timed_with: is_timed.then(timing::build),
             cases,
+            warnings: Vec::new(),
         }
     }
 

@@ -39,6 +39,12 @@ pub(super) struct Case {
     pub(super) work: Work,
 }
 
+pub(super) struct Observation {
+    pub(super) measures: Measures,
+    pub(super) schedule: Schedule,
+    pub(super) warnings: Vec<String>,
+}
+
 pub(super) enum Work {
     /// Jobs go into one planner, each at its earliest fit.
     Packing {
@@ -101,20 +107,31 @@ impl Work {
     }
 
     /// Does the work, and keeps what a baseline holds of it.
-    pub(super) fn observe(&self) -> Result<(Measures, Schedule), InputError> {
-        let mut schedule = Schedule::default();
-        let measures = self.perform(Some(&mut schedule))?.into_iter();
-        let measures = measures.map(|(name, value)| (name.to_owned(), value));
-        Ok((measures.collect(), schedule.sorted()))
+    pub(super) fn observe(&self) -> Result<Observation, InputError> {
+        let (mut schedule, mut warnings) = (Schedule::default(), Vec::new());
+        let measures = self
+            .perform(Some(&mut schedule), &mut warnings)?
+            .into_iter();
+        Ok(Observation {
+            measures: measures
+                .map(|(name, value)| (name.to_owned(), value))
+                .collect(),
+            schedule: schedule.sorted(),
+            warnings,
+        })
     }
 
     /// Does the work and records nothing, to be timed.
     pub(super) fn exercise(&self) -> Result<(), InputError> {
-        black_box(self.perform(None)?);
+        black_box(self.perform(None, &mut Vec::new())?);
         Ok(())
     }
 
-    fn perform(&self, schedule: Option<&mut Schedule>) -> Result<Vec<(&str, f64)>, InputError> {
+    fn perform(
+        &self,
+        schedule: Option<&mut Schedule>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<(&str, f64)>, InputError> {
         let operations_before = planner::operations_so_far();
         let mut measures = match (self, schedule) {
             (Work::Packing { types, jobs }, schedule) => {
@@ -125,7 +142,9 @@ impl Work {
                 vec![(MAKESPAN, end.as_secs_f64()), (VISITS, visits as f64)]
             }
             (Work::Simulating(simulation), Some(schedule)) => {
-                totals(&simulation.run_with(schedule)?)
+                let mut outcome = simulation.run_with(schedule)?;
+                warnings.append(&mut outcome.warnings);
+                totals(&outcome)
             }
             (Work::Simulating(simulation), None) => vec![(MAKESPAN, simulation.run()?.makespan_s)],
         };

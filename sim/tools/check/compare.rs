@@ -20,13 +20,14 @@ pub(crate) fn compare(
     sampler: Option<Sampler>,
 ) -> Result<Comparison, InputError> {
     let partners = pair(baseline, suite);
-    let (mut reports, mut pairs) = (Vec::new(), Vec::new());
+    let (mut reports, mut pairs, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
     for (case, partner) in suite.cases.iter().zip(&partners) {
         let findings = match partner.map(|index| &baseline.cases[index]) {
             Some(saved) => {
                 pairs.push((reports.len(), saved, case));
-                let (measures, schedule) = case.work.observe()?;
-                judge(saved, measures, &schedule, criteria)
+                let observed = case.work.observe()?;
+                warnings.push((case.name.as_str(), observed.warnings));
+                judge(saved, observed.measures, &observed.schedule, criteria)
             }
             None => vec![Finding::of_new_case()],
         };
@@ -59,6 +60,7 @@ pub(crate) fn compare(
         subject: suite.subject.describe(),
         differences,
         cases: reports,
+        warnings: suite.worth_telling(&warnings),
     })
 }
 

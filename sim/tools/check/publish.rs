@@ -134,6 +134,8 @@ pub(crate) struct Comparison {
     /// Of settings and inputs, from the baseline's.
     pub(crate) differences: Vec<String>,
     pub(super) cases: Vec<CaseReport>,
+    /// Of the runs that were compared.
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Comparison {
@@ -279,6 +281,7 @@ mod tests {
         let comparison = Comparison {
             subject: "a study".to_owned(),
             differences: Vec::new(),
+            warnings: Vec::new(),
             cases: vec![
                 case(&[Verdict::Improved, Verdict::Regressed]),
                 case(&[Verdict::Tolerated, Verdict::Improved]),

@@ -161,6 +161,7 @@ pub(crate) fn compare_scheduler(
         subject,
         differences,
         cases: reports,
+        warnings: Vec::new(),
     })
 }
 

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::case::{Case, Requests, Work};
 use crate::{
     input::{InputError, Source},
+    results::grouped_warnings,
     settings::{Key, Setting, Simulation},
-    sweep::{Plan, Study},
+    sweep::{Plan, Remark, Study},
 };
 
 /// A flag for one of these describes a simulation of the user's own, which replaces the suite.
@@ -120,6 +121,8 @@ pub(crate) struct Suite {
     pub(super) cases: Vec<Case>,
     /// The SHA-256 of each file that is read.
     pub(super) inputs: BTreeMap<String, String>,
+    /// On the user's own inputs.
+    pub(crate) remarks: Vec<Remark>,
 }
 
 impl Suite {
@@ -128,11 +131,13 @@ impl Suite {
             subject: subject.clone(),
             cases: Vec::new(),
             inputs: BTreeMap::new(),
+            remarks: Vec::new(),
         };
         if !subject.is_built_in() {
             let study = subject.study.as_deref().map(Study::load).transpose()?;
             let plan = subject.plan(study.unwrap_or_default(), |_| true)?;
             suite.add("run", &plan, Work::Simulating)?;
+            suite.remarks = plan.remarks();
             return Ok(suite);
         }
         for (name, types, widest) in PLANNER_CASES {
@@ -154,6 +159,15 @@ impl Suite {
             suite.add(name, &plan, Work::Simulating)?;
         }
         Ok(suite)
+    }
+
+    /// What is worth telling of the warnings that some cases gave, each with its name. Those of the
+    /// built-in suite are not, unless flags have changed it.
+    pub(super) fn worth_telling(&self, warnings: &[(&str, Vec<String>)]) -> Vec<String> {
+        if self.subject == Subject::default() {
+            return Vec::new();
+        }
+        grouped_warnings(warnings.iter().map(|(case, all)| (*case, &all[..]))).collect()
     }
 
     /// A case for each run, named by the settings that tell it from the others.
