@@ -2,8 +2,9 @@
 
 use std::{fs::File, io, path::PathBuf};
 
-use super::{WriteError, table::inert};
+use super::WriteError;
 use crate::{
+    input::table::inert,
     jobspec::IdSet,
     time::{Delay, Time},
     workload::JobName,

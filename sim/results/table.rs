@@ -1,12 +1,9 @@
 //! How rows of text are written as CSV.
 
-use std::{
-    borrow::{Borrow, Cow},
-    io,
-    path::Path,
-};
+use std::{borrow::Borrow, io, path::Path};
 
 use super::{Row, WriteError};
+use crate::input::table::inert;
 
 /// To the nanosecond, or to as many places for a ratio, without trailing zeros. Empty for `None`.
 pub(super) fn decimal(number: impl Into<Option<f64>>) -> String {
@@ -21,17 +18,6 @@ pub(super) fn decimal(number: impl Into<Option<f64>>) -> String {
             .trim_end_matches('0')
             .trim_end_matches('.')
             .to_owned(),
-    }
-}
-
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
-pub(super) fn inert(text: &str) -> Cow<'_, str> {
-    let is_formula = text
-        .trim_start_matches(' ')
-        .starts_with(['=', '+', '-', '@', '\t', '\r']);
-    match is_formula && !text.parse().is_ok_and(f64::is_finite) {
-        true => format!("'{text}").into(),
-        false => text.into(),
     }
 }
 

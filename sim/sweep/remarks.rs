@@ -1,7 +1,7 @@
 //! What a user should hear about a plan's inputs, whichever command reads them.
 
 use super::Plan;
-use crate::{input::decoding_notes, results::Warning, settings::Setting, workload::MachineSize};
+use crate::{input::decoding_notes, results::Warning};
 
 pub(crate) enum Remark {
     Warning(String),
@@ -38,10 +38,6 @@ impl Plan {
                 counts: counts.to_string(),
                 is_whole: counts.skipped.is_empty() && counts.repaired.is_empty(),
             }));
-            if !self.study.has(Setting::Machine) {
-                let size = MachineSize::of(&self.machines[0]);
-                remarks.extend(workload.other_size_warning(&size).map(Remark::Warning));
-            }
         }
         remarks
     }

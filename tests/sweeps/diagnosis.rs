@@ -194,7 +194,7 @@ fn a_remedy_is_suggested_only_if_it_is_off_and_helps() {
 }
 
 #[test]
-fn a_large_sweep_reruns_only_its_leaders_and_keeps_what_they_gave() {
+fn a_large_sweep_reruns_only_its_leaders_and_baseline_and_keeps_what_they_gave() {
     let here = Workspace::new();
     let shapes: Vec<String> = (1..=18).map(|leaves| format!("1x{leaves}")).collect();
     let sweep = format!(
@@ -205,7 +205,11 @@ fn a_large_sweep_reruns_only_its_leaders_and_keeps_what_they_gave() {
     let estimated = each(&entrants, "limited_by_estimated");
     assert_eq!(
         estimated,
-        json!((0..18).map(|place| place >= 3).collect::<Vec<_>>())
+        json!(
+            (0..18)
+                .map(|place| (3..17).contains(&place))
+                .collect::<Vec<_>>()
+        )
     );
     assert_eq!(
         here.json("merge out --out again --no-report")["rankings"][0]["entrants"],
