@@ -11,7 +11,7 @@ use super::{
     tree::{Member, Role, Tree},
 };
 use crate::{
-    hierarchy::{Group, Round, plan_shares, root_share},
+    hierarchy::{Group, Round, plan_shares, root_share, sections},
     input::{InputError, require_memory},
     matcher::{Catalog, Grant, Matcher},
     policy::PolicyHost,
@@ -74,6 +74,9 @@ pub(super) fn build(
     Ok((builder.tree, builder.instances, builder.shares))
 }
 
+/// That of an instance's graph, and its role if it is a parent.
+type Form = (Vec<u64>, Option<*const Role>);
+
 struct Builder<'a> {
     simulation: &'a Simulation,
     policies: &'a Rc<PolicyHost>,
@@ -84,7 +87,7 @@ struct Builder<'a> {
     groups: Vec<(&'a Group, usize)>,
     roles: FxHashMap<(*const Group, usize), Rc<Role>>,
     /// Each with its number, and the first instance to have it.
-    forms: FxHashMap<Vec<u64>, (u32, InstanceId)>,
+    forms: FxHashMap<Form, (u32, InstanceId)>,
 }
 
 impl<'a> Builder<'a> {
@@ -115,6 +118,7 @@ impl<'a> Builder<'a> {
                 !self.simulation.is_elastic(),
             )),
             backfills: policy.backfills(),
+            has_custom_policy: policy.is_custom(),
             match_policy: levels.match_policy.at(level).clone(),
             accepts: group.accepts.clone(),
             routing: levels.routing.at(level).clone(),
@@ -124,7 +128,6 @@ impl<'a> Builder<'a> {
                 .scaled(self.simulation.cost_scale)
                 .costs,
             node_bounds: group.node_bounds,
-            states_size: group.states_size(),
         });
         self.roles.insert((group, level), Rc::clone(&role));
         Ok(role)
@@ -168,9 +171,12 @@ impl<'a> Builder<'a> {
 
         let first = self.tree.0.len() as u32;
         self.tree[parent].children = first..first + children.len() as u32;
+        let sections = sections(&Vec::from_iter(groups.iter().map(|group| &group.accepts)));
+        self.tree[parent].sections = sections.iter().max().map_or(0, |last| last + 1);
         for (position, role, matcher, grant, allocation) in children {
             let child = self.add(Some(parent), (groups[position], level + 1), role, matcher)?;
             self.tree[child].allocation = allocation;
+            self.tree[child].section = sections[position];
             self.shares.push(grant);
         }
         let mut examples: Vec<InstanceId> = self.tree.children(parent).collect();
@@ -198,13 +204,16 @@ impl<'a> Builder<'a> {
                 )
             })?;
         }
+        let is_leaf = group.children().next().is_none();
         // Only siblings are compared, and the root has none.
         let form = parent.map_or(u32::MAX, |_| {
             let new = (
                 self.forms.len() as u32,
                 InstanceId(self.instances.0.len() as u32),
             );
-            let (form, example) = *self.forms.entry(matcher.form()).or_insert(new);
+            // What a parent can run also depends on the tree beneath it.
+            let beneath = (!is_leaf).then_some(Rc::as_ptr(&role));
+            let (form, example) = *self.forms.entry((matcher.form(), beneath)).or_insert(new);
             if example != new.1 {
                 matcher.share_layout_with(self.instances[example].matcher());
             }
@@ -212,13 +221,15 @@ impl<'a> Builder<'a> {
         });
         let (catalog, graph) = (matcher.catalog(), matcher.graph());
         let id = InstanceId(self.tree.0.len() as u32);
-        let (queue, is_leaf) = (Arc::clone(&role.queue), group.children().next().is_none());
+        let queue = Arc::clone(&role.queue);
         self.groups.push((group, level));
         self.tree.0.push(Member {
             parent,
             children: 0..0,
             examples: Box::default(),
             role,
+            section: 0,
+            sections: 0,
             form,
             nodes: graph.count_of(catalog.node),
             cores: graph.count_of(catalog.core),

@@ -37,6 +37,7 @@ impl<'a> Context<'a> {
     pub(super) fn new(
         simulation: &'a Simulation,
         tree: &'a Tree,
+        requests: Requests,
         cpu: Cpu,
         out: Outbox<'a>,
     ) -> Context<'a> {
@@ -44,7 +45,7 @@ impl<'a> Context<'a> {
             simulation,
             tree,
             jobs: Jobs::default(),
-            requests: Requests::new(tree),
+            requests,
             cpu,
             out,
             subtrees: tree.map(|member| Subtree {

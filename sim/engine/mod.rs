@@ -64,6 +64,7 @@ use instance::Instances;
 use measure::Measure;
 use outbox::Driver;
 use parent::Parents;
+use requests::Requests;
 use resizing::Resizing;
 use reviews::Reviews;
 use world::{Arrivals, Nodes, Outages, Submitters};
@@ -117,7 +118,8 @@ impl Simulation {
         let cpu = Cpu::new(self, recorder.detail() == Detail::Decisions);
         let measure = Measure::new(&tree, recorder, arrivals.total(), &self.objective_classes);
         let (driver, out) = Driver::with_outbox(measure);
-        let cx = Context::new(self, &tree, cpu, out);
+        let requests = Requests::new(&tree, &instances, &shares);
+        let cx = Context::new(self, &tree, requests, cpu, out);
         let resizing = (self.is_elastic()).then(|| {
             Box::new(Resizing::new(
                 std::mem::take(&mut shares),
@@ -143,7 +145,6 @@ impl Simulation {
         policies.finish()?;
         let mut outcome = engine.conclude();
         (outcome.warnings).extend(self.shape.unmet_accepts(&self.workload.labels()));
-        outcome.warnings.extend(tree.unshared_cores(&self.shape));
         Ok(outcome)
     }
 }

@@ -3,12 +3,13 @@
 mod audiences;
 
 use audiences::Audiences;
+use rustc_hash::FxHashMap;
 
-use super::{ids::InstanceId, tree::Tree};
+use super::{ids::InstanceId, instance::Instances, tree::Tree};
 use crate::{
     input::InputError,
-    jobspec::Jobspec,
-    matcher::{Matcher, Request},
+    jobspec::{Constraint, Jobspec},
+    matcher::{Access, Grant, Matcher, Request},
     workload::Job,
 };
 
@@ -18,14 +19,22 @@ pub(super) struct Requests {
     needs: Vec<Needs>,
     /// By audience and jobspec id: an index of the two lists above.
     numbers: Vec<Vec<Option<u32>>>,
+    has_lanes: bool,
+    /// Each with a number from 1 on, if the machine has partitions.
+    partitions: FxHashMap<Constraint, u32>,
 }
 
 /// The types of resource, other than cores, whose use is measured.
 pub(super) const DEVICE_TYPES: [&str; 2] = ["gpu", "memory"];
 
+#[derive(Clone)]
 pub(super) struct Needs {
     /// The instances that its jobs may go to.
     pub(super) audience: u32,
+    /// Equal for requests with one constraint, on a machine with partitions. Otherwise it is 0.
+    pub(super) partition: u32,
+    /// The number of the same request, kept to the shares of those instances.
+    wide: u32,
     /// What it takes on the idle machine, or else the least that it asks for.
     pub(super) cores: u32,
     /// The least that it asks for of each of the [`DEVICE_TYPES`].
@@ -37,9 +46,13 @@ pub(super) struct Needs {
 }
 
 impl Requests {
-    pub(super) fn new(tree: &Tree) -> Requests {
+    /// `shares` are those of all instances but the root, in order.
+    pub(super) fn new(tree: &Tree, instances: &Instances, shares: &[Grant]) -> Requests {
+        let audiences = Audiences::new(tree, instances, shares);
         Requests {
-            audiences: Audiences::new(tree),
+            has_lanes: audiences.differ() || instances.root().matcher().machine().has_partitions(),
+            partitions: FxHashMap::default(),
+            audiences,
             compiled: Vec::new(),
             needs: Vec::new(),
             numbers: Vec::new(),
@@ -62,7 +75,7 @@ impl Requests {
             return Ok(number);
         }
         let catalog = root.catalog();
-        let (request, needs) = match Request::new(catalog, jobspec) {
+        let (request, mut needs) = match Request::new(catalog, jobspec) {
             // A file that names an unknown type has a mistake. A workload that wants GPUs from a
             // machine with none only has jobs that cannot run.
             Err(error) if jobspec.file.is_some() => return Err(error),
@@ -76,10 +89,49 @@ impl Requests {
             }
         };
         numbers.resize(numbers.len().max(index + 1), None);
-        numbers[index] = Some(self.compiled.len() as u32);
+        let number = self.compiled.len() as u32;
+        numbers[index] = Some(number);
+        let fenced = (self.audiences.fence(audience)).map(|fence| request.within(fence));
+        // What whole nodes come to depends on which the job can have.
+        if catalog.machine.node_sizes().len() > 1
+            && let Some(selection) = (fenced.as_ref()).and_then(|it| root.select_when_idle(it).0)
+        {
+            needs.cores = selection.core_count(catalog, root.graph()) as u32;
+        }
+        (needs.audience, needs.wide) = (audience, number + u32::from(fenced.is_some()));
+        if let Some(constraint) = jobspec
+            .constraint
+            .as_ref()
+            .filter(|_| catalog.machine.has_partitions())
+        {
+            let next = self.partitions.len() as u32 + 1;
+            needs.partition = *self.partitions.entry(constraint.clone()).or_insert(next);
+        }
         self.compiled.push(request);
-        self.needs.push(Needs { audience, ..needs });
-        Ok(self.compiled.len() as u32 - 1)
+        self.compiled.extend(fenced);
+        self.needs.resize(self.compiled.len(), needs);
+        Ok(number)
+    }
+
+    /// The request that a parent places when it runs the job itself.
+    pub(super) fn as_wide(&self, number: u32) -> u32 {
+        self.needs(number).wide
+    }
+
+    /// Whether the request's jobs may go to only some of the instances beneath a parent.
+    pub(super) fn is_fenced_at(&self, number: u32, id: InstanceId) -> bool {
+        self.has_audiences()
+            && self.audiences.access(self.needs(number).audience, id) == Access::Partial
+    }
+
+    /// The section of a parent's children that the request's jobs may go to.
+    pub(super) fn section(&self, number: u32, parent: InstanceId) -> u32 {
+        self.audiences.section(self.needs(number).audience, parent)
+    }
+
+    /// Whether `accepts` or partitions tie jobs to some of the resources.
+    pub(super) fn has_lanes(&self) -> bool {
+        self.has_lanes
     }
 
     /// Whether any child accepts only some jobs.
@@ -91,7 +143,8 @@ impl Requests {
     /// Whether the labels of the request's jobs let them go to an instance.
     #[inline(always)]
     pub(super) fn may_go_to(&self, number: u32, id: InstanceId) -> bool {
-        !self.has_audiences() || self.audiences.includes(self.needs(number).audience, id)
+        !self.has_audiences()
+            || self.audiences.access(self.needs(number).audience, id) != Access::Closed
     }
 
     /// By number.
@@ -117,6 +170,8 @@ impl Needs {
         let subsystem = |name| catalog.machine.require_subsystem(name).ok();
         Needs {
             audience: 0,
+            partition: 0,
+            wide: 0,
             cores: selection.core_count(catalog, root.graph()) as u32,
             devices: DEVICE_TYPES.map(|name| request.least(catalog.machine.kind_named(name))),
             lacking: None,
@@ -129,6 +184,8 @@ impl Needs {
     fn unmet(cores: u64, lacking: String) -> Needs {
         Needs {
             audience: 0,
+            partition: 0,
+            wide: 0,
             cores: cores.try_into().unwrap_or(u32::MAX),
             devices: [0; 2],
             lacking: Some(lacking),

@@ -5,7 +5,7 @@ use std::{ops::Range, rc::Rc, sync::Arc};
 use super::ids::{ByInstance, InstanceId};
 use crate::{
     cost::Costs,
-    hierarchy::{Accepts, NodeBounds, Shape},
+    hierarchy::{Accepts, NodeBounds},
     matcher::{Effort, MatchPolicy},
     policy::{PolicyHost, PolicyInstance},
     queue::QueueSettings,
@@ -17,13 +17,13 @@ use crate::{
 pub(super) struct Role {
     pub(super) queue: Arc<QueueSettings>,
     pub(super) backfills: bool,
+    /// Whether its queue policy is a user's.
+    pub(super) has_custom_policy: bool,
     pub(super) match_policy: MatchPolicy,
     pub(super) routing: Routing,
     pub(super) accepts: Accepts,
     pub(super) costs: Arc<Costs>,
     pub(super) node_bounds: NodeBounds,
-    /// If not, its instances divide what their siblings leave.
-    pub(super) states_size: bool,
 }
 
 /// One instance's place in the tree.
@@ -33,6 +33,10 @@ pub(super) struct Member {
     /// One child of each form and group.
     pub(super) examples: Box<[InstanceId]>,
     pub(super) role: Rc<Role>,
+    /// Among its siblings. The children that accept any one job are all in one section.
+    pub(super) section: u32,
+    /// How many its children have.
+    pub(super) sections: u32,
     /// Instances of one form can hold the same jobs.
     pub(super) form: u32,
     pub(super) nodes: u32,
@@ -72,28 +76,6 @@ impl Tree {
         let mut name = String::new();
         self.push_name(id, &mut name);
         name
-    }
-
-    /// A warning if children that are to divide what their siblings leave do not get all of it.
-    pub(super) fn unshared_cores(&self, shape: &Shape) -> Option<String> {
-        let unshared = |parent: InstanceId| {
-            let children = || self.children(parent).map(|child| &self[child]);
-            let share = |child: &Member| u64::from(child.cores) + child.role.costs.cores.reserved;
-            let has = |states_size| children().any(|child| child.role.states_size == states_size);
-            match has(true) && has(false) {
-                true => u64::from(self[parent].cores).saturating_sub(children().map(share).sum()),
-                false => 0,
-            }
-        };
-        let cores: u64 = self.ids().map(unshared).sum();
-        (cores > 0).then(|| {
-            format!(
-                "shape `{shape}` gives {cores} of its {} cores to no child, as children with no size \
-                 take only the nodes that their siblings have not touched; give those siblings whole \
-                 nodes, or a part of every node that is left",
-                self.root().cores
-            )
-        })
     }
 
     /// What a policy is told of the instance that it serves.

@@ -52,7 +52,7 @@ impl Engine<'_> {
                 }
             }
             Event::JobKept { at, job } => {
-                if parents.keep(at, job, cx) {
+                if parents.keep(at, job, instances, cx) {
                     self.ingest(at, job);
                 }
             }
@@ -163,7 +163,11 @@ impl Engine<'_> {
 
     fn move_in(&mut self, job: JobKey) {
         let (instances, cx) = (&self.instances, &self.cx);
-        (self.nodes).move_in(job, instances[cx.jobs[job].instance].matcher(), cx);
+        let at = cx.jobs[job].instance;
+        if !instances[at].is_leaf() {
+            self.parents.withdraw(at, job, cx);
+        }
+        (self.nodes).move_in(job, instances[at].matcher(), cx);
         self.outages.note_progress();
         (self.resizing.iter_mut()).for_each(|it| it.move_in(job, instances, cx));
     }
@@ -198,6 +202,9 @@ impl Engine<'_> {
                     cx.end(job);
                 } else if !parents.divert(at, job, instances, cx) {
                     instances[at].enqueue(job, cx);
+                    if !instances[at].is_leaf() {
+                        parents.note_queued(at, job, cx);
+                    }
                 }
             }
             (Stage::Schedule, Work::Job(job)) => {
@@ -364,12 +371,13 @@ impl Engine<'_> {
         }
     }
 
-    /// In an elastic tree, has a parent find nodes for the oldest job that lacks them.
+    /// In an elastic tree, has a parent find nodes for the oldest job of each section that lacks them.
     fn gather_nodes(&mut self, at: InstanceId) {
         if let Some(resizing) = &mut self.resizing {
-            let head = (self.parents).eligible_head(at, &self.instances[at], &self.cx);
-            let has_place = resizing.serve_first(at, head, &mut self.instances[at], &mut self.cx);
-            self.parents.note_plan(at, head, has_place);
+            let heads = (self.parents).eligible_heads(at, &self.instances[at], &self.cx);
+            resizing.serve_first(at, &heads, &mut self.instances[at], &mut self.cx);
+            let has_place = |head| resizing.has_plan_for(at, head);
+            self.parents.note_plans(at, &heads, has_place, &self.cx);
         }
     }
 
@@ -380,7 +388,12 @@ impl Engine<'_> {
             match self.instances[at].decide(youngest, &mut self.cx) {
                 Progress::Decided => self.settle(),
                 Progress::NoFreeThread => return false,
-                Progress::NothingToDecide => break,
+                Progress::NothingToDecide => {
+                    if !(self.parents).overtake(at, &mut self.instances[at], &mut self.cx) {
+                        break;
+                    }
+                    self.settle();
+                }
             }
         }
         if !self.instances[at].is_leaf() {

@@ -1,11 +1,12 @@
 //! Which jobs a child takes, by their labels.
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{input::Scalar, labels::Labels};
 
 /// For each label that it states, the names of which a job must have one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Accepts {
     #[serde(
@@ -40,7 +41,7 @@ impl Accepts {
 
     /// Whether it states no label. Such a child takes the jobs that no sibling asks for.
     pub(crate) fn is_empty(&self) -> bool {
-        *self == Accepts::default()
+        self.names().iter().all(|names| names.is_empty())
     }
 
     fn rules(&self) -> [(&'static str, &[String], Label); 3] {
@@ -51,6 +52,16 @@ impl Accepts {
         ]
     }
 
+    /// The names that it states for the class, the user and the queue.
+    pub(crate) fn names(&self) -> [&[String]; 3] {
+        self.rules().map(|(_, names, _)| names)
+    }
+
+    /// A job's own, in the same order.
+    pub(crate) fn names_of(labels: Labels) -> [Option<&'static str>; 3] {
+        [labels.class(), labels.user(), labels.queue()]
+    }
+
     /// Whether it states some label, and the job meets every one that it states.
     pub(crate) fn asks_for(&self, labels: Labels) -> bool {
         let is_met = |(_, names, label): (_, &[String], Label)| {
@@ -59,21 +70,16 @@ impl Accepts {
         !self.is_empty() && self.rules().into_iter().all(is_met)
     }
 
-    /// Each label and name that it states and none of `known` has.
+    /// Each label and name that it states and that is not `known`, which is by label.
     pub(super) fn unmet<'a>(
         &'a self,
-        known: &'a [Labels],
+        known: &'a [FxHashSet<&str>; 3],
     ) -> impl Iterator<Item = (&'static str, &'a str)> {
-        self.rules()
-            .into_iter()
-            .flat_map(move |(key, names, label)| {
-                let is_unmet =
-                    move |name: &&String| known.iter().all(|&labels| label(labels) != Some(name));
-                names
-                    .iter()
-                    .filter(is_unmet)
-                    .map(move |name| (key, name.as_str()))
-            })
+        let rules = self.rules().into_iter().zip(known);
+        rules.flat_map(|((key, names, _), known)| {
+            let unmet = names.iter().filter(|name| !known.contains(name.as_str()));
+            unmet.map(move |name| (key, name.as_str()))
+        })
     }
 }
 

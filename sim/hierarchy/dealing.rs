@@ -13,18 +13,20 @@ use crate::{
     matcher::{Matcher, Place},
 };
 
-/// For each child, the places of its nodes, in preorder. `None` if the nodes are all alike. There
-/// must be a node for every child.
-pub(super) fn deal(owner: &Matcher, nodes: &[Place], children: usize) -> Option<Vec<Vec<Place>>> {
+/// For each child, all that is free of its nodes, in preorder. There must be a node for every child.
+pub(super) fn deal(
+    owner: &Matcher,
+    nodes: impl Iterator<Item = Place>,
+    children: usize,
+) -> Vec<Vec<Place>> {
     let graph = owner.graph();
+    let is_free = |&place: &Place| owner.is_unused(place) && !graph.is_partial(place);
+    let free_part = |node| graph.subtree(node).filter(is_free);
     let mut by_size: BTreeMap<NodeSize, Vec<Place>> = BTreeMap::new();
     let size_of = NodeSize::counter(owner.machine());
-    for &node in nodes {
-        let size = size_of(&mut graph.subtree(node).map(|place| graph.vertex(place)));
+    for node in nodes {
+        let size = size_of(&mut free_part(node).map(|place| graph.vertex(place)));
         by_size.entry(size).or_default().push(node);
-    }
-    if by_size.len() < 2 {
-        return None;
     }
     let mut totals = vec![NodeSize::default(); children];
     let mut shares = vec![Vec::new(); children];
@@ -37,8 +39,9 @@ pub(super) fn deal(owner: &Matcher, nodes: &[Place], children: usize) -> Option<
         let mut poorest: BinaryHeap<_> =
             (totals.iter().zip(0..).map(|(t, c)| poverty(t, c))).collect();
         let mut takers = Vec::with_capacity(like_nodes.len());
-        while takers.len() < like_nodes.len() {
-            let Reverse((.., child)) = poorest.pop()?;
+        while takers.len() < like_nodes.len()
+            && let Some(Reverse((.., child))) = poorest.pop()
+        {
             let total = &mut totals[child];
             total.gpus += size.gpus;
             total.cores += size.cores;
@@ -49,9 +52,9 @@ pub(super) fn deal(owner: &Matcher, nodes: &[Place], children: usize) -> Option<
         // A child's nodes of one kind are neighbours.
         takers.sort_unstable();
         for (child, &node) in takers.into_iter().zip(like_nodes) {
-            shares[child].extend(graph.subtree(node));
+            shares[child].extend(free_part(node));
         }
     }
     shares.iter_mut().for_each(|places| places.sort_unstable());
-    Some(shares)
+    shares
 }

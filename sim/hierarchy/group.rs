@@ -81,7 +81,7 @@ impl Group {
         }
     }
 
-    pub(crate) fn states_size(&self) -> bool {
+    pub(super) fn states_size(&self) -> bool {
         self.nodes.or(self.cores).or(self.gpus).is_some()
     }
 

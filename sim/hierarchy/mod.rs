@@ -7,6 +7,7 @@ mod group;
 mod own_child;
 mod packing;
 mod per_level;
+mod sections;
 mod shape;
 mod shares;
 
@@ -14,5 +15,6 @@ pub(crate) use accepts::Accepts;
 pub(crate) use group::{Group, NodeBounds};
 pub(crate) use own_child::{NodePart, OwnChild};
 pub(crate) use per_level::PerLevel;
+pub(crate) use sections::sections;
 pub use shape::Shape;
 pub(crate) use shares::{Round, plan_shares, root_share};

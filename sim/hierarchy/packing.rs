@@ -3,10 +3,13 @@
 //! A match policy may scatter a share over every node, and leave none whole for its siblings. No
 //! policy is asked here, so whether a tree fits does not depend on one.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::Group;
-use crate::matcher::{Matcher, Place};
+use crate::{
+    machine::ResourceType,
+    matcher::{Matcher, Place},
+};
 
 /// What one instance asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +45,8 @@ struct FreeNode {
     /// The next to be taken is last.
     cores: Vec<Place>,
     gpus: Vec<Place>,
+    /// The other leaves, such as memory. No share states these, so they go with the cores.
+    others: BTreeMap<ResourceType, Vec<Place>>,
     is_whole: bool,
 }
 
@@ -78,11 +83,22 @@ impl<'a> Packer<'a> {
             gpus.reverse();
             cores.retain(|&core| owner.is_unused(core));
             cores.reverse();
+            let mut others: BTreeMap<_, Vec<Place>> = BTreeMap::new();
+            for below in graph.subtree(place).skip(1) {
+                let is_other = graph.children(below).next().is_none()
+                    && graph.enclosing(below, catalog.core).is_none()
+                    && graph.enclosing(below, gpu).is_none();
+                if is_other && owner.is_unused(below) {
+                    others.entry(graph.kind(below)).or_default().push(below);
+                }
+            }
+            others.values_mut().for_each(|places| places.reverse());
             let is_node = Some(graph.kind(place)) == catalog.node;
             FreeNode {
                 place,
                 cores,
                 gpus,
+                others,
                 is_whole: is_node && !graph.is_partial(place) && owner.is_unused(place),
             }
         };
@@ -101,8 +117,13 @@ impl<'a> Packer<'a> {
         for node in &mut self.nodes {
             node.cores.reverse();
             node.gpus.reverse();
+            node.others.values_mut().for_each(|places| places.reverse());
         }
         self
+    }
+
+    pub(super) fn leave_whole_nodes(&mut self) {
+        self.nodes.retain(|node| !node.is_whole);
     }
 
     /// `None` if the group states no size.
@@ -160,13 +181,16 @@ impl<'a> Packer<'a> {
             Need::Cores(cores) => {
                 let fits = |node: &FreeNode| node.cores.len() as u64 >= cores;
                 let first = self.first_fits(need, 1, fits).map_or(0, |found| found[0]);
-                for node in self.nodes[first..].iter_mut() {
-                    match cores - tops.len() as u64 {
-                        0 => break,
-                        lacking => tops.extend(node.take(lacking)),
+                let mut lacking = cores;
+                for node in &mut self.nodes[first..] {
+                    let taken = lacking.min(node.cores.len() as u64);
+                    tops.extend(node.take(taken));
+                    lacking -= taken;
+                    if lacking == 0 {
+                        break;
                     }
                 }
-                (tops.len() as u64 == cores).then_some(())?;
+                (lacking == 0).then_some(())?;
             }
         }
         tops.sort_unstable();
@@ -193,9 +217,18 @@ impl FreeNode {
         self.cores.len() as u64 >= cores && self.gpus.len() as u64 >= gpus
     }
 
+    /// So many cores, and their part of the other leaves. If that is all of it, the node itself.
     fn take(&mut self, most: u64) -> Vec<Place> {
-        self.is_whole = false;
-        let kept = (self.cores.len() as u64).saturating_sub(most);
-        self.cores.split_off(kept as usize)
+        let was_whole = std::mem::take(&mut self.is_whole);
+        let free = self.cores.len();
+        let count = most.min(free as u64) as usize;
+        let mut taken = self.cores.split_off(free - count);
+        for places in self.others.values_mut() {
+            taken.extend(places.split_off(places.len() - places.len() * count / free.max(1)));
+        }
+        if was_whole && count > 0 && self.cores.is_empty() && self.gpus.is_empty() {
+            return vec![self.place];
+        }
+        taken
     }
 }

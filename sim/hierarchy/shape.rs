@@ -123,8 +123,12 @@ impl Shape {
     pub(crate) fn unmet_accepts(&self, labels: &[Labels]) -> BTreeSet<String> {
         let (mut warnings, mut seen) = (BTreeSet::new(), BTreeSet::new());
         let mut groups = vec![&self.root];
+        let known = [0, 1, 2].map(|label| {
+            let names = labels.iter().map(|&one| Accepts::names_of(one)[label]);
+            names.flatten().collect()
+        });
         while let Some(group) = groups.pop() {
-            warnings.extend(group.accepts.unmet(labels).map(|(key, name)| {
+            warnings.extend(group.accepts.unmet(&known).map(|(key, name)| {
                 format!("shape `{self}` keeps a child for the {key} `{name}`, which no job has")
             }));
             let children = group.children.iter().map(|(child, _)| child);

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     input::InputError,
     jobspec::Resource,
-    machine::ResourceType,
+    machine::{NodeSize, ResourceType},
     matcher::{MatchPolicy, Matcher, Place, Portion, Request, Traversal},
 };
 
@@ -122,6 +122,13 @@ enum Ask {
     Amounts(Vec<(ResourceType, u64)>),
 }
 
+/// A node, and how many of its cores no child has.
+type FreeNode = (Place, u64);
+
+fn cores_of(nodes: &[FreeNode]) -> u64 {
+    nodes.iter().map(|&(_, cores)| cores).sum()
+}
+
 struct Planner<'a> {
     parent: &'a Matcher,
     /// Most siblings ask for the same.
@@ -136,72 +143,114 @@ impl Planner<'_> {
         sizes.windows(2).all(|pair| pair[0] == pair[1])
     }
 
-    /// Equal parts of the nodes that no child has touched or, if those are too few, of all the
-    /// cores that are free.
+    /// Divides all that the sized children have left.
     fn divide_rest(&mut self, children: u64) -> Result<Vec<Option<Portion>>, InputError> {
         if children == 0 {
             return Ok(Vec::new());
-        } else if let Some(shares) = self.deal_unlike_nodes(children) {
-            return Ok(shares
-                .into_iter()
-                .map(|places| Some(Portion::Exactly(places)))
-                .collect());
-        } else if let Some(asks) = self.equal_parts(children) {
-            let matched = |(ask, top)| Some(self.matched(ask, top));
-            return Ok(asks.into_iter().map(matched).collect());
         }
-        let mut packer = Packer::new(self.parent).highest_first();
-        let cores = packer.free_cores();
+        let nodes = match self.parent.nodes() {
+            [] => &[Place::ROOT],
+            nodes => nodes,
+        };
+        let left = nodes.iter().map(|&node| (node, self.free_cores_in(node)));
+        let left: Vec<FreeNode> = left.filter(|&(_, cores)| cores > 0).collect();
+        let cores = cores_of(&left);
         if cores < children {
             return Err(InputError::new(
                 format!("it has {cores} cores for {children} children"),
                 "lower that level's fan-out, or use a larger machine",
             ));
         }
-        let packed = |cores| packer.take(Need::Cores(cores)).map(Portion::Exactly);
-        Ok(even_parts(cores, children).map(packed).collect())
-    }
-
-    /// `None` unless the untouched nodes are unlike, whole, and enough for each child to have one.
-    fn deal_unlike_nodes(&self, children: u64) -> Option<Vec<Vec<Place>>> {
-        let (parent, graph) = (self.parent, self.parent.graph());
-        if parent.machine().node_sizes().len() < 2 {
-            return None;
+        let (whole, parts): (Vec<FreeNode>, Vec<_>) =
+            left.iter().partition(|&&(node, _)| self.is_whole(node));
+        if parts.is_empty() {
+            return Ok(self.divide_whole_nodes(&whole, children));
+        } else if whole.is_empty() {
+            return Ok(self.divide_parts(&parts, children));
         }
-        let is_usable = |&node: &Place| parent.is_unused(node) && self.cores_in(node) > 0;
-        let usable: Vec<Place> = parent.nodes().iter().copied().filter(is_usable).collect();
-        let are_whole = !usable.iter().any(|&node| graph.is_partial(node));
-        (are_whole && children <= usable.len() as u64)
-            .then(|| deal(parent, &usable, children as usize))?
+        // Flux cannot ask for whole nodes and parts at once, so a child has both only if either
+        // kind is too little for a child of its own.
+        let due = (2 * children * cores_of(&parts) + cores) / (2 * cores);
+        let is_lopsided = (due == 0 && children <= whole.len() as u64)
+            || (due == children && children <= parts.len() as u64);
+        if is_lopsided {
+            return Ok(self.deal(&left, children));
+        }
+        let fewest = children.saturating_sub(cores_of(&whole)).max(1);
+        let on_parts = due.min(children - 1).min(cores_of(&parts)).max(fewest);
+        let mut portions = self.divide_whole_nodes(&whole, children - on_parts);
+        portions.extend(self.divide_parts(&parts, on_parts));
+        Ok(portions)
     }
 
-    fn equal_parts(&self, children: u64) -> Option<Vec<(Ask, Place)>> {
+    fn divide_whole_nodes(&mut self, nodes: &[FreeNode], children: u64) -> Vec<Option<Portion>> {
+        let (graph, machine) = (self.parent.graph(), self.parent.machine());
+        let size_of = NodeSize::counter(machine);
+        let size =
+            |&(node, _): &FreeNode| size_of(&mut graph.subtree(node).map(|it| graph.vertex(it)));
+        let are_unlike = || {
+            let first = size(&nodes[0]);
+            nodes.iter().any(|node| size(node) != first)
+        };
+        if children <= nodes.len() as u64 && machine.node_sizes().len() > 1 && are_unlike() {
+            return self.deal(nodes, children);
+        }
+        self.match_equal_parts(nodes, children)
+    }
+
+    /// Bare cores are divided evenly. Anything else is of use only with the cores of its own node.
+    fn divide_parts(&mut self, parts: &[FreeNode], children: u64) -> Vec<Option<Portion>> {
+        let core = self.parent.catalog().core;
+        let is_bare = |&(node, _): &FreeNode| {
+            self.free_leaves(node)
+                .keys()
+                .all(|&kind| Some(kind) == core)
+        };
+        // The match policy could otherwise take cores that are meant for a sibling.
+        let has_all = || {
+            let nodes = self.parent.nodes();
+            parts.len() >= nodes.len() && self.parent.is_unused(Place::ROOT)
+        };
+        if !parts.iter().all(is_bare) {
+            if children <= parts.len() as u64 && !self.parent.nodes().is_empty() {
+                return self.deal(parts, children);
+            }
+        } else if !has_all() {
+            let mut packer = Packer::new(self.parent).highest_first();
+            packer.leave_whole_nodes();
+            let packed = |cores| packer.take(Need::Cores(cores)).map(Portion::Exactly);
+            return even_parts(cores_of(parts), children).map(packed).collect();
+        }
+        self.match_equal_parts(parts, children)
+    }
+
+    fn deal(&self, nodes: &[FreeNode], children: u64) -> Vec<Option<Portion>> {
+        let shares = deal(
+            self.parent,
+            nodes.iter().map(|&(node, _)| node),
+            children as usize,
+        );
+        (shares.into_iter().map(Portion::Exactly).map(Some)).collect()
+    }
+
+    fn match_equal_parts(&mut self, nodes: &[FreeNode], children: u64) -> Vec<Option<Portion>> {
+        let asks = self.equal_parts(nodes, children).into_iter();
+        asks.map(|(ask, top)| Some(self.matched(ask, top)))
+            .collect()
+    }
+
+    fn is_whole(&self, node: Place) -> bool {
         let graph = self.parent.graph();
-        let nodes = match self.parent.nodes() {
-            [] => &[Place::ROOT],
-            nodes => nodes,
-        };
-        let untouched = nodes
-            .iter()
-            .copied()
-            .filter(|&node| self.parent.is_unused(node));
-        let usable: Vec<(Place, u64)> = (untouched.map(|node| (node, self.cores_in(node))))
-            .filter(|&(_, cores)| cores > 0)
-            .collect();
-        let cores: u64 = usable.iter().map(|&(_, cores)| cores).sum();
-        if cores < children {
-            return None;
-        }
-        let is_whole = |node: Place| {
-            Some(graph.kind(node)) == self.parent.catalog().node && !graph.is_partial(node)
-        };
+        Some(graph.kind(node)) == self.parent.catalog().node
+            && !graph.is_partial(node)
+            && self.parent.is_unused(node)
+    }
+
+    fn equal_parts(&self, usable: &[FreeNode], children: u64) -> Vec<(Ask, Place)> {
+        let (cores, is_whole) = (cores_of(usable), |node| self.is_whole(node));
         if children <= usable.len() as u64 && usable.iter().all(|&(node, _)| is_whole(node)) {
             let counts = even_parts(usable.len() as u64, children);
-            return Some(
-                counts
-                    .map(|nodes| (Ask::WholeNodes(nodes), Place::ROOT))
-                    .collect(),
-            );
+            return (counts.map(|nodes| (Ask::WholeNodes(nodes), Place::ROOT))).collect();
         } else if children < usable.len() as u64 {
             let core = self.parent.catalog().core;
             let ask = |cores| {
@@ -210,34 +259,40 @@ impl Planner<'_> {
                     Place::ROOT,
                 )
             };
-            return Some(even_parts(cores, children).map(ask).collect());
+            return even_parts(cores, children).map(ask).collect();
         }
         let mut asks = Vec::new();
-        for (&(node, _), tenants) in usable.iter().zip(spread(&usable, children)) {
+        for (&(node, _), tenants) in usable.iter().zip(spread(usable, children)) {
             match tenants == 1 && is_whole(node) {
                 true => asks.push((Ask::WholeNodes(1), node)),
                 false => asks.extend(self.divide(node, tenants).map(|ask| (ask, node))),
             }
         }
-        Some(asks)
+        asks
     }
 
-    /// Deals out every kind of leaf in a node. Pools stay whole, so some tenants may get none.
-    fn divide(&self, node: Place, tenants: u64) -> impl Iterator<Item = Ask> + use<> {
+    /// By kind: how many there are, and the smallest size. Among pools of unlike sizes, asking by
+    /// the smallest never takes more of them than a tenant's due.
+    fn free_leaves(&self, node: Place) -> BTreeMap<ResourceType, (u64, u64)> {
         let (catalog, graph) = (self.parent.catalog(), self.parent.graph());
-        // By kind: how many there are, and the smallest size. Among pools of unlike sizes, asking
-        // by the smallest never takes more of them than a tenant's due.
         let mut leaves: BTreeMap<ResourceType, (u64, u64)> = BTreeMap::new();
         let mut place = graph.subtree(node).skip(1).peekable();
         while let Some(here) = place.next() {
             if Some(graph.kind(here)) == catalog.core || graph.children(here).next().is_none() {
-                let (count, size) = leaves.entry(graph.kind(here)).or_insert((0, u64::MAX));
-                (*count, *size) = (*count + 1, graph.size(catalog, here).min(*size));
+                if self.parent.is_unused(here) {
+                    let (count, size) = leaves.entry(graph.kind(here)).or_insert((0, u64::MAX));
+                    (*count, *size) = (*count + 1, graph.size(catalog, here).min(*size));
+                }
                 // What lies beneath a core comes with it.
                 while place.next_if(|&next| next < graph.end(here)).is_some() {}
             }
         }
-        let mut parts: Vec<_> = (leaves.into_iter())
+        leaves
+    }
+
+    /// Deals out every kind of leaf in a node. Pools stay whole, so some tenants may get none.
+    fn divide(&self, node: Place, tenants: u64) -> impl Iterator<Item = Ask> + use<> {
+        let mut parts: Vec<_> = (self.free_leaves(node).into_iter())
             .map(|(kind, (count, size))| (kind, size, even_parts(count, tenants)))
             .collect();
         (0..tenants).map(move |_| {
@@ -254,6 +309,15 @@ impl Planner<'_> {
             .subtree(place)
             .filter(|&p| Some(graph.kind(p)) == catalog.core)
             .count() as u64
+    }
+
+    fn free_cores_in(&self, node: Place) -> u64 {
+        if self.parent.is_unused(node) {
+            return self.cores_in(node);
+        }
+        let (core, graph) = (self.parent.catalog().core, self.parent.graph());
+        let is_free = |&it: &Place| Some(graph.kind(it)) == core && self.parent.is_unused(it);
+        graph.subtree(node).filter(is_free).count() as u64
     }
 
     fn matched(&mut self, ask: Ask, top: Place) -> Portion {
@@ -282,7 +346,7 @@ fn even_parts(total: u64, parts: u64) -> impl Iterator<Item = u64> {
 }
 
 /// Gives each node one tenant, and each further one to the node where it gets the most cores.
-fn spread(nodes: &[(Place, u64)], tenants: u64) -> Vec<u64> {
+fn spread(nodes: &[FreeNode], tenants: u64) -> Vec<u64> {
     const PRECISION: u64 = 1 << 32;
     let mut counts = vec![1; nodes.len()];
     let offer =

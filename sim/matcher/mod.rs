@@ -6,6 +6,7 @@ mod bits;
 mod book;
 mod catalog;
 mod census;
+mod fence;
 mod graph;
 mod inspect;
 mod options;
@@ -27,6 +28,7 @@ mod unplanned;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use catalog::Catalog;
+pub(crate) use fence::{Access, Fence};
 pub(crate) use graph::{Graph, Place};
 pub use options::{MatchOptions, Traversal};
 pub use policy::{MatchPolicy, Vertex, Visitor};

@@ -7,7 +7,10 @@ use std::{
 
 use smallvec::SmallVec;
 
-use super::catalog::{Amounts, Catalog};
+use super::{
+    Fence,
+    catalog::{Amounts, Catalog},
+};
 use crate::{
     input::InputError,
     jobspec::{Constraint, Count, Filling, Jobspec, Resource},
@@ -41,6 +44,7 @@ pub(crate) struct Request {
     /// A lower bound on what the whole request takes.
     pub(super) needs: Amounts,
     pub(super) constraint: Option<Constraint>,
+    pub(super) fence: Option<Box<Fence>>,
     /// The amount for each node, by index of the catalog's supplies.
     pub(super) demands: Vec<(usize, u64)>,
     /// Whether it is for a child instance's share, which a whole-node policy must not widen.
@@ -120,7 +124,7 @@ impl Request {
             && demands.is_empty();
         Ok(Request {
             is_one_core,
-            serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
+            serial: Request::next_serial(),
             leaves: compiler.leaves_of(top.clone()),
             is_monotone,
             shape: has_shape.then(|| compiler.shape(top.start)),
@@ -133,9 +137,14 @@ impl Request {
             entries: compiler.entries,
             top,
             constraint: jobspec.constraint.clone(),
+            fence: None,
             demands,
             is_share: false,
         })
+    }
+
+    pub(super) fn next_serial() -> u64 {
+        NEXT_SERIAL.fetch_add(1, Ordering::Relaxed)
     }
 
     pub(crate) fn for_share(catalog: &Catalog, resources: Vec<Resource>) -> Request {
@@ -190,7 +199,7 @@ impl Request {
 
     /// Whether it can tell apart graphs that have the same form.
     pub(crate) fn depends_on_identity(&self) -> bool {
-        self.constraint.is_some() || !self.demands.is_empty()
+        self.constraint.is_some() || self.fence.is_some() || !self.demands.is_empty()
     }
 
     /// Whether its counts are fixed, and it is indifferent to which nodes it gets.

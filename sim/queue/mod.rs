@@ -17,5 +17,5 @@ pub(crate) use entry::{JobKey, Waiting};
 pub use policy::{Discipline, QueuePolicy};
 pub(crate) use progressions::Progressions;
 pub use queueing::{Attempt, Pass, Priorities, Queueing, WaitingJob};
-pub(crate) use scheduler::{Outcome, QueueSettings, Reservations, Scheduler};
+pub(crate) use scheduler::{Decision, Outcome, QueueSettings, Reservations, Scheduler};
 pub(crate) use waiting::WaitingJobs;

@@ -164,6 +164,10 @@ impl QueuePolicy {
         matches!(self.0, PolicyKind::Fcfs)
     }
 
+    pub(crate) fn is_custom(&self) -> bool {
+        matches!(self.0, PolicyKind::Custom(..))
+    }
+
     pub(crate) fn backfills(&self) -> bool {
         !matches!(self.0, PolicyKind::Fcfs | PolicyKind::Custom(..))
     }

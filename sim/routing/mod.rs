@@ -23,7 +23,10 @@ macro_rules! built_in {
 
             /// The first is the default.
             pub(crate) fn built_in() -> Vec<Routing> {
-                vec![$(Routing::custom($name, |_| Ok($file::$router::default()))),+]
+                vec![$(Routing {
+                    is_built_in: true,
+                    ..Routing::custom($name, |_| Ok($file::$router::default()))
+                }),+]
             }
         }
     };
@@ -45,6 +48,7 @@ type MakeRouter = dyn Fn(&PolicyInstance) -> Result<Box<dyn Router>, PolicyError
 pub struct Routing {
     name: Arc<str>,
     make_router: Arc<MakeRouter>,
+    is_built_in: bool,
 }
 
 impl Routing {
@@ -56,11 +60,17 @@ impl Routing {
         Routing {
             name: name.into(),
             make_router: Arc::new(move |parent| Ok(Box::new(make_router(parent)?))),
+            is_built_in: false,
         }
     }
 
     pub(crate) fn router(&self, parent: &PolicyInstance) -> Result<Box<dyn Router>, PolicyError> {
         (self.make_router)(parent)
+    }
+
+    /// Such a router goes only by the children that accept a job, so it can be shown just those.
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.is_built_in
     }
 
     pub(crate) fn name(&self) -> &str {

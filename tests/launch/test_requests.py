@@ -84,6 +84,18 @@ class Requests(Workspace):
     def test_the_tree_of_the_campaign(self):
         self.replay("node:512/core:44+gpu:4", "macro=150+sim=362n12c4g+1x19")
 
+    def test_what_a_class_leaves_of_its_nodes(self):
+        for rest in "1x2", "1x3", "1x5", "1x9", "1x2x2":
+            self.replay("node:4/core:8+gpu:1", f"sim=2n2c1g+{rest}")
+            self.replay("node:4/core:8+gpu:2", f"sim=2n2c1gx2+{rest}")
+        for shape in "sim=2n2c+1x1", "sim=1n7c+1x2", "sim=3n2c+1x2":
+            self.replay("node:4/core:8", shape)
+
+    def test_a_share_that_no_jobspec_can_ask_for_is_named(self):
+        case = "--machine=node:4/core:8+gpu:1", "--shape=sim=2n2c1g+1x1", "--njobs=1"
+        plan = self.script(*case, "--routing=round-robin")
+        self.assertIn("unequal parts of nodes", plan["departures"][0])
+
     def test_unlike_nodes(self):
         for shape in "1x2", "1x3", "1x5", "1x7", "1x12", "1x2x3":
             machine = self.write_machine([(4, 0), (12, 4), (8, 1), (4, 0), (16, 0)])

@@ -196,20 +196,3 @@ fn a_sweep_of_the_campaign_has_trees_for_its_classes() {
         assert!(shapes.contains(&json!(shape)), "{shape} {varied}");
     }
 }
-
-#[test]
-fn cores_that_no_child_gets_are_warned_of() {
-    let here = with_jobs();
-    let messages = |shape: &str, flags: &str| {
-        let case = "--machine node:4/core:8 --workload jobs.csv --cost ideal --no-report --force";
-        let run = format!("run {case} --out out --shape {shape} {flags}");
-        here.expect(0, &run).messages
-    };
-    assert!(messages("long=3n2c+1x2", "").contains("gives 18 of its 32 cores to no child"));
-    assert!(messages("long=3n2c+1x2", "--tune cores.reserved=1").contains("to no child"));
-    for shape in ["long=3+1x2", "long=4n2c+1x2", "long=3n2c+1x9", "1x3x2"] {
-        for flags in ["", "--tune cores.reserved=1"] {
-            assert!(!messages(shape, flags).contains("no child"), "{shape}");
-        }
-    }
-}

@@ -13,7 +13,7 @@ use crate::{
         jobs::Phase,
     },
     matcher::{Holding, IfBusy},
-    queue::{JobKey, Outcome},
+    queue::{Decision as Step, JobKey, Outcome},
     time::{Delay, Time},
 };
 
@@ -31,7 +31,11 @@ impl Instance {
         cx.jobs[key].phase = Phase::Waiting;
         let job = cx.describe(key);
         cx.out.tell(Fact::JobQueued { submit: job.submit });
-        (self.scheduler).enqueue(key, cx.jobs.request(key), job, cx.out.now());
+        let mut request = cx.jobs.request(key);
+        if !self.is_leaf {
+            request = cx.requests.as_wide(request);
+        }
+        (self.scheduler).enqueue(key, request, job, cx.out.now());
     }
 
     /// A child is a job of its parent, and passes the same stages. It goes before all others.
@@ -83,9 +87,32 @@ impl Instance {
                 None => None,
             },
         };
-        let Some((mut decision, work)) = decided else {
+        let Some((decision, work)) = decided else {
             return Progress::NothingToDecide;
         };
+        self.charge(decision, work, cx);
+        Progress::Decided
+    }
+
+    /// Starts one of a parent's waiting jobs if it fits now, whatever is ahead of it. A thread must
+    /// be free. Returns whether it did.
+    pub(in crate::engine) fn start_out_of_turn(&mut self, key: JobKey, cx: &mut Context) -> bool {
+        let (job, began) = (cx.describe(key), Instant::now());
+        let request = cx.requests.get(cx.requests.as_wide(cx.jobs.request(key)));
+        if self.may_launch()
+            && let Some(step) =
+                (self.scheduler).start_out_of_turn((key, &job), request, cx.out.now())
+        {
+            let (wall, weight) = (wall_time_since(began), cx.cpu.timing_weight());
+            let (decision, work) = self.follow(step, wall, weight, cx);
+            self.charge(decision, work, cx);
+            return true;
+        }
+        false
+    }
+
+    #[inline]
+    fn charge(&mut self, mut decision: Decision, work: Work, cx: &mut Context) {
         let random = cx.cpu.cost_stream(Stage::Schedule);
         let cpu = (self.costs().matching).cpu(decision.effort.modelled, decision.wall, random);
         let time = (self.stages).service_time(Stage::Schedule, work, cpu, self.held(cx), cx);
@@ -93,7 +120,6 @@ impl Instance {
         cx.cpu.count_decision();
         cx.out.tell(Fact::Decided(decision, &cx.jobs));
         self.stages.occupy_thread(Stage::Schedule, work, time, cx);
-        Progress::Decided
     }
 
     /// Returns the decision, not yet charged, and the work that goes on from it.
@@ -109,6 +135,17 @@ impl Instance {
             .scheduler
             .step(cx.out.now(), cx.requests.all(), youngest)?;
         let wall = began.map_or(Delay::ZERO, wall_time_since);
+        Some(self.follow(step, wall, weight, cx))
+    }
+
+    #[inline]
+    fn follow(
+        &mut self,
+        step: Step,
+        wall: Delay,
+        weight: u64,
+        cx: &mut Context,
+    ) -> (Decision, Work) {
         let (outcome, work) = match step.outcome {
             Outcome::Allocated(holding) => {
                 self.take_resources(step.job, holding, cx);
@@ -134,7 +171,7 @@ impl Instance {
             wall,
             weight,
         };
-        Some((decision, work))
+        (decision, work)
     }
 
     #[inline(always)]

@@ -2,16 +2,13 @@
 
 use std::{
     cell::Cell,
-    collections::{BTreeMap, BTreeSet, btree_map::Entry},
+    collections::{BTreeMap, BTreeSet},
     ops::Bound::{Excluded, Unbounded},
 };
 
 use rand_pcg::Pcg64Mcg;
 
-use super::{
-    fit::Fit,
-    lanes::{Lane, PullQueues},
-};
+use super::{fit::Fit, lanes::Lanes, wide::Holds};
 use crate::{
     engine::{
         context::Context,
@@ -39,15 +36,14 @@ pub(super) struct Dispatcher {
     by_load: BTreeSet<(u64, usize)>,
     /// Jobs that some child could run, and that none has been given yet.
     unrouted: BTreeMap<Rank, JobKey>,
-    /// The wide job behind which unrouted jobs were last held.
-    held_from: Option<Rank>,
+    /// The wide jobs behind which unrouted jobs were last held.
+    holds: Holds,
     /// Whether a child may have become able to take an unrouted job since they were last offered.
     may_route_more: bool,
     /// Whether the router has kept a job that a child could have taken.
     is_withholding: bool,
-    /// Both stay empty unless children accept different jobs. A lane is made for a blind router.
-    lanes: BTreeMap<u32, Lane>,
-    pull_queues: PullQueues,
+    /// `None` until a job comes, and for good without `accepts` or partitions.
+    lanes: Option<Box<Lanes>>,
     routing: Routing,
     introduction: PolicyInstance,
 }
@@ -82,11 +78,10 @@ impl Dispatcher {
             fits_a_child: None,
             by_load: BTreeSet::new(),
             unrouted: BTreeMap::new(),
-            held_from: None,
+            holds: Holds::new(),
             may_route_more: false,
             is_withholding: false,
-            lanes: BTreeMap::new(),
-            pull_queues: PullQueues::default(),
+            lanes: None,
             routing: tree[at].role.routing.clone(),
             introduction,
         };
@@ -135,7 +130,27 @@ impl Dispatcher {
         self.by_load.iter().map(|&(_, child)| self.id(child))
     }
 
-    fn id(&self, position: usize) -> InstanceId {
+    /// The first unrouted job that could go to a section of the children.
+    pub(super) fn first_unrouted(&self, section: u32) -> Option<Rank> {
+        match &self.lanes {
+            Some(lanes) => lanes.first_unrouted(section),
+            None => self.unrouted.keys().next().copied(),
+        }
+    }
+
+    /// For each job, before it is routed or held.
+    pub(super) fn open_lane(&mut self, request: u32, instances: &Instances, cx: &Context) {
+        if cx.requests.has_lanes() {
+            let lanes = self.lanes.get_or_insert_default();
+            lanes.open(request, (self.at, &self.children), instances, cx);
+        }
+    }
+
+    pub(super) fn lanes(&self) -> Option<&Lanes> {
+        self.lanes.as_deref()
+    }
+
+    pub(super) fn id(&self, position: usize) -> InstanceId {
         InstanceId(self.first_child + position as u32)
     }
 
@@ -170,19 +185,16 @@ impl Dispatcher {
             pull_depth: cx.simulation.pull_depth,
         };
         let router = self.router.as_mut()?;
-        let answer = match cx.requests.has_audiences() && self.handover == Handover::Blind {
-            false => router.route(&job, &mut children, cx.out.now()),
-            true => {
-                let open = |&child: &usize| {
-                    cx.requests
-                        .may_go_to(request, InstanceId(first + child as u32))
-                };
-                let lane = match self.lanes.entry(cx.requests.needs(request).audience) {
-                    Entry::Occupied(known) => Ok(known.into_mut()),
-                    Entry::Vacant(new) => (self.routing.router(&self.introduction))
-                        .map(|router| new.insert(Lane::new(router, children.all, open))),
-                };
-                lane.and_then(|lane| lane.route(&job, &mut children, cx.out.now()))
+        // A user's router knows the children by their real positions.
+        let lanes = self
+            .lanes
+            .as_deref_mut()
+            .filter(|_| self.routing.is_built_in());
+        let answer = match lanes.and_then(|lanes| Some((lanes.find(request, cx)?, lanes))) {
+            None => router.route(&job, &mut children, cx.out.now()),
+            Some((lane, lanes)) => {
+                let make_router = || self.routing.router(&self.introduction);
+                lanes[lane].route(&job, &mut children, cx.out.now(), make_router)
             }
         };
         let count = self.children.len();
@@ -217,6 +229,12 @@ impl Dispatcher {
         if self.hears_notices() {
             let cores = cx.requests.needs(cx.jobs.request(key)).cores;
             self.change_load(child, cores.max(1).into(), cx);
+            let (position, pulls) = (self.position(child), self.handover == Handover::Pull);
+            if let Some(lanes) = &mut self.lanes
+                && let Some(lane) = lanes.find(cx.jobs.request(key), cx)
+            {
+                lanes.count_in(lane, position, &cx.describe(key), pulls);
+            }
         }
     }
 
@@ -225,6 +243,9 @@ impl Dispatcher {
         if self.hears_notices() {
             self.change_load(child, -i64::from(job.cores.max(1)), cx);
             let (child, now) = (self.position(child), cx.out.now());
+            if let Some(lanes) = &mut self.lanes {
+                lanes.count_out(child, job, self.handover == Handover::Pull);
+            }
             if let Some(Err(error)) = self
                 .router
                 .as_mut()
@@ -241,6 +262,9 @@ impl Dispatcher {
         self.by_load.remove(&(child.pressure(0), position));
         child.load = child.load.saturating_add_signed(change);
         self.by_load.insert((child.pressure(0), position));
+        if let Some(lanes) = &mut self.lanes {
+            lanes.update(position, *child, self.handover == Handover::Pull);
+        }
         if change < 0 || self.handover == Handover::Steal {
             cx.out.send(Event::LoadChanged { at: self.at });
         }
@@ -249,20 +273,30 @@ impl Dispatcher {
     pub(super) fn set_cores_up(&mut self, id: InstanceId, cores: u32) {
         let position = self.position(id);
         self.children[position].cores_up = cores;
+        if let Some(lanes) = &mut self.lanes {
+            lanes.update(position, self.children[position], false);
+        }
     }
 
     pub(super) fn hold(&mut self, key: JobKey, cx: &mut Context) {
         cx.jobs[key].phase = Phase::Unrouted;
         self.unrouted.insert(cx.jobs[key].rank(), key);
-        if cx.requests.has_audiences() && self.handover == Handover::Pull {
-            let audience = cx.requests.needs(cx.jobs.request(key)).audience;
-            self.pull_queues.add(audience, cx.jobs[key].rank());
+        if let Some(lanes) = &mut self.lanes
+            && let Some(lane) = lanes.find(cx.jobs.request(key), cx)
+        {
+            lanes.hold(lane, cx.jobs[key].rank(), self.handover == Handover::Pull);
         }
         cx.out.send(Event::JobHeld { at: self.at });
     }
 
-    pub(super) fn forget(&mut self, rank: Rank) {
+    pub(super) fn forget(&mut self, key: JobKey, cx: &Context) {
+        let rank = cx.jobs[key].rank();
         self.unrouted.remove(&rank);
+        if let Some(lanes) = &mut self.lanes
+            && let Some(lane) = lanes.find(cx.jobs.request(key), cx)
+        {
+            lanes.forget(lane, rank);
+        }
         self.may_route_more = true;
     }
 
@@ -272,18 +306,30 @@ impl Dispatcher {
     }
 
     /// Whether jobs were held behind a wide job that is no longer the first to need that.
-    pub(super) fn holds_too_much(&self, first_unplanned: Option<Rank>) -> bool {
-        !self.unrouted.is_empty() && self.held_from.is_some() && self.held_from != first_unplanned
+    pub(super) fn holds_too_much(&self, holds: &Holds) -> bool {
+        let is_lifted = |old| holds.binary_search(old).is_err();
+        !self.unrouted.is_empty() && self.holds.iter().any(is_lifted)
     }
 
-    /// Jobs that rank after `first_unplanned` will not be offered.
-    pub(super) fn begin_offers(&mut self, first_unplanned: Option<Rank>) -> Offers {
+    fn is_held(&self, section: u32, rank: Rank) -> bool {
+        let hold = self.holds.binary_search_by_key(&section, |hold| hold.0);
+        hold.is_ok_and(|index| self.holds[index].1 < rank)
+    }
+
+    /// Jobs that rank after the hold on their section will not be offered.
+    pub(super) fn begin_offers(&mut self, holds: Holds, cx: &Context) -> Offers {
         let has_news = std::mem::take(&mut self.may_route_more);
-        let is_worthwhile = has_news
-            || std::mem::take(&mut self.is_withholding)
-            || self.handover == Handover::Pull
-            || self.holds_too_much(first_unplanned);
-        self.held_from = first_unplanned;
+        let pulls = self.handover == Handover::Pull;
+        let has_changed = has_news || self.holds_too_much(&holds);
+        let is_withholding = !has_news && std::mem::take(&mut self.is_withholding);
+        let is_worthwhile = has_changed || is_withholding || pulls;
+        // Our own `pull` gives a lane the same answer until the load of one of its children changes.
+        let is_steady =
+            pulls && !has_changed && self.routing.is_built_in() && !cx.simulation.is_elastic();
+        if let Some(lanes) = self.lanes.as_mut().filter(|_| is_worthwhile && !is_steady) {
+            lanes.wake_all();
+        }
+        self.holds = holds;
         Offers {
             last: None,
             is_over: !is_worthwhile,
@@ -300,22 +346,31 @@ impl Dispatcher {
         instances: &Instances,
         cx: &mut Context,
     ) -> Option<(InstanceId, JobKey)> {
-        if cx.requests.has_audiences() && self.handover == Handover::Pull && !offers.is_over {
-            let (heads, held_from) = (self.pull_queues.heads(&self.unrouted), self.held_from);
-            let mut free = heads
-                .into_iter()
-                .filter(|&(rank, _)| held_from.is_none_or(|wide| rank < wide));
-            let (rank, key, child) = free.find_map(|(rank, key)| {
-                Some((rank, key, self.route(key, fit, random, instances, cx)?))
-            })?;
-            self.unrouted.remove(&rank);
-            offers.has_news = true;
-            return Some((child, key));
+        let (pulls, first) = (self.handover == Handover::Pull, self.first_child);
+        while let Some(lanes) = &mut self.lanes {
+            let (rank, lane) = lanes.next_offer(pulls)?;
+            let (section, key) = (lanes[lane].section, self.unrouted[&rank]);
+            if self.is_held(section, rank) {
+                continue;
+            }
+            let child = self.route(key, fit, random, instances, cx);
+            let lanes = self.lanes.as_mut()?;
+            let takes_work = |position| instances[InstanceId(first + position as u32)].takes_work();
+            // Under `pull`, the child's new load has woken the lane.
+            if !pulls && (child.is_some() || lanes[lane].by_load().any(takes_work)) {
+                lanes.go_on(lane, rank);
+            }
+            if let Some(child) = child {
+                lanes.forget(lane, rank);
+                self.unrouted.remove(&rank);
+                offers.has_news = true;
+                return Some((child, key));
+            }
         }
         while !offers.is_over {
             let mut later =
                 (self.unrouted).range((offers.last.map_or(Unbounded, Excluded), Unbounded));
-            let is_free = |&(&rank, _): &(&Rank, _)| self.held_from.is_none_or(|wide| rank < wide);
+            let is_free = |&(&rank, _): &(&Rank, _)| !self.is_held(0, rank);
             let (&rank, &key) = later.next().filter(is_free)?;
             if let Some(child) = self.route(key, fit, random, instances, cx) {
                 self.unrouted.remove(&rank);
@@ -324,8 +379,7 @@ impl Dispatcher {
             }
             // While all children drain for wide jobs, any number of others can be waiting.
             let takes_work = |child| instances[child].takes_work();
-            offers.is_over =
-                self.handover == Handover::Pull || !cx.tree.children(self.at).any(takes_work);
+            offers.is_over = pulls || !cx.tree.children(self.at).any(takes_work);
             offers.last = Some(rank);
         }
         None

@@ -1,22 +1,22 @@
 //! A parent's hold on its children: it starts them, and drains them for a job that is too wide for any.
 //!
-//! Only the job at the head of the parent's queue drains children. Jobs that rank after a wide one
-//! are not routed until its children have been chosen.
+//! Only the job at the head of a section's line drains children. Jobs that rank after a wide one
+//! are not routed to its section until its children have been chosen.
 
 use std::{
     cmp::Reverse,
     collections::{BTreeSet, BinaryHeap},
 };
 
+use super::wide::{Head, WideJobLines, has_head};
 use crate::{
     engine::{
         context::Context,
         events::Event,
-        ids::{InstanceId, Life, Rank},
+        ids::{InstanceId, Life},
         instance::Instance,
     },
     matcher::{Grant, IfBusy, Lease, Matcher},
-    queue::Waiting,
     time::Time,
 };
 
@@ -26,14 +26,6 @@ enum Share {
     Suspended(Box<Lease>),
     /// It is lent node by node, and the child is never drained.
     Elastic,
-}
-
-/// What a parent has done for the wide job at the head of its queue.
-#[derive(Clone, Copy)]
-struct Plan {
-    ordinal: u32,
-    /// Whether it has a place, so that the children that still take work are not in its way.
-    has_place: bool,
 }
 
 /// Children go by their position among their siblings.
@@ -48,9 +40,7 @@ pub(super) struct Drainer {
     displaced: Vec<usize>,
     /// Children that have been told to drain, and have not exited.
     leaving: BTreeSet<usize>,
-    plan: Option<Plan>,
-    /// The parent's own jobs in the ingest stage.
-    ingesting: BTreeSet<Rank>,
+    pub(super) wide: WideJobLines,
 }
 
 impl Drainer {
@@ -68,8 +58,7 @@ impl Drainer {
             displaced: Vec::new(),
             shares,
             leaving: BTreeSet::new(),
-            plan: None,
-            ingesting: BTreeSet::new(),
+            wide: WideJobLines::new(at),
         }
     }
 
@@ -77,80 +66,57 @@ impl Drainer {
         InstanceId(self.first_child + child as u32)
     }
 
-    pub(super) fn set_ingesting(&mut self, rank: Rank, is_ingesting: bool) {
-        match is_ingesting {
-            true => self.ingesting.insert(rank),
-            false => self.ingesting.remove(&rank),
-        };
-    }
-
-    pub(super) fn note_plan(&mut self, head: Option<Waiting>, has_place: bool) {
-        let ordinal = head.map(|head| head.job.id);
-        self.plan = ordinal.map(|ordinal| Plan { ordinal, has_place });
+    fn section(&self, child: usize, cx: &Context) -> u32 {
+        cx.tree[self.id(child)].section
     }
 
     /// For when the parent's free resources have changed.
-    pub(super) fn forget_plan(&mut self) {
-        self.plan = None;
+    pub(super) fn forget_plans(&mut self) {
+        self.wide.forget_plans_but_of(&[]);
         self.startable.extend(self.displaced.drain(..));
     }
 
-    /// The rank of the first wide job that a later job could delay, were it sent to a child.
-    /// A parent that backfills protects only the head of its queue, and only if that has a place.
-    #[inline(always)]
-    pub(super) fn first_unplanned(&self, own: &Instance, cx: &Context) -> Option<Rank> {
-        let waiting = own.waiting();
-        if waiting.is_empty() && self.ingesting.is_empty() {
-            return None;
-        }
-        let queued = waiting.front().copied().and_then(|head| match self.plan {
-            Some(plan) if plan.ordinal != head.job.id => Some(head),
-            Some(_) if own.backfills() => None,
-            Some(plan) if plan.has_place => waiting.iter().find(|next| next.key != head.key),
-            _ => Some(head),
-        });
-        let queued = queued.map(|entry| cx.jobs[entry.key].rank());
-        queued
-            .into_iter()
-            .chain(self.ingesting.first().copied())
-            .min()
-    }
-
-    /// Drains children for the wide job whose turn it is, or with none has them all at work again.
+    /// Drains children for the wide jobs whose turn it is, and has the other sections at work again.
     pub(super) fn make_room(
         &mut self,
-        head: Option<Waiting>,
+        heads: &[Head],
         own: &mut Instance,
         children: &[Instance],
         cx: &mut Context,
     ) {
         own.drop_reservations();
-        let Some(head) = head else {
-            self.plan = None;
-            for child in std::mem::take(&mut self.leaving) {
+        self.wide.forget_plans_but_of(heads);
+        if heads.len() < cx.tree[self.at].sections as usize {
+            let is_clear = |section| !has_head(heads, section);
+            for child in self.take_leaving(is_clear, cx) {
                 self.set_draining(child, false, children, cx);
             }
-            self.start_children(own.matcher_mut(), cx);
+            self.start_children(is_clear, own.matcher_mut(), cx);
             // What a share needs of a pool can also come free as a sibling exits.
-            if own.matcher().machine().subsystems().len() == 1 {
+            if heads.is_empty() && own.matcher().machine().subsystems().len() == 1 {
                 self.displaced.extend(std::mem::take(&mut self.startable));
             }
-            return;
-        };
-        if self.plan.is_none_or(|plan| plan.ordinal != head.job.id) {
-            note!(
-                cx,
-                Debug,
-                self.at,
-                "makes room for job {}",
-                cx.jobs.name(head.key)
-            );
-            let has_place = self.drain_for(&head, own, children, cx);
-            self.plan = Some(Plan {
-                ordinal: head.job.id,
-                has_place,
-            });
         }
+        for &head in heads {
+            if !self.wide.has_plan_for(head, cx) {
+                note!(
+                    cx,
+                    Debug,
+                    self.at,
+                    "makes room for job {}",
+                    cx.jobs.name(head.job)
+                );
+                let has_place = self.drain_for(head, own, children, cx);
+                self.wide.note_plan(head, has_place, cx);
+            }
+        }
+    }
+
+    fn take_leaving(&mut self, in_section: impl Fn(u32) -> bool, cx: &Context) -> BTreeSet<usize> {
+        let (taken, others) = (std::mem::take(&mut self.leaving).into_iter())
+            .partition(|&child| in_section(self.section(child, cx)));
+        self.leaving = others;
+        taken
     }
 
     /// Asks the matcher where the job would go if the children with the least work were gone, and
@@ -158,13 +124,16 @@ impl Drainer {
     /// wide jobs that are running, or for nodes that are down, and this returns `false`.
     fn drain_for(
         &mut self,
-        head: &Waiting,
+        head: Head,
         own: &mut Instance,
         children: &[Instance],
         cx: &mut Context,
     ) -> bool {
-        let (is_last_wide_job, now) = (own.waiting().len() == 1, cx.out.now());
-        let (matcher, request) = (own.matcher_mut(), cx.requests.get(head.request));
+        let (is_last_wide_job, now) = (self.wide.queued_in(head.section) == 1, cx.out.now());
+        let number = cx.requests.as_wide(cx.jobs.request(head.job));
+        let (matcher, request) = (own.matcher_mut(), cx.requests.get(number));
+        let duration = cx.jobs.terms(head.job).limit;
+        let in_section = |section| section == head.section;
         let in_children: u32 = cx
             .tree
             .children(self.at)
@@ -174,8 +143,9 @@ impl Drainer {
         if in_own_jobs + request.least(matcher.catalog().core) > cx.tree[self.at].cores.into() {
             return false;
         }
-        let holders =
-            (children.iter().enumerate()).filter(|(_, child)| child.life() != Life::Stopped);
+        let holders = (children.iter().enumerate()).filter(|&(child, instance)| {
+            instance.life() != Life::Stopped && cx.requests.may_go_to(number, self.id(child))
+        });
         let mut by_work: BinaryHeap<_> = holders
             .map(|(child, instance)| {
                 let is_leaving = instance.is_draining()
@@ -185,7 +155,7 @@ impl Drainer {
             .collect();
         let mut suspended = Vec::new();
         let trial = loop {
-            let trial = matcher.place(request, now, head.duration(), IfBusy::Fail);
+            let trial = matcher.place(request, now, duration, IfBusy::Fail);
             let Some(Reverse((.., child))) = by_work.pop().filter(|_| trial.is_none()) else {
                 break trial;
             };
@@ -194,7 +164,7 @@ impl Drainer {
         };
         let has_place = trial.is_some();
         if let Some(trial) = trial {
-            let mut spared = std::mem::take(&mut self.leaving);
+            let mut spared = self.take_leaving(in_section, cx);
             for &child in &suspended {
                 spared.remove(&child);
                 let is_in_the_way = !self.resume_share(child, matcher, now);
@@ -204,7 +174,7 @@ impl Drainer {
             (spared.into_iter()).for_each(|child| self.set_draining(child, false, children, cx));
             // With more wide jobs to come, a child that starts now would only be drained again.
             if is_last_wide_job {
-                self.start_children(matcher, cx);
+                self.start_children(in_section, matcher, cx);
             }
             matcher.cancel(trial);
         }
@@ -234,11 +204,17 @@ impl Drainer {
         }
     }
 
-    /// Submits each stopped child whose share is free.
-    pub(super) fn start_children(&mut self, matcher: &mut Matcher, cx: &mut Context) {
+    /// Submits each stopped child of some sections whose share is free.
+    pub(super) fn start_children(
+        &mut self,
+        in_section: impl Fn(u32) -> bool,
+        matcher: &mut Matcher,
+        cx: &mut Context,
+    ) {
         let mut startable = std::mem::take(&mut self.startable);
         startable.retain(|&child| {
-            let is_free = self.resume_share(child, matcher, cx.out.now());
+            let is_free = in_section(self.section(child, cx))
+                && self.resume_share(child, matcher, cx.out.now());
             if is_free {
                 let (at, child) = (self.at, self.id(child));
                 cx.out.send(Event::ChildSubmitted { at, child });

@@ -4,7 +4,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::{
-    engine::{context::Context, ids::InstanceId, instance::Instances},
+    engine::{
+        context::Context,
+        ids::InstanceId,
+        instance::{Instance, Instances},
+    },
     machine::VertexId,
     settings::WideJobs,
 };
@@ -24,7 +28,11 @@ pub(super) struct Fit {
     /// By request and form, with everything up.
     by_form: Vec<SmallVec<[Option<bool>; 16]>>,
     /// The same by instance, for requests that tell instances of one form apart.
-    by_instance: FxHashMap<(u32, InstanceId), Option<bool>>,
+    by_instance: FxHashMap<(u32, InstanceId), bool>,
+    /// By request and parent: whether it fits some child, where to ask them all would be slow.
+    by_parent: FxHashMap<(u32, InstanceId), bool>,
+    /// Likewise, whether it fits the children that accept it, taken together.
+    together: FxHashMap<(u32, InstanceId), bool>,
     /// By outlook.
     down: [FxHashSet<VertexId>; 2],
     /// By instance with nodes down: whether a request fits what is left.
@@ -57,7 +65,7 @@ impl Fit {
         self.survivors.clear();
     }
 
-    /// Whether the request may go to an instance, and matches its whole share with everything up.
+    /// Whether the request may go to an instance, and could run in it or beneath it with everything up.
     #[inline(always)]
     pub(super) fn fits(
         &mut self,
@@ -84,17 +92,42 @@ impl Fit {
         instances: &Instances,
         cx: &Context,
     ) -> bool {
-        let (request, form) = (cx.requests.get(number), instances[id].form() as usize);
-        let known = if request.depends_on_identity() || id == InstanceId::ROOT {
-            self.by_instance.entry((number, id)).or_default()
+        if let Some(&known) = self.by_instance.get(&(number, id)) {
+            return known;
+        }
+        let (request, instance) = (cx.requests.get(number), &instances[id]);
+        let is_fenced = cx.requests.is_fenced_at(number, id);
+        let fits = if !instance.is_leaf() && cx.simulation.wide_jobs == WideJobs::Reject {
+            self.fits_some_child(id, number, instances, cx)
+        } else if is_fenced {
+            self.fits_some_child(id, number, instances, cx)
+                || self.fits_together(id, number, instances, cx)
+        } else {
+            instance.first_matcher().satisfies(request)
+        };
+        if is_fenced || request.depends_on_identity() || id == InstanceId::ROOT {
+            self.by_instance.insert((number, id), fits);
         } else {
             self.by_form
                 .resize(cx.requests.all().len(), SmallVec::new());
-            let by_form = &mut self.by_form[number as usize];
+            let (by_form, form) = (&mut self.by_form[number as usize], instance.form() as usize);
             by_form.resize(by_form.len().max(form + 1), None);
-            &mut by_form[form]
-        };
-        *known.get_or_insert_with(|| instances[id].first_matcher().satisfies(request))
+            by_form[form] = Some(fits);
+        }
+        fits
+    }
+
+    /// Whether a parent could run the request on the shares of those beneath it that accept it.
+    pub(super) fn fits_together(
+        &mut self,
+        id: InstanceId,
+        request: u32,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        let wide = cx.requests.get(cx.requests.as_wide(request));
+        let known = self.together.entry((request, id));
+        *known.or_insert_with(|| instances[id].first_matcher().satisfies(wide))
     }
 
     #[inline(always)]
@@ -105,11 +138,26 @@ impl Fit {
         instances: &Instances,
         cx: &Context,
     ) -> bool {
-        let fits = |child| self.fits(child, request, instances, cx);
-        match cx.requests.get(request).depends_on_identity() {
-            false => cx.tree[id].examples.iter().copied().any(fits),
-            true => cx.tree.children(id).any(fits),
+        if cx.requests.has_audiences() || cx.requests.get(request).depends_on_identity() {
+            return self.fits_any_of_all(id, request, instances, cx);
         }
+        (cx.tree[id].examples.iter()).any(|&child| self.fits(child, request, instances, cx))
+    }
+
+    #[inline(never)]
+    fn fits_any_of_all(
+        &mut self,
+        id: InstanceId,
+        request: u32,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        if let Some(&known) = self.by_parent.get(&(request, id)) {
+            return known;
+        }
+        let fits = (cx.tree.children(id)).any(|child| self.fits(child, request, instances, cx));
+        self.by_parent.insert((request, id), fits);
+        fits
     }
 
     /// Whether the instance takes work, and could run the request on its nodes that are up.
@@ -153,6 +201,12 @@ impl Fit {
         })
     }
 
+    /// Whether the request fits those of the instance's present nodes that are up.
+    pub(super) fn fits_what_is_up(&self, request: u32, instance: &Instance, cx: &Context) -> bool {
+        let down = self.down[Outlook::Now as usize].iter().copied();
+        (instance.matcher()).satisfies_without(cx.requests.get(request), down)
+    }
+
     /// Whether a request that fits the instance with everything up also fits what is left.
     pub(super) fn survives(
         &mut self,
@@ -175,6 +229,11 @@ impl Fit {
         let needs_leaf = cx.simulation.wide_jobs == WideJobs::Reject;
         let survives = match needs_leaf && self.fits_some_child(id, request, instances, cx) {
             true => self.some_child_survives(id, request, outlook, instances, cx),
+            false if cx.requests.is_fenced_at(request, id) => {
+                let down = self.down[outlook as usize].iter().copied();
+                matcher.satisfies_without(cx.requests.get(cx.requests.as_wide(request)), down)
+                    || self.some_child_survives(id, request, outlook, instances, cx)
+            }
             false => matcher.satisfies_without(
                 cx.requests.get(request),
                 self.down[outlook as usize].iter().copied(),

@@ -9,6 +9,7 @@ mod lanes;
 mod links;
 mod stealing;
 mod stranding;
+mod wide;
 
 use std::{collections::BTreeMap, rc::Rc};
 
@@ -25,7 +26,7 @@ use crate::{
     machine::VertexId,
     matcher::Grant,
     policy::PolicyHost,
-    queue::{JobKey, Waiting, WaitingJob},
+    queue::{JobKey, WaitingJob},
     random::random_stream,
     routing::Handover,
     settings::WideJobs,
@@ -35,6 +36,7 @@ use drain::Drainer;
 use fit::Fit;
 use links::Links;
 use stealing::{Broker, Theft};
+pub(super) use wide::Head;
 
 pub(super) struct Parents {
     /// Both are `None` at a leaf.
@@ -99,9 +101,13 @@ impl Parents {
                 return cx.out.send(Event::JobKept { at, job });
             }
             own.fits_a_child = Some(request);
+            own.open_lane(request, instances, cx);
         }
-        let wide = of_parent(&mut self.drainers, at).first_unplanned(&instances[at], cx);
-        if wide.is_some_and(|wide| wide < cx.jobs[job].rank()) {
+        let wide = &of_parent(&mut self.drainers, at).wide;
+        if !wide.is_empty()
+            && (wide.first_unplanned(wide.section_of(job, cx), &instances[at], cx))
+                .is_some_and(|wide| wide < cx.jobs[job].rank())
+        {
             own.retry();
         } else if own.handover() != Handover::Pull
             && let Some(child) =
@@ -113,39 +119,42 @@ impl Parents {
     }
 
     /// Takes on a wide job, or rejects it. Returns whether the instance is to ingest it.
-    pub(super) fn keep(&mut self, at: InstanceId, job: JobKey, cx: &mut Context) -> bool {
+    pub(super) fn keep(
+        &mut self,
+        at: InstanceId,
+        job: JobKey,
+        instances: &Instances,
+        cx: &mut Context,
+    ) -> bool {
         cx.jobs[job].phase = Phase::Arriving;
         let request = cx.jobs.request(job);
-        let is_open = |&child: &InstanceId| cx.requests.may_go_to(request, child);
-        if cx.requests.has_audiences() && !cx.tree.children(at).all(|child| is_open(&child)) {
-            let cores: u32 = cx
-                .tree
-                .children(at)
-                .filter(is_open)
-                .map(|child| cx.tree[child].cores)
-                .sum();
-            if cores < cx.requests.needs(request).cores {
-                cx.reject(job, Rejection::TooWideForItsChildren);
-                return false;
-            }
+        if cx.requests.is_fenced_at(request, at)
+            && !self.fit.fits_together(at, request, instances, cx)
+        {
+            cx.reject(job, Rejection::TooWideForItsChildren);
+            return false;
         }
         match cx.simulation.wide_jobs {
-            WideJobs::Drain | WideJobs::Shrink => {
-                of_parent(&mut self.drainers, at).set_ingesting(cx.jobs[job].rank(), true)
-            }
+            WideJobs::Drain | WideJobs::Shrink => of_parent(&mut self.drainers, at)
+                .wide
+                .add_ingesting(job, cx),
             WideJobs::Reject => cx.reject(job, Rejection::TooWide),
         }
         cx.simulation.wide_jobs != WideJobs::Reject
     }
 
-    /// The job no longer waits at the instance to be routed or ingested, if it did.
+    /// A wide job has joined the parent's queue.
+    pub(super) fn note_queued(&mut self, at: InstanceId, job: JobKey, cx: &Context) {
+        of_parent(&mut self.drainers, at).wide.add_queued(job, cx);
+    }
+
+    /// The job no longer waits at the instance to be routed, ingested or placed, if it did.
     pub(super) fn withdraw(&mut self, at: InstanceId, job: JobKey, cx: &Context) {
-        let job = &cx.jobs[job];
-        if job.phase == Phase::Unrouted {
-            of_parent(&mut self.dispatchers, at).forget(job.rank());
-            self.stranded.remove(&job.rank());
+        if cx.jobs[job].phase == Phase::Unrouted {
+            of_parent(&mut self.dispatchers, at).forget(job, cx);
+            self.stranded.remove(&cx.jobs[job].rank());
         } else if let Some(own) = &mut self.drainers[at] {
-            own.set_ingesting(job.rank(), false);
+            own.wide.remove(job, cx);
         }
     }
 
@@ -162,8 +171,8 @@ impl Parents {
     }
 
     pub(super) fn begin_offers(&mut self, at: InstanceId, own: &Instance, cx: &Context) -> Offers {
-        let wide = of_parent(&mut self.drainers, at).first_unplanned(own, cx);
-        of_parent(&mut self.dispatchers, at).begin_offers(wide)
+        let holds = of_parent(&mut self.drainers, at).wide.holds(own, cx);
+        of_parent(&mut self.dispatchers, at).begin_offers(holds, cx)
     }
 
     /// Passes down one unrouted job. Returns whether it did.
@@ -189,8 +198,8 @@ impl Parents {
 
     /// Whether scheduling has freed unrouted jobs that were held for a wide one.
     pub(super) fn holds_too_much(&mut self, at: InstanceId, own: &Instance, cx: &Context) -> bool {
-        let wide = of_parent(&mut self.drainers, at).first_unplanned(own, cx);
-        of_parent(&mut self.dispatchers, at).holds_too_much(wide)
+        let holds = of_parent(&mut self.drainers, at).wide.holds(own, cx);
+        of_parent(&mut self.dispatchers, at).holds_too_much(&holds)
     }
 
     /// Moves one job between two children, if the routing steals and that would help.
@@ -289,17 +298,31 @@ impl Parents {
         let (Some(&first), Some(head)) = (unrouted, own.waiting().front()) else {
             return Some(u32::MAX);
         };
-        (cx.jobs[head.key].rank() < first).then_some(first.1.max(head.job.id))
+        let (section, job) = (cx.requests.section(head.request, at), head.key);
+        (self.is_eligible(at, Head { section, job }, cx)).then_some(first.1.max(head.job.id))
     }
 
-    pub(super) fn eligible_head(
-        &self,
-        at: InstanceId,
-        own: &Instance,
-        cx: &Context,
-    ) -> Option<Waiting> {
-        self.youngest_eligible(at, own, cx)
-            .and(own.waiting().front().copied())
+    /// Whether no job that could go to the same children ranks before it and is still unrouted.
+    fn is_eligible(&self, at: InstanceId, head: Head, cx: &Context) -> bool {
+        let own = self.dispatchers[at].as_ref();
+        let first = own.and_then(|own| own.first_unrouted(head.section));
+        first.is_none_or(|first| cx.jobs[head.job].rank() < first)
+    }
+
+    /// The wide jobs whose turn it is.
+    pub(super) fn eligible_heads(&self, at: InstanceId, own: &Instance, cx: &Context) -> Vec<Head> {
+        let heads = (self.drainers[at].iter()).flat_map(|it| it.wide.heads(own, cx));
+        heads.filter(|&it| self.is_eligible(at, it, cx)).collect()
+    }
+
+    /// Starts a wide job that only those of other sections are ahead of. Returns whether it did.
+    pub(super) fn overtake(&self, at: InstanceId, own: &mut Instance, cx: &mut Context) -> bool {
+        if cx.tree[at].sections < 2 || cx.tree[at].role.has_custom_policy {
+            return false;
+        }
+        let front = own.waiting().front().map(|front| front.key);
+        (self.eligible_heads(at, own, cx).into_iter())
+            .any(|head| Some(head.job) != front && own.start_out_of_turn(head.job, cx))
     }
 
     /// Called at a parent once its scheduler has nothing left to decide.
@@ -309,23 +332,31 @@ impl Parents {
         instances: &mut Instances,
         cx: &mut Context,
     ) {
-        let head = self.eligible_head(at, &instances[at], cx);
+        let heads = self.eligible_heads(at, &instances[at], cx);
         let (own, children) = instances.family(at, &cx.tree[at].children);
-        of_parent(&mut self.drainers, at).make_room(head, own, children, cx);
+        of_parent(&mut self.drainers, at).make_room(&heads, own, children, cx);
     }
 
-    /// In an elastic tree, in place of [`Parents::make_room`]: `head` has had its plan, or found none.
-    pub(super) fn note_plan(&mut self, at: InstanceId, head: Option<Waiting>, has_place: bool) {
-        of_parent(&mut self.drainers, at).note_plan(head, has_place);
+    /// In an elastic tree, in place of [`Parents::make_room`]: each of `heads` has had its plan, or found none.
+    pub(super) fn note_plans(
+        &mut self,
+        at: InstanceId,
+        heads: &[Head],
+        has_place: impl Fn(Head) -> bool,
+        cx: &Context,
+    ) {
+        let wide = &mut of_parent(&mut self.drainers, at).wide;
+        wide.forget_plans_but_of(heads);
+        (heads.iter()).for_each(|&head| wide.note_plan(head, has_place(head), cx));
     }
 
     /// One of the parent's own jobs has given back its resources.
     pub(super) fn replan(&mut self, at: InstanceId) {
-        of_parent(&mut self.drainers, at).forget_plan();
+        of_parent(&mut self.drainers, at).forget_plans();
     }
 
     pub(super) fn start_children(&mut self, at: InstanceId, own: &mut Instance, cx: &mut Context) {
-        of_parent(&mut self.drainers, at).start_children(own.matcher_mut(), cx);
+        of_parent(&mut self.drainers, at).start_children(|_| true, own.matcher_mut(), cx);
     }
 
     /// Closes an instance that has had its last job, unless a child of it is still starting.

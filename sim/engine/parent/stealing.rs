@@ -2,7 +2,7 @@
 //!
 //! The parent brokers each theft, by the loads that it has heard of.
 
-use std::rc::Rc;
+use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
@@ -38,35 +38,45 @@ impl Broker<'_> {
     /// Moves one job, between the same two children as the `last` if it can.
     pub(super) fn steal(&mut self, last: Option<Theft>, cx: &mut Context) -> Option<Theft> {
         last.filter(|&theft| self.carry_out(theft, cx)).or_else(|| {
-            self.victims(cx).into_iter().find_map(|victim| {
+            self.victims().into_iter().find_map(|victim| {
                 self.choose(victim, cx)
                     .filter(|&theft| self.carry_out(theft, cx))
             })
         })
     }
 
-    /// The most loaded child. Where children accept different jobs, that of each group.
-    fn victims(&self, cx: &Context) -> SmallVec<[InstanceId; 4]> {
-        let mut victims = SmallVec::<[InstanceId; 4]>::new();
-        let most = if cx.requests.has_audiences() {
-            usize::MAX
-        } else {
-            1
+    /// The most loaded child. Where children accept different jobs, that of each lane.
+    fn victims(&self) -> SmallVec<[InstanceId; 4]> {
+        let Some(lanes) = self.own.lanes() else {
+            return self.own.by_load().next_back().into_iter().collect();
         };
-        for id in self.own.by_load().rev().take(most) {
-            if !(victims.iter()).any(|&other| Rc::ptr_eq(&cx.tree[other].role, &cx.tree[id].role)) {
-                victims.push(id);
-            }
-        }
+        let most_loaded = lanes.uneven().filter_map(|lane| lane.by_load().next_back());
+        let mut victims: SmallVec<[_; 4]> = most_loaded.map(|child| self.own.id(child)).collect();
+        victims.sort_unstable_by_key(|&id| Reverse((self.own.child(id).pressure(0), id)));
+        victims.dedup();
         victims
     }
 
     fn choose(&mut self, victim: InstanceId, cx: &Context) -> Option<Theft> {
-        let request = cx.jobs.request(self.spare_job(victim, cx)?);
-        let mut with_room =
-            (self.own.by_load()).take_while(|&id| self.own.child(id).pressure(0) < Child::FULL);
-        let thief = with_room.find(|&id| self.fit.can_take(id, request, self.instances, cx))?;
+        let (own, request) = (self.own, cx.jobs.request(self.spare_job(victim, cx)?));
+        let thief = match own.lanes() {
+            None => self.first_with_room(own.by_load(), request, cx),
+            Some(lanes) => {
+                let open = lanes[lanes.find(request, cx)?].by_load();
+                self.first_with_room(open.map(|child| own.id(child)), request, cx)
+            }
+        }?;
         Some(Theft { thief, victim })
+    }
+
+    fn first_with_room(
+        &mut self,
+        by_load: impl Iterator<Item = InstanceId>,
+        request: u32,
+        cx: &Context,
+    ) -> Option<InstanceId> {
+        let mut with_room = by_load.take_while(|&id| self.own.child(id).pressure(0) < Child::FULL);
+        with_room.find(|&id| self.fit.can_take(id, request, self.instances, cx))
     }
 
     /// Moves a job only if the thief then has less to do than the victim had, so that this ends.

@@ -35,7 +35,10 @@ impl Parents {
         cx: &mut Context,
     ) -> bool {
         let request = cx.jobs.request(job);
-        if self.fit.survives(at, request, Outlook::Now, instances, cx) {
+        // A job that would not fit with everything up is rejected for that.
+        if self.fit.survives(at, request, Outlook::Now, instances, cx)
+            || (at == InstanceId::ROOT && !self.fit.fits(at, request, instances, cx))
+        {
             return false;
         } else if let Some(parent) = cx.tree[at].parent {
             cx.lift(job, parent);
@@ -109,8 +112,9 @@ impl Parents {
         }
     }
 
-    /// For a run in which nothing can happen any more: passes the job that blocks an instance's
-    /// queue to its parent, which has more to choose from. Unless a job `has_moved` already, the
+    /// For a run in which nothing can happen any more: rejects the job that blocks an instance's
+    /// queue if a user's policy keeps it, and else passes it to the parent, which has more to
+    /// choose from. Unless a job `has_moved` already, the
     /// root rejects its own, and a parent keeps one that it could not route. Returns whether one moved.
     pub(in crate::engine) fn unstick(
         &mut self,
@@ -120,16 +124,27 @@ impl Parents {
         cx: &mut Context,
     ) -> bool {
         let parent = cx.tree[at].parent;
-        let head = self
-            .eligible_head(at, &instances[at], cx)
-            .map(|head| head.key);
+        let own = &instances[at];
+        let front = (self.youngest_eligible(at, own, cx)).and(own.waiting().front().copied());
+        let head = front.map(|head| head.key);
+        // A parent's job may only have been waiting for the one that has just moved.
+        let kept = front.filter(|head| {
+            cx.tree[at].role.has_custom_policy
+                && (own.is_leaf() || !has_moved)
+                && self.fit.fits_what_is_up(head.request, own, cx)
+        });
         let stranded = self
             .stranded
             .values()
             .next()
             .copied()
             .filter(|_| parent.is_none());
-        if let Some((job, parent)) = head.zip(parent) {
+        if let Some(job) = kept.map(|head| head.key) {
+            cx.out.send(Event::JobWithdrawn { at, job });
+            cx.reject(job, Rejection::KeptByPolicy);
+        } else if has_moved && cx.tree[at].role.has_custom_policy && !own.is_leaf() {
+            return false;
+        } else if let Some((job, parent)) = head.zip(parent) {
             cx.out.send(Event::JobWithdrawn { at, job });
             cx.lift(job, parent);
             cx.out.send(Event::JobKept { at: parent, job });

@@ -215,7 +215,9 @@ impl Holder {
             let nodes = named
                 .max(u64::from(head.job.cores).div_ceil(per_node))
                 .max(1);
-            (cx.jobs[head.key].rank(), head.request, nodes as u32)
+            // Those above must find it nodes that it may use.
+            let request = cx.requests.as_wide(head.request);
+            (cx.jobs[head.key].rank(), request, nodes as u32)
         });
         let (rank, request, for_first) = own_first.into_iter().chain(below.first).min()?;
 

@@ -1,7 +1,7 @@
 //! A parent's side of resizing: it lends its nodes to its children, and recalls them.
 //!
 //! The oldest job goes first, whether it waits at the parent or in a child. Nodes are gathered for
-//! one job at a time, and never from a child that has an older one waiting, so none starves.
+//! one job of a section at a time, and never from a child that has an older one waiting, so none starves.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,6 +10,7 @@ use super::{
     messages::{Demand, Mail, Notice, Order, Recall},
     nodes::{NodeId, NodeTable},
     plan::{Candidate, Source, gather},
+    tenancy::Tenancy,
 };
 use crate::{
     engine::{
@@ -17,6 +18,7 @@ use crate::{
         facts::{Decision, Fact, Operation},
         ids::{InstanceId, Rank, Stage, Work},
         instance::Instance,
+        parent::Head,
     },
     matcher::Grant,
     settings::Resize,
@@ -30,6 +32,7 @@ const NODES_PER_REPLAN: usize = 32;
 /// A job that nodes must be gathered for: a wide one, or one that its child has too few nodes for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Claim {
+    section: u32,
     rank: Rank,
     request: u32,
     child: Option<InstanceId>,
@@ -58,9 +61,10 @@ pub(super) struct Lender {
     /// The children with a demand, by its rank.
     queue: BTreeSet<(Rank, InstanceId)>,
     recalls: BTreeMap<InstanceId, Recall>,
-    plan: Option<Plan>,
-    /// The first claim when a plan was last sought, and how many children had an older job.
-    planned_for: Option<(Claim, usize)>,
+    /// By section.
+    plans: BTreeMap<u32, Plan>,
+    /// The first claim of each section when plans were last sought, and how many children had an older job.
+    planned_for: (Vec<Claim>, usize),
     /// Nodes that have come free since. `usize::MAX` if the plan may no longer hold.
     changes: usize,
     /// Whether anything has happened that might let it lend a node.
@@ -72,6 +76,7 @@ pub(super) struct Estate<'a> {
     pub(super) holder: &'a mut Holder,
     pub(super) own: &'a mut Instance,
     pub(super) table: &'a mut NodeTable,
+    pub(super) tenancy: &'a Tenancy,
     pub(super) mail: &'a mut Mail,
 }
 
@@ -90,8 +95,8 @@ impl Lender {
             loans: BTreeMap::new(),
             queue: BTreeSet::new(),
             recalls: BTreeMap::new(),
-            plan: None,
-            planned_for: None,
+            plans: BTreeMap::new(),
+            planned_for: (Vec::new(), 0),
             changes: 0,
             has_news: false,
         };
@@ -143,13 +148,11 @@ impl Lender {
     pub(super) fn count_idle_node(&mut self, is_own: bool) -> bool {
         self.changes = self.changes.saturating_add(1);
         self.has_news |= is_own;
-        self.planned_for.is_some()
+        !self.planned_for.0.is_empty()
     }
 
-    pub(super) fn has_plan_for_wide_job(&self) -> bool {
-        self.plan
-            .as_ref()
-            .is_some_and(|it| it.claim.child.is_none())
+    pub(super) fn has_plan_for_wide_job(&self, section: u32) -> bool {
+        (self.plans.get(&section)).is_some_and(|it| it.claim.child.is_none())
     }
 
     pub(super) fn hear(
@@ -181,29 +184,34 @@ impl Lender {
         self.decide(child, (Operation::Shrink, "released"), 0, it, cx);
     }
 
-    /// Lends spare nodes to the children that come before the wide job, and plans for the first
-    /// claim. `wide` is the rank and the request of the job at the head of the parent's queue.
-    pub(super) fn serve_first(
-        &mut self,
-        wide: Option<(Rank, u32)>,
-        it: &mut Estate,
-        cx: &mut Context,
-    ) {
+    /// Lends spare nodes to the children that come before the wide jobs, and plans for the first
+    /// claim of each section.
+    pub(super) fn serve_first(&mut self, wide: &[Head], it: &mut Estate, cx: &mut Context) {
         let on_demand = cx.simulation.resize == Resize::OnDemand;
         let blocked = self.demands().filter(|(_, it)| on_demand && it.is_blocked);
-        let mut claims: Vec<Claim> = (blocked
-            .map(|(child, it)| (it.rank, it.request, Some(child))))
-        .chain(wide.map(|(rank, request)| (rank, request, None)))
-        .map(|(rank, request, child)| Claim {
-            rank,
-            request,
-            child,
-        })
-        .collect();
+        let blocked = blocked.map(|(child, it)| Claim {
+            section: cx.tree[child].section,
+            rank: it.rank,
+            request: it.request,
+            child: Some(child),
+        });
+        let wide = wide.iter().map(|head| Claim {
+            section: head.section,
+            rank: cx.jobs[head.job].rank(),
+            request: cx.requests.as_wide(cx.jobs.request(head.job)),
+            child: None,
+        });
+        let mut claims: Vec<Claim> = blocked.chain(wide).collect();
         claims.sort_unstable();
-        let is_older =
-            |(_, it): &(_, Demand)| claims.first().is_some_and(|first| it.rank < first.rank);
-        let older: Vec<_> = self.demands().take_while(is_older).collect();
+        let by_section = || claims.chunk_by(|a, b| a.section == b.section);
+        let firsts: Vec<Claim> = by_section().map(|claims| claims[0]).collect();
+        let last = firsts.iter().map(|first| first.rank).max();
+        let is_older = |&(child, it): &(InstanceId, Demand)| {
+            let first = firsts.binary_search_by_key(&cx.tree[child].section, |it| it.section);
+            first.is_ok_and(|index| it.rank < firsts[index].rank)
+        };
+        let early = self.demands().take_while(|(_, it)| Some(it.rank) < last);
+        let older: Vec<_> = early.filter(is_older).collect();
         for &(child, demand) in &older {
             let nodes = self.pick(child, demand.nodes_for_first, &BTreeSet::new(), it, cx);
             if !nodes.is_empty() {
@@ -211,22 +219,24 @@ impl Lender {
                 self.replan();
             }
         }
-        let situation = claims.first().map(|&first| (first, older.len()));
+        let situation = (firsts, older.len());
         let is_stale = self.changes > it.holder.nodes().len() / NODES_PER_REPLAN;
         if is_stale || situation != self.planned_for {
-            self.plan = claims
-                .iter()
-                .find_map(|&claim| self.plan_for(claim, it, cx));
+            let mut plans = BTreeMap::new();
+            for claims in by_section() {
+                let plan = (claims.iter()).find_map(|&claim| self.plan_for(claim, &plans, it, cx));
+                plans.extend(plan.map(|plan| (plan.claim.section, plan)));
+            }
+            self.plans = plans;
             (self.planned_for, self.changes, self.has_news) = (situation, 0, true);
             self.send_recalls(it, cx);
         }
-        if let Some((plan, child)) = self
-            .plan
-            .as_ref()
-            .and_then(|it| Some((it, it.claim.child?)))
-        {
-            let ready = it.holder.spare().filter(|node| plan.nodes.contains(node));
-            self.lend(child, ready.collect(), it, cx);
+        let ready = |plan: &Plan| {
+            let nodes = it.holder.spare().filter(|node| plan.nodes.contains(node));
+            Some((plan.claim.child?, Vec::from_iter(nodes)))
+        };
+        for (child, nodes) in Vec::from_iter(self.plans.values().filter_map(ready)) {
+            self.lend(child, nodes, it, cx);
         }
     }
 
@@ -243,7 +253,8 @@ impl Lender {
             .chain(self.demands().map(|(child, it)| (child, it.nodes_for_all)))
             .filter(|&(child, wanted)| self.lack(child, wanted, cx) > 0)
             .collect();
-        let planned = (self.plan.as_ref()).map_or_else(BTreeSet::new, |plan| plan.nodes.clone());
+        let planned = self.plans.values().flat_map(|plan| &plan.nodes);
+        let planned: BTreeSet<NodeId> = planned.copied().collect();
         for (child, wanted) in wishes {
             let nodes = self.pick(child, wanted, &planned, it, cx);
             self.lend(child, nodes, it, cx);
@@ -266,7 +277,14 @@ impl Lender {
             return usable.filter(is_home).collect();
         }
         let count = self.lack(child, wanted, cx) as usize;
-        let mut nodes: Vec<NodeId> = usable.take_while(|_| count > 0).collect();
+        // A parent that serves several classes asks for the sake of its first job.
+        let first = self.borrower(child).demand.map(|it| it.request);
+        let is_of_use = |&node: &NodeId| {
+            let home = it.table[node].home;
+            !cx.tree[home].children.is_empty()
+                || first.is_none_or(|request| cx.requests.may_go_to(request, home))
+        };
+        let mut nodes: Vec<NodeId> = usable.take_while(|_| count > 0).filter(is_of_use).collect();
         nodes.sort_by_key(|node| !is_home(node));
         nodes.truncate(count);
         nodes
@@ -276,6 +294,7 @@ impl Lender {
         let node = &it.table[node];
         self.borrower(child).models.contains(&node.model())
             && !it.own.matcher().is_down(node.vertex)
+            && it.tenancy.may_have(child, node.home)
     }
 
     fn book(&mut self, child: InstanceId, nodes: &[NodeId], it: &mut Estate) {
@@ -329,7 +348,14 @@ impl Lender {
         charged
     }
 
-    fn plan_for(&self, claim: Claim, it: &Estate, cx: &Context) -> Option<Plan> {
+    /// `others` are the new plans of other sections.
+    fn plan_for(
+        &self,
+        claim: Claim,
+        others: &BTreeMap<u32, Plan>,
+        it: &Estate,
+        cx: &Context,
+    ) -> Option<Plan> {
         let has_older_job =
             |child| (self.borrower(child).demand).is_some_and(|it| it.rank < claim.rank);
         let candidate = |&node: &NodeId| {
@@ -339,6 +365,8 @@ impl Lender {
             let is_usable = !it.holder.recall().nodes.contains(&node)
                 && !it.own.matcher().is_down(state.vertex)
                 && !borrower.is_some_and(has_older_job)
+                && (claim.child).is_none_or(|child| it.tenancy.may_have(child, state.home))
+                && !others.values().any(|plan| plan.nodes.contains(&node))
                 && (is_suitable || self.at != InstanceId::ROOT);
             is_usable.then(|| Candidate {
                 source: match borrower {
@@ -348,9 +376,7 @@ impl Lender {
                     _ => Source::InUse,
                 },
                 free_from: state.free_from.max(cx.out.now()),
-                is_new: !self
-                    .plan
-                    .as_ref()
+                is_new: !(self.plans.get(&claim.section))
                     .is_some_and(|it| it.nodes.contains(&node)),
                 jobs: state.jobs,
                 node,
@@ -380,7 +406,7 @@ impl Lender {
     /// Tells each child of any change in what the plan, or the parent's own parent, needs from it.
     fn send_recalls(&mut self, it: &mut Estate, cx: &mut Context) {
         let above = it.holder.recall();
-        let planned = (self.plan.iter()).map(|plan| (&plan.nodes, plan.due, plan.claim.child));
+        let planned = (self.plans.values()).map(|plan| (&plan.nodes, plan.due, plan.claim.child));
         let mut recalls: BTreeMap<InstanceId, Recall> = BTreeMap::new();
         for (nodes, due, claimant) in planned.chain([(&above.nodes, above.due, None)]) {
             let lent = nodes

@@ -9,27 +9,28 @@ mod lender;
 mod messages;
 mod nodes;
 mod plan;
+mod tenancy;
 
 use super::{
     context::Context,
     events::Event,
     ids::{ByInstance, InstanceId, Life},
     instance::{Instance, Instances},
+    parent::Head,
 };
-use crate::{
-    matcher::Grant,
-    queue::{JobKey, Waiting},
-};
+use crate::{matcher::Grant, queue::JobKey};
 use holder::Holder;
 use lender::{Estate, Lender};
 use messages::{Mail, Mailbox, Order};
 use nodes::{NodeId, NodeTable};
+use tenancy::Tenancy;
 
 /// Every elastic run warns of this.
 pub(super) const CAVEAT: &str = "Flux cannot resize an instance today, so the costs of resizing are assumed; see `resize` in the cost profile";
 
 pub(super) struct Resizing {
     table: NodeTable,
+    tenancy: Tenancy,
     holders: ByInstance<Holder>,
     /// `None` at a leaf.
     lenders: ByInstance<Option<Box<Lender>>>,
@@ -50,6 +51,7 @@ impl Resizing {
                 notices: cx.tree.map(|_| Mailbox::default()),
             },
             table,
+            tenancy: Tenancy::new(cx.tree),
         };
         let mut shares = shares.into_iter();
         for at in cx.tree.ids().filter(|&at| !cx.tree[at].children.is_empty()) {
@@ -73,6 +75,7 @@ impl Resizing {
             holder: &mut self.holders[at],
             own,
             table: &mut self.table,
+            tenancy: &self.tenancy,
             mail: &mut self.mail,
         };
         (&mut self.lenders[at], estate)
@@ -153,20 +156,21 @@ impl Resizing {
     }
 
     /// Serves the children whose jobs are older than the parent's own, and gathers nodes for the
-    /// oldest job that needs that. Returns whether `wide`, the head of the parent's queue, has a plan.
+    /// oldest job of each section that needs that.
     pub(super) fn serve_first(
         &mut self,
         at: InstanceId,
-        wide: Option<Waiting>,
+        wide: &[Head],
         own: &mut Instance,
         cx: &mut Context,
-    ) -> bool {
-        let wide = wide.map(|head| (cx.jobs[head.key].rank(), head.request));
-        let (Some(lender), mut estate) = self.parts(at, own) else {
-            return false;
-        };
-        lender.serve_first(wide, &mut estate, cx);
-        lender.has_plan_for_wide_job()
+    ) {
+        if let (Some(lender), mut estate) = self.parts(at, own) {
+            lender.serve_first(wide, &mut estate, cx);
+        }
+    }
+
+    pub(super) fn has_plan_for(&self, at: InstanceId, wide: Head) -> bool {
+        (self.lenders[at].as_ref()).is_some_and(|it| it.has_plan_for_wide_job(wide.section))
     }
 
     /// Ends a review: a parent lends what it has left, and a child reports to its own parent.

@@ -9,7 +9,7 @@ use crate::{
     testing::{Dice, MATCH_POLICIES, random_machine, seeded},
 };
 
-const ROUTINGS: [&str; 5] = ["round-robin", "random", "least-loaded", "pull", "steal"];
+pub(super) const ROUTINGS: [&str; 5] = ["round-robin", "random", "least-loaded", "pull", "steal"];
 
 fn random_shape(dice: &mut Dice) -> String {
     (0..dice.between(0, 3)).fold("1".to_owned(), |shape, _| {

@@ -1,11 +1,13 @@
 //! Builds small simulations, and keeps their records to look at.
 
+mod accepts;
 mod account;
 mod brokers;
 mod costs;
 mod elastic;
 mod faults;
 mod invariants;
+mod partitions;
 mod routers;
 mod scenarios;
 mod shares;
@@ -32,6 +34,7 @@ struct Ended {
     end: Time,
     cores: BTreeSet<u64>,
     instance: String,
+    reason: String,
 }
 
 #[derive(Debug, PartialEq)]
@@ -72,6 +75,7 @@ impl Recorder for Records {
             end: job.end,
             cores: members(job.resources),
             instance: job.instance.to_owned(),
+            reason: job.reason.to_owned(),
         });
     }
 

@@ -47,7 +47,7 @@ fn the_match_policy_does_not_decide_whether_a_tree_fits() {
         (&["cores: 1", "cores: 3", ""], &[(1, 1), (1, 3), (3, 12)]),
         (
             &["cores: 6", "nodes: 2, cores: 4", ""],
-            &[(2, 6), (2, 4), (1, 4)],
+            &[(2, 6), (2, 4), (2, 6)],
         ),
         (&["cores: 3", "cores: 3"], &[(1, 3), (1, 3)]),
     ] {
@@ -60,6 +60,35 @@ fn the_match_policy_does_not_decide_whether_a_tree_fits() {
 fn unsized_children_share_a_node_if_none_is_left_whole() {
     let sizes = sizes("node:1/core:16", &["cores: 4", "", ""]);
     assert_eq!(sizes.unwrap(), [(1, 4), (1, 6), (1, 6)]);
+}
+
+#[test]
+fn unsized_children_get_all_that_their_siblings_leave() {
+    let machine = "node:6/core:8+gpu:2+memory:8";
+    for own in ["2n2c1g", "1n7c", "5n3c2g", "6n2c1g", "4n4c2gx2", "4n4c2gx8"] {
+        for rest in ["1", "1x2", "1x3", "1x7", "1x13", "1x1x2", "1x2x3"] {
+            let shape = format!("sim={own}+{rest}");
+            let shares = Scenario::bag(machine, &shape, 1, 1.0).run().shares;
+            let is_leaf = |it: &&Share| {
+                !shares
+                    .iter()
+                    .any(|child| child.name == format!("{}.0", it.name))
+            };
+            let add = |(cores, gpus, memory), it: &Share| {
+                (cores + it.cores.len(), gpus + it.gpus, memory + it.memory)
+            };
+            let in_leaves = shares.iter().filter(is_leaf).fold((0, 0, 0), add);
+            assert_eq!(in_leaves, add((0, 0, 0), &shares[0]), "{shape}");
+        }
+    }
+}
+
+#[test]
+fn part_of_a_node_has_that_part_of_its_memory() {
+    let shares = Scenario::bag("node:2/core:8+memory:8", "sim=2n2c+1", 1, 1.0)
+        .run()
+        .shares;
+    assert_eq!(4 * shares[1].memory, shares[0].memory);
 }
 
 #[test]

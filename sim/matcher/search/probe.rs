@@ -96,6 +96,7 @@ impl<'a> Probe<'a> {
             timeline: matcher.timeline.as_deref(),
             has_restrictions: !matcher.conditions.all_up()
                 || request.constraint.is_some()
+                || request.fence.is_some()
                 || !request.demands.is_empty(),
         }
     }
@@ -122,7 +123,7 @@ impl<'a> Probe<'a> {
                 return Some(Obstacle::Busy);
             }
         }
-        self.has_restrictions.then(|| self.restriction(place))?
+        (self.has_restrictions).then(|| self.restriction(place, exclusive || taken_whole))?
     }
 
     /// Whether nobody holds the vertex or, if `alone`, even passes through it.
@@ -287,7 +288,12 @@ impl<'a> Probe<'a> {
     }
 
     #[inline(never)]
-    fn restriction(&self, place: Place) -> Option<Obstacle> {
+    fn restriction(&self, place: Place, takes_all: bool) -> Option<Obstacle> {
+        if let Some(fence) = &self.request.fence
+            && fence.bars(self.catalog, self.graph, place, takes_all)
+        {
+            return Some(Obstacle::Constraint);
+        }
         let (conditions, vertex) = (&self.matcher.conditions, self.graph.vertex(place));
         let status = self.status.filter(|status| !status.all_up());
         if status.is_some_and(|status| status.is_down(vertex)) {

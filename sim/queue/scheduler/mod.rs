@@ -1,6 +1,7 @@
 //! One instance's queue in front of its matcher. A pass advances one decision at a time, so that
 //! the engine can charge for each.
 
+mod out_of_turn;
 mod reservations;
 mod resizing;
 #[cfg(test)]

@@ -60,6 +60,18 @@ impl Template {
         self.nodes.iter().all(|node| node.is_whole)
     }
 
+    /// Whether one jobspec can: as whole nodes, equal parts, bare cores, or a slot for each GPU.
+    fn can_be_asked_for(&self) -> bool {
+        let size = |node: &NodeShare| (node.cores, node.gpus);
+        let is_in_slots = |each: u64| self.nodes.iter().all(|it| it.cores == it.gpus * each);
+        self.has_whole_nodes()
+            || self.nodes.iter().all(|it| size(it) == size(&self.nodes[0]))
+            || self
+                .cores()
+                .checked_div(self.gpus())
+                .is_none_or(is_in_slots)
+    }
+
     /// Says its level and size. Several templates may have the same.
     pub(super) fn label(&self) -> String {
         let level = self.level;
@@ -153,12 +165,20 @@ impl MachineNodes {
         by_core.sort_unstable();
         let runs = || by_core.chunk_by(|a, b| a == b);
         let indices: Vec<usize> = runs().map(|run| run[0]).collect();
-        // Only their total is known. They lie as evenly as the nodes allow.
+        // Only their total is known. They lie on its whole nodes, and then as evenly as the rest allow.
         let (mut gpus, mut left) = (vec![0; indices.len()], share.gpus);
-        let mut poorest_first: Vec<usize> = (0..indices.len()).collect();
+        let mut poorest_first = Vec::new();
+        for (position, run) in runs().enumerate() {
+            let node = self.nodes[run[0]];
+            if run.len() as u64 == node.cores && node.gpus <= left {
+                (gpus[position], left) = (node.gpus, left - node.gpus);
+            } else {
+                poorest_first.push(position);
+            }
+        }
         poorest_first.sort_by_key(|&position| self.nodes[indices[position]].gpus);
         for (served, &position) in poorest_first.iter().enumerate() {
-            let even = left / (indices.len() - served) as u64;
+            let even = left / (poorest_first.len() - served) as u64;
             gpus[position] = even.min(self.nodes[indices[position]].gpus);
             left -= gpus[position];
         }
@@ -210,6 +230,10 @@ impl Builder<'_> {
             conf,
             settings: (settings.map(|(key, value, _)| (key.clone(), value.clone()))).collect(),
         };
+        if level > 0 && !template.can_be_asked_for() {
+            let departure = "a child with GPUs on unequal parts of nodes, where the script gives it the parts of one size";
+            self.departures.insert(departure.to_owned());
+        }
         let next = self.indices.len();
         Ok((*self.indices.entry(template).or_insert(next), own))
     }

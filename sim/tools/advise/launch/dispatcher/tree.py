@@ -1,6 +1,6 @@
 """The tree that was simulated, and what each of its instances and tasks asks Flux for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from tasks import Size
@@ -109,6 +109,11 @@ def child_requests(
     exact, loose = [], []
     for position, (name, places) in enumerate(parent.children):
         nodes = templates[name].nodes
+        if not can_ask_for(nodes):
+            # It gets the nodes of one kind, and the plan names this among its departures.
+            kind = max(nodes, key=lambda it: (it.gpus > 0, it.cores * nodes.count(it)))
+            places = [place for place, node in zip(places, nodes) if node == kind]
+            nodes = [kind] * len(places)
         own = tuple(sorted(ranks[place] for place in places)) if ranks else ()
         count, gpus = len(nodes), sum(node.gpus for node in nodes)
         if all(node.is_whole for node in nodes):
@@ -121,6 +126,25 @@ def child_requests(
             # A jobspec cannot ask for unequal parts of nodes. These get their totals from what the
             # others leave.
             cores = templates[name].cores
-            slots = min(gpus, cores) or cores
-            loose.append((position, Request(slots, cores // slots, gpus // slots)))
-    return exact + sorted(loose, key=lambda entry: -entry[1].gpus)
+            slots = gpus or cores
+            loose.append((position, Request(slots, cores // slots, gpus // slots, ranks=own)))
+    # Of two that share a node, the first might take the other's part, so neither is tied.
+    uses = Counter(rank for _, request in loose for rank in request.ranks)
+    untied = []
+    for position, request in loose:
+        if all(uses[rank] == 1 for rank in request.ranks):
+            exact.append((position, request))
+        else:
+            untied.append((position, request._replace(ranks=())))
+    return exact + sorted(untied, key=lambda entry: -entry[1].gpus)
+
+
+def can_ask_for(nodes: Sequence[Node]) -> bool:
+    """Whether one jobspec can: as whole nodes, equal parts, bare cores, or a slot for each GPU."""
+    cores, gpus = sum(node.cores for node in nodes), sum(node.gpus for node in nodes)
+    return (
+        all(node.is_whole for node in nodes)
+        or len({(node.cores, node.gpus) for node in nodes}) == 1
+        or gpus == 0
+        or all(node.cores == node.gpus * (cores // gpus) for node in nodes)
+    )
