@@ -190,6 +190,13 @@ impl Site {
         })
     }
 
+    /// The names of those that have the node of this rank.
+    pub(crate) fn partitions_of(&self, rank: i32) -> impl Iterator<Item = &str> {
+        let has_node = move |ranks: &IdSet| u64::try_from(rank).is_ok_and(|r| ranks.contains(r));
+        let all = self.partitions.ranks.iter();
+        all.filter_map(move |(name, ranks)| has_node(ranks).then_some(&**name))
+    }
+
     pub(crate) fn kind_of_host(&self, name: &str) -> Option<&NodeKind> {
         Some(&self.kinds[*self.host_kinds.get(name)?])
     }

@@ -17,6 +17,8 @@ pub(super) type Amounts = [u64; MOST_COLUMNS];
 #[derive(Debug)]
 pub(crate) struct Catalog {
     pub(crate) machine: Arc<Machine>,
+    /// The type that stands for an amount. Flux has no such vertices, so no walk is charged for them.
+    pub(crate) amount: Option<ResourceType>,
     dominant: usize,
     /// One for each auxiliary subsystem.
     pub(crate) supplies: Vec<Supply>,
@@ -71,6 +73,7 @@ impl Catalog {
             dominant: machine.require_subsystem(subsystems.dominant)?,
             supplies: (subsystems.auxiliary.iter().map(supply))
                 .collect::<Result<_, InputError>>()?,
+            amount: machine.amount_kind(),
             core: machine.kind_named("core"),
             node: machine.kind_named("node"),
             storage_node: machine.kind_named("storage_node"),

@@ -25,7 +25,7 @@ impl Matcher {
             let (selection, draws, window) = self.search_from(request, from, duration)?;
             from = accepted_from(window.start)?;
             if from == window.start {
-                self.effort.modelled = self.modelled_walk(&selection, self.graph.len() as u64);
+                self.effort.modelled = self.modelled_walk(&selection, self.ledger.idle_walk_size());
                 return Some(self.book(Booking::new(selection, window, true, draws)));
             }
         }

@@ -243,6 +243,15 @@ impl Selection {
         count
     }
 
+    /// Those of its picks that a walk is charged for.
+    pub(super) fn walked_count(&self, catalog: &Catalog, graph: &Graph) -> u64 {
+        let amounts = catalog.amount.map_or(0, |kind| {
+            let rows = self.rows(graph).filter(|row| graph.kind(row.first) == kind);
+            rows.map(|row| u64::from(row.count)).sum()
+        });
+        self.vertex_count(graph) - amounts
+    }
+
     /// The amount of each totalled type that it holds beneath the root.
     pub(super) fn totals(&self, catalog: &Catalog, graph: &Graph) -> Amounts {
         let mut totals = Amounts::default();

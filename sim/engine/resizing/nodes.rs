@@ -18,8 +18,10 @@ pub(super) struct Node {
     /// In the root's graph.
     pub(super) place: Place,
     pub(super) cores: u32,
-    /// Those at and beneath it. Nodes that agree in this and in their cores count as alike.
+    /// Those at and beneath it that a walk is charged for.
     pub(super) vertices: u32,
+    /// Equal for nodes that have as many vertices, and are in the same partitions.
+    make: u32,
     /// The deepest instance that had it at the start.
     pub(super) home: InstanceId,
     pub(super) jobs: u32,
@@ -28,8 +30,9 @@ pub(super) struct Node {
 }
 
 impl Node {
+    /// Nodes that agree in this count as alike.
     pub(super) fn model(&self) -> (u32, u32) {
-        (self.cores, self.vertices)
+        (self.cores, self.make)
     }
 }
 
@@ -43,14 +46,23 @@ impl NodeTable {
         let root = instances.root().matcher();
         let graph = root.graph();
         let is_core = |&place: &Place| Some(graph.kind(place)) == root.catalog().core;
-        let node = |&place: &Place| Node {
-            vertex: graph.vertex(place),
-            place,
-            cores: graph.subtree(place).filter(is_core).count() as u32,
-            vertices: graph.subtree(place).count() as u32,
-            home: InstanceId::ROOT,
-            jobs: 0,
-            free_from: Time::ZERO,
+        let is_charged = |&place: &Place| Some(graph.kind(place)) != root.catalog().amount;
+        let (site, mut makes) = (root.machine().site(), FxHashMap::default());
+        let node = |&place: &Place| {
+            let vertex = graph.vertex(place);
+            let partitions = Vec::from_iter(site.partitions_of(root.machine().rank(vertex)));
+            let new = makes.len() as u32;
+            let make = makes.entry((graph.subtree(place).count(), partitions));
+            Node {
+                vertex,
+                place,
+                cores: graph.subtree(place).filter(is_core).count() as u32,
+                vertices: graph.subtree(place).filter(is_charged).count() as u32,
+                make: *make.or_insert(new),
+                home: InstanceId::ROOT,
+                jobs: 0,
+                free_from: Time::ZERO,
+            }
         };
         let nodes: Vec<Node> = root.nodes().iter().map(node).collect();
         let ids = (nodes.iter().zip(0..)).map(|(node, id)| (node.vertex, NodeId(id)));

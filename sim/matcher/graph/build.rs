@@ -196,7 +196,7 @@ impl<'a> Draft<'a> {
         beneath
     }
 
-    /// Returns the number of children.
+    /// Returns the number of children that a walk is charged for.
     fn find_runs(&mut self, parent: Place) -> u32 {
         let Layout { sites, runs, .. } = &mut self.layout;
         let (mut next, mut children) = (parent.0 + 1, 0);
@@ -217,7 +217,7 @@ impl<'a> Draft<'a> {
                 }),
             }
             (previous, next) = (Some((vertex, id)), site.end);
-            children += 1;
+            children += u32::from(Some(site.kind) != self.catalog.amount);
         }
         children
     }

@@ -21,6 +21,8 @@ pub(in crate::matcher) struct Ledger {
     columns: usize,
     /// The vertices that a pruned, exhaustive walk would visit now. Costs are charged by it.
     walk_size: u64,
+    /// The same with nothing held.
+    idle_walk_size: u64,
 }
 
 /// What the ledger knows of a vertex with children.
@@ -41,12 +43,15 @@ impl Ledger {
             weight: u64::MAX,
             closed: false,
         };
+        let amounts = (catalog.amount).map_or(0, |kind| graph.count_of(Some(kind)));
+        let walk_size = graph.len() as u64 - u64::from(amounts);
         Ledger {
             held: PlaceSet::new(graph.len()),
             branches: vec![untouched; graph.branch_count()].into(),
             free: graph.all_totals().into(),
             columns: catalog.columns.len(),
-            walk_size: graph.len() as u64,
+            walk_size,
+            idle_walk_size: walk_size,
         }
     }
 
@@ -82,6 +87,10 @@ impl Ledger {
 
     pub(in crate::matcher) fn walk_size(&self) -> u64 {
         self.walk_size
+    }
+
+    pub(in crate::matcher) fn idle_walk_size(&self) -> u64 {
+        self.idle_walk_size
     }
 
     /// Enters or strikes out an allocation. Fluxion sets weights when it selects, and leaves them
