@@ -37,6 +37,8 @@ groups:
     "crowded.csv": "job_id,submit,runtime,cores\n"
     + "".join(f"{job},{10 * job},{5 + job * 37 % 50},{1 + job * 7 % 8}\n" for job in range(9000)),
     "jobs.csv": "job_id,submit,runtime,cores\n<img src=x>,0,5,1\n</script>,0,5,999\n",
+    "untidy.csv": "job_id,submit,runtime,cores\nx,0,,1\n"
+    + "".join(f"{job},0,0.1,1\n" for job in range(40)),
     "hostile.toml": f"title = '{MARKUP}'\nnote = '{MARKUP}'\nworkload = 'jobs.csv'\n",
 }
 # The bars of the Gantt view of jobs, and the ticks by which a reader would place them.
@@ -242,6 +244,20 @@ def check_hostile(page: Page, _results: Path) -> None:
     assert page.locator("img").count() == 0
 
 
+def check_cap(page: Page, _results: Path) -> None:
+    assert cells(page, 1) == ["1", "2", "breaks a cap", "breaks a cap"]
+    expect(page.locator("#verdict")).to_contain_text("C+PA")
+    expect(page.locator("#accounts")).to_contain_text("CA (breaks a cap)")
+
+
+def check_warnings(page: Page, _results: Path) -> None:
+    expect(page.locator("#header .warning").first).to_contain_text("1 skipped")
+    expect(page.locator("#header .warning").last).to_be_hidden()
+    page.locator("#header summary").click()
+    expect(page.locator("#header .warning").last).to_be_visible()
+    expect(page.locator("#verdict")).to_contain_text("completes as many in")
+
+
 def check_huge(page: Page, _results: Path) -> None:
     expect(page.locator("#verdict")).to_contain_text("1,000,000 jobs")
     expect(page.locator("#jobs rect").first).to_be_attached()
@@ -272,6 +288,13 @@ CASES: dict[str, tuple[str, Check]] = {
         "run --machine node:16/core:8 --workload mixed --njobs 300 --queue-policy easy --shape 1x4"
         + " --resize on-demand --tune resize.delay=300 --record jobs",
         check_elastic,
+    ),
+    "cap": ("sweep power-cap --njobs 150 --shape 1,1x2", check_cap),
+    "warnings": (
+        "sweep --machine node:2/core:2 --workload untidy.csv --shape 1,1x2 --cost slow.toml --deadline 1h"
+        + " --record jobs --watch 0,"
+        + ",".join(f"0.{child}" for child in range(2, 10)),
+        check_warnings,
     ),
     "hostile": ("run hostile.toml --machine node:2/core:2", check_hostile),
     "million-jobs": ("run --njobs 1000000 --shape 1x32x36 --record jobs", check_huge),

@@ -9,7 +9,10 @@ use super::{
     trial::Experiment,
 };
 use crate::{
-    input::{InputError, Source, table::Table},
+    input::{
+        InputError, Source,
+        table::{Table, original},
+    },
     settings::Setting,
     time::Delay,
 };
@@ -180,7 +183,7 @@ type Measurements = (Setup, Vec<(Measure, f64)>);
 
 impl Row<'_> {
     fn text(&self, name: &str) -> Result<&str, InputError> {
-        Ok(self.0.text(self.0.column(&[name])?))
+        Ok(original(self.0.text(self.0.column(&[name])?)))
     }
 
     fn count(&self, name: &str) -> Result<Option<u64>, InputError> {
