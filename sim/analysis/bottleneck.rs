@@ -330,6 +330,11 @@ fn by_account(entrant: &Entrant, is_estimate: bool) -> Bottleneck {
     found
 }
 
+/// Whether a share of core time is too near the largest for an estimate to choose between them.
+pub(super) fn is_close(share: f64, largest: f64) -> bool {
+    share >= EXPLAINS * largest
+}
+
 /// Whether the account gives it enough core time to be named with no rerun to show it.
 fn explains(entrant: &Entrant, suspect: Bottleneck) -> bool {
     let objective = entrant.objective;
@@ -343,6 +348,14 @@ fn explains(entrant: &Entrant, suspect: Bottleneck) -> bool {
     };
     let own = suspect.share(entrant);
     let with_its_kind: f64 = match suspect {
+        // Jobs may wait as long for one stage as for another, and only one be the cause.
+        Bottleneck::Cost(kind)
+            if CostKind::ALL.iter().any(|&other| {
+                other != kind && is_close(Bottleneck::Cost(other).share(entrant), own)
+            }) =>
+        {
+            return false;
+        }
         Bottleneck::Cost(_) => cost_uses().map(|(_, part)| entrant.share(part)).sum(),
         Bottleneck::Draining | Bottleneck::Imbalance | Bottleneck::Fragmentation => {
             SCHEDULE_LOSSES.iter().map(|loss| loss.share(entrant)).sum()

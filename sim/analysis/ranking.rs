@@ -280,12 +280,33 @@ fn rank_each_problem<'a>(
         .collect()
 }
 
-/// For each entrant. Those that keep every cap set the measure, if there are any.
-pub(crate) fn shortfalls(entrants: &[Entrant]) -> Vec<Shortfall> {
+/// For each entrant: whether it breaks a cap that a rival keeps. Shedding work is no way to keep
+/// one, so that rival must reject no more jobs than any other that heeds the same pools.
+fn beaten_on_caps(entrants: &[Entrant]) -> Vec<bool> {
     let mut breaks_a_cap = Vec::from_iter(entrants.iter().map(Entrant::breaks_a_cap));
-    if !breaks_a_cap.contains(&false) {
+    if !breaks_a_cap.contains(&true) {
+        return breaks_a_cap;
+    }
+    let mut fewest_rejected: FxHashMap<&str, f64> = FxHashMap::default();
+    let work = entrants.iter().map(|entrant| {
+        let heeded = entrant.runs[0].row.text(Setting::MatchSubsystems);
+        (heeded, entrant.count(Metric::Rejected))
+    });
+    for (heeded, rejected) in work.clone() {
+        let fewest = fewest_rejected.entry(heeded).or_insert(rejected);
+        *fewest = fewest.min(rejected);
+    }
+    let is_kept = (work.zip(&breaks_a_cap))
+        .any(|((heeded, rejected), &breaks)| !breaks && rejected <= fewest_rejected[heeded]);
+    if !is_kept {
         breaks_a_cap.fill(false);
     }
+    breaks_a_cap
+}
+
+/// For each entrant. Those that keep every cap set the measure, if there are any.
+pub(crate) fn shortfalls(entrants: &[Entrant]) -> Vec<Shortfall> {
+    let breaks_a_cap = beaten_on_caps(entrants);
     let excess = |of: &dyn Fn(&Entrant) -> f64| -> Vec<f64> {
         let all = entrants.iter().zip(&breaks_a_cap);
         let lawful = all.filter_map(|(entrant, &breaks)| (!breaks).then(|| of(entrant)));

@@ -4,7 +4,8 @@ use super::{
     Entrant,
     account::WORTHWHILE,
     bottleneck::{
-        Bottleneck, EXHAUSTED, Finding, Gain, bounding_resource, find, scarcest, utilization,
+        Bottleneck, EXHAUSTED, Finding, Gain, bounding_resource, find, is_close, scarcest,
+        utilization,
     },
     rerun::deeper_queue,
 };
@@ -133,16 +134,18 @@ fn is_cut_off(entrant: &Entrant) -> bool {
 
 /// For an estimate that finds nothing large enough to name.
 fn unexplained(entrant: &Entrant) -> String {
-    let losses = CoreUse::ALL
-        .into_iter()
-        .filter(|&part| part != CoreUse::Useful);
-    let largest = losses.max_by(|&a, &b| entrant.share(a).total_cmp(&entrant.share(b)));
-    let largest = largest.unwrap_or(CoreUse::Idle);
+    let mut losses = Vec::from(CoreUse::ALL.map(|part| (part, entrant.share(part))));
+    losses.retain(|&(part, _)| part != CoreUse::Useful);
+    losses.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let largest = losses
+        .iter()
+        .take(2)
+        .filter(|loss| is_close(loss.1, losses[0].1));
+    let spent =
+        largest.map(|&(part, share)| format!("{} is spent {}", percent(share), part.meaning()));
     format!(
-        "No bottleneck is named, as the account of core time does not show one: its largest loss is {} spent {}. \
-         --reruns all looks for it.",
-        percent(entrant.share(largest)),
-        largest.meaning()
+        "No bottleneck is named, as the account of core time singles none out: {}. --reruns all looks for it.",
+        Vec::from_iter(spent).join(", and ")
     )
 }
 

@@ -204,6 +204,11 @@ fn an_estimate_names_no_cost_that_is_small_beside_an_idle_tail() {
     expect(&found, "unknown", "spent idle with no work");
     let found = entrant(&here, &format!("{run} --tune launch.delay=5"));
     expect(&found, "launch", "That is an estimate");
+    let found = entrant(
+        &here,
+        &format!("{run} --tune launch.delay=5 --tune release.delay=5"),
+    );
+    expect(&found, "unknown", "to be released");
 }
 
 #[test]

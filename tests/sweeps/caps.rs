@@ -37,3 +37,17 @@ fn runs_that_all_break_a_cap_are_ranked_and_said_to() {
         printed.out
     );
 }
+
+#[test]
+fn shedding_jobs_is_no_way_to_keep_a_cap() {
+    let sweep =
+        format!("{SWEEP} --match-subsystems CA --shape 1,1x64 --wide-jobs reject --no-report");
+    let summary = Workspace::new().json(&sweep);
+    let entrants = &summary["rankings"][0]["entrants"];
+    assert_eq!(each(entrants, "shape"), json!(["1", "1x64"]));
+    assert!(entrants[1]["peak_pool_load"].as_f64() <= Some(1.0));
+    assert_eq!(
+        each(entrants, "unranked_for"),
+        json!([null, "rejects jobs"])
+    );
+}

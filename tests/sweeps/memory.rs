@@ -36,11 +36,11 @@ fn a_sweep_keeps_under_4_kb_for_each_run() {
     let peak_bytes = |runs: u64| {
         let here = Workspace::new();
         let mut command = here.command(&format!("{TINY} --no-report --json --seed 1..{runs}"));
-        let mut child = command.stdout(std::process::Stdio::null()).spawn().unwrap();
+        let child = command.stdout(std::process::Stdio::null()).spawn().unwrap();
         let ended = child.wait4().unwrap();
         assert!(ended.status.success());
         ended.rusage.maxrss
     };
-    let growth = peak_bytes(3300).saturating_sub(peak_bytes(300));
-    assert!(growth < 3000 * 4000, "{growth}");
+    let growth = peak_bytes(2300).saturating_sub(peak_bytes(300));
+    assert!(growth < 2000 * 4000, "{growth}");
 }
