@@ -262,7 +262,8 @@ impl Taken<'_> {
     fn agreement(self, one: Place, other: Place, most: u32) -> u32 {
         let mut length = 0;
         while length < most {
-            let [ours, theirs] = [one, other].map(|first| self.free_from(Place(first.0 + length)));
+            let ours = self.free_from(Place(one.0 + length));
+            let theirs = self.free_from(Place(other.0 + length));
             if ours != theirs {
                 return most.min(length + (ours ^ theirs).trailing_zeros());
             }

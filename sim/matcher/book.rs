@@ -157,6 +157,7 @@ impl Matcher {
         }
         if let Some(calendar) = &mut self.calendar {
             calendar.kept.outdate();
+            calendar.scarcity.clear();
         }
     }
 }

@@ -330,6 +330,7 @@ impl Selection {
     }
 
     /// Whether it has any part of a place.
+    #[cfg(test)]
     pub(crate) fn uses(&self, graph: &Graph, place: Place) -> bool {
         let holds = |above: Place| self.first_held_from(above) == Some(above);
         self.holds_any_of(place..graph.end(place)) || graph.ancestors(place).any(holds)

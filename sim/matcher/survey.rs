@@ -14,6 +14,8 @@ pub(super) struct TypeSurvey {
     pub(super) only_row: Option<ResourceType>,
     /// Whether its vertices are leaves whose ids rise within each node.
     pub(super) is_orderly_leaf: bool,
+    /// Whether any lies in no node.
+    pub(super) is_outside_nodes: bool,
     /// For nodes: whether there is no host in one, and siblings in one lie in order of serial.
     pub(super) is_orderly_within: bool,
     last_score: Option<i64>,
@@ -81,6 +83,7 @@ impl Surveyor<'_> {
             let score = |place| i64::from(id(place)) + bias;
             survey.is_orderly_leaf &=
                 run.stride == 1 && survey.last_in_node < (node, id(run.first));
+            survey.is_outside_nodes |= node.is_none();
             survey.last_in_node = (node, id(last));
             survey.scores_rise &= survey.last_score < Some(score(run.first));
             survey.last_score = Some(score(last));

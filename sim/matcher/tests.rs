@@ -312,8 +312,16 @@ fn logged_jobspec(dice: &mut Dice, machine: &Machine) -> Jobspec {
         node["exclusive"] = json!(true);
     }
     node["with"] = json!(with);
-    if dice.percent(10) {
-        node = json!({"type": "core", "count": dice.between(1, machine.total("core")), "exclusive": true});
+    let mut resources = vec![node];
+    // Totals that do not divide among the nodes.
+    if dice.percent(30) {
+        resources.clear();
+        for (kind, chance) in [("core", 100), ("gpu", 30), ("memory", 70)] {
+            if machine.kind_named(kind).is_some() && dice.percent(chance) {
+                let count = dice.between(1, (machine.total(kind) * most / nodes).max(1));
+                resources.push(json!({"type": kind, "count": count, "exclusive": true}));
+            }
+        }
     }
     let mut system = json!({"duration": 1});
     if dice.percent(40) {
@@ -324,14 +332,14 @@ fn logged_jobspec(dice: &mut Dice, machine: &Machine) -> Jobspec {
             ranks
         };
     }
-    let text = json!({"resources": [node], "attributes": {"system": system}}).to_string();
+    let text = json!({"resources": resources, "attributes": {"system": system}}).to_string();
     let mut jobspec = Jobspec::parse(&text).unwrap();
     jobspec.resources[0].with_any_depth = dice.percent(90);
     jobspec
 }
 
 proptest! {
-    #![proptest_config(seeded(250))]
+    #![proptest_config(seeded(150))]
 
     #[test]
     fn jobs_of_a_log_get_the_same_leaves_and_charges_by_words_as_one_by_one(seed: u64) {
@@ -355,8 +363,8 @@ proptest! {
         let requests: Vec<Request> = jobspecs.iter().filter_map(compile).collect();
         let nodes: Vec<_> = both[0].matcher.nodes().iter().map(|&node| both[0].matcher.graph().vertex(node)).collect();
         let (depth, may_fail) = (dice.pick(&[0, 1, 4]), dice.percent(30));
-        for second in 0..30 {
-            let (event, node) = (dice.between(0, 9), dice.pick(&nodes));
+        for step in 0..40 {
+            let (event, node) = (dice.between(0, 15), dice.pick(&nodes));
             let index = dice.between(0, both[0].running.len() as u64) as usize;
             for side in &mut both {
                 if event < 4 {
@@ -371,11 +379,36 @@ proptest! {
             let job = (&requests[dice.between(1, requests.len() as u64) as usize - 1], Delay::from_secs(dice.pick(&[5, 40, 90])));
             let if_busy = if both[0].reserved.len() < depth { IfBusy::Reserve } else { IfBusy::Fail };
             let [ours, theirs] = both.each_mut().map(|side| {
-                (side.matcher.select_when_idle(job.0).0, side.try_job(job, Time::from_secs(second), if_busy))
+                (side.matcher.select_when_idle(job.0).0, side.try_job(job, Time::from_secs(step / 8 * 3), if_busy))
             });
             prop_assert_eq!(ours, theirs, "{} {:?}", policy, job);
         }
     }
+}
+
+#[test]
+fn one_failed_search_serves_the_later_jobs_of_a_pass_until_something_is_released() {
+    let machine = Arc::new(Machine::load("node:4/core:4").unwrap());
+    let mut matcher = matcher(&machine, "first", Traversal::Fast, "");
+    let [three_of_each, two_of_two] = [(4, 3), (2, 2)].map(|(nodes, cores)| {
+        let resources = format!("{{type: node, count: {nodes}, with: [{{type: core, count: {cores}, exclusive: true}}]}}");
+        let mut jobspec = drawing(&resources, "", 1);
+        jobspec.resources[0].with_any_depth = true;
+        Request::new(matcher.catalog(), &jobspec).unwrap()
+    });
+    let place = |matcher: &mut Matcher, request, if_busy| {
+        matcher.place(request, Time::ZERO, Delay::from_secs(60), if_busy)
+    };
+    let running = place(&mut matcher, &three_of_each, IfBusy::Fail).unwrap();
+    assert!(place(&mut matcher, &three_of_each, IfBusy::Reserve).is_some());
+    let efforts = [(); 2].map(|()| {
+        assert!(place(&mut matcher, &two_of_two, IfBusy::Fail).is_none());
+        matcher.effort()
+    });
+    assert_eq!(efforts.map(|effort| effort.visits.seen > 0), [true, false]);
+    assert_eq!(efforts[0].modelled, efforts[1].modelled);
+    matcher.cancel(running);
+    assert!(place(&mut matcher, &two_of_two, IfBusy::Fail).is_some());
 }
 
 #[test]

@@ -36,6 +36,8 @@ pub(super) struct Scratch {
     pub(super) pattern: Vec<u64>,
     /// The vertices that offered nothing, if the probe asks for them. Whoever asked empties this.
     pub(super) misfits: Vec<Place>,
+    /// Likewise, how many shared nodes had room, if they were too few.
+    pub(super) too_few_nodes: Option<u64>,
 }
 
 pub(super) struct Walk<'a> {

@@ -11,15 +11,22 @@ use crate::{
     matcher::{
         bits::{Taken, Word},
         graph::{Graph, Place, Run},
-        request::Entry,
+        request::{Entry, Leaves, Level},
     },
 };
 
 /// For one type of leaf.
 #[derive(Default)]
-struct Offered {
-    words: SmallVec<[Word; 8]>,
-    count: u64,
+pub(super) struct Offered {
+    /// Each is of one row.
+    pub(super) words: SmallVec<[Word; 8]>,
+    pub(super) count: u64,
+}
+
+impl Offered {
+    pub(super) fn reach(offers: &[Offered], goals: &[u64]) -> bool {
+        (offers.iter().zip(goals)).all(|(offered, &goal)| offered.count >= goal)
+    }
 }
 
 pub(super) struct InNode<'a> {
@@ -32,8 +39,13 @@ pub(super) struct InNode<'a> {
 }
 
 impl<'a> InNode<'a> {
-    /// `None` unless the entry asks only for fixed amounts of leaves, and place alone says which are best.
-    pub(super) fn new(probe: &'a Probe<'a>, entry: &'a Entry, taken: Taken<'a>) -> Option<Self> {
+    /// `None` unless the level asks only for fixed amounts of leaves, and place alone says which are best.
+    pub(super) fn new(
+        probe: &'a Probe<'a>,
+        (level, wanted): (&Level, &'a Leaves),
+        any_depth: bool,
+        taken: Taken<'a>,
+    ) -> Option<Self> {
         let is_plain = |inner: &Entry| {
             inner.kind.is_some_and(|kind| {
                 let facts = probe.catalog.facts(kind);
@@ -43,13 +55,13 @@ impl<'a> InNode<'a> {
                 && inner.with.is_empty()
                 && inner.count.min() == inner.count.largest()
         };
-        let with = &probe.request.entries[entry.with.clone()];
+        let with = &probe.request.entries[level.clone()];
         // Entries of one type, or for nothing, would leave fewer kinds of leaves than entries.
-        (with.len() == entry.leaves.len() && with.iter().all(is_plain)).then_some(InNode {
+        (with.len() == wanted.len() && with.iter().all(is_plain)).then_some(InNode {
             probe,
             taken,
-            wanted: &entry.leaves,
-            any_depth: entry.with_any_depth,
+            wanted,
+            any_depth,
             prefers_low: probe.matcher.fast_scoring?.low,
         })
     }
@@ -61,7 +73,9 @@ impl<'a> InNode<'a> {
 
     fn shortfall(&self, parent: Place, kind: ResourceType, mut wanted: u64) -> u64 {
         for run in self.probe.graph.runs(parent) {
-            if run.kind == kind {
+            if wanted == 0 {
+                break;
+            } else if run.kind == kind {
                 let free = Word::covering(run.range()).map(|word| self.taken.free_of(word).len());
                 wanted = wanted.saturating_sub(free.sum());
             } else if self.leads_to(run, kind) {
@@ -116,8 +130,7 @@ impl<'a> InNode<'a> {
     }
 
     /// Under an early stop, a vertex aims at the full counts, whatever its siblings have found.
-    fn offer(&self, parent: Place, offers: &mut [Offered]) {
-        let Probe { graph, ledger, .. } = *self.probe;
+    pub(super) fn goals(&self, offers: &[Offered]) -> SmallVec<[u64; 3]> {
         let early_stop = self.probe.matcher.policy.early_stop;
         let goal = |(offered, &(_, count)): (&Offered, &(ResourceType, u64))| {
             if early_stop {
@@ -126,7 +139,13 @@ impl<'a> InNode<'a> {
                 u64::MAX
             }
         };
-        let goals: SmallVec<[u64; 3]> = offers.iter().zip(self.wanted).map(goal).collect();
+        offers.iter().zip(self.wanted).map(goal).collect()
+    }
+
+    /// Adds what a node, or a vertex in one, has to offer.
+    pub(super) fn offer(&self, parent: Place, offers: &mut [Offered]) {
+        let Probe { graph, ledger, .. } = *self.probe;
+        let goals = self.goals(offers);
         // A row of leaves with the index of its type, or a vertex on the way to some.
         let mut turns = SmallVec::<[(u64, Place, Option<(usize, Run)>); 8]>::new();
         for run in graph.runs(parent) {
@@ -147,7 +166,7 @@ impl<'a> InNode<'a> {
                 Some((index, row)) => self.offer_row(row, goals[index], &mut offers[index]),
                 None => self.offer(place, offers),
             }
-            if (offers.iter().zip(&goals)).all(|(offered, &goal)| offered.count >= goal) {
+            if Offered::reach(offers, &goals) {
                 break;
             }
         }

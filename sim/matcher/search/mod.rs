@@ -17,6 +17,7 @@ mod plain;
 mod probe;
 mod ranked;
 mod ration;
+mod scattered;
 
 use std::cell::RefCell;
 
@@ -103,6 +104,11 @@ pub(super) fn mark_misfits(index: &mut Index, graph: &Graph, request: &Request) 
     });
 }
 
+/// What a failed search with [`Probe::notes_scarcity`] has counted, if anything.
+pub(super) fn take_too_few_nodes() -> Option<u64> {
+    SCRATCH.with_borrow_mut(|scratch| scratch.too_few_nodes.take())
+}
+
 /// Says why [`search`] fails.
 pub(super) fn explain(probe: Probe) -> String {
     let mut priced_out = FxHashSet::default();
@@ -166,6 +172,7 @@ fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
         }
         if top == Place::ROOT
             && let Some(found) = nodes::search(&probe, scoring, scratch, visits)
+                .or_else(|| scattered::search(&probe, scoring, scratch, visits))
         {
             return found;
         }

@@ -26,6 +26,9 @@ use crate::{
 /// At present, the index finds a job's nodes sooner than a scan does, unless it takes one in this many.
 const NODES_SCANNED_FOR_EACH: u64 = if cfg!(test) { 4 } else { 16 };
 
+/// To compare nodes of more places takes longer than to count the cores of a busy one.
+const MOST_PLACES_TO_COMPARE: u32 = if cfg!(test) { 80 } else { 192 };
+
 /// The last node that was tested.
 #[derive(Clone, Copy)]
 struct Sample {
@@ -88,7 +91,12 @@ pub(super) fn search(
         probe,
         entry,
         node,
-        in_node: InNode::new(probe, entry, taken)?,
+        in_node: InNode::new(
+            probe,
+            (&entry.with, &entry.leaves),
+            entry.with_any_depth,
+            taken,
+        )?,
         stretches: &stretches,
         is_alone,
         tests_each_node: probe.has_changing_restrictions(),
@@ -103,6 +111,8 @@ pub(super) fn search(
         None => walk.visit(Place::ROOT, &mut scratch.spare_turns, &mut scratch.misfits),
     }
     if walk.found < entry.count.min() {
+        let is_telling = probe.notes_scarcity && !is_alone && entry.with_any_depth;
+        scratch.too_few_nodes = is_telling.then_some(walk.found);
         return Some(None);
     }
     walk.keep_best(scoring);
@@ -179,15 +189,19 @@ impl Walk<'_> {
     /// takes them all. Returns whether it did.
     fn take_all_beneath(&mut self, parent: Place) -> bool {
         let (probe, wanted) = (self.probe, self.entry.count.min());
+        let stretches = self.stretches.within(parent..probe.graph.end(parent));
         let children = (probe.graph.branch(parent)).map_or(0, |it| probe.graph.child_count(it));
         if self.tests_each_node
+            || stretches
+                .first()
+                .is_some_and(|it| it.stride > MOST_PLACES_TO_COMPARE)
             || (probe.is_present() && u64::from(children) / NODES_SCANNED_FOR_EACH > wanted)
             || !probe.matcher.survey(self.node).scores_rise
         {
             return false;
         }
         let (parts, found) = (self.parts.len(), self.found);
-        for &stretch in self.stretches.within(parent..probe.graph.end(parent)) {
+        for &stretch in stretches {
             for part in self.in_node.taken.like_parts(stretch) {
                 self.visits.seen += u64::from(part.count);
                 if !self.fits(part) {
@@ -223,8 +237,11 @@ impl Walk<'_> {
         self.visits.seen += 1;
         let near = self.sample.filter(|it| it.stretch.range().contains(&node));
         let taken = self.in_node.taken;
-        let like = near.filter(|it| taken.is_same_at(it.node, node, it.stretch.stride));
-        let Some(Sample { stretch, fits, .. }) = like.or_else(|| self.test(node)) else {
+        let like = near.filter(|it| {
+            it.stretch.stride <= MOST_PLACES_TO_COMPARE
+                && taken.is_same_at(it.node, node, it.stretch.stride)
+        });
+        let Some(Sample { stretch, fits, .. }) = like.or_else(|| self.test(node, near)) else {
             return false;
         };
         if !fits || (self.tests_each_node && self.probe.obstacle(node, Some(self.entry)).is_some())
@@ -248,8 +265,10 @@ impl Walk<'_> {
 
     /// `None` if the node does not meet the constraint.
     #[inline(never)]
-    fn test(&mut self, node: Place) -> Option<Sample> {
-        let stretch = self.stretches.of(node)?;
+    fn test(&mut self, node: Place, near: Option<Sample>) -> Option<Sample> {
+        let stretch = near
+            .map(|it| it.stretch)
+            .or_else(|| self.stretches.of(node))?;
         let fits = self.fits(stretch.part(node, 1));
         Some(*self.sample.insert(Sample {
             stretch,

@@ -52,6 +52,8 @@ pub(in crate::matcher) struct Probe<'a> {
     pub(in crate::matcher) whole_nodes: bool,
     /// Whether the search is to list the vertices that offer it nothing.
     pub(in crate::matcher) notes_misfits: bool,
+    /// Whether a search that finds too few nodes is to say how many.
+    pub(in crate::matcher) notes_scarcity: bool,
     timeline: Option<&'a Timeline>,
     /// `None` also if it has nothing to add to the ledger.
     calendar: Option<&'a Calendar>,
@@ -81,6 +83,7 @@ impl<'a> Probe<'a> {
         };
         Probe {
             notes_misfits: false,
+            notes_scarcity: false,
             calendar,
             is_turned,
             matcher,

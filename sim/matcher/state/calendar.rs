@@ -9,7 +9,7 @@ use std::{
     sync::OnceLock,
 };
 
-use super::{Bookings, Kept, Slot};
+use super::{Bookings, Kept, Slot, scarcity::Scarcity};
 use crate::{
     machine::ResourceType,
     matcher::{
@@ -25,6 +25,7 @@ use crate::{
 #[derive(Debug)]
 pub(in crate::matcher) struct Calendar {
     pub(in crate::matcher) kept: Kept,
+    pub(in crate::matcher) scarcity: Scarcity,
     /// The amount held beneath the root, for each column.
     totals: Planner,
     /// By end.
@@ -95,6 +96,7 @@ impl Calendar {
         let totals = (graph.branch(Place::ROOT)).map(|root| graph.totals(root));
         Calendar {
             kept: Kept::default(),
+            scarcity: Scarcity::default(),
             totals: Planner::new(totals.unwrap_or(&nothing[..catalog.columns.len()])),
             allocations: BTreeSet::new(),
             lasting: PlaceSet::new(graph.len()),
@@ -159,6 +161,7 @@ impl Calendar {
         let booking = bookings.at(slot);
         let window = booking.window;
         self.totals.unbook(window, totals);
+        self.scarcity.clear();
         if !booking.is_reservation() {
             self.allocations.remove(&(window.end, slot));
             return self.lasting.remove(booking.selection.words());
@@ -316,6 +319,11 @@ impl Calendar {
     /// Whether any reservation lies in the window that it is turned to.
     pub(in crate::matcher) fn shows_reservations(&self) -> bool {
         !self.shown.is_empty()
+    }
+
+    /// The start of the last of those, or else zero.
+    pub(in crate::matcher) fn last_shown_start(&self) -> Time {
+        self.shown.last().map_or(Time::ZERO, |it| it.window.start)
     }
 
     /// The bookings that lie in a window, whichever it is turned to. With `at_present`, only reservations.

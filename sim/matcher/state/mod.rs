@@ -6,6 +6,7 @@ mod calendar;
 mod conditions;
 mod kept;
 mod ledger;
+mod scarcity;
 mod tally;
 mod timeline;
 
