@@ -73,6 +73,21 @@ impl Holder {
         idle.filter(|node| !self.recall.nodes.contains(node))
     }
 
+    /// Those of [`Holder::spare`] that are among `nodes`, which are sorted. It goes through the shorter list.
+    pub(super) fn spare_among(&self, nodes: &[NodeId], table: &NodeTable) -> Vec<NodeId> {
+        if self.idle.len() <= nodes.len() {
+            return self
+                .spare()
+                .filter(|node| nodes.binary_search(node).is_ok())
+                .collect();
+        }
+        let is_spare =
+            |&node: &NodeId| self.is_idle(node, table) && !self.recall.nodes.contains(&node);
+        let mut spare: Vec<NodeId> = nodes.iter().copied().filter(is_spare).collect();
+        spare.sort_by_key(|&node| table[node].free_from);
+        spare
+    }
+
     pub(super) fn is_idle(&self, node: NodeId, table: &NodeTable) -> bool {
         self.idle.contains(&(table[node].free_from, node))
     }
@@ -250,5 +265,33 @@ impl Holder {
             nodes_for_first: has + for_first,
             nodes_for_all: (has + for_first.max(for_all.min(most.into()) as u32)).min(most),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(50))]
+
+        #[test]
+        fn the_spare_nodes_among_some_come_as_they_do_among_all(
+            states in prop::collection::vec((0..4_u64, 0..6_u8, 0..3_u8), 0..20),
+        ) {
+            let (mut table, ids) = NodeTable::of_blanks(states.len() as u32);
+            let (mut holder, mut some) = (Holder::new(InstanceId::ROOT, Vec::new()), Vec::new());
+            for (node, (since, state, group)) in ids.into_iter().zip(states) {
+                if state > 0 {
+                    holder.set_idle(node, &mut table, Time::from_secs(since));
+                }
+                holder.recall.nodes.extend((state == 1).then_some(node));
+                some.extend((group == 0).then_some(node));
+            }
+            let expected: Vec<NodeId> = holder.spare().filter(|node| some.contains(node)).collect();
+            prop_assert_eq!(holder.spare_among(&some, &table), expected);
+        }
     }
 }

@@ -48,6 +48,10 @@ struct Plan {
 struct Borrower {
     /// With those that are on their way to it or from it.
     nodes: u32,
+    /// It is brought up to this many whether or not it asks.
+    least: u32,
+    /// The nodes that it began with.
+    home: Vec<NodeId>,
     demand: Option<Demand>,
     /// Of the nodes that it began with. Others are a last resort.
     models: BTreeSet<(u32, u32)>,
@@ -58,6 +62,8 @@ pub(super) struct Lender {
     first_child: u32,
     borrowers: Vec<Borrower>,
     loans: BTreeMap<NodeId, (InstanceId, Grant)>,
+    /// The children that have fewer nodes than their least.
+    short: BTreeSet<InstanceId>,
     /// The children with a demand, by its rank.
     queue: BTreeSet<(Rank, InstanceId)>,
     recalls: BTreeMap<InstanceId, Recall>,
@@ -93,6 +99,7 @@ impl Lender {
             first_child: cx.tree[at].children.start,
             borrowers: shares.iter().map(|_| Borrower::default()).collect(),
             loans: BTreeMap::new(),
+            short: BTreeSet::new(),
             queue: BTreeSet::new(),
             recalls: BTreeMap::new(),
             plans: BTreeMap::new(),
@@ -101,6 +108,12 @@ impl Lender {
             has_news: false,
         };
         for (child, nodes) in cx.tree.children(at).zip(shares) {
+            let own = lender.borrower_mut(child);
+            own.home.clone_from(nodes);
+            own.least = match cx.simulation.resize {
+                Resize::OnDemand => cx.tree[child].role.node_bounds.fewest,
+                Resize::Never => cx.tree[child].nodes,
+            };
             lender.book(child, nodes, it);
             let models = nodes.iter().map(|&node| it.table[node].model());
             lender.borrower_mut(child).models = models.collect();
@@ -114,6 +127,16 @@ impl Lender {
 
     fn borrower_mut(&mut self, child: InstanceId) -> &mut Borrower {
         &mut self.borrowers[(child.0 - self.first_child) as usize]
+    }
+
+    fn count_nodes(&mut self, child: InstanceId, gained: i32) {
+        let own = self.borrower_mut(child);
+        own.nodes = own.nodes.saturating_add_signed(gained);
+        if own.nodes < own.least {
+            self.short.insert(child);
+        } else {
+            self.short.remove(&child);
+        }
     }
 
     /// The oldest first.
@@ -177,7 +200,7 @@ impl Lender {
             (self.recalls.get_mut(&child)).map(|recall| recall.nodes.remove(&node));
         }
         it.own.resources_changed();
-        self.borrower_mut(child).nodes -= notice.returned.len() as u32;
+        self.count_nodes(child, -(notice.returned.len() as i32));
         self.changes = self.changes.saturating_add(notice.returned.len());
         let cores = -(it.table.size_of(&notice.returned).0 as i32);
         cx.out.tell(Fact::NodesMoving { at: self.at, cores });
@@ -245,11 +268,8 @@ impl Lender {
         if !std::mem::take(&mut self.has_news) || it.holder.spare().next().is_none() {
             return;
         }
-        let least = |child: InstanceId| match cx.simulation.resize {
-            Resize::OnDemand => (child, cx.tree[child].role.node_bounds.fewest),
-            Resize::Never => (child, cx.tree[child].nodes),
-        };
-        let wishes: Vec<(InstanceId, u32)> = (cx.tree.children(self.at).map(least))
+        let least = |&child: &InstanceId| (child, self.borrower(child).least);
+        let wishes: Vec<(InstanceId, u32)> = (self.short.iter().map(least))
             .chain(self.demands().map(|(child, it)| (child, it.nodes_for_all)))
             .filter(|&(child, wanted)| self.lack(child, wanted, cx) > 0)
             .collect();
@@ -271,10 +291,11 @@ impl Lender {
         cx: &Context,
     ) -> Vec<NodeId> {
         let is_home = |&node: &NodeId| cx.tree.upwards(it.table[node].home).any(|id| id == child);
-        let usable = (it.holder.spare())
-            .filter(|&node| !barred.contains(&node) && self.may_lend(node, child, it));
+        let is_usable = |&node: &NodeId| !barred.contains(&node) && self.may_lend(node, child, it);
+        let mut nodes = (it.holder).spare_among(&self.borrower(child).home, it.table);
+        nodes.retain(is_usable);
         if cx.simulation.resize == Resize::Never {
-            return usable.filter(is_home).collect();
+            return nodes;
         }
         let count = self.lack(child, wanted, cx) as usize;
         // A parent that serves several classes asks for the sake of its first job.
@@ -284,9 +305,11 @@ impl Lender {
             !cx.tree[home].children.is_empty()
                 || first.is_none_or(|request| cx.requests.may_go_to(request, home))
         };
-        let mut nodes: Vec<NodeId> = usable.take_while(|_| count > 0).filter(is_of_use).collect();
-        nodes.sort_by_key(|node| !is_home(node));
+        nodes.retain(is_of_use);
         nodes.truncate(count);
+        let others =
+            (it.holder.spare()).filter(|node| !is_home(node) && is_usable(node) && is_of_use(node));
+        nodes.extend(others.take(count - nodes.len()));
         nodes
     }
 
@@ -304,7 +327,7 @@ impl Lender {
             self.loans.insert(node, (child, grant));
             it.holder.set_busy(node, it.table);
         }
-        self.borrower_mut(child).nodes += nodes.len() as u32;
+        self.count_nodes(child, nodes.len() as i32);
     }
 
     fn lend(&mut self, child: InstanceId, nodes: Vec<NodeId>, it: &mut Estate, cx: &mut Context) {

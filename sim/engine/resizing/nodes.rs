@@ -79,6 +79,21 @@ impl NodeTable {
         table
     }
 
+    #[cfg(test)]
+    pub(super) fn of_blanks(count: u32) -> (NodeTable, Vec<NodeId>) {
+        let blank = |number| Node {
+            vertex: VertexId(number),
+            place: Place::ROOT,
+            cores: 1,
+            vertices: 2,
+            home: InstanceId::ROOT,
+            jobs: 0,
+            free_from: Time::ZERO,
+        };
+        let (nodes, ids) = ((0..count).map(blank).collect(), FxHashMap::default());
+        (NodeTable { nodes, ids }, (0..count).map(NodeId).collect())
+    }
+
     pub(super) fn ids_in(&self, matcher: &Matcher, nodes: &[Place]) -> Vec<NodeId> {
         let id = |&place| self.ids[&matcher.graph().vertex(place)];
         nodes.iter().map(id).collect()
