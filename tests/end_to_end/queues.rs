@@ -183,3 +183,20 @@ fn reservations_float_while_every_job_takes_whole_nodes() {
     let flags = "--queue-policy easy --reservations floating --match-policy low";
     assert_eq!(start_of_watched("node:3/core:4", rows, "", flags), 3.0);
 }
+
+#[test]
+fn a_child_that_has_grown_is_no_more_than_fully_used() {
+    // The jobs of one hour all go to the first child, which borrows the other's nodes for them.
+    let jobs: String = (0..16)
+        .map(|n| format!("{n},0,{},1\n", if n % 2 == 0 { 3600 } else { 1 }))
+        .collect();
+    let sandbox = Sandbox::new().with("jobs.csv", format!("job_id,submit,runtime,cores\n{jobs}"));
+    let tree = "--machine node:8/core:1 --shape 1x2 --routing round-robin --resize on-demand";
+    (sandbox.run(&format!(
+        "run {tree} --workload jobs.csv --cost ideal --reruns none --out out"
+    )))
+    .exits(0);
+    let instances = sandbox.rows("out/instances.csv");
+    let utilization = number(&instances[1], "utilization");
+    assert!((0.85..=1.0).contains(&utilization), "{utilization}");
+}

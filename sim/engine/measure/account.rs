@@ -325,6 +325,22 @@ impl Account {
         total
     }
 
+    /// For a closed account: the core-seconds that each instance had, with all beneath it.
+    pub(super) fn capacities(&self, tree: &Tree) -> ByInstance<f64> {
+        let mut sums = tree.map(|_| 0.0);
+        for id in tree.ids().rev() {
+            let time = self.of(id);
+            sums[id] += CoreUse::ALL
+                .iter()
+                .map(|&part| time.seconds(part))
+                .sum::<f64>();
+            if let Some(parent) = tree[id].parent {
+                sums[parent] += sums[id];
+            }
+        }
+        sums
+    }
+
     pub(super) fn of(&self, id: InstanceId) -> CoreTime {
         self.instances[id].time.total()
     }

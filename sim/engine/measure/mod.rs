@@ -49,6 +49,8 @@ pub(super) struct Measure<'a> {
     totals: Totals,
     counted: Option<Box<CountedMeter<'a>>>,
     reporter: Reporter<'a>,
+    /// Whether any instance has gained or lost nodes.
+    has_resized: bool,
 }
 
 impl<'a> Measure<'a> {
@@ -68,6 +70,7 @@ impl<'a> Measure<'a> {
             totals: Totals::new(),
             counted: CountedMeter::new(objective_classes).map(Box::new),
             reporter: Reporter::new(tree, recorder, jobs),
+            has_resized: false,
         }
     }
 
@@ -163,6 +166,7 @@ impl<'a> Measure<'a> {
             Fact::InstanceStopped { at } => account.hand_over(at, &tree[at], -1),
             Fact::NodesMoving { at, cores } => account.move_cores(at, at, -cores),
             Fact::Resized { at, cores } => {
+                self.has_resized = true;
                 account.move_cores(at, tree[at].parent.unwrap_or(at), cores)
             }
             Fact::Draining { at, is_draining } => activities.set_draining(at, is_draining, now),
@@ -233,8 +237,13 @@ impl<'a> Measure<'a> {
         let (origin, makespan) = self.totals.makespan(now);
         let [gpus, memory] = self.devices.loads(matcher(InstanceId::ROOT));
         let (pool, root) = (self.pools.load(), matcher(InstanceId::ROOT));
-        self.reporter.instances(&self.activities, makespan, matcher);
         let core_time = self.account.close();
+        let capacities = self.has_resized.then(|| self.account.capacities(self.tree));
+        let core_seconds = |id| match &capacities {
+            Some(capacities) => capacities[id],
+            None => f64::from(self.tree[id].cores) * makespan.as_secs_f64(),
+        };
+        (self.reporter).instances(&self.activities, makespan, core_seconds, matcher);
         let useful_core_s = self.activities.of(InstanceId::ROOT).core_seconds;
         let mut outcome = self
             .totals

@@ -143,6 +143,7 @@ impl<'a> Reporter<'a> {
         &mut self,
         activities: &Activities,
         makespan: Delay,
+        core_seconds: impl Fn(InstanceId) -> f64,
         matcher: impl Fn(InstanceId) -> &'m Matcher,
     ) {
         if self.detail < Detail::Jobs {
@@ -171,10 +172,7 @@ impl<'a> Reporter<'a> {
                 stage_times: activity.stage_times,
                 draining: activity.draining.total,
                 idle: makespan.saturating_sub(activity.occupied.total),
-                utilization: ratio(
-                    activity.core_seconds,
-                    f64::from(member.cores) * makespan.as_secs_f64(),
-                ),
+                utilization: ratio(activity.core_seconds, core_seconds(id)),
             });
         }
     }
