@@ -102,6 +102,7 @@ impl Reorder {
     ) -> Result<Option<Job>, InputError> {
         if self.batch.is_empty() {
             let mut batch = Vec::from_iter(self.ahead.take());
+            let (mut bytes, mut checked_bytes) = (0, 0);
             while let Some(job) = supply()? {
                 if batch
                     .first()
@@ -110,8 +111,9 @@ impl Reorder {
                     self.ahead = Some(job);
                     break;
                 }
-                if batch.len() == batch.capacity() {
-                    let bytes = 3 * batch.len() * size_of::<Job>();
+                bytes += 3 * size_of::<Job>() + job.after.capacity() * size_of::<u64>();
+                if batch.len() == batch.capacity() || bytes > checked_bytes + checked_bytes / 2 {
+                    checked_bytes = bytes;
                     require_memory(
                         bytes as u64,
                         || "ordering the jobs of one instant".into(),

@@ -300,7 +300,7 @@ fn a_run_that_would_outgrow_its_memory_is_refused() {
     );
     desk.write(
         "tangle.toml",
-        "njobs = 300000\n[[class]]\ncores = 1\nruntime = 1\n\
+        "njobs = 300000\n[[class]]\nname = 'a'\ncores = 1\nruntime = 1\n\
          after = { count = 1000, distance = { distribution = 'uniform', min = 1, max = 5000 } }\n",
     );
     desk.write(
@@ -310,6 +310,7 @@ fn a_run_that_would_outgrow_its_memory_is_refused() {
     );
     for (settings, cause) in [
         ("--workload tangle.toml", "jobs that wait"),
+        ("--workload tangle.toml --order a", "ordering the jobs"),
         ("--workload sizes.toml --record summary", "distinct sizes"),
         ("--njobs 100000000", "100000000 jobs"),
         ("--machine node:65536/core:16 --shape 1x1048575", "shape"),
