@@ -338,15 +338,16 @@ impl Matcher {
 
     fn find_later(&mut self, request: &Request, now: Time, duration: Delay) -> Option<Booking> {
         let (selection, draws, window) = self.search_later(request, now, duration)?;
-        self.effort.modelled += self.modelled_walk(&selection, self.graph.len() as u64);
+        self.effort.modelled += self.modelled_walk(&selection, self.ledger.idle_walk_size());
         Some(Booking::new(selection, window, true, draws))
     }
 
     /// A successful early stop visits about what it selects. Other policies walk all that is open.
     fn modelled_walk(&self, selection: &Selection, open: u64) -> u64 {
-        match self.policy.early_stop {
-            true => selection.vertex_count(&self.graph),
-            false => open,
+        if self.policy.early_stop {
+            selection.walked_count(&self.catalog, &self.graph)
+        } else {
+            open
         }
     }
 
