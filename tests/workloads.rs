@@ -93,7 +93,7 @@ fn sacct_rules() {
         outcome.rows(),
         [
             "71_3,0,600,,1,1,,,16",
-            "70,60,93784,172800,2,16,4,,16",
+            "70,60,93784,172800,2,16,4,8,16",
             "74,480,3609,3600,48,1536,,,16"
         ]
     );
@@ -150,18 +150,15 @@ fn batsim_rules() {
 }
 
 #[test]
-fn flux_fiction_drops_gpus_that_the_machine_lacks() {
+fn flux_fiction_keeps_gpus_that_the_machine_lacks() {
     let file = sample("fiction.csv");
     assert_eq!(
         generate(&file, &[]).rows()[..2],
         ["11,0,750,1800,2,16,2,,16", "12,300,45,3600,1,4,,,16"]
     );
     let plain = run(&["gen", &file, "--machine", "node:4/core:8"]);
-    assert_eq!(plain.rows()[0], "11,0,750,1800,2,16,,,16");
-    plain.says(&[
-        "flux-fiction trace",
-        "no GPUs, so that request is dropped from 1 of",
-    ]);
+    assert_eq!(plain.rows()[0], "11,0,750,1800,2,16,2,,16");
+    plain.says(&["flux-fiction trace", "no GPUs, so the 1 of"]);
 }
 
 #[test]
@@ -369,7 +366,7 @@ fn every_row_of_the_real_logs_is_accounted_for() {
         ),
         ("phillips", &["4285 rows"]),
         ("dump2101", &["15 rows, 6 used", "skipped 1: fewer fields"]),
-        ("dump2110", &["7 rows, 5 used"]),
+        ("dump2110", &["7 rows, 1 used", "skipped 4: the same run"]),
         ("sacct_simple", &["4 rows, 4 used"]),
         ("jobs250", &["250 rows, 250 used"]),
     ];

@@ -152,18 +152,6 @@ impl Workload {
         }
     }
 
-    /// For a machine that the user did not choose: a warning if the log states another size.
-    pub(crate) fn other_size_warning(&self, machine: &MachineSize) -> Option<String> {
-        let stated = Workload::stated_machine(std::slice::from_ref(self)).ok()??;
-        let is_same = stated
-            == format!(
-                "node:{}/core:{}",
-                machine.nodes,
-                machine.cores / machine.nodes.max(1)
-            );
-        (!is_same).then(|| format!("`{}` was logged on {stated}", self.name))
-    }
-
     pub(crate) fn is_synthetic(&self) -> bool {
         matches!(self.content, Content::Synthetic(_))
     }

@@ -9,7 +9,12 @@ const MACHINE: &str = "--machine node:4/core:16+gpu:4";
 impl Desk {
     /// Some columns of what `workload gen` makes of a log, a row to a string, and its messages.
     #[track_caller]
-    fn reads(&self, log: impl AsRef<[u8]>, flags: &str, columns: &str) -> (Vec<String>, String) {
+    pub(super) fn reads(
+        &self,
+        log: impl AsRef<[u8]>,
+        flags: &str,
+        columns: &str,
+    ) -> (Vec<String>, String) {
         self.write("log", log);
         let command = format!("workload gen log {MACHINE} {flags}");
         let (status, output, messages) = self.start(Command::new(HIERSIM), &command);
@@ -19,7 +24,7 @@ impl Desk {
 
     /// Some columns of `jobs.csv`, in order of id.
     #[track_caller]
-    fn replays(&self, log: &str, flags: &str, columns: &str) -> Vec<String> {
+    pub(super) fn replays(&self, log: &str, flags: &str, columns: &str) -> Vec<String> {
         self.write("log", log);
         self.simulates(&format!("--workload log --cost ideal {flags}"));
         let mut rows = pick(&self.read("out/jobs.csv"), columns);
@@ -41,7 +46,7 @@ pub(super) fn pick(table: &str, columns: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn read(log: impl AsRef<[u8]>, columns: &str) -> Vec<String> {
+pub(super) fn read(log: impl AsRef<[u8]>, columns: &str) -> Vec<String> {
     Desk::new().reads(log, "", columns).0
 }
 
@@ -124,7 +129,11 @@ JobID           JobName  Partition              Submit    Elapsed  Timelimit    
 8                 café      batch 2025-03-01T08:00:07   00:00:05 Partition+  COMPLETED          2      cpu=2 
 9                            batch 2025-03-01T08:00:08   00:00:05   01:00:00 CONFIGURI+          2            
 ";
-    let (rows, messages) = Desk::new().reads(log, "", "job_id submit runtime limit cores class");
+    let (rows, messages) = Desk::new().reads(
+        log,
+        "--columns gpus=",
+        "job_id submit runtime limit cores class",
+    );
     assert_eq!(
         rows,
         [
@@ -138,11 +147,17 @@ JobID           JobName  Partition              Submit    Elapsed  Timelimit    
     );
 
     let desk = Desk::new();
+    desk.write("log", log);
+    desk.refuses(
+        &format!("workload info log {MACHINE}"),
+        "GPUs may be missing",
+    );
+    desk.accepts("workload info log --machine node:1/core:4");
     desk.write(
         "log",
         "JobID    JobName  AllocCPUS      State \n----- ---------- ---------- ---------- \n",
     );
-    desk.refuses("workload info log", "-o JobID,Submit");
+    desk.refuses("workload info log", "-o JobID,Partition,Submit");
     desk.write("log", "JobID     Submit    Elapsed  AllocTRES \n----- ---------- ---------- ---------- \n1     1700000000   00:00:05 billing=1+ \n");
     desk.refuses(
         "workload info log",
@@ -249,23 +264,6 @@ fn swf_as_the_archive_has_it() {
         read(&log, "job_id runtime class user queue"),
         ["1,30,5,12,long", "2,15,5,12,long", "3,1,5,12,long"]
     );
-    let desk = Desk::new();
-    desk.write("log", log);
-    for command in [
-        "workload info log",
-        "run --workload log --no-report --force",
-    ] {
-        for (flag, warns) in [("", true), (MACHINE, false)] {
-            let messages = desk
-                .start(Command::new(HIERSIM), &format!("{command} {flag}"))
-                .2;
-            assert_eq!(
-                messages.contains("logged on 96 processors"),
-                warns,
-                "{messages}"
-            );
-        }
-    }
 }
 
 #[test]

@@ -4,7 +4,9 @@ mod formats;
 mod limits;
 mod logs;
 mod manual;
+mod sites;
 mod untidy;
+mod values;
 
 use std::{
     fs,

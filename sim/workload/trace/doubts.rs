@@ -1,6 +1,6 @@
-//! Refuses a trace whose values show that its bare numbers are probably not seconds.
+//! Refuses a trace whose values show that its bare numbers are probably in another unit.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use super::row::{Conventions, Row};
 use crate::{
@@ -24,6 +24,8 @@ pub(super) struct Doubts {
     far_over_limit: u64,
     /// For each of the larger units: those that would still outrun their limit.
     still_over: [u64; 2],
+    /// Of those whose memory has no unit: by the power of two that each node has at least.
+    by_memory: BTreeMap<u64, u64>,
 }
 
 impl Doubts {
@@ -34,6 +36,15 @@ impl Doubts {
             self.submitted_in_spreadsheet_days += 1;
             let is_whole = job.submit == Time::from_secs(job.submit.whole_secs());
             self.submitted_at_a_fraction += u64::from(!is_whole);
+        }
+        let most_nodes = if row.size.nodes > 0 {
+            row.size.nodes
+        } else {
+            row.size.cores
+        };
+        if let Some(amount) = row.memory.bare_per_node(most_nodes) {
+            let power = amount.checked_ilog2().map_or(0, |exponent| 1 << exponent);
+            *self.by_memory.entry(power).or_default() += 1;
         }
         let Some(limit) = job.limit else { return };
         self.with_limit += 1;
@@ -65,6 +76,24 @@ impl Doubts {
         Ok(Some(format!(
             "`submit` is read as seconds, but may be a spreadsheet's day numbers; {remedy}"
         )))
+    }
+
+    /// `most` is the memory of the machine's largest node.
+    pub(super) fn check_memory(&self, heading: &str, most: u64) -> Result<(), InputError> {
+        let far_over = self.by_memory.range(most.saturating_mul(2).max(1)..);
+        let far_over: u64 = far_over.map(|(_, jobs)| jobs).sum();
+        let all: u64 = self.by_memory.values().sum();
+        if most == 0 || heading.is_empty() || far_over * 2 <= all {
+            return Ok(());
+        }
+        Err(InputError::new(
+            format!(
+                "the memory may be in megabytes: in the machine's unit, {far_over} of {all} jobs have over twice what any node has"
+            ),
+            format!(
+                "state its unit, as in --columns memory={heading}:MB, or leave it out with --columns memory="
+            ),
+        ))
     }
 
     /// `heading` is empty if the column is one that its format defines to be in seconds. It takes

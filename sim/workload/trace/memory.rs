@@ -122,23 +122,34 @@ impl Memory {
         let Some(column) = column.filter(|&column| !is_missing(table.text(column))) else {
             return Ok(Memory::default());
         };
-        let text = match table.number(column, false)? {
-            Some(number) => number,
-            None => table.text(column).into(),
-        };
+        let text = (table.number(column, false)?).unwrap_or(table.text(column).into());
         let with_point = || Memory::parse(&text.replace(',', "."), usual);
         // `1,024 MB` may have grouped digits, but `1,5 GB` cannot.
         let is_decimal_comma = (text.split_once(','))
             .is_some_and(|(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count() != 3);
-        (Memory::parse(&text, usual).or_else(|| with_point().filter(|_| is_decimal_comma)))
-            .ok_or_else(|| {
-                let remedy = "write it as 1.5, 4GB or 2800MB/cpu, or leave the column out with --columns memory=";
-                table.refuse(column, "is not an amount of memory", remedy)
-            })
+        let remedy =
+            "write it as 1.5, 4GB or 2800MB/cpu, or leave the column out with --columns memory=";
+        match Memory::parse(&text, usual).or_else(|| with_point().filter(|_| is_decimal_comma)) {
+            Some(memory) if memory.amount == u64::MAX => {
+                Err(table.refuse(column, "is too large", remedy))
+            }
+            Some(memory) => Ok(memory),
+            None => Err(table.refuse(column, "is not an amount of memory", remedy)),
+        }
     }
 
     pub(super) fn is_some(self) -> bool {
         self.amount > 0
+    }
+
+    /// For each of `nodes`, and at least, if it has no unit.
+    pub(super) fn bare_per_node(self, nodes: u64) -> Option<u64> {
+        let sharers = if self.per == Per::Job {
+            nodes.max(1)
+        } else {
+            1
+        };
+        (self.is_in_machine_units && self.is_some()).then(|| self.amount / GIGABYTE / sharers)
     }
 
     /// For the whole job, on a machine that counts memory in `machine_unit` bytes.

@@ -30,6 +30,7 @@ impl Replay {
         machine: &MachineSize,
     ) -> Result<Replay, InputError> {
         let requests = check_nothing_is_cut(&trace, machine)
+            .and_then(|()| trace.check_memory(machine))
             .and_then(|()| Requests::new(&trace.survey, machine))
             .map_err(|error| error.in_file(&trace.source().name()))?;
         let file = trace.kept.is_none().then(|| trace.open());

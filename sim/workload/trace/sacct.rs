@@ -365,7 +365,11 @@ impl Sacct {
     fn read_job(&self, labels: Labels, repairs: [Option<Rule>; 2]) -> Result<Verdict, InputError> {
         let (table, runtime) = (&self.table, self.runtime()?);
         let node_list = self.node_list.map(|column| table.text(column));
-        let has_start = self.start.is_none() || !is_missing(table.text(self.start));
+        let (submit, start) = (self.date(Some(self.submit))?, self.date(self.start));
+        let is_unset = |start: &Option<Time>| {
+            start.is_none_or(|start| start == Time::ZERO && submit > Some(start))
+        };
+        let has_start = self.start.is_none() || !start.as_ref().is_ok_and(is_unset);
         if let Some(rule) = slurm::unplayable(table.text(self.state), node_list, has_start, runtime)
         {
             return Ok(Verdict::Skip(rule));
@@ -377,8 +381,8 @@ impl Sacct {
         let (size, memory, cuts) = self.size()?;
         let job = Essentials {
             id,
-            submit: self.date(Some(self.submit))?,
-            start: self.date(self.start).ok().flatten(),
+            submit,
+            start: start.ok().flatten(),
             runtime,
             limit: self.limit()?,
             size,

@@ -16,7 +16,7 @@ use crate::{
     input::{InputError, Source},
     labels::Labels,
     time::{Delay, Time},
-    workload::job::check_job_count,
+    workload::{MachineSize, job::check_job_count},
 };
 
 /// A trace this short is kept, in about 15 MB, so that a sweep parses it once.
@@ -38,6 +38,7 @@ pub(super) struct Survey {
     counts: RowCounts,
     pub(super) notes: Vec<String>,
     pub(super) conventions: Conventions,
+    doubts: Doubts,
     /// The earliest and the latest submission.
     range: Option<(Time, Time)>,
     is_dated: bool,
@@ -75,6 +76,7 @@ impl Survey {
         if let Some(queue) = row.job.labels.queue() {
             *self.queues.entry(queue).or_default() += 1;
         }
+        self.doubts.add(row);
         self.labels.insert(row.job.labels);
         self.counts.used += 1;
         for rule in &row.repairs {
@@ -92,7 +94,7 @@ impl Survey {
     ) -> Result<(Survey, Vec<Row>), InputError> {
         let (mut rows, mut survey, mut kept) =
             (format.open(source, columns)?, Survey::default(), Vec::new());
-        let (mut doubts, mut repeats) = (Doubts::default(), RepeatWatch::default());
+        let mut repeats = RepeatWatch::default();
         survey.counts.format = format.name();
         while let Some(verdict) = rows.next_row()? {
             survey.counts.rows += 1;
@@ -100,7 +102,6 @@ impl Survey {
                 Verdict::Skip(rule) => *survey.counts.skipped.entry(rule).or_default() += 1,
                 Verdict::Use(row) => {
                     survey.add(&row).map_err(|error| error.at_line(row.line))?;
-                    doubts.add(&row);
                     survey.needs_memory = survey.needs_memory || repeats.may_be_repeat(&row);
                     kept.extend((survey.counts.used <= most_kept).then_some(row));
                 }
@@ -108,7 +109,9 @@ impl Survey {
         }
         survey.notes = rows.notes();
         survey.conventions = rows.conventions();
-        survey.notes.extend(doubts.check(&survey.conventions)?);
+        survey
+            .notes
+            .extend(survey.doubts.check(&survey.conventions)?);
         Ok((survey, kept))
     }
 
@@ -179,6 +182,13 @@ impl Trace {
         let nodes = Some(nodes).filter(|&nodes| processors.is_multiple_of(nodes));
         let nodes = nodes.unwrap_or(processors);
         Some(format!("node:{nodes}/core:{}", processors / nodes))
+    }
+
+    /// Refuses memory in a named column that the machine shows to be in another unit than its own.
+    pub(super) fn check_memory(&self, machine: &MachineSize) -> Result<(), InputError> {
+        let kinds = machine.site.iter().flat_map(|site| site.whole().kinds);
+        let most = kinds.map(|kind| kind.size.memory).max().unwrap_or(0);
+        (self.survey.doubts).check_memory(self.columns.heading("memory"), most)
     }
 
     pub(super) fn leaves_out(&self, ours: &str) -> bool {
