@@ -130,15 +130,47 @@ impl Dispatcher {
         self.by_load.iter().map(|&(_, child)| self.id(child))
     }
 
-    /// The first unrouted job that could go to a section of the children.
-    pub(super) fn first_unrouted(&self, section: u32) -> Option<Rank> {
-        match &self.lanes {
-            Some(lanes) => lanes.first_unrouted(section),
+    fn lane_of(&self, key: JobKey, cx: &Context) -> Option<(&Lanes, usize)> {
+        let lanes = self.lanes.as_deref()?;
+        Some((lanes, lanes.find(cx.jobs.request(key), cx)?))
+    }
+
+    /// The first unrouted job that a wide one must let go first, if it ranks after it.
+    pub(super) fn first_rival(
+        &self,
+        wide: JobKey,
+        is_at_work: impl Fn(usize) -> bool,
+        cx: &Context,
+    ) -> Option<Rank> {
+        match self.lane_of(wide, cx) {
+            Some((lanes, lane)) => lanes.first_rival(lane, is_at_work),
             None => self.unrouted.keys().next().copied(),
         }
     }
 
-    /// For each job, before it is routed or held.
+    /// Whether a job could delay a wide one of its section that ranks before it, from `first` on.
+    pub(super) fn could_delay(&self, key: JobKey, first: Rank, cx: &Context) -> bool {
+        let rank = cx.jobs[key].rank();
+        first < rank
+            && (self.lane_of(key, cx))
+                .is_none_or(|(lanes, lane)| lanes.has_wide_rival(lane, first..rank))
+    }
+
+    /// A wide job has begun or ceased to wait at the parent.
+    pub(super) fn note_wide(&mut self, key: JobKey, is_waiting: bool, cx: &Context) {
+        if let Some(lanes) = &mut self.lanes
+            && let Some(lane) = lanes.find(cx.jobs.request(key), cx)
+        {
+            if is_waiting {
+                lanes.add_wide(lane, cx.jobs[key].rank());
+            } else {
+                lanes.remove_wide(lane, cx.jobs[key].rank());
+                self.may_route_more |= !self.unrouted.is_empty();
+            }
+        }
+    }
+
+    /// For each job, before it is routed, held or kept.
     pub(super) fn open_lane(&mut self, request: u32, instances: &Instances, cx: &Context) {
         if cx.requests.has_lanes() {
             let lanes = self.lanes.get_or_insert_default();
@@ -311,9 +343,9 @@ impl Dispatcher {
         !self.unrouted.is_empty() && self.holds.iter().any(is_lifted)
     }
 
-    fn is_held(&self, section: u32, rank: Rank) -> bool {
+    fn is_held(&self, section: u32, key: JobKey, cx: &Context) -> bool {
         let hold = self.holds.binary_search_by_key(&section, |hold| hold.0);
-        hold.is_ok_and(|index| self.holds[index].1 < rank)
+        hold.is_ok_and(|index| self.could_delay(key, self.holds[index].1, cx))
     }
 
     /// Jobs that rank after the hold on their section will not be offered.
@@ -350,7 +382,7 @@ impl Dispatcher {
         while let Some(lanes) = &mut self.lanes {
             let (rank, lane) = lanes.next_offer(pulls)?;
             let (section, key) = (lanes[lane].section, self.unrouted[&rank]);
-            if self.is_held(section, rank) {
+            if self.is_held(section, key, cx) {
                 continue;
             }
             let child = self.route(key, fit, random, instances, cx);
@@ -370,7 +402,7 @@ impl Dispatcher {
         while !offers.is_over {
             let mut later =
                 (self.unrouted).range((offers.last.map_or(Unbounded, Excluded), Unbounded));
-            let is_free = |&(&rank, _): &(&Rank, _)| !self.is_held(0, rank);
+            let is_free = |&(_, &key): &(&Rank, &JobKey)| !self.is_held(0, key, cx);
             let (&rank, &key) = later.next().filter(is_free)?;
             if let Some(child) = self.route(key, fit, random, instances, cx) {
                 self.unrouted.remove(&rank);

@@ -70,6 +70,12 @@ impl Drainer {
         cx.tree[self.id(child)].section
     }
 
+    /// Whether it is neither stopped nor told to drain.
+    pub(super) fn is_at_work(&self, child: usize) -> bool {
+        matches!(self.shares[child], Some(Share::Held(_) | Share::Elastic))
+            && !self.leaving.contains(&child)
+    }
+
     /// For when the parent's free resources have changed.
     pub(super) fn forget_plans(&mut self) {
         self.wide.forget_plans_but_of(&[]);
@@ -85,6 +91,9 @@ impl Drainer {
         cx: &mut Context,
     ) {
         own.drop_reservations();
+        if self.wide.is_empty() && self.leaving.is_empty() && self.startable.is_empty() {
+            return;
+        }
         self.wide.forget_plans_but_of(heads);
         if heads.len() < cx.tree[self.at].sections as usize {
             let is_clear = |section| !has_head(heads, section);

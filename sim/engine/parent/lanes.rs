@@ -2,7 +2,10 @@
 //! so that the jobs of one set never take the turns of another's, queue behind them, or cost a look
 //! at them.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -64,6 +67,10 @@ impl Lane {
         self.by_load.iter().map(|&(_, child)| self.positions[child])
     }
 
+    fn shares_a_child_with(&self, other: &Lane) -> bool {
+        (self.positions.iter()).any(|child| other.positions.binary_search(child).is_ok())
+    }
+
     /// Whether one child has room while the most loaded has more than it can run.
     fn is_uneven(&self) -> bool {
         let ends = self.by_load.first().zip(self.by_load.last());
@@ -87,6 +94,8 @@ pub(super) struct Lanes {
     /// By a job's id and the position of a divided child: its lane, its index there, and how many
     /// times it counts. A job may be sent again before the parent has heard that it left.
     in_divided: FxHashMap<(u32, usize), (usize, usize, u32)>,
+    /// By lane: the wide jobs that wait at the parent. No set is empty.
+    wide: BTreeMap<usize, BTreeSet<Rank>>,
     uneven: BTreeSet<usize>,
     /// Those whose jobs are to be offered from the first on.
     woken: BTreeSet<usize>,
@@ -230,9 +239,41 @@ impl Lanes {
         self.all[lane].unrouted.remove(&rank);
     }
 
-    pub(super) fn first_unrouted(&self, section: u32) -> Option<Rank> {
-        let lanes = self.by_section.get(&section)?.iter();
-        (lanes.filter_map(|&lane| self.all[lane].unrouted.first().copied())).min()
+    /// The first unrouted job that the wide jobs of a lane must let go first: one that could go to
+    /// the same child, or none of whose children `is_at_work`, as only a pause restarts them.
+    pub(super) fn first_rival(
+        &self,
+        wide: usize,
+        is_at_work: impl Fn(usize) -> bool,
+    ) -> Option<Rank> {
+        let wide = &self.all[wide];
+        let lanes = self.by_section.get(&wide.section)?.iter();
+        let first = |lane: &Lane| {
+            let first = *lane.unrouted.first()?;
+            (lane.shares_a_child_with(wide) || !lane.by_load().any(&is_at_work)).then_some(first)
+        };
+        lanes.filter_map(|&lane| first(&self.all[lane])).min()
+    }
+
+    pub(super) fn add_wide(&mut self, lane: usize, rank: Rank) {
+        self.wide.entry(lane).or_default().insert(rank);
+    }
+
+    pub(super) fn remove_wide(&mut self, lane: usize, rank: Rank) {
+        if let Some(ranks) = self.wide.get_mut(&lane)
+            && ranks.remove(&rank)
+            && ranks.is_empty()
+        {
+            self.wide.remove(&lane);
+        }
+    }
+
+    /// Whether a wide job among these ranks could use a child of the lane.
+    pub(super) fn has_wide_rival(&self, lane: usize, ranks: Range<Rank>) -> bool {
+        self.wide.iter().any(|(&other, wide)| {
+            wide.range(ranks.clone()).next().is_some()
+                && self.all[lane].shares_a_child_with(&self.all[other])
+        })
     }
 
     pub(super) fn wake_all(&mut self) {

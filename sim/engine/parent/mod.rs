@@ -106,7 +106,7 @@ impl Parents {
         let wide = &of_parent(&mut self.drainers, at).wide;
         if !wide.is_empty()
             && (wide.first_unplanned(wide.section_of(job, cx), &instances[at], cx))
-                .is_some_and(|wide| wide < cx.jobs[job].rank())
+                .is_some_and(|first| own.could_delay(job, first, cx))
         {
             own.retry();
         } else if own.handover() != Handover::Pull
@@ -135,9 +135,13 @@ impl Parents {
             return false;
         }
         match cx.simulation.wide_jobs {
-            WideJobs::Drain | WideJobs::Shrink => of_parent(&mut self.drainers, at)
-                .wide
-                .add_ingesting(job, cx),
+            WideJobs::Drain | WideJobs::Shrink => {
+                let own = of_parent(&mut self.dispatchers, at);
+                own.open_lane(request, instances, cx);
+                own.note_wide(job, true, cx);
+                let wide = &mut of_parent(&mut self.drainers, at).wide;
+                wide.add_ingesting(job, cx);
+            }
             WideJobs::Reject => cx.reject(job, Rejection::TooWide),
         }
         cx.simulation.wide_jobs != WideJobs::Reject
@@ -146,6 +150,7 @@ impl Parents {
     /// A wide job has joined the parent's queue.
     pub(super) fn note_queued(&mut self, at: InstanceId, job: JobKey, cx: &Context) {
         of_parent(&mut self.drainers, at).wide.add_queued(job, cx);
+        of_parent(&mut self.dispatchers, at).note_wide(job, true, cx);
     }
 
     /// The job no longer waits at the instance to be routed, ingested or placed, if it did.
@@ -155,6 +160,7 @@ impl Parents {
             self.stranded.remove(&cx.jobs[job].rank());
         } else if let Some(own) = &mut self.drainers[at] {
             own.wide.remove(job, cx);
+            of_parent(&mut self.dispatchers, at).note_wide(job, false, cx);
         }
     }
 
@@ -298,21 +304,29 @@ impl Parents {
         let (Some(&first), Some(head)) = (unrouted, own.waiting().front()) else {
             return Some(u32::MAX);
         };
-        let (section, job) = (cx.requests.section(head.request, at), head.key);
-        (self.is_eligible(at, Head { section, job }, cx)).then_some(first.1.max(head.job.id))
+        (self.is_eligible(at, head.key, cx)).then_some(first.1.max(head.job.id))
     }
 
     /// Whether no job that could go to the same children ranks before it and is still unrouted.
-    fn is_eligible(&self, at: InstanceId, head: Head, cx: &Context) -> bool {
-        let own = self.dispatchers[at].as_ref();
-        let first = own.and_then(|own| own.first_unrouted(head.section));
-        first.is_none_or(|first| cx.jobs[head.job].rank() < first)
+    fn is_eligible(&self, at: InstanceId, wide: JobKey, cx: &Context) -> bool {
+        let own = self.dispatchers[at]
+            .as_ref()
+            .zip(self.drainers[at].as_ref());
+        let first = own.and_then(|(dispatcher, drainer)| {
+            dispatcher.first_rival(wide, |child| drainer.is_at_work(child), cx)
+        });
+        first.is_none_or(|first| cx.jobs[wide].rank() < first)
     }
 
     /// The wide jobs whose turn it is.
     pub(super) fn eligible_heads(&self, at: InstanceId, own: &Instance, cx: &Context) -> Vec<Head> {
+        if own.waiting().is_empty() {
+            return Vec::new();
+        }
         let heads = (self.drainers[at].iter()).flat_map(|it| it.wide.heads(own, cx));
-        heads.filter(|&it| self.is_eligible(at, it, cx)).collect()
+        heads
+            .filter(|&it| self.is_eligible(at, it.job, cx))
+            .collect()
     }
 
     /// Starts a wide job that only those of other sections are ahead of. Returns whether it did.

@@ -139,6 +139,9 @@ impl WideJobLines {
     }
 
     pub(super) fn holds(&self, own: &Instance, cx: &Context) -> Holds {
+        if self.is_empty() {
+            return Holds::new();
+        }
         let hold = |&section: &u32| Some((section, self.first_unplanned(section, own, cx)?));
         self.lines.keys().filter_map(hold).collect()
     }

@@ -138,6 +138,30 @@ fn a_backlog_in_one_part_of_a_child_keeps_no_job_from_another() {
     assert_starts("node:4/core:1", shape, &rows, &[("late", 1)]);
 }
 
+#[test]
+fn a_wide_job_of_one_partition_and_the_jobs_of_another_do_not_wait_for_each_other() {
+    let mut files = Vec::new();
+    let machine = Scenario::file(
+        &mut files,
+        "NodeName=n[1-4] CPUs=1\nPartitionName=a Nodes=n[1-2]\nPartitionName=b Nodes=n[3-4]\n",
+    );
+    let backlog: String = (0..8).map(|id| format!("b{id},0,1,1,b\n")).collect();
+    let trace = format!(
+        "job_id,submit,runtime,nodes,queue\n{backlog}w1,1,100,2,a\nw2,2,100,2,a\nlate,9,1,1,b\n"
+    );
+    for routing in ROUTINGS {
+        let records = Scenario::new(&machine, "1x4", &trace)
+            .with("routing", routing)
+            .run();
+        let starts = ["w1", "w2", "late"].map(|name| records.job(name).start);
+        assert_eq!(
+            starts,
+            [1, 101, 9].map(|second| Some(Time::from_secs(second))),
+            "{routing}"
+        );
+    }
+}
+
 struct NeverStarts;
 
 impl Discipline for NeverStarts {

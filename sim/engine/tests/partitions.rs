@@ -161,7 +161,18 @@ fn random_batch(dice: &mut Dice, class: &'static str, nodes: u64) -> Batch {
 
 fn check(seed: u64) {
     let dice = &mut Dice::new(seed);
-    let (machine, nodes) = random_nodes(dice);
+    let (mut machine, mut nodes) = random_nodes(dice);
+    let mut files = Vec::new();
+    // On a machine with partitions, parents route the jobs of each constraint apart.
+    if dice.percent(25) {
+        let (count, cores) = (nodes.len() as u64, dice.between(1, 3));
+        let last = count - 1;
+        let site = format!(
+            "NodeName=node[0-{last}] CPUs={cores}\nPartitionName=all Nodes=ALL Default=YES\nPartitionName=one Nodes=node0\n"
+        );
+        machine = Scenario::file(&mut files, &site);
+        nodes = Vec::from_iter((0..count).map(|node| (node * cores..(node + 1) * cores).collect()));
+    }
     let last_node = nodes.len() as u64 - 1;
     let wide_jobs = dice.pick(&[
         WideJobs::Drain,
@@ -181,10 +192,10 @@ fn check(seed: u64) {
         .to_owned();
     let root = Branch::random(dice, "0", !is_elastic, &mut shape);
     // The oracle knows only cores, and a share may have all those of a node without its GPU.
-    let may_lack_gpus = machine.contains("gpu")
+    let may_lack_gpus = machine.contains("+gpu")
         && (shape.contains("resources: r3") || shape.contains("resources: r4"));
 
-    let (mut files, mut batches, mut workload) = (Vec::new(), Vec::new(), String::new());
+    let (mut batches, mut workload) = (Vec::new(), String::new());
     for index in 0..dice.between(2, MOST_BATCHES) {
         let class = dice.pick(&CLASSES);
         let batch = random_batch(dice, class, last_node + 1);
