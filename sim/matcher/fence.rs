@@ -65,7 +65,9 @@ impl Matcher {
 impl Request {
     /// The same request, for nothing outside the fence.
     pub(crate) fn within(&self, fence: Fence) -> Request {
+        let within = |component: &Request| component.within(fence.clone());
         Request {
+            components: self.components.iter().map(within).collect(),
             fence: Some(Box::new(fence)),
             serial: Request::next_serial(),
             shape: None,

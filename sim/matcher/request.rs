@@ -45,11 +45,13 @@ pub(crate) struct Request {
     pub(super) needs: Amounts,
     pub(super) constraint: Option<Constraint>,
     pub(super) fence: Option<Box<Fence>>,
+    /// Those of a heterogeneous job, which are searched for in place of its entries, their totals.
+    pub(super) components: Vec<Request>,
     /// The amount for each node, by index of the catalog's supplies.
     pub(super) demands: Vec<(usize, u64)>,
     /// Whether it is for a child instance's share, which a whole-node policy must not widen.
     pub(super) is_share: bool,
-    /// Whether some slot has fillings. Only the exhaustive walk forms those.
+    /// Whether only the exhaustive walk will do, as when some slot has fillings.
     pub(super) has_fillings: bool,
     /// Set if it only asks for a fixed number of leaves of size 1, such as cores, to itself.
     pub(super) unit_leaves: Option<ResourceType>,
@@ -82,6 +84,34 @@ pub(super) struct Entry {
 
 impl Request {
     pub(crate) fn new(catalog: &Catalog, jobspec: &Jobspec) -> Result<Request, InputError> {
+        let request = Request::of_resources(catalog, jobspec)?;
+        if jobspec.components.is_empty() {
+            return Ok(request);
+        }
+        let component = |jobspec| Request::new(catalog, jobspec).map(Request::for_plain_walk);
+        Ok(Request {
+            components: jobspec
+                .components
+                .iter()
+                .map(component)
+                .collect::<Result<_, _>>()?,
+            ..request.for_plain_walk()
+        })
+    }
+
+    /// Without the shortcuts that take a search to depend only on the request and on what is free.
+    fn for_plain_walk(self) -> Request {
+        Request {
+            is_monotone: false,
+            shape: None,
+            has_fillings: true,
+            unit_leaves: None,
+            is_one_core: false,
+            ..self
+        }
+    }
+
+    fn of_resources(catalog: &Catalog, jobspec: &Jobspec) -> Result<Request, InputError> {
         let mut compiler = Compiler {
             catalog,
             jobspec,
@@ -138,6 +168,7 @@ impl Request {
             top,
             constraint: jobspec.constraint.clone(),
             fence: None,
+            components: Vec::new(),
             demands,
             is_share: false,
         })
@@ -199,7 +230,10 @@ impl Request {
 
     /// Whether it can tell apart graphs that have the same form.
     pub(crate) fn depends_on_identity(&self) -> bool {
-        self.constraint.is_some() || self.fence.is_some() || !self.demands.is_empty()
+        self.constraint.is_some()
+            || self.fence.is_some()
+            || !self.demands.is_empty()
+            || self.components.iter().any(Request::depends_on_identity)
     }
 
     /// Whether its counts are fixed, and it is indifferent to which nodes it gets.

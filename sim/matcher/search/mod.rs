@@ -2,6 +2,7 @@
 
 mod bitset;
 mod buckets;
+mod components;
 mod cursor;
 mod exhaustive;
 mod explain;
@@ -62,6 +63,8 @@ pub(super) fn search(probe: Probe, top: Place, visits: &mut Visits) -> Option<(S
     if !probe.graph.has_twins() && !probe.has_totals(top) {
         visits.seen += 1;
         return None;
+    } else if !probe.request.components.is_empty() {
+        return Some((components::search(probe, top, visits)?, Draws::new()));
     }
     let admitted =
         (probe.request.constraint.as_ref()).and_then(|_| probe.matcher.stretches(probe.request));
@@ -111,6 +114,9 @@ pub(super) fn take_too_few_nodes() -> Option<u64> {
 
 /// Says why [`search`] fails.
 pub(super) fn explain(probe: Probe) -> String {
+    if !probe.request.components.is_empty() {
+        return components::explain(probe);
+    }
     let mut priced_out = FxHashSet::default();
     ration::search(probe, &mut priced_out, |p| {
         walk(p, Place::ROOT, &mut Visits::default())

@@ -110,6 +110,25 @@ impl<'a> Probe<'a> {
         self
     }
 
+    /// For one component of the request, which must keep off the nodes that are `taken`.
+    pub(super) fn of_component<'b>(
+        self,
+        request: &'b Request,
+        taken: &'b FxHashSet<Place>,
+    ) -> Probe<'b>
+    where
+        'a: 'b,
+    {
+        Probe {
+            request,
+            priced_out: Some(taken),
+            admitted: None,
+            notes_misfits: false,
+            has_restrictions: true,
+            ..self
+        }
+    }
+
     /// What keeps the walk out of a vertex, be it a candidate for `entry` or only on the way.
     #[inline(always)]
     pub(super) fn obstacle(&self, place: Place, entry: Option<&Entry>) -> Option<Obstacle> {
