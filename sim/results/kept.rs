@@ -3,6 +3,10 @@
 use super::{Finished, row::SharedColumns};
 use crate::input::{InputError, require_memory};
 
+/// The remedy for a sweep that does not fit.
+pub(crate) const MEMORY_REMEDY: &str =
+    "give hiersim more memory, or split the sweep into smaller ones";
+
 /// The rows of a run that has no warnings and no groups.
 const KEPT_BYTES_PER_RUN: u64 = 1500;
 /// Rankings, charts and the manifest take this much more at the end.
@@ -58,7 +62,7 @@ impl KeptRuns {
         require_memory(
             SPARE_BYTES + more as u64 * KEPT_BYTES_PER_RUN + all * REPORTED_BYTES_PER_RUN,
             || format!("the results of {all} runs"),
-            "give hiersim more memory, or split the sweep into smaller ones",
+            MEMORY_REMEDY,
         )
     }
 }

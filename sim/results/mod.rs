@@ -36,7 +36,7 @@ pub(crate) use folder::{
 pub(crate) use gantt::Gantt;
 pub(crate) use groups::{GROUPS, GroupBy};
 pub(crate) use journal::Journal;
-pub(crate) use kept::KeptRuns;
+pub(crate) use kept::{KeptRuns, MEMORY_REMEDY};
 pub(crate) use leftovers::remove_leftovers;
 pub(crate) use manifest::{FORMAT_VERSION, FailedRun, MOST_RUNS, Manifest, Shard};
 pub(crate) use merge::{is_same_study, merge};

@@ -6,15 +6,15 @@ use toml::Spanned;
 
 use crate::{
     input::{InputError, Source, require_memory, suggest},
-    results::MOST_RUNS,
+    results::{MEMORY_REMEDY, MOST_RUNS},
     settings::{Key, Setting},
 };
 
 /// The table of a study file whose keys are fields of the cost profile.
 const TUNE: &str = "tune";
 
-/// As text: in the axis, in the set that finds repeats, and in a manifest.
-const BYTES_PER_SEED: u64 = 256;
+/// As text: in the axis, and in the set that finds repeats.
+const BYTES_PER_SEED: u64 = 160;
 
 pub(super) type SpannedTable = BTreeMap<String, Spanned<toml::Value>>;
 
@@ -52,7 +52,7 @@ impl Axis {
         require_memory(
             all().count() as u64 * BYTES_PER_SEED,
             || "so many seeds".to_owned(),
-            "give hiersim more memory, or split the sweep into smaller ones",
+            MEMORY_REMEDY,
         )?;
         *self = Axis::new(all().collect(), self.line);
         Ok(())

@@ -5,11 +5,14 @@ use sha2::{Digest, Sha256};
 
 use super::Plan;
 use crate::{
-    input::{InputError, Source},
+    input::{InputError, Source, require_memory},
     policy::PolicyCommand,
-    results::{FORMAT_VERSION, Manifest, Recording, Shard},
+    results::{FORMAT_VERSION, MEMORY_REMEDY, Manifest, Recording, Shard},
     workload::Workload,
 };
+
+/// A value of a setting is copied as text and as JSON for the fingerprint, and again for the manifest.
+const BYTES_PER_VALUE: u64 = 384;
 
 pub(crate) fn manifest(
     plan: &Plan,
@@ -18,6 +21,12 @@ pub(crate) fn manifest(
     shard: Shard,
 ) -> Result<Manifest, InputError> {
     let given = || plan.axes.iter().filter(|(_, axis)| axis.values != [""]);
+    let count: usize = given().map(|(_, axis)| axis.values.len()).sum();
+    require_memory(
+        count as u64 * BYTES_PER_VALUE,
+        || format!("a manifest of {count} values"),
+        MEMORY_REMEDY,
+    )?;
     let (mut inputs, mut contents) = (Vec::new(), Vec::new());
     for (name, source) in &plan.sources {
         let hash = source.sha256()?;

@@ -18,7 +18,7 @@ use crate::{
     hierarchy::Shape,
     input::{InputError, Source, require_memory},
     machine::Machine,
-    results::{MOST_RUNS, Record},
+    results::{MEMORY_REMEDY, MOST_RUNS, Record},
     settings::{Key, Setting, Simulation},
     workload::{ClassList, MachineSize, Workload, WorkloadOptions},
 };
@@ -178,7 +178,7 @@ impl Plan {
         require_memory(
             self.combinations() as u64 * each as u64,
             || format!("a sweep of {} runs", self.combinations()),
-            "give hiersim more memory, or split the sweep into smaller ones",
+            MEMORY_REMEDY,
         )
     }
 
@@ -282,21 +282,25 @@ impl Plan {
 
     /// Tries each value once, beside the first of every other setting, and notes the files read.
     fn check_values(&mut self) -> Result<(), InputError> {
-        let mut sources: Vec<Source> = self.study.source.iter().cloned().collect();
+        let named = |source: Source| (source.name(), source);
+        let mut sources = BTreeMap::from_iter(self.study.source.clone().map(named));
         for (position, (_, axis)) in self.axes.iter().enumerate() {
             for choice in u32::from(position > 0)..axis.values.len() as u32 {
                 let mut choices = vec![0; self.axes.len()];
                 choices[position] = choice;
-                sources.extend(self.resolve(&choices)?.simulation.sources());
+                sources.extend(
+                    self.resolve(&choices)?
+                        .simulation
+                        .sources()
+                        .into_iter()
+                        .map(named),
+                );
             }
         }
         for machine in &self.machines {
-            sources.extend_from_slice(machine.sources());
+            sources.extend(machine.sources().iter().cloned().map(named));
         }
-        self.sources = sources
-            .into_iter()
-            .map(|source| (source.name(), source))
-            .collect();
+        self.sources = sources;
         Ok(())
     }
 
