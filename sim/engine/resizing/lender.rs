@@ -66,6 +66,8 @@ pub(super) struct Lender {
     short: BTreeSet<InstanceId>,
     /// The children with a demand, by its rank.
     queue: BTreeSet<(Rank, InstanceId)>,
+    /// Those of them whose first job no longer fits them.
+    blocked: BTreeSet<InstanceId>,
     recalls: BTreeMap<InstanceId, Recall>,
     /// By section.
     plans: BTreeMap<u32, Plan>,
@@ -101,6 +103,7 @@ impl Lender {
             loans: BTreeMap::new(),
             short: BTreeSet::new(),
             queue: BTreeSet::new(),
+            blocked: BTreeSet::new(),
             recalls: BTreeMap::new(),
             plans: BTreeMap::new(),
             planned_for: (Vec::new(), 0),
@@ -189,6 +192,11 @@ impl Lender {
         old.inspect(|old| _ = self.queue.remove(&(old.rank, child)));
         self.queue
             .extend(notice.demand.map(|new| (new.rank, child)));
+        if notice.demand.is_some_and(|new| new.is_blocked) {
+            self.blocked.insert(child);
+        } else {
+            self.blocked.remove(&child);
+        }
         self.has_news = true;
         if notice.returned.is_empty() {
             return;
@@ -211,7 +219,8 @@ impl Lender {
     /// claim of each section.
     pub(super) fn serve_first(&mut self, wide: &[Head], it: &mut Estate, cx: &mut Context) {
         let on_demand = cx.simulation.resize == Resize::OnDemand;
-        let blocked = self.demands().filter(|(_, it)| on_demand && it.is_blocked);
+        let blocked = (self.blocked.iter().take_while(|_| on_demand))
+            .filter_map(|&child| Some((child, self.borrower(child).demand?)));
         let blocked = blocked.map(|(child, it)| Claim {
             section: cx.tree[child].section,
             rank: it.rank,
@@ -268,17 +277,30 @@ impl Lender {
         if !std::mem::take(&mut self.has_news) || it.holder.spare().next().is_none() {
             return;
         }
-        let least = |&child: &InstanceId| (child, self.borrower(child).least);
-        let wishes: Vec<(InstanceId, u32)> = (self.short.iter().map(least))
-            .chain(self.demands().map(|(child, it)| (child, it.nodes_for_all)))
-            .filter(|&(child, wanted)| self.lack(child, wanted, cx) > 0)
-            .collect();
         let planned = self.plans.values().flat_map(|plan| &plan.nodes);
         let planned: BTreeSet<NodeId> = planned.copied().collect();
-        for (child, wanted) in wishes {
-            let nodes = self.pick(child, wanted, &planned, it, cx);
-            self.lend(child, nodes, it, cx);
+        let mut serve = |lender: &mut Lender, child, wanted| {
+            if lender.lack(child, wanted, cx) > 0 {
+                let nodes = lender.pick(child, wanted, &planned, it, cx);
+                lender.lend(child, nodes, it, cx);
+            }
+            it.holder.spare().next().is_some()
+        };
+        for child in self.short.clone() {
+            let least = self.borrower(child).least;
+            if !serve(self, child, least) {
+                return;
+            }
         }
+        // Lending changes no demand.
+        let queue = std::mem::take(&mut self.queue);
+        for &(_, child) in &queue {
+            let wanted = self.borrower(child).demand.map_or(0, |it| it.nodes_for_all);
+            if !serve(self, child, wanted) {
+                break;
+            }
+        }
+        self.queue = queue;
     }
 
     /// Spare nodes for a child. It gets its own back first, and others only on demand.
