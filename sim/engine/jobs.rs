@@ -137,7 +137,7 @@ const BYTES_PER_JOB: u64 = 130;
 const BYTES_PER_TERMS: u64 = 120;
 const BYTES_PER_PARTICULARS: u64 = 300;
 /// A distinct request with its jobspec, which the run keeps to its end.
-const BYTES_PER_REQUEST: u64 = 2048;
+const BYTES_PER_REQUEST: u64 = 4096;
 const BYTES_BETWEEN_MEMORY_CHECKS: u64 = 16 << 20;
 const MEMORY_REMEDY: &str =
     "use fewer jobs, let them arrive over time, or give hiersim more memory";
@@ -188,10 +188,11 @@ impl Jobs {
         }
         self.checked_bytes = bytes;
         let what = || {
-            format!(
-                "going on from {} jobs that wait or run, after {requests} distinct sizes,",
-                self.live
-            )
+            if requests as u64 * BYTES_PER_REQUEST > bytes / 2 {
+                format!("going on from {requests} distinct sizes of job")
+            } else {
+                format!("going on from {} jobs that wait or run", self.live)
+            }
         };
         require_memory(
             bytes / 2 + 2 * BYTES_BETWEEN_MEMORY_CHECKS,

@@ -311,7 +311,10 @@ fn a_run_that_would_outgrow_its_memory_is_refused() {
     for (settings, cause) in [
         ("--workload tangle.toml", "jobs that wait"),
         ("--workload tangle.toml --order a", "ordering the jobs"),
-        ("--workload sizes.toml --record summary", "distinct sizes"),
+        (
+            "--workload sizes.toml --machine node:1/core:1 --record summary",
+            "distinct sizes",
+        ),
         ("--njobs 100000000", "100000000 jobs"),
         ("--machine node:65536/core:16 --shape 1x1048575", "shape"),
         ("--workload backlog.toml --cost ideal", "jobs that wait"),
