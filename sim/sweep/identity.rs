@@ -1,13 +1,15 @@
 //! Describes a sweep in a manifest, with a fingerprint of all that decides its results.
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Plan;
 use crate::{
     input::{InputError, Source, require_memory},
+    machine::Machine,
     policy::PolicyCommand,
     results::{FORMAT_VERSION, MEMORY_REMEDY, Manifest, Recording, Shard},
+    settings::Key,
     workload::Workload,
 };
 
@@ -78,9 +80,7 @@ pub(crate) fn manifest(
         record: recording.detail.name().to_owned(),
         focus,
         group_by,
-        settings: given()
-            .map(|(key, axis)| (key.to_string(), json!(axis.values)))
-            .collect(),
+        settings: settings(plan),
         varied: plan.varied(),
         charts: plan.study.charts.clone(),
         inputs,
@@ -90,7 +90,36 @@ pub(crate) fn manifest(
     })
 }
 
-fn sha256(value: &serde_json::Value) -> String {
+/// Where the study is silent, each machine's own policies stand in place of the defaults.
+fn settings(plan: &Plan) -> Map<String, Value> {
+    let mut settings = Map::new();
+    for (key, axis) in &plan.axes {
+        let values = if plan.study.axes.contains_key(key) || axis.values.len() > 1 {
+            axis.values.clone()
+        } else {
+            let mut values = Vec::new();
+            for machine in &plan.machines {
+                let value = stated_by(machine, key).unwrap_or(&axis.values[0]);
+                if !values.contains(value) {
+                    values.push(value.clone());
+                }
+            }
+            values
+        };
+        if values != [""] {
+            settings.insert(key.to_string(), values.into());
+        }
+    }
+    settings
+}
+
+fn stated_by<'a>(machine: &'a Machine, key: &Key) -> Option<&'a String> {
+    let name = key.to_string();
+    let stated = machine.settings().iter().find(|stated| stated.key == name);
+    stated?.value().ok()
+}
+
+fn sha256(value: &Value) -> String {
     let digest = Sha256::digest(value.to_string());
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

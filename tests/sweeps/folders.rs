@@ -214,3 +214,23 @@ fn an_array_beyond_slurms_default_size_is_warned_of() {
         assert_eq!(emit(quiet).messages, "");
     }
 }
+
+#[test]
+fn the_manifest_has_the_policy_that_a_machine_brings() {
+    let here = Workspace::new();
+    here.write(
+        "site.toml",
+        "[[resource.config]]\nhosts = 'n[1-2]'\ncores = '0-1'\n[sched-fluxion-qmanager]\nqueue-policy = 'easy'\n",
+    );
+    for (flag, policy) in [("", "easy"), ("--queue-policy fcfs", "fcfs")] {
+        let run = "run --machine site.toml --njobs 2 --no-report --out out --force";
+        here.expect(0, &format!("{run} {flag}"));
+        let manifest: serde_json::Value =
+            serde_json::from_str(&here.read("out/manifest.json")).unwrap();
+        assert_eq!(
+            manifest["settings"]["queue_policy"],
+            serde_json::json!([policy])
+        );
+        assert_eq!(here.column("out/runs.csv", "queue_policy"), [policy]);
+    }
+}
