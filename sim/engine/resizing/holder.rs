@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{
     messages::{Demand, Mail, Notice, Recall},
     nodes::{NodeId, NodeTable},
+    tenancy::Tenancy,
 };
 use crate::{
     engine::{
@@ -31,8 +32,8 @@ pub(super) struct Holder {
     idle: BTreeSet<(Time, NodeId)>,
     recall: Recall,
     reported: Option<Demand>,
-    /// By request: whether it fits the nodes that are up and not recalled.
-    fits: FxHashMap<u32, bool>,
+    /// By request and where it waits: whether it fits the nodes that are up and not recalled.
+    fits: FxHashMap<(u32, InstanceId), bool>,
     /// When its `IdleTimeUp` event is, if there is one.
     alarm: Option<Time>,
 }
@@ -40,8 +41,8 @@ pub(super) struct Holder {
 /// What an instance's children lack, in nodes.
 #[derive(Default)]
 pub(super) struct Shortfall {
-    /// The rank and the request of their first job, and the nodes that it lacks.
-    pub(super) first: Option<(Rank, u32, u32)>,
+    /// The rank and the request of their first job, where it waits, and the nodes that it lacks.
+    pub(super) first: Option<(Rank, u32, InstanceId, u32)>,
     pub(super) nodes: u32,
 }
 
@@ -154,7 +155,7 @@ impl Holder {
     pub(super) fn report(
         &mut self,
         (below, is_at_rest): (&Shortfall, bool),
-        (table, mail): (&NodeTable, &mut Mail),
+        (table, tenancy, mail): (&NodeTable, &Tenancy, &mut Mail),
         instances: &mut Instances,
         cx: &mut Context,
     ) -> bool {
@@ -178,7 +179,12 @@ impl Holder {
             self.resize(-(cores as i32), table, instances, cx);
             work = (cx.tree[self.id].role.costs.resize).for_nodes(returned.len());
         }
-        let demand = self.demand((below, is_at_rest), table, &instances[self.id], cx);
+        let demand = self.demand(
+            (below, is_at_rest),
+            (table, tenancy),
+            &instances[self.id],
+            cx,
+        );
         let has_shrunk = !returned.is_empty();
         if has_shrunk || demand != self.reported {
             self.reported = demand;
@@ -216,7 +222,7 @@ impl Holder {
     fn demand(
         &mut self,
         (below, is_at_rest): (&Shortfall, bool),
-        table: &NodeTable,
+        (table, tenancy): (&NodeTable, &Tenancy),
         own: &Instance,
         cx: &Context,
     ) -> Option<Demand> {
@@ -232,9 +238,9 @@ impl Holder {
                 .max(1);
             // Those above must find it nodes that it may use.
             let request = cx.requests.as_wide(head.request);
-            (cx.jobs[head.key].rank(), request, nodes as u32)
+            (cx.jobs[head.key].rank(), request, self.id, nodes as u32)
         });
-        let (rank, request, for_first) = own_first.into_iter().chain(below.first).min()?;
+        let (rank, request, origin, for_first) = own_first.into_iter().chain(below.first).min()?;
 
         let sample = own.waiting().iter().take(SAMPLED_JOBS);
         let sampled_cores: u64 = sample.map(|entry| u64::from(entry.job.cores)).sum();
@@ -251,9 +257,12 @@ impl Holder {
         let for_all = wanted_cores.saturating_sub(free_cores).div_ceil(per_node);
 
         let (matcher, recalled) = (own.matcher(), &self.recall.nodes);
-        let fits = *self.fits.entry(request).or_insert_with(|| {
-            let lost = (self.nodes.iter())
-                .filter(|&node| recalled.contains(node) || matcher.is_down(table[*node].vertex));
+        let fits = *self.fits.entry((request, origin)).or_insert_with(|| {
+            let lost = (self.nodes.iter()).filter(|&node| {
+                recalled.contains(node)
+                    || matcher.is_down(table[*node].vertex)
+                    || !tenancy.may_have(origin, table[*node].home)
+            });
             let lost = lost.map(|&node| table[node].vertex);
             matcher.satisfies_without(cx.requests.get(request), lost)
         });
@@ -261,6 +270,7 @@ impl Holder {
         Some(Demand {
             rank,
             request,
+            origin,
             is_blocked: !fits,
             nodes_for_first: has + for_first,
             nodes_for_all: (has + for_first.max(for_all.min(most.into()) as u32)).min(most),

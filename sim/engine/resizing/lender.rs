@@ -156,7 +156,7 @@ impl Lender {
     pub(super) fn shortfall(&self, cx: &Context) -> Shortfall {
         let first = self.demands().next().map(|(child, demand)| {
             let lack = self.lack(child, demand.nodes_for_first, cx);
-            (demand.rank, demand.request, lack)
+            (demand.rank, demand.request, demand.origin, lack)
         });
         let lacks = (self.demands()).map(|(child, it)| self.lack(child, it.nodes_for_all, cx));
         Shortfall {
@@ -401,6 +401,8 @@ impl Lender {
         it: &Estate,
         cx: &Context,
     ) -> Option<Plan> {
+        let demand = claim.child.and_then(|child| self.borrower(child).demand);
+        let origin = demand.map(|it| it.origin);
         let has_older_job =
             |child| (self.borrower(child).demand).is_some_and(|it| it.rank < claim.rank);
         let candidate = |&node: &NodeId| {
@@ -410,7 +412,7 @@ impl Lender {
             let is_usable = !it.holder.recall().nodes.contains(&node)
                 && !it.own.matcher().is_down(state.vertex)
                 && !borrower.is_some_and(has_older_job)
-                && (claim.child).is_none_or(|child| it.tenancy.may_have(child, state.home))
+                && origin.is_none_or(|origin| it.tenancy.may_have(origin, state.home))
                 && !others.values().any(|plan| plan.nodes.contains(&node))
                 && (is_suitable || self.at != InstanceId::ROOT);
             is_usable.then(|| Candidate {

@@ -38,9 +38,11 @@ pub(super) struct Notice {
 /// demand that crosses a grant on the link is not met twice.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Demand {
-    /// These three are of the first job that waits in it or beneath it.
+    /// These four are of the first job that waits in it or beneath it.
     pub(super) rank: Rank,
     pub(super) request: u32,
+    /// Where it waits.
+    pub(super) origin: InstanceId,
     /// Whether the job would not fit even if all the child's nodes were idle.
     pub(super) is_blocked: bool,
     pub(super) nodes_for_first: u32,

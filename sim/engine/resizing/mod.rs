@@ -189,7 +189,12 @@ impl Resizing {
         if at != InstanceId::ROOT {
             let below = self.lenders[at].as_ref().map(|it| it.shortfall(cx));
             let state = (&below.unwrap_or_default(), is_at_rest);
-            if self.holders[at].report(state, (&self.table, &mut self.mail), instances, cx) {
+            if self.holders[at].report(
+                state,
+                (&self.table, &self.tenancy, &mut self.mail),
+                instances,
+                cx,
+            ) {
                 self.replan(at);
                 cx.out.send(Event::NodeFreed { at });
             }

@@ -86,6 +86,7 @@ impl NodeTable {
             place: Place::ROOT,
             cores: 1,
             vertices: 2,
+            make: 0,
             home: InstanceId::ROOT,
             jobs: 0,
             free_from: Time::ZERO,

@@ -336,6 +336,12 @@ fn check(seed: u64) {
     }
 }
 
+/// A parent was lent nodes that its waiting job may use, but that the job's leaf may not have.
+#[test]
+fn a_leaf_deep_in_an_elastic_tree_gets_nodes_that_it_may_have() {
+    check(1872092406236093116);
+}
+
 proptest! {
     #![proptest_config(seeded(400))]
 
