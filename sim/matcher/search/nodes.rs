@@ -235,6 +235,9 @@ impl Walk<'_> {
     #[inline]
     fn take_if_fit(&mut self, node: Place) -> bool {
         self.visits.seen += 1;
+        if !self.tests_each_node && self.extend_last_part(node) {
+            return true;
+        }
         let near = self.sample.filter(|it| it.stretch.range().contains(&node));
         let taken = self.in_node.taken;
         let like = near.filter(|it| {
@@ -248,19 +251,32 @@ impl Walk<'_> {
         {
             return false;
         }
-        self.visits.entered += 1;
-        self.found += 1;
-        // Nodes mostly come from the last to the first.
-        let is_continued = |last: &&mut Run| {
-            last.first.0 == node.0 + stretch.stride
-                && stretch.range().contains(&last.first)
-                && taken.is_same_at(last.first, node, stretch.stride)
-        };
-        match self.parts.last_mut().filter(is_continued) {
-            Some(last) => *last = stretch.part(node, last.count + 1),
-            None => self.parts.push(stretch.part(node, 1)),
+        if !(self.tests_each_node && self.extend_last_part(node)) {
+            self.visits.entered += 1;
+            self.found += 1;
+            self.parts.push(stretch.part(node, 1));
         }
         true
+    }
+
+    /// Takes a node that is like the one after it, if that was the last to be taken. Nodes mostly
+    /// come from the last to the first.
+    #[inline]
+    fn extend_last_part(&mut self, node: Place) -> bool {
+        let (Some(last), Some(Sample { stretch, .. })) = (self.parts.last_mut(), &self.sample)
+        else {
+            return false;
+        };
+        let is_like = last.first.0 == node.0 + last.stride
+            && stretch.first <= node
+            && last.first.0 < stretch.first.0 + stretch.count * stretch.stride
+            && (self.in_node.taken).is_same_at(last.first, node, last.stride);
+        if is_like {
+            (last.first, last.count) = (node, last.count + 1);
+            self.visits.entered += 1;
+            self.found += 1;
+        }
+        is_like
     }
 
     /// `None` if the node does not meet the constraint.
