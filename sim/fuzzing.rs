@@ -3,16 +3,26 @@
 
 use std::{fs, sync::Arc};
 
-use crate::{
-    CostProfile, Delay, InputError, Jobspec, Machine, MatchOptions, MatchPolicy, Matcher, Shape,
-    Simulation, Workload,
-    input::Source,
-    jobspec::{Hostlist, IdSet, Traverser},
-    query::{MatchFormat, Output, Session, Style},
+use hiersim_base::{
+    input::{InputError, Source},
+    time::Delay,
+};
+use hiersim_engine::{
+    cost::CostProfile,
+    hierarchy::Shape,
     settings::Key,
+    simulator::Simulation,
+    workload::{ExportFormat, Exporter, MachineSize, Workload, WorkloadOptions, read_disruptions},
+};
+use hiersim_resource::{
+    jobspec::{Hostlist, IdSet, Jobspec, Traverser},
+    machine::Machine,
+    matcher::{MatchOptions, MatchPolicy, Matcher},
+    query::{MatchFormat, Output, Session, Style},
+};
+use hiersim_study::{
+    check::Baseline,
     sweep::{Plan, Study},
-    tools::check::Baseline,
-    workload::{ExportFormat, Exporter, MachineSize, WorkloadOptions, read_disruptions},
 };
 
 const MACHINE: &str = "rack:2/node:2/socket:2/core:2+gpu:1+memory:2@8GB";
@@ -144,7 +154,8 @@ pub fn cost(path: &str) -> Outcome {
 /// Each format that `calibrate` reads.
 pub fn measurements(path: &str) -> Outcome {
     let sources = [Source::File(path.into())];
-    crate::tools::calibrate::read_evidence(&sources, &crate::fit::Reading::default()).map(drop)
+    hiersim_study::calibrate::read_evidence(&sources, &hiersim_study::fit::Reading::default())
+        .map(drop)
 }
 
 /// With every value of every setting.
@@ -174,12 +185,12 @@ pub fn settings(text: &str) -> Outcome {
 
 /// The small languages of flags and commands. Each is tried on the same text.
 pub fn values(text: &str) -> Outcome {
-    let _answers = crate::external::answers(text);
-    let _policy = text.parse::<crate::policy::PolicyCommand>();
-    let _columns = text.parse::<crate::workload::ColumnNames>();
-    let _classes = crate::workload::ClassList::from(text);
-    let _filter = text.parse::<crate::fit::Filter>();
-    let _shard = text.parse::<crate::results::Shard>();
+    let _answers = hiersim_study::external::answers(text);
+    let _policy = text.parse::<hiersim_engine::policy::PolicyCommand>();
+    let _columns = text.parse::<hiersim_engine::workload::ColumnNames>();
+    let _classes = hiersim_engine::workload::ClassList::from(text);
+    let _filter = text.parse::<hiersim_study::fit::Filter>();
+    let _shard = text.parse::<hiersim_study::results::Shard>();
     let _time = text.parse::<Delay>();
     let _hosts = text.parse::<Hostlist>().map(|list| list.contains("node01"));
     let _ids = text.parse::<IdSet>().map(|set| set.to_string());

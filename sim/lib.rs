@@ -19,52 +19,28 @@
 //! To add a match policy, implement [`Visitor`]. To add a queue policy, implement [`Discipline`],
 //! or [`Queueing`] if it keeps state.
 
-mod analysis;
-mod cli;
-mod cost;
-mod engine;
-mod external;
-mod fit;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
-mod hierarchy;
-mod input;
-mod jobspec;
-mod labels;
-mod library;
-mod machine;
-mod matcher;
-mod planner;
-mod policy;
-mod query;
-mod queue;
-mod random;
-mod report;
-mod results;
-mod routing;
-mod settings;
-mod sweep;
-mod telemetry;
-#[cfg(test)]
-mod testing;
-mod time;
-mod tools;
-mod workload;
 
-pub use cli::run_cli;
-pub use cost::{CostKind, CostProfile};
-pub use engine::{FinalState, Simulation, Summary};
-pub use hierarchy::Shape;
-pub use input::InputError;
-pub use jobspec::Jobspec;
-pub use labels::Labels;
-pub use library::EndedJob;
-pub use machine::Machine;
-pub use matcher::{Grant, MatchOptions, MatchPolicy, Matcher, Traversal, Vertex, Visitor};
-pub use planner::{PlanError, Planner, Span};
-pub use policy::{PolicyError, PolicyInstance};
-pub use queue::{Attempt, Discipline, Pass, Priorities, QueuePolicy, Queueing, WaitingJob};
-pub use routing::{Child, Children, Handover, Router, Routing};
-pub use time::{Delay, Time};
-pub use workload::Workload;
+pub use hiersim_base::{
+    input::InputError,
+    labels::Labels,
+    time::{Delay, Time},
+};
+pub use hiersim_cli::run_cli;
+pub use hiersim_engine::{
+    cost::{CostKind, CostProfile},
+    hierarchy::Shape,
+    policy::{PolicyError, PolicyInstance},
+    queue::{Attempt, Discipline, Pass, Priorities, QueuePolicy, Queueing, WaitingJob},
+    routing::{Child, Children, Handover, Router, Routing},
+    simulator::{EndedJob, FinalState, Simulation, Summary},
+    workload::Workload,
+};
+pub use hiersim_resource::{
+    jobspec::Jobspec,
+    machine::Machine,
+    matcher::{Grant, MatchOptions, MatchPolicy, Matcher, Traversal, Vertex, Visitor},
+    planner::{PlanError, Planner, Span},
+};

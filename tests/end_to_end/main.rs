@@ -1,9 +1,12 @@
 //! The commands, run as a user runs them.
 
 mod calibrate;
+mod check;
 mod elastic;
+mod inputs;
 mod machines;
 mod measure;
+mod milestone;
 mod mistakes;
 #[cfg(unix)]
 mod policies;
@@ -14,4 +17,6 @@ mod sandbox;
 mod simulate;
 mod sites;
 mod studies;
+mod sweeps;
 mod transcripts;
+mod workloads;

@@ -1,0 +1,29 @@
+//! What every reader shares: opening text, naming things, and saying what is wrong.
+
+mod complaint;
+mod document;
+mod durations;
+mod error;
+mod json;
+mod limit;
+mod lines;
+mod memory;
+mod names;
+mod opened;
+mod printable;
+mod source;
+pub mod table;
+mod toml_values;
+
+pub use document::{check_format_version, parse_toml, parse_yaml};
+pub use error::InputError;
+pub use json::json_error;
+pub use limit::{Limit, check_positive};
+pub use lines::LineReader;
+pub use memory::require_memory;
+pub use names::{Scalar, choose, suggest};
+pub use opened::{identify, is_input, note_input};
+pub use printable::printable;
+pub use source::{Preset, Source, decoding_notes};
+
+pub use crate::named_enum;

@@ -1,0 +1,246 @@
+//! The command line: arguments, progress and exit codes.
+
+mod advice_text;
+mod advise;
+mod calibrate;
+mod check;
+mod grug;
+mod interrupt;
+mod logger;
+mod manual;
+mod measure;
+mod milestone;
+mod policies;
+mod progress;
+mod query;
+mod ranking_table;
+mod saved;
+mod settings;
+mod simulate;
+mod summary;
+mod summary_json;
+mod table;
+mod validate;
+mod workload;
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use clap::Parser;
+use hiersim_base::input::{InputError, decoding_notes, printable};
+use hiersim_resource::machine::Machine;
+use hiersim_study::{
+    results::{WriteError, check_replaceable, write_whole},
+    sweep::Remark,
+};
+use table::Table;
+
+const MOST_WARNINGS_PRINTED: usize = 10;
+
+#[derive(Parser)]
+#[command(
+    name = "hiersim",
+    version,
+    about = "Simulates a tree of HPC scheduler instances, in the manner of nested Flux",
+    after_help = "Examples:
+  hiersim sweep
+  hiersim run --machine node:32/core:36 --shape 1x32 --njobs 10000
+  hiersim help sweep
+
+The exit status is 0 for success, 1 for a regression or a failed run, and 2 for bad usage or input."
+)]
+enum Command {
+    /// Simulate one workload through one tree of instances
+    #[command(after_help = "Examples:
+  hiersim run --machine node:32/core:36 --shape 1x32 --njobs 10000
+  hiersim run --machine node:100/core:1 --workload log.swf.gz --queue-policy easy --cost ideal
+
+A setting \"by level\" takes a value for each level from the root, as in easy:fcfs.")]
+    Run(simulate::SimulateArgs),
+    /// Simulate every combination of some settings, and rank the results
+    #[command(after_help = "Examples:
+  hiersim sweep
+  hiersim sweep --machine medium --workload mixed --shape 1,1x4,1x4x18 --seed 1,2,3
+  hiersim sweep power-cap
+
+Commas separate the values of a setting. With no setting at all, the study `shapes` runs.")]
+    Sweep(simulate::SweepArgs),
+    Merge(saved::MergeArgs),
+    Advise(advise::AdviseArgs),
+    Report(saved::ReportArgs),
+    Milestone(milestone::MilestoneArgs),
+    Check(check::CheckArgs),
+    Measure(measure::MeasureArgs),
+    Calibrate(calibrate::CalibrateArgs),
+    Validate(validate::ValidateArgs),
+    /// Match jobspecs to a machine, as Fluxion's resource-query does
+    Query(query::QueryArgs),
+    /// Write, summarise or draw a machine
+    #[command(subcommand, after_help = "Example:\n  hiersim grug info medium")]
+    Grug(grug::GrugCommand),
+    /// Write or summarise a workload
+    #[command(subcommand, after_help = "Example:\n  hiersim workload info mixed")]
+    Workload(workload::WorkloadCommand),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error(transparent)]
+    Write(WriteError),
+    /// The command did its work, and what it checked fell short.
+    #[error("{0}")]
+    Verdict(String),
+}
+
+impl From<WriteError> for Failure {
+    fn from(error: WriteError) -> Failure {
+        match error {
+            WriteError::Refused(error) => Failure::Input(error),
+            failed => Failure::Write(failed),
+        }
+    }
+}
+
+impl Failure {
+    fn writing(path: &Path, cause: io::Error) -> Failure {
+        WriteError::new(path, cause).into()
+    }
+}
+
+/// Runs the `hiersim` command on the process's arguments.
+///
+/// The status is 0 for success, 1 for a failed run, and 2 for bad usage or input.
+pub fn run_cli() -> ExitCode {
+    interrupt::survive_file_size_limit();
+    let command = Command::parse();
+    let logging = logger::start_logging().map_err(Failure::from);
+    let outcome = logging.and_then(|()| match command {
+        Command::Run(arguments) => arguments.run(),
+        Command::Sweep(arguments) => arguments.run(),
+        Command::Merge(arguments) => arguments.run(),
+        Command::Advise(arguments) => arguments.run(),
+        Command::Report(arguments) => arguments.run(),
+        Command::Milestone(arguments) => arguments.run(),
+        Command::Check(arguments) => arguments.run(),
+        Command::Measure(arguments) => arguments.run(),
+        Command::Calibrate(arguments) => arguments.run(),
+        Command::Validate(arguments) => arguments.run(),
+        Command::Query(arguments) => arguments.run(),
+        Command::Grug(command) => command.run(),
+        Command::Workload(command) => command.run(),
+        Command::Completions(arguments) => arguments.run(),
+        Command::Man(arguments) => arguments.run(),
+    });
+    decoding_notes().iter().for_each(|note| tell("note", note));
+    let Err(failure) = outcome else {
+        return ExitCode::SUCCESS;
+    };
+    tell("error", &failure);
+    ExitCode::from(if matches!(failure, Failure::Input(_)) {
+        2
+    } else {
+        1
+    })
+}
+
+/// Unlike `eprintln!`, it does not panic if standard error is closed.
+fn tell(label: &str, message: &dyn Display) {
+    let line = format!("{label}: {message}");
+    let _nowhere_left_to_report = writeln!(io::stderr(), "{}", printable(&line));
+}
+
+fn warn(message: &dyn Display) {
+    tell("warning", message);
+}
+
+/// `rest` says where those are that would flood the terminal.
+fn warn_of_some(warnings: impl ExactSizeIterator<Item = String>, rest: &str) {
+    let left_out = warnings.len().saturating_sub(MOST_WARNINGS_PRINTED);
+    for warning in warnings.take(MOST_WARNINGS_PRINTED) {
+        warn(&warning);
+    }
+    if left_out > 0 {
+        warn(&format!("there are {left_out} more warnings; {rest}"));
+    }
+}
+
+fn describe_inputs(remarks: &[Remark]) {
+    for remark in remarks {
+        match remark {
+            Remark::Warning(text) => warn(text),
+            Remark::Rows {
+                workload, counts, ..
+            } => tell(workload, counts),
+        }
+    }
+}
+
+/// Prints as it goes, since a large sweep's JSON is several times the size of its results.
+fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
+    /// `serde_json` writes whole characters at a time.
+    struct Printable<W>(W);
+
+    impl<W: Write> Write for Printable<W> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            let text = String::from_utf8_lossy(bytes);
+            self.0.write_all(printable(&text).as_bytes())?;
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            self.0.flush()
+        }
+    }
+
+    let mut out = Printable(io::BufWriter::new(io::stdout().lock()));
+    let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+    (written
+        .and_then(|()| writeln!(out))
+        .and_then(|()| out.flush()))
+    .map_err(|cause| Failure::writing("the output".as_ref(), cause))
+}
+
+fn print(text: &str) -> Result<(), Failure> {
+    (io::stdout().write_all(printable(text).as_bytes()))
+        .map_err(|cause| Failure::writing("the output".as_ref(), cause))
+}
+
+#[derive(clap::Args)]
+struct Destination {
+    /// Write to this file instead of standard output
+    #[arg(short, long, alias = "output", value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl Destination {
+    /// `None` for standard output. Refuses a file that may not be replaced.
+    fn path(&self) -> Result<Option<&Path>, InputError> {
+        let path = self.out.as_deref();
+        path.map_or(Ok(()), |path| check_replaceable(path, self.force))?;
+        Ok(path)
+    }
+}
+
+fn emit(destination: &Destination, text: &str) -> Result<(), Failure> {
+    match destination.path()? {
+        None => print(text),
+        Some(path) => Ok(write_whole(path, text.as_bytes())?),
+    }
+}
+
+fn load_machine(name: &str) -> Result<Machine, InputError> {
+    let machine = Machine::load(name)?;
+    machine.warnings().iter().for_each(|warning| warn(warning));
+    Ok(machine)
+}

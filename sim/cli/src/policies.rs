@@ -1,0 +1,64 @@
+//! The flags that name policies in other processes.
+
+use std::time::Duration;
+
+use hiersim_base::{input::InputError, time::Delay};
+use hiersim_engine::{policy::PolicyCommand, queue::QueuePolicy, routing::Routing};
+
+#[derive(clap::Args)]
+#[command(about = None, next_help_heading = "Settings")]
+pub(super) struct PolicyFlags {
+    /// Start COMMAND as a policy of your own, which --routing or --queue-policy can then name. Repeatable
+    #[arg(long, value_name = "NAME=COMMAND", value_parser = read_policy)]
+    policy: Vec<PolicyCommand>,
+    /// The longest wait for such a policy's answer, in wall time [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = read_timeout)]
+    policy_timeout: Option<Duration>,
+}
+
+fn read_policy(text: &str) -> Result<PolicyCommand, InputError> {
+    let command: PolicyCommand = text.parse()?;
+    let name = &command.name;
+    if name.parse::<Routing>().is_ok() || name.parse::<QueuePolicy>().is_ok() {
+        let problem = format!("`{name}` is the name of a built-in policy");
+        return Err(InputError::new(problem, format!("call yours `my-{name}`")));
+    }
+    Ok(command)
+}
+
+fn read_timeout(text: &str) -> Result<Duration, InputError> {
+    match text.parse::<Delay>()?.as_nanos() {
+        0 => Err(InputError::new(
+            "no policy answers in no time",
+            "give a time such as 1min",
+        )),
+        nanos => Ok(Duration::from_nanos(nanos)),
+    }
+}
+
+impl PolicyFlags {
+    /// Makes the names known to every setting that is read from now on. Of two policies with one
+    /// name the last counts.
+    pub(super) fn register(&self) {
+        let mut commands: Vec<PolicyCommand> = Vec::new();
+        for command in &self.policy {
+            commands.retain(|earlier| !earlier.name.eq_ignore_ascii_case(&command.name));
+            let timeout = self.policy_timeout.unwrap_or(command.timeout);
+            commands.push(PolicyCommand {
+                timeout,
+                ..command.clone()
+            });
+        }
+        PolicyCommand::register(commands);
+    }
+
+    /// The flags again, for another process.
+    pub(super) fn arguments(&self) -> impl Iterator<Item = String> {
+        let timeout = self.policy_timeout.map(|time| time.as_secs_f64());
+        (self
+            .policy
+            .iter()
+            .map(|command| format!("--policy={command}")))
+        .chain(timeout.map(|seconds| format!("--policy-timeout={seconds}")))
+    }
+}

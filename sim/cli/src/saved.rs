@@ -1,0 +1,85 @@
+//! `hiersim merge` and `hiersim report`, which work on saved results.
+
+use std::path::PathBuf;
+
+use hiersim_base::input::InputError;
+use hiersim_study::results::{
+    Manifest, OutputFolder, Results, Staging, is_same_study, merge, results_contents,
+};
+
+use super::{Failure, interrupt, print, summary, warn};
+
+/// Join the shards of a sweep
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hiersim merge shard-0 shard-1 shard-2 --out whole")]
+pub(super) struct MergeArgs {
+    /// The folders that `sweep --shard` wrote
+    #[arg(required = true, value_name = "DIR")]
+    shards: Vec<PathBuf>,
+    /// The folder for the results
+    #[arg(short, long, value_name = "DIR")]
+    out: PathBuf,
+    /// Replace results that the folder already has
+    #[arg(long)]
+    force: bool,
+    /// Replace an earlier merge of the same sweep, but no other results
+    #[arg(long, conflicts_with = "force")]
+    resume: bool,
+    /// Draw no charts and no page
+    #[arg(long)]
+    no_report: bool,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl MergeArgs {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let out = OutputFolder::claim(Some(&self.out), "merge", results_contents)?;
+        let is_repeat =
+            self.resume && (self.shards.iter()).any(|shard| is_same_study(shard, &self.out));
+        out.check(self.force || is_repeat, &[])?;
+        interrupt::watch(&self.out);
+        let (mut results, staging) = merge(&self.shards, &out)?;
+        if !self.no_report {
+            hiersim_report::save(&results, &staging)?;
+        }
+        results.publish(staging)?;
+        results.input_warnings().for_each(|warning| warn(&warning));
+        summary::conclude(&results, &self.out, self.json)
+    }
+}
+
+/// Draw the charts and the page again, from saved results
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hiersim report results/sweep-1")]
+pub(super) struct ReportArgs {
+    /// A folder that `run`, `sweep` or `merge` wrote
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+impl ReportArgs {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        // Claiming a folder would make it.
+        if !self.folder.is_dir() {
+            Manifest::read(&self.folder)?;
+        }
+        let folder = OutputFolder::claim(Some(&self.folder), "report", results_contents)?;
+        interrupt::watch(&self.folder);
+        let results = Results::read(&self.folder)?;
+        if results.finished.is_empty() {
+            let problem = format!("`{}` has no finished run", self.folder.display());
+            return Err(
+                InputError::new(problem, "if it is a shard, merge it with the others").into(),
+            );
+        }
+        let staging = Staging::new(&folder)?;
+        hiersim_report::save(&results, &staging)?;
+        staging.publish()?;
+        print(&format!(
+            "The report is {}\n",
+            self.folder.join("report.html").display()
+        ))
+    }
+}

@@ -1,0 +1,187 @@
+//! What `run`, `sweep` and `merge` print once their results are written.
+
+use std::path::Path;
+
+use hiersim_base::time::readable_time;
+use hiersim_study::{
+    analysis::{Entrant, account, bottleneck, rankings},
+    results::{Finished, Metric, Results, Shard},
+};
+
+use super::{
+    Failure, MOST_WARNINGS_PRINTED, Table, print, print_json,
+    ranking_table::{ranking_table, unrivalled_table, waits_table},
+    summary_json::Summary,
+    tell, warn_of_some,
+};
+
+const MOST_ROWS_PRINTED: usize = 40;
+const MOST_OUTLIERS_PRINTED: usize = 5;
+const MOST_GROUPS_PRINTED: usize = 10;
+
+/// Fails if any run did.
+pub(super) fn conclude(
+    results: &Results,
+    destination: &Path,
+    as_json: bool,
+) -> Result<(), Failure> {
+    warn_of_some(results.run_warnings(), "manifest.json has them all");
+    let (runs, failures) = (
+        count_of_runs(results.finished.len()),
+        &results.manifest.failures,
+    );
+    if as_json {
+        print_json(&Summary::new(results, &rankings(results), destination))?;
+    } else {
+        let (text, folder) = (text(results), destination.display());
+        print(&format!("{text}Results of {runs} are in {folder}\n"))?;
+    }
+    for failed in failures.iter().take(MOST_WARNINGS_PRINTED) {
+        tell(&format!("run {} failed", failed.run), &failed.error);
+    }
+    match failures.len() {
+        0 => Ok(()),
+        count => Err(Failure::Verdict(format!(
+            "{} failed\n  help: manifest.json lists them, and --resume tries them again",
+            count_of_runs(count)
+        ))),
+    }
+}
+
+pub(super) fn count_of_runs(count: usize) -> String {
+    format!("{count} run{}", if count == 1 { "" } else { "s" })
+}
+
+fn text(results: &Results) -> String {
+    let heading = [&results.manifest.title, &results.manifest.note]
+        .into_iter()
+        .flatten();
+    let mut paragraphs: Vec<String> = vec![heading.map(|line| format!("{line}\n")).collect()];
+    if results.manifest.shard != Shard::WHOLE {
+        let shard = results.manifest.shard;
+        paragraphs.push(format!(
+            "This is only shard {shard}. `hiersim merge` joins and ranks them all.\n"
+        ));
+    }
+    let rankings = rankings(results);
+    if rankings.len() > 1 && rankings.iter().all(|(_, entrants)| entrants.len() == 1) {
+        paragraphs.push(unrivalled_table(&rankings, MOST_ROWS_PRINTED));
+    } else {
+        paragraphs.extend(
+            rankings
+                .iter()
+                .flat_map(|ranking| contest(ranking, results)),
+        );
+    }
+    let total = |column: Metric| {
+        results
+            .finished
+            .iter()
+            .filter_map(|run| run.row.number(column))
+            .fold(0.0, |sum, n| sum + n)
+    };
+    let [jobs, instances, decisions, vertices, events] = [
+        Metric::Jobs,
+        Metric::Instances,
+        Metric::Decisions,
+        Metric::VerticesVisited,
+        Metric::EventsHandled,
+    ]
+    .map(total);
+    paragraphs.push(format!(
+        "Statistics: jobs {jobs}, instances {instances}, decisions {decisions}, vertices visited {vertices}, events {events}\n"
+    ));
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    // A name from a file must not be able to drive the terminal.
+    (paragraphs.join("\n")).replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+/// The paragraphs on one problem.
+fn contest((problem, entrants): &(String, Vec<Entrant>), results: &Results) -> Vec<String> {
+    let heading = if problem.is_empty() {
+        String::new()
+    } else {
+        format!("{problem}:\n")
+    };
+    let (best, table) = (&entrants[0], ranking_table(entrants, MOST_ROWS_PRINTED));
+    let mut paragraphs = vec![heading + &table];
+    if let [run] = &results.finished[..] {
+        paragraphs.extend([account_table(best), bottleneck(best) + "\n", instances(run)]);
+    } else if best.count(Metric::Rejected) == best.count(Metric::Jobs) {
+        paragraphs.push("None wins, because no job can run.\n".to_owned());
+    } else {
+        let tie = match entrants
+            .iter()
+            .filter(|other| other.rank == best.rank)
+            .count()
+        {
+            1 => String::new(),
+            leaders => format!(" It ties with {} more.", leaders - 1),
+        };
+        paragraphs.push(format!("Best: {}.{tie} {}\n", best.label, bottleneck(best)));
+        if let Some(load) = best.mean(Metric::PeakPoolLoad).filter(|&load| load > 1.0) {
+            let percent = 100.0 * load;
+            paragraphs.push(format!(
+                "But it draws up to {percent:.0}% of a pool, and is not slowed for that.\n"
+            ));
+        }
+    }
+    paragraphs.extend(waits_table(best));
+    paragraphs
+}
+
+fn account_table(entrant: &Entrant) -> String {
+    if entrant.mean(Metric::Makespan) == Some(0.0) {
+        return String::new();
+    }
+    let mut table = Table::new(["core time", "amount", "share", "spent"]);
+    for (part, seconds, share) in account(entrant)
+        .into_iter()
+        .filter(|&(_, seconds, _)| seconds > 0.0)
+    {
+        table.row([
+            part.to_string(),
+            readable_time(seconds).replace(' ', " core-"),
+            format!("{:.1}%", 100.0 * share),
+            part.meaning().to_owned(),
+        ]);
+    }
+    table.to_string()
+}
+
+/// The groups and the outliers. Empty for a flat run.
+fn instances(run: &Finished) -> String {
+    let Some(diagnosis) = run
+        .diagnosis
+        .as_ref()
+        .filter(|diagnosis| diagnosis.groups.len() > 1)
+    else {
+        return String::new();
+    };
+    let mut table = Table::new([
+        "group",
+        "level",
+        "instances",
+        "such as",
+        "utilization",
+        "main loss",
+    ]);
+    for group in diagnosis.groups.iter().take(MOST_GROUPS_PRINTED) {
+        table.row([
+            group.number.to_string(),
+            group.level.to_string(),
+            group.instances.to_string(),
+            group.example.clone(),
+            format!("{:.1}%", 100.0 * group.utilization),
+            group.main_loss.clone(),
+        ]);
+    }
+    let mut text = table.to_string();
+    for (name, reason) in diagnosis.outliers.iter().take(MOST_OUTLIERS_PRINTED) {
+        text += &format!("Outlier: instance {name}: {reason}.\n");
+    }
+    if diagnosis.outlier_count > MOST_OUTLIERS_PRINTED {
+        text += &format!("There are {} outliers in all.\n", diagnosis.outlier_count);
+    }
+    text
+}

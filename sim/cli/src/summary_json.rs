@@ -1,0 +1,88 @@
+//! What `run`, `sweep` and `merge` print under `--json`. Each run becomes JSON only as it is written.
+
+use std::path::Path;
+
+use hiersim_engine::settings::Setting;
+use hiersim_study::{
+    analysis::Entrant,
+    results::{FailedRun, Finished, Results},
+};
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
+
+#[derive(Serialize)]
+pub(super) struct Summary<'a> {
+    out: String,
+    rankings: Vec<Ranking<'a>>,
+    #[serde(serialize_with = "each_run")]
+    runs: &'a [Finished],
+    failures: &'a [FailedRun],
+    warnings: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Ranking<'a> {
+    problem: &'a str,
+    objective: &'static str,
+    #[serde(serialize_with = "each_entrant")]
+    entrants: &'a [Entrant<'a>],
+}
+
+impl<'a> Summary<'a> {
+    pub(super) fn new(
+        results: &'a Results,
+        rankings: &'a [(String, Vec<Entrant<'a>>)],
+        destination: &Path,
+    ) -> Summary<'a> {
+        let rankings = rankings.iter().map(|(problem, entrants)| Ranking {
+            problem,
+            objective: entrants[0].objective.name(),
+            entrants,
+        });
+        Summary {
+            out: destination.display().to_string(),
+            rankings: rankings.collect(),
+            runs: &results.finished,
+            failures: &results.manifest.failures,
+            warnings: results.input_warnings().collect(),
+        }
+    }
+}
+
+fn each_entrant<S: Serializer>(entrants: &[Entrant], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(entrants.iter().map(Entrant::json))
+}
+
+fn each_run<S: Serializer>(runs: &[Finished], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(runs.iter().map(cells))
+}
+
+fn cells(run: &Finished) -> Map<String, Value> {
+    let cell = |(column, text): (&str, &str)| {
+        // A name stays a string, even if it is the shape `1`.
+        let is_name = [
+            Setting::Machine,
+            Setting::Workload,
+            Setting::Shape,
+            Setting::Cost,
+        ]
+        .map(Setting::key)
+        .contains(&column);
+        let value = match text.parse().ok().filter(|_| !is_name) {
+            Some(number) => Value::Number(number),
+            None => json!(Some(text).filter(|text| !text.is_empty())),
+        };
+        (column.to_owned(), value)
+    };
+    let mut cells: Map<_, _> = run.row.row().cells().map(cell).collect();
+    cells.insert("warnings".to_owned(), json!(run.warnings));
+    if let Some(diagnosis) = &run.diagnosis {
+        let outliers = diagnosis
+            .outliers
+            .iter()
+            .map(|(name, reason)| json!({"instance": name, "reason": reason}));
+        cells.insert("outliers".to_owned(), outliers.collect());
+        cells.insert("groups".to_owned(), json!(diagnosis.groups));
+    }
+    cells
+}

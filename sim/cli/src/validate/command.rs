@@ -1,0 +1,66 @@
+//! `hiersim validate`.
+
+use std::path::PathBuf;
+
+use hiersim_study::results::{OutputFolder, Staging};
+
+use crate::{
+    Failure, Table, interrupt, print,
+    validate::{SOURCES, Validation},
+};
+
+/// Set the built-in cost profiles against measurements of real Flux
+///
+/// Writes every point and the charts, and exits 1 if an error is over its bound.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  hiersim validate
+  hiersim validate --out results/validation")]
+pub(crate) struct ValidateArgs {
+    /// A folder with published.csv, hierarchy/runs.csv and perhaps mechanisms/runs.csv [default: the built-in ones]
+    #[arg(value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// The folder for the results [default: a new one under results/]
+    #[arg(short, long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace results that the folder already has
+    #[arg(long)]
+    force: bool,
+}
+
+impl ValidateArgs {
+    pub(crate) fn run(self) -> Result<(), Failure> {
+        let folder = OutputFolder::claim(self.out.as_deref(), "validation", Validation::contents)?;
+        folder.check(self.force, &[])?;
+        interrupt::watch(folder.path());
+        let validation = Validation::run(self.data.as_deref())?;
+        let staging = Staging::new(&folder)?;
+        validation.save(staging.path())?;
+        staging.publish()?;
+
+        let (verdicts, mut table) = (
+            validation.verdicts(),
+            Table::new(["check", "figure", "bound", ""]),
+        );
+        let percent = |part: f64| format!("{:.1}%", 100.0 * part);
+        for verdict in &verdicts {
+            table.row([
+                verdict.what.clone(),
+                percent(verdict.figure),
+                verdict.bound.map(percent).unwrap_or_default(),
+                if verdict.holds() { "" } else { "MISSED" }.to_owned(),
+            ]);
+        }
+        print(&format!(
+            "{table}\nThe cost scale of hierarchy is {}.\n\n{SOURCES}\n\nThe points and charts are in {}\n",
+            validation.cost_scale,
+            folder.path().display()
+        ))?;
+        match verdicts.iter().filter(|verdict| !verdict.holds()).count() {
+            0 => Ok(()),
+            missed => Err(Failure::Verdict(format!(
+                "{missed} figures are over their bounds"
+            ))),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! `hiersim workload`: writes and summarises workloads.
+
+use std::{
+    io::{self, BufWriter, IsTerminal, Write},
+    path::Path,
+};
+
+use flate2::{Compression, write::GzEncoder};
+use hiersim_base::{input::InputError, time::Delay};
+use hiersim_engine::{
+    settings::Setting,
+    workload::{
+        ColumnNames, ExportFormat, Exporter, Jobs, MachineSize, Summary, Workload, WorkloadOptions,
+    },
+};
+use hiersim_study::results::write_with;
+
+use super::{Destination, Failure, Table, load_machine, print, tell, warn};
+
+#[derive(clap::Subcommand)]
+pub(super) enum WorkloadCommand {
+    /// Write a workload's jobs as a native CSV trace or as SWF
+    #[command(
+        after_help = "Examples:\n  hiersim workload gen mixed --seed 7 --out mixed.csv\n  hiersim workload gen sacct.psv --until 7d --format swf"
+    )]
+    Gen {
+        #[command(flatten)]
+        inputs: Inputs,
+        /// csv or swf [default: from the extension of --out, or else csv]
+        #[arg(long)]
+        format: Option<ExportFormat>,
+        #[command(flatten)]
+        destination: Destination,
+    },
+    /// Summarise a workload's sizes, times and load
+    #[command(after_help = "Example:\n  hiersim workload info lublin --machine node:128/core:1")]
+    Info {
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+}
+
+#[derive(clap::Args)]
+pub(super) struct Inputs {
+    /// A preset, a TOML definition or a trace [default: throughput]
+    #[arg(value_name = "WORKLOAD")]
+    name: Option<String>,
+    /// The same as WORKLOAD
+    #[arg(long, conflicts_with = "name")]
+    workload: Option<String>,
+    /// A table's name and unit for one of our columns, as in limit=time_limit:min. memory= leaves one out. Repeatable
+    #[arg(long, value_name = "OURS=THEIRS")]
+    columns: Vec<ColumnNames>,
+    /// The machine that relative sizes and loads refer to [default: the one that a log states, or else small]
+    #[arg(long)]
+    machine: Option<String>,
+    /// Seeds every random quantity
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Generate this many jobs, or keep the first so many of a trace
+    #[arg(long, value_name = "N")]
+    njobs: Option<u64>,
+    /// Give every synthetic job this run time
+    #[arg(long, value_name = "TIME")]
+    runtime: Option<Delay>,
+    /// Give every synthetic job this many cores
+    #[arg(long, value_name = "N")]
+    cores_per_job: Option<u64>,
+    /// Spread the cores of every synthetic job over this many nodes
+    #[arg(long, value_name = "N")]
+    nodes_per_job: Option<u64>,
+    /// Keep jobs submitted at least this long after the first
+    #[arg(long, value_name = "TIME")]
+    from: Option<Delay>,
+    /// Keep jobs submitted less than this long after the first
+    #[arg(long, value_name = "TIME")]
+    until: Option<Delay>,
+    /// Divide the gaps between submissions by this
+    #[arg(long, value_name = "FACTOR")]
+    load_scale: Option<f64>,
+    /// Scale arrivals so that jobs ask for this share of the machine's core time
+    #[arg(long, value_name = "SHARE")]
+    load: Option<f64>,
+}
+
+impl Inputs {
+    fn open(&self) -> Result<(Workload, MachineSize, Jobs), InputError> {
+        let name = self.name.as_deref().or(self.workload.as_deref());
+        let columns = (self.columns.iter()).fold(ColumnNames::default(), ColumnNames::merge);
+        let workload = Workload::load_with(name.unwrap_or("throughput"), &columns)?.with_options(
+            &WorkloadOptions {
+                njobs: self.njobs,
+                runtime: self.runtime,
+                cores_per_job: self.cores_per_job,
+                nodes_per_job: self.nodes_per_job,
+                from: self.from,
+                until: self.until,
+                load_scale: self.load_scale,
+                load: self.load,
+            },
+        )?;
+        let stated = Workload::stated_machine(std::slice::from_ref(&workload))?;
+        let name = self.machine.as_deref().or(stated.as_deref());
+        let machine = MachineSize::of(&load_machine(name.unwrap_or(Setting::Machine.default()))?);
+        let jobs = workload.jobs(&machine, self.seed)?;
+        jobs.notes().iter().for_each(|note| tell("note", note));
+        Ok((workload, machine, jobs))
+    }
+}
+
+impl WorkloadCommand {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        match self {
+            WorkloadCommand::Gen {
+                inputs,
+                format,
+                destination,
+            } => {
+                let (workload, machine, mut jobs) = inputs.open()?;
+                workload.row_counts().inspect(|counts| tell("note", counts));
+                let format = format.or(destination.out.as_deref().and_then(format_of));
+                let mut exporter = Exporter::new(format.unwrap_or(ExportFormat::Csv), &machine);
+                stream(&destination, |write| {
+                    write(&exporter.header())?;
+                    while let Some(job) = jobs.next_job()? {
+                        write(&exporter.row(&job, &jobs))?;
+                    }
+                    Ok(())
+                })?;
+                exporter.losses().inspect(|losses| warn(losses));
+                Ok(())
+            }
+            WorkloadCommand::Info { inputs } => {
+                let (workload, machine, jobs) = inputs.open()?;
+                print(&describe(
+                    &workload,
+                    &Summary::of(jobs, &machine)?,
+                    &machine,
+                ))
+            }
+        }
+    }
+}
+
+fn is_gzipped(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "gz")
+}
+
+fn format_of(path: &Path) -> Option<ExportFormat> {
+    let name = if is_gzipped(path) {
+        Path::new(path.file_stem()?)
+    } else {
+        path
+    };
+    name.extension()?.to_str()?.parse().ok()
+}
+
+type Sink<'a> = &'a mut dyn FnMut(&str) -> Result<(), Failure>;
+
+/// As `emit`, for text that is too long to hold. A file appears whole or not at all.
+fn stream(
+    destination: &Destination,
+    produce: impl FnOnce(Sink) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let name = destination.out.as_deref().unwrap_or("the output".as_ref());
+    let failed = |cause| Failure::writing(name, cause);
+    if destination.out.is_none() && io::stdout().is_terminal() {
+        return produce(&mut print);
+    }
+    let fill = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        produce(&mut |text| out.write_all(text.as_bytes()).map_err(failed))?;
+        out.flush().map_err(failed)
+    };
+    let Some(path) = destination.path()? else {
+        return fill(&mut io::stdout().lock());
+    };
+    write_with(path, |file| {
+        if !is_gzipped(path) {
+            return fill(file);
+        }
+        let mut encoder = GzEncoder::new(file, Compression::default());
+        fill(&mut encoder)?;
+        encoder.finish().map(drop).map_err(failed)
+    })
+}
+
+fn describe(workload: &Workload, summary: &Summary, machine: &MachineSize) -> String {
+    let rounded = |value: f64| match value {
+        0.0..1.0 => ((value * 1e6).round() / 1e6).to_string(),
+        _ => ((value * 100.0).round() / 100.0).to_string(),
+    };
+    let (name, jobs) = (workload.name(), summary.jobs);
+    let mut text = match summary.offered_load {
+        Some(load) => format!(
+            "{name}: {jobs} jobs, submitted over {} s\noffered load on {} cores: {load:.3}\n",
+            rounded(summary.span.as_secs_f64()),
+            machine.cores
+        ),
+        None => format!("{name}: {jobs} jobs, submitted at once\n"),
+    };
+    text.extend((summary.traits.iter()).map(|(name, count)| format!("jobs {name}: {count}\n")));
+    let mut table = Table::new(["", "jobs", "min", "mean", "max"]);
+    for (name, spread) in &summary.quantities {
+        let figures = [spread.min, spread.mean(), spread.max].map(rounded);
+        table.row(
+            [(*name).to_owned(), spread.count.to_string()]
+                .into_iter()
+                .chain(figures),
+        );
+    }
+    text += &format!("\n{table}");
+    text.extend(workload.row_counts().map(|counts| format!("\n{counts}\n")));
+    text
+}

@@ -1,0 +1,21 @@
+//! Who owns what? The shape of a tree of instances, and each one's share of the machine.
+
+mod accepts;
+mod dealing;
+mod file;
+mod group;
+mod own_child;
+mod packing;
+mod per_level;
+mod sections;
+mod shape;
+mod shares;
+
+pub(crate) use accepts::Accepts;
+pub use group::Group;
+pub(crate) use group::NodeBounds;
+pub use own_child::{NodePart, OwnChild};
+pub(crate) use per_level::PerLevel;
+pub(crate) use sections::sections;
+pub use shape::Shape;
+pub(crate) use shares::{Round, plan_shares, root_share};

@@ -1,0 +1,144 @@
+//! One instance's queue policy, as its scheduler calls it.
+
+use std::rc::Rc;
+
+use hiersim_base::time::Time;
+use rustc_hash::FxHashMap;
+
+use super::{
+    queueing::{Attempt, Pass, Priorities, Queueing, Reprioritize, WaitingJob},
+    waiting::WaitingJobs,
+};
+use crate::policy::{PolicyError, PolicyHost, PolicyInstance};
+
+/// A policy that fails leaves every job waiting, until the engine sees that and ends the run.
+pub(super) struct InstancePolicy {
+    queueing: Box<dyn Queueing>,
+    /// `None` for a built-in policy, which goes by urgency, remembers no job and cannot fail.
+    custom: Option<Box<Custom>>,
+}
+
+struct Custom {
+    what: String,
+    instance: String,
+    host: Rc<PolicyHost>,
+    /// By id: those that wait or hold resources here.
+    jobs: FxHashMap<u32, KnownJob>,
+    has_asked_to_reserve: bool,
+}
+
+struct KnownJob {
+    job: WaitingJob,
+    priority: i64,
+    start: Option<Time>,
+}
+
+impl Custom {
+    /// Once any policy of the run has failed, none is called again.
+    fn guard<T>(&self, call: impl FnOnce() -> Result<T, PolicyError>) -> Option<T> {
+        let answer = (!self.host.has_failed()).then(call)?;
+        (answer.inspect_err(|error| self.host.fail(&self.what, &self.instance, error))).ok()
+    }
+}
+
+impl InstancePolicy {
+    pub(super) fn built_in(queueing: impl Queueing + 'static) -> InstancePolicy {
+        InstancePolicy {
+            queueing: Box::new(queueing),
+            custom: None,
+        }
+    }
+
+    pub(super) fn custom(
+        name: &str,
+        queueing: Box<dyn Queueing>,
+        instance: PolicyInstance,
+    ) -> InstancePolicy {
+        let custom = Custom {
+            what: format!("queue policy `{name}`"),
+            instance: instance.name,
+            host: instance.host,
+            jobs: FxHashMap::default(),
+            has_asked_to_reserve: false,
+        };
+        InstancePolicy {
+            queueing,
+            custom: Some(Box::new(custom)),
+        }
+    }
+
+    /// A job joins the queue. Returns its priority.
+    #[inline]
+    pub(super) fn admit(&mut self, job: &WaitingJob, now: Time) -> i64 {
+        let Some(custom) = &mut self.custom else {
+            return job.urgency.into();
+        };
+        let priority = (custom.guard(|| self.queueing.priority(job, now))).unwrap_or(0);
+        let known = KnownJob {
+            job: *job,
+            priority,
+            start: None,
+        };
+        custom.jobs.insert(job.id, known);
+        priority
+    }
+
+    /// That which a waiting job has now.
+    pub(super) fn priority_of(&self, job: &WaitingJob) -> i64 {
+        let known = (self.custom.as_ref()).and_then(|custom| custom.jobs.get(&job.id));
+        known.map_or(job.urgency.into(), |known| known.priority)
+    }
+
+    #[inline]
+    pub(super) fn reorder(&mut self, waiting: &mut WaitingJobs, now: Time) {
+        let Some(custom) = self.custom.as_mut().filter(|_| waiting.front().is_some()) else {
+            return;
+        };
+        let mut jobs = std::mem::take(&mut custom.jobs);
+        let mut update = |priority: &mut Reprioritize| {
+            waiting.reprioritize(|job, old| {
+                let new = priority(job, old);
+                if new != old {
+                    jobs.entry(job.id).and_modify(|known| known.priority = new);
+                }
+                new
+            });
+        };
+        custom.guard(|| self.queueing.reorder(Priorities(&mut update), now));
+        custom.jobs = jobs;
+    }
+
+    #[inline]
+    pub(super) fn attempt(&mut self, job: &WaitingJob, pass: &Pass, now: Time) -> Attempt {
+        let answer = match &self.custom {
+            None => self.queueing.attempt(job, pass, now).ok(),
+            Some(custom) => custom.guard(|| self.queueing.attempt(job, pass, now)),
+        };
+        if let Some(custom) = &mut self.custom {
+            custom.has_asked_to_reserve |= answer == Some(Attempt::StartOrReserve);
+        }
+        answer.unwrap_or(Attempt::EndPass)
+    }
+
+    /// Whether it is a policy of the user's that has shown itself to backfill.
+    pub(super) fn has_asked_to_reserve(&self) -> bool {
+        (self.custom.as_ref()).is_some_and(|custom| custom.has_asked_to_reserve)
+    }
+
+    #[inline]
+    pub(super) fn started(&mut self, job: &WaitingJob, now: Time) {
+        if let Some(custom) = &mut self.custom {
+            (custom.jobs.entry(job.id)).and_modify(|known| known.start = Some(now));
+            custom.guard(|| self.queueing.started(job, now));
+        }
+    }
+
+    #[inline]
+    pub(super) fn ended(&mut self, id: u32, now: Time) {
+        if let Some(custom) = &mut self.custom
+            && let Some(KnownJob { job, start, .. }) = custom.jobs.remove(&id)
+        {
+            custom.guard(|| (self.queueing).ended(&job, start.map(|start| now - start), now));
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Who is next? An instance's waiting jobs, and its passes over them.
+
+mod entry;
+mod equal_jobs;
+mod floating;
+mod instance_policy;
+mod lines;
+mod policy;
+mod process;
+mod progressions;
+mod queueing;
+mod scheduler;
+mod sorted_jobs;
+mod waiting;
+
+pub(crate) use entry::{JobKey, Waiting};
+pub use policy::{Discipline, QueuePolicy};
+pub(crate) use progressions::Progressions;
+pub use queueing::{Attempt, Pass, Priorities, Queueing, WaitingJob};
+pub use scheduler::Reservations;
+pub(crate) use scheduler::{Decision, Outcome, QueueSettings, Scheduler};
+pub(crate) use waiting::WaitingJobs;

@@ -1,0 +1,16 @@
+//! What can be set in a simulation. Flags, study files, hierarchy groups, columns, chart labels,
+//! calibration tables and rankings all read the one table in `table.rs`.
+
+mod failures;
+mod key;
+mod objective;
+mod simulation;
+mod stated;
+mod table;
+
+pub(crate) use failures::OnFailure;
+pub use key::{Key, TUNE_PREFIX};
+pub use objective::Objective;
+pub use simulation::{CostChange, Resize, Simulation, WideJobs};
+pub use stated::{RefusedSetting, Stated};
+pub use table::{Role, Setting};

@@ -1,0 +1,319 @@
+//! The table of settings: a row for each, with its name, default and help, and the field it sets.
+
+use std::{
+    fmt,
+    num::{IntErrorKind, NonZeroU32, ParseIntError},
+    str::FromStr,
+};
+
+use hiersim_base::{
+    input::{InputError, Source, suggest},
+    time::Delay,
+};
+
+use super::simulation::{Levels, Simulation};
+use crate::{
+    cost::CostProfile,
+    hierarchy::{Group, PerLevel},
+    routing::Routing,
+    workload::{WorkloadOptions, read_disruptions},
+};
+
+/// What a setting has to do with a ranking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It says what is to be done. Only runs that agree in all of these compete.
+    Problem,
+    /// It says how, and so is what a ranking decides.
+    Choice,
+    /// Runs that differ only in this are samples of one entrant.
+    Sample,
+}
+
+/// What a setting changes, with the function that reads a value into it.
+#[derive(Clone, Copy)]
+enum Target {
+    /// A sweep loads each value once, and shares it among its runs.
+    Loaded,
+    Jobs(fn(&mut WorkloadOptions, Value) -> Result<(), InputError>),
+    Run(fn(&mut Simulation, Value) -> Result<(), InputError>),
+    /// It takes a value for each level, and a group of a hierarchy file may replace it.
+    ByLevel(fn(&mut Levels, Value) -> Result<(), InputError>),
+}
+
+struct Row {
+    key: &'static str,
+    role: Role,
+    value_name: &'static str,
+    default: &'static str,
+    help: &'static str,
+    target: Target,
+}
+
+macro_rules! settings {
+    (|$value:ident| $(
+        $name:ident: $role:ident, $key:literal, $value_name:literal, $default:literal, $help:expr,
+        $target:ident $(($($field:ident).+ = $read:expr))?;
+    )+) => {
+        /// One row of the table.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Setting { $($name),+ }
+
+        impl Setting {
+            pub const ALL: &[Setting] = &[$(Setting::$name),+];
+        }
+
+        const ROWS: &[Row] = &[$(Row {
+            key: $key,
+            role: Role::$role,
+            value_name: $value_name,
+            default: $default,
+            help: $help,
+            target: Target::$target$((|target, $value| {
+                target.$($field).+ = $read;
+                Ok(())
+            }))?,
+        }),+];
+    };
+}
+
+// Name: role, key, name of the value, default, help, and then what it sets. An empty default leaves
+// the field alone. A sweep varies later rows faster, and `runs.csv` has their columns in this order.
+settings! { |value|
+    Machine: Problem, "machine", "MACHINE", "small", "Preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, GRUG, JGF, or hwloc XML as node.xml:32. A log that states its machine replaces the default",
+        Loaded;
+    Workload: Problem, "workload", "WORKLOAD", "throughput", "Preset, TOML definition or trace file",
+        Loaded;
+    Njobs: Problem, "njobs", "N", "", "Number of synthetic jobs, or how many of a trace to keep",
+        Jobs(njobs = Some(value.whole()?));
+    Runtime: Problem, "runtime", "TIME", "", "Run time of every synthetic job: 0, 90, 1ms, 1.5h",
+        Jobs(runtime = Some(value.parse()?));
+    CoresPerJob: Problem, "cores_per_job", "N", "", "Size of every synthetic job",
+        Jobs(cores_per_job = Some(value.whole()?));
+    RuntimeOnFullNode: Problem, "runtime_on_full_node", "TIME", "", "Run times stretch towards this as a job's node fills",
+        Run(runtime_on_full_node = Some(value.parse()?));
+    From: Problem, "from", "TIME", "", "Keep the jobs submitted this long after the first, or later",
+        Jobs(from = Some(value.parse()?));
+    Until: Problem, "until", "TIME", "", "Keep the jobs submitted less than this long after the first",
+        Jobs(until = Some(value.parse()?));
+    LoadScale: Problem, "load_scale", "FACTOR", "", "Divide the gaps between submissions by this",
+        Jobs(load_scale = Some(value.factor()?));
+    Load: Problem, "load", "FRACTION", "", "Scale submissions to offer this much of the machine's cores",
+        Jobs(load = Some(value.factor()?));
+    Events: Problem, "events", "FILE", "", "Table of cancellations, and of nodes going down and coming back",
+        Run(failures.listed = Some((value.file(), read_disruptions(&value.file())?.into())));
+    NodeMtbf: Problem, "node_mtbf", "TIME", "", "Mean time between chance failures of each node",
+        Run(failures.mtbf = Some(value.second_or_more()?));
+    NodeRepair: Problem, "node_repair", "TIME", "1h", "How long a chance failure lasts",
+        Run(failures.repair_time = value.parse()?);
+    OnFailure: Choice, "on_failure", "ACTION", "kill", "kill or requeue the jobs on a node that fails",
+        Run(failures.on_failure = value.parse()?);
+    Cost: Problem, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020, flux-v1, flux-mock-v1 or a TOML file",
+        ByLevel(cost = PerLevel::parse(value.text, CostProfile::load)?);
+    HostCores: Problem, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
+        Run(host_cores = Some(value.whole::<NonZeroU32>()?.get()));
+    QueuePolicy: Choice, "queue_policy", "POLICY", "fcfs", "fcfs, easy, hybrid, conservative or conservative-compress",
+        ByLevel(queue_policy = value.by_level()?);
+    QueueDepth: Choice, "queue_depth", "N", "32", "How many waiting jobs a pass looks at, or all",
+        ByLevel(queue_depth = value.by_level()?);
+    ReservationDepth: Choice, "reservation_depth", "N", "", "Reservations in a pass of hybrid (64) or conservative (all)",
+        ByLevel(reservation_depth = Some(value.by_level()?));
+    Reservations: Choice, "reservations", "KIND", "pinned", "pinned to resources, or floating counts",
+        ByLevel(reservations = value.by_level()?);
+    MatchPolicy: Choice, "match_policy", "POLICY", "first", "As in query: first, low, high, lonode and others",
+        ByLevel(match_policy = value.by_level()?);
+    MatchSubsystems: Choice, "match_subsystems", "MATCHER", "CA", "As in query: CA, C+PA, C+PFS1BA, ALL and others",
+        Run(matching.subsystems = value.parse()?);
+    Traversal: Choice, "traversal", "TRAVERSAL", "fast", "fast or exhaustive. Both select the same",
+        Run(matching.traversal = value.parse()?);
+    PruneFilters: Choice, "prune_filters", "FILTERS", "ALL:core,ALL:node", "As in query, or none. Repeat the flag to sweep it",
+        Run(matching.filters = value.parse()?);
+    Routing: Choice, "routing", "ROUTING", "round-robin", Routing::NAMES,
+        ByLevel(routing = value.by_level()?);
+    PullDepth: Choice, "pull_depth", "N", "0", "Under pull: the jobs that a leaf may hold beyond those that it can run",
+        Run(pull_depth = value.whole()?);
+    WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain or shrink children for a job that no leaf can hold, or reject it. Flux cannot shrink",
+        Run(wide_jobs = value.parse()?);
+    Columns: Problem, "columns", "OURS=THEIRS", "", "A table's name and unit for one of our columns, as in limit=time_limit:min. memory= leaves one out. Repeatable",
+        Loaded;
+    Deadline: Problem, "deadline", "TIME", "", "End the allocation this long after the first submission",
+        Run(deadline = Some(value.parse()?));
+    Objective: Problem, "objective", "OBJECTIVE", "", "What to rank by: makespan, mean-wait, p95-wait, slowdown or completed. The default suits the jobs",
+        Run(objective = Some(value.parse()?));
+    NodesPerJob: Problem, "nodes_per_job", "N", "", "Spread the cores of every synthetic job over this many nodes",
+        Jobs(nodes_per_job = Some(value.whole::<NonZeroU32>()?.get().into()));
+    Client: Problem, "client", "CLIENT", "instant", "What submits the jobs: instant, bulk (--cc, bulksubmit, Python) or loop (a flux submit each)",
+        Run(client = value.parse()?);
+    Clients: Choice, "clients", "COUNT", "per-leaf", "per-leaf, or one client for all leaves",
+        Run(clients = value.parse()?);
+    Brokers: Problem, "brokers", "COUNT", "per-node", "per-node, or per-instance for one broker in each instance",
+        Run(brokers = value.parse()?);
+    CostScale: Problem, "cost_scale", "FACTOR", "1", "Multiply every CPU time of the cost profile by this",
+        Run(cost_scale = value.scale()?);
+    Resize: Choice, "resize", "WHEN", "never", "never, or on-demand: children give up idle nodes and ask for more. Flux cannot do this",
+        Run(resize = value.parse()?);
+    ResizeIdle: Choice, "resize_idle", "TIME", "1s", "Under on-demand: how long a child keeps a node that is idle",
+        Run(resize_idle = value.parse()?);
+    Order: Choice, "order", "CLASSES", "", "Among jobs that come at one instant, submit these classes first, as in macro:sim",
+        Run(workload.order = value.text.into());
+    ObjectiveClasses: Problem, "objective_classes", "CLASSES", "", "Judge the objective by the jobs of only these classes, as in sim,task",
+        Run(objective_classes = value.text.into());
+    // A new row goes here, so that its column follows those that programs already read.
+    Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, with a child for a class as in macro=150+1x32, a hierarchy file, or auto in a sweep",
+        Loaded;
+    Seed: Sample, "seed", "N", "1", "Seed of every random quantity. In a sweep, 1..10 gives ten",
+        Run(seed = value.whole()?);
+}
+
+impl Setting {
+    pub fn find(key: &str) -> Option<Setting> {
+        Setting::ALL
+            .iter()
+            .copied()
+            .find(|known| known.key() == key)
+    }
+
+    fn row(self) -> &'static Row {
+        &ROWS[self as usize]
+    }
+
+    /// As a column, or in a file. The flag has hyphens for its underscores.
+    pub fn key(self) -> &'static str {
+        self.row().key
+    }
+
+    pub(crate) fn role(self) -> Role {
+        self.row().role
+    }
+
+    pub fn value_name(self) -> &'static str {
+        self.row().value_name
+    }
+
+    /// Empty if it is off, or the workload's own, unless given.
+    pub fn default(self) -> &'static str {
+        self.row().default
+    }
+
+    pub fn help(self) -> &'static str {
+        self.row().help
+    }
+
+    pub fn is_by_level(self) -> bool {
+        matches!(self.row().target, Target::ByLevel(_))
+    }
+
+    /// Whether a sweep loads it, and [`Setting::apply`] does nothing.
+    pub fn is_loaded(self) -> bool {
+        matches!(self.row().target, Target::Loaded)
+    }
+
+    pub fn changes_jobs(self) -> bool {
+        matches!(self.row().target, Target::Jobs(_))
+    }
+
+    /// The options must then be given to the workload, which checks them together.
+    pub fn apply(
+        self,
+        text: &str,
+        simulation: &mut Simulation,
+        options: &mut WorkloadOptions,
+    ) -> Result<(), InputError> {
+        let value = Value {
+            setting: self,
+            text,
+        };
+        match self.row().target {
+            Target::Loaded => Ok(()),
+            Target::Jobs(set) => set(options, value),
+            Target::Run(set) => set(simulation, value),
+            Target::ByLevel(set) => set(&mut simulation.levels, value),
+        }
+    }
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(self.key())
+    }
+}
+
+impl Levels {
+    /// For a group of a hierarchy file, which may give any setting that is by level.
+    pub fn set(&mut self, key: &str, text: &str) -> Result<(), InputError> {
+        match Setting::find(key).map(|setting| (setting, setting.row().target)) {
+            Some((setting, Target::ByLevel(set))) => {
+                set(self, Value { setting, text })?;
+                if setting == Setting::Cost {
+                    self.repeat_cost_changes();
+                }
+                Ok(())
+            }
+            _ => {
+                let known = Setting::ALL.iter().filter(|known| known.is_by_level());
+                let remedy = suggest(key, known.map(|known| known.key()).chain(Group::KEYS));
+                Err(InputError::new(format!("unknown key `{key}`"), remedy))
+            }
+        }
+    }
+}
+
+/// The text that was given for a setting, and the ways to read it.
+#[derive(Clone, Copy)]
+struct Value<'a> {
+    setting: Setting,
+    text: &'a str,
+}
+
+impl Value<'_> {
+    fn parse<T: FromStr<Err = InputError>>(self) -> Result<T, InputError> {
+        self.text.parse()
+    }
+
+    fn by_level<T: FromStr<Err = InputError>>(self) -> Result<PerLevel<T>, InputError> {
+        PerLevel::parse(self.text, str::parse)
+    }
+
+    /// `T` is an unsigned integer.
+    fn whole<T: FromStr<Err = ParseIntError>>(self) -> Result<T, InputError> {
+        let cause = self.text.trim().replace('_', "").parse::<T>().err();
+        if cause.is_some_and(|cause| *cause.kind() == IntErrorKind::PosOverflow) {
+            let largest = u64::MAX >> (64 - 8 * size_of::<T>());
+            return Err(InputError::new(
+                format!("`{}` is `{}`, which is too large", self.setting, self.text),
+                format!("give at most {largest}"),
+            ));
+        }
+        self.number("give a whole, positive number")
+    }
+
+    fn factor(self) -> Result<f64, InputError> {
+        self.number("give a number above 0")
+    }
+
+    /// Within limits that keep every cost a time that the clock can hold.
+    fn scale(self) -> Result<f64, InputError> {
+        let remedy = "give a number above 0, of at most 1,000,000";
+        Some(self.number(remedy)?)
+            .filter(|&factor| factor > 0.0 && factor <= 1e6)
+            .ok_or_else(|| {
+                InputError::new(format!("`{}` is `{}`", self.setting, self.text), remedy)
+            })
+    }
+
+    fn number<T: FromStr>(self, remedy: &str) -> Result<T, InputError> {
+        let refusal = |_| InputError::new(format!("`{}` is `{}`", self.setting, self.text), remedy);
+        self.text.trim().replace('_', "").parse().map_err(refusal)
+    }
+
+    fn second_or_more(self) -> Result<Delay, InputError> {
+        let problem = || format!("`{}` is under a second", self.setting);
+        Some(self.parse()?)
+            .filter(|&time| time >= Delay::from_secs(1))
+            .ok_or_else(|| InputError::new(problem(), "give a time such as 30days"))
+    }
+
+    fn file(self) -> Source {
+        Source::File(self.text.into())
+    }
+}

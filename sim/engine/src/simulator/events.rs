@@ -1,0 +1,163 @@
+//! What can happen. A part puts an event on the agenda for later, or sends it as a message for now.
+
+use hiersim_resource::machine::VertexId;
+
+use super::ids::{InstanceId, Stage, Ticket, Work};
+use crate::queue::JobKey;
+
+/// A field named `at` is the instance that the event reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[rustfmt::skip]
+pub(super) enum Event {
+    // The workload.
+    /// Its next jobs are due.
+    JobsSubmitted,
+    /// All the jobs before a barrier have ended.
+    BarrierLifted,
+    /// The last job that it depended on has ended.
+    JobUnblocked { job: Ticket },
+    /// By its user, at the root.
+    JobCancelled { job: Ticket },
+
+    // A job's way through the tree.
+    JobArrived { at: InstanceId, job: JobKey },
+    CancellationArrived { at: InstanceId, job: Ticket },
+    /// The parent is to run it itself.
+    JobKept { at: InstanceId, job: JobKey },
+    /// It leaves whichever queue it waits in.
+    JobWithdrawn { at: InstanceId, job: JobKey },
+    /// It has been withdrawn for want of nodes, and needs another place.
+    JobEvicted { at: InstanceId, job: JobKey },
+    /// It has gone back up, and is the parent's again.
+    JobReturned { at: InstanceId, job: JobKey },
+    /// The parent has taken it from one child for another.
+    JobReassigned { thief: InstanceId, job: JobKey },
+    /// It has come back from that child, and can go down again.
+    JobStolen { thief: InstanceId, job: JobKey },
+    /// The matcher has given it resources.
+    JobAllocated { job: JobKey },
+    /// It has run to its end or its limit.
+    JobFinished { at: InstanceId, job: JobKey },
+    /// Its processes are gone, whether or not they ever ran.
+    JobStopped { job: JobKey },
+    /// It has been released after a failure, and is to start over.
+    JobRequeued { at: InstanceId, job: JobKey },
+    /// Its fate is settled, and it is in no queue. This comes exactly once for each job.
+    JobEnded { at: InstanceId, job: JobKey },
+
+    // Clients. Each runs in the instance that is its `owner`.
+    /// The client has done its part, and the work is to be ingested.
+    WorkSubmitted { owner: InstanceId, work: Work },
+    ClientFreed { owner: InstanceId },
+
+    // Stages.
+    /// The brokers have done their part, and the stage of that name is next.
+    BrokersPassed { at: InstanceId, stage: Stage, work: Work },
+    /// A service thread has done its part, and is free.
+    WorkServed { at: InstanceId, stage: Stage, work: Work },
+    /// The stage's delay is over too.
+    WorkPassed { at: InstanceId, stage: Stage, work: Work },
+    /// The stage's backlog has grown enough to start another thread.
+    BacklogGrew { at: InstanceId, stage: Stage },
+    /// Some work on the shared host may be done.
+    HostDue,
+    ReservationDue { at: InstanceId },
+
+    // Parents and children.
+    /// The child holds its share, and is to start.
+    ChildSubmitted { at: InstanceId, child: InstanceId },
+    /// The child has exited, and the parent can use its share.
+    ShareReturned { at: InstanceId, child: InstanceId },
+    DrainOrdered { at: InstanceId },
+    DrainCalledOff { at: InstanceId, child: InstanceId },
+    /// The last job has left the instance's subtree.
+    SubtreeEmptied { at: InstanceId },
+    /// A job has been left to wait at the parent.
+    JobHeld { at: InstanceId },
+    /// A child's load has changed in a way that may let the parent route or steal.
+    LoadChanged { at: InstanceId },
+    /// Something waits to cross the link between the instance and its parent.
+    LinkLoaded { at: InstanceId },
+    /// A batch from its parent has reached the instance.
+    OrdersDelivered { at: InstanceId },
+    /// A batch from the instance has reached its parent.
+    NoticesDelivered { at: InstanceId },
+
+    // Resizing.
+    /// An order from its parent has reached the instance, and has been paid for.
+    ResizeOrdered { at: InstanceId },
+    /// Likewise a notice from a child.
+    ResizeNoticed { at: InstanceId, child: InstanceId },
+    /// One of its nodes has been idle for long enough to be given up.
+    IdleTimeUp { at: InstanceId },
+    /// A node has come free in its subtree, or has left it.
+    NodeFreed { at: InstanceId },
+
+    // Outages.
+    /// A line of the events file.
+    OutageListed { index: u32 },
+    /// By chance.
+    NodeFailed,
+    NodeRepaired { node: VertexId },
+    /// It is down, and will never come back.
+    NodeRetired { node: VertexId },
+    NodeChanged { at: InstanceId, node: VertexId, is_down: bool },
+    /// The jobs on the node die. All instances know by now that it is down.
+    NodeLost { at: InstanceId, node: VertexId },
+    /// Waiting jobs may no longer fit the instance.
+    CapacityLost { at: InstanceId },
+    /// All the nodes of one outage or repair have been dealt with.
+    OutageSettled,
+}
+
+const _: () = assert!(size_of::<Event>() <= 16);
+
+impl Event {
+    /// The instance that must be reviewed for this: the one that it reaches, unless the event is
+    /// only passing through. A needless review is harmless, but is slow and can reorder ties.
+    #[inline(always)]
+    pub(super) fn instance_to_review(self) -> Option<InstanceId> {
+        use Event::*;
+        match self {
+            WorkServed { at, stage, .. } => (stage == Stage::Schedule).then_some(at),
+            WorkPassed { at, stage, work } => match (stage, work) {
+                (Stage::Ingest | Stage::Start, _) | (Stage::Release, Work::Job(_)) => Some(at),
+                _ => None,
+            },
+            JobWithdrawn { at, .. }
+            | JobEvicted { at, .. }
+            | JobReturned { at, .. }
+            | JobRequeued { at, .. }
+            | JobEnded { at, .. }
+            | ReservationDue { at }
+            | ChildSubmitted { at, .. }
+            | ShareReturned { at, .. }
+            | DrainOrdered { at }
+            | DrainCalledOff { at, .. }
+            | SubtreeEmptied { at }
+            | JobHeld { at }
+            | LoadChanged { at }
+            | LinkLoaded { at }
+            | OrdersDelivered { at }
+            | NoticesDelivered { at }
+            | ResizeOrdered { at }
+            | ResizeNoticed { at, .. }
+            | IdleTimeUp { at }
+            | NodeFreed { at }
+            | NodeChanged { at, .. }
+            | NodeLost { at, .. }
+            | CapacityLost { at } => Some(at),
+            // Whatever these leave to decide comes as an event of its own.
+            JobArrived { .. }
+            | CancellationArrived { .. }
+            | JobKept { .. }
+            | BacklogGrew { .. } => None,
+            JobsSubmitted | BarrierLifted | JobUnblocked { .. } | JobCancelled { .. } => None,
+            JobReassigned { .. } | JobStolen { .. } | HostDue => None,
+            JobAllocated { .. } | JobFinished { .. } | JobStopped { .. } => None,
+            WorkSubmitted { .. } | ClientFreed { .. } | BrokersPassed { .. } => None,
+            OutageListed { .. } | NodeFailed | NodeRepaired { .. } => None,
+            NodeRetired { .. } | OutageSettled => None,
+        }
+    }
+}

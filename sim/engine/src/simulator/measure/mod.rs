@@ -1,0 +1,286 @@
+//! All that is measured of a run. It is told facts, and the model never reads it.
+
+mod account;
+mod activity;
+mod backlog;
+mod core_time;
+mod counted;
+mod outcome;
+mod pools;
+mod records;
+mod reporter;
+mod resources;
+mod tally;
+mod totals;
+mod usage;
+mod waits;
+
+use account::Account;
+use activity::Activities;
+pub use activity::Profile;
+pub use core_time::{CoreTime, CoreUse};
+pub use counted::Counted;
+use counted::CountedMeter;
+use hiersim_base::time::Time;
+use hiersim_resource::matcher::Matcher;
+pub use outcome::Outcome;
+use pools::PoolMeter;
+pub use pools::PoolSeries;
+pub use records::{
+    DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord, NoRecords, Recorder, Summary,
+};
+use reporter::Reporter;
+pub use resources::Resource;
+use resources::{Devices, Load};
+pub use tally::Tally;
+use totals::Totals;
+
+use super::{
+    facts::{Fact, JobAt},
+    ids::{InstanceId, Stage},
+    jobs::{Fate, LiveJob},
+    tree::Tree,
+};
+use crate::workload::ClassList;
+
+pub(super) struct Measure<'a> {
+    tree: &'a Tree,
+    account: Account,
+    activities: Activities,
+    pools: PoolMeter,
+    devices: Devices,
+    totals: Totals,
+    counted: Option<Box<CountedMeter<'a>>>,
+    reporter: Reporter<'a>,
+    /// Whether any instance has gained or lost nodes.
+    has_resized: bool,
+}
+
+impl<'a> Measure<'a> {
+    /// `jobs` is how many there will be, if that is known.
+    pub(super) fn new(
+        tree: &'a Tree,
+        recorder: &'a mut dyn Recorder,
+        jobs: Option<u64>,
+        objective_classes: &'a ClassList,
+    ) -> Measure<'a> {
+        Measure {
+            tree,
+            account: Account::new(tree),
+            activities: Activities::new(tree),
+            pools: PoolMeter::default(),
+            devices: Devices::default(),
+            totals: Totals::new(),
+            counted: CountedMeter::new(objective_classes).map(Box::new),
+            reporter: Reporter::new(tree, recorder, jobs),
+            has_resized: false,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn hear(&mut self, now: Time, fact: Fact) {
+        let Measure {
+            tree,
+            account,
+            activities,
+            totals,
+            ..
+        } = self;
+        match fact {
+            Fact::RootStarted(time) => {
+                totals.begin(now, time);
+                activities.serve(InstanceId::ROOT, Stage::Start, time);
+            }
+            Fact::JobSubmitted { has_limit } => totals.submit(now, has_limit),
+            Fact::CancellationSent => totals.cancel(now),
+            Fact::Submitting { at, change } => account.count_submitting(at, change),
+            Fact::Ingesting { at, change } => account.count_ingesting(at, change),
+            Fact::Ingested { at } => {
+                account.count_ingesting(at, -1);
+                activities.ingest(at);
+            }
+            Fact::JobQueued { submit } => totals.queue(now - submit),
+            Fact::Decided(decision, jobs) => {
+                totals.decide(&decision);
+                activities.decide(decision.at);
+                self.reporter.decision(now, &decision, jobs);
+            }
+            Fact::JobAllocated(held) => {
+                let job = &held.jobs[held.key];
+                totals.allocate();
+                account.allocate(job.instance, job.cores_held);
+                self.hold_beside_cores(now, &held, 1);
+            }
+            Fact::JobScheduled(job) => account.begin_launch(job.instance, job.cores_held),
+            Fact::JobLaunched(job) => totals.start(now, job),
+            Fact::JobStopped(job, end) => self.stop(now, job, end),
+            Fact::JobReleased(held) => {
+                let job = &held.jobs[held.key];
+                totals.release(now);
+                account.release(job.instance, job.cores_held);
+                activities.release(job.instance, now);
+                self.hold_beside_cores(now, &held, -1);
+            }
+            Fact::JobRequeued { had_started } => totals.requeue(now, had_started),
+            Fact::JobEnded(ended) => {
+                let job = &ended.jobs[ended.key];
+                note!(
+                    (now, tree),
+                    Trace,
+                    job.instance,
+                    "job {} ended as {}",
+                    ended.jobs.name(ended.key),
+                    records::FinalState::of(job)
+                );
+                totals.end(now, &ended);
+                if let Some(counted) = &mut self.counted {
+                    counted.end(now, &ended);
+                }
+                activities.end(job.instance);
+                self.reporter.job(&ended);
+                if job.start < Time::NEVER && job.fate != Fate::NodeFailed {
+                    if ended.needs.devices != [0; 2] {
+                        self.devices.add(&ended);
+                    }
+                    if !ended.needs.demands.is_empty() {
+                        self.pools.add_run(&ended);
+                    }
+                }
+            }
+            Fact::WorkloadEnded => account.end_makespan(),
+            Fact::DeadlineReached { has_jobs } => {
+                activities.stop_watches(now);
+                if has_jobs {
+                    account.end_at_deadline();
+                    totals.extend_makespan(now);
+                }
+            }
+            Fact::CpuCharged(place, cpu) => totals.charge(place, cpu),
+            Fact::BrokersCharged(work) => work
+                .cpu
+                .iter()
+                .for_each(|&(place, cpu)| totals.charge(place, cpu)),
+            Fact::Served { at, stage, time } => activities.serve(at, stage, time),
+            Fact::InstanceStarting { at } => {
+                activities.start(at);
+                account.hand_over(at, &tree[at], 1);
+            }
+            Fact::InstanceUp { at } => activities.be_up(at, now),
+            Fact::InstanceStopped { at } => account.hand_over(at, &tree[at], -1),
+            Fact::NodesMoving { at, cores } => account.move_cores(at, at, -cores),
+            Fact::Resized { at, cores } => {
+                self.has_resized = true;
+                account.move_cores(at, tree[at].parent.unwrap_or(at), cores)
+            }
+            Fact::Draining { at, is_draining } => activities.set_draining(at, is_draining, now),
+            Fact::Occupied { at, is_occupied } => activities.set_occupied(at, is_occupied, now),
+            Fact::Status { at, status } => account.explain(at, &status),
+        }
+    }
+
+    #[inline(always)]
+    fn stop(&mut self, now: Time, job: &LiveJob, end: Time) {
+        if job.start == Time::NEVER {
+            self.totals.stop_before_start(job);
+            return self
+                .account
+                .pass(job, (CoreUse::Launch, CoreUse::Release), now);
+        }
+        let run = if job.fate == Fate::NodeFailed {
+            CoreUse::Lost
+        } else {
+            CoreUse::Useful
+        };
+        self.account.pass(job, (CoreUse::Launch, run), job.start);
+        self.account.pass(job, (run, CoreUse::Release), end);
+        self.totals.run(job, end);
+        if run == CoreUse::Useful {
+            let core_seconds = f64::from(job.cores_held) * (end - job.start).as_secs_f64();
+            self.activities.run(job.instance, core_seconds);
+        }
+    }
+
+    #[inline(always)]
+    fn hold_beside_cores(&mut self, now: Time, job: &JobAt, sign: i64) {
+        if job.needs.devices != [0; 2] {
+            self.devices.hold(job, self.account.queue_clock_s(), sign);
+        }
+        if !job.needs.demands.is_empty()
+            && let Some(holding) = &job.jobs[job.key].holding
+        {
+            (self.pools).draw(
+                (now, self.account.queue_clock_s()),
+                job.matcher,
+                &job.matcher.held_by(holding),
+                &job.needs.demands,
+                sign,
+            );
+        }
+    }
+
+    pub(super) fn advance(&mut self, now: Time) {
+        self.account.advance(now);
+    }
+
+    pub(super) fn prefetch(&self, id: InstanceId) {
+        self.account.prefetch(id);
+        self.activities.prefetch(id);
+    }
+
+    /// Whether the recorder has asked for the run to stop.
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.reporter.is_abandoned()
+    }
+
+    pub(super) fn conclude<'m>(
+        mut self,
+        now: Time,
+        matcher: impl Fn(InstanceId) -> &'m Matcher,
+    ) -> Outcome {
+        let (origin, makespan) = self.totals.makespan(now);
+        let [gpus, memory] = self.devices.loads(matcher(InstanceId::ROOT));
+        let (pool, root) = (self.pools.load(), matcher(InstanceId::ROOT));
+        let core_time = self.account.close();
+        let capacities = self.has_resized.then(|| self.account.capacities(self.tree));
+        let core_seconds = |id| match &capacities {
+            Some(capacities) => capacities[id],
+            None => f64::from(self.tree[id].cores) * makespan.as_secs_f64(),
+        };
+        (self.reporter).instances(&self.activities, makespan, core_seconds, matcher);
+        let useful_core_s = self.activities.of(InstanceId::ROOT).core_seconds;
+        let mut outcome = self
+            .totals
+            .conclude(now, self.tree, core_time, useful_core_s);
+        let utilization = |load: Load| records::ratio(load.busy_s?, makespan.as_secs_f64());
+        outcome.gpu_utilization = utilization(gpus);
+        outcome.memory_utilization = utilization(memory);
+        outcome.pool_utilization = utilization(pool);
+        let (queued_s, held_core_s) = self.account.while_queued();
+        let mut busiest = (Resource::Cores, held_core_s / outcome.tree.cores as f64);
+        for (resource, load) in [
+            (Resource::Gpus, gpus),
+            (Resource::Memory, memory),
+            (Resource::Pool, pool),
+        ] {
+            if load.bound_s > outcome.lower_bound_s {
+                (outcome.lower_bound_s, outcome.lower_bound_by) = (load.bound_s, Some(resource));
+            }
+            // Jobs that take whole nodes fill all resources alike, and rounding must not choose one.
+            if load.busy_while_queued_s > busiest.1 * (1.0 + 1e-6) {
+                busiest = (resource, load.busy_while_queued_s);
+            }
+        }
+        outcome.counted = (self.counted).map(|meter| meter.conclude(outcome.tree.cores, root));
+        outcome.queued_s = queued_s;
+        outcome.scarcest = records::ratio(busiest.1, queued_s).map(|part| (busiest.0, part));
+        outcome.root_shutdown =
+            self.activities.of(InstanceId::ROOT).stage_times[Stage::Shutdown as usize];
+        if self.reporter.wants_profiles() {
+            outcome.profiles = self
+                .activities
+                .profiles(self.tree, &self.account, origin, now);
+        }
+        (outcome.peak_pool_load, outcome.pool_overload, outcome.pools) = self.pools.conclude();
+        outcome
+    }
+}

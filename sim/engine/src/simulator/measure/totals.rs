@@ -1,0 +1,243 @@
+//! The totals over all the jobs of a run.
+
+use hiersim_base::time::{Delay, Time};
+use hiersim_resource::planner;
+
+use super::{
+    backlog::Backlog,
+    core_time::{CoreTime, CoreUse},
+    outcome::{Outcome, TreeSize},
+    records::{FinalState, ratio, rejection_reason},
+    resources::{Demand, Resource},
+    tally::bounded_slowdown,
+    usage::{Level, UsageMeter},
+};
+use crate::{
+    cost::CpuPlace,
+    simulator::{
+        facts::{Decision, JobAt},
+        jobs::LiveJob,
+        tree::Tree,
+    },
+};
+
+#[derive(Default)]
+pub(super) struct Totals {
+    /// Only its plain counts and sums are kept up to date.
+    outcome: Outcome,
+    first_submit: Option<Time>,
+    last_release: Time,
+    total_ingest_nanos: u128,
+    live_jobs: u64,
+    first_cancellation: Option<Time>,
+    last_cancelled: Option<Time>,
+    /// A run stays on one thread, so its own are the rise in that thread's count.
+    planner_operations_before: u64,
+    jobs_without_limit: u64,
+    usage: UsageMeter,
+    backlog: Backlog,
+    /// The latest that a job would have ended, had each started on its submission.
+    ideal_end: Time,
+    /// Of the jobs that started.
+    cores: Demand,
+    total_slowdown: f64,
+    first_rejection: Option<String>,
+}
+
+impl Totals {
+    pub(super) fn new() -> Totals {
+        Totals {
+            planner_operations_before: planner::operations_so_far(),
+            ..Totals::default()
+        }
+    }
+
+    pub(super) fn begin(&mut self, now: Time, root_start: Delay) {
+        self.first_submit = Some(now);
+        self.outcome.root_start = root_start;
+    }
+
+    pub(super) fn charge(&mut self, place: CpuPlace, cpu: Delay) {
+        self.outcome.cpu[place as usize] += cpu;
+    }
+
+    pub(super) fn submit(&mut self, now: Time, has_limit: bool) {
+        self.outcome.arrival_span = self.elapsed(now);
+        self.backlog.join(self.elapsed(now), &mut self.usage);
+        self.jobs_without_limit += u64::from(!has_limit);
+    }
+
+    pub(super) fn cancel(&mut self, now: Time) {
+        self.first_cancellation.get_or_insert(now);
+    }
+
+    pub(super) fn queue(&mut self, since_submission: Delay) {
+        self.total_ingest_nanos += u128::from(since_submission.as_nanos());
+    }
+
+    #[inline(always)]
+    pub(super) fn decide(&mut self, decision: &Decision) {
+        self.outcome.summary.decisions += 1;
+        self.outcome.summary.vertices_visited += decision.effort.visits.seen;
+        self.outcome.vertices_modelled += decision.effort.modelled;
+        if decision.weight > 0 {
+            self.outcome.wall_times.add(decision.wall, decision.weight);
+        }
+    }
+
+    pub(super) fn allocate(&mut self) {
+        self.live_jobs += 1;
+        self.outcome.peak_live_jobs = self.outcome.peak_live_jobs.max(self.live_jobs);
+    }
+
+    #[inline(always)]
+    pub(super) fn start(&mut self, now: Time, job: &LiveJob) {
+        if job.start > now {
+            (self.backlog).leave_later(job.ordinal, self.elapsed(job.start))
+        } else {
+            self.backlog.leave(self.elapsed(now), &mut self.usage)
+        }
+    }
+
+    pub(super) fn stop_before_start(&mut self, job: &LiveJob) {
+        self.backlog.stay(job.ordinal);
+    }
+
+    pub(super) fn run(&mut self, job: &LiveJob, end: Time) {
+        let (from, to) = (self.elapsed(job.start), self.elapsed(end));
+        (self.usage).add(Level::RunningCores, job.cores_held, from, to);
+    }
+
+    pub(super) fn release(&mut self, now: Time) {
+        self.live_jobs -= 1;
+        self.last_release = now;
+    }
+
+    pub(super) fn extend_makespan(&mut self, now: Time) {
+        self.last_release = now;
+    }
+
+    pub(super) fn requeue(&mut self, now: Time, had_started: bool) {
+        self.outcome.requeues += 1;
+        if had_started {
+            self.backlog.join(self.elapsed(now), &mut self.usage);
+        }
+    }
+
+    pub(super) fn end(&mut self, now: Time, ended: &JobAt) {
+        let (job, summary) = (&ended.jobs[ended.key], &mut self.outcome.summary);
+        summary.jobs += 1;
+        match FinalState::of(job) {
+            FinalState::Completed => summary.completed += 1,
+            FinalState::KilledAtLimit | FinalState::KilledByFailure => summary.killed += 1,
+            FinalState::Unfinished => summary.unfinished += 1,
+            FinalState::Cancelled => {
+                summary.cancelled += 1;
+                self.last_cancelled = Some(now);
+            }
+            FinalState::Rejected => {
+                summary.rejected += 1;
+                let first = || {
+                    format!(
+                        "job {}, because {}",
+                        ended.jobs.name(ended.key),
+                        rejection_reason(ended)
+                    )
+                };
+                self.first_rejection.get_or_insert_with(first);
+            }
+        }
+        if job.start == Time::NEVER {
+            self.backlog.leave(self.elapsed(now), &mut self.usage);
+        } else {
+            let (submit, run) = (
+                ended.jobs.terms(ended.key).submit,
+                ended.jobs.end(ended.key) - job.start,
+            );
+            self.ideal_end = self.ideal_end.max(submit + run);
+            self.cores
+                .add(run, job.cores_held.into(), job.cores_held.into());
+            self.outcome.waits.add(job.start - submit);
+            if let Some(wait) = ended.jobs.logged_wait(ended.key) {
+                self.outcome.logged_waits.add(wait);
+            }
+            let (wait, run) = ((job.start - submit).as_secs_f64(), run.as_secs_f64());
+            self.total_slowdown += bounded_slowdown(wait, run);
+        }
+    }
+
+    #[inline(always)]
+    fn elapsed(&self, time: Time) -> Delay {
+        time - self.first_submit.unwrap_or(time)
+    }
+
+    /// When it began, and its length.
+    pub(super) fn makespan(&self, now: Time) -> (Time, Delay) {
+        let origin = self.first_submit.unwrap_or(now);
+        (origin, self.last_release - origin)
+    }
+
+    pub(super) fn conclude(
+        mut self,
+        now: Time,
+        tree: &Tree,
+        core_time: CoreTime,
+        useful_core_s: f64,
+    ) -> Outcome {
+        self.backlog.advance(self.elapsed(now), &mut self.usage);
+        let ((origin, makespan), warnings) = (self.makespan(now), self.warnings(tree));
+        let (makespan_s, root) = (makespan.as_secs_f64(), tree.root());
+        let cores = u64::from(root.cores) + root.role.costs.cores.reserved;
+        let started = self.outcome.waits.count() as f64;
+        let by_cores =
+            (core_time.seconds(CoreUse::Useful) / cores as f64).max(self.cores.waves_s(cores));
+        let by_arrivals = (self.ideal_end - origin).as_secs_f64();
+        let mut outcome = self.outcome;
+        outcome.summary.makespan_s = makespan_s;
+        outcome.summary.total_s = (outcome.root_start + (now - origin)).as_secs_f64();
+        outcome.summary.utilization =
+            ratio(useful_core_s, cores as f64 * makespan_s).unwrap_or(0.0);
+        outcome.summary.mean_wait_s = outcome.waits.mean().unwrap_or(0.0);
+        outcome.summary.mean_bounded_slowdown = ratio(self.total_slowdown, started).unwrap_or(0.0);
+        Outcome {
+            throughput: ratio(started, makespan_s),
+            total_ingest_s: self.total_ingest_nanos as f64 / 1e9,
+            planner_operations: planner::operations_so_far() - self.planner_operations_before,
+            cancelling: (self.last_cancelled.zip(self.first_cancellation))
+                .map(|(last, first)| last - first),
+            warnings,
+            tree: TreeSize {
+                instances: tree.0.len(),
+                leaves: root.leaves,
+                // Instances are numbered level by level, so the last is among the deepest.
+                levels: tree
+                    .ids()
+                    .next_back()
+                    .map_or(0, |last| tree.upwards(last).count()),
+                cores,
+            },
+            lower_bound_s: by_cores.max(by_arrivals),
+            lower_bound_by: (by_cores > by_arrivals).then_some(Resource::Cores),
+            core_time,
+            usage: self.usage.finish(origin, makespan),
+            ..outcome
+        }
+    }
+
+    fn warnings(&self, tree: &Tree) -> Vec<String> {
+        let (summary, mut warnings) = (&self.outcome.summary, Vec::new());
+        let (jobs, rejected, unlimited) = (summary.jobs, summary.rejected, self.jobs_without_limit);
+        if let Some(first) = &self.first_rejection {
+            warnings.push(format!(
+                "{rejected} of {jobs} jobs were rejected. The first was {first}"
+            ));
+        }
+        if unlimited > 0 && tree.0.iter().any(|member| member.role.backfills) {
+            warnings.push(format!(
+                "{unlimited} of {jobs} jobs have no limit. Backfilling plans with limits, so it can reserve nothing \
+                 behind such a job, and later jobs may overtake freely"
+            ));
+        }
+        warnings
+    }
+}

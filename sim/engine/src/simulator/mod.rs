@@ -1,0 +1,302 @@
+//! Runs one simulation and emits records. No file I/O.
+//!
+//! The model has three parts with private state: `world`, `parent` and `instance`. They have effects
+//! only through the `outbox`, which also carries facts to `measure`. This file keeps the clock, and
+//! `wiring` hands each event to its part. `docs/architecture.md` has a diagram.
+
+/// Logs a line with the simulated time and the instance. Nothing is formatted unless it is wanted.
+macro_rules! note {
+    ($cx:ident, $($rest:tt)+) => { note!(($cx.out.now(), $cx.tree), $($rest)+) };
+    (($now:expr, $tree:expr), $level:ident, $id:expr, $($message:tt)+) => {
+        log::log!(
+            log::Level::$level,
+            time = $now.as_secs_f64(), instance = $tree.name($id).as_str();
+            $($message)+
+        )
+    };
+}
+
+mod agenda;
+mod build;
+mod context;
+mod cpu;
+mod deadline;
+mod ended_job;
+mod events;
+mod facts;
+mod host;
+mod ids;
+mod instance;
+mod jobs;
+mod measure;
+mod memory;
+mod outbox;
+mod packing;
+mod parent;
+mod prefetch;
+mod requests;
+mod resizing;
+mod reviews;
+mod shortcuts;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod wiring;
+mod world;
+
+use std::rc::Rc;
+
+use agenda::Due;
+use context::Context;
+use cpu::Cpu;
+pub use ended_job::EndedJob;
+use events::Event;
+use hiersim_base::{input::InputError, time::Time};
+use ids::Life;
+pub use ids::Stage;
+use instance::Instances;
+use measure::Measure;
+pub use measure::{
+    CoreTime, CoreUse, Counted, DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord,
+    NoRecords, Outcome, PoolSeries, Profile, Recorder, Resource, Summary, Tally,
+};
+use outbox::Driver;
+use parent::Parents;
+use requests::Requests;
+use resizing::Resizing;
+use reviews::Reviews;
+use world::{Arrivals, Nodes, Outages, Submitters};
+
+use crate::policy::PolicyHost;
+pub use crate::settings::Simulation;
+
+/// How far ahead on the agenda, in words, what an event is about is fetched into the cache. The ledger
+/// comes later, as its instance says where it is.
+const WORDS_FOR_JOB_AND_INSTANCE: usize = 4;
+const WORDS_FOR_LEDGER: usize = 0;
+/// This many stay in a core's own cache by themselves, at about 2 KB each.
+const FEW_INSTANCES: usize = 512;
+/// With no more than this on the agenda, fetching ahead costs more than it saves.
+const FEW_EVENTS: u64 = 1 << 13;
+
+struct Engine<'a> {
+    driver: Driver,
+    reviews: Reviews,
+    cx: Context<'a>,
+    arrivals: Arrivals,
+    submitters: Submitters,
+    nodes: Nodes,
+    outages: Outages,
+    parents: Parents,
+    instances: Instances,
+    /// `None` unless the tree is elastic.
+    resizing: Option<Box<Resizing>>,
+    /// A mistake in the workload that showed only when its job was read.
+    failure: Option<InputError>,
+}
+
+impl Simulation {
+    /// Simulates until every job has ended and the tree has shut down.
+    ///
+    /// Fails if the shape does not fit the machine, a job names a type that the machine lacks, or a
+    /// policy fails.
+    pub fn run(&self) -> Result<Summary, InputError> {
+        Ok(self.run_with(&mut NoRecords)?.summary)
+    }
+
+    /// Fails if the shape does not fit the machine, without simulating.
+    pub fn check_tree(&self) -> Result<(), InputError> {
+        build::build(self, &Rc::new(PolicyHost::trial())).map(drop)
+    }
+
+    /// Runs to the end, and hands each record to `recorder` as it comes.
+    pub fn run_with(&self, recorder: &mut dyn Recorder) -> Result<Outcome, InputError> {
+        let policies = Rc::<PolicyHost>::default();
+        let (tree, mut instances, mut shares) = build::build(self, &policies)?;
+        let (arrivals, root) = (Arrivals::new(self)?, instances.root().matcher());
+        let outages = Outages::new(self, root)?;
+        jobs::Jobs::check_room_for(self.workload.jobs_at_once())?;
+        let cpu = Cpu::new(self, recorder.detail() == Detail::Decisions);
+        let measure = Measure::new(&tree, recorder, arrivals.total(), &self.objective_classes);
+        let (driver, out) = Driver::with_outbox(measure);
+        let requests = Requests::new(&tree, &instances, &shares);
+        let cx = Context::new(self, &tree, requests, cpu, out);
+        let resizing = (self.is_elastic()).then(|| {
+            Box::new(Resizing::new(
+                std::mem::take(&mut shares),
+                &mut instances,
+                &cx,
+            ))
+        });
+        let root = instances.root().matcher();
+        let mut engine = Engine {
+            resizing,
+            driver,
+            reviews: Reviews::new(&tree),
+            arrivals,
+            submitters: Submitters::default(),
+            nodes: Nodes::new(self, root, outages.may_happen()),
+            outages,
+            parents: Parents::new(shares, &instances, &policies, &cx),
+            instances,
+            cx,
+            failure: None,
+        };
+        engine.run(&policies)?;
+        policies.finish()?;
+        let mut outcome = engine.conclude();
+        (outcome.warnings).extend(self.shape.unmet_accepts(&self.workload.labels()));
+        Ok(outcome)
+    }
+}
+
+impl Engine<'_> {
+    /// At each instant, all events come first, and then the reviews that they call for.
+    fn run(&mut self, policies: &PolicyHost) -> Result<(), InputError> {
+        let first_submission = self.arrivals.begin(&mut self.cx)?.unwrap_or(Time::ZERO);
+        self.outages.begin(first_submission, &mut self.cx);
+        let deadline =
+            (self.cx.simulation.deadline).map_or(Time::NEVER, |length| first_submission + length);
+        self.settle();
+        while !self.is_over() {
+            self.handle_due_events();
+            if self.is_over() {
+                break;
+            } else if self.reviews.begin_round() {
+                while let Some(at) = self.reviews.next() {
+                    self.review(at);
+                }
+                continue;
+            }
+            let agenda = self.driver.agenda(&self.cx.out);
+            let (next, pending) = (agenda.next_time(), agenda.len());
+            if policies.has_failed() {
+                break;
+            } else if self.outages.are_all_that_is_left(pending) && !self.cx.jobs.is_empty() {
+                self.break_stall();
+            } else if next.unwrap_or(Time::NEVER) > deadline && self.has_work_left() {
+                self.end_at_deadline(deadline);
+                break;
+            } else {
+                let next = next.filter(|&time| time < Time::NEVER).ok_or_else(|| {
+                    InputError::new(
+                        "the simulated time has passed the limit of 584 years",
+                        "shorten the workload, or use a larger machine",
+                    )
+                })?;
+                self.driver.advance(&mut self.cx.out, next);
+            }
+        }
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    fn has_work_left(&self) -> bool {
+        !self.cx.jobs.is_empty() || !self.arrivals.is_exhausted()
+    }
+
+    #[inline(always)]
+    fn is_over(&self) -> bool {
+        (self.instances.root().life() == Life::Stopped && self.arrivals.is_exhausted())
+            || self.failure.is_some()
+            || self.driver.measure(&self.cx.out).is_abandoned()
+    }
+
+    /// Stops early if the run is over.
+    #[inline(always)]
+    fn handle_due_events(&mut self) {
+        let is_crowded = self.driver.agenda(&self.cx.out).len() > FEW_EVENTS;
+        while let Some(due) = self.driver.due_event(&mut self.cx.out) {
+            if is_crowded {
+                self.prefetch_for_coming_events();
+            }
+            // The root cannot exit for an event of a job before a review has closed it.
+            if !matches!(due, Due::Packed(word) if self.take_shortcut(word)) {
+                self.handle(due.event());
+                if self.is_over() {
+                    return;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn handle(&mut self, event: Event) {
+        self.deliver(event);
+        self.settle();
+    }
+
+    /// Handles the messages that parts have sent, and all that follow from them.
+    #[inline(always)]
+    fn settle(&mut self) {
+        if self.driver.has_messages(&self.cx.out) {
+            self.handle_messages();
+        }
+    }
+
+    /// A chain of single messages, such as a job's way down a deep tree, takes no more stack than one.
+    #[inline(never)]
+    fn handle_messages(&mut self) {
+        while let Some(message) = self.driver.only_message(&mut self.cx.out, Some) {
+            self.deliver(message);
+        }
+        if self.driver.has_messages(&self.cx.out) {
+            let messages = self.driver.all_messages(&mut self.cx.out);
+            messages.iter().for_each(|&event| self.handle(event));
+        }
+    }
+
+    /// Takes a part through steps until one returns `false`. Each sees all the effects of those before.
+    #[inline(always)]
+    fn repeat(&mut self, mut step: impl FnMut(&mut Self) -> bool) {
+        self.settle();
+        while step(self) {
+            self.settle();
+        }
+    }
+
+    /// A million jobs or 100,000 instances fit no cache, and each event is about another of them.
+    #[inline(always)]
+    fn prefetch_for_coming_events(&self) {
+        let agenda = self.driver.agenda(&self.cx.out);
+        let Some(word) = agenda.glimpse(WORDS_FOR_JOB_AND_INSTANCE) else {
+            return;
+        };
+        self.cx.jobs.prefetch(packing::job_in(word));
+        if self.instances.0.len() > FEW_INSTANCES {
+            let at = packing::instance_in(word);
+            self.instances[at].prefetch();
+            self.driver.measure(&self.cx.out).prefetch(at);
+            self.cx.prefetch(at);
+            if let Some(at) = agenda.glimpse(WORDS_FOR_LEDGER).map(packing::instance_in) {
+                self.instances[at].matcher().prefetch_ledger();
+            }
+        }
+    }
+
+    fn conclude(self) -> Outcome {
+        let (now, events) = (
+            self.cx.out.now(),
+            self.driver.agenda(&self.cx.out).handled(),
+        );
+        let uncharged_client = world::uncharged_client(&self.cx);
+        let assumed_costs = (self.resizing.is_some()).then(|| resizing::CAVEAT.to_owned());
+        let (memory, too_much) =
+            memory::broker_memory(self.cx.simulation, self.cx.tree, &self.instances);
+        // Profiles of many instances are large, and can have this memory.
+        drop(self.cx.jobs);
+        let measure = self.driver.into_measure(self.cx.out);
+        let mut outcome = measure.conclude(now, |id| self.instances[id].first_matcher());
+        outcome.events = events;
+        outcome.broker_memory_mib = memory;
+        outcome.warnings.extend(
+            uncharged_client
+                .into_iter()
+                .chain(too_much)
+                .chain(assumed_costs),
+        );
+        outcome.warnings.splice(..0, self.arrivals.notes());
+        outcome.warnings.extend(self.arrivals.unknown_jobs());
+        outcome
+    }
+}

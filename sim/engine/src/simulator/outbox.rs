@@ -1,0 +1,130 @@
+//! The one way in which a part has an effect outside itself: an event later, a message now, or a fact.
+
+use hiersim_base::time::{Delay, Time};
+use smallvec::SmallVec;
+
+use super::{
+    agenda::{Agenda, Due},
+    events::Event,
+    facts::Fact,
+    measure::Measure,
+};
+
+pub(super) struct Outbox<'a> {
+    now: Time,
+    agenda: Agenda<Event>,
+    /// Mostly there is no more than the first.
+    first_message: Option<Event>,
+    more_messages: Vec<Event>,
+    measure: Measure<'a>,
+}
+
+impl<'a> Outbox<'a> {
+    pub(super) fn now(&self) -> Time {
+        self.now
+    }
+
+    /// Has an event handled as soon as the sender returns. Messages go in the order of sending,
+    /// and each with all that follows from it comes before the next, as if they were calls.
+    #[inline(always)]
+    pub(super) fn send(&mut self, event: Event) {
+        match self.first_message {
+            None => self.first_message = Some(event),
+            Some(_) => self.more_messages.push(event),
+        }
+    }
+
+    /// Puts an event on the agenda, behind all that is already there for that time.
+    #[inline(always)]
+    pub(super) fn at(&mut self, time: Time, event: Event) {
+        self.agenda.push(self.now, time, event);
+    }
+
+    #[inline(always)]
+    pub(super) fn after(&mut self, delay: Delay, event: Event) {
+        self.at(self.now + delay, event);
+    }
+
+    /// As [`Outbox::at`], for an event that may become void. It replaces an equal one.
+    pub(super) fn set(&mut self, time: Time, event: Event) {
+        self.agenda.set(time, event);
+    }
+
+    /// Takes back an event that was [set](Outbox::set), if it is still to come.
+    pub(super) fn revoke(&mut self, event: Event) {
+        self.agenda.remove(event);
+    }
+
+    pub(super) fn is_set(&self, event: Event) -> bool {
+        self.agenda.contains(event)
+    }
+
+    #[inline(always)]
+    pub(super) fn tell(&mut self, fact: Fact) {
+        self.measure.hear(self.now, fact);
+    }
+}
+
+/// Proves that the caller is the engine's own loop, which alone may move the clock, take events out
+/// and ask anything of the measurements. No part is given one.
+pub(super) struct Driver(());
+
+impl Driver {
+    pub(super) fn with_outbox(measure: Measure) -> (Driver, Outbox) {
+        let outbox = Outbox {
+            now: Time::ZERO,
+            agenda: Agenda::default(),
+            first_message: None,
+            more_messages: Vec::new(),
+            measure,
+        };
+        (Driver(()), outbox)
+    }
+
+    #[inline(always)]
+    pub(super) fn has_messages(&self, out: &Outbox) -> bool {
+        out.first_message.is_some()
+    }
+
+    pub(super) fn all_messages(&self, out: &mut Outbox) -> SmallVec<[Event; 4]> {
+        let mut messages = SmallVec::new();
+        messages.extend(out.first_message.take());
+        messages.extend_from_slice(&out.more_messages);
+        out.more_messages.clear();
+        messages
+    }
+
+    /// Takes the message, if there is exactly one and `read` makes something of it.
+    #[inline(always)]
+    pub(super) fn only_message<T>(
+        &self,
+        out: &mut Outbox,
+        read: impl FnOnce(Event) -> Option<T>,
+    ) -> Option<T> {
+        let content = read(out.first_message?).filter(|_| out.more_messages.is_empty())?;
+        out.first_message = None;
+        Some(content)
+    }
+
+    pub(super) fn agenda<'o>(&self, out: &'o Outbox) -> &'o Agenda<Event> {
+        &out.agenda
+    }
+
+    #[inline(always)]
+    pub(super) fn due_event(&self, out: &mut Outbox) -> Option<Due<Event>> {
+        out.agenda.pop(out.now)
+    }
+
+    pub(super) fn advance(&self, out: &mut Outbox, now: Time) {
+        out.now = now;
+        out.measure.advance(now);
+    }
+
+    pub(super) fn measure<'o, 'a>(&self, out: &'o Outbox<'a>) -> &'o Measure<'a> {
+        &out.measure
+    }
+
+    pub(super) fn into_measure<'a>(self, out: Outbox<'a>) -> Measure<'a> {
+        out.measure
+    }
+}

@@ -1,0 +1,448 @@
+//! All that parents do about their children: routing, stealing, draining, and the links between them.
+//!
+//! A parent reads its children, and changes them only by sending them events.
+
+mod dispatch;
+mod drain;
+mod fit;
+mod lanes;
+mod links;
+mod stealing;
+mod stranding;
+mod wide;
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use dispatch::{Dispatcher, Offers};
+use drain::Drainer;
+use fit::Fit;
+use hiersim_base::random::random_stream;
+use hiersim_resource::{machine::VertexId, matcher::Grant};
+use links::Links;
+use rand_pcg::Pcg64Mcg;
+use stealing::{Broker, Theft};
+pub(super) use wide::Head;
+
+use super::{
+    context::Context,
+    events::Event,
+    ids::{ByInstance, InstanceId, Life, Rank, Ticket},
+    instance::{Instance, Instances},
+    jobs::{Phase, Rejection},
+};
+use crate::{
+    policy::PolicyHost,
+    queue::{JobKey, WaitingJob},
+    routing::Handover,
+    settings::WideJobs,
+};
+
+pub(super) struct Parents {
+    /// Both are `None` at a leaf.
+    dispatchers: ByInstance<Option<Box<Dispatcher>>>,
+    drainers: ByInstance<Option<Box<Drainer>>>,
+    links: Links,
+    fit: Fit,
+    /// Jobs that a child of the root could run, if nodes came back.
+    stranded: BTreeMap<Rank, JobKey>,
+    routing_stream: Pcg64Mcg,
+    /// Whether any parent wants to hear of ended jobs. If none does, no notice is sent.
+    sends_notices: bool,
+}
+
+fn of_parent<T>(all: &mut ByInstance<Option<Box<T>>>, id: InstanceId) -> &mut T {
+    all[id].as_mut().expect("the instance has children")
+}
+
+impl Parents {
+    /// `shares` are those of all instances but the root, in order, or none if the tree is elastic.
+    pub(super) fn new(
+        shares: Vec<Grant>,
+        instances: &Instances,
+        host: &Rc<PolicyHost>,
+        cx: &Context,
+    ) -> Parents {
+        let (tree, seed, mut shares) = (cx.tree, cx.simulation.seed, shares.into_iter());
+        let (mut dispatchers, mut drainers) = (tree.map(|_| None), tree.map(|_| None));
+        for id in tree.ids().filter(|&id| !instances[id].is_leaf()) {
+            let (children, introduction) = (&tree[id].children, tree.introduce(id, seed, host));
+            dispatchers[id] = Some(Box::new(Dispatcher::new(id, introduction, tree, instances)));
+            let shares = shares.by_ref().take(children.len());
+            drainers[id] = Some(Box::new(Drainer::new(id, children, shares)));
+        }
+        Parents {
+            sends_notices: dispatchers
+                .0
+                .iter()
+                .flatten()
+                .any(|own| own.hears_notices()),
+            dispatchers,
+            drainers,
+            links: Links::new(tree),
+            fit: Fit::new(cx.simulation.machine.down_at_start()),
+            stranded: BTreeMap::new(),
+            routing_stream: random_stream(seed, "routing", 0),
+        }
+    }
+
+    /// A job has arrived at a parent that is up. It is passed down, held, or kept as a wide job.
+    #[inline(always)]
+    pub(super) fn receive(
+        &mut self,
+        at: InstanceId,
+        job: JobKey,
+        instances: &Instances,
+        cx: &mut Context,
+    ) {
+        let (own, request) = (of_parent(&mut self.dispatchers, at), cx.jobs.request(job));
+        if own.fits_a_child != Some(request) || !self.fit.is_all_up() {
+            if !self.fit.some_child_can_run(at, request, instances, cx) {
+                return cx.out.send(Event::JobKept { at, job });
+            }
+            own.fits_a_child = Some(request);
+            own.open_lane(request, instances, cx);
+        }
+        let wide = &of_parent(&mut self.drainers, at).wide;
+        if !wide.is_empty()
+            && (wide.first_unplanned(wide.section_of(job, cx), &instances[at], cx))
+                .is_some_and(|first| own.could_delay(job, first, cx))
+        {
+            own.retry();
+        } else if own.handover() != Handover::Pull
+            && let Some(child) =
+                own.route(job, &mut self.fit, &mut self.routing_stream, instances, cx)
+        {
+            return self.links.carry_job(child, job, cx);
+        }
+        own.hold(job, cx);
+    }
+
+    /// Takes on a wide job, or rejects it. Returns whether the instance is to ingest it.
+    pub(super) fn keep(
+        &mut self,
+        at: InstanceId,
+        job: JobKey,
+        instances: &Instances,
+        cx: &mut Context,
+    ) -> bool {
+        cx.jobs[job].phase = Phase::Arriving;
+        let request = cx.jobs.request(job);
+        if cx.requests.is_fenced_at(request, at)
+            && !self.fit.fits_together(at, request, instances, cx)
+        {
+            cx.reject(job, Rejection::TooWideForItsChildren);
+            return false;
+        }
+        match cx.simulation.wide_jobs {
+            WideJobs::Drain | WideJobs::Shrink => {
+                let own = of_parent(&mut self.dispatchers, at);
+                own.open_lane(request, instances, cx);
+                own.note_wide(job, true, cx);
+                let wide = &mut of_parent(&mut self.drainers, at).wide;
+                wide.add_ingesting(job, cx);
+            }
+            WideJobs::Reject => cx.reject(job, Rejection::TooWide),
+        }
+        cx.simulation.wide_jobs != WideJobs::Reject
+    }
+
+    /// A wide job has joined the parent's queue.
+    pub(super) fn note_queued(&mut self, at: InstanceId, job: JobKey, cx: &Context) {
+        of_parent(&mut self.drainers, at).wide.add_queued(job, cx);
+        of_parent(&mut self.dispatchers, at).note_wide(job, true, cx);
+    }
+
+    /// The job no longer waits at the instance to be routed, ingested or placed, if it did.
+    pub(super) fn withdraw(&mut self, at: InstanceId, job: JobKey, cx: &Context) {
+        if cx.jobs[job].phase == Phase::Unrouted {
+            of_parent(&mut self.dispatchers, at).forget(job, cx);
+            self.stranded.remove(&cx.jobs[job].rank());
+        } else if let Some(own) = &mut self.drainers[at] {
+            own.wide.remove(job, cx);
+            of_parent(&mut self.dispatchers, at).note_wide(job, false, cx);
+        }
+    }
+
+    pub(super) fn has_unrouted(&self, at: InstanceId) -> bool {
+        let is_holding = self.dispatchers[at]
+            .as_ref()
+            .is_some_and(|own| !own.unrouted().is_empty());
+        is_holding || (at == InstanceId::ROOT && !self.stranded.is_empty())
+    }
+
+    /// A child has become able to take work.
+    pub(super) fn retry(&mut self, at: InstanceId) {
+        of_parent(&mut self.dispatchers, at).retry();
+    }
+
+    pub(super) fn begin_offers(&mut self, at: InstanceId, own: &Instance, cx: &Context) -> Offers {
+        let holds = of_parent(&mut self.drainers, at).wide.holds(own, cx);
+        of_parent(&mut self.dispatchers, at).begin_offers(holds, cx)
+    }
+
+    /// Passes down one unrouted job. Returns whether it did.
+    pub(super) fn route_next(
+        &mut self,
+        at: InstanceId,
+        offers: &mut Offers,
+        instances: &Instances,
+        cx: &mut Context,
+    ) -> bool {
+        let own = of_parent(&mut self.dispatchers, at);
+        let routed = own.route_next(
+            offers,
+            &mut self.fit,
+            &mut self.routing_stream,
+            instances,
+            cx,
+        );
+        routed
+            .map(|(child, job)| self.links.carry_job(child, job, cx))
+            .is_some()
+    }
+
+    /// Whether scheduling has freed unrouted jobs that were held for a wide one.
+    pub(super) fn holds_too_much(&mut self, at: InstanceId, own: &Instance, cx: &Context) -> bool {
+        let holds = of_parent(&mut self.drainers, at).wide.holds(own, cx);
+        of_parent(&mut self.dispatchers, at).holds_too_much(&holds)
+    }
+
+    /// Moves one job between two children, if the routing steals and that would help.
+    pub(super) fn steal(
+        &mut self,
+        at: InstanceId,
+        last: Option<Theft>,
+        instances: &Instances,
+        cx: &mut Context,
+    ) -> Option<Theft> {
+        let (dispatchers, fit) = (&self.dispatchers, &mut self.fit);
+        let own = dispatchers[at]
+            .as_deref()
+            .filter(|own| own.handover() == Handover::Steal)?;
+        Broker {
+            at,
+            own,
+            dispatchers,
+            instances,
+            fit,
+        }
+        .steal(last, cx)
+    }
+
+    /// Counts a job at a child of the parent that has it, without sending it there yet.
+    pub(super) fn assign(&mut self, child: InstanceId, job: JobKey, cx: &mut Context) {
+        of_parent(&mut self.dispatchers, cx.jobs[job].instance).assign(child, job, cx);
+    }
+
+    /// Counts a job at the parent of the child that has it.
+    pub(super) fn take_back(&mut self, child: InstanceId, job: JobKey, cx: &mut Context) {
+        if let Some(parent) = cx.count_out(job) {
+            of_parent(&mut self.dispatchers, parent).hear(child, &cx.describe(job), cx);
+        }
+    }
+
+    pub(super) fn carry_job(&mut self, child: InstanceId, job: JobKey, cx: &mut Context) {
+        self.links.carry_job(child, job, cx);
+    }
+
+    /// Passes a cancellation on towards its job. Returns the job's key if it is here.
+    pub(super) fn carry_cancellation(
+        &mut self,
+        at: InstanceId,
+        job: Ticket,
+        cx: &mut Context,
+    ) -> Option<JobKey> {
+        self.links.carry_cancellation(at, job, cx)
+    }
+
+    /// Tells the instances above `from`, one after another, that a job has ended.
+    #[inline(always)]
+    pub(super) fn send_notice(&mut self, from: InstanceId, job: JobKey, cx: &mut Context) {
+        if self.sends_notices {
+            self.pass_notice(from, &cx.describe(job), cx);
+        }
+    }
+
+    fn pass_notice(&mut self, from: InstanceId, job: &WaitingJob, cx: &mut Context) {
+        if !self.links.carry_notice(from, job, cx) {
+            self.hear_notice(from, job, cx);
+        }
+    }
+
+    fn hear_notice(&mut self, from: InstanceId, job: &WaitingJob, cx: &mut Context) {
+        if let Some(parent) = cx.tree[from].parent {
+            of_parent(&mut self.dispatchers, parent).hear(from, job, cx);
+            self.pass_notice(parent, job, cx);
+        }
+    }
+
+    /// Sends what waits to cross the link between a child and its parent.
+    #[inline(always)]
+    pub(super) fn send_batches(&mut self, child: InstanceId, cx: &mut Context) {
+        self.links.send_batches(child, cx);
+    }
+
+    pub(super) fn deliver_orders(&mut self, child: InstanceId, cx: &mut Context) {
+        self.links.deliver_orders(child, cx);
+    }
+
+    pub(super) fn deliver_notices(&mut self, child: InstanceId, cx: &mut Context) {
+        (self.links.take_notices(child).iter()).for_each(|job| self.hear_notice(child, job, cx));
+    }
+
+    /// Wide jobs submitted after this ordinal must let an unrouted job go first. `None` if all must.
+    pub(super) fn youngest_eligible(
+        &self,
+        at: InstanceId,
+        own: &Instance,
+        cx: &Context,
+    ) -> Option<u32> {
+        let unrouted = self.dispatchers[at]
+            .as_ref()
+            .and_then(|own| own.unrouted().keys().next());
+        let (Some(&first), Some(head)) = (unrouted, own.waiting().front()) else {
+            return Some(u32::MAX);
+        };
+        (self.is_eligible(at, head.key, cx)).then_some(first.1.max(head.job.id))
+    }
+
+    /// Whether no job that could go to the same children ranks before it and is still unrouted.
+    fn is_eligible(&self, at: InstanceId, wide: JobKey, cx: &Context) -> bool {
+        let own = self.dispatchers[at]
+            .as_ref()
+            .zip(self.drainers[at].as_ref());
+        let first = own.and_then(|(dispatcher, drainer)| {
+            dispatcher.first_rival(wide, |child| drainer.is_at_work(child), cx)
+        });
+        first.is_none_or(|first| cx.jobs[wide].rank() < first)
+    }
+
+    /// The wide jobs whose turn it is.
+    pub(super) fn eligible_heads(&self, at: InstanceId, own: &Instance, cx: &Context) -> Vec<Head> {
+        if own.waiting().is_empty() {
+            return Vec::new();
+        }
+        let heads = (self.drainers[at].iter()).flat_map(|it| it.wide.heads(own, cx));
+        heads
+            .filter(|&it| self.is_eligible(at, it.job, cx))
+            .collect()
+    }
+
+    /// Starts a wide job that only those of other sections are ahead of. Returns whether it did.
+    pub(super) fn overtake(&self, at: InstanceId, own: &mut Instance, cx: &mut Context) -> bool {
+        if cx.tree[at].sections < 2 || cx.tree[at].role.has_custom_policy {
+            return false;
+        }
+        let front = own.waiting().front().map(|front| front.key);
+        (self.eligible_heads(at, own, cx).into_iter())
+            .any(|head| Some(head.job) != front && own.start_out_of_turn(head.job, cx))
+    }
+
+    /// Called at a parent once its scheduler has nothing left to decide.
+    pub(super) fn make_room(
+        &mut self,
+        at: InstanceId,
+        instances: &mut Instances,
+        cx: &mut Context,
+    ) {
+        let heads = self.eligible_heads(at, &instances[at], cx);
+        let (own, children) = instances.family(at, &cx.tree[at].children);
+        of_parent(&mut self.drainers, at).make_room(&heads, own, children, cx);
+    }
+
+    /// In an elastic tree, in place of [`Parents::make_room`]: each of `heads` has had its plan, or found none.
+    pub(super) fn note_plans(
+        &mut self,
+        at: InstanceId,
+        heads: &[Head],
+        has_place: impl Fn(Head) -> bool,
+        cx: &Context,
+    ) {
+        let wide = &mut of_parent(&mut self.drainers, at).wide;
+        wide.forget_plans_but_of(heads);
+        (heads.iter()).for_each(|&head| wide.note_plan(head, has_place(head), cx));
+    }
+
+    /// One of the parent's own jobs has given back its resources.
+    pub(super) fn replan(&mut self, at: InstanceId) {
+        of_parent(&mut self.drainers, at).forget_plans();
+    }
+
+    pub(super) fn start_children(&mut self, at: InstanceId, own: &mut Instance, cx: &mut Context) {
+        of_parent(&mut self.drainers, at).start_children(|_| true, own.matcher_mut(), cx);
+    }
+
+    /// Closes an instance that has had its last job, unless a child of it is still starting.
+    pub(super) fn close(&mut self, at: InstanceId, instances: &mut Instances, cx: &mut Context) {
+        let tree = cx.tree;
+        let children = || tree.children(at);
+        let is_starting = |child| instances[child].life() == Life::Starting;
+        if !children().rev().any(is_starting) {
+            let up = children().filter(|&child| instances[child].life() == Life::Up);
+            up.for_each(|at| cx.out.send(Event::DrainOrdered { at }));
+            instances[at].close(cx);
+            self.shut_down_if_childless(at, &mut instances[at], cx);
+        }
+    }
+
+    /// A child has exited, and has passed its parent's release stage.
+    pub(super) fn release_child(
+        &mut self,
+        at: InstanceId,
+        child: InstanceId,
+        own: &mut Instance,
+        cx: &mut Context,
+    ) {
+        of_parent(&mut self.drainers, at).count_exit(child);
+        // Nothing can use the share while its parent is closing, so the ledger can stay as it is.
+        if own.life() == Life::Up {
+            cx.out.send(Event::ShareReturned { at, child });
+        }
+        self.shut_down_if_childless(at, own, cx);
+    }
+
+    pub(super) fn take_back_share(
+        &mut self,
+        at: InstanceId,
+        child: InstanceId,
+        own: &mut Instance,
+    ) {
+        of_parent(&mut self.drainers, at).take_back_share(child, own.matcher_mut());
+        own.resources_changed();
+    }
+
+    fn shut_down_if_childless(&self, at: InstanceId, own: &mut Instance, cx: &mut Context) {
+        if own.life() == Life::Closing
+            && self.drainers[at]
+                .as_ref()
+                .is_none_or(|own| own.have_all_exited())
+        {
+            own.shut_down(cx);
+        }
+    }
+
+    /// The instance has just learnt that one of its nodes has gone down or come back.
+    pub(super) fn set_down(
+        &mut self,
+        at: InstanceId,
+        node: VertexId,
+        is_down: bool,
+        instance: &Instance,
+        cx: &Context,
+    ) {
+        self.fit.set_down(at, node, is_down);
+        if let Some(parent) = cx.tree[at].parent {
+            of_parent(&mut self.dispatchers, parent)
+                .set_cores_up(at, instance.cores_up(cx.tree[at].cores));
+        }
+        if !instance.is_leaf() {
+            self.retry(at);
+            self.replan(at);
+        }
+    }
+
+    /// The node is down, and will never come back.
+    pub(super) fn retire(&mut self, node: VertexId) {
+        self.fit.retire(node);
+    }
+}

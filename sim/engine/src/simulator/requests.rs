@@ -1,0 +1,195 @@
+//! The workload's distinct jobspecs, each compiled and given a number once for each audience.
+
+mod audiences;
+
+use audiences::Audiences;
+use hiersim_base::input::InputError;
+use hiersim_resource::{
+    jobspec::{Constraint, Jobspec},
+    matcher::{Access, Grant, Matcher, Request},
+};
+use rustc_hash::FxHashMap;
+
+use super::{ids::InstanceId, instance::Instances, tree::Tree};
+use crate::workload::Job;
+
+pub(super) struct Requests {
+    audiences: Audiences,
+    compiled: Vec<Request>,
+    needs: Vec<Needs>,
+    /// By audience and jobspec id: an index of the two lists above.
+    numbers: Vec<Vec<Option<u32>>>,
+    has_lanes: bool,
+    /// Each with a number from 1 on, if the machine has partitions.
+    partitions: FxHashMap<Constraint, u32>,
+}
+
+/// The types of resource, other than cores, whose use is measured.
+pub(super) const DEVICE_TYPES: [&str; 2] = ["gpu", "memory"];
+
+#[derive(Clone)]
+pub(super) struct Needs {
+    /// The instances that its jobs may go to.
+    pub(super) audience: u32,
+    /// Equal for requests with one constraint, on a machine with partitions. Otherwise it is 0.
+    pub(super) partition: u32,
+    /// The number of the same request, kept to the shares of those instances.
+    wide: u32,
+    /// What it takes on the idle machine, or else the least that it asks for.
+    pub(super) cores: u32,
+    /// The least that it asks for of each of the [`DEVICE_TYPES`].
+    pub(super) devices: [u64; 2],
+    /// What the machine lacks for it, if it can never run.
+    pub(super) lacking: Option<String>,
+    /// By subsystem, whether or not the matcher heeds it.
+    pub(super) demands: Vec<(usize, u64)>,
+}
+
+impl Requests {
+    /// `shares` are those of all instances but the root, in order.
+    pub(super) fn new(tree: &Tree, instances: &Instances, shares: &[Grant]) -> Requests {
+        let audiences = Audiences::new(tree, instances, shares);
+        Requests {
+            has_lanes: audiences.differ() || instances.root().matcher().machine().has_partitions(),
+            partitions: FxHashMap::default(),
+            audiences,
+            compiled: Vec::new(),
+            needs: Vec::new(),
+            numbers: Vec::new(),
+        }
+    }
+
+    pub(super) fn number(
+        &mut self,
+        job: &Job,
+        jobspec: &Jobspec,
+        root: &Matcher,
+        tree: &Tree,
+    ) -> Result<u32, InputError> {
+        let (audience, index) = (self.audiences.of(job.labels, tree), job.jobspec.0 as usize);
+        if audience as usize == self.numbers.len() {
+            self.numbers.push(Vec::new());
+        }
+        let numbers = &mut self.numbers[audience as usize];
+        if let Some(&Some(number)) = numbers.get(index) {
+            return Ok(number);
+        }
+        let catalog = root.catalog();
+        let (request, mut needs) = match Request::new(catalog, jobspec) {
+            // A file that names an unknown type has a mistake. A workload that wants GPUs from a
+            // machine with none only has jobs that cannot run.
+            Err(error) if jobspec.file.is_some() => return Err(error),
+            Err(error) => (
+                Request::for_share(catalog, Vec::new()),
+                Needs::unmet(0, error.problem().to_owned()),
+            ),
+            Ok(request) => {
+                let needs = Needs::of(&request, jobspec, root);
+                (request, needs)
+            }
+        };
+        numbers.resize(numbers.len().max(index + 1), None);
+        let number = self.compiled.len() as u32;
+        numbers[index] = Some(number);
+        let fenced = (self.audiences.fence(audience)).map(|fence| request.within(fence));
+        // What whole nodes come to depends on which the job can have.
+        if catalog.machine.node_sizes().len() > 1
+            && let Some(selection) = (fenced.as_ref()).and_then(|it| root.select_when_idle(it).0)
+        {
+            needs.cores = selection.core_count(catalog, root.graph()) as u32;
+        }
+        (needs.audience, needs.wide) = (audience, number + u32::from(fenced.is_some()));
+        if let Some(constraint) = jobspec
+            .constraint
+            .as_ref()
+            .filter(|_| catalog.machine.has_partitions())
+        {
+            let next = self.partitions.len() as u32 + 1;
+            needs.partition = *self.partitions.entry(constraint.clone()).or_insert(next);
+        }
+        self.compiled.push(request);
+        self.compiled.extend(fenced);
+        self.needs.resize(self.compiled.len(), needs);
+        Ok(number)
+    }
+
+    /// The request that a parent places when it runs the job itself.
+    pub(super) fn as_wide(&self, number: u32) -> u32 {
+        self.needs(number).wide
+    }
+
+    /// Whether the request's jobs may go to only some of the instances beneath a parent.
+    pub(super) fn is_fenced_at(&self, number: u32, id: InstanceId) -> bool {
+        self.has_audiences()
+            && self.audiences.access(self.needs(number).audience, id) == Access::Partial
+    }
+
+    /// The section of a parent's children that the request's jobs may go to.
+    pub(super) fn section(&self, number: u32, parent: InstanceId) -> u32 {
+        self.audiences.section(self.needs(number).audience, parent)
+    }
+
+    /// Whether `accepts` or partitions tie jobs to some of the resources.
+    pub(super) fn has_lanes(&self) -> bool {
+        self.has_lanes
+    }
+
+    /// Whether any child accepts only some jobs.
+    #[inline(always)]
+    pub(super) fn has_audiences(&self) -> bool {
+        self.audiences.differ()
+    }
+
+    /// Whether the labels of the request's jobs let them go to an instance.
+    #[inline(always)]
+    pub(super) fn may_go_to(&self, number: u32, id: InstanceId) -> bool {
+        !self.has_audiences()
+            || self.audiences.access(self.needs(number).audience, id) != Access::Closed
+    }
+
+    /// By number.
+    pub(super) fn all(&self) -> &[Request] {
+        &self.compiled
+    }
+
+    pub(super) fn get(&self, number: u32) -> &Request {
+        &self.compiled[number as usize]
+    }
+
+    pub(super) fn needs(&self, number: u32) -> &Needs {
+        &self.needs[number as usize]
+    }
+}
+
+impl Needs {
+    fn of(request: &Request, jobspec: &Jobspec, root: &Matcher) -> Needs {
+        let catalog = root.catalog();
+        let Some(selection) = root.select_when_idle(request).0 else {
+            return Needs::unmet(request.least(catalog.core), root.why_never(request));
+        };
+        let subsystem = |name| catalog.machine.require_subsystem(name).ok();
+        Needs {
+            audience: 0,
+            partition: 0,
+            wide: 0,
+            cores: selection.core_count(catalog, root.graph()) as u32,
+            devices: DEVICE_TYPES.map(|name| request.least(catalog.machine.kind_named(name))),
+            lacking: None,
+            demands: (jobspec.demands.iter())
+                .filter_map(|demand| Some((subsystem(&demand.subsystem)?, demand.per_node)))
+                .collect(),
+        }
+    }
+
+    fn unmet(cores: u64, lacking: String) -> Needs {
+        Needs {
+            audience: 0,
+            partition: 0,
+            wide: 0,
+            cores: cores.try_into().unwrap_or(u32::MAX),
+            devices: [0; 2],
+            lacking: Some(lacking),
+            demands: Vec::new(),
+        }
+    }
+}

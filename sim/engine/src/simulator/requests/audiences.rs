@@ -1,0 +1,172 @@
+//! Which instances a job may go to, in a tree whose children accept only some labels.
+
+use std::{rc::Rc, sync::Arc};
+
+use hiersim_base::labels::Labels;
+use hiersim_resource::matcher::{Access, Fence, Grant};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    hierarchy::Accepts,
+    simulator::{
+        ids::{ByInstance, InstanceId},
+        instance::Instances,
+        tree::{Role, Tree},
+    },
+};
+
+/// An audience is the set of instances that are open to a job. Jobs have the same one if every
+/// `accepts` in the tree treats them alike. In a tree without any, all have audience 0.
+pub(super) struct Audiences {
+    /// The roles that have an `accepts`.
+    choosy: Vec<Rc<Role>>,
+    /// An index of `choosy`, if the instance's role is there.
+    roles: ByInstance<Option<u32>>,
+    /// By label and name: those of `choosy` that state it under the first label that they state.
+    by_name: [FxHashMap<String, Vec<u32>>; 3],
+    by_labels: FxHashMap<Labels, u32>,
+    /// By those of `choosy` that ask for the job.
+    by_askers: FxHashMap<Vec<u32>, u32>,
+    /// By audience and instance.
+    access: Vec<Arc<[Access]>>,
+    /// By audience and parent, where it is not 0.
+    sections: FxHashMap<(u32, InstanceId), u32>,
+    /// By vertex: the deepest instance that has all of it.
+    owners: Arc<[u32]>,
+}
+
+impl Audiences {
+    /// `shares` are those of all instances but the root, in order.
+    pub(super) fn new(tree: &Tree, instances: &Instances, shares: &[Grant]) -> Audiences {
+        let mut audiences = Audiences {
+            choosy: Vec::new(),
+            roles: ByInstance(Vec::new()),
+            by_name: Default::default(),
+            by_labels: FxHashMap::default(),
+            by_askers: FxHashMap::default(),
+            access: Vec::new(),
+            sections: FxHashMap::default(),
+            owners: Arc::default(),
+        };
+        if tree.0.iter().any(|member| !member.role.accepts.is_empty()) {
+            audiences.index_roles(tree);
+            audiences.owners = owners(tree, instances, shares).into();
+        }
+        audiences
+    }
+
+    fn index_roles(&mut self, tree: &Tree) {
+        let mut indices = FxHashMap::default();
+        for role in tree.0.iter().map(|member| &member.role) {
+            let mut labels = role.accepts.names().into_iter().zip(&mut self.by_name);
+            let first = labels.find(|(names, _)| !names.is_empty());
+            self.roles.0.push(first.map(|(names, by_name)| {
+                *indices.entry(Rc::as_ptr(role)).or_insert_with(|| {
+                    let index = self.choosy.len() as u32;
+                    self.choosy.push(Rc::clone(role));
+                    for name in names {
+                        by_name.entry(name.clone()).or_default().push(index);
+                    }
+                    index
+                })
+            }));
+        }
+    }
+
+    /// Whether any child has an `accepts`.
+    #[inline(always)]
+    pub(super) fn differ(&self) -> bool {
+        !self.choosy.is_empty()
+    }
+
+    #[inline(always)]
+    pub(super) fn of(&mut self, labels: Labels, tree: &Tree) -> u32 {
+        if self.differ() {
+            self.find(labels, tree)
+        } else {
+            0
+        }
+    }
+
+    fn find(&mut self, labels: Labels, tree: &Tree) -> u32 {
+        if let Some(&known) = self.by_labels.get(&labels) {
+            return known;
+        }
+        let names = Accepts::names_of(labels).into_iter().zip(&self.by_name);
+        let named = names.filter_map(|(name, by_name)| by_name.get(name?));
+        let asks = |&role: &u32| self.choosy[role as usize].accepts.asks_for(labels);
+        let askers: Vec<u32> = named.flatten().copied().filter(asks).collect();
+        let new = self.access.len() as u32;
+        let audience = *self.by_askers.entry(askers.clone()).or_insert(new);
+        if audience == new {
+            let mut access = vec![Access::Closed; tree.0.len()];
+            self.open(InstanceId::ROOT, &askers, &mut access, tree);
+            self.access.push(access.into());
+        }
+        self.by_labels.insert(labels, audience);
+        audience
+    }
+
+    /// Settles the next audience's access to a subtree. A child is open to a job that it asks for
+    /// or, if it has no `accepts`, that no sibling asks for. A parent is open only if some child is.
+    fn open(&mut self, id: InstanceId, askers: &[u32], access: &mut [Access], tree: &Tree) {
+        let children = &tree[id].children;
+        let roles = &self.roles.0[children.start as usize..children.end as usize];
+        let taking = |is_taker: &dyn Fn(Option<u32>) -> bool| {
+            let takers = roles.iter().zip(children.clone());
+            Vec::from_iter(takers.filter_map(|(&role, id)| is_taker(role).then_some(id)))
+        };
+        let mut takers = taking(&|role| role.is_some_and(|role| askers.contains(&role)));
+        if takers.is_empty() {
+            takers = taking(&|role| role.is_none());
+        }
+        let (mut full, mut first_open) = (0, None);
+        for child in takers.into_iter().map(InstanceId) {
+            self.open(child, askers, access, tree);
+            full += usize::from(access[child.0 as usize] == Access::Full);
+            first_open =
+                first_open.or((access[child.0 as usize] != Access::Closed).then_some(child));
+        }
+        access[id.0 as usize] = match first_open {
+            _ if full == children.len() => Access::Full,
+            Some(_) => Access::Partial,
+            None => Access::Closed,
+        };
+        if let Some(section @ 1..) = first_open.map(|child| tree[child].section) {
+            self.sections
+                .insert((self.access.len() as u32, id), section);
+        }
+    }
+
+    /// Only for a tree in which audiences [differ](Audiences::differ).
+    pub(super) fn access(&self, audience: u32, id: InstanceId) -> Access {
+        self.access[audience as usize][id.0 as usize]
+    }
+
+    pub(super) fn section(&self, audience: u32, parent: InstanceId) -> u32 {
+        self.sections.get(&(audience, parent)).copied().unwrap_or(0)
+    }
+
+    /// `None` if the audience is the whole tree.
+    pub(super) fn fence(&self, audience: u32) -> Option<Fence> {
+        let access = self.access.get(audience as usize)?;
+        (access[0] != Access::Full).then(|| Fence {
+            owners: Arc::clone(&self.owners),
+            access: Arc::clone(access),
+        })
+    }
+}
+
+/// A child's own graph would lack the cores that it reserves, so this goes by its parent's grant.
+fn owners(tree: &Tree, instances: &Instances, shares: &[Grant]) -> Vec<u32> {
+    let mut owners = vec![0; instances.root().matcher().machine().vertex_count()];
+    let children = tree.ids().filter_map(|id| Some((id, tree[id].parent?)));
+    // Children are numbered after their parent, so the deepest is the last to claim a vertex.
+    for ((id, parent), share) in children.zip(shares) {
+        let matcher = instances[parent].matcher();
+        for place in matcher.selection(share).occupied(matcher.graph()) {
+            owners[matcher.graph().vertex(place).0 as usize] = id.0;
+        }
+    }
+    owners
+}

@@ -1,0 +1,269 @@
+//! Submits the workload's jobs, and holds each back until its dependencies and barriers allow it.
+
+use std::collections::{VecDeque, hash_map};
+
+use hiersim_base::{
+    input::InputError,
+    time::{Delay, Time},
+};
+use hiersim_resource::matcher::Matcher;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    queue::JobKey,
+    settings::Simulation,
+    simulator::{
+        context::Context,
+        events::Event,
+        facts::Fact,
+        ids::{InstanceId, Ticket},
+        jobs::Rejection,
+    },
+    workload::{DisruptionKind, Job, JobName, Jobs, MachineSize},
+};
+
+/// With the room that lists and tables keep for growth.
+const BYTES_PER_DEPENDENCY: u64 = 2 * size_of::<Ticket>() as u64;
+const BYTES_PER_AWAITED_JOB: u64 = 160;
+
+pub(in crate::simulator) struct Arrivals {
+    stream: Jobs,
+    /// Read from the stream, and not yet submitted.
+    next: Option<Job>,
+    /// Those of the events file. Each is taken out as its job is submitted.
+    cancellations: FxHashMap<JobName, Time>,
+    /// Whether each job has ended, from ordinal `oldest_live` to the last submitted.
+    ended: VecDeque<bool>,
+    oldest_live: u64,
+    /// By ordinal: the jobs that wait for it.
+    dependents: FxHashMap<u64, Vec<Ticket>>,
+    /// The sum of their lengths.
+    dependencies: usize,
+    /// By ordinal: how many jobs and barriers it still waits for.
+    blockers: FxHashMap<u32, usize>,
+    /// The jobs from the first closed barrier on, each with the ordinal of the last barrier up to it.
+    behind_barrier: VecDeque<(u32, Ticket)>,
+    /// The ordinals of jobs that are held for ever, so that those that come after them are too.
+    held: FxHashSet<u64>,
+}
+
+impl Arrivals {
+    pub(in crate::simulator) fn new(simulation: &Simulation) -> Result<Arrivals, InputError> {
+        let mut cancellations = FxHashMap::default();
+        for disruption in simulation
+            .failures
+            .listed
+            .iter()
+            .flat_map(|(_, lines)| &**lines)
+        {
+            if let DisruptionKind::Cancel(name) = &disruption.kind {
+                cancellations.entry(name.clone()).or_insert(disruption.time);
+            }
+        }
+        Ok(Arrivals {
+            stream: (simulation.workload)
+                .jobs(&MachineSize::of(&simulation.machine), simulation.seed)?,
+            next: None,
+            cancellations,
+            ended: VecDeque::new(),
+            oldest_live: 0,
+            dependents: FxHashMap::default(),
+            dependencies: 0,
+            blockers: FxHashMap::default(),
+            behind_barrier: VecDeque::new(),
+            held: FxHashSet::default(),
+        })
+    }
+
+    /// How many jobs there will be, if that is known.
+    pub(in crate::simulator) fn total(&self) -> Option<u64> {
+        self.stream.total()
+    }
+
+    /// Returns the time of the first submission, if there is one.
+    pub(in crate::simulator) fn begin(
+        &mut self,
+        cx: &mut Context,
+    ) -> Result<Option<Time>, InputError> {
+        self.next = self.stream.next_job()?;
+        let first = self.next.as_ref().map(|job| job.submit);
+        Ok(first.inspect(|&time| cx.out.at(time, Event::JobsSubmitted)))
+    }
+
+    pub(in crate::simulator) fn is_exhausted(&self) -> bool {
+        self.next.is_none()
+    }
+
+    /// Submits one job that is due, or else awaits the next. Returns whether one was due.
+    #[inline]
+    pub(in crate::simulator) fn submit_next(
+        &mut self,
+        root: &Matcher,
+        cx: &mut Context,
+    ) -> Result<bool, InputError> {
+        let Some(job) = self.next.take_if(|job| job.submit <= cx.out.now()) else {
+            if let Some(job) = &self.next {
+                cx.out.at(job.submit, Event::JobsSubmitted);
+            }
+            return Ok(false);
+        };
+        self.next = self.stream.next_job()?;
+        cx.jobs.check_room_for_more(
+            cx.requests.all().len(),
+            self.dependencies as u64 * BYTES_PER_DEPENDENCY
+                + self.dependents.len() as u64 * BYTES_PER_AWAITED_JOB,
+        )?;
+        let request =
+            (cx.requests).number(&job, self.stream.jobspec(job.jobspec), root, cx.tree)?;
+        self.submit(job, request, cx);
+        Ok(true)
+    }
+
+    #[inline]
+    fn submit(&mut self, mut job: Job, request: u32, cx: &mut Context) {
+        // The limit on jobs keeps this within `u32`.
+        let ordinal = (self.oldest_live + self.ended.len() as u64) as u32;
+        if !self.cancellations.is_empty() {
+            job.cancel = self
+                .cancellations
+                .remove(&job.name)
+                .into_iter()
+                .chain(job.cancel)
+                .min();
+        }
+        let barrier = if job.is_barrier && !cx.jobs.is_empty() {
+            Some(ordinal)
+        } else {
+            self.behind_barrier.back().map(|last| last.0)
+        };
+        let key = cx.jobs.insert(&job, ordinal, request);
+        let ticket = Ticket { key, ordinal };
+        self.ended.push_back(false);
+        self.behind_barrier
+            .extend(barrier.map(|barrier| (barrier, ticket)));
+        cx.count_in(InstanceId::ROOT, key);
+        cx.out.tell(Fact::JobSubmitted {
+            has_limit: job.limit.is_some(),
+        });
+        if cx.requests.needs(request).lacking.is_some() {
+            return cx.reject(key, Rejection::NeverFits);
+        } else if !cx.requests.may_go_to(request, InstanceId::ROOT) {
+            return cx.reject(key, Rejection::NotAccepted);
+        }
+        if let Some(time) = job.cancel {
+            cx.out
+                .set(time.max(cx.out.now()), Event::JobCancelled { job: ticket });
+        }
+        if job.urgency == 0 || job.after.iter().any(|earlier| self.held.contains(earlier)) {
+            self.held
+                .extend(job.cancel.is_none().then_some(u64::from(ordinal)));
+            let why = if job.urgency == 0 {
+                Rejection::Held
+            } else {
+                Rejection::AfterHeld
+            };
+            return cx.give_up(key, why);
+        }
+        job.after.retain(|&earlier| self.is_live(earlier));
+        self.dependencies += job.after.len();
+        for &earlier in &job.after {
+            self.dependents.entry(earlier).or_default().push(ticket);
+        }
+        match job.after.len() + usize::from(barrier.is_some()) {
+            0 => Arrivals::let_in(key, cx),
+            count => drop(self.blockers.insert(ordinal, count)),
+        }
+    }
+
+    /// Sends a job that waits for nothing more to the root.
+    #[inline(always)]
+    pub(in crate::simulator) fn let_in(job: JobKey, cx: &mut Context) {
+        cx.out.send(Event::JobArrived {
+            at: InstanceId::ROOT,
+            job,
+        });
+    }
+
+    /// Lets one job past an open barrier. Returns whether one was behind it.
+    pub(in crate::simulator) fn pass_barrier(&mut self, cx: &mut Context) -> bool {
+        let next = self
+            .is_barrier_open()
+            .then(|| self.behind_barrier.pop_front())
+            .flatten();
+        if let Some((_, ticket)) = next
+            && self.remove_blocker(ticket)
+        {
+            Arrivals::let_in(ticket.key, cx);
+        }
+        next.is_some()
+    }
+
+    /// Takes a job that has ended out of the run, and frees those that waited for it.
+    #[inline]
+    pub(in crate::simulator) fn retire(&mut self, key: JobKey, cx: &mut Context) {
+        let job = cx.jobs.ticket(key);
+        if cx.jobs.will_be_cancelled(key) {
+            cx.out.revoke(Event::JobCancelled { job });
+            self.blockers.remove(&job.ordinal);
+        }
+        while cx.count_out(key).is_some() {}
+        cx.jobs.remove(key);
+
+        let was_open = self.is_barrier_open();
+        self.ended[(u64::from(job.ordinal) - self.oldest_live) as usize] = true;
+        while self.ended.pop_front_if(|has_ended| *has_ended).is_some() {
+            self.oldest_live += 1;
+        }
+        if !self.dependents.is_empty() {
+            for job in self
+                .dependents
+                .remove(&job.ordinal.into())
+                .unwrap_or_default()
+            {
+                self.dependencies -= 1;
+                if self.remove_blocker(job) {
+                    cx.out.after(Delay::ZERO, Event::JobUnblocked { job });
+                }
+            }
+        }
+        if !was_open && self.is_barrier_open() {
+            cx.out.after(Delay::ZERO, Event::BarrierLifted);
+        }
+        if cx.jobs.is_empty() && self.is_exhausted() {
+            cx.out.tell(Fact::WorkloadEnded);
+        }
+    }
+
+    /// What the user should know of how the workload was read.
+    pub(in crate::simulator) fn notes(&self) -> Vec<String> {
+        self.stream.notes()
+    }
+
+    /// At the end of a run: a warning if the events file cancels jobs that never came.
+    pub(in crate::simulator) fn unknown_jobs(&self) -> Option<String> {
+        let first = self.cancellations.keys().map(JobName::to_string).min()?;
+        let count = self.cancellations.len();
+        Some(format!(
+            "the events file cancels {count} jobs that the workload lacks, such as `{first}`"
+        ))
+    }
+
+    fn is_live(&self, ordinal: u64) -> bool {
+        let offset = ordinal.checked_sub(self.oldest_live);
+        offset.and_then(|offset| self.ended.get(offset as usize)) == Some(&false)
+    }
+
+    fn is_barrier_open(&self) -> bool {
+        (self.behind_barrier.front())
+            .is_some_and(|&(barrier, _)| self.oldest_live >= barrier.into())
+    }
+
+    /// Returns whether the job is live, and that was the last thing that it waited for.
+    fn remove_blocker(&mut self, job: Ticket) -> bool {
+        let hash_map::Entry::Occupied(mut left) = self.blockers.entry(job.ordinal) else {
+            return false;
+        };
+        *left.get_mut() -= 1;
+        *left.get() == 0 && left.remove() == 0
+    }
+}

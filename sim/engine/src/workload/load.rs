@@ -1,0 +1,188 @@
+//! Opens a workload, whichever kind it is, and starts streams of its jobs.
+
+use std::sync::Arc;
+
+use hiersim_base::{
+    input::{InputError, Preset, Source},
+    labels::Labels,
+};
+
+use super::{
+    options::WorkloadOptions,
+    order::ClassList,
+    size::MachineSize,
+    stream::{Jobs, Supplier},
+    synthetic::{Definition, Generator},
+    trace::{ColumnNames, Replay, RowCounts, Trace},
+};
+
+const PRESETS: &[Preset] = &[
+    (
+        "throughput",
+        include_str!("../../workloads/throughput.toml"),
+    ),
+    ("ensemble", include_str!("../../workloads/ensemble.toml")),
+    ("mixed", include_str!("../../workloads/mixed.toml")),
+    ("gpu", include_str!("../../workloads/gpu.toml")),
+    (
+        "capability",
+        include_str!("../../workloads/capability.toml"),
+    ),
+    ("campaign", include_str!("../../workloads/campaign.toml")),
+    ("lublin", include_str!("../../workloads/lublin.toml")),
+    (
+        "power-hungry",
+        include_str!("../../workloads/power-hungry.toml"),
+    ),
+    ("io-heavy", include_str!("../../workloads/io-heavy.toml")),
+    (
+        "pilot-burst",
+        include_str!("../../workloads/pilot-burst.toml"),
+    ),
+    (
+        "pilot-steady",
+        include_str!("../../workloads/pilot-steady.toml"),
+    ),
+    (
+        "pilot-cancel",
+        include_str!("../../workloads/pilot-cancel.toml"),
+    ),
+];
+
+/// Enough for the longest header of a log.
+const BYTES_TO_RECOGNISE: u64 = 64 << 10;
+
+/// The jobs of a simulation: a synthetic definition, or a trace. Cloning it is cheap.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    name: Arc<str>,
+    content: Content,
+    options: WorkloadOptions,
+    /// The classes that go first, among jobs that are submitted at one instant.
+    pub order: ClassList,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    Synthetic(Arc<Definition>),
+    Trace(Arc<Trace>),
+}
+
+impl Workload {
+    /// Loads a preset such as `mixed`, a TOML definition or a trace, and checks all of it.
+    ///
+    /// The format is told from the content, which may be gzipped.
+    pub fn load(name: &str) -> Result<Workload, InputError> {
+        Workload::load_with(name, &ColumnNames::default())
+    }
+
+    /// As [`Workload::load`], for a table whose columns have other names than ours.
+    pub fn load_with(name: &str, columns: &ColumnNames) -> Result<Workload, InputError> {
+        let source = Source::find("workload", name, PRESETS)?;
+        let beginning = source.beginning(BYTES_TO_RECOGNISE)?;
+        let content = if Definition::recognises(&beginning) {
+            columns
+                .check_unused("a synthetic workload")
+                .map_err(|error| error.in_file(&source.name()))?;
+            Content::Synthetic(Definition::read(&source)?.into())
+        } else {
+            Content::Trace(Trace::read(&source, &beginning, columns)?.into())
+        };
+        Ok(Workload {
+            name: source.label().into(),
+            content,
+            options: WorkloadOptions::default(),
+            order: ClassList::default(),
+        })
+    }
+
+    /// The same input with `options` in place of its present ones.
+    pub fn with_options(&self, options: &WorkloadOptions) -> Result<Workload, InputError> {
+        options.check(self.is_synthetic())?;
+        Ok(Workload {
+            options: options.clone(),
+            ..self.clone()
+        })
+    }
+
+    /// The combinations of labels that its jobs may have.
+    pub fn labels(&self) -> Vec<Labels> {
+        match &self.content {
+            Content::Synthetic(definition) => definition.labels(),
+            Content::Trace(trace) => trace.labels(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Every file that was read, jobspecs included.
+    pub(crate) fn sources(&self) -> Vec<Source> {
+        match &self.content {
+            Content::Synthetic(definition) => definition.sources().to_vec(),
+            Content::Trace(trace) => vec![trace.source().clone()],
+        }
+    }
+
+    pub fn row_counts(&self) -> Option<&RowCounts> {
+        match &self.content {
+            Content::Synthetic(_) => None,
+            Content::Trace(trace) => Some(trace.counts()),
+        }
+    }
+
+    /// The machine that the logs among `workloads` state, as shorthand, for a user who gave none.
+    pub fn stated_machine(workloads: &[Workload]) -> Result<Option<String>, InputError> {
+        let mut stated = workloads
+            .iter()
+            .filter_map(|workload| match &workload.content {
+                Content::Synthetic(_) => None,
+                Content::Trace(trace) => Some((workload.name(), trace.stated_machine()?)),
+            });
+        let Some((name, machine)) = stated.next() else {
+            return Ok(None);
+        };
+        match stated.find(|(_, other)| *other != machine) {
+            None => Ok(Some(machine)),
+            Some((other_name, other)) => Err(InputError::new(
+                format!("`{name}` was logged on {machine}, and `{other_name}` on {other}"),
+                "give --machine, or replay each log in a sweep of its own",
+            )),
+        }
+    }
+
+    pub(crate) fn is_synthetic(&self) -> bool {
+        matches!(self.content, Content::Synthetic(_))
+    }
+
+    /// How many jobs are known to be submitted at one instant, without drawing or reading any.
+    pub(crate) fn jobs_at_once(&self) -> u64 {
+        match &self.content {
+            Content::Synthetic(definition) => definition.jobs_at_once(&self.options),
+            Content::Trace(_) => 1,
+        }
+    }
+
+    /// The same machine size and seed always give the same jobs.
+    pub fn jobs(&self, machine: &MachineSize, seed: u64) -> Result<Jobs, InputError> {
+        let options = &self.options;
+        let jobs = match &self.content {
+            Content::Synthetic(definition) => {
+                let generator = Generator::new(definition, options, machine, seed)?;
+                let supplier = || Ok(Supplier::Synthetic(Box::new(generator.clone())));
+                // The generator has met the load itself.
+                let rest = WorkloadOptions {
+                    load: None,
+                    ..options.clone()
+                };
+                Jobs::new(supplier, &rest, machine)
+            }
+            Content::Trace(trace) => {
+                let supplier = || Replay::new(Arc::clone(trace), machine).map(Supplier::Trace);
+                Jobs::new(supplier, options, machine)
+            }
+        };
+        Ok(jobs?.in_order(&self.order))
+    }
+}

@@ -1,0 +1,213 @@
+//! Curves over two axes, with a legend beside them.
+
+use std::f64::consts::TAU;
+
+use plotters::{coord::Shift, element::DashedPathElement, prelude::*};
+
+use super::{
+    axis::{Axis, X_AXIS_HEIGHT, draw_axes},
+    style::{
+        Drawn, FAINT_INK, INK, NARROW, fitted, font, pixels, points, series_colour, stroke,
+        text_width,
+    },
+};
+
+const PLOT_HEIGHT: f64 = 340.0 + X_AXIS_HEIGHT;
+const LEGEND_TEXT_SIZE: f64 = 14.0;
+const LEGEND_SAMPLE: f64 = 26.0;
+const WIDEST_LEGEND_TEXT: f64 = 220.0;
+/// The lengths of a dash and of the gap after it.
+const DASHES: [f64; 2] = [6.0, 4.0];
+
+pub struct LineChart {
+    pub x: Axis,
+    pub y: Axis,
+    pub curves: Vec<Curve>,
+}
+
+pub struct Curve {
+    /// Empty for a curve that the legend leaves out.
+    pub label: String,
+    /// Chooses the colour and the marker.
+    pub series: usize,
+    pub look: Look,
+    pub points: Vec<(f64, f64)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Look {
+    /// A line through markers.
+    Marked,
+    /// A line alone.
+    Plain,
+    /// An upright stroke with a cap at each end, for a range or a confidence interval.
+    Range,
+    /// Hollow markers alone, for measurements beside a prediction.
+    Observed,
+    /// Each value holds until the next.
+    Steps,
+    /// A dashed, grey line, such as a limit.
+    Reference,
+}
+
+impl LineChart {
+    fn labelled(&self) -> impl Iterator<Item = &Curve> {
+        self.curves.iter().filter(|curve| !curve.label.is_empty())
+    }
+
+    pub(super) fn height(&self, width: f64) -> f64 {
+        let legend = 8.0 + 1.25 * LEGEND_TEXT_SIZE * self.labelled().count() as f64;
+        PLOT_HEIGHT + if width < NARROW { legend } else { 0.0 }
+    }
+
+    pub(super) fn draw<B: DrawingBackend<ErrorType: 'static>>(
+        &self,
+        area: &DrawingArea<B, Shift>,
+    ) -> Drawn {
+        let label = |curve: &Curve| fitted(&curve.label, LEGEND_TEXT_SIZE, WIDEST_LEGEND_TEXT);
+        let widths = self
+            .labelled()
+            .map(|curve| text_width(&label(curve), LEGEND_TEXT_SIZE));
+        let legend_width =
+            (widths.reduce(f64::max)).map_or(8.0, |text| text + LEGEND_SAMPLE + 22.0);
+        let (plot, legend) = match points(area.dim_in_pixel().0) {
+            width if width < NARROW => area.split_vertically(pixels(PLOT_HEIGHT)),
+            width => area.split_horizontally(pixels(width - legend_width)),
+        };
+
+        let points = || self.curves.iter().flat_map(|curve| &curve.points);
+        let x = self.x.fit(points().map(|point| point.0));
+        let y = self.y.fit(points().map(|point| point.1));
+        let mut chart = draw_axes(&plot, [x, y], [68.0, 6.0])?;
+        for curve in &self.curves {
+            // An interval that reaches zero runs to the foot of a logarithmic axis.
+            let can_show = |&(x, y): &(f64, f64)| {
+                self.x.can_show(x) && (self.y.can_show(y) || curve.look == Look::Range)
+            };
+            let points = || curve.points.iter().copied().filter(can_show);
+            let style = curve.line_style();
+            match curve.look {
+                Look::Marked | Look::Plain | Look::Range | Look::Observed => {
+                    chart.draw_series(LineSeries::new(points(), style))?
+                }
+                Look::Steps => {
+                    let steps = points().zip(points().skip(1));
+                    let corners = steps.flat_map(|(from, to)| [from, (to.0, from.1)]);
+                    chart
+                        .draw_series(LineSeries::new(corners.chain(points().next_back()), style))?
+                }
+                Look::Reference => {
+                    let [dash, gap] = DASHES.map(pixels);
+                    chart.draw_series(DashedLineSeries::new(points(), dash, gap, style))?
+                }
+            };
+            chart.draw_series(points().map(|point| {
+                let [marker, hollow] = curve.marker(0);
+                EmptyElement::at(point) + marker + hollow
+            }))?;
+        }
+
+        // Plotters keeps a legend within its plot, where it would hide curves, so it gets an empty one.
+        let mut legend = ChartBuilder::on(&legend).build_cartesian_2d(0..1, 0..1)?;
+        for curve in self.labelled() {
+            let (length, [dash, gap]) = (pixels(LEGEND_SAMPLE), DASHES.map(pixels));
+            let dash = if curve.look == Look::Reference {
+                dash
+            } else {
+                length
+            };
+            let series = legend.draw_series(None::<Pixel<(i32, i32)>>)?;
+            series.label(label(curve)).legend(move |at| {
+                let ends = [(0, 0), (length, 0)];
+                let line = DashedPathElement::new(ends, dash, gap, curve.line_style());
+                let [marker, hollow] = curve.marker(length / 2);
+                EmptyElement::at(at) + line + marker + hollow
+            });
+        }
+        legend
+            .configure_series_labels()
+            .position(SeriesLabelPosition::Coordinate(pixels(14.0), pixels(8.0)))
+            .margin(0)
+            .legend_area_size(pixels(LEGEND_SAMPLE + 7.0))
+            .label_font(font(LEGEND_TEXT_SIZE, INK))
+            .draw()?;
+        Ok(())
+    }
+}
+
+impl Curve {
+    /// A marked line through values, and an upright stroke over the range of each.
+    /// A point is its x, and then its least, middle and greatest y.
+    pub fn with_ranges(
+        label: String,
+        series: usize,
+        points: &[(f64, [f64; 3])],
+    ) -> impl Iterator<Item = Curve> {
+        let ranges = points.iter().filter(|(_, [least, _, most])| most > least);
+        let strokes = ranges.map(move |&(x, [least, _, most])| Curve {
+            label: String::new(),
+            series,
+            look: Look::Range,
+            points: vec![(x, least), (x, most)],
+        });
+        strokes.chain([Curve {
+            label,
+            series,
+            look: Look::Marked,
+            points: points.iter().map(|&(x, [_, y, _])| (x, y)).collect(),
+        }])
+    }
+
+    /// Plotters leaves out what is transparent.
+    fn line_style(&self) -> ShapeStyle {
+        match self.look {
+            Look::Marked | Look::Plain => stroke(series_colour(self.series), 1.75),
+            Look::Steps | Look::Range => stroke(series_colour(self.series), 1.25),
+            Look::Reference => stroke(FAINT_INK, 1.5),
+            Look::Observed => TRANSPARENT.into(),
+        }
+    }
+
+    /// The marker and its hollow, in pixels around `(x, 0)`. Series differ in marker as well as
+    /// colour, so that they survive printing in grey.
+    fn marker(&self, x: i32) -> [Polygon<(i32, i32)>; 2] {
+        // Corners, the turn of the first one, and the radius that looks equally heavy.
+        const FORMS: [(u32, f64, f64); 5] = [
+            (24, 0.0, 1.0),
+            (4, 0.125, 1.25),
+            (3, 0.75, 1.4),
+            (4, 0.0, 1.3),
+            (3, 0.25, 1.4),
+        ];
+        if self.look == Look::Range {
+            let cap = [(-3.5, -0.6), (3.5, -0.6), (3.5, 0.6), (-3.5, 0.6)]
+                .map(|(x, y)| (pixels(x), pixels(y)));
+            return [
+                Polygon::new(cap, series_colour(self.series).filled()),
+                Polygon::new([], TRANSPARENT),
+            ];
+        }
+        let (corners, turn, weight) = FORMS[self.series % FORMS.len()];
+        let polygon = |radius: f64, colour: RGBColor, is_shown: bool| {
+            let corner = |index: u32| {
+                let (sine, cosine) =
+                    (TAU * (turn + f64::from(index) / f64::from(corners))).sin_cos();
+                (
+                    x + pixels(radius * weight * cosine),
+                    pixels(radius * weight * sine),
+                )
+            };
+            let corners: Vec<_> = (0..corners).map(corner).collect();
+            Polygon::new(corners, colour.mix(u8::from(is_shown).into()).filled())
+        };
+        let is_hollow = self.look == Look::Observed;
+        [
+            polygon(
+                3.8,
+                series_colour(self.series),
+                is_hollow || self.look == Look::Marked,
+            ),
+            polygon(2.4, WHITE, is_hollow),
+        ]
+    }
+}

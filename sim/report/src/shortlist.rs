@@ -1,0 +1,60 @@
+//! Chooses which entrants a chart or the page has room for, and what to call them.
+
+use hiersim_engine::settings::{Key, Role, Setting};
+use hiersim_study::{
+    analysis::{Entrant, ranking::describe},
+    results::Results,
+};
+
+/// The indices of the first `most` of `count` things, but with `baseline` in place of the last
+/// if it lies beyond them. At least the first and the baseline are kept.
+pub(super) fn shortlist(count: usize, baseline: usize, most: usize) -> impl Iterator<Item = usize> {
+    let most = most.max(2).min(count);
+    (0..most).map(move |index| {
+        if index + 1 == most {
+            index.max(baseline)
+        } else {
+            index
+        }
+    })
+}
+
+/// The settings that tell a ranking's entrants apart, with the shape first. If `has_problems`,
+/// those that tell rankings apart follow. Seeds and job counts are never among them.
+pub(super) fn telling_keys(results: &Results, has_problems: bool) -> Vec<Key> {
+    let varied = results.manifest.varied.iter();
+    let others = varied.filter(|&key| *key != Setting::Shape && *key != Setting::Njobs);
+    let mut keys: Vec<Key> = others
+        .filter(|key| key.role() == Role::Choice || (has_problems && key.role() == Role::Problem))
+        .cloned()
+        .collect();
+    keys.sort_by_key(|key| key.role() == Role::Problem);
+    // A case of a study may change the shape, which the sweep then does not list as varied.
+    let mut shapes = results
+        .finished
+        .iter()
+        .map(|run| run.row.text(Setting::Shape));
+    let first = shapes.next();
+    if keys.is_empty() || shapes.any(|shape| Some(shape) != first) {
+        keys.insert(0, Setting::Shape.into());
+    }
+    keys
+}
+
+/// As in `shape, routing and cost`.
+pub(super) fn in_words(keys: &[Key]) -> String {
+    let labels: Vec<String> = keys.iter().map(Key::label).collect();
+    match labels.split_last() {
+        Some((last, rest @ [_, ..])) => format!("{} and {last}", rest.join(", ")),
+        _ => labels.concat(),
+    }
+}
+
+/// Alone in a legend, a 1 does not look like a shape.
+pub(super) fn label(entrant: &Entrant, keys: &[Key]) -> String {
+    let label = describe(entrant.runs[0], keys);
+    match label.strip_prefix('1') {
+        Some(rest) if rest.is_empty() || rest.starts_with(',') => format!("1 (flat){rest}"),
+        _ => label,
+    }
+}

@@ -1,0 +1,19 @@
+//! What is asked for? Flux's canonical jobspec (RFC 14) and its version 1 (RFC 25).
+
+mod constraint;
+mod count;
+mod flexible;
+mod hostlist;
+mod idset;
+mod read;
+mod spec;
+
+pub use constraint::Constraint;
+pub(crate) use constraint::Host;
+pub(crate) use count::Count;
+pub use hostlist::Hostlist;
+pub use idset::IdSet;
+pub use read::Refusal;
+pub(crate) use read::Traverser;
+pub(crate) use spec::Filling;
+pub use spec::{Demand, Jobspec, Resource};

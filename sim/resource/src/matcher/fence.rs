@@ -1,0 +1,78 @@
+//! Keeps a request to the resources of some of a tree's instances.
+
+use std::sync::Arc;
+
+use super::{Catalog, Graph, Matcher, Place, Request};
+
+/// How much of an instance's share a job may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Closed,
+    /// Only the shares of some of its children.
+    Partial,
+    Full,
+}
+
+/// Unlike a constraint, it can divide a node.
+#[derive(Clone, Debug)]
+pub struct Fence {
+    /// By vertex: the deepest instance that has all of it.
+    pub owners: Arc<[u32]>,
+    /// By instance.
+    pub access: Arc<[Access]>,
+}
+
+impl Fence {
+    /// Whether a job must keep out of a vertex. With `takes_all`, it would hold all that is beneath.
+    #[cold]
+    pub(super) fn bars(
+        &self,
+        catalog: &Catalog,
+        graph: &Graph,
+        place: Place,
+        takes_all: bool,
+    ) -> bool {
+        let access = |place| self.access[self.owners[graph.vertex(place).0 as usize] as usize];
+        // What no child has of a node, such as its memory, goes with the node. Its cores do not.
+        let is_barred = |place| match access(place) {
+            Access::Closed => true,
+            Access::Partial => Some(graph.kind(place)) == catalog.core,
+            Access::Full => false,
+        };
+        if access(place) != Access::Partial {
+            return is_barred(place);
+        }
+        let is_foreign_node = Some(graph.kind(place)) == catalog.node
+            && (graph.subtree(place)).all(|below| access(below) != Access::Full);
+        is_foreign_node || is_barred(place) || (takes_all && graph.subtree(place).any(is_barred))
+    }
+}
+
+impl Matcher {
+    /// Those on the nodes that meet the request's constraint.
+    pub fn cores_allowed(&self, request: &Request) -> u32 {
+        let is_allowed = |&&node: &&Place| {
+            let meets =
+                |rule| (self.conditions).meets(self.machine(), self.graph.vertex(node), rule);
+            request.constraint.as_ref().is_none_or(meets)
+        };
+        let allowed = self.nodes().iter().filter(is_allowed);
+        let places = allowed.flat_map(|&node| self.graph.subtree(node));
+        (places.filter(|&place| Some(self.graph.kind(place)) == self.catalog.core)).count() as u32
+    }
+}
+
+impl Request {
+    /// The same request, for nothing outside the fence.
+    pub fn within(&self, fence: Fence) -> Request {
+        let within = |component: &Request| component.within(fence.clone());
+        Request {
+            components: self.components.iter().map(within).collect(),
+            fence: Some(Box::new(fence)),
+            serial: Request::next_serial(),
+            shape: None,
+            is_one_core: false,
+            ..self.clone()
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! One way to run the jobs, and what came of simulating it.
+
+use std::time::Duration;
+
+use hiersim_base::input::InputError;
+use hiersim_engine::{
+    hierarchy::Shape,
+    settings::{Key, Setting},
+    simulator::CoreUse,
+    workload::WorkloadOptions,
+};
+
+use crate::{
+    analysis::Entrant,
+    results::{Finished, Metric},
+    sweep::Run,
+};
+
+pub(super) const FLAT: &str = "1";
+/// Those that the launch script has, the simplest first.
+pub(super) const RUNNABLE_ROUTINGS: [&str; 2] = ["round-robin", "pull"];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Candidate {
+    /// Fan-outs, or the path of a hierarchy file.
+    pub(super) shape: String,
+    pub(super) routing: String,
+    /// Of classes, where it is not the study's.
+    pub(super) order: Option<String>,
+    /// Further settings, in place of the study's.
+    pub(super) settings: Vec<(Setting, String)>,
+}
+
+impl Candidate {
+    pub(super) fn new(shape: &str, routing: &str) -> Candidate {
+        Candidate {
+            shape: shape.to_owned(),
+            routing: routing.to_owned(),
+            order: None,
+            settings: Vec::new(),
+        }
+    }
+
+    /// One flat instance, with the jobs as the study has them.
+    pub(super) fn is_baseline(&self) -> bool {
+        self.shape == FLAT && self.order.is_none()
+    }
+
+    /// The study's run of one seed, done this way.
+    pub(super) fn applied_to(&self, base: &Run) -> Result<Run, InputError> {
+        let mut simulation = base.simulation.clone().shape(Shape::load(&self.shape)?);
+        let mut settings = base.settings.clone();
+        settings.set(Setting::Shape, &simulation.shape);
+        let others = self
+            .settings
+            .iter()
+            .map(|(setting, value)| (*setting, value))
+            .chain(self.order.iter().map(|order| (Setting::Order, order)));
+        for (setting, value) in others.chain([(Setting::Routing, &self.routing)]) {
+            setting.apply(value, &mut simulation, &mut WorkloadOptions::default())?;
+            settings.set(setting, value);
+        }
+        Ok(Run {
+            simulation,
+            settings,
+        })
+    }
+}
+
+pub(super) struct Trial {
+    pub(super) candidate: Candidate,
+    /// One for each seed.
+    pub(super) runs: Vec<Finished>,
+    pub(super) wall: Duration,
+}
+
+impl Trial {
+    pub(super) fn entrant(&self) -> Entrant<'_> {
+        let entrant = Entrant::of(&self.runs);
+        let mut keys = vec![Key::from(Setting::Shape)];
+        keys.extend((self.candidate.shape != FLAT).then(|| Setting::Routing.into()));
+        let is_reordered = !self.runs[0].row.text(Setting::Order).is_empty();
+        keys.extend(is_reordered.then(|| Setting::Order.into()));
+        // These two are only ever changed to what Flux does, which needs no mention.
+        let changed = self.candidate.settings.iter().map(|&(setting, _)| setting);
+        let told =
+            changed.filter(|setting| ![Setting::WideJobs, Setting::Resize].contains(setting));
+        keys.extend(told.map(Key::from));
+        entrant.labelled_by(&keys)
+    }
+
+    /// Lower is simpler to start and to reason about.
+    pub(super) fn complexity(&self) -> (u64, u64, bool, usize) {
+        let count = |metric| self.runs[0].row.number(metric).unwrap_or(0.0) as u64;
+        let deals_in_turn = self.candidate.routing == RUNNABLE_ROUTINGS[0];
+        (
+            count(Metric::Levels),
+            count(Metric::Instances),
+            !deals_in_turn,
+            self.candidate.settings.len() + self.candidate.order.iter().len(),
+        )
+    }
+
+    /// The settings of this trial that the launch script cannot follow, each with the nearest that it can.
+    pub(super) fn unrunnable(&self) -> Vec<(Setting, String)> {
+        let entrant = self.entrant();
+        let value = |setting: Setting| self.runs[0].row.text(setting);
+        let nearest = |setting: Setting, name: &'static str, of_level: &dyn Fn(&str) -> bool| {
+            let levels = value(setting).split(':').map(str::trim);
+            let nearest: Vec<&str> = levels
+                .clone()
+                .map(|own| if of_level(own) { own } else { name })
+                .collect();
+            (!levels.clone().all(of_level)).then(|| (setting, nearest.join(":")))
+        };
+        let is_tree = entrant.count(Metric::Instances) > 1.0;
+        let is_fluxions = |name: &str| ["fcfs", "easy", "hybrid", "conservative"].contains(&name);
+        let has_drained = is_tree && entrant.mean(CoreUse::Draining) > Some(0.0);
+        [
+            nearest(Setting::Routing, RUNNABLE_ROUTINGS[0], &|name| {
+                !is_tree || RUNNABLE_ROUTINGS.contains(&name)
+            }),
+            nearest(Setting::QueuePolicy, "conservative", &is_fluxions),
+            nearest(Setting::Reservations, "pinned", &|name| name == "pinned"),
+            nearest(Setting::WideJobs, "reject", &|name| {
+                !(has_drained || (is_tree && name == "shrink"))
+            }),
+            nearest(Setting::Resize, "never", &|name| {
+                !is_tree || name == "never"
+            }),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+}

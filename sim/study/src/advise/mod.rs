@@ -1,0 +1,244 @@
+//! Finds the tree to run a workload on, within a budget, and says how sure that is.
+
+mod candidate;
+mod choice;
+mod neighbours;
+mod orders;
+mod partitions;
+mod runnable;
+mod runner;
+mod search;
+mod space;
+
+use std::{collections::BTreeSet, sync::Arc, time::Instant};
+
+use candidate::{Candidate, FLAT, RUNNABLE_ROUTINGS, Trial};
+use hiersim_base::input::InputError;
+use hiersim_engine::settings::{Key, Resize, Setting, Simulation, WideJobs};
+use runner::Runner;
+pub use search::Budget;
+use search::{Search, ranked};
+use space::Space;
+pub use space::shapes_for_classes;
+
+use crate::{
+    analysis::{Entrant, Reruns},
+    results::{Finished, Record, grouped_warnings},
+    sweep::{Plan, Study},
+};
+
+pub struct Advice {
+    plan: Plan,
+    /// On what the search could not try.
+    gaps: Vec<String>,
+    /// What all candidates start from.
+    pub assumed: Simulation,
+    trials: Vec<Trial>,
+    /// Whether no shape was named.
+    is_free: bool,
+    /// Into `trials`. `None` if every tree rejects jobs that flat may run, and flat did not end in time.
+    advised: Option<usize>,
+    /// If the launch script cannot run what is advised: the nearest to it that the script can.
+    runnable: Option<Trial>,
+    /// The most that the advised tree loses to another leader, at half to twice the costs.
+    pub regret: Option<f64>,
+    /// Whether the advised tree is simpler than the best at the assumed costs.
+    pub is_simpler: bool,
+    /// The least and the most, over those costs.
+    pub gains_over_flat: Option<(f64, f64)>,
+    /// Whether the budget ended before the bottleneck was measured.
+    pub has_cut_reruns_short: bool,
+    /// Whether the search ended before the budget did.
+    pub has_converged: bool,
+}
+
+impl Advice {
+    /// Shapes, routings or orders that the study gives limit the search to those, and flat. Unless the study
+    /// says otherwise, it tries only what the launch script can run.
+    pub fn plan(mut study: Study) -> Result<Plan, InputError> {
+        if !study.has(Setting::WideJobs) {
+            // A tree that resizes is beyond the script anyway, and so need not turn jobs away.
+            let resize = study.axes.get(&Setting::Resize.into());
+            let is_on_demand = |value: &String| value.parse() == Ok(Resize::OnDemand);
+            let resizes = resize.is_some_and(|axis| axis.values.iter().any(is_on_demand));
+            let wide_jobs = if resizes {
+                WideJobs::Shrink
+            } else {
+                WideJobs::Reject
+            };
+            study.set(Setting::WideJobs, [wide_jobs.name()]);
+        }
+        let plan = Plan::new(study)?;
+        let open = [
+            Setting::Shape,
+            Setting::Routing,
+            Setting::Order,
+            Setting::Seed,
+        ]
+        .map(Key::from);
+        if let Some(key) = plan.varied().into_iter().find(|key| !open.contains(key)) {
+            return Err(InputError::new(
+                format!("`advise` answers for one case, but `{key}` has several values"),
+                "give it one value, or compare them with `hiersim sweep`",
+            ));
+        }
+        Ok(plan)
+    }
+
+    /// Of a plan from [`Advice::plan`].
+    pub fn search(
+        plan: Plan,
+        budget: Budget,
+        reruns: Reruns,
+        pool: rayon::ThreadPool,
+    ) -> Result<Advice, InputError> {
+        let shapes = plan.study.axes.get(&Setting::Shape.into());
+        let is_free = shapes.is_none_or(|axis| axis.values == ["auto"]);
+        if !is_free {
+            pool.install(|| plan.check_trees(&(0..plan.len()).collect::<Vec<_>>()))?;
+        }
+        // The seed varies fastest, so the first runs differ in nothing else.
+        let seeds = (0..plan.values(Setting::Seed).len()).map(|index| plan.run(index));
+        let runner = Runner::new(pool, seeds.collect::<Result<_, _>>()?);
+        let space = Space::new(&plan, is_free)?;
+        let search = Search::run(&space, &runner, budget)?;
+        let mut advice = Advice {
+            plan,
+            gaps: space.gaps(),
+            assumed: runner.seeds[0].simulation.clone(),
+            trials: search.trials,
+            is_free,
+            advised: None,
+            runnable: None,
+            regret: None,
+            is_simpler: false,
+            has_cut_reruns_short: false,
+            gains_over_flat: None,
+            has_converged: search.has_converged,
+        };
+        if advice.flat().is_some() || !ranked(&advice.trials)[0].1.has_rejected() {
+            advice.conclude(&space, &runner, reruns, budget.deadline());
+        }
+        Ok(advice)
+    }
+
+    fn conclude(
+        &mut self,
+        space: &Space,
+        runner: &Runner,
+        reruns: Reruns,
+        deadline: Option<Instant>,
+    ) {
+        let choice = choice::choose(&self.trials, runner, deadline);
+        (self.regret, self.gains_over_flat) = (choice.regret, choice.gains_over_flat);
+        self.is_simpler = choice.is_simpler;
+        self.advised = (self.trials.iter()).position(|trial| std::ptr::eq(trial, choice.trial));
+        self.runnable = runnable::nearest(choice.trial, &self.trials, space, runner, deadline);
+        let Some(trial) = self.advised.map(|at| &mut self.trials[at]) else {
+            return;
+        };
+        let start = |(seed, run): (usize, &Finished)| {
+            let (seeds, candidate) = (Arc::clone(&runner.seeds), trial.candidate.clone());
+            let run = Finished {
+                row: run.row.clone(),
+                ..Finished::default()
+            };
+            runner.start(move |is_wanted| {
+                reruns.measure(
+                    &candidate.applied_to(&seeds[seed]).ok()?.simulation,
+                    &run,
+                    is_wanted,
+                )
+            })
+        };
+        let pending: Vec<_> = trial.runs.iter().enumerate().map(start).collect();
+        for (run, pending) in trial.runs.iter_mut().zip(&pending) {
+            let measured = pending.wait(deadline);
+            self.has_cut_reruns_short |= measured.is_none() && reruns != Reruns::None;
+            run.reruns = measured.flatten();
+        }
+    }
+
+    /// Each shape under its best routing and order, or the advised ones, best first, and whether it is advised.
+    pub fn ranking(&self) -> Vec<(Entrant<'_>, bool)> {
+        let advised = self.advised.map(|at| &self.trials[at]);
+        let all = advised
+            .into_iter()
+            .chain(ranked(&self.trials).into_iter().map(|(trial, _)| trial));
+        let mut seen = BTreeSet::new();
+        let shapes = ranked(all.filter(|trial| seen.insert(&trial.candidate.shape))).into_iter();
+        shapes
+            .map(|(trial, entrant)| (entrant, advised.is_some_and(|own| std::ptr::eq(own, trial))))
+            .collect()
+    }
+
+    /// `None` if it did not end in time.
+    pub fn flat(&self) -> Option<Entrant<'_>> {
+        let flat = self
+            .trials
+            .iter()
+            .find(|trial| trial.candidate.is_baseline());
+        flat.map(Trial::entrant)
+    }
+
+    /// Whether the advice is to submit the classes in another order than flat's.
+    pub fn is_reordered(&self) -> bool {
+        (self.advised).is_some_and(|at| self.trials[at].candidate.order.is_some())
+    }
+
+    /// Those of the search and of the advised runs.
+    pub fn warnings(&self) -> Vec<String> {
+        let runs = self.advised.iter().flat_map(|&at| &self.trials[at].runs);
+        let seed = |run: &Finished| format!("seed {}", run.row.text(Setting::Seed));
+        let of_runs = grouped_warnings(runs.map(|run| (seed(run), &run.warnings[..])));
+        self.gaps.iter().cloned().chain(of_runs).collect()
+    }
+
+    /// As a manifest would have them.
+    pub fn input_warnings(&self) -> impl Iterator<Item = String> {
+        self.plan.warnings().into_iter().map(|each| each.warning)
+    }
+
+    /// The settings that all candidates share.
+    pub fn settings(&self) -> &Record {
+        &self.trials[0].runs[0].row
+    }
+
+    /// Those of the advice that the launch script cannot follow.
+    pub fn unrunnable(&self) -> Vec<Setting> {
+        let changes = self.advised.map(|at| self.trials[at].unrunnable());
+        changes
+            .into_iter()
+            .flatten()
+            .map(|(setting, _)| setting)
+            .collect()
+    }
+
+    pub fn runnable(&self) -> Option<Entrant<'_>> {
+        self.runnable.as_ref().map(Trial::entrant)
+    }
+
+    /// The tree to start: the advised one, or else the best of the shapes that were named.
+    pub fn to_launch(&self) -> Result<Simulation, InputError> {
+        let flat = Candidate::new(FLAT, RUNNABLE_ROUTINGS[0]);
+        let advised = self.advised.map_or(&flat, |at| &self.trials[at].candidate);
+        let others = ranked(&self.trials)
+            .into_iter()
+            .map(|(trial, _)| &trial.candidate);
+        let named = self.plan.values(Setting::Shape);
+        let mut all = [advised].into_iter().chain(others);
+        let candidate = all
+            .find(|each| self.is_free || named.contains(&each.shape))
+            .ok_or_else(|| {
+                InputError::new(
+                    "there was no time to simulate the shape that was named",
+                    "raise --budget",
+                )
+            })?;
+        Ok(candidate.applied_to(&self.plan.run(0)?)?.simulation)
+    }
+
+    pub fn tried(&self) -> usize {
+        self.trials.len()
+    }
+}

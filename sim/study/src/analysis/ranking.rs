@@ -1,0 +1,374 @@
+//! Groups runs that differ only in their seed, and ranks the groups that did the same work.
+
+use std::fmt;
+
+use hiersim_engine::{
+    settings::{Key, Objective, Role, Setting},
+    workload::ClassList,
+};
+use rustc_hash::FxHashMap;
+
+use super::confidence::margin;
+use crate::results::{Column, Finished, Metric, Results};
+
+/// Runs that agree in some settings.
+pub struct Entrant<'a> {
+    /// The values of those settings, in words.
+    pub label: String,
+    pub runs: Vec<&'a Finished>,
+    pub objective: Objective,
+    /// From 1, and shared by a tie. `None` if it has a flaw, or has not been ranked.
+    pub rank: Option<usize>,
+    pub is_tied: bool,
+    pub flaw: Option<Flaw>,
+}
+
+/// What keeps an entrant from winning, where a rival is free of it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flaw {
+    BreaksACap,
+    RejectsJobs,
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Flaw::BreaksACap => "breaks a cap",
+            Flaw::RejectsJobs => "rejects jobs",
+        })
+    }
+}
+
+/// How far an entrant falls short of its rivals in doing the work, which counts before its objective.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Shortfall {
+    breaks_a_cap: bool,
+    /// Jobs, beyond the fewest.
+    rejected: f64,
+    /// Likewise, in any way.
+    pub lost: f64,
+}
+
+/// What one entrant is compared with another by.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    objective: Objective,
+    score: f64,
+    /// The makespan, if it is judged by the jobs that it completes and leaves none unfinished.
+    pub done_in_s: Option<f64>,
+}
+
+impl Standing {
+    /// Where both have done the same work in time, only their makespans can tell them apart.
+    pub fn is_decided_by_time(self, other: Standing) -> bool {
+        self.score == other.score && self.done_in_s.is_some() && other.done_in_s.is_some()
+    }
+
+    /// As [`Objective::gain`].
+    pub fn gain_over(self, other: Standing) -> f64 {
+        match (self.done_in_s, other.done_in_s) {
+            (Some(own), Some(theirs)) if self.is_decided_by_time(other) => {
+                Objective::Makespan.gain(own, theirs)
+            }
+            _ => self.objective.gain(self.score, other.score),
+        }
+    }
+}
+
+impl<'a> Entrant<'a> {
+    /// Of at least one run. It has no label and no rank.
+    pub fn of(runs: impl IntoIterator<Item = &'a Finished>) -> Entrant<'a> {
+        let runs = Vec::from_iter(runs);
+        Entrant {
+            label: String::new(),
+            objective: runs[0].row.objective(),
+            runs,
+            rank: None,
+            is_tied: false,
+            flaw: None,
+        }
+    }
+
+    pub(crate) fn labelled_by(self, keys: &[Key]) -> Entrant<'a> {
+        Entrant {
+            label: describe(self.runs[0], keys),
+            ..self
+        }
+    }
+
+    pub(crate) fn values(&self, column: impl Column + Copy) -> impl Iterator<Item = f64> {
+        self.runs
+            .iter()
+            .filter_map(move |run| run.row.number(column).or(run.timing.number(column)))
+    }
+
+    /// Of a column of `runs.csv` or `timing.csv`.
+    pub fn mean(&self, column: impl Column + Copy) -> Option<f64> {
+        let count = self.values(column).count();
+        (count > 0).then(|| self.values(column).sum::<f64>() / count as f64)
+    }
+
+    /// Half the width of the 95% confidence interval of the mean. `None` with one seed.
+    pub fn margin(&self, column: impl Column + Copy) -> Option<f64> {
+        margin(&self.values(column).collect::<Vec<_>>())
+    }
+
+    fn scores(&self) -> Vec<f64> {
+        let each = self
+            .runs
+            .iter()
+            .filter_map(|run| run.row.score(self.objective));
+        each.collect()
+    }
+
+    /// The mean of its objective.
+    pub fn score(&self) -> f64 {
+        let scores = self.scores();
+        scores.iter().sum::<f64>() / scores.len().max(1) as f64
+    }
+
+    pub fn standing(&self) -> Standing {
+        let ended = self.counted(Metric::Completed) + self.counted(Metric::Rejected);
+        let is_done = self.count(Metric::Unfinished) == 0.0 || ended == self.counted(Metric::Jobs);
+        Standing {
+            objective: self.objective,
+            score: self.score(),
+            done_in_s: (self.objective == Objective::Completed && is_done)
+                .then(|| self.counted(Metric::Makespan)),
+        }
+    }
+
+    /// As [`Entrant::margin`].
+    pub fn score_margin(&self) -> Option<f64> {
+        margin(&self.scores())
+    }
+
+    /// The mean of a count.
+    pub fn count(&self, metric: Metric) -> f64 {
+        self.mean(metric).unwrap_or(0.0)
+    }
+
+    /// As [`Entrant::count`], over the jobs that the objective counts.
+    pub fn counted(&self, metric: Metric) -> f64 {
+        self.count(self.runs[0].row.counted(metric))
+    }
+
+    /// The column of its score.
+    pub fn metric(&self) -> Metric {
+        self.runs[0].row.counted(Metric::of(self.objective))
+    }
+
+    /// Whether its objective counts only some classes.
+    pub fn is_limited(&self) -> bool {
+        self.metric() != Metric::of(self.objective)
+    }
+
+    /// To follow a score, as in ` for sim and task`. Empty if all jobs count.
+    pub fn scope(&self) -> String {
+        match ClassList::from(self.runs[0].row.text(Setting::ObjectiveClasses)).in_words() {
+            classes if classes.is_empty() => classes,
+            classes => format!(" for {classes}"),
+        }
+    }
+
+    /// Jobs that were neither completed nor withdrawn by their user.
+    fn lost(&self) -> f64 {
+        let kept = self.count(Metric::Completed) + self.count(Metric::Cancelled);
+        self.count(Metric::Jobs) - kept
+    }
+
+    /// One seed gives every entrant the same jobs, so they are compared seed by seed.
+    fn is_within_noise_of(&self, other: &Entrant) -> bool {
+        let objective = if self.standing().is_decided_by_time(other.standing()) {
+            Objective::Makespan
+        } else {
+            self.objective
+        };
+        let value = |run: &Finished| run.row.score(objective);
+        let by_seed: FxHashMap<&str, f64> = (other.runs.iter())
+            .filter_map(|run| Some((run.row.text(Setting::Seed), value(run)?)))
+            .collect();
+        let gap = |run: &&Finished| Some(value(run)? - by_seed.get(run.row.text(Setting::Seed))?);
+        let gaps: Vec<f64> = self.runs.iter().filter_map(gap).collect();
+        let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
+        mean.abs() <= margin(&gaps).unwrap_or(0.0)
+    }
+
+    /// As a table shows it: `2`, `2=` for a tie, or `-`.
+    pub fn place(&self) -> String {
+        let tie = if self.is_tied { "=" } else { "" };
+        self.rank
+            .map_or("-".to_owned(), |rank| format!("{rank}{tie}"))
+    }
+
+    /// A shape that sheds jobs finishes early for the wrong reason.
+    pub(crate) fn has_rejected(&self) -> bool {
+        self.count(Metric::Rejected) > 0.0
+    }
+
+    /// Whether any of its runs drew more power or bandwidth than there is. Nothing slows such a run.
+    pub fn breaks_a_cap(&self) -> bool {
+        self.values(Metric::PeakPoolLoad).any(|load| load > 1.0)
+    }
+}
+
+/// The index of the entrant that the others are measured against. Where flat competes with trees,
+/// it is the best flat one. Otherwise it is the one that the sweep lists first.
+pub fn baseline(entrants: &[Entrant]) -> usize {
+    let is_flat = |entrant: &Entrant| entrant.mean(Metric::Levels) == Some(1.0);
+    let flat = entrants.iter().position(is_flat);
+    let first = (0..entrants.len()).min_by_key(|&index| entrants[index].runs[0].run);
+    let baseline = flat.filter(|_| !entrants.iter().all(is_flat)).or(first);
+    baseline.unwrap_or(0)
+}
+
+/// Keeps the order in which groups first appear.
+pub fn group<'a>(runs: impl IntoIterator<Item = &'a Finished>, keys: &[Key]) -> Vec<Entrant<'a>> {
+    let (mut groups, mut index_of): (Vec<Entrant>, FxHashMap<String, usize>) = Default::default();
+    for run in runs {
+        let index = *index_of.entry(describe(run, keys)).or_insert(groups.len());
+        match groups.get_mut(index) {
+            Some(group) => group.runs.push(run),
+            None => groups.push(Entrant::of([run]).labelled_by(keys)),
+        }
+    }
+    groups
+}
+
+/// The values that a run gives to some keys, in words.
+pub fn describe(run: &Finished, keys: &[Key]) -> String {
+    let mut keys: Vec<&Key> = keys.iter().collect();
+    keys.sort_by_key(|&key| *key != Setting::Shape);
+    let phrases: Vec<String> = keys
+        .iter()
+        .map(|key| key.describe(run.row.text(key)))
+        .collect();
+    phrases.join(", ")
+}
+
+/// One ranking for each problem, with its description. The best comes first.
+///
+/// Where the number of jobs varies, only the largest is ranked: the others are there for the curve.
+pub fn rankings(results: &Results) -> Vec<(String, Vec<Entrant<'_>>)> {
+    let njobs = |run: &Finished| run.row.number(Setting::Njobs);
+    let most = results.finished.iter().filter_map(njobs).reduce(f64::max);
+    let sizes_vary = results.manifest.varied.contains(&Setting::Njobs.into());
+    let largest = (results.finished.iter()).filter(|run| !sizes_vary || njobs(run) == most);
+    rank_each_problem(&results.manifest.varied, largest)
+}
+
+pub fn rankings_of_all_sizes(results: &Results) -> Vec<(String, Vec<Entrant<'_>>)> {
+    rank_each_problem(&results.manifest.varied, &results.finished)
+}
+
+fn rank_each_problem<'a>(
+    varied: &[Key],
+    runs: impl IntoIterator<Item = &'a Finished>,
+) -> Vec<(String, Vec<Entrant<'a>>)> {
+    let having = |role| varied.iter().filter(move |key| key.role() == role).cloned();
+    let problem: Vec<Key> = having(Role::Problem).collect();
+    let mut choices: Vec<Key> = having(Role::Choice)
+        .filter(|key| *key != Setting::Shape)
+        .collect();
+    choices.push(Setting::Shape.into());
+    let contests = group(runs, &problem).into_iter();
+    contests
+        .map(|contest| (contest.label, rank(group(contest.runs, &choices))))
+        .collect()
+}
+
+/// For each entrant: whether it breaks a cap that a rival keeps. Shedding work is no way to keep
+/// one, so that rival must reject no more jobs than any other that heeds the same pools.
+fn beaten_on_caps(entrants: &[Entrant]) -> Vec<bool> {
+    let mut breaks_a_cap = Vec::from_iter(entrants.iter().map(Entrant::breaks_a_cap));
+    if !breaks_a_cap.contains(&true) {
+        return breaks_a_cap;
+    }
+    let mut fewest_rejected: FxHashMap<&str, f64> = FxHashMap::default();
+    let work = entrants.iter().map(|entrant| {
+        let heeded = entrant.runs[0].row.text(Setting::MatchSubsystems);
+        (heeded, entrant.count(Metric::Rejected))
+    });
+    for (heeded, rejected) in work.clone() {
+        let fewest = fewest_rejected.entry(heeded).or_insert(rejected);
+        *fewest = fewest.min(rejected);
+    }
+    let is_kept = (work.zip(&breaks_a_cap))
+        .any(|((heeded, rejected), &breaks)| !breaks && rejected <= fewest_rejected[heeded]);
+    if !is_kept {
+        breaks_a_cap.fill(false);
+    }
+    breaks_a_cap
+}
+
+/// For each entrant. Those that keep every cap set the measure, if there are any.
+pub fn shortfalls(entrants: &[Entrant]) -> Vec<Shortfall> {
+    let breaks_a_cap = beaten_on_caps(entrants);
+    let excess = |of: &dyn Fn(&Entrant) -> f64| -> Vec<f64> {
+        let all = entrants.iter().zip(&breaks_a_cap);
+        let lawful = all
+            .filter(|&(_, &breaks)| !breaks)
+            .map(|(entrant, _)| of(entrant));
+        let least = lawful.fold(f64::INFINITY, f64::min);
+        // Means of equal counts may differ in their last bits.
+        let excess = |entrant: &Entrant| ((of(entrant).max(least) - least) * 1e6).round() / 1e6;
+        entrants.iter().map(excess).collect()
+    };
+    let rejected = excess(&|entrant| entrant.count(Metric::Rejected));
+    let lost = excess(&|entrant| entrant.lost());
+    let undone = excess(&|entrant| -entrant.count(Metric::Completed));
+    // A slow entrant has jobs cancelled in its queue that a quick one starts and kills at their
+    // limit. So a loss counts only as far as fewer jobs were completed too.
+    let shortfall = |(at, entrant): (usize, &Entrant)| Shortfall {
+        breaks_a_cap: breaks_a_cap[at],
+        rejected: rejected[at],
+        lost: match entrant.objective {
+            Objective::Completed => 0.0,
+            _ => lost[at].min(undone[at]),
+        },
+    };
+    entrants.iter().enumerate().map(shortfall).collect()
+}
+
+/// Sorts the entrants of one problem, and gives a rank to each that has no flaw.
+pub(crate) fn rank(entrants: Vec<Entrant>) -> Vec<Entrant> {
+    let mut ranked: Vec<_> = shortfalls(&entrants).into_iter().zip(entrants).collect();
+    // None of these is negative, so their bits are in the order of their values.
+    ranked.sort_by_cached_key(|(shortfall, entrant)| {
+        let score = if entrant.objective.is_higher_better() {
+            !entrant.score().to_bits()
+        } else {
+            entrant.score().to_bits()
+        };
+        // Short waits all give a slowdown of 1, and many entrants may complete every job.
+        let tie_break = match entrant.objective {
+            Objective::Makespan => 0.0,
+            Objective::Completed => entrant.counted(Metric::Makespan),
+            _ => entrant.count(Metric::MeanWait),
+        };
+        (
+            shortfall.breaks_a_cap,
+            shortfall.rejected.to_bits(),
+            shortfall.lost.to_bits(),
+            score,
+            tie_break.to_bits(),
+        )
+    });
+    let (shortfalls, mut entrants): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
+    let mut leader = 0;
+    for index in 0..entrants.len() {
+        let is_tied = index > leader
+            && shortfalls[index] == shortfalls[leader]
+            && entrants[index].is_within_noise_of(&entrants[leader]);
+        entrants[index].flaw = match shortfalls[index] {
+            shortfall if shortfall.breaks_a_cap => Some(Flaw::BreaksACap),
+            shortfall => (shortfall.rejected > 0.0).then_some(Flaw::RejectsJobs),
+        };
+        let is_ranked = entrants[index].flaw.is_none();
+        leader = if is_tied { leader } else { index };
+        entrants[index].rank = is_ranked.then_some(leader + 1);
+        (entrants[index].is_tied, entrants[leader].is_tied) =
+            (is_ranked && is_tied, is_ranked && is_tied);
+    }
+    entrants
+}

@@ -1,0 +1,204 @@
+//! Runs a simulation again without each thing that may hold it back, to measure what that costs.
+
+use hiersim_base::{
+    input::{InputError, named_enum},
+    telemetry,
+};
+use hiersim_engine::{
+    cost::CostKind,
+    hierarchy::Shape,
+    settings::{CostChange, Setting, Simulation},
+    simulator::{CoreUse, Detail, Recorder},
+};
+use rayon::prelude::*;
+
+use super::{Entrant, account::WORTHWHILE};
+use crate::results::{Finished, Metric, Record, Relief, Rerun};
+
+/// A run of more work than this takes about half a second, and there may be ten reruns or more.
+const MOST_WORK: f64 = 1.5e6;
+/// A queue is tried this many times as deep. With no limit at all, a rerun could take hours.
+const DEPTH_FACTOR: u32 = 4;
+
+/// Which runs are run again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reruns {
+    None,
+    /// Those that are quick, and in a large sweep only the leaders and the baselines.
+    Auto,
+    All,
+}
+named_enum!(Reruns, "choice of reruns", { None => "none", Auto => "auto", All => "all" });
+
+impl Reruns {
+    /// `None` if the run is left out, or `goes_on` stops it.
+    pub fn measure(
+        self,
+        simulation: &Simulation,
+        run: &Finished,
+        goes_on: &(dyn Fn() -> bool + Sync),
+    ) -> Option<Vec<Rerun>> {
+        let entrant = Entrant::of([run]);
+        let reliefs = reliefs(&entrant);
+        let is_left_out =
+            self == Reruns::None || (self == Reruns::Auto && work(&entrant) > MOST_WORK);
+        if is_left_out && !reliefs.is_empty() {
+            return None;
+        }
+        let measure_each = |reliefs: Vec<Relief>| -> Vec<Rerun> {
+            let rerun = |relief| {
+                let record = run_quietly(
+                    &relieved(simulation, &run.row, relief).ok()?,
+                    &run.row,
+                    goes_on,
+                )
+                .ok()?
+                .row;
+                let value = record.score(entrant.objective)?;
+                // A setting that gains by shedding jobs is no remedy.
+                let sheds = record.number(Metric::Rejected) > run.row.number(Metric::Rejected);
+                // Nor is one that gains by breaking a cap.
+                let breaks_a_cap = |run: &Record| run.number(Metric::PeakPoolLoad) > Some(1.0);
+                let is_of_costs =
+                    matches!(relief, Relief::AllFree | Relief::Free(_) | Relief::Only(_));
+                let overdraws = !is_of_costs && breaks_a_cap(&record) && !breaks_a_cap(&run.row);
+                (!sheds && !overdraws).then_some(Rerun { relief, value })
+            };
+            reliefs.into_par_iter().filter_map(rerun).collect()
+        };
+        let mut reruns = measure_each(reliefs);
+        let any_gains = |reruns: &[Rerun], is_wanted: fn(Relief) -> bool| {
+            let mut wanted = reruns.iter().filter(|rerun| is_wanted(rerun.relief));
+            wanted.any(|rerun| entrant.objective.gain(rerun.value, entrant.score()) > WORTHWHILE)
+        };
+        if any_gains(&reruns, |relief| relief == Relief::AllFree) {
+            let kinds = CostKind::ALL.iter().copied();
+            let kinds = kinds.filter(|&kind| is_charged(simulation, kind));
+            reruns.extend(measure_each(kinds.clone().map(Relief::Free).collect()));
+            if !any_gains(&reruns, |relief| matches!(relief, Relief::Free(_))) {
+                reruns.extend(measure_each(kinds.map(Relief::Only).collect()));
+            }
+        }
+        goes_on().then_some(reruns)
+    }
+}
+
+/// In events, with the other work at about its cost beside one. Wall time would not repeat.
+fn work(entrant: &Entrant) -> f64 {
+    entrant.count(Metric::EventsHandled)
+        + entrant.count(Metric::VerticesVisited) / 8.0
+        + entrant.count(Metric::MachineCores) / 2.0
+        + entrant.count(Metric::Instances) * 10.0
+}
+
+/// Those that are worth a run. A remedy that is on already is not among them.
+fn reliefs(entrant: &Entrant) -> Vec<Relief> {
+    let setting = |setting: Setting| entrant.runs[0].row.text(setting);
+    let is_tree = entrant.count(Metric::Instances) > 1.0;
+    let lacks_backfilling = setting(Setting::QueuePolicy)
+        .split(':')
+        .any(|name| name.trim() == "fcfs");
+    let lacks_pull = is_tree && setting(Setting::Routing) != "pull";
+    // Nearly every tree loses a little as its last jobs end, which is not worth a run.
+    let is_large = |loss| entrant.share(loss) > (WORTHWHILE - 1.0) * entrant.share(CoreUse::Useful);
+    let tree_may_lose = entrant.may_be_held_by(CoreUse::Draining)
+        || is_large(CoreUse::Imbalance)
+        || is_large(CoreUse::Fragmentation);
+    let failures_may_matter =
+        entrant.may_be_held_by(CoreUse::Down) || entrant.may_be_held_by(CoreUse::Lost);
+    let worth = [
+        (Relief::AllFree, entrant.may_be_held_by_costs()),
+        (
+            Relief::Backfill,
+            lacks_backfilling && entrant.may_be_held_by(CoreUse::Fragmentation),
+        ),
+        (
+            Relief::DeeperQueue,
+            !lacks_backfilling
+                && deeper_queue(&entrant.runs[0].row).is_some()
+                && entrant.may_be_held_by(CoreUse::Fragmentation),
+        ),
+        (
+            Relief::Pull,
+            lacks_pull && entrant.may_be_held_by(CoreUse::Imbalance),
+        ),
+        (Relief::Flat, is_tree && tree_may_lose),
+        (Relief::NoFailures, failures_may_matter),
+    ];
+    let worth = worth
+        .into_iter()
+        .filter(|&(_, is_worth)| is_worth && entrant.can_gain());
+    worth.map(|(relief, _)| relief).collect()
+}
+
+/// The groups of a hierarchy file may have profiles of their own.
+fn is_charged(simulation: &Simulation, kind: CostKind) -> bool {
+    let mut profiles = simulation.levels.cost.values().iter();
+    simulation.shape.source().is_some() || profiles.any(|profile| profile.charges(kind))
+}
+
+/// A value of `--queue-depth` that looks further than the run's. `None` if that sees every job.
+pub(super) fn deeper_queue(run: &Record) -> Option<String> {
+    let levels = run.text(Setting::QueueDepth).split(':');
+    let depths = Vec::from_iter(levels.map(|depth| depth.trim().parse::<u32>().ok()));
+    let jobs = run.number(Metric::Jobs)?;
+    let hides_jobs = depths
+        .iter()
+        .flatten()
+        .any(|&depth| f64::from(depth) < jobs);
+    let deeper = depths.iter().map(|depth| match depth {
+        Some(depth) => depth.saturating_mul(DEPTH_FACTOR).to_string(),
+        None => "all".to_owned(),
+    });
+    hides_jobs.then(|| Vec::from_iter(deeper).join(":"))
+}
+
+fn relieved(
+    simulation: &Simulation,
+    run: &Record,
+    relief: Relief,
+) -> Result<Simulation, InputError> {
+    let mut eased = simulation.clone();
+    let levels = &mut eased.levels;
+    match relief {
+        Relief::Free(kind) => levels.change_costs(CostChange::Free(kind)),
+        Relief::Only(_) | Relief::AllFree => (CostKind::ALL.iter())
+            .filter(|&&kind| relief != Relief::Only(kind))
+            .for_each(|&kind| levels.change_costs(CostChange::Free(kind))),
+        Relief::Backfill => levels.set(Setting::QueuePolicy.key(), "easy")?,
+        Relief::DeeperQueue => levels.set(
+            Setting::QueueDepth.key(),
+            &deeper_queue(run).unwrap_or_default(),
+        )?,
+        Relief::Pull => levels.set(Setting::Routing.key(), "pull")?,
+        Relief::Flat => eased.shape = Shape::default(),
+        Relief::NoFailures => eased.failures.keep_nodes_up(),
+    }
+    Ok(eased)
+}
+
+/// Keeps no records and writes no log. If `goes_on` stops it, its figures mean nothing.
+pub(crate) fn run_quietly(
+    simulation: &Simulation,
+    settings: &Record,
+    goes_on: &dyn Fn() -> bool,
+) -> Result<Finished, InputError> {
+    struct Watch<'a>(&'a dyn Fn() -> bool);
+
+    impl Recorder for Watch<'_> {
+        fn detail(&self) -> Detail {
+            Detail::Summary
+        }
+
+        fn progress(&mut self, _ended: u64, _total: Option<u64>) -> bool {
+            (self.0)()
+        }
+    }
+
+    let outcome = telemetry::muted(|| simulation.run_with(&mut Watch(goes_on)))?;
+    Ok(Finished {
+        row: Record::of_run(0, settings, &outcome),
+        warnings: outcome.warnings,
+        ..Finished::default()
+    })
+}

@@ -1,0 +1,173 @@
+//! Runs a suite, and judges each case against its baseline.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use hiersim_base::input::InputError;
+use hiersim_engine::settings::Setting;
+
+use super::{
+    baseline::{Baseline, FLUX_PRESETS_VERSION, SavedCase},
+    case::{Case, Work},
+    judge::{Criteria, Timed, judge, judge_wall_times},
+    publish::{CaseReport, Comparison, Finding},
+    suite::{Suite, default_of},
+    timing::{self, Sampler},
+};
+
+/// With a sampler, wall time is compared too, for which the baseline must have it.
+pub fn compare(
+    baseline: &Baseline,
+    suite: &Suite,
+    criteria: &Criteria,
+    sampler: Option<Sampler>,
+) -> Result<Comparison, InputError> {
+    let partners = pair(baseline, suite);
+    let (mut reports, mut pairs, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+    for (case, partner) in suite.cases.iter().zip(&partners) {
+        let findings = match partner.map(|index| &baseline.cases[index]) {
+            Some(saved) => {
+                pairs.push((reports.len(), saved, case));
+                let observed = case.work.observe()?;
+                warnings.push((case.name.as_str(), observed.warnings));
+                judge(saved, observed.measures, &observed.schedule, criteria)
+            }
+            None => vec![Finding::of_new_case()],
+        };
+        let name = case.name.clone();
+        reports.push(CaseReport { name, findings });
+    }
+    let paired: BTreeSet<_> = partners.iter().flatten().collect();
+    for (_, saved) in (baseline.cases.iter().enumerate()).filter(|(i, _)| !paired.contains(i)) {
+        reports.push(CaseReport::of_lost(&saved.name));
+    }
+    let differences = differences(baseline, suite, &pairs, sampler.is_some());
+    if let Some(sampler) = sampler {
+        let saved: BTreeMap<usize, &SavedCase> =
+            pairs.iter().map(|pair| (pair.0, pair.1)).collect();
+        let sample = |cases: &[usize]| {
+            let samples = cases.iter().zip(sampler.sample(suite, cases.to_vec())?);
+            Ok(samples
+                .map(|(case, times)| Ok((saved[case].relative_times.clone(), times)))
+                .collect())
+        };
+        judge_wall_times(
+            Timed::AgainstReference,
+            saved.keys().copied().collect(),
+            criteria,
+            &mut reports,
+            sample,
+        )?;
+    }
+    Ok(Comparison {
+        subject: suite.subject.describe(),
+        differences,
+        cases: reports,
+        warnings: suite.worth_telling(&warnings),
+    })
+}
+
+/// The index of a case in the suite, which is also that of its report, then the saved case, and today's.
+type Pair<'a> = (usize, &'a SavedCase, &'a Case);
+
+/// For each of the suite's cases, the index of the saved one that it is compared with.
+fn pair(baseline: &Baseline, suite: &Suite) -> Vec<Option<usize>> {
+    let mut unpaired: BTreeMap<&str, VecDeque<usize>> = BTreeMap::new();
+    for (index, saved) in baseline.cases.iter().enumerate() {
+        unpaired.entry(&saved.name).or_default().push_back(index);
+    }
+    let by_name = |case: &Case| unpaired.get_mut(&*case.name)?.pop_front();
+    let mut partners: Vec<_> = suite.cases.iter().map(by_name).collect();
+
+    // A name holds the settings that vary, so a case whose values changed takes the most alike.
+    let mut left: Vec<usize> = unpaired.into_values().flatten().collect();
+    left.sort_unstable();
+    for (case, partner) in suite.cases.iter().zip(&mut partners) {
+        if partner.is_none() {
+            let has_same_stem = |&&index: &&usize| {
+                baseline.cases[index].name.split(' ').next() == case.name.split(' ').next()
+            };
+            let distance = |&&index: &&usize| changed_settings(&baseline.cases[index], case).len();
+            *partner = left
+                .iter()
+                .filter(has_same_stem)
+                .min_by_key(distance)
+                .copied();
+            left.retain(|&index| Some(index) != *partner);
+        }
+    }
+    partners
+}
+
+fn changed_settings(saved: &SavedCase, case: &Case) -> Vec<String> {
+    let keys: BTreeSet<&String> = saved.settings.keys().chain(case.settings.keys()).collect();
+    let change = |key: &String| {
+        let [before, after] = [&saved.settings, &case.settings].map(|settings| {
+            match settings.get(key).map_or(default_of(key), String::as_str) {
+                "" => "not set",
+                value => value,
+            }
+        });
+        (before != after).then(|| format!("{key} was {before}, and is now {after}"))
+    };
+    keys.into_iter().filter_map(change).collect()
+}
+
+fn was_saved_under_flux((_, saved, case): &Pair) -> bool {
+    let cost = saved.settings.get(Setting::Cost.key());
+    let mut levels = cost
+        .map_or(Setting::Cost.default(), String::as_str)
+        .split(':');
+    matches!(case.work, Work::Simulating(_))
+        && levels.any(|cost| matches!(cost, "flux" | "flux-mock"))
+}
+
+/// How this run was set up otherwise than the baseline's. None of it fails the gate by itself.
+fn differences(baseline: &Baseline, suite: &Suite, pairs: &[Pair], is_timed: bool) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut note = |what: &str, before: &str, after: &str| {
+        if before != after {
+            lines.push(format!("{what} was {before}, and is now {after}"));
+        }
+    };
+    note("hiersim", &baseline.tool_version, env!("CARGO_PKG_VERSION"));
+    note(
+        "the subject",
+        &baseline.subject.describe(),
+        &suite.subject.describe(),
+    );
+    if let (Some(build), true) = (&baseline.timed_with, is_timed) {
+        note("the timed program", build, &timing::build());
+    }
+    let mut cases_by_change: BTreeMap<String, usize> = BTreeMap::new();
+    for change in pairs
+        .iter()
+        .flat_map(|(_, saved, case)| changed_settings(saved, case))
+    {
+        *cases_by_change.entry(change).or_default() += 1;
+    }
+    for (change, cases) in cases_by_change {
+        lines.push(if cases == pairs.len() {
+            change
+        } else {
+            format!("{change}, in {cases} of {} cases", pairs.len())
+        });
+    }
+    let version = baseline.flux_presets_version;
+    let under_flux = pairs
+        .iter()
+        .filter(|pair| was_saved_under_flux(pair))
+        .count();
+    if version < FLUX_PRESETS_VERSION && under_flux > 0 {
+        lines.push(format!(
+            "the baseline was saved under the earlier meaning of the cost `flux` or `flux-mock`, which is now \
+             `flux-v{version}` or `flux-mock-v{version}`, in {under_flux} of {} cases; name that cost, or save the baseline again",
+            pairs.len()
+        ));
+    }
+    for (file, hash) in &suite.inputs {
+        if baseline.inputs.get(file).is_some_and(|saved| saved != hash) {
+            lines.push(format!("the content of {file} has changed"));
+        }
+    }
+    lines
+}

@@ -1,0 +1,296 @@
+//! The outcome of a comparison, and its forms for people and for CI servers.
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+/// A remark may quote every resource of a wide job.
+const LONGEST_REMARK: usize = 400;
+
+/// A case has the last of these that any of its measures has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Verdict {
+    Same,
+    /// It moved, but no further than is allowed.
+    Tolerated,
+    Improved,
+    /// There was nothing to compare it with.
+    New,
+    Regressed,
+}
+
+impl Verdict {
+    fn name(self) -> &'static str {
+        match self {
+            Verdict::Same => "same",
+            Verdict::Tolerated => "tolerated",
+            Verdict::Improved => "improved",
+            Verdict::Regressed => "REGRESSED",
+            Verdict::New => "new",
+        }
+    }
+}
+
+/// One measure of one case.
+pub(super) struct Finding {
+    pub(super) measure: String,
+    pub(super) before: String,
+    pub(super) after: String,
+    pub(super) change: String,
+    pub(super) verdict: Verdict,
+    pub(super) remark: String,
+}
+
+impl Finding {
+    pub(super) fn of_numbers(
+        measure: String,
+        before: f64,
+        after: f64,
+        verdict: Verdict,
+    ) -> Finding {
+        let number = |value: f64| ((value * 1e6).round() / 1e6).to_string();
+        let percent = 100.0 * (after / before - 1.0);
+        Finding {
+            measure,
+            before: number(before),
+            after: number(after),
+            change: if percent.is_finite() {
+                format!("{percent:+.2}%")
+            } else {
+                String::new()
+            },
+            verdict,
+            remark: String::new(),
+        }
+    }
+
+    pub(super) fn of_new_case() -> Finding {
+        Finding::of_case(Verdict::New, "the baseline does not have it")
+    }
+
+    /// For a case that has no measures to compare.
+    pub(super) fn of_case(verdict: Verdict, remark: &str) -> Finding {
+        Finding {
+            measure: "case".to_owned(),
+            before: String::new(),
+            after: String::new(),
+            change: String::new(),
+            verdict,
+            remark: remark.to_owned(),
+        }
+    }
+
+    fn short_remark(&self) -> String {
+        match self.remark.char_indices().nth(LONGEST_REMARK) {
+            Some((cut, _)) => format!("{}...", &self.remark[..cut]),
+            None => self.remark.clone(),
+        }
+    }
+
+    fn in_one_line(&self) -> String {
+        let values = if self.before.is_empty() {
+            String::new()
+        } else {
+            format!("{} -> {}", self.before, self.after)
+        };
+        let remark = self.short_remark();
+        let parts = [&values, &self.change, &remark].map(String::as_str);
+        let parts: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        format!(
+            "{} {}: {}",
+            self.measure,
+            self.verdict.name(),
+            parts.join(", ")
+        )
+    }
+}
+
+pub(super) struct CaseReport {
+    pub(super) name: String,
+    pub(super) findings: Vec<Finding>,
+}
+
+impl CaseReport {
+    /// A case that has gone could hide any regression.
+    pub(super) fn of_lost(name: &str) -> CaseReport {
+        CaseReport {
+            name: name.to_owned(),
+            findings: vec![Finding::of_case(
+                Verdict::Regressed,
+                "it was not run this time",
+            )],
+        }
+    }
+
+    fn with(&self, verdict: Verdict) -> impl Iterator<Item = &Finding> {
+        (self.findings.iter()).filter(move |finding| finding.verdict == verdict)
+    }
+
+    /// One measure that regressed outweighs any that improved.
+    fn verdict(&self) -> Verdict {
+        let verdicts = self.findings.iter().map(|finding| finding.verdict);
+        verdicts.max().unwrap_or(Verdict::Same)
+    }
+}
+
+pub struct Comparison {
+    pub(super) subject: String,
+    /// Of settings and inputs, from the baseline's.
+    pub differences: Vec<String>,
+    pub(super) cases: Vec<CaseReport>,
+    /// Of the runs that were compared.
+    pub warnings: Vec<String>,
+}
+
+impl Comparison {
+    pub const HEADINGS: [&str; 6] = ["case", "measure", "baseline", "now", "change", "verdict"];
+
+    fn count(&self, verdict: Verdict) -> usize {
+        let has_it = |case: &&CaseReport| case.verdict() == verdict;
+        self.cases.iter().filter(has_it).count()
+    }
+
+    pub fn has_regressed(&self) -> bool {
+        self.count(Verdict::Regressed) > 0
+    }
+
+    pub fn summary(&self) -> String {
+        format!(
+            "{} of {} cases of {} regressed, and {} improved",
+            self.count(Verdict::Regressed),
+            self.cases.len(),
+            self.subject,
+            self.count(Verdict::Improved)
+        )
+    }
+
+    fn moved(&self) -> impl Iterator<Item = (&str, &Finding)> {
+        let all =
+            (self.cases.iter()).flat_map(|case| case.findings.iter().map(|f| (&*case.name, f)));
+        all.filter(|(_, finding)| finding.verdict != Verdict::Same)
+    }
+
+    /// Under [`Comparison::HEADINGS`]: every measure that moved.
+    pub fn rows(&self) -> Vec<[String; 6]> {
+        let row = |(case, found): (&str, &Finding)| {
+            let verdict = found.verdict.name();
+            [
+                case,
+                &found.measure,
+                &found.before,
+                &found.after,
+                &found.change,
+                verdict,
+            ]
+            .map(str::to_owned)
+        };
+        self.moved().map(row).collect()
+    }
+
+    /// What does not fit a row, such as the first job that differs.
+    pub fn remarks(&self) -> Vec<String> {
+        let remarked = self.moved().filter(|(_, found)| !found.remark.is_empty());
+        let line = |(case, found): (&str, &Finding)| format!("{case}: {}", found.short_remark());
+        remarked.map(line).collect()
+    }
+
+    pub fn markdown(&self) -> String {
+        let outcome = if self.has_regressed() {
+            "failed"
+        } else {
+            "passed"
+        };
+        let summary = escape_markdown(&self.summary());
+        let mut text = format!("## hiersim check {outcome}\n\n{summary}.\n");
+        let rows = self.rows();
+        if !rows.is_empty() {
+            text += &format!("\n| {} |\n", Comparison::HEADINGS.join(" | "));
+            text += "| --- | --- | ---: | ---: | ---: | --- |\n";
+        }
+        for row in rows {
+            text += &format!(
+                "| {} |\n",
+                row.map(|cell| escape_markdown(&cell)).join(" | ")
+            );
+        }
+        for (heading, lines) in [
+            ("Details", &self.remarks()),
+            (
+                "Settings that differ from the baseline's",
+                &self.differences,
+            ),
+        ] {
+            if !lines.is_empty() {
+                text += &format!("\n### {heading}\n\n");
+            }
+            text.extend(
+                lines
+                    .iter()
+                    .map(|line| format!("- {}\n", escape_markdown(line))),
+            );
+        }
+        text
+    }
+
+    /// A test for each case, which fails if any of its measures regressed.
+    pub fn junit(&self) -> String {
+        let mut suite = TestSuite::new("hiersim check");
+        for case in &self.cases {
+            let failures = case.with(Verdict::Regressed).map(Finding::in_one_line);
+            let failures: Vec<String> = failures.collect();
+            let mut status = match case.verdict() {
+                Verdict::Regressed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+                Verdict::New => TestCaseStatus::skipped(),
+                _ => TestCaseStatus::success(),
+            };
+            if let Some(first) = failures.first() {
+                let failure = status.set_type("regression").set_message(first);
+                failure.set_description(failures.join("\n"));
+            }
+            let all: Vec<String> = case.findings.iter().map(Finding::in_one_line).collect();
+            let mut test = TestCase::new(&case.name, status);
+            test.set_classname("hiersim.check")
+                .set_system_out(all.join("\n"));
+            suite.add_test_case(test);
+        }
+        suite.set_system_out(self.differences.join("\n"));
+        let mut report = Report::new("hiersim check");
+        let xml = report.add_test_suite(suite).to_string();
+        // XML has no way to write these two, and quick-junit removes only control characters.
+        (xml.expect("a string takes any text")).replace(['\u{fffe}', '\u{ffff}'], " ")
+    }
+}
+
+/// Underscores are left alone: inside a word, as ours are, they mark nothing.
+fn escape_markdown(text: &str) -> String {
+    let escape = |c: char| match c {
+        '|' | '\\' | '*' | '`' | '<' | '[' => format!("\\{c}"),
+        c if c.is_control() => " ".to_owned(),
+        c => c.to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_case_that_regressed_is_not_counted_as_improved_too() {
+        let case = |verdicts: &[Verdict]| CaseReport {
+            name: "run".to_owned(),
+            findings: verdicts.iter().map(|&v| Finding::of_case(v, "")).collect(),
+        };
+        let comparison = Comparison {
+            subject: "a study".to_owned(),
+            differences: Vec::new(),
+            warnings: Vec::new(),
+            cases: vec![
+                case(&[Verdict::Improved, Verdict::Regressed]),
+                case(&[Verdict::Tolerated, Verdict::Improved]),
+            ],
+        };
+        assert_eq!(
+            comparison.summary(),
+            "1 of 2 cases of a study regressed, and 1 improved"
+        );
+    }
+}

@@ -1,0 +1,230 @@
+//! Gates a `resource-query` compatible program, against a baseline or against another program.
+
+use std::collections::BTreeMap;
+
+use hiersim_base::{input::InputError, time::Time};
+
+use super::{
+    baseline::{Baseline, SavedCase},
+    case::{Measures, PEAK_MEMORY},
+    judge::{Criteria, Timed, Timings, judge, judge_wall_times},
+    matching::scripts,
+    publish::{CaseReport, Comparison, Finding, Verdict},
+    schedule::Schedule,
+    timing,
+};
+use crate::external::{Breakdown, Program, Script, Transcript};
+
+/// What a program is compared with.
+#[derive(Clone, Copy)]
+pub enum Reference<'a> {
+    Saved(&'a Baseline),
+    Program(&'a Program),
+}
+
+/// The outer error ends the check, and the inner one fails a case.
+type Attempt<T> = Result<Result<T, Breakdown>, InputError>;
+
+/// With `repeats`, it holds wall times. If the program breaks down there is no baseline, but a
+/// line for each case in which it did.
+pub fn record_scheduler(
+    program: &Program,
+    repeats: Option<usize>,
+) -> Result<Result<Baseline, Vec<String>>, InputError> {
+    let (mut cases, mut failures, scripts) = (Vec::new(), Vec::new(), scripts());
+    let mut sound = Vec::new();
+    for (name, script) in &scripts {
+        match saved_case(program, name, script)? {
+            Ok(case) => {
+                cases.push(case);
+                sound.push(script);
+            }
+            Err(breakdown) => failures.push(format!("{name}: {breakdown}")),
+        }
+    }
+    let samples = in_rounds(&sound, repeats.unwrap_or(0), |script| {
+        relative_time(program, script)
+    })?;
+    for (case, times) in cases.iter_mut().zip(samples) {
+        match times {
+            Ok(times) => case.relative_times = times,
+            Err(breakdown) => failures.push(format!("{}: {breakdown}", case.name)),
+        }
+    }
+    Ok(if failures.is_empty() {
+        Ok(Baseline::of_scheduler(
+            &program.name,
+            cases,
+            repeats.is_some(),
+        ))
+    } else {
+        Err(failures)
+    })
+}
+
+pub fn compare_scheduler(
+    program: &Program,
+    reference: Reference,
+    criteria: &Criteria,
+    repeats: Option<usize>,
+) -> Result<Comparison, InputError> {
+    let (scripts, mut reports, mut to_time) = (scripts(), Vec::new(), BTreeMap::new());
+    for (name, script) in &scripts {
+        let saved = match reference {
+            Reference::Saved(baseline) => Ok(baseline
+                .cases
+                .iter()
+                .find(|case| case.name == *name)
+                .cloned()),
+            Reference::Program(other) => saved_case(other, name, script)?.map(Some),
+        };
+        let findings = match (saved, run(program, script)?.map(observe)) {
+            (_, Err(breakdown)) | (Err(breakdown), _) => {
+                vec![Finding::of_case(Verdict::Regressed, &breakdown)]
+            }
+            (Ok(None), _) => vec![Finding::of_new_case()],
+            (Ok(Some(saved)), Ok((measures, schedule))) => {
+                let findings = judge(&saved, measures, &schedule, criteria);
+                to_time.insert(reports.len(), saved.relative_times);
+                findings
+            }
+        };
+        reports.push(CaseReport {
+            name: name.clone(),
+            findings,
+        });
+    }
+    let mut differences = Vec::new();
+    if let Reference::Saved(baseline) = reference {
+        let is_lost = |case: &&SavedCase| scripts.iter().all(|(name, _)| *name != case.name);
+        reports.extend(
+            baseline
+                .cases
+                .iter()
+                .filter(is_lost)
+                .map(|case| CaseReport::of_lost(&case.name)),
+        );
+        let build = timing::build();
+        let builds = (
+            baseline.timed_with.as_ref().filter(|_| repeats.is_some()),
+            &build,
+        );
+        for (what, (before, after)) in [
+            (
+                "the scheduler",
+                (baseline.scheduler.as_ref(), &program.name),
+            ),
+            ("the timing hiersim", builds),
+        ] {
+            let before = before.filter(|&before| before != after);
+            differences
+                .extend(before.map(|before| format!("{what} was {before}, and is now {after}")));
+        }
+    }
+    if let Some(repeats) = repeats {
+        let sample = |cases: &[usize]| -> Result<Vec<Timings>, InputError> {
+            let scripts: Vec<&Script> = cases.iter().map(|&case| &scripts[case].1).collect();
+            let Reference::Program(other) = reference else {
+                let times = in_rounds(&scripts, repeats, |script| relative_time(program, script))?;
+                let with_saved =
+                    |(times, case): (Result<_, _>, _)| Ok((to_time[case].clone(), times?));
+                return Ok(times.into_iter().zip(cases).map(with_saved).collect());
+            };
+            // The two run in turn, so that both meet the same host.
+            let pairs = in_rounds(&scripts, repeats, |script| {
+                let (before, after) = (run(other, script)?, run(program, script)?);
+                Ok(before.and_then(|before| Ok((before.seconds, after?.seconds))))
+            })?;
+            Ok(pairs
+                .into_iter()
+                .map(|pairs| Ok(pairs?.into_iter().unzip()))
+                .collect())
+        };
+        let timed = match reference {
+            Reference::Saved(_) => Timed::AgainstReference,
+            Reference::Program(_) => Timed::InTurn,
+        };
+        judge_wall_times(
+            timed,
+            to_time.keys().copied().collect(),
+            criteria,
+            &mut reports,
+            sample,
+        )?;
+    }
+    let subject = match reference {
+        Reference::Saved(_) => program.name.clone(),
+        Reference::Program(other) => format!("{} against {}", program.name, other.name),
+    };
+    Ok(Comparison {
+        subject,
+        differences,
+        cases: reports,
+        warnings: Vec::new(),
+    })
+}
+
+fn run(program: &Program, script: &Script) -> Attempt<Transcript> {
+    let transcript = program.run(script, false)?;
+    Ok(transcript.map_err(|breakdown| format!("{} {breakdown}", program.name)))
+}
+
+fn saved_case(program: &Program, name: &str, script: &Script) -> Attempt<SavedCase> {
+    let settings = [
+        ("machine", script.machine),
+        ("match_policy", script.match_policy),
+    ];
+    Ok(run(program, script)?
+        .map(observe)
+        .map(|(measures, schedule)| SavedCase {
+            name: name.to_owned(),
+            settings: settings
+                .map(|(key, value)| (key.to_owned(), value.to_owned()))
+                .into(),
+            measures,
+            schedule: schedule.fingerprint(),
+            relative_times: Vec::new(),
+        }))
+}
+
+fn observe(transcript: Transcript) -> (Measures, Schedule) {
+    let mut schedule = Schedule::default();
+    for (job, mut answer) in (1..).zip(transcript.answers) {
+        answer.vertices.reverse();
+        let vertices = answer.vertices.join(" ");
+        let fate = match answer.start.as_deref() {
+            None => "gets nothing".to_owned(),
+            Some("Now") => format!("is allocated {vertices}"),
+            Some(start) => format!("is reserved at {start} s on {vertices}"),
+        };
+        schedule.push(Time::ZERO, job, fate);
+    }
+    let megabytes = (transcript.peak_memory_bytes as f64 / 1e5).round() / 10.0;
+    ([(PEAK_MEMORY.to_owned(), megabytes)].into(), schedule)
+}
+
+fn relative_time(program: &Program, script: &Script) -> Attempt<f64> {
+    let (transcript, reference_s) = timing::between_references(|| run(program, script));
+    Ok(transcript?.map(|transcript| (transcript.seconds / reference_s * 1e4).round() / 1e4))
+}
+
+/// Each round visits every script, so that a slow stretch of the host touches few samples of any.
+/// A script is dropped at its first breakdown.
+fn in_rounds<T>(
+    scripts: &[&Script],
+    rounds: usize,
+    sample: impl Fn(&Script) -> Attempt<T>,
+) -> Result<Vec<Result<Vec<T>, Breakdown>>, InputError> {
+    let mut all: Vec<_> = scripts.iter().map(|_| Ok(Vec::new())).collect();
+    for _ in 0..rounds {
+        for (script, samples) in scripts.iter().zip(&mut all) {
+            if let Ok(so_far) = samples {
+                match sample(script)? {
+                    Ok(next) => so_far.push(next),
+                    Err(breakdown) => *samples = Err(breakdown),
+                }
+            }
+        }
+    }
+    Ok(all)
+}

@@ -1,0 +1,137 @@
+//! Runs a process to its end or to a time limit, measures it, and leaves none of its children behind.
+
+use std::{
+    fs, io,
+    process::{Command, ExitStatus},
+    thread,
+    time::{Duration, Instant},
+};
+
+pub(super) use group::end_if_interrupted;
+use wait4::Wait4;
+
+pub(super) struct Ending {
+    pub(super) status: ExitStatus,
+    /// Of wall time, less any that was spent waiting for a core.
+    pub(super) seconds: f64,
+    /// Resident, of the process or of its largest descendant.
+    pub(super) peak_memory_bytes: u64,
+}
+
+/// `None` if the process had to be stopped: at the timeout, or because `must_stop` said so.
+/// Call [`end_if_interrupted`] afterwards.
+pub(super) fn supervise(
+    command: &mut Command,
+    timeout: Duration,
+    must_stop: impl Fn() -> bool,
+) -> io::Result<Option<Ending>> {
+    let began = Instant::now();
+    let mut child = group::spawn(command)?;
+    let counters = format!("/proc/{}/schedstat", child.id());
+    loop {
+        // The counters go when the process is reaped.
+        let waited = time_without_a_core(&counters);
+        if let Some(usage) = child.try_wait4()? {
+            let seconds = began.elapsed().saturating_sub(waited).as_secs_f64();
+            group::kill_stragglers(&child);
+            let (status, peak_memory_bytes) = (usage.status, usage.rusage.maxrss);
+            return Ok(Some(Ending {
+                status,
+                seconds,
+                peak_memory_bytes,
+            }));
+        }
+        if began.elapsed() > timeout || must_stop() || group::is_interrupted() {
+            group::kill_stragglers(&child);
+            return child.kill().and_then(|()| child.wait()).map(|_| None);
+        }
+        // Often enough to see the end within 1% of the time.
+        let [shortest, longest] = [100, 50_000].map(Duration::from_micros);
+        thread::sleep((began.elapsed() / 100).clamp(shortest, longest));
+    }
+}
+
+/// So far, by a `schedstat` file. Only Linux has those, and elsewhere it is zero.
+pub(crate) fn time_without_a_core(schedstat: &str) -> Duration {
+    let counters = fs::read_to_string(schedstat).unwrap_or_default();
+    let nanos = counters.split(' ').nth(1).and_then(|n| n.parse().ok());
+    Duration::from_nanos(nanos.unwrap_or(0))
+}
+
+/// The program may be a script around the real one, so it gets a process group that can be killed
+/// whole. Ctrl-C does not reach that group, and is put off until we have killed it.
+#[cfg(unix)]
+mod group {
+    use std::{
+        io,
+        os::unix::{fs::MetadataExt, process::CommandExt},
+        process::{Child, Command},
+        sync::{
+            Arc, LazyLock,
+            atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+        },
+    };
+
+    use nix::{
+        sys::signal::{Signal, killpg},
+        unistd::Pid,
+    };
+    use signal_hook::{consts, flag, low_level::emulate_default_handler};
+
+    /// Whether no program runs, and the signal that came while one did.
+    static SIGNALS: LazyLock<(Arc<AtomicBool>, Arc<AtomicUsize>)> = LazyLock::new(|| {
+        let (is_idle, caught) = (Arc::new(AtomicBool::new(true)), Arc::default());
+        for signal in [consts::SIGINT, consts::SIGTERM] {
+            let _at_worst_the_program_outlives_us =
+                flag::register_conditional_default(signal, Arc::clone(&is_idle)).and_then(|_| {
+                    flag::register_usize(signal, Arc::clone(&caught), signal as usize)
+                });
+        }
+        (is_idle, caught)
+    });
+
+    pub(super) fn spawn(command: &mut Command) -> io::Result<Child> {
+        SIGNALS.0.store(false, SeqCst);
+        // Linux counts peak memory from before the program is loaded. `posix_spawn` would start
+        // it at all of ours, and setting an id makes std use `fork`, which starts it at our heap.
+        if let Ok(own) = std::fs::metadata("/proc/self") {
+            command.gid(own.gid());
+        }
+        command.process_group(0).spawn()
+    }
+
+    pub(super) fn kill_stragglers(child: &Child) {
+        let _there_may_be_none = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
+    }
+
+    pub(super) fn is_interrupted() -> bool {
+        SIGNALS.1.load(SeqCst) != 0
+    }
+
+    pub(in crate::external) fn end_if_interrupted() {
+        SIGNALS.0.store(true, SeqCst);
+        if is_interrupted() {
+            let _it_does_not_return = emulate_default_handler(SIGNALS.1.load(SeqCst) as i32);
+        }
+    }
+}
+
+#[cfg(not(unix))]
+mod group {
+    use std::{
+        io,
+        process::{Child, Command},
+    };
+
+    pub(super) fn spawn(command: &mut Command) -> io::Result<Child> {
+        command.spawn()
+    }
+
+    pub(super) fn kill_stragglers(_child: &Child) {}
+
+    pub(super) fn is_interrupted() -> bool {
+        false
+    }
+
+    pub(in crate::external) fn end_if_interrupted() {}
+}

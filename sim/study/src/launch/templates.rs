@@ -1,0 +1,307 @@
+//! Reduces the instances of a simulated tree to the few templates from which Flux can start them.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use hiersim_base::input::{InputError, Limit};
+use hiersim_engine::{hierarchy::Group, queue::Reservations, settings::Simulation};
+use hiersim_resource::matcher::{MatchOptions, Matcher, Place};
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+use super::forecast::{Forecast, Share};
+
+/// The dispatcher's. It takes the first in place of any other.
+const ROUTINGS: [&str; 2] = ["round-robin", "pull"];
+/// Fluxion's. `conservative` also stands in for `conservative-compress`.
+const QUEUE_POLICIES: [&str; 4] = ["fcfs", "easy", "hybrid", "conservative"];
+/// Fluxion's defaults for `max-queue-depth` and `max-reservation-depth`.
+const DEEPEST_QUEUE: u32 = 1_000_000;
+const DEEPEST_RESERVATIONS: u32 = 100_000;
+
+/// What an instance has of one node.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct NodeShare {
+    pub(super) cores: u64,
+    pub(super) gpus: u64,
+    pub(super) is_whole: bool,
+}
+
+/// What like instances have in common.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Template {
+    pub(super) level: usize,
+    pub(super) nodes: Vec<NodeShare>,
+    /// The index of each child's template, and the positions of its nodes among `nodes`.
+    pub(super) children: Vec<(usize, Vec<usize>)>,
+    pub(super) leaves: u64,
+    pub(super) routing: &'static str,
+    /// By label, the values of which a job must have one.
+    pub(super) accepts: Value,
+    /// Fluxion's part of the instance's configuration.
+    pub(super) conf: Value,
+    /// Those that its group in a hierarchy file states.
+    pub(super) settings: Vec<(String, String)>,
+}
+
+impl Template {
+    pub(super) fn cores(&self) -> u64 {
+        self.nodes.iter().map(|node| node.cores).sum()
+    }
+
+    pub(super) fn gpus(&self) -> u64 {
+        self.nodes.iter().map(|node| node.gpus).sum()
+    }
+
+    pub(super) fn has_whole_nodes(&self) -> bool {
+        self.nodes.iter().all(|node| node.is_whole)
+    }
+
+    /// Whether one jobspec can: as whole nodes, equal parts, bare cores, or a slot for each GPU.
+    fn can_be_asked_for(&self) -> bool {
+        let size = |node: &NodeShare| (node.cores, node.gpus);
+        let is_in_slots = |each: u64| self.nodes.iter().all(|it| it.cores == it.gpus * each);
+        self.has_whole_nodes()
+            || self.nodes.iter().all(|it| size(it) == size(&self.nodes[0]))
+            || self
+                .cores()
+                .checked_div(self.gpus())
+                .is_none_or(is_in_slots)
+    }
+
+    /// Says its level and size. Several templates may have the same.
+    pub(super) fn label(&self) -> String {
+        let level = self.level;
+        match (self.cores(), self.gpus()) {
+            _ if level == 0 => "root".to_owned(),
+            _ if self.has_whole_nodes() => format!("level{level}-{}n", self.nodes.len()),
+            (cores, 0) => format!("level{level}-{cores}c"),
+            (cores, gpus) => format!("level{level}-{cores}c{gpus}g"),
+        }
+    }
+}
+
+/// The labels of the templates, with a number added to each that repeats.
+pub(super) fn names(templates: &[Template]) -> Vec<String> {
+    let mut uses: FxHashMap<String, u32> = FxHashMap::default();
+    let name = |template: &Template| {
+        let label = template.label();
+        match *uses
+            .entry(label.clone())
+            .and_modify(|n| *n += 1)
+            .or_insert(1)
+        {
+            1 => label,
+            number => format!("{label}-{number}"),
+        }
+    };
+    templates.iter().map(name).collect()
+}
+
+/// The templates, with the root's last, and the simulated settings that Flux lacks.
+pub(super) fn of(
+    simulation: &Simulation,
+    forecast: &Forecast,
+) -> Result<(Vec<Template>, BTreeSet<String>), InputError> {
+    let mut builder = Builder {
+        simulation,
+        forecast,
+        machine: MachineNodes::of(simulation)?,
+        indices: FxHashMap::default(),
+        departures: BTreeSet::new(),
+    };
+    builder.add("0", simulation.shape.root(), 0)?;
+    let mut templates: Vec<_> = builder.indices.into_iter().collect();
+    templates.sort_by_key(|&(_, index)| index);
+    let templates = templates.into_iter().map(|(template, _)| template);
+    Ok((templates.collect(), builder.departures))
+}
+
+/// A machine that has no nodes counts as one.
+struct MachineNodes {
+    nodes: Vec<NodeShare>,
+    /// By core number: an index of `nodes`.
+    node_of_core: Vec<usize>,
+}
+
+impl MachineNodes {
+    fn of(simulation: &Simulation) -> Result<MachineNodes, InputError> {
+        let matcher = Matcher::new(Arc::clone(&simulation.machine), &MatchOptions::default())?;
+        let (catalog, graph) = (matcher.catalog(), matcher.graph());
+        let node_of = |place| graph.enclosing(place, catalog.node).unwrap_or(Place::ROOT);
+        let (mut nodes, mut indices) = (Vec::new(), FxHashMap::default());
+        let mut node_of_core = Vec::new();
+        // Cores are numbered in preorder, which is the order of the graph.
+        for core in graph.of_kind(catalog.core) {
+            let index = *indices.entry(node_of(core).index()).or_insert(nodes.len());
+            if index == nodes.len() {
+                nodes.push(NodeShare {
+                    cores: 0,
+                    gpus: 0,
+                    is_whole: true,
+                });
+            }
+            nodes[index].cores += 1;
+            node_of_core.push(index);
+        }
+        for gpu in graph.of_kind(catalog.machine.kind_named("gpu")) {
+            if let Some(&index) = indices.get(&node_of(gpu).index()) {
+                nodes[index].gpus += graph.size(catalog, gpu);
+            }
+        }
+        Ok(MachineNodes {
+            nodes,
+            node_of_core,
+        })
+    }
+
+    /// The nodes that a share touches, in order, and what it has of each.
+    fn split(&self, share: &Share) -> (Vec<usize>, Vec<NodeShare>) {
+        let cores = share.cores.ranges().iter().cloned().flatten();
+        let mut by_core: Vec<usize> = cores.map(|n| self.node_of_core[n as usize]).collect();
+        by_core.sort_unstable();
+        let runs = || by_core.chunk_by(|a, b| a == b);
+        let indices: Vec<usize> = runs().map(|run| run[0]).collect();
+        // Only their total is known. They lie on its whole nodes, and then as evenly as the rest allow.
+        let (mut gpus, mut left) = (vec![0; indices.len()], share.gpus);
+        let mut poorest_first = Vec::new();
+        for (position, run) in runs().enumerate() {
+            let node = self.nodes[run[0]];
+            if run.len() as u64 == node.cores && node.gpus <= left {
+                (gpus[position], left) = (node.gpus, left - node.gpus);
+            } else {
+                poorest_first.push(position);
+            }
+        }
+        poorest_first.sort_by_key(|&position| self.nodes[indices[position]].gpus);
+        for (served, &position) in poorest_first.iter().enumerate() {
+            let even = left / (poorest_first.len() - served) as u64;
+            gpus[position] = even.min(self.nodes[indices[position]].gpus);
+            left -= gpus[position];
+        }
+        let part = |(run, gpus): (&[usize], u64)| {
+            let (cores, node) = (run.len() as u64, self.nodes[run[0]]);
+            let is_whole = (cores, gpus) == (node.cores, node.gpus);
+            NodeShare {
+                cores,
+                gpus,
+                is_whole,
+            }
+        };
+        (indices, runs().zip(gpus).map(part).collect())
+    }
+}
+
+struct Builder<'a> {
+    simulation: &'a Simulation,
+    forecast: &'a Forecast,
+    machine: MachineNodes,
+    indices: FxHashMap<Template, usize>,
+    departures: BTreeSet<String>,
+}
+
+impl Builder<'_> {
+    /// Returns the index of an instance's template, and the indices of its nodes in the machine.
+    fn add(
+        &mut self,
+        name: &str,
+        group: &Group,
+        level: usize,
+    ) -> Result<(usize, Vec<usize>), InputError> {
+        let (own, nodes) = self.machine.split(&self.forecast.shares[name]);
+        let mut children = Vec::new();
+        for (position, child) in group.children().enumerate() {
+            let (index, theirs) = self.add(&format!("{name}.{position}"), child, level + 1)?;
+            let place = |node: &usize| own.partition_point(|other| other < node);
+            children.push((index, theirs.iter().map(place).collect()));
+        }
+        let (routing, conf) = self.policies(group, level, children.is_empty())?;
+        let settings = group.settings.iter();
+        let template = Template {
+            level,
+            nodes,
+            children,
+            leaves: group.leaves,
+            routing,
+            accepts: json!(group.accepts),
+            conf,
+            settings: (settings.map(|(key, value, _)| (key.clone(), value.clone()))).collect(),
+        };
+        if level > 0 && !template.can_be_asked_for() {
+            let departure = "a child with GPUs on unequal parts of nodes, where the script gives it the parts of one size";
+            self.departures.insert(departure.to_owned());
+        }
+        let next = self.indices.len();
+        Ok((*self.indices.entry(template).or_insert(next), own))
+    }
+
+    /// An instance's routing, and its configuration of Fluxion.
+    fn policies(
+        &mut self,
+        group: &Group,
+        level: usize,
+        is_leaf: bool,
+    ) -> Result<(&'static str, Value), InputError> {
+        let mut levels = self.simulation.levels.clone();
+        for (key, value, _) in &group.settings {
+            levels.set(key, value)?;
+        }
+        if !is_leaf {
+            let simulated = levels.routing.at(level).to_string();
+            let routing = self.nearest("routing", &simulated, &ROUTINGS);
+            // A parent's only jobs are its children. `lonode` fills one node before the next.
+            let conf = json!({ "sched-fluxion-resource": { "match-policy": "lonode" } });
+            return Ok((routing, conf));
+        }
+        if *levels.reservations.at(level) == Reservations::Floating {
+            let departure = "floating reservations, where Fluxion pins them";
+            self.departures.insert(departure.to_owned());
+        }
+        let simulated = levels.queue_policy.at(level).to_string();
+        let mut queue = json!({
+            "queue-policy": self.nearest("queue policy", &simulated, &QUEUE_POLICIES),
+            "queue-params": { "queue-depth": levels.queue_depth.at(level).0.min(DEEPEST_QUEUE) },
+        });
+        if let Some(Limit(depth)) = levels.reservation_depth.map(|depths| *depths.at(level)) {
+            // `hybrid` ignores a depth that is not below the maximum, and `conservative` reads
+            // only the maximum.
+            let depth = depth.min(DEEPEST_RESERVATIONS);
+            queue["policy-params"] = match queue["queue-policy"].as_str() {
+                Some("hybrid") => json!({
+                    "reservation-depth": depth,
+                    "max-reservation-depth": depth + 1,
+                }),
+                _ => json!({ "max-reservation-depth": depth }),
+            };
+        }
+        let matching = in_fluxions_words(&levels.match_policy.at(level).to_string());
+        let conf = json!({
+            "sched-fluxion-qmanager": queue,
+            "sched-fluxion-resource": { "match-policy": matching },
+        });
+        Ok((ROUTINGS[0], conf))
+    }
+
+    fn nearest(&mut self, what: &str, simulated: &str, known: &[&'static str]) -> &'static str {
+        let is_near = |name: &&str| *name == simulated.trim_end_matches("-compress");
+        let nearest = known.iter().copied().find(is_near).unwrap_or(known[0]);
+        if nearest != simulated {
+            let departure = format!("the {what} {simulated}, where the script uses {nearest}");
+            self.departures.insert(departure);
+        }
+        nearest
+    }
+}
+
+/// Of a policy that is spelled out, Fluxion wants single spaces and a `policy`. It heeds the first
+/// of a key that repeats, where we heed the last.
+fn in_fluxions_words(match_policy: &str) -> String {
+    if !match_policy.contains('=') {
+        return match_policy.to_owned();
+    }
+    let mut keys = BTreeSet::new();
+    let last_first = match_policy.split_whitespace().rev().chain(["policy=high"]);
+    let mut kept: Vec<&str> =
+        (last_first.filter(|setting| keys.insert(setting.split('=').next()))).collect();
+    kept.reverse();
+    kept.join(" ")
+}

@@ -1,0 +1,257 @@
+//! Streams a run's records into `jobs.csv`, `decisions.csv` and `instances.csv`.
+
+use std::path::Path;
+
+use hiersim_engine::simulator::{
+    CoreTime, CoreUse, DecisionRecord, Detail, InstanceRecord, JobRecord, PoolSeries, Recorder,
+};
+
+use super::{
+    Focus, Gantt, WriteError,
+    groups::{GroupBy, Grouper, JobGroup},
+    sheet::Sheet,
+    table::decimal,
+    trace::Trace,
+};
+
+/// Batsim's, so that evalys loads the file, and then our own.
+const JOB_COLUMNS: &str = "job_id,workload_name,submission_time,requested_number_of_resources,\
+    requested_time,final_state,starting_time,execution_time,finish_time,waiting_time,turnaround_time,\
+    allocated_resources,instance,reason,class,user,queue";
+const DECISION_COLUMNS: &str =
+    "time_s,instance,job_id,operation,outcome,vertices_visited,charged_s,wall_ns,vertices_modelled";
+const INSTANCE_COLUMNS: &str = "instance,parent,level,children,nodes,cores,gpus,memory,allocated_resources,\
+    jobs,decisions,starts,ingest_s,schedule_s,launch_s,release_s,startup_s,shutdown_s,draining_s,idle_s,\
+    utilization";
+const POOL_COLUMNS: &str = "time_s,subsystem,pool,drawn,size,unit";
+
+/// What is kept of each run.
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub detail: Detail,
+    pub focus: Focus,
+    pub has_trace: bool,
+    pub group_by: Option<GroupBy>,
+}
+
+impl Recording {
+    pub fn has_files(&self) -> bool {
+        self.detail > Detail::Summary || self.has_trace
+    }
+}
+
+pub(crate) struct RecordFiles<'a, P> {
+    recording: &'a Recording,
+    workload: String,
+    jobs: Option<Sheet>,
+    instances: Option<Sheet>,
+    decisions: Option<Sheet>,
+    trace: Option<Trace>,
+    /// `None` unless the run is diagnosed.
+    gantt: Option<Gantt>,
+    grouper: Option<Grouper>,
+    /// As [`Recorder::progress`].
+    progress: P,
+}
+
+impl<'a, P> RecordFiles<'a, P> {
+    /// Creates the files that the recording includes, which for a summary is none.
+    pub(crate) fn create(
+        folder: &Path,
+        recording: &'a Recording,
+        workload: &str,
+        is_diagnosed: bool,
+        progress: P,
+    ) -> Result<Self, WriteError> {
+        let sheet = |least, name, columns| {
+            (recording.detail >= least).then(|| Sheet::create(folder.join(name), columns))
+        };
+        let trace = recording
+            .has_trace
+            .then(|| Trace::create(folder.join("trace.json")));
+        Ok(RecordFiles {
+            recording,
+            workload: workload.to_owned(),
+            jobs: sheet(Detail::Jobs, "jobs.csv", JOB_COLUMNS).transpose()?,
+            instances: sheet(Detail::Jobs, "instances.csv", INSTANCE_COLUMNS).transpose()?,
+            decisions: sheet(Detail::Decisions, "decisions.csv", DECISION_COLUMNS).transpose()?,
+            trace: trace.transpose()?,
+            gantt: is_diagnosed.then(Gantt::default),
+            grouper: recording.group_by.map(Grouper::new),
+            progress,
+        })
+    }
+
+    pub(crate) fn close(self) -> Result<(Gantt, Vec<JobGroup>), WriteError> {
+        [self.jobs, self.instances, self.decisions]
+            .into_iter()
+            .flatten()
+            .try_for_each(Sheet::close)?;
+        self.trace.map(Trace::close).transpose()?;
+        let groups = self.grouper.map(Grouper::finish).unwrap_or_default();
+        Ok((self.gantt.unwrap_or_default(), groups))
+    }
+}
+
+impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
+    fn detail(&self) -> Detail {
+        match self.trace {
+            Some(_) => Detail::Decisions,
+            None if self.grouper.is_some() => self.recording.detail.max(Detail::Jobs),
+            None => self.recording.detail,
+        }
+    }
+
+    fn wants_profiles(&self) -> bool {
+        self.gantt.is_some()
+    }
+
+    fn job(&mut self, job: &JobRecord) {
+        self.grouper.iter_mut().for_each(|groups| groups.add(job));
+        let focus = &self.recording.focus;
+        if !self.recording.has_files()
+            || !focus.has_instance(job.instance)
+            || !focus.has_time(job.start.unwrap_or(job.end), job.end)
+        {
+            return;
+        }
+        self.gantt.iter_mut().for_each(|gantt| gantt.add(job));
+        self.trace.iter_mut().for_each(|trace| trace.job(job));
+        let Some(sheet) = &mut self.jobs else { return };
+        sheet
+            .name(job.name)
+            .label(&self.workload)
+            .time(job.submit)
+            .count(job.cores);
+        match job.limit {
+            Some(limit) => sheet.seconds(limit),
+            // As in Batsim and SWF.
+            None => sheet.text("-1"),
+        };
+        sheet
+            .text(job.state.name())
+            .time(job.start)
+            .seconds(job.start.map(|start| job.end - start));
+        sheet
+            .time(job.end)
+            .seconds(job.start.map(|start| start - job.submit))
+            .seconds(job.end - job.submit);
+        sheet
+            .ranges(job.resources)
+            .text(job.instance)
+            .label(job.reason);
+        for label in [job.labels.class(), job.labels.user(), job.labels.queue()] {
+            sheet.label(label.unwrap_or_default());
+        }
+        sheet.end_row();
+    }
+
+    fn decision(&mut self, decision: &DecisionRecord) {
+        let focus = &self.recording.focus;
+        if !focus.has_instance(decision.instance) || !focus.has_time(decision.time, decision.time) {
+            return;
+        }
+        self.trace
+            .iter_mut()
+            .for_each(|trace| trace.decision(decision));
+        let Some(sheet) = &mut self.decisions else {
+            return;
+        };
+        sheet
+            .time(decision.time)
+            .text(decision.instance)
+            .name(decision.job);
+        sheet
+            .text(decision.operation)
+            .text(decision.outcome)
+            .count(decision.effort.visits.seen);
+        sheet
+            .seconds(decision.charged)
+            .count(decision.wall.as_nanos())
+            .count(decision.effort.modelled)
+            .end_row();
+    }
+
+    fn instance(&mut self, instance: &InstanceRecord) {
+        let is_watched = self.recording.focus.has_instance(instance.name);
+        let Some(sheet) = self.instances.as_mut().filter(|_| is_watched) else {
+            return;
+        };
+        let parent = instance
+            .name
+            .rsplit_once('.')
+            .map_or("", |(parent, _)| parent);
+        sheet
+            .text(instance.name)
+            .text(parent)
+            .count(instance.name.matches('.').count())
+            .count(instance.children);
+        sheet
+            .count(instance.nodes)
+            .count(instance.cores)
+            .count(instance.gpus)
+            .count(instance.memory);
+        sheet
+            .ranges(instance.resources)
+            .count(instance.jobs)
+            .count(instance.decisions)
+            .count(instance.starts);
+        for time in instance
+            .stage_times
+            .into_iter()
+            .chain([instance.draining, instance.idle])
+        {
+            sheet.seconds(time);
+        }
+        sheet.text(&decimal(instance.utilization)).end_row();
+    }
+
+    fn progress(&mut self, ended: u64, total: Option<u64>) -> bool {
+        let is_sound = [&self.jobs, &self.decisions]
+            .into_iter()
+            .flatten()
+            .all(Sheet::is_sound);
+        (self.progress)(ended, total) && is_sound && self.trace.iter().all(Trace::is_sound)
+    }
+}
+
+pub(crate) fn write_pools(folder: &Path, pools: &[PoolSeries]) -> Result<(), WriteError> {
+    let mut sheet = Sheet::create(folder.join("pools.csv"), POOL_COLUMNS)?;
+    for series in pools {
+        for &(time, drawn) in &series.points {
+            sheet
+                .time(time)
+                .label(&series.subsystem)
+                .label(&series.pool);
+            sheet
+                .count(drawn)
+                .count(series.size)
+                .label(&series.unit)
+                .end_row();
+        }
+    }
+    sheet.close()
+}
+
+/// Each profile is an instance's name, its group, why it is an outlier, and its own account.
+pub(crate) fn write_profiles<'a>(
+    folder: &Path,
+    profiles: impl Iterator<Item = (String, u32, &'a str, &'a CoreTime)>,
+) -> Result<(), WriteError> {
+    let columns = format!(
+        "instance,group,outlier,{}",
+        CoreUse::ALL.map(CoreUse::column).join(",")
+    );
+    let mut sheet = Sheet::create(folder.join("profiles.csv"), &columns)?;
+    for (name, group, outlier, time) in profiles {
+        sheet.text(&name).count(group).text(outlier);
+        for part in CoreUse::ALL {
+            match time.seconds(part) {
+                0.0 => sheet.text("0"),
+                seconds => sheet.text(&decimal(seconds)),
+            };
+        }
+        sheet.end_row();
+    }
+    sheet.close()
+}

@@ -1,0 +1,179 @@
+//! A study as the user states it, in a TOML file and in flags.
+
+use std::{collections::BTreeMap, str::FromStr};
+
+use hiersim_base::input::{InputError, Preset, Source, suggest};
+use hiersim_engine::{
+    settings::{Key, Setting},
+    simulator::Detail,
+};
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{
+    axes::{self, Axis, SpannedTable},
+    cases::Cases,
+};
+use crate::results::{ChartSpec, GroupBy};
+
+const PRESETS: &[Preset] = &[
+    ("shapes", include_str!("../../studies/shapes.toml")),
+    ("campaign", include_str!("../../studies/campaign.toml")),
+    ("power-cap", include_str!("../../studies/power-cap.toml")),
+    ("elastic", include_str!("../../studies/elastic.toml")),
+    ("pilots", include_str!("../../studies/pilots.toml")),
+    ("cram", include_str!("../../studies/cram.toml")),
+    ("launch", include_str!("../../studies/launch.toml")),
+    ("threads", include_str!("../../studies/threads.toml")),
+    ("io-aware", include_str!("../../studies/io-aware.toml")),
+];
+
+/// The keys of a study file that are not settings.
+const OTHER_KEYS: [&str; 8] = [
+    "format_version",
+    "title",
+    "note",
+    "record",
+    "group_by",
+    "tune",
+    "chart",
+    "case",
+];
+
+#[derive(Default)]
+pub struct Study {
+    pub(crate) source: Option<Source>,
+    pub(crate) title: Option<String>,
+    /// Printed with the results, such as which inputs were fitted.
+    pub(crate) note: Option<String>,
+    pub record: Option<Detail>,
+    pub group_by: Option<GroupBy>,
+    pub(crate) charts: Vec<ChartSpec>,
+    /// Each column that a chart names, with its line.
+    pub(crate) chart_columns: Vec<(String, u64)>,
+    /// Only those that were given.
+    pub(crate) axes: BTreeMap<Key, Axis>,
+    pub(super) cases: Cases,
+}
+
+#[derive(Deserialize)]
+struct Extras {
+    title: Option<String>,
+    note: Option<String>,
+    record: Option<Spanned<String>>,
+    #[serde(alias = "group-by")]
+    group_by: Option<Spanned<String>>,
+    #[serde(default)]
+    chart: Vec<Spanned<ChartSpec>>,
+}
+
+impl Study {
+    /// A preset or a TOML file.
+    pub fn load(name: &str) -> Result<Study, InputError> {
+        let source = Source::find("study", name, PRESETS)?;
+        Study::read(&source).map_err(|error| error.in_file(&source.name()))
+    }
+
+    fn read(source: &Source) -> Result<Study, InputError> {
+        let (extras, text): (Extras, _) = source.toml()?;
+        let (table, _): (SpannedTable, _) = source.toml()?;
+        let mut chart_columns = Vec::new();
+        for chart in &extras.chart {
+            let first = Source::line_at(&text, chart.span().start);
+            for (key, column) in chart.get_ref().columns() {
+                let states_it = |line: &str| line.split('=').next().map(str::trim) == Some(key);
+                let below = text.lines().skip(first as usize - 1).position(states_it);
+                chart_columns.push((column.to_owned(), first + below.unwrap_or(0) as u64));
+            }
+        }
+        Ok(Study {
+            source: Some(source.clone()),
+            title: extras.title,
+            note: extras.note,
+            record: parsed(extras.record, &text)?,
+            group_by: parsed(extras.group_by, &text)?,
+            charts: extras.chart.into_iter().map(Spanned::into_inner).collect(),
+            chart_columns,
+            cases: Cases::read(source)?,
+            axes: axes::read(source, &text, &table, &OTHER_KEYS)?,
+        })
+    }
+
+    /// Replaces a setting's values with those of its flags, which commas separate.
+    pub fn set<'a>(&mut self, key: impl Into<Key>, flags: impl IntoIterator<Item = &'a str>) {
+        let key = key.into();
+        let values = flags
+            .into_iter()
+            .flat_map(|text| key.items_of(text))
+            .collect();
+        self.cases.forget(&key);
+        let axis = Axis::of(&key, values, 0);
+        self.axes.insert(key, axis);
+    }
+
+    pub fn has(&self, key: impl Into<Key>) -> bool {
+        self.axes.contains_key(&key.into())
+    }
+
+    /// Whether any setting but the seed has several values.
+    pub fn varies(&self) -> bool {
+        let mut axes = self.axes.iter();
+        axes.any(|(key, axis)| *key != Setting::Seed && axis.values.len() > 1)
+            || self.cases.axis().is_some()
+    }
+
+    pub fn label(&self) -> Option<String> {
+        self.source.as_ref().map(Source::label)
+    }
+
+    /// Every setting, with its default if it was not given, and the other keys that were.
+    pub(crate) fn all_axes(&self) -> Vec<(Key, Axis)> {
+        let case = self.cases.axis();
+        let of_cases = (self.cases.keys().into_iter()).filter(|key| !self.axes.contains_key(key));
+        let stated = (self.axes.keys().chain(of_cases)).chain(case.as_ref().map(|_| &Key::Case));
+        let with_axis = |key: Key| {
+            let only = |value: &str| Axis::new(vec![value.to_owned()], 0);
+            let axis = match (self.axes.get(&key), &key, &case) {
+                (Some(axis), ..) | (None, Key::Case, Some(axis)) => axis.clone(),
+                (None, Key::Setting(setting), _) => only(setting.default()),
+                (None, ..) => only(""),
+            };
+            (key, axis)
+        };
+        Key::in_order(stated).into_iter().map(with_axis).collect()
+    }
+
+    pub(crate) fn check_chart_columns(&self, known: &[&str]) -> Result<(), InputError> {
+        let unknown = self
+            .chart_columns
+            .iter()
+            .find(|(column, _)| !known.contains(&&**column));
+        let (Some((column, line)), Some(source)) = (unknown, &self.source) else {
+            return Ok(());
+        };
+        let problem =
+            format!("a chart names `{column}`, which is no column of runs.csv or timing.csv");
+        let error = InputError::new(problem, suggest(column, known.iter().copied()));
+        Err(error.at_line(*line).in_file(&source.name()))
+    }
+
+    /// Places an error on an axis's line, if it came from the file.
+    pub(crate) fn locate(&self, axis: &Axis, error: InputError) -> InputError {
+        match &self.source {
+            Some(source) if axis.line > 0 => error.at_line(axis.line).in_file(&source.name()),
+            _ => error,
+        }
+    }
+}
+
+/// Places an error on the value's line of `text`.
+fn parsed<T: FromStr<Err = InputError>>(
+    stated: Option<Spanned<String>>,
+    text: &str,
+) -> Result<Option<T>, InputError> {
+    let parse = |stated: Spanned<String>| {
+        let line = Source::line_at(text, stated.span().start);
+        (stated.get_ref().parse()).map_err(|error: InputError| error.at_line(line))
+    };
+    stated.map(parse).transpose()
+}

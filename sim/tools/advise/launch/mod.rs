@@ -1,9 +1,0 @@
-//! Writes a simulated tree as a `flux batch` script, or as a file for flux-hierarchy.
-
-mod forecast;
-mod hierarchy_file;
-mod plan;
-mod script;
-mod templates;
-
-pub(crate) use plan::LaunchPlan;

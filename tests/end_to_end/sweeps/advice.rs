@@ -1,0 +1,295 @@
+//! `hiersim advise`, against trying everything.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::workspace::Workspace;
+
+/// Long enough that the search always ends by itself.
+const ADVISE: &str = "advise --budget 1h";
+
+/// `top` and every shape beneath it with fan-outs of two or more, up to `leaves` times its own.
+fn all_shapes(top: String, leaves: u64) -> Vec<String> {
+    let below = (2..=leaves).flat_map(|n| all_shapes(format!("{top}x{n}"), leaves / n));
+    below.chain([top.clone()]).collect()
+}
+
+fn makespan(entrant: &Value) -> f64 {
+    entrant["makespan_s"].as_f64().unwrap()
+}
+
+/// `case` has a machine of 24 cores.
+fn assert_near_the_best(case: &str) {
+    let (here, case) = (
+        Workspace::new(),
+        format!("--cost costs.toml --wide-jobs reject {case}"),
+    );
+    let fits = |shape: &String| {
+        let mut check = here.command(&format!("run {case} --shape {shape} --dry-run"));
+        check.output().unwrap().status.success()
+    };
+    let shapes: Vec<String> = all_shapes("1".to_owned(), 24)
+        .into_iter()
+        .filter(fits)
+        .collect();
+    let best_of = |rest: String| {
+        makespan(
+            &here.json(&format!("sweep {case} --no-report {rest}"))["rankings"][0]["entrants"][0],
+        )
+    };
+    let best = best_of(format!(
+        "--routing round-robin,pull --shape {}",
+        shapes.join(",")
+    ));
+    let advice = here.json(&format!("{ADVISE} {case}"));
+    // The advice may be simpler or safer than the quickest that the search found.
+    let others = advice["runners_up"].as_array().unwrap().iter();
+    let found = others
+        .map(makespan)
+        .fold(makespan(&advice["best"]), f64::min);
+    assert!((best..=1.02 * best).contains(&found), "{best} {advice:#}");
+    assert!(makespan(&advice["best"]) / found - 1.0 <= advice["regret"].as_f64().unwrap() + 1e-9);
+    assert!(
+        best_of("--shape auto".to_owned()) > 1.02 * best,
+        "the case needs no search"
+    );
+    assert!(advice["tried"].as_u64().unwrap() < 2 * shapes.len() as u64);
+}
+
+#[test]
+fn advice_is_near_the_best_for_short_jobs() {
+    assert_near_the_best(
+        "--machine node:6/core:4 --njobs 300 --runtime 0 --tune ingest.cpu=0.1:0.005",
+    );
+}
+
+#[test]
+fn advice_is_near_the_best_for_jobs_of_three_cores() {
+    assert_near_the_best("--machine node:2/core:12 --njobs 200 --runtime 50ms --cores-per-job 3");
+}
+
+#[test]
+fn advice_is_near_the_best_for_a_mixed_workload() {
+    assert_near_the_best(
+        "--machine node:4/core:6 --workload ensemble --njobs 150 --tune schedule.cpu=20 --order simulation",
+    );
+}
+
+#[test]
+fn advice_gives_its_reasons_and_its_tree() {
+    let here = Workspace::new();
+    let case = "--machine node:3/core:4+gpu:2 --njobs 600 --runtime 0 --cost costs.toml --routing round-robin";
+    let advise = format!("{ADVISE} {case} --shape 1x2,1x2x4");
+    let printed = here.expect(
+        0,
+        &format!("{advise} --script tree.sh --hierarchy tree.yaml"),
+    );
+    printed
+        .says("Run shape 1x2x4 with round-robin routing")
+        .says("times as fast as flat")
+        .says("The bottleneck is");
+    assert!(here.read("tree.sh").contains("#flux: -N3 --exclusive"));
+    let again = here.json(&format!("run {case} --shape tree.yaml --no-report"));
+    assert_eq!(
+        makespan(&again["runs"][0]),
+        makespan(&here.json(&advise)["best"])
+    );
+}
+
+#[test]
+fn advice_admits_that_it_had_no_time() {
+    let printed = Workspace::new().expect(0, "advise --budget 0 --njobs 10");
+    printed
+        .says("no time to try a tree")
+        .says("a larger --budget");
+}
+
+#[test]
+fn regret_and_the_range_of_the_gain_are_those_of_runs_at_other_costs() {
+    let here = Workspace::new();
+    let case = "--machine node:4/core:6 --njobs 300 --runtime 0.1 --routing round-robin --shape 1,1x4,1x24";
+    let advice = here.json(&format!("{ADVISE} {case} --cost costs.toml"));
+    let (mut regrets, mut gains) = (BTreeMap::<String, f64>::new(), Vec::new());
+    for scale in [0.5, 1.0, 2.0] {
+        let costs = [("ingest", 0.005), ("schedule", 0.02), ("start.broker", 0.5)];
+        let tunes = costs
+            .map(|(table, cpu)| format!("--tune {table}.cpu={}", cpu * scale))
+            .join(" ");
+        let summary = here.json(&format!("sweep {case} --cost ideal {tunes} --no-report"));
+        let entrants = summary["rankings"][0]["entrants"].as_array().unwrap();
+        let of = |shape: &Value| {
+            makespan(
+                entrants
+                    .iter()
+                    .find(|each| each["shape"] == *shape)
+                    .unwrap(),
+            )
+        };
+        gains.push(of(&"1".into()) / of(&advice["best"]["shape"]));
+        for entrant in entrants {
+            let worst = regrets.entry(entrant["shape"].to_string()).or_default();
+            *worst = worst.max(makespan(entrant) / makespan(&entrants[0]) - 1.0);
+        }
+    }
+    gains.sort_by(f64::total_cmp);
+    let is_near = |value: &Value, expected: f64| (value.as_f64().unwrap() - expected).abs() < 1e-6;
+    let least = regrets.values().copied().fold(f64::INFINITY, f64::min);
+    assert!(is_near(&advice["regret"], least), "{regrets:?} {advice:#}");
+    let range = &advice["gain_over_flat_range"];
+    assert!(
+        is_near(&range[0], gains[0]) && is_near(&range[1], gains[2]),
+        "{gains:?} {advice:#}"
+    );
+}
+
+#[test]
+fn the_simplest_of_equals_is_advised() {
+    let advise = "advise --machine node:4/core:4 --njobs 160 --runtime 1min --cost ideal --tune schedule.cpu=20ms --max-runs 20";
+    let advice = Workspace::new().json(advise);
+    assert_eq!(advice["best"]["shape"], "1");
+    assert!(makespan(&advice["runners_up"][0]) < makespan(&advice["best"]));
+}
+
+#[test]
+fn a_limit_on_runs_repeats_exactly() {
+    let here = Workspace::new();
+    let advise = |threads| {
+        here.json(&format!("advise --machine node:6/core:4 --njobs 200 --runtime 0 --cost costs.toml --max-runs 17 --threads {threads}"))
+    };
+    let advice = advise(1);
+    assert!(advice["tried"] == 17 && advice["converged"] == false);
+    assert_eq!(advice, advise(3));
+}
+
+#[test]
+fn what_the_script_cannot_run_is_marked() {
+    let here = Workspace::new();
+    let advise = format!(
+        "{ADVISE} --machine node:4/core:4 --njobs 200 --runtime 0 --cost costs.toml --shape 1x4"
+    );
+    assert_eq!(here.json(&advise)["runnable"], true);
+    let stealing = format!("{advise} --routing steal");
+    here.expect(0, &stealing)
+        .says("The best is shape 1x4")
+        .says("cannot do routing steal. The nearest that it can run is shape 1x4");
+    let nearest = here.json(&stealing)["best_runnable"].take();
+    let routed = format!(
+        "{advise} --routing {}",
+        nearest["routing"].as_str().unwrap()
+    );
+    assert_eq!(makespan(&nearest), makespan(&here.json(&routed)["best"]));
+}
+
+/// Many small jobs, for which a tree pays, and one that needs most of the machine.
+fn with_one_wide_job() -> (Workspace, String) {
+    let here = Workspace::new();
+    here.write(
+        "jobs.toml",
+        "[[class]]\nname = 'small'\ncount = 600\ncores = 1\nruntime = 0\n\
+         [[class]]\nname = 'wide'\ncount = 1\nnodes = 5\nruntime = '1s'\n",
+    );
+    let case = "--machine node:8/core:4 --workload jobs.toml --cost costs.toml --reruns none";
+    (here, format!("advise {case} --max-runs 30"))
+}
+
+#[test]
+fn children_that_resize_take_wide_jobs_too() {
+    let (here, advise) = with_one_wide_job();
+    let advise = format!("{advise} --shape 1x8 --resize on-demand");
+    let advice = here.json(&advise);
+    assert!(advice["best"]["shape"] == "1x8" && advice["runnable"] == false);
+    assert_eq!(advice, here.json(&format!("{advise} --wide-jobs shrink")));
+    let rejecting = format!("{advise} --wide-jobs reject");
+    assert_eq!(here.json(&rejecting)["best"]["shape"], "1");
+    here.expect(0, &rejecting).says("Those jobs fit no leaf");
+}
+
+#[test]
+fn the_nearest_runnable_tree_may_have_another_shape() {
+    let (here, advise) = with_one_wide_job();
+    let advice = here.json(&format!("{advise} --wide-jobs shrink"));
+    let (best, nearest) = (&advice["best"], &advice["best_runnable"]);
+    assert!(nearest["shape"].as_str().unwrap().starts_with("wide=5+"));
+    assert!(makespan(best) < makespan(nearest) && makespan(nearest) < makespan(&advice["flat"]));
+}
+
+#[test]
+fn it_states_the_client_that_was_simulated_and_where_the_costs_are_from() {
+    let here = Workspace::new();
+    let advise = |flags: &str| {
+        let case = "--machine node:2/core:2 --njobs 8 --max-runs 2 --client loop";
+        here.expect(0, &format!("advise {case} {flags}"))
+    };
+    advise("")
+        .says("a client for each leaf, which runs flux submit")
+        .says("extrapolated from one two-core host");
+    advise("--clients one").says("one client for all leaves, which runs flux submit");
+    let own_costs = advise("--cost costs.toml");
+    own_costs.says("a client that takes no time to submit");
+    assert!(!own_costs.out.contains("two-core"));
+}
+
+#[test]
+fn of_the_trees_that_meet_a_deadline_the_quicker_is_better() {
+    let here = Workspace::new();
+    let jobs = "--machine node:8/core:4 --njobs 2000 --runtime 0.1 --cost costs.toml";
+    let advice = |rest: &str| {
+        here.json(&format!(
+            "advise {jobs} --shape 1,1x2,1x8 --max-runs 9 {rest}"
+        ))
+    };
+    let (free, timed) = (advice(""), advice("--deadline 2h"));
+    assert_eq!(timed["flat"]["unfinished"], 0.0);
+    assert_eq!(timed["best"]["shape"], "1x8");
+    assert_eq!(timed["gain_over_flat"], free["gain_over_flat"]);
+
+    // Flat is simpler, and leaves under 2% of the jobs unfinished.
+    let nearly = 0.99 * free["flat"]["makespan_s"].as_f64().unwrap();
+    let close = advice(&format!("--deadline {nearly:.3}"));
+    assert!(close["flat"]["unfinished"].as_f64() > Some(0.0));
+    assert_eq!(close["best"]["unfinished"], 0.0);
+
+    let sweep = here.json(&format!(
+        "sweep {jobs} --shape 1,1x8 --deadline 2h --no-report"
+    ));
+    let entrants = &sweep["rankings"][0]["entrants"];
+    assert_eq!(entrants[0]["shape"], "1x8");
+    assert_eq!(entrants[1]["rank"], 2);
+}
+
+#[test]
+fn a_class_gets_its_child_whatever_its_name() {
+    let advice = |name: &str| {
+        let here = Workspace::new();
+        here.write(
+            "jobs.toml",
+            &format!(
+                "[[class]]\nname = {name}\ncount = 1\nnodes = 9\nruntime = 30\n\
+                 [[class]]\nname = 'task'\ncount = 1500\ncores = 1\nruntime = 0.02\n"
+            ),
+        );
+        let jobs = "--machine node:16/core:8 --workload jobs.toml --cost costs.toml --objective-classes task";
+        let advice = here.json(&format!("advise {jobs} --max-runs 4 --hierarchy tree.yaml"));
+        let best = &advice["best"];
+        assert!(best["shape"].as_str().unwrap().contains("=9+"), "{best}");
+        let file = here.read("tree.yaml");
+        assert!(
+            !file.contains(|c: char| c.is_control() && c != '\n'),
+            "{file:?}"
+        );
+        let routing = best["routing"].as_str().unwrap();
+        let replay = here.json(&format!(
+            "run {jobs} --shape tree.yaml --routing {routing} --no-report"
+        ));
+        assert_eq!(
+            replay["runs"][0]["objective_makespan_s"],
+            best["objective_value"]
+        );
+        best["objective_value"].clone()
+    };
+    let plain = advice("'macro'");
+    for name in ["'c++'", "'a:b,c'", "'=1+1'", r#""a\u007f\u0085\u009fb""#] {
+        assert_eq!(advice(name), plain, "{name}");
+    }
+}
