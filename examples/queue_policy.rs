@@ -3,32 +3,32 @@
 //! Run it with `cargo run --example queue_policy`.
 
 use hiersim::{
-    Attempt, CostProfile, Discipline, InputError, Machine, Pass, QueuePolicy, Simulation,
-    WaitingJob, Workload,
+    Attempt, CostProfile, InputError, Machine, Pass, PolicyError, QueuePolicy, Queueing,
+    Simulation, Time, WaitingJob, Workload,
 };
 
 struct SmallestFirst;
 
-impl Discipline for SmallestFirst {
+impl Queueing for SmallestFirst {
     /// By the core-seconds asked for. A job with no limit goes last.
-    fn priority(&self, job: &WaitingJob) -> i64 {
+    fn priority(&mut self, job: &WaitingJob, _: Time) -> Result<i64, PolicyError> {
         let seconds = job.limit.map_or(f64::INFINITY, |limit| limit.as_secs_f64());
-        -((seconds * f64::from(job.cores)) as i64)
+        Ok(-((seconds * f64::from(job.cores)) as i64))
     }
 
     /// The first job that must wait gets a reservation, and no later one may delay it.
-    fn attempt(&self, _job: &WaitingJob, pass: &Pass) -> Attempt {
-        match pass.reserved {
+    fn attempt(&mut self, _: &WaitingJob, pass: &Pass, _: Time) -> Result<Attempt, PolicyError> {
+        Ok(match pass.reserved {
             0 => Attempt::StartOrReserve,
             _ => Attempt::Start,
-        }
+        })
     }
 }
 
 fn main() -> Result<(), InputError> {
     let simulation = Simulation::new(Machine::load("small")?.into(), Workload::load("mixed")?)
         .cost(CostProfile::load("ideal")?);
-    let smallest_first = QueuePolicy::custom("smallest-first", SmallestFirst);
+    let smallest_first = QueuePolicy::per_instance("smallest-first", |_| SmallestFirst);
     for policy in ["fcfs".parse()?, "easy".parse()?, smallest_first] {
         let summary = simulation.clone().queue_policies([policy.clone()]).run()?;
         println!(

@@ -33,10 +33,10 @@ pub use hiersim_engine::{
     cost::{CostKind, CostProfile},
     hierarchy::Shape,
     policy::{PolicyError, PolicyInstance},
-    queue::{Attempt, Discipline, Pass, Priorities, QueuePolicy, Queueing, WaitingJob},
+    queue::{Attempt, Pass, Priorities, QueuePolicy, Queueing, WaitingJob},
     routing::{Child, Children, Handover, Router, Routing},
     simulator::{EndedJob, FinalState, Simulation, Summary},
-    workload::Workload,
+    workload::{JobRecord, Workload},
 };
 pub use hiersim_resource::{
     jobspec::Jobspec,

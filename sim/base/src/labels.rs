@@ -9,7 +9,9 @@ use std::{
 /// The class, the user and the queue. An empty name is no label.
 type Names = [Box<str>; 3];
 
-/// Each combination is stored once and never freed, which is what lets [`Labels`] be `Copy`.
+/// Each combination is stored once and never freed, which is what lets [`Labels`] be `Copy` and a
+/// queue hold it in one word. What was stored earlier can change no result: labels compare, sort and
+/// hash as their names do, and nothing can list this table.
 static INTERNED: Mutex<BTreeMap<&'static Names, Labels>> = Mutex::new(BTreeMap::new());
 
 /// The class, user and queue of a job, each of which it may lack.

@@ -55,7 +55,11 @@ impl CalibrateArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
         check_replaceable(&self.out, self.force)?;
         let start = CostProfile::load(&self.from)?;
-        let sources: Vec<Source> = self.files.iter().cloned().map(Source::File).collect();
+        let sources: Vec<Source> = self
+            .files
+            .iter()
+            .map(|path| Source::File(path.into()))
+            .collect();
         let reading = Reading {
             filters: self.filters.clone(),
             throughput_over: self.throughput_over,

@@ -37,9 +37,8 @@ fn read_timeout(text: &str) -> Result<Duration, InputError> {
 }
 
 impl PolicyFlags {
-    /// Makes the names known to every setting that is read from now on. Of two policies with one
-    /// name the last counts.
-    pub(super) fn register(&self) {
+    /// Of two policies with one name the last counts.
+    pub(super) fn commands(&self) -> Vec<PolicyCommand> {
         let mut commands: Vec<PolicyCommand> = Vec::new();
         for command in &self.policy {
             commands.retain(|earlier| !earlier.name.eq_ignore_ascii_case(&command.name));
@@ -49,7 +48,7 @@ impl PolicyFlags {
                 ..command.clone()
             });
         }
-        PolicyCommand::register(commands);
+        commands
     }
 
     /// The flags again, for another process.

@@ -28,7 +28,7 @@ impl SettingFlags {
     }
 
     pub(super) fn apply_to(&self, study: &mut Study) {
-        self.1.register();
+        study.policies = self.1.commands();
         for (key, flags) in &self.0 {
             study.set(key.clone(), flags.iter().map(String::as_str));
         }

@@ -4,6 +4,7 @@ mod complaint;
 mod document;
 mod durations;
 mod error;
+mod inputs;
 mod json;
 mod limit;
 mod lines;
@@ -17,13 +18,14 @@ mod toml_values;
 
 pub use document::{check_format_version, parse_toml, parse_yaml};
 pub use error::InputError;
+pub use inputs::{Inputs, identify};
 pub use json::json_error;
 pub use limit::{Limit, check_positive};
 pub use lines::LineReader;
 pub use memory::require_memory;
 pub use names::{Scalar, choose, suggest};
-pub use opened::{identify, is_input, note_input};
+pub use opened::{is_input, note_input};
 pub use printable::printable;
-pub use source::{Preset, Source, decoding_notes};
+pub use source::{InputFile, Preset, Source, decoding_notes};
 
 pub use crate::named_enum;

@@ -8,6 +8,8 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
+use super::identify;
+
 /// The same for every link to a file, and for every spelling of its path.
 #[cfg(unix)]
 type FileId = (u64, u64);
@@ -24,16 +26,4 @@ pub fn note_input(path: &Path) {
 pub fn is_input(path: &Path) -> bool {
     let inputs = INPUTS.lock().unwrap_or_else(PoisonError::into_inner);
     identify(path).is_some_and(|id| inputs.contains(&id))
-}
-
-/// `None` unless it is a regular file: a terminal may well be both read and written.
-pub fn identify(path: &Path) -> Option<FileId> {
-    let _metadata = path.metadata().ok().filter(|found| found.is_file())?;
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        Some((_metadata.dev(), _metadata.ino()))
-    }
-    #[cfg(not(unix))]
-    path.canonicalize().ok()
 }

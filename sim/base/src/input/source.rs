@@ -1,11 +1,15 @@
-//! Opens a preset or a file as text. It may be gzipped, and in UTF-8 or UTF-16.
+//! Opens a preset, a file or text in memory. A file may be gzipped, and in UTF-8 or UTF-16.
 
 use std::{
     collections::BTreeSet,
     fs::File,
     io::{self, BufRead, BufReader, Read},
+    ops::Deref,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -39,9 +43,46 @@ pub type Preset = (&'static str, &'static str);
 /// Somewhere to read from, any number of times.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
-    File(PathBuf),
+    File(InputFile),
     Preset(Preset),
+    /// Text that a program has made.
+    Text {
+        name: Arc<str>,
+        text: Arc<[u8]>,
+    },
 }
+
+/// The path of a file to read. It and its clones remember whether they met bytes that do not decode.
+#[derive(Clone, Debug)]
+pub struct InputFile {
+    path: PathBuf,
+    has_replaced_bytes: Arc<AtomicBool>,
+}
+
+impl<P: Into<PathBuf>> From<P> for InputFile {
+    fn from(path: P) -> InputFile {
+        InputFile {
+            path: path.into(),
+            has_replaced_bytes: Arc::default(),
+        }
+    }
+}
+
+impl Deref for InputFile {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl PartialEq for InputFile {
+    fn eq(&self, other: &InputFile) -> bool {
+        self.path == other.path
+    }
+}
+
+impl Eq for InputFile {}
 
 impl Source {
     /// A preset by name, or else a file. `what` names the kind of input in the error.
@@ -51,7 +92,7 @@ impl Source {
         }
         let path = Path::new(name);
         if path.exists() || name.contains(['/', '\\', '.']) {
-            return Ok(Source::File(path.to_owned()));
+            return Ok(Source::File(path.into()));
         }
         Err(InputError::new(
             format!("there is no {what} preset or file named `{name}`"),
@@ -64,12 +105,16 @@ impl Source {
         match self {
             Source::File(path) => path.display().to_string(),
             Source::Preset((name, _)) => (*name).to_owned(),
+            Source::Text { name, .. } => name.to_string(),
         }
     }
 
     /// The name without folders or extensions, for tables and charts.
     pub fn label(&self) -> String {
         let name = self.name();
+        if matches!(self, Source::Text { .. }) {
+            return name;
+        }
         let stem = Path::new(name.strip_suffix(".gz").unwrap_or(&name)).file_stem();
         stem.unwrap_or_default().to_string_lossy().into_owned()
     }
@@ -78,7 +123,7 @@ impl Source {
     pub fn beside(&self, mentioned: &str) -> PathBuf {
         match self {
             Source::File(path) => path.parent().unwrap_or(Path::new("")).join(mentioned),
-            Source::Preset(_) => mentioned.into(),
+            Source::Preset(_) | Source::Text { .. } => mentioned.into(),
         }
     }
 
@@ -162,9 +207,26 @@ impl Source {
         text
     }
 
-    /// Remembers this file for [`decoding_notes`] if a part of its text has a replaced byte.
+    /// What to tell the user if a byte that was read so far did not decode.
+    pub(super) fn decoding_note(&self) -> Option<String> {
+        let Source::File(file) = self else {
+            return None;
+        };
+        file.has_replaced_bytes.load(Ordering::Relaxed).then(|| {
+            format!(
+                "{}: bytes that are not UTF-8 were replaced by \u{fffd}; save it as UTF-8 to keep them",
+                self.name()
+            )
+        })
+    }
+
+    /// `text` is a part of what this source gave.
     pub(super) fn note_replacements(&self, text: &str) {
-        if !text.is_ascii() && text.contains(char::REPLACEMENT_CHARACTER) {
+        if let Source::File(file) = self
+            && !text.is_ascii()
+            && text.contains(char::REPLACEMENT_CHARACTER)
+        {
+            file.has_replaced_bytes.store(true, Ordering::Relaxed);
             let mut files = (UNDECODABLE_FILES.lock()).unwrap_or_else(PoisonError::into_inner);
             files.insert(self.name());
         }
@@ -199,9 +261,10 @@ impl Source {
         Ok(match self {
             Source::File(path) => {
                 note_input(path);
-                Box::new(BufReader::new(File::open(path)?))
+                Box::new(BufReader::new(File::open(&**path)?))
             }
             Source::Preset((_, text)) => Box::new(text.as_bytes()),
+            Source::Text { text, .. } => Box::new(io::Cursor::new(Arc::clone(text))),
         })
     }
 

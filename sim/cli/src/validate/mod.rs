@@ -57,7 +57,7 @@ impl Validation {
     pub(crate) fn run(data: Option<&Path>) -> Result<Validation, InputError> {
         let source = |preset: Preset| {
             data.map_or(Source::Preset(preset), |data| {
-                Source::File(data.join(preset.0))
+                Source::File(data.join(preset.0).into())
             })
         };
         let mechanisms = match source(MECHANISMS) {

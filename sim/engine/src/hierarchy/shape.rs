@@ -122,20 +122,28 @@ impl Shape {
 
     /// A warning for each name in an `accepts` that none of a workload's `labels` has.
     pub(crate) fn unmet_accepts(&self, labels: &[Labels]) -> BTreeSet<String> {
-        let (mut warnings, mut seen) = (BTreeSet::new(), BTreeSet::new());
-        let mut groups = vec![&self.root];
+        let mut warnings = BTreeSet::new();
         let known = [0, 1, 2].map(|label| {
             let names = labels.iter().map(|&one| Accepts::names_of(one)[label]);
             names.flatten().collect()
         });
-        while let Some(group) = groups.pop() {
+        for group in self.groups() {
             warnings.extend(group.accepts.unmet(&known).map(|(key, name)| {
                 format!("shape `{self}` keeps a child for the {key} `{name}`, which no job has")
             }));
-            let children = group.children.iter().map(|(child, _)| child);
-            groups.extend(children.filter(|child| seen.insert(Arc::as_ptr(child))));
         }
         warnings
+    }
+
+    /// Each once, however many instances it has.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = &Arc<Group>> {
+        let (mut pending, mut seen) = (vec![&self.root], BTreeSet::new());
+        std::iter::from_fn(move || {
+            let group = pending.pop()?;
+            let children = group.children.iter().map(|(child, _)| child);
+            pending.extend(children.filter(|child| seen.insert(Arc::as_ptr(child))));
+            Some(group)
+        })
     }
 
     pub fn root(&self) -> &Arc<Group> {

@@ -1,20 +1,15 @@
 //! The policies that `--policy NAME=COMMAND` names.
 
-use std::{
-    fmt,
-    path::Path,
-    str::FromStr,
-    sync::{PoisonError, RwLock},
-    time::Duration,
-};
+use std::{fmt, path::Path, str::FromStr, time::Duration};
 
 use hiersim_base::input::{InputError, Source};
 
-/// Only the command line adds to it, so no study, hierarchy or saved result can start a program.
-static REGISTERED: RwLock<Vec<PolicyCommand>> = RwLock::new(Vec::new());
-
-#[derive(Clone, Debug)]
+/// A policy that is a program of its own, parsed from `NAME=COMMAND`.
+///
+/// No setting makes one, so no study, hierarchy or saved result can start a program.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PolicyCommand {
+    /// What settings call it.
     pub name: String,
     /// The program and its arguments. No shell sees them.
     pub words: Vec<String>,
@@ -23,13 +18,10 @@ pub struct PolicyCommand {
 }
 
 impl PolicyCommand {
-    pub fn register(commands: Vec<PolicyCommand>) {
-        *REGISTERED.write().unwrap_or_else(PoisonError::into_inner) = commands;
-    }
-
-    pub fn registered() -> Vec<PolicyCommand> {
-        let commands = REGISTERED.read().unwrap_or_else(PoisonError::into_inner);
-        commands.clone()
+    /// The words that name files: the program, and any script that it is given.
+    pub(crate) fn files(&self) -> impl Iterator<Item = Source> {
+        let files = self.words.iter().filter(|word| Path::new(word).is_file());
+        files.map(|word| Source::File(word.into()))
     }
 
     /// Its words, with a hash in place of each that names a file, as that likely holds the policy's

@@ -14,7 +14,7 @@ mod sorted_jobs;
 mod waiting;
 
 pub(crate) use entry::{JobKey, Waiting};
-pub use policy::{Discipline, QueuePolicy};
+pub use policy::QueuePolicy;
 pub(crate) use progressions::Progressions;
 pub use queueing::{Attempt, Pass, Priorities, Queueing, WaitingJob};
 pub use scheduler::Reservations;

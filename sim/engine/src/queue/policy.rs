@@ -17,46 +17,8 @@ use crate::policy::{PolicyCommand, PolicyError, PolicyInstance, Remote};
 /// Fluxion's default for `hybrid`.
 const HYBRID_RESERVATIONS: u32 = 64;
 
-/// Decides what to try for each waiting job. Implement it to add a queue policy that keeps no
-/// state, and [`Queueing`] for one that does.
-///
-/// A pass runs when a job arrives or ends. It drops all reservations, and then asks about the
-/// waiting jobs in order of priority, down to the queue depth.
-///
-/// ```
-/// use hiersim::{Attempt, Discipline, Machine, Pass, QueuePolicy, Simulation, WaitingJob, Workload};
-///
-/// /// Shortest limit first, with no overtaking.
-/// struct ShortestFirst;
-///
-/// impl Discipline for ShortestFirst {
-///     fn priority(&self, job: &WaitingJob) -> i64 {
-///         job.limit.map_or(i64::MIN, |limit| -(limit.as_secs_f64() as i64))
-///     }
-///
-///     fn attempt(&self, _job: &WaitingJob, pass: &Pass) -> Attempt {
-///         if pass.skipped == 0 { Attempt::Start } else { Attempt::EndPass }
-///     }
-/// }
-///
-/// let simulation = Simulation::new(Machine::load("tiny")?.into(), Workload::load("mixed")?);
-/// let in_order = simulation.run()?;
-/// let shortest = simulation.queue_policies([QueuePolicy::custom("sjf", ShortestFirst)]).run()?;
-/// assert!(shortest.mean_wait_s < in_order.mean_wait_s);
-/// # Ok::<(), hiersim::InputError>(())
-/// ```
-pub trait Discipline: Send + Sync {
-    /// Asked once, when the job joins the queue. The highest goes first, and ties go by submission.
-    fn priority(&self, job: &WaitingJob) -> i64 {
-        job.urgency.into()
-    }
-
-    /// What to try for the next job of a pass.
-    fn attempt(&self, job: &WaitingJob, pass: &Pass) -> Attempt;
-}
-
 /// Who goes next. Parse `fcfs`, `easy`, `hybrid`, `conservative` or `conservative-compress`, or
-/// bring a [`Discipline`] or a [`Queueing`].
+/// bring a [`Queueing`].
 #[derive(Clone, Default)]
 pub struct QueuePolicy(PolicyKind);
 
@@ -107,26 +69,23 @@ impl Queueing for Backfill {
     }
 }
 
-struct SharedDiscipline(Arc<dyn Discipline>);
-
-impl Queueing for SharedDiscipline {
-    fn priority(&mut self, job: &WaitingJob, _: Time) -> Result<i64, PolicyError> {
-        Ok(self.0.priority(job))
-    }
-
-    fn attempt(&mut self, job: &WaitingJob, pass: &Pass, _: Time) -> Result<Attempt, PolicyError> {
-        Ok(self.0.attempt(job, pass))
-    }
-}
-
 impl QueuePolicy {
-    /// A policy of your own. All instances that use it share the one value.
-    pub fn custom(name: &str, discipline: impl Discipline + 'static) -> QueuePolicy {
-        let discipline: Arc<dyn Discipline> = Arc::new(discipline);
-        QueuePolicy::per_instance(name, move |_| SharedDiscipline(Arc::clone(&discipline)))
+    /// One that is built in, or else one of `commands`.
+    pub(crate) fn find(name: &str, commands: &[PolicyCommand]) -> Result<QueuePolicy, InputError> {
+        let in_process = |command: &PolicyCommand| {
+            let own = command.clone();
+            QueuePolicy::per_instance(&command.name, move |instance| {
+                ProcessQueueing::new(Remote::new(&own, "queue", instance))
+            })
+        };
+        let own = commands
+            .iter()
+            .map(|command| (&*command.name, in_process(command).0));
+        let named: Vec<_> = NAMED.into_iter().chain(own).collect();
+        choose("queue policy", name, &named).map(QueuePolicy)
     }
 
-    /// A policy of your own, with state. `make` is called for each instance of each run.
+    /// A policy of your own. `make` is called for each instance of each run.
     pub fn per_instance<Q: Queueing + 'static>(
         name: &str,
         make: impl Fn(&PolicyInstance) -> Q + Send + Sync + 'static,
@@ -179,18 +138,7 @@ impl FromStr for QueuePolicy {
     type Err = InputError;
 
     fn from_str(name: &str) -> Result<QueuePolicy, InputError> {
-        let commands = PolicyCommand::registered();
-        let in_process = |command: &PolicyCommand| {
-            let own = command.clone();
-            QueuePolicy::per_instance(&command.name, move |instance| {
-                ProcessQueueing::new(Remote::new(&own, "queue", instance))
-            })
-        };
-        let own = commands
-            .iter()
-            .map(|command| (&*command.name, in_process(command).0));
-        let named: Vec<_> = NAMED.into_iter().chain(own).collect();
-        choose("queue policy", name, &named).map(QueuePolicy)
+        QueuePolicy::find(name, &[])
     }
 }
 

@@ -7,8 +7,7 @@ use hiersim_base::{
 
 use crate::policy::PolicyError;
 
-/// One instance's queue policy, with state of its own. [`Discipline`](super::Discipline) is the
-/// short form for a policy that needs none.
+/// One instance's queue policy, which may keep state of its own.
 ///
 /// A pass runs when a job arrives or ends. It drops all reservations, calls `reorder`, and then
 /// asks about the waiting jobs in order of priority, down to the queue depth.

@@ -62,6 +62,19 @@ impl Routing {
         }
     }
 
+    /// One that is built in, or else one of `commands`.
+    pub(crate) fn find(name: &str, commands: &[PolicyCommand]) -> Result<Routing, InputError> {
+        let in_process = |command: PolicyCommand| {
+            Routing::custom(&command.name.clone(), move |parent| {
+                ProcessRouter::new(Remote::new(&command, "routing", parent))
+            })
+        };
+        let mut all = Routing::built_in();
+        all.extend(commands.iter().cloned().map(in_process));
+        let named: Vec<_> = all.iter().map(|one| (one.name(), one)).collect();
+        choose("routing", name, &named).cloned()
+    }
+
     pub(crate) fn router(&self, parent: &PolicyInstance) -> Result<Box<dyn Router>, PolicyError> {
         (self.make_router)(parent)
     }
@@ -86,15 +99,7 @@ impl FromStr for Routing {
     type Err = InputError;
 
     fn from_str(name: &str) -> Result<Routing, InputError> {
-        let in_process = |command: PolicyCommand| {
-            Routing::custom(&command.name.clone(), move |parent| {
-                ProcessRouter::new(Remote::new(&command, "routing", parent))
-            })
-        };
-        let mut all = Routing::built_in();
-        all.extend(PolicyCommand::registered().into_iter().map(in_process));
-        let named: Vec<_> = all.iter().map(|one| (one.name(), one)).collect();
-        choose("routing", name, &named).cloned()
+        Routing::find(name, &[])
     }
 }
 

@@ -1,9 +1,12 @@
 //! The settings of one simulation.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use hiersim_base::{
-    input::{InputError, Limit, Source, named_enum},
+    input::{InputError, Inputs, Limit, Source, named_enum},
     time::Delay,
 };
 use hiersim_resource::{
@@ -11,11 +14,12 @@ use hiersim_resource::{
     matcher::{MatchOptions, MatchPolicy},
 };
 
-use super::{Objective, failures::Failures};
+use super::{Objective, Setting, failures::Failures};
 use crate::{
     cost::{Brokers, Client, Clients, CostKind, CostProfile},
     hierarchy::{PerLevel, Shape},
-    queue::{QueuePolicy, QueueSettings, Reservations},
+    policy::PolicyCommand,
+    queue::{QueuePolicy, Reservations},
     routing::Routing,
     workload::{ClassList, Workload},
 };
@@ -66,6 +70,10 @@ pub struct Levels {
     pub cost: PerLevel<CostProfile>,
     /// Those made to `cost`, which a group's own profile is to have too.
     cost_changes: Vec<CostChange>,
+    /// The programs that a routing or a queue policy may name.
+    pub(super) policy_commands: Arc<[PolicyCommand]>,
+    /// The defaults of the site's configuration that no run can follow, and that nothing has replaced.
+    pub(super) refused_defaults: BTreeMap<Setting, InputError>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +84,12 @@ pub enum CostChange {
 }
 
 impl Levels {
+    /// Fails if the site's configuration has a default that must be replaced, and was not.
+    pub(crate) fn check_defaults(&self) -> Result<(), InputError> {
+        let first = self.refused_defaults.values().next();
+        first.cloned().map_or(Ok(()), Err)
+    }
+
     pub fn change_costs(&mut self, change: CostChange) {
         let changed = self.cost.values().iter().map(|profile| match change {
             CostChange::Free(kind) => profile.without(kind),
@@ -122,38 +136,48 @@ pub enum Resize {
 named_enum!(Resize, "way of resizing", { Never => "never", OnDemand => "on-demand" });
 
 impl Simulation {
-    /// A flat instance with Fluxion's default policies and the `flux` costs.
+    /// A flat instance with the defaults of `hiersim run`: the `flux` costs, and Fluxion's policies
+    /// or those of the site's configuration, if the machine was read from one.
+    ///
+    /// If the site has a policy that cannot be simulated, a run fails unless it is given another.
     pub fn new(machine: Arc<Machine>, workload: Workload) -> Simulation {
+        Simulation::blank(machine, workload).with_defaults()
+    }
+
+    /// Whatever has a default in the table of settings has only a placeholder here.
+    fn blank(machine: Arc<Machine>, workload: Workload) -> Simulation {
         Simulation {
             machine,
             workload,
             shape: Shape::default(),
             levels: Levels {
                 queue_policy: PerLevel::default(),
-                queue_depth: PerLevel::everywhere(QueueSettings::DEFAULT_DEPTH),
+                queue_depth: PerLevel::everywhere(Limit::ALL),
                 reservation_depth: None,
                 reservations: PerLevel::default(),
                 match_policy: PerLevel::default(),
                 routing: PerLevel::default(),
                 cost: PerLevel::default(),
                 cost_changes: Vec::new(),
+                policy_commands: Arc::default(),
+                refused_defaults: BTreeMap::new(),
             },
             matching: MatchOptions::default(),
-            wide_jobs: WideJobs::Drain,
+            wide_jobs: WideJobs::Reject,
             resize: Resize::Never,
-            resize_idle: Delay::from_secs(1),
+            resize_idle: Delay::ZERO,
             pull_depth: 0,
             client: Client::default(),
             clients: Clients::default(),
             brokers: Brokers::default(),
-            cost_scale: 1.0,
+            cost_scale: 0.0,
             host_cores: None,
             runtime_on_full_node: None,
             failures: Failures::default(),
             deadline: None,
             objective: None,
             objective_classes: ClassList::default(),
-            seed: 1,
+            seed: 0,
         }
     }
 
@@ -176,12 +200,14 @@ impl Simulation {
 
     /// Who goes next, by level.
     pub fn queue_policies(mut self, policies: impl IntoIterator<Item = QueuePolicy>) -> Simulation {
+        self.levels.refused_defaults.remove(&Setting::QueuePolicy);
         self.levels.queue_policy = PerLevel::new(policies).unwrap_or_default();
         self
     }
 
     /// Which resources are preferred, by level.
     pub fn match_policies(mut self, policies: impl IntoIterator<Item = MatchPolicy>) -> Simulation {
+        self.levels.refused_defaults.remove(&Setting::MatchPolicy);
         self.levels.match_policy = PerLevel::new(policies).unwrap_or_default();
         self
     }
@@ -192,9 +218,32 @@ impl Simulation {
         self
     }
 
+    /// Lets the settings that follow, and the groups of a hierarchy file, name these programs as
+    /// routings or queue policies.
+    pub fn policy_commands(mut self, commands: &[PolicyCommand]) -> Simulation {
+        self.levels.policy_commands = commands.into();
+        self
+    }
+
     /// The seed of every random quantity.
     pub fn seed(self, seed: u64) -> Simulation {
         Simulation { seed, ..self }
+    }
+
+    /// Every file that it was made from or that a run reads.
+    pub fn inputs(&self) -> Inputs {
+        let mut inputs = self.machine.inputs();
+        inputs.extend(self.sources());
+        inputs.extend((self.levels.policy_commands.iter()).flat_map(PolicyCommand::files));
+        let of_groups = self.shape.groups().flat_map(|group| &group.settings);
+        let costs = of_groups.filter(|(key, ..)| key == Setting::Cost.key());
+        for text in BTreeSet::from_iter(costs.map(|(_, text, _)| text)) {
+            // Building the tree reports a profile that cannot be read, at its line.
+            if let Ok(profiles) = PerLevel::parse(text, CostProfile::load) {
+                inputs.extend(profiles.values().iter().map(|it| it.source().clone()));
+            }
+        }
+        inputs
     }
 
     /// The files and presets that it was made from, but for the machine's.

@@ -84,10 +84,31 @@ impl Simulation {
             .map_err(|refused| refused.error)
     }
 
-    /// Applies every setting but those that are loaded, which the simulation has already.
-    pub fn with_settings(mut self, stated: &Stated) -> Result<Simulation, RefusedSetting> {
+    /// Applies the defaults of the table, and then those of the site over them.
+    pub(super) fn with_defaults(mut self) -> Simulation {
         let (machine, mut options) = (Arc::clone(&self.machine), WorkloadOptions::default());
-        let unblamed = |error| RefusedSetting { key: None, error };
+        // The default profile is in place, and to parse it again would slow a sweep of short runs.
+        for &setting in Setting::ALL.iter().filter(|&&it| it != Setting::Cost) {
+            if !setting.default().is_empty() {
+                (setting.apply(setting.default(), &mut self, &mut options))
+                    .expect("the defaults of the table are valid");
+            }
+            if let Some(site) = Key::from(setting).site_default(&machine) {
+                let applied = site.value().and_then(|value| {
+                    (setting.apply(value, &mut self, &mut options))
+                        .map_err(|error| site.locate(error))
+                });
+                if let Err(error) = applied {
+                    self.levels.refused_defaults.insert(setting, error);
+                }
+            }
+        }
+        self
+    }
+
+    /// Applies the stated settings but for those that are loaded, which the simulation has already.
+    pub fn with_settings(mut self, stated: &Stated) -> Result<Simulation, RefusedSetting> {
+        let mut options = WorkloadOptions::default();
         for key in Key::in_order(stated.keys()) {
             if let Some(value) = stated.get(&key) {
                 let applied = (key.apply(value, &mut self, &mut options))
@@ -96,18 +117,9 @@ impl Simulation {
                     key: Some(key),
                     error,
                 })?;
-                continue;
-            }
-            let value = key.default_on(&machine).map_err(unblamed)?;
-            if !value.is_empty() {
-                key.apply(value, &mut self, &mut options).map_err(|error| {
-                    unblamed(match key.site_default(&machine) {
-                        Some(site) => site.locate(error),
-                        None => error,
-                    })
-                })?;
             }
         }
+        (self.levels.check_defaults()).map_err(|error| RefusedSetting { key: None, error })?;
         self.workload = (self.workload.with_options(&options)).map_err(|error| RefusedSetting {
             key: self.first_that_the_workload_refuses(stated),
             error,
@@ -176,6 +188,50 @@ mod tests {
             jobs,
             [1.0, 2.0, 3.0].map(|end| (2, FinalState::Completed, end))
         );
+    }
+
+    fn at_site(policy: &str) -> Simulation {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let text = format!(
+            "[[resource.config]]\nhosts = \"a[0-1]\"\ncores = \"0-3\"\n\
+             [sched-fluxion-resource]\nmatch-policy = \"{policy}\"\n\
+             [sched-fluxion-qmanager]\nqueue-policy = \"easy\"\n"
+        );
+        std::fs::write(&file, text).unwrap();
+        let machine = Machine::load(file.path().to_str().unwrap()).unwrap();
+        let few = WorkloadOptions {
+            njobs: Some(4),
+            ..WorkloadOptions::default()
+        };
+        let workload = Workload::load("throughput").unwrap().with_options(&few);
+        Simulation::new(Arc::new(machine), workload.unwrap())
+    }
+
+    #[test]
+    fn a_new_simulation_has_the_defaults_of_the_site_and_else_of_the_table() {
+        let Simulation { levels, seed, .. } = at_site("low");
+        assert_eq!(levels.queue_policy.to_string(), "easy");
+        assert_eq!(levels.match_policy.to_string(), "low");
+        assert_eq!(levels.cost.to_string(), Setting::Cost.default());
+        assert_eq!((levels.queue_depth.at(0).0, seed), (32, 1));
+    }
+
+    #[test]
+    fn a_policy_of_the_site_that_cannot_be_simulated_must_be_replaced() {
+        let simulation = at_site("homemade");
+        let refused = simulation.clone().with_settings(&Stated::new());
+        assert_eq!(refused.unwrap_err().error.line(), Some(5));
+        let replaced = simulation.match_policies(["high".parse().unwrap()]);
+        assert_eq!(replaced.run().unwrap().jobs, 4);
+    }
+
+    #[test]
+    fn a_policy_command_is_known_only_to_the_simulation_that_has_it() {
+        let stated = Stated::from([(Setting::Routing.into(), "mine")]);
+        let commands = ["mine=python3 mine.py".parse().unwrap()];
+        let with_command = at_site("low").policy_commands(&commands);
+        assert!(with_command.with_settings(&stated).is_ok());
+        assert!(at_site("low").with_settings(&stated).is_err());
     }
 
     #[test]

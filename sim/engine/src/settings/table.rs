@@ -4,6 +4,7 @@ use std::{
     fmt,
     num::{IntErrorKind, NonZeroU32, ParseIntError},
     str::FromStr,
+    sync::Arc,
 };
 
 use hiersim_base::{
@@ -15,8 +16,10 @@ use super::simulation::{Levels, Simulation};
 use crate::{
     cost::CostProfile,
     hierarchy::{Group, PerLevel},
+    policy::PolicyCommand,
+    queue::QueuePolicy,
     routing::Routing,
-    workload::{WorkloadOptions, read_disruptions},
+    workload::{Disruption, WorkloadOptions, read_disruptions},
 };
 
 /// What a setting has to do with a ranking.
@@ -101,7 +104,7 @@ settings! { |value|
     Load: Problem, "load", "FRACTION", "", "Scale submissions to offer this much of the machine's cores",
         Jobs(load = Some(value.factor()?));
     Events: Problem, "events", "FILE", "", "Table of cancellations, and of nodes going down and coming back",
-        Run(failures.listed = Some((value.file(), read_disruptions(&value.file())?.into())));
+        Run(failures.listed = Some(value.events()?));
     NodeMtbf: Problem, "node_mtbf", "TIME", "", "Mean time between chance failures of each node",
         Run(failures.mtbf = Some(value.second_or_more()?));
     NodeRepair: Problem, "node_repair", "TIME", "1h", "How long a chance failure lasts",
@@ -113,7 +116,7 @@ settings! { |value|
     HostCores: Problem, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
         Run(host_cores = Some(value.whole::<NonZeroU32>()?.get()));
     QueuePolicy: Choice, "queue_policy", "POLICY", "fcfs", "fcfs, easy, hybrid, conservative or conservative-compress",
-        ByLevel(queue_policy = value.by_level()?);
+        ByLevel(queue_policy = value.policies(QueuePolicy::find)?);
     QueueDepth: Choice, "queue_depth", "N", "32", "How many waiting jobs a pass looks at, or all",
         ByLevel(queue_depth = value.by_level()?);
     ReservationDepth: Choice, "reservation_depth", "N", "", "Reservations in a pass of hybrid (64) or conservative (all)",
@@ -129,7 +132,7 @@ settings! { |value|
     PruneFilters: Choice, "prune_filters", "FILTERS", "ALL:core,ALL:node", "As in query, or none. Repeat the flag to sweep it",
         Run(matching.filters = value.parse()?);
     Routing: Choice, "routing", "ROUTING", "round-robin", Routing::NAMES,
-        ByLevel(routing = value.by_level()?);
+        ByLevel(routing = value.policies(Routing::find)?);
     PullDepth: Choice, "pull_depth", "N", "0", "Under pull: the jobs that a leaf may hold beyond those that it can run",
         Run(pull_depth = value.whole()?);
     WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain or shrink children for a job that no leaf can hold, or reject it. Flux cannot shrink",
@@ -222,7 +225,9 @@ impl Setting {
         let value = Value {
             setting: self,
             text,
+            commands: &Arc::clone(&simulation.levels.policy_commands),
         };
+        simulation.levels.refused_defaults.remove(&self);
         match self.row().target {
             Target::Loaded => Ok(()),
             Target::Jobs(set) => set(options, value),
@@ -243,7 +248,16 @@ impl Levels {
     pub fn set(&mut self, key: &str, text: &str) -> Result<(), InputError> {
         match Setting::find(key).map(|setting| (setting, setting.row().target)) {
             Some((setting, Target::ByLevel(set))) => {
-                set(self, Value { setting, text })?;
+                let commands = &Arc::clone(&self.policy_commands);
+                set(
+                    self,
+                    Value {
+                        setting,
+                        text,
+                        commands,
+                    },
+                )?;
+                self.refused_defaults.remove(&setting);
                 if setting == Setting::Cost {
                     self.repeat_cost_changes();
                 }
@@ -263,6 +277,8 @@ impl Levels {
 struct Value<'a> {
     setting: Setting,
     text: &'a str,
+    /// The programs that it may name as policies.
+    commands: &'a [PolicyCommand],
 }
 
 impl Value<'_> {
@@ -272,6 +288,13 @@ impl Value<'_> {
 
     fn by_level<T: FromStr<Err = InputError>>(self) -> Result<PerLevel<T>, InputError> {
         PerLevel::parse(self.text, str::parse)
+    }
+
+    fn policies<T>(
+        self,
+        find: fn(&str, &[PolicyCommand]) -> Result<T, InputError>,
+    ) -> Result<PerLevel<T>, InputError> {
+        PerLevel::parse(self.text, |name| find(name, self.commands))
     }
 
     /// `T` is an unsigned integer.
@@ -313,7 +336,9 @@ impl Value<'_> {
             .ok_or_else(|| InputError::new(problem(), "give a time such as 30days"))
     }
 
-    fn file(self) -> Source {
-        Source::File(self.text.into())
+    fn events(self) -> Result<(Source, Arc<[Disruption]>), InputError> {
+        let source = Source::File(self.text.into());
+        let events = read_disruptions(&source)?;
+        Ok((source, events.into()))
     }
 }

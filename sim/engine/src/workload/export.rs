@@ -167,7 +167,7 @@ fn csv_row(job: &Job, jobs: &Jobs) -> String {
     cells.join(",") + "\n"
 }
 
-fn quoted(text: String) -> String {
+pub(super) fn quoted(text: String) -> String {
     let text = inert(&text).into_owned();
     if text.contains([',', '"', '\n', '\r']) {
         format!("\"{}\"", text.replace('"', "\"\""))

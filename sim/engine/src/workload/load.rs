@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hiersim_base::{
-    input::{InputError, Preset, Source},
+    input::{InputError, Inputs, Preset, Source},
     labels::Labels,
 };
 
@@ -52,7 +52,8 @@ const PRESETS: &[Preset] = &[
 /// Enough for the longest header of a log.
 const BYTES_TO_RECOGNISE: u64 = 64 << 10;
 
-/// The jobs of a simulation: a synthetic definition, or a trace. Cloning it is cheap.
+/// The jobs of a simulation: a synthetic definition, a trace, or [jobs in memory](Workload::from_jobs).
+/// Cloning it is cheap.
 #[derive(Clone, Debug)]
 pub struct Workload {
     name: Arc<str>,
@@ -78,15 +79,18 @@ impl Workload {
 
     /// As [`Workload::load`], for a table whose columns have other names than ours.
     pub fn load_with(name: &str, columns: &ColumnNames) -> Result<Workload, InputError> {
-        let source = Source::find("workload", name, PRESETS)?;
+        Workload::read(&Source::find("workload", name, PRESETS)?, columns)
+    }
+
+    pub(super) fn read(source: &Source, columns: &ColumnNames) -> Result<Workload, InputError> {
         let beginning = source.beginning(BYTES_TO_RECOGNISE)?;
         let content = if Definition::recognises(&beginning) {
             columns
                 .check_unused("a synthetic workload")
                 .map_err(|error| error.in_file(&source.name()))?;
-            Content::Synthetic(Definition::read(&source)?.into())
+            Content::Synthetic(Definition::read(source)?.into())
         } else {
-            Content::Trace(Trace::read(&source, &beginning, columns)?.into())
+            Content::Trace(Trace::read(source, &beginning, columns)?.into())
         };
         Ok(Workload {
             name: source.label().into(),
@@ -115,6 +119,11 @@ impl Workload {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The files that it was read from, to keep outputs from replacing them.
+    pub fn inputs(&self) -> Inputs {
+        self.sources().into_iter().collect()
     }
 
     /// Every file that was read, jobspecs included.

@@ -3,6 +3,7 @@
 mod classes;
 mod events;
 mod export;
+mod in_memory;
 mod job;
 mod load;
 mod offered;
@@ -19,6 +20,7 @@ mod trace;
 pub use classes::{ClassDemand, Classes};
 pub(crate) use events::{Disruption, DisruptionKind, read_disruptions};
 pub use export::{ExportFormat, Exporter};
+pub use in_memory::JobRecord;
 pub use job::JobName;
 pub(crate) use job::{DEFAULT_URGENCY, Job, JobspecId};
 pub use load::Workload;

@@ -23,7 +23,7 @@ const DAY: f64 = 86_400.0;
 fn file(text: &str) -> (NamedTempFile, Source) {
     let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    let source = Source::File(file.path().to_owned());
+    let source = Source::File(file.path().into());
     (file, source)
 }
 
@@ -423,4 +423,27 @@ fn an_order_moves_classes_within_an_instant_and_keeps_dependencies_and_barriers(
         described(&ordered("a:s"), plain).join(" "),
         "s2 a4<2 t1 a3<1 |s6 t5 a8<3 t7"
     );
+}
+
+#[test]
+fn the_files_that_one_workload_read_are_unknown_to_the_next() {
+    let [latin, plain] = [&b"caf\xe9"[..], b"tea"].map(|id| {
+        let file = NamedTempFile::new().unwrap();
+        std::fs::write(
+            &file,
+            [&b"job_id,submit,runtime\n"[..], id, b",0,1\n"].concat(),
+        )
+        .unwrap();
+        file
+    });
+    let inputs = |file: &NamedTempFile| {
+        Workload::load(file.path().to_str().unwrap())
+            .unwrap()
+            .inputs()
+    };
+    let (first, second) = (inputs(&latin), inputs(&plain));
+    assert!(first.check_not_replaced(latin.path()).is_err());
+    assert!(first.decoding_notes()[0].contains("not UTF-8"));
+    assert!(second.check_not_replaced(latin.path()).is_ok());
+    assert!(second.decoding_notes().is_empty());
 }

@@ -25,6 +25,7 @@ enum Step {
 }
 
 /// Each distinct set is kept for good, so that a count can be copied in the matcher's inner loops.
+/// Counts compare and hash by the members of their sets, so what was kept earlier changes no result.
 fn interned(set: IdSet) -> &'static IdSet {
     static SETS: LazyLock<Mutex<FxHashSet<&'static IdSet>>> = LazyLock::new(Mutex::default);
     let mut sets = SETS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -155,7 +155,7 @@ impl Traverser {
 impl Jobspec {
     /// Reads a YAML or JSON file.
     pub fn load(path: impl AsRef<Path>) -> Result<Jobspec, InputError> {
-        Jobspec::read(&Source::File(path.as_ref().to_owned())).map_err(Refusal::into_error)
+        Jobspec::read(&Source::File(path.as_ref().into())).map_err(Refusal::into_error)
     }
 
     pub fn read(source: &Source) -> Result<Jobspec, Refusal> {

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use hiersim_base::input::{InputError, Source, suggest};
+use hiersim_base::input::{InputError, Inputs, Source, suggest};
 use rustc_hash::FxHashMap;
 
 use super::site::Site;
@@ -187,6 +187,11 @@ impl Machine {
     /// Every file that it was read from.
     pub fn sources(&self) -> &[Source] {
         &self.sources
+    }
+
+    /// The same files, to keep outputs from replacing them.
+    pub fn inputs(&self) -> Inputs {
+        self.sources.iter().cloned().collect()
     }
 
     pub fn vertices(&self) -> impl Iterator<Item = VertexId> + use<> {

@@ -205,5 +205,7 @@ pub(super) fn mentioned_file(configuration: &Source, path: &str) -> Option<Sourc
     let mut places = [path, name]
         .map(|path| configuration.beside(path))
         .into_iter();
-    places.find(|path| path.is_file()).map(Source::File)
+    places
+        .find(|path| path.is_file())
+        .map(|path| Source::File(path.into()))
 }

@@ -150,10 +150,10 @@ impl Session {
     }
 
     pub(super) fn attach(&mut self, arguments: &[&str]) -> Outcome {
-        let grown = self
-            .matcher
-            .machine()
-            .with_subgraph(&existing(arguments[0])?);
+        check_exists(arguments[0])?;
+        let grown = self.read_input(arguments[0], |source| {
+            self.matcher.machine().with_subgraph(source)
+        });
         self.change_machine(grown.map_err(CommandError::Declined)?)
     }
 
@@ -211,7 +211,8 @@ impl Session {
         path: &str,
         read: impl FnOnce(&Machine, &str) -> Result<JobResources, InputError>,
     ) -> Result<JobResources, CommandError> {
-        let text = existing(path)?.text_or_json()?;
+        check_exists(path)?;
+        let text = self.read_input(path, Source::text_or_json)?;
         Ok(read(self.matcher.machine(), &text).map_err(|error| error.in_file(path))?)
     }
 
@@ -229,11 +230,9 @@ impl Session {
     }
 }
 
-fn existing(path: &str) -> Result<Source, CommandError> {
+fn check_exists(path: &str) -> Result<(), CommandError> {
     let absent = |cause| CommandError::Declined(InputError::unreadable(Path::new(path), &cause));
-    std::fs::metadata(path)
-        .map(|_| Source::File(path.into()))
-        .map_err(absent)
+    std::fs::metadata(path).map(drop).map_err(absent)
 }
 
 /// For a well-formed command that the state of the session rules out.

@@ -194,8 +194,8 @@ impl Session {
     }
 
     fn cat(&mut self, arguments: &[&str]) -> Outcome {
-        let text = Source::File(arguments[0].into())
-            .text()
+        let text = self
+            .read_input(arguments[0], Source::text)
             .map_err(CommandError::Declined)?;
         let text = text.lines().collect::<Vec<_>>().join("\n");
         Ok(writeln!(

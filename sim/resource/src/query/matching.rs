@@ -7,7 +7,7 @@ use std::{
 };
 
 use hiersim_base::{
-    input::{InputError, Source, named_enum},
+    input::{InputError, named_enum},
     time::{Delay, Time, Window},
 };
 
@@ -93,7 +93,7 @@ impl Session {
             known.is_stale.set(false);
             return Ok(Rc::clone(known));
         }
-        let jobspec = Jobspec::read_for(self.traverser, &Source::File(path.into()));
+        let jobspec = self.read_input(path, |source| Jobspec::read_for(self.traverser, source));
         if let Ok(jobspec) = &jobspec {
             self.warn_of_unheeded_demands(jobspec)?;
         }

@@ -2,14 +2,17 @@
 
 use std::{
     borrow::Cow,
-    cell::{Cell, OnceCell},
+    cell::{Cell, OnceCell, RefCell},
     collections::BTreeMap,
     io,
     rc::Rc,
     time::{Duration, SystemTime},
 };
 
-use hiersim_base::{input::InputError, time::Time};
+use hiersim_base::{
+    input::{InputError, Inputs, Source},
+    time::Time,
+};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -38,6 +41,7 @@ pub struct Session {
     pub(super) next_job_id: u64,
     /// By path. Scripts name the same few files many thousands of times.
     pub(super) jobspecs: FxHashMap<String, Rc<Prepared>>,
+    pub(super) inputs: RefCell<Inputs>,
 }
 
 /// How matches are reported.
@@ -94,6 +98,7 @@ impl Session {
         style: Style,
     ) -> Session {
         Session {
+            inputs: matcher.machine().inputs().into(),
             matcher,
             options,
             traverser,
@@ -105,6 +110,19 @@ impl Session {
             next_job_id: 1,
             jobspecs: FxHashMap::default(),
         }
+    }
+
+    /// The machine's files, and those that commands have read so far.
+    pub fn inputs(&self) -> Inputs {
+        self.inputs.borrow().clone()
+    }
+
+    /// Reads a file that a command names. It is an input even if it is refused.
+    pub(super) fn read_input<T>(&self, path: &str, read: impl FnOnce(&Source) -> T) -> T {
+        let source = Source::File(path.into());
+        let content = read(&source);
+        self.inputs.borrow_mut().add(source);
+        content
     }
 
     /// Moves on to the first id after `id` that no live job has. `update` can choose any.

@@ -102,7 +102,7 @@ impl Baseline {
     }
 
     pub fn load(path: &Path) -> Result<Baseline, InputError> {
-        let source = Source::File(path.to_owned());
+        let source = Source::File(path.into());
         Baseline::parse(&source.text_or_json()?).map_err(|error| error.in_file(&source.name()))
     }
 

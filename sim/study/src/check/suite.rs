@@ -56,17 +56,25 @@ pub struct Subject {
     study: Option<String>,
     /// The values that flags gave to each setting.
     flags: BTreeMap<String, Vec<String>>,
+    /// Never stored, so that no baseline can start a program.
+    #[serde(skip)]
+    policies: Vec<hiersim_engine::policy::PolicyCommand>,
 }
 
 impl Subject {
     /// `flags` is an empty study that the command line's settings were applied to.
     pub fn new(study: Option<String>, flags: Study) -> Subject {
+        let policies = flags.policies;
         let flags = flags
             .axes
             .into_iter()
             .map(|(key, axis)| (key.to_string(), axis.values));
         let flags = flags.collect();
-        Subject { study, flags }
+        Subject {
+            study,
+            flags,
+            policies,
+        }
     }
 
     /// Flags alone amend what a baseline was saved from. Naming a study starts afresh.
@@ -76,6 +84,7 @@ impl Subject {
         }
         let mut amended = saved.clone();
         amended.flags.extend(self.flags);
+        amended.policies = self.policies;
         amended
     }
 
@@ -100,6 +109,7 @@ impl Subject {
         for (key, values) in flags.filter(|(key, _)| applies(key)) {
             study.set(key, values.iter().map(String::as_str));
         }
+        study.policies = self.policies.clone();
         Plan::new(study)
     }
 

@@ -48,6 +48,8 @@ pub struct Study {
     pub(crate) note: Option<String>,
     pub record: Option<Detail>,
     pub group_by: Option<GroupBy>,
+    /// The programs that its settings may name as policies. No file can give one.
+    pub policies: Vec<hiersim_engine::policy::PolicyCommand>,
     pub(crate) charts: Vec<ChartSpec>,
     /// Each column that a chart names, with its line.
     pub(crate) chart_columns: Vec<(String, u64)>,
@@ -92,6 +94,7 @@ impl Study {
             note: extras.note,
             record: parsed(extras.record, &text)?,
             group_by: parsed(extras.group_by, &text)?,
+            policies: Vec::new(),
             charts: extras.chart.into_iter().map(Spanned::into_inner).collect(),
             chart_columns,
             cases: Cases::read(source)?,

@@ -1,7 +1,7 @@
 //! Describes a sweep in a manifest, with a fingerprint of all that decides its results.
 
 use hiersim_base::input::{InputError, Source, require_memory};
-use hiersim_engine::{policy::PolicyCommand, settings::Key, workload::Workload};
+use hiersim_engine::{settings::Key, workload::Workload};
 use hiersim_resource::machine::Machine;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
@@ -32,7 +32,7 @@ pub fn manifest(
         // A study file counts by its settings, so that a new title does not orphan its runs.
         contents.extend((plan.study.source.as_ref() != Some(source)).then_some(hash));
     }
-    for policy in PolicyCommand::registered() {
+    for policy in &plan.study.policies {
         let hash = sha256(&json!([policy.name, policy.identity()?]));
         inputs.push(json!({"name": format!("--policy {policy}"), "sha256": hash}));
         contents.push(hash);

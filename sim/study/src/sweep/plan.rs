@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use hiersim_base::input::{InputError, Source, require_memory};
+use hiersim_base::input::{InputError, Inputs, Source, require_memory};
 use hiersim_engine::{
     hierarchy::Shape,
     settings::{Key, Setting, Simulation},
@@ -43,6 +43,8 @@ pub struct Plan {
     shapes: Vec<Shape>,
     /// Every file that is read, by name.
     pub(crate) sources: BTreeMap<String, Source>,
+    /// The same files and those that they name, which no output may replace.
+    pub inputs: Inputs,
 }
 
 pub struct Run {
@@ -61,6 +63,7 @@ impl Plan {
             workloads: Vec::new(),
             shapes: Vec::new(),
             sources: BTreeMap::new(),
+            inputs: Inputs::default(),
         };
         let seeds = plan.position(Setting::Seed);
         plan.axes[seeds].1.expand_seeds()?;
@@ -286,23 +289,20 @@ impl Plan {
     fn check_values(&mut self) -> Result<(), InputError> {
         let named = |source: Source| (source.name(), source);
         let mut sources = BTreeMap::from_iter(self.study.source.clone().map(named));
+        let mut inputs = Inputs::from_iter(self.study.source.clone());
         for (position, (_, axis)) in self.axes.iter().enumerate() {
             for choice in u32::from(position > 0)..axis.values.len() as u32 {
                 let mut choices = vec![0; self.axes.len()];
                 choices[position] = choice;
-                sources.extend(
-                    self.resolve(&choices)?
-                        .simulation
-                        .sources()
-                        .into_iter()
-                        .map(named),
-                );
+                let simulation = self.resolve(&choices)?.simulation;
+                sources.extend(simulation.sources().into_iter().map(named));
+                inputs.merge(&simulation.inputs());
             }
         }
         for machine in &self.machines {
             sources.extend(machine.sources().iter().cloned().map(named));
         }
-        self.sources = sources;
+        (self.sources, self.inputs) = (sources, inputs);
         Ok(())
     }
 
@@ -330,6 +330,7 @@ impl Plan {
             .filter_map(|(key, _, value)| Some((key.clone(), value?)));
         let simulation = Simulation::new(Arc::clone(machine), workload.clone())
             .shape(self.shapes[chosen(Setting::Shape)].clone())
+            .policy_commands(&self.study.policies)
             .with_settings(&stated.collect())
             .map_err(|refused| {
                 match values

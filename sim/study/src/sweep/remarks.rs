@@ -1,7 +1,5 @@
 //! What a user should hear about a plan's inputs, whichever command reads them.
 
-use hiersim_base::input::decoding_notes;
-
 use super::Plan;
 use crate::results::Warning;
 
@@ -47,7 +45,8 @@ impl Plan {
     /// As results keep them.
     pub(crate) fn warnings(&self) -> Vec<Warning> {
         let remarks = self.remarks();
-        let texts = (remarks.iter().filter_map(Remark::warning)).chain(decoding_notes());
+        let texts =
+            (remarks.iter().filter_map(Remark::warning)).chain(self.inputs.decoding_notes());
         texts
             .map(|warning| Warning { run: None, warning })
             .collect()

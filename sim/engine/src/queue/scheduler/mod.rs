@@ -52,9 +52,6 @@ pub(crate) struct QueueSettings {
 }
 
 impl QueueSettings {
-    /// Fluxion's.
-    pub(crate) const DEFAULT_DEPTH: Limit = Limit(32);
-
     pub(crate) fn new(
         policy: &QueuePolicy,
         (depth, reservation_depth): (Limit, Option<Limit>),

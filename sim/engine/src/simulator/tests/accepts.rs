@@ -3,7 +3,8 @@
 use super::{invariants::ROUTINGS, *};
 use crate::{
     hierarchy::PerLevel,
-    queue::{Attempt, Discipline, Pass, QueuePolicy, WaitingJob},
+    policy::PolicyError,
+    queue::{Attempt, Pass, QueuePolicy, Queueing, WaitingJob},
     settings::Resize,
 };
 
@@ -164,9 +165,14 @@ fn a_wide_job_of_one_partition_and_the_jobs_of_another_do_not_wait_for_each_othe
 
 struct NeverStarts;
 
-impl Discipline for NeverStarts {
-    fn attempt(&self, _: &WaitingJob, _: &Pass) -> Attempt {
-        Attempt::Skip
+impl Queueing for NeverStarts {
+    fn attempt(
+        &mut self,
+        _: &WaitingJob,
+        _: &Pass,
+        _: hiersim_base::time::Time,
+    ) -> Result<Attempt, PolicyError> {
+        Ok(Attempt::Skip)
     }
 }
 
@@ -175,7 +181,7 @@ fn jobs_that_a_queue_policy_keeps_are_rejected_for_that_where_they_wait() {
     for (shape, levels) in [("1", 0), ("1x2", 1), ("1x2x2", 2)] {
         for mode in MODES {
             let mut policies = vec![QueuePolicy::default(); levels];
-            policies.push(QueuePolicy::custom("never", NeverStarts));
+            policies.push(QueuePolicy::per_instance("never", |_| NeverStarts));
             let scenario = Scenario::bag("node:4/core:1", shape, 5, 1.0).and(|it| {
                 (it.wide_jobs, it.resize) = mode;
                 it.levels.queue_policy = PerLevel::new(policies).unwrap();

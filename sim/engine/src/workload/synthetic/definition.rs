@@ -95,7 +95,7 @@ impl Definition {
             let file = class
                 .jobspec
                 .as_ref()
-                .map(|path| Source::File(source.beside(path)));
+                .map(|path| Source::File(source.beside(path).into()));
             let jobspec = file.as_ref().map(Jobspec::read).transpose();
             classes.push((class, jobspec.map_err(Refusal::into_error)?));
             sources.extend(file.filter(|file| !sources.contains(file)));
