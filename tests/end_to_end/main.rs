@@ -1,22 +1,14 @@
-//! The commands, run as a user runs them.
+//! The commands, run as a user runs them. A folder holds the tests of one topic.
 
-mod calibrate;
 mod check;
-mod elastic;
+mod costs;
+mod harness;
 mod inputs;
 mod machines;
-mod measure;
+mod manual;
 mod milestone;
-mod mistakes;
-#[cfg(unix)]
-mod policies;
 mod query;
-mod queues;
-mod reference;
-mod sandbox;
-mod simulate;
-mod sites;
-mod studies;
+mod results;
+mod scheduling;
 mod sweeps;
-mod transcripts;
 mod workloads;

@@ -1,11 +1,8 @@
 //! `hiersim milestone`, from the command line.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::Path,
-    process::{Command, Output},
-};
+use std::fs;
+
+use crate::harness::{HIERSIM, Outcome, Row, Sandbox, number, numbers, repository, rows};
 
 const PLANNER_CHARTS: [&str; 5] = [
     "add1dperf",
@@ -15,45 +12,17 @@ const PLANNER_CHARTS: [&str; 5] = [
     "resourcebasedquery",
 ];
 
-type Row = BTreeMap<String, String>;
-
-fn quick_milestone(folder: &Path) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_hiersim"));
-    command
-        .args([
-            "milestone",
-            "--quick",
-            "--scheduler",
-            env!("CARGO_BIN_EXE_hiersim"),
-            "--out",
-        ])
-        .arg(folder)
-        .output()
-        .unwrap()
-}
-
-fn rows(path: &Path) -> Vec<Row> {
-    let reader = csv::Reader::from_path(path).unwrap();
-    reader.into_deserialize().map(Result::unwrap).collect()
-}
-
-fn column(rows: &[Row], name: &str) -> Vec<f64> {
-    rows.iter().map(|row| row[name].parse().unwrap()).collect()
+fn quick_milestone(sandbox: &Sandbox, out: &str) -> Outcome {
+    let mut command = sandbox.command("milestone --quick");
+    Outcome::of(command.args(["--scheduler", HIERSIM, "--out", out]))
 }
 
 /// One test, because measuring takes seconds.
 #[test]
 fn one_command_measures_and_draws_everything() {
-    let temporary = tempfile::tempdir().unwrap();
-    let folder = temporary.path().join("not yet made");
-    let output = quick_milestone(&folder);
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-
-    let printed = String::from_utf8(output.stdout).unwrap();
+    let sandbox = Sandbox::new();
+    let printed = quick_milestone(&sandbox, "not yet made").exits(0).out;
+    let folder = sandbox.path("not yet made");
     let claims = fs::read_to_string(folder.join("claims.md")).unwrap();
     for chart in PLANNER_CHARTS.into_iter().chain(["2592-core"]) {
         let read = |extension| fs::read(folder.join(format!("{chart}.{extension}"))).unwrap();
@@ -64,11 +33,11 @@ fn one_command_measures_and_draws_everything() {
     // The other program is `hiersim query`, whose walk is the fast one.
     let fill = rows(&folder.join("2592-core.csv"));
     assert_eq!(
-        column(&fill, "scheduler_vertices_visited"),
-        column(&fill, "fast_vertices_visited")
+        numbers(&fill, "scheduler_vertices_visited"),
+        numbers(&fill, "fast_vertices_visited")
     );
     assert!(
-        column(&fill, "scheduler_median_ns")
+        numbers(&fill, "scheduler_median_ns")
             .iter()
             .all(|&ns| ns > 0.0)
     );
@@ -84,16 +53,16 @@ fn one_command_measures_and_draws_everything() {
     check_trees(&rows(&folder.join("trees.csv")));
 }
 
-fn check_planner(rows: &[Row]) {
-    let mut overlaps = column(rows, "overlap");
+fn check_planner(points: &[Row]) {
+    let mut overlaps = numbers(points, "overlap");
     overlaps.dedup();
     assert_eq!(overlaps, [1.0, 10.0, 100.0, 1000.0]);
     assert_eq!(
-        column(rows, "spans")[..5],
+        numbers(points, "spans")[..5],
         [1024.0, 2048.0, 4096.0, 8192.0, 16384.0]
     );
-    for row in rows {
-        let spread = ["min_s", "median_s", "max_s"].map(|name| row[name].parse::<f64>().unwrap());
+    for row in points {
+        let spread = ["min_s", "median_s", "max_s"].map(|name| number(row, name));
         assert!(spread.is_sorted(), "{row:?}");
     }
 }
@@ -101,7 +70,7 @@ fn check_planner(rows: &[Row]) {
 fn check_fill(allocations: &[Row]) {
     assert_eq!(allocations.len(), 2592);
     let [pruned, unpruned, fast] = ["pruned", "unpruned", "fast"]
-        .map(|walk| column(allocations, &format!("{walk}_vertices_visited")));
+        .map(|walk| numbers(allocations, &format!("{walk}_vertices_visited")));
     assert!(pruned.is_sorted_by(|a, b| a >= b));
     assert_eq!((pruned[0], pruned[2591]), (3101.0, 99.0));
     assert!(unpruned[2591] > 10.0 * pruned[2591]);
@@ -111,19 +80,21 @@ fn check_fill(allocations: &[Row]) {
             .all(|(fast, pruned)| fast <= pruned)
     );
 
-    let fluxion = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/fluxion/visits-2592.csv");
-    assert_eq!(pruned, column(&rows(&fluxion), "vertices_visited"));
+    let fluxion = repository("tests/data/fluxion/visits-2592.csv");
+    assert_eq!(pruned, numbers(&rows(&fluxion), "vertices_visited"));
 }
 
 fn check_trees(runs: &[Row]) {
     // Four workloads through four shapes, at three job counts and two more machines.
     assert_eq!(runs.len(), 4 * 4 * 5);
     for run in runs {
-        let number = |name: &str| run[name].parse::<f64>().unwrap();
         let shares = run.keys().filter(|name| name.ends_with("_share"));
-        let whole: f64 = shares.map(|name| number(name)).sum();
+        let whole: f64 = shares.map(|name| number(run, name)).sum();
         assert!((whole - 1.0).abs() < 0.001, "{run:?}");
-        let (busiest, total) = (number("scheduler_busiest_s"), number("scheduler_total_s"));
+        let (busiest, total) = (
+            number(run, "scheduler_busiest_s"),
+            number(run, "scheduler_total_s"),
+        );
         assert!(busiest > 0.0, "{run:?}");
         assert_eq!(busiest == total, run["shape"] == "1", "{run:?}");
         // Only a tree drains, and only for a job that is wider than a leaf.
@@ -136,11 +107,7 @@ fn check_trees(runs: &[Row]) {
 
 #[test]
 fn earlier_results_are_not_replaced() {
-    let folder = tempfile::tempdir().unwrap();
-    let earlier = folder.path().join("queryperf.csv");
-    fs::write(&earlier, "mine").unwrap();
-    let output = quick_milestone(folder.path());
-    assert_eq!(output.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("--force"));
-    assert_eq!(fs::read_to_string(earlier).unwrap(), "mine");
+    let sandbox = Sandbox::new().with("queryperf.csv", "mine");
+    quick_milestone(&sandbox, ".").refuses(&["--force"]);
+    assert_eq!(sandbox.read("queryperf.csv"), "mine");
 }

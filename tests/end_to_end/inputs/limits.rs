@@ -1,43 +1,37 @@
 //! Each limit of `docs/limits.md`: what is within it runs, and what is past it is refused by name.
 
-use std::{fs, io::Write};
+use std::fs;
 
-use flate2::{Compression, write::GzEncoder};
+use super::simulated_jobs;
+use crate::harness::{Sandbox, asking_for, gzip, repository};
 
-use super::{Desk, asking_for, repository};
+/// The message and the manual must both state the limit.
+#[track_caller]
+fn is_past(sandbox: &Sandbox, limit: &str, command: &str) {
+    sandbox
+        .run_capped(command)
+        .refuses(&[&format!("limit of {limit}")]);
+    let manual = fs::read_to_string(repository("docs/limits.md")).unwrap();
+    let is_stated = manual.replace(',', "").contains(&limit.replace(',', ""));
+    assert!(is_stated, "the manual lacks {limit}");
+}
 
-impl Desk {
-    /// The message and the manual must both state the limit.
-    #[track_caller]
-    fn is_past(&self, limit: &str, command: &str) {
-        self.refuses(command, &format!("limit of {limit}"));
-        let manual = fs::read_to_string(repository("docs/limits.md")).unwrap();
-        let is_stated = manual.replace(',', "").contains(&limit.replace(',', ""));
-        assert!(is_stated, "the manual lacks {limit}");
-    }
+/// As `is_past`, for a file that the command ends with.
+#[track_caller]
+fn file_is_past(sandbox: &Sandbox, limit: &str, command: &str, bytes: impl AsRef<[u8]>) {
+    sandbox.write("input.txt", bytes);
+    is_past(sandbox, limit, &format!("{command} input.txt"));
+}
 
-    /// As `is_past`, for a file that the command ends with.
-    #[track_caller]
-    fn file_is_past(&self, limit: &str, command: &str, bytes: impl AsRef<[u8]>) {
-        self.write("input.txt", bytes);
-        self.is_past(limit, &format!("{command} input.txt"));
-    }
-
-    #[track_caller]
-    fn jobspec_is_past(&self, limit: &str, jobspec: &str) {
-        self.write("job.yaml", jobspec);
-        self.file_is_past(limit, "workload info", asking_for("job.yaml"));
-    }
+#[track_caller]
+fn jobspec_is_past(sandbox: &Sandbox, limit: &str, text: &str) {
+    sandbox.write("job.yaml", text);
+    file_is_past(sandbox, limit, "workload info", asking_for("job.yaml"));
 }
 
 /// `opening`, and then 2 GiB of one byte, in a few megabytes of gzip.
 fn endless(opening: &[u8], filler: u8) -> Vec<u8> {
-    let member = |bytes: &[u8]| {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-        encoder.write_all(bytes).unwrap();
-        encoder.finish().unwrap()
-    };
-    [member(opening), member(&vec![filler; 1 << 20]).repeat(2048)].concat()
+    [gzip(opening), gzip(vec![filler; 1 << 20]).repeat(2048)].concat()
 }
 
 fn listed(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
@@ -46,24 +40,41 @@ fn listed(count: usize, separator: &str, item: impl Fn(usize) -> String) -> Stri
 
 #[test]
 fn a_machine_of_64_million_vertices_loads() {
-    let summary = Desk::new().accepts("grug info node:1000000/core:63");
+    let summary = Sandbox::with_samples()
+        .run("grug info node:1000000/core:63")
+        .exits(0)
+        .out;
     assert!(summary.contains(": 64000001 vertices"), "{summary}");
 }
 
 #[test]
 fn machines() {
-    let desk = Desk::new();
-    desk.is_past("67108864 vertices", "grug info node:1048576/core:63");
+    let sandbox = Sandbox::with_samples();
+    is_past(
+        &sandbox,
+        "67108864 vertices",
+        "grug info node:1048576/core:63",
+    );
     let types = |count, separator| listed(count, separator, |index| format!("t{index}:1"));
-    desk.accepts(&format!("grug info {}", types(63, "/")));
-    desk.is_past("64 levels", &format!("grug info {}", types(64, "/")));
-    desk.is_past(
+    sandbox
+        .run(&format!("grug info {}", types(63, "/")))
+        .exits(0);
+    is_past(
+        &sandbox,
+        "64 levels",
+        &format!("grug info {}", types(64, "/")),
+    );
+    is_past(
+        &sandbox,
         "1024 resource types",
         &format!("grug info {}", types(1024, "+")),
     );
-    desk.refuses("grug info memory:1@34359738369GB", "from 1 to 34359738368");
+    sandbox
+        .run_capped("grug info memory:1@34359738369GB")
+        .refuses(&["from 1 to 34359738368"]);
     let filters = listed(7, ",", |index| format!("ALL:t{index}"));
-    desk.is_past(
+    is_past(
+        &sandbox,
         "6 totalled types",
         &format!("query -L {} -p {filters}", types(7, "+")),
     );
@@ -71,11 +82,11 @@ fn machines() {
 
 #[test]
 fn recipes_that_would_expand_without_bound() {
-    let desk = Desk::new();
-    let tiny = desk.read("tiny.graphml");
+    let sandbox = Sandbox::with_samples();
+    let tiny = sandbox.read("tiny.graphml");
     let with = |more: &str| tiny.replace("</graph>", &format!("{more}</graph>"));
     let huge = tiny.replace(">4<", ">2000000000<");
-    desk.file_is_past("67108864 vertices", "grug info", huge);
+    file_is_past(&sandbox, "67108864 vertices", "grug info", huge);
 
     // 100,000 edges lead to the cores, and each core is to hold 1,000 more vertices.
     let through_association = with(
@@ -85,46 +96,53 @@ fn recipes_that_would_expand_without_bound() {
         <edge source="all" target="bit"><data key="multi_scale">1000</data></edge>"#,
     );
     let many_cores = through_association.replace(r#"scale">8<"#, r#"scale">25000<"#);
-    desk.file_is_past("67108864 vertices", "grug info", many_cores);
+    file_is_past(&sandbox, "67108864 vertices", "grug info", many_cores);
 
-    desk.write(
+    sandbox.write(
         "cycle.graphml",
         with(r#"<edge source="core" target="node"/>"#),
     );
-    desk.refuses("grug info cycle.graphml", "makes a cycle");
+    sandbox
+        .run_capped("grug info cycle.graphml")
+        .refuses(&["makes a cycle"]);
 }
 
 #[test]
 fn cycles() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::with_samples();
     let upwards = r#""edges": [{"source": "3", "target": "0"},"#;
-    desk.write(
+    sandbox.write(
         "machine.json",
-        desk.read("machine.json").replace(r#""edges": ["#, upwards),
+        sandbox
+            .read("machine.json")
+            .replace(r#""edges": ["#, upwards),
     );
-    desk.refuses("grug info machine.json", "has a cycle");
-    desk.write(
+    sandbox
+        .run_capped("grug info machine.json")
+        .refuses(&["has a cycle"]);
+    sandbox.write(
         "tree.yaml",
         "entrypoint: a\ngroups: [{name: a, launch: [{group: a}]}]",
     );
-    desk.refuses("run --shape tree.yaml", "makes a cycle");
-    let batsim = desk
+    sandbox
+        .run_capped("run --shape tree.yaml")
+        .refuses(&["makes a cycle"]);
+    let batsim = sandbox
         .read("batsim.json")
         .replace(r#"["short","#, r#"["twice","#);
-    desk.file_is_past("64 levels", "workload info", batsim);
+    file_is_past(&sandbox, "64 levels", "workload info", batsim);
 }
 
 #[test]
 fn shapes() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::with_samples();
     let chain = |levels| vec!["1"; levels].join("x");
     assert_eq!(
-        desk.simulates(&format!("--njobs 2 --shape {}", chain(32)))
-            .len(),
+        simulated_jobs(&sandbox, &format!("--njobs 2 --shape {}", chain(32))).len(),
         3
     );
-    desk.is_past("32 levels", &format!("run --shape {}", chain(33)));
-    desk.is_past("4194304 instances", "run --shape 1x2048x2048");
+    is_past(&sandbox, "32 levels", &format!("run --shape {}", chain(33)));
+    is_past(&sandbox, "4194304 instances", "run --shape 1x2048x2048");
     // Each group launches the next twice, so the tree doubles with each line.
     let group = |n: usize| {
         format!(
@@ -136,44 +154,53 @@ fn shapes() {
         "entrypoint: g0\ngroups:\n{}\n- name: g30",
         listed(30, "\n", group)
     );
-    desk.file_is_past("4194304 instances", "run --shape", doubling);
+    file_is_past(&sandbox, "4194304 instances", "run --shape", doubling);
 }
 
 #[test]
 fn jobs() {
-    let desk = Desk::new();
-    desk.accepts("workload info workload.toml --njobs 1000000000 --until 1m");
-    desk.is_past("1,000,000,000 jobs", "run --njobs 1000000001");
-    let dependent = desk.read("workload.toml") + "after = { distance = 1, count = 1001 }\n";
-    desk.file_is_past("1000 dependencies", "workload info", dependent);
+    let sandbox = Sandbox::with_samples();
+    sandbox
+        .run("workload info workload.toml --njobs 1000000000 --until 1m")
+        .exits(0);
+    is_past(&sandbox, "1,000,000,000 jobs", "run --njobs 1000000001");
+    let dependent = sandbox.read("workload.toml") + "after = { distance = 1, count = 1001 }\n";
+    file_is_past(&sandbox, "1000 dependencies", "workload info", dependent);
 }
 
 #[test]
 fn runs() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::with_samples();
     let values = |count| listed(count, ",", |index| (index + 1).to_string());
     let sweep = |seeds| {
         let (seeds, jobs) = (values(seeds), values(1000));
         format!("sweep --machine tiny --shape 1 --seed {seeds} --njobs {jobs} --no-report")
     };
-    desk.accepts(&format!("{} --shard 0/1000000", sweep(1000)));
-    desk.is_past("1000000 runs", &sweep(1001));
+    sandbox
+        .run(&format!("{} --shard 0/1000000", sweep(1000)))
+        .exits(0);
+    is_past(&sandbox, "1000000 runs", &sweep(1001));
 }
 
 #[test]
 fn times() {
-    let desk = Desk::new();
-    desk.refuses("run --runtime 101years", "between 0 and 100 years");
-    desk.file_is_past(
+    let sandbox = Sandbox::with_samples();
+    sandbox
+        .run_capped("run --runtime 101years")
+        .refuses(&["between 0 and 100 years"]);
+    file_is_past(
+        &sandbox,
         "100 years",
         "workload info",
         "job_id,submit,runtime\n1,0,1e300\n",
     );
-    desk.is_past(
+    is_past(
+        &sandbox,
         "100 years",
         "workload info workload.toml --load-scale 1e-12",
     );
-    desk.is_past(
+    is_past(
+        &sandbox,
         "584 years",
         "run --machine node:1/core:1 --njobs 7 --runtime 99years",
     );
@@ -181,18 +208,25 @@ fn times() {
 
 #[test]
 fn endless_files() {
-    let desk = Desk::new();
-    desk.file_is_past(
+    let sandbox = Sandbox::with_samples();
+    file_is_past(
+        &sandbox,
         "1 MiB",
         "workload info",
         endless(b"job_id,submit,runtime\n", b'x'),
     );
-    desk.file_is_past(
+    file_is_past(
+        &sandbox,
         "2000000 empty lines",
         "run --events",
         endless(b"time,event,target", b'\n'),
     );
-    desk.file_is_past("1 MiB", "run --events", endless(b"\xff\xfe", b'x'));
+    file_is_past(
+        &sandbox,
+        "1 MiB",
+        "run --events",
+        endless(b"\xff\xfe", b'x'),
+    );
     for command in [
         "sweep",
         "grug info",
@@ -200,33 +234,49 @@ fn endless_files() {
         "run --cost",
         "run --workload",
     ] {
-        desk.file_is_past("8 MiB", command, endless(b"njobs = 1", b'\n'));
+        file_is_past(&sandbox, "8 MiB", command, endless(b"njobs = 1", b'\n'));
     }
-    desk.file_is_past("512 MiB", "grug info", endless(b"{", b' '));
+    file_is_past(&sandbox, "512 MiB", "grug info", endless(b"{", b' '));
 }
 
 #[test]
 fn json_may_be_longer_than_other_documents() {
-    let desk = Desk::new();
-    let expected = desk.accepts("workload gen batsim.json");
+    let sandbox = Sandbox::with_samples();
+    let expected = sandbox.run("workload gen batsim.json").exits(0).out;
     let padding = format!("{}\"profiles\"", " ".repeat(9 << 20));
-    desk.write(
+    sandbox.write(
         "batsim.json",
-        desk.read("batsim.json").replace("\"profiles\"", &padding),
+        sandbox
+            .read("batsim.json")
+            .replace("\"profiles\"", &padding),
     );
-    assert_eq!(desk.accepts("workload gen batsim.json"), expected);
+    assert_eq!(
+        sandbox.run("workload gen batsim.json").exits(0).out,
+        expected
+    );
 }
 
 #[test]
 fn deep_nesting() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::with_samples();
     let deep = |opening: &str, level: &str| opening.to_owned() + &level.repeat(100_000);
-    desk.file_is_past("200 levels", "grug info", deep("<graphml>", "<graph>"));
-    desk.file_is_past("128 levels", "grug info", deep("", "{\"scheduling\":"));
-    desk.file_is_past("80 levels", "sweep", deep("seed = ", "["));
-    desk.file_is_past("80 levels", "sweep", deep("", "a.") + "b = 1");
-    desk.jobspec_is_past("64 levels", &deep("resources: ", "["));
-    desk.jobspec_is_past(
+    file_is_past(
+        &sandbox,
+        "200 levels",
+        "grug info",
+        deep("<graphml>", "<graph>"),
+    );
+    file_is_past(
+        &sandbox,
+        "128 levels",
+        "grug info",
+        deep("", "{\"scheduling\":"),
+    );
+    file_is_past(&sandbox, "80 levels", "sweep", deep("seed = ", "["));
+    file_is_past(&sandbox, "80 levels", "sweep", deep("", "a.") + "b = 1");
+    jobspec_is_past(&sandbox, "64 levels", &deep("resources: ", "["));
+    jobspec_is_past(
+        &sandbox,
         "64 levels",
         &deep("resources:\n", "- ").replace("resources", "tasks"),
     );
@@ -234,35 +284,37 @@ fn deep_nesting() {
 
 #[test]
 fn entities_and_aliases_that_multiply() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::with_samples();
     let entity = |n: usize| format!("<!ENTITY e{} \"{}\">", n + 1, format!("&e{n};").repeat(9));
     let entities = listed(30, "", entity);
-    desk.write(
+    sandbox.write(
         "bomb.graphml",
         format!("<!DOCTYPE a [<!ENTITY e0 \"x\">{entities}]><a>&e30;</a>"),
     );
-    desk.refuses(
-        "grug info bomb.graphml",
-        "declares an entity, and the limit is none",
-    );
+    sandbox
+        .run_capped("grug info bomb.graphml")
+        .refuses(&["declares an entity, and the limit is none"]);
 
     let anchor = |n: usize| format!("- &a{} [{}]", n + 1, vec![format!("*a{n}"); 9].join(", "));
     let bomb = |seed: &str| format!("tasks:\n- &a0 {seed}\n{}", listed(30, "\n", anchor));
-    desk.jobspec_is_past("250,000 values", &bomb("x"));
-    desk.jobspec_is_past("64 MiB", &bomb(&"x".repeat(1 << 20)));
+    jobspec_is_past(&sandbox, "250,000 values", &bomb("x"));
+    jobspec_is_past(&sandbox, "64 MiB", &bomb(&"x".repeat(1 << 20)));
 }
 
 #[test]
 fn a_run_that_cannot_make_progress_ends_and_names_the_stuck_jobs() {
-    let desk = Desk::new();
-    desk.write("events.csv", "time,event,target\n1,down,node0\n");
-    desk.write(
+    let sandbox = Sandbox::with_samples();
+    sandbox.write("events.csv", "time,event,target\n1,down,node0\n");
+    sandbox.write(
         "jobs.csv",
         "job_id,submit,runtime,nodes\nwide,9,5,2\nsmall,10,5,1\nlast,11,5,2\n",
     );
     for shape in ["1", "1x2"] {
         let settings = "--machine node:2/core:2 --workload jobs.csv --events events.csv";
-        let jobs = desk.simulates(&format!("{settings} --cost ideal --shape {shape}"));
+        let jobs = simulated_jobs(
+            &sandbox,
+            &format!("{settings} --cost ideal --shape {shape}"),
+        );
         let is_stuck =
             |row: &&String| row.contains("REJECTED") && row.contains("none is coming back");
         let stuck = jobs
@@ -281,7 +333,7 @@ fn nodes_that_fail_faster_than_a_job_can_run_do_not_hold_the_run_for_ever() {
     let settings = "--machine node:2/core:2 --njobs 2 --runtime 1h --cost ideal --node-mtbf 2";
     for repair in ["1", "10h"] {
         let failures = format!("--node-repair {repair} --on-failure requeue");
-        let jobs = Desk::new().simulates(&format!("{settings} {failures}"));
+        let jobs = simulated_jobs(&Sandbox::with_samples(), &format!("{settings} {failures}"));
         assert_eq!(jobs.len(), 3);
         assert!(
             jobs.iter().all(|row| !row.contains("SUCCESSFULLY")),
@@ -293,17 +345,17 @@ fn nodes_that_fail_faster_than_a_job_can_run_do_not_hold_the_run_for_ever() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_run_that_would_outgrow_its_memory_is_refused() {
-    let desk = Desk::new();
-    desk.write(
+    let sandbox = Sandbox::with_samples();
+    sandbox.write(
         "backlog.toml",
         "njobs = 100000000\n[arrivals]\nprocess = 'poisson'\ngap = 0.001\n[[class]]\ncores = 1\nruntime = '1h'\n",
     );
-    desk.write(
+    sandbox.write(
         "tangle.toml",
         "njobs = 300000\n[[class]]\nname = 'a'\ncores = 1\nruntime = 1\n\
          after = { count = 1000, distance = { distribution = 'uniform', min = 1, max = 5000 } }\n",
     );
-    desk.write(
+    sandbox.write(
         "sizes.toml",
         "njobs = 250000\n[[class]]\nnodes = 1\nruntime = 1\n\
          cores = { distribution = 'uniform', min = 100, max = 100000000 }\n",
@@ -319,13 +371,8 @@ fn a_run_that_would_outgrow_its_memory_is_refused() {
         ("--machine node:65536/core:16 --shape 1x1048575", "shape"),
         ("--workload backlog.toml --cost ideal", "jobs that wait"),
     ] {
-        let mut capped = std::process::Command::new("sh");
-        capped.args([
-            "-c",
-            r#"ulimit -v 500000 && exec "$0" "$@""#,
-            super::HIERSIM,
-        ]);
-        let (status, _, messages) = desk.start(capped, &format!("run --threads 1 {settings}"));
+        let outcome = sandbox.run_within("-v 500000", &format!("run --threads 1 {settings}"));
+        let (status, messages) = (outcome.status.code(), outcome.messages);
         assert!(matches!(status, Some(1 | 2)), "{settings}: {messages}");
         let is_explained = messages.contains(cause) && messages.contains("more memory");
         assert!(is_explained, "{settings}: {messages}");

@@ -1,10 +1,7 @@
 //! Each reader gives the same result however its file was saved, or else names the cause.
 
-use std::io::Write;
-
-use flate2::{Compression, write::GzEncoder};
-
-use super::{Desk, asking_for};
+use super::{LENIENT, simulated_jobs};
+use crate::harness::{Sandbox, asking_for, gzip};
 
 const UNTIDY: &str = "mes données (copie 2)";
 
@@ -13,8 +10,6 @@ fn ways_of_saving(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         marked.encode_utf16().flat_map(to_bytes).collect()
     };
-    let mut gzipped = GzEncoder::new(Vec::new(), Compression::fast());
-    gzipped.write_all(text.as_bytes()).unwrap();
     vec![
         ("a byte-order mark", format!("\u{feff}{text}").into()),
         ("CRLF", text.replace('\n', "\r\n").into()),
@@ -27,19 +22,19 @@ fn ways_of_saving(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("no last newline", text.trim_end().into()),
         ("UTF-16LE", utf16(u16::to_le_bytes)),
         ("UTF-16BE", utf16(u16::to_be_bytes)),
-        ("gzip", gzipped.finish().unwrap()),
+        ("gzip", gzip(text)),
     ]
 }
 
 /// `read` gets the name of a file, quoted for a command.
 #[track_caller]
-fn reads_alike<T: PartialEq + std::fmt::Debug>(sample: &str, read: impl Fn(&Desk, &str) -> T) {
-    let desk = Desk::new();
-    let (text, expected) = (desk.read(sample), read(&desk, sample));
+fn reads_alike<T: PartialEq + std::fmt::Debug>(sample: &str, read: impl Fn(&Sandbox, &str) -> T) {
+    let sandbox = Sandbox::with_samples();
+    let (text, expected) = (sandbox.read(sample), read(&sandbox, sample));
     for (way, bytes) in ways_of_saving(&text) {
-        desk.write(UNTIDY, bytes);
+        sandbox.write(UNTIDY, bytes);
         assert_eq!(
-            read(&desk, &format!("'{UNTIDY}'")),
+            read(&sandbox, &format!("'{UNTIDY}'")),
             expected,
             "{sample} with {way}"
         );
@@ -49,8 +44,8 @@ fn reads_alike<T: PartialEq + std::fmt::Debug>(sample: &str, read: impl Fn(&Desk
 #[test]
 fn machines() {
     for sample in ["tiny.graphml", "machine.json"] {
-        reads_alike(sample, |desk, file| {
-            let summary = desk.accepts(&format!("grug info {file}"));
+        reads_alike(sample, |sandbox, file| {
+            let summary = sandbox.run(&format!("grug info {file}")).exits(0).out;
             summary.split_once(": ").unwrap().1.to_owned()
         });
     }
@@ -58,9 +53,9 @@ fn machines() {
 
 #[test]
 fn jobspecs() {
-    reads_alike("job.yaml", |desk, file| {
-        desk.write("asking.toml", asking_for(file.trim_matches('\'')));
-        desk.simulates("--machine tiny --workload asking.toml")
+    reads_alike("job.yaml", |sandbox, file| {
+        sandbox.write("asking.toml", asking_for(file.trim_matches('\'')));
+        simulated_jobs(sandbox, "--machine tiny --workload asking.toml")
     });
 }
 
@@ -75,8 +70,8 @@ fn workloads() {
         "flux.json",
         "batsim.json",
     ] {
-        reads_alike(sample, |desk, file| {
-            desk.accepts(&format!("workload gen {file}"))
+        reads_alike(sample, |sandbox, file| {
+            sandbox.run(&format!("workload gen {file}")).exits(0).out
         });
     }
 }
@@ -90,42 +85,45 @@ fn settings() {
         ("--events", "events.csv"),
         ("--queue-policy easy", "study.toml"),
     ] {
-        reads_alike(sample, |desk, file| {
-            desk.simulates(&format!(
-                "--machine node:4/core:4 --njobs 100 {flag} {file}"
-            ))
+        reads_alike(sample, |sandbox, file| {
+            simulated_jobs(
+                sandbox,
+                &format!("--machine node:4/core:4 --njobs 100 {flag} {file}"),
+            )
         });
     }
 }
 
 #[test]
 fn baselines() {
-    reads_alike("baseline.json", |desk, file| {
-        desk.accepts(&format!(
-            "check --baseline {file} {}",
-            super::formats::LENIENT
-        ))
+    reads_alike("baseline.json", |sandbox, file| {
+        sandbox
+            .run(&format!("check --baseline {file} {}", LENIENT))
+            .exits(0)
+            .out
     });
 }
 
 #[test]
 fn a_document_type_above_a_recipe_is_passed_over() {
-    let desk = Desk::new();
-    let plain = desk.accepts("grug info tiny.graphml");
+    let sandbox = Sandbox::with_samples();
+    let plain = sandbox.run("grug info tiny.graphml").exits(0).out;
     let opening = "<!DOCTYPE graphml SYSTEM \"graphml.dtd\">\n<graphml";
-    desk.write(
+    sandbox.write(
         "tiny.graphml",
-        desk.read("tiny.graphml").replace("<graphml", opening),
+        sandbox.read("tiny.graphml").replace("<graphml", opening),
     );
-    assert_eq!(desk.accepts("grug info tiny.graphml"), plain);
+    assert_eq!(sandbox.run("grug info tiny.graphml").exits(0).out, plain);
 }
 
 #[test]
 fn an_empty_file_does_not_pass_for_the_defaults() {
-    let desk = Desk::new();
-    desk.write("empty.txt", " \n");
+    let sandbox = Sandbox::with_samples();
+    sandbox.write("empty.txt", " \n");
     for flag in ["", "--machine", "--workload", "--shape", "--cost"] {
-        desk.refuses(&format!("run {flag} empty.txt"), "the file is empty");
+        sandbox
+            .run_capped(&format!("run {flag} empty.txt"))
+            .refuses(&["the file is empty"]);
     }
 }
 
@@ -133,7 +131,9 @@ fn an_empty_file_does_not_pass_for_the_defaults() {
 #[cfg(unix)]
 fn a_stream_is_refused_where_it_would_be_read_twice() {
     for flag in ["", "--workload", "--events", "--cost"] {
-        Desk::new().refuses(&format!("run {flag} /dev/stdin"), "a pipe or a device");
+        Sandbox::with_samples()
+            .run_capped(&format!("run {flag} /dev/stdin"))
+            .refuses(&["a pipe or a device"]);
     }
 }
 
@@ -164,15 +164,15 @@ fn a_slip_is_refused_with_its_line_and_its_cause() {
         ("study.toml", "seed", "sead", "did you mean `seed`?"),
     ];
     for (sample, right, wrong, phrase) in slips {
-        let desk = Desk::new();
-        desk.write("asking.toml", asking_for("job.yaml"));
-        desk.write(sample, desk.read(sample).replacen(right, wrong, 1));
+        let sandbox = Sandbox::with_samples();
+        sandbox.write("asking.toml", asking_for("job.yaml"));
+        sandbox.write(sample, sandbox.read(sample).replacen(right, wrong, 1));
         let command = match sample {
             "job.yaml" => "run --workload asking.toml",
             "machine.json" | "tiny.graphml" => &format!("grug info {sample}"),
             "hierarchy.yaml" => "run --shape hierarchy.yaml",
             _ => "sweep study.toml",
         };
-        desk.refuses(command, phrase);
+        sandbox.run_capped(command).refuses(&[phrase]);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::workspace::Workspace;
+use crate::harness::Sandbox;
 
 /// Long enough that the search always ends by itself.
 const ADVISE: &str = "advise --budget 1h";
@@ -21,13 +21,13 @@ fn makespan(entrant: &Value) -> f64 {
 
 /// `case` has a machine of 24 cores.
 fn assert_near_the_best(case: &str) {
-    let (here, case) = (
-        Workspace::new(),
+    let (sandbox, case) = (
+        Sandbox::with_costs(),
         format!("--cost costs.toml --wide-jobs reject {case}"),
     );
     let fits = |shape: &String| {
-        let mut check = here.command(&format!("run {case} --shape {shape} --dry-run"));
-        check.output().unwrap().status.success()
+        let dry_run = format!("run {case} --shape {shape} --dry-run");
+        sandbox.run(&dry_run).status.success()
     };
     let shapes: Vec<String> = all_shapes("1".to_owned(), 24)
         .into_iter()
@@ -35,14 +35,15 @@ fn assert_near_the_best(case: &str) {
         .collect();
     let best_of = |rest: String| {
         makespan(
-            &here.json(&format!("sweep {case} --no-report {rest}"))["rankings"][0]["entrants"][0],
+            &sandbox.json(&format!("sweep {case} --no-report {rest}"))["rankings"][0]["entrants"]
+                [0],
         )
     };
     let best = best_of(format!(
         "--routing round-robin,pull --shape {}",
         shapes.join(",")
     ));
-    let advice = here.json(&format!("{ADVISE} {case}"));
+    let advice = sandbox.json(&format!("{ADVISE} {case}"));
     // The advice may be simpler or safer than the quickest that the search found.
     let others = advice["runners_up"].as_array().unwrap().iter();
     let found = others
@@ -78,45 +79,45 @@ fn advice_is_near_the_best_for_a_mixed_workload() {
 
 #[test]
 fn advice_gives_its_reasons_and_its_tree() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let case = "--machine node:3/core:4+gpu:2 --njobs 600 --runtime 0 --cost costs.toml --routing round-robin";
     let advise = format!("{ADVISE} {case} --shape 1x2,1x2x4");
-    let printed = here.expect(
-        0,
-        &format!("{advise} --script tree.sh --hierarchy tree.yaml"),
-    );
-    printed
-        .says("Run shape 1x2x4 with round-robin routing")
-        .says("times as fast as flat")
-        .says("The bottleneck is");
-    assert!(here.read("tree.sh").contains("#flux: -N3 --exclusive"));
-    let again = here.json(&format!("run {case} --shape tree.yaml --no-report"));
+    let printed = sandbox
+        .run(&format!("{advise} --script tree.sh --hierarchy tree.yaml"))
+        .exits(0);
+    printed.prints(&[
+        "Run shape 1x2x4 with round-robin routing",
+        "times as fast as flat",
+        "The bottleneck is",
+    ]);
+    assert!(sandbox.read("tree.sh").contains("#flux: -N3 --exclusive"));
+    let again = sandbox.json(&format!("run {case} --shape tree.yaml --no-report"));
     assert_eq!(
         makespan(&again["runs"][0]),
-        makespan(&here.json(&advise)["best"])
+        makespan(&sandbox.json(&advise)["best"])
     );
 }
 
 #[test]
 fn advice_admits_that_it_had_no_time() {
-    let printed = Workspace::new().expect(0, "advise --budget 0 --njobs 10");
-    printed
-        .says("no time to try a tree")
-        .says("a larger --budget");
+    let printed = Sandbox::with_costs()
+        .run("advise --budget 0 --njobs 10")
+        .exits(0);
+    printed.prints(&["no time to try a tree", "a larger --budget"]);
 }
 
 #[test]
 fn regret_and_the_range_of_the_gain_are_those_of_runs_at_other_costs() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let case = "--machine node:4/core:6 --njobs 300 --runtime 0.1 --routing round-robin --shape 1,1x4,1x24";
-    let advice = here.json(&format!("{ADVISE} {case} --cost costs.toml"));
+    let advice = sandbox.json(&format!("{ADVISE} {case} --cost costs.toml"));
     let (mut regrets, mut gains) = (BTreeMap::<String, f64>::new(), Vec::new());
     for scale in [0.5, 1.0, 2.0] {
         let costs = [("ingest", 0.005), ("schedule", 0.02), ("start.broker", 0.5)];
         let tunes = costs
             .map(|(table, cpu)| format!("--tune {table}.cpu={}", cpu * scale))
             .join(" ");
-        let summary = here.json(&format!("sweep {case} --cost ideal {tunes} --no-report"));
+        let summary = sandbox.json(&format!("sweep {case} --cost ideal {tunes} --no-report"));
         let entrants = summary["rankings"][0]["entrants"].as_array().unwrap();
         let of = |shape: &Value| {
             makespan(
@@ -146,16 +147,16 @@ fn regret_and_the_range_of_the_gain_are_those_of_runs_at_other_costs() {
 #[test]
 fn the_simplest_of_equals_is_advised() {
     let advise = "advise --machine node:4/core:4 --njobs 160 --runtime 1min --cost ideal --tune schedule.cpu=20ms --max-runs 20";
-    let advice = Workspace::new().json(advise);
+    let advice = Sandbox::with_costs().json(advise);
     assert_eq!(advice["best"]["shape"], "1");
     assert!(makespan(&advice["runners_up"][0]) < makespan(&advice["best"]));
 }
 
 #[test]
 fn a_limit_on_runs_repeats_exactly() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let advise = |threads| {
-        here.json(&format!("advise --machine node:6/core:4 --njobs 200 --runtime 0 --cost costs.toml --max-runs 17 --threads {threads}"))
+        sandbox.json(&format!("advise --machine node:6/core:4 --njobs 200 --runtime 0 --cost costs.toml --max-runs 17 --threads {threads}"))
     };
     let advice = advise(1);
     assert!(advice["tried"] == 17 && advice["converged"] == false);
@@ -164,51 +165,58 @@ fn a_limit_on_runs_repeats_exactly() {
 
 #[test]
 fn what_the_script_cannot_run_is_marked() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let advise = format!(
         "{ADVISE} --machine node:4/core:4 --njobs 200 --runtime 0 --cost costs.toml --shape 1x4"
     );
-    assert_eq!(here.json(&advise)["runnable"], true);
+    assert_eq!(sandbox.json(&advise)["runnable"], true);
     let stealing = format!("{advise} --routing steal");
-    here.expect(0, &stealing)
-        .says("The best is shape 1x4")
-        .says("cannot do routing steal. The nearest that it can run is shape 1x4");
-    let nearest = here.json(&stealing)["best_runnable"].take();
+    sandbox.run(&stealing).exits(0).prints(&[
+        "The best is shape 1x4",
+        "cannot do routing steal. The nearest that it can run is shape 1x4",
+    ]);
+    let nearest = sandbox.json(&stealing)["best_runnable"].take();
     let routed = format!(
         "{advise} --routing {}",
         nearest["routing"].as_str().unwrap()
     );
-    assert_eq!(makespan(&nearest), makespan(&here.json(&routed)["best"]));
+    assert_eq!(makespan(&nearest), makespan(&sandbox.json(&routed)["best"]));
 }
 
 /// Many small jobs, for which a tree pays, and one that needs most of the machine.
-fn with_one_wide_job() -> (Workspace, String) {
-    let here = Workspace::new();
-    here.write(
+fn with_one_wide_job() -> (Sandbox, String) {
+    let sandbox = Sandbox::with_costs();
+    sandbox.write(
         "jobs.toml",
         "[[class]]\nname = 'small'\ncount = 600\ncores = 1\nruntime = 0\n\
          [[class]]\nname = 'wide'\ncount = 1\nnodes = 5\nruntime = '1s'\n",
     );
     let case = "--machine node:8/core:4 --workload jobs.toml --cost costs.toml --reruns none";
-    (here, format!("advise {case} --max-runs 30"))
+    (sandbox, format!("advise {case} --max-runs 30"))
 }
 
 #[test]
 fn children_that_resize_take_wide_jobs_too() {
-    let (here, advise) = with_one_wide_job();
+    let (sandbox, advise) = with_one_wide_job();
     let advise = format!("{advise} --shape 1x8 --resize on-demand");
-    let advice = here.json(&advise);
+    let advice = sandbox.json(&advise);
     assert!(advice["best"]["shape"] == "1x8" && advice["runnable"] == false);
-    assert_eq!(advice, here.json(&format!("{advise} --wide-jobs shrink")));
+    assert_eq!(
+        advice,
+        sandbox.json(&format!("{advise} --wide-jobs shrink"))
+    );
     let rejecting = format!("{advise} --wide-jobs reject");
-    assert_eq!(here.json(&rejecting)["best"]["shape"], "1");
-    here.expect(0, &rejecting).says("Those jobs fit no leaf");
+    assert_eq!(sandbox.json(&rejecting)["best"]["shape"], "1");
+    sandbox
+        .run(&rejecting)
+        .exits(0)
+        .prints(&["Those jobs fit no leaf"]);
 }
 
 #[test]
 fn the_nearest_runnable_tree_may_have_another_shape() {
-    let (here, advise) = with_one_wide_job();
-    let advice = here.json(&format!("{advise} --wide-jobs shrink"));
+    let (sandbox, advise) = with_one_wide_job();
+    let advice = sandbox.json(&format!("{advise} --wide-jobs shrink"));
     let (best, nearest) = (&advice["best"], &advice["best_runnable"]);
     assert!(nearest["shape"].as_str().unwrap().starts_with("wide=5+"));
     assert!(makespan(best) < makespan(nearest) && makespan(nearest) < makespan(&advice["flat"]));
@@ -216,26 +224,26 @@ fn the_nearest_runnable_tree_may_have_another_shape() {
 
 #[test]
 fn it_states_the_client_that_was_simulated_and_where_the_costs_are_from() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let advise = |flags: &str| {
         let case = "--machine node:2/core:2 --njobs 8 --max-runs 2 --client loop";
-        here.expect(0, &format!("advise {case} {flags}"))
+        sandbox.run(&format!("advise {case} {flags}")).exits(0)
     };
-    advise("")
-        .says("a client for each leaf, which runs flux submit")
-        .says("extrapolated from one two-core host");
-    advise("--clients one").says("one client for all leaves, which runs flux submit");
-    let own_costs = advise("--cost costs.toml");
-    own_costs.says("a client that takes no time to submit");
+    advise("").prints(&[
+        "a client for each leaf, which runs flux submit",
+        "extrapolated from one two-core host",
+    ]);
+    advise("--clients one").prints(&["one client for all leaves, which runs flux submit"]);
+    let own_costs = advise("--cost costs.toml").prints(&["a client that takes no time to submit"]);
     assert!(!own_costs.out.contains("two-core"));
 }
 
 #[test]
 fn of_the_trees_that_meet_a_deadline_the_quicker_is_better() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let jobs = "--machine node:8/core:4 --njobs 2000 --runtime 0.1 --cost costs.toml";
     let advice = |rest: &str| {
-        here.json(&format!(
+        sandbox.json(&format!(
             "advise {jobs} --shape 1,1x2,1x8 --max-runs 9 {rest}"
         ))
     };
@@ -250,7 +258,7 @@ fn of_the_trees_that_meet_a_deadline_the_quicker_is_better() {
     assert!(close["flat"]["unfinished"].as_f64() > Some(0.0));
     assert_eq!(close["best"]["unfinished"], 0.0);
 
-    let sweep = here.json(&format!(
+    let sweep = sandbox.json(&format!(
         "sweep {jobs} --shape 1,1x8 --deadline 2h --no-report"
     ));
     let entrants = &sweep["rankings"][0]["entrants"];
@@ -261,25 +269,25 @@ fn of_the_trees_that_meet_a_deadline_the_quicker_is_better() {
 #[test]
 fn a_class_gets_its_child_whatever_its_name() {
     let advice = |name: &str| {
-        let here = Workspace::new();
-        here.write(
+        let sandbox = Sandbox::with_costs();
+        sandbox.write(
             "jobs.toml",
-            &format!(
+            format!(
                 "[[class]]\nname = {name}\ncount = 1\nnodes = 9\nruntime = 30\n\
                  [[class]]\nname = 'task'\ncount = 1500\ncores = 1\nruntime = 0.02\n"
             ),
         );
         let jobs = "--machine node:16/core:8 --workload jobs.toml --cost costs.toml --objective-classes task";
-        let advice = here.json(&format!("advise {jobs} --max-runs 4 --hierarchy tree.yaml"));
+        let advice = sandbox.json(&format!("advise {jobs} --max-runs 4 --hierarchy tree.yaml"));
         let best = &advice["best"];
         assert!(best["shape"].as_str().unwrap().contains("=9+"), "{best}");
-        let file = here.read("tree.yaml");
+        let file = sandbox.read("tree.yaml");
         assert!(
             !file.contains(|c: char| c.is_control() && c != '\n'),
             "{file:?}"
         );
         let routing = best["routing"].as_str().unwrap();
-        let replay = here.json(&format!(
+        let replay = sandbox.json(&format!(
             "run {jobs} --shape tree.yaml --routing {routing} --no-report"
         ));
         assert_eq!(

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::workspace::{Workspace, number};
+use crate::harness::{Sandbox, number};
 
-fn entrant(here: &Workspace, settings: &str) -> Value {
+fn entrant(sandbox: &Sandbox, settings: &str) -> Value {
     let run = format!("run --cost ideal --no-report --out out --force {settings}");
-    here.json(&run)["rankings"][0]["entrants"][0].take()
+    sandbox.json(&run)["rankings"][0]["entrants"][0].take()
 }
 
 #[track_caller]
@@ -19,7 +19,7 @@ fn expect(entrant: &Value, limited_by: &str, words: &str) {
 #[test]
 fn a_small_cost_is_not_named_because_two_large_ones_hide_each_other() {
     let found = entrant(
-        &Workspace::new(),
+        &Sandbox::with_costs(),
         "--machine node:2/core:8 --njobs 1000 --runtime 0 --tune ingest.cpu=100ms \
          --tune launch.cpu=101ms --tune warmup.broker.cpu=3",
     );
@@ -28,26 +28,26 @@ fn a_small_cost_is_not_named_because_two_large_ones_hide_each_other() {
 
 #[test]
 fn failures_are_measured_by_a_run_without_them() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let bag = "--machine node:4/core:4 --njobs 160 --runtime 1h --on-failure requeue";
-    let found = entrant(&here, &format!("{bag} --node-mtbf 3h"));
+    let found = entrant(&sandbox, &format!("{bag} --node-mtbf 3h"));
     expect(&found, "cores", "With no failures: 10 h, not");
-    let guessed = entrant(&here, &format!("{bag} --node-mtbf 3h --reruns none"));
+    let guessed = entrant(&sandbox, &format!("{bag} --node-mtbf 3h --reruns none"));
     expect(&guessed, "cores", "failed nodes:");
 
     // The cancellation is no failure, and so stays.
-    here.write(
+    sandbox.write(
         "events.csv",
         "time,event,target\n1,down,node0\n2,cancel,160\n",
     );
     let listed = format!("{bag} --events events.csv --objective completed --deadline 11h");
-    assert_eq!(entrant(&here, &listed)["without_limit"], 159.0);
+    assert_eq!(entrant(&sandbox, &listed)["without_limit"], 159.0);
 }
 
 #[test]
 fn a_tree_that_splits_up_the_free_cores_is_set_against_flat() {
     let found = entrant(
-        &Workspace::new(),
+        &Sandbox::with_costs(),
         "--machine node:4/core:8 --shape 1x4 --njobs 96 --cores-per-job 5 --runtime 1h",
     );
     expect(
@@ -59,21 +59,21 @@ fn a_tree_that_splits_up_the_free_cores_is_set_against_flat() {
 
 #[test]
 fn a_resource_is_named_by_its_use_while_jobs_are_queued() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let machine = "--machine node:1/core:8+gpu:2 --workload log.csv --queue-policy easy";
     let header = "job_id,submit,runtime,cores,gpus,limit\n";
     // A short rush for the GPUs, long after a job that kept half of the cores busy.
     let rush = (1..=6).map(|job| format!("{job},1000,10,1,1,10\n"));
-    here.write(
+    sandbox.write(
         "log.csv",
-        &format!("{header}0,0,900,4,0,900\n{}", String::from_iter(rush)),
+        format!("{header}0,0,900,4,0,900\n{}", String::from_iter(rush)),
     );
     expect(
-        &entrant(&here, machine),
+        &entrant(&sandbox, machine),
         "gpus",
         "100% in use while jobs are queued",
     );
-    let row = &here.rows("out/runs.csv")[0];
+    let row = &sandbox.rows("out/runs.csv")[0];
     assert_eq!(
         (number(row, "queued_s"), number(row, "scarcest_use")),
         (20.0, 1.0)
@@ -81,9 +81,9 @@ fn a_resource_is_named_by_its_use_while_jobs_are_queued() {
 
     // The cores are nearly full on average, but not at the one time that a job waits.
     let jobs = "a,0,1000,8,0,1000\nb,1000,20,2,0,20\nc,1000,20,8,0,20\n";
-    here.write("log.csv", &format!("{header}{jobs}"));
+    sandbox.write("log.csv", format!("{header}{jobs}"));
     expect(
-        &entrant(&here, machine),
+        &entrant(&sandbox, machine),
         "fragmentation",
         "25% of the cores",
     );
@@ -91,25 +91,25 @@ fn a_resource_is_named_by_its_use_while_jobs_are_queued() {
 
 #[test]
 fn a_full_machine_is_named_before_a_policy_that_only_reorders_its_jobs() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     // One core in a hundred is free, and backfilling lets the one short job have it.
     let long = (0..20).map(|job| format!("{job},0,1000,99,1000\n"));
     let jobs = format!("{}short,1,500,1,500\n", String::from_iter(long));
-    here.write(
+    sandbox.write(
         "log.csv",
-        &format!("job_id,submit,runtime,cores,limit\n{jobs}"),
+        format!("job_id,submit,runtime,cores,limit\n{jobs}"),
     );
-    let found = entrant(&here, "--machine node:1/core:100 --workload log.csv");
+    let found = entrant(&sandbox, "--machine node:1/core:100 --workload log.csv");
     expect(&found, "cores", "in use. With --queue-policy easy:");
     assert_eq!(found["without_limit"], Value::Null);
 }
 
 #[test]
 fn a_deadline_is_told_where_it_decides_the_figure() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let run = |rest| {
         entrant(
-            &here,
+            &sandbox,
             &format!("--machine node:1/core:4 --njobs 12 --runtime 1h {rest}"),
         )
     };
@@ -133,15 +133,15 @@ fn a_deadline_is_told_where_it_decides_the_figure() {
 
 #[test]
 fn resizing_is_named_where_it_is_on_and_never_suggested() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let long_for_one_child = (0..64).map(|job| format!("{job},0,{},1\n", [100, 1, 1, 1][job % 4]));
     let jobs = String::from_iter(long_for_one_child);
-    here.write("log.csv", &format!("job_id,submit,runtime,cores\n{jobs}"));
+    sandbox.write("log.csv", format!("job_id,submit,runtime,cores\n{jobs}"));
     let tree = "--machine node:16/core:1 --shape 1x4 --workload log.csv";
-    expect(&entrant(&here, tree), "imbalance", "With --routing pull");
+    expect(&entrant(&sandbox, tree), "imbalance", "With --routing pull");
 
     let elastic = format!("{tree} --resize on-demand");
-    let found = entrant(&here, &format!("{elastic} --tune resize.delay=40"));
+    let found = entrant(&sandbox, &format!("{elastic} --tune resize.delay=40"));
     expect(
         &found,
         "startup",
@@ -149,10 +149,10 @@ fn resizing_is_named_where_it_is_on_and_never_suggested() {
     );
     assert_eq!(
         found["without_limit"],
-        entrant(&here, &elastic)["makespan_s"]
+        entrant(&sandbox, &elastic)["makespan_s"]
     );
     let guessed = entrant(
-        &here,
+        &sandbox,
         &format!("{elastic} --tune resize.delay=40 --reruns none"),
     );
     expect(
@@ -164,24 +164,24 @@ fn resizing_is_named_where_it_is_on_and_never_suggested() {
 
 #[test]
 fn a_cost_of_a_millisecond_is_not_blamed_for_the_race_that_it_decides() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     // `a` ends just after `c` and `d` come, so `d` is backfilled and keeps `c` waiting.
     let jobs = "a,0,100,2,9000\nb,0,5000,1,9000\nc,100.0005,10,3,10\nd,100.0007,3000,1,3000\n";
-    here.write(
+    sandbox.write(
         "log.csv",
-        &format!("job_id,submit,runtime,cores,limit\n{jobs}"),
+        format!("job_id,submit,runtime,cores,limit\n{jobs}"),
     );
     let run = "--machine node:1/core:4 --workload log.csv --queue-policy easy";
-    let found = entrant(&here, &format!("{run} --tune launch.delay=1ms"));
+    let found = entrant(&sandbox, &format!("{run} --tune launch.delay=1ms"));
     let slowdown = |entrant: &Value| entrant["objective_value"].as_f64().unwrap();
-    assert!(slowdown(&found) > 10.0 * slowdown(&entrant(&here, run)));
+    assert!(slowdown(&found) > 10.0 * slowdown(&entrant(&sandbox, run)));
     assert_ne!(found["limited_by"], "launch");
 }
 
 #[test]
 fn small_costs_on_a_busy_machine_are_told_and_not_blamed() {
     let found = entrant(
-        &Workspace::new(),
+        &Sandbox::with_costs(),
         "--machine node:1/core:4 --njobs 40 --runtime 100 --tune launch.delay=4 --tune release.delay=4",
     );
     expect(
@@ -193,19 +193,19 @@ fn small_costs_on_a_busy_machine_are_told_and_not_blamed() {
 
 #[test]
 fn an_estimate_names_no_cost_that_is_small_beside_an_idle_tail() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     // The long job comes last, and starts only when the short ones are nearly done.
-    here.write(
+    sandbox.write(
         "tail.toml",
         "[[class]]\ncount = 640\ncores = 1\nruntime = 1\n[[class]]\ncount = 1\ncores = 1\nruntime = 60\n",
     );
     let run = "--machine node:2/core:8 --workload tail.toml --reruns none";
-    let found = entrant(&here, &format!("{run} --tune launch.delay=70ms"));
+    let found = entrant(&sandbox, &format!("{run} --tune launch.delay=70ms"));
     expect(&found, "unknown", "spent idle with no work");
-    let found = entrant(&here, &format!("{run} --tune launch.delay=5"));
+    let found = entrant(&sandbox, &format!("{run} --tune launch.delay=5"));
     expect(&found, "launch", "That is an estimate");
     let found = entrant(
-        &here,
+        &sandbox,
         &format!("{run} --tune launch.delay=5 --tune release.delay=5"),
     );
     expect(&found, "unknown", "to be released");
@@ -213,7 +213,7 @@ fn an_estimate_names_no_cost_that_is_small_beside_an_idle_tail() {
 
 #[test]
 fn a_large_sweep_measures_the_bottleneck_of_its_baseline() {
-    let summary = Workspace::new().json(
+    let summary = Sandbox::with_costs().json(
         "sweep --machine node:8/core:4 --njobs 400 --runtime 0.1 --cost costs.toml --no-report \
          --shape 1,1x2,1x3,1x4,1x6,1x8 --queue-depth 8,16,32",
     );

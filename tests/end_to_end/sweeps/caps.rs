@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::workspace::{Workspace, each};
+use crate::harness::{Sandbox, each};
 
 const SWEEP: &str = "sweep power-cap --njobs 150 --record summary --reruns none --out out";
 
 #[test]
 fn a_run_that_breaks_a_cap_does_not_win_over_one_that_keeps_it() {
-    let here = Workspace::new();
-    let summary = here.json(&format!("{SWEEP} --objective makespan"));
+    let sandbox = Sandbox::with_costs();
+    let summary = sandbox.json(&format!("{SWEEP} --objective makespan"));
     let entrants = &summary["rankings"][0]["entrants"];
     let figure = |at: usize, column: &str| entrants[at][column].as_f64().unwrap();
     assert!(figure(0, "peak_pool_load") <= 1.0 && figure(1, "peak_pool_load") > 1.0);
@@ -20,17 +20,20 @@ fn a_run_that_breaks_a_cap_does_not_win_over_one_that_keeps_it() {
         json!([null, "breaks a cap"])
     );
     assert!(
-        here.read("out/charts/makespan.svg")
+        sandbox
+            .read("out/charts/makespan.svg")
             .contains("(breaks a cap)")
     );
-    assert!((here.read("out/report.html")).contains(r#""unranked_for":"breaks a cap""#));
+    assert!((sandbox.read("out/report.html")).contains(r#""unranked_for":"breaks a cap""#));
 }
 
 #[test]
 fn runs_that_all_break_a_cap_are_ranked_and_said_to() {
     let sweep = format!("{SWEEP} --match-subsystems CA --shape 1,1x2 --no-report");
-    let printed = Workspace::new().expect(0, &sweep);
-    printed.says("Best: ").says("% of a pool");
+    let printed = Sandbox::with_costs()
+        .run(&sweep)
+        .exits(0)
+        .prints(&["Best: ", "% of a pool"]);
     assert!(
         !printed.out.contains("breaks a cap which"),
         "{}",
@@ -42,7 +45,7 @@ fn runs_that_all_break_a_cap_are_ranked_and_said_to() {
 fn shedding_jobs_is_no_way_to_keep_a_cap() {
     let sweep =
         format!("{SWEEP} --match-subsystems CA --shape 1,1x64 --wide-jobs reject --no-report");
-    let summary = Workspace::new().json(&sweep);
+    let summary = Sandbox::with_costs().json(&sweep);
     let entrants = &summary["rankings"][0]["entrants"];
     assert_eq!(each(entrants, "shape"), json!(["1", "1x64"]));
     assert!(entrants[1]["peak_pool_load"].as_f64() <= Some(1.0));

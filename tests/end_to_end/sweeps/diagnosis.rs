@@ -6,25 +6,26 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use serde_json::json;
 
-use super::workspace::{Row, SMALL, Workspace, each, number};
+use super::SMALL;
+use crate::harness::{Row, Sandbox, each, number};
 
 const TREE: &str = "run --machine node:8/core:4 --njobs 800 --cost costs.toml --no-report";
 
 #[test]
 fn a_planted_slow_instance_is_the_only_outlier() {
-    let here = Workspace::new();
-    here.write(
+    let sandbox = Sandbox::with_costs();
+    sandbox.write(
         "slow.toml",
-        &here.read("costs.toml").replace("0.02", "0.06"),
+        sandbox.read("costs.toml").replace("0.02", "0.06"),
     );
-    here.write(
+    sandbox.write(
         "tree.yaml",
         "entrypoint: top\ngroups:\n- {name: usual}\n- {name: slow, cost: slow.toml}\n\
          - {name: top, launch: [{group: usual, count: 5}, {group: slow}, {group: usual, count: 2}]}\n",
     );
     for routing in ["round-robin", "random", "pull"] {
         let run = |shape| {
-            here.json(&format!(
+            sandbox.json(&format!(
                 "{TREE} --runtime 0.1 --routing {routing} --shape {shape}"
             ))["runs"][0]
                 .take()
@@ -35,12 +36,11 @@ fn a_planted_slow_instance_is_the_only_outlier() {
         );
         assert_eq!(run("1x8")["outliers"], json!([]));
     }
-    let printed = here.expect(
-        0,
-        &format!("{TREE} --runtime 0.1 --shape tree.yaml --out out"),
-    );
-    printed.says("Outlier: instance 0.5: each placement takes 60.00 ms, against 20.00 ms");
-    let groups = here.column("out/profiles.csv", "group");
+    let printed = sandbox
+        .run(&format!("{TREE} --runtime 0.1 --shape tree.yaml --out out"))
+        .exits(0);
+    printed.prints(&["Outlier: instance 0.5: each placement takes 60.00 ms, against 20.00 ms"]);
+    let groups = sandbox.column("out/profiles.csv", "group");
     assert_eq!(
         groups.iter().filter(|group| **group == groups[6]).count(),
         1
@@ -50,11 +50,10 @@ fn a_planted_slow_instance_is_the_only_outlier() {
 
 #[test]
 fn the_profiles_add_up_to_cores_times_makespan() {
-    let here = Workspace::new();
-    here.expect(
-        0,
-        &format!("{TREE} --workload mixed --shape 1x2x4 --out out"),
-    );
+    let sandbox = Sandbox::with_costs();
+    sandbox
+        .run(&format!("{TREE} --workload mixed --shape 1x2x4 --out out"))
+        .exits(0);
     let total = |rows: &[Row]| -> f64 {
         let parts = rows
             .iter()
@@ -64,15 +63,15 @@ fn the_profiles_add_up_to_cores_times_makespan() {
             .map(|(_, seconds)| seconds.parse::<f64>().unwrap())
             .sum()
     };
-    let runs = here.rows("out/runs.csv");
-    for rows in [&runs, &here.rows("out/profiles.csv")] {
+    let runs = sandbox.rows("out/runs.csv");
+    for rows in [&runs, &sandbox.rows("out/profiles.csv")] {
         assert!((total(rows) / (32.0 * number(&runs[0], "makespan_s")) - 1.0).abs() < 1e-9);
     }
 }
 
 #[test]
 fn the_bottleneck_follows_the_costs() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let run = "run --machine node:2/core:8 --shape 1x2 --cost ideal --runtime 1 --no-report";
     for (settings, bottleneck) in [
         ("--njobs 64", "the cores"),
@@ -88,8 +87,8 @@ fn the_bottleneck_follows_the_costs() {
         ("--njobs 64 --tune link.latency=30", "the links"),
         ("--njobs 64 --cores-per-job 5", "fragmentation"),
     ] {
-        let printed = here.expect(0, &format!("{run} {settings}"));
-        printed.says(&format!("The bottleneck is {bottleneck}"));
+        let printed = sandbox.run(&format!("{run} {settings}")).exits(0);
+        printed.prints(&[&format!("The bottleneck is {bottleneck}")]);
     }
 }
 
@@ -105,7 +104,7 @@ const PLANTED: [(&str, &str); 6] = [
 
 #[test]
 fn a_planted_cost_is_named_with_the_gain_of_a_run_without_it() {
-    let (here, mut random) = (Workspace::new(), Pcg64Mcg::seed_from_u64(15));
+    let (sandbox, mut random) = (Sandbox::with_costs(), Pcg64Mcg::seed_from_u64(15));
     let mut named = 0;
     for seed in 0..200 {
         let planted = random.random_range(0..PLANTED.len());
@@ -132,8 +131,9 @@ fn a_planted_cost_is_named_with_the_gain_of_a_run_without_it() {
             })
             .collect();
         let entrant = |tunes: &[String], rest| {
-            here.json(&format!("{case} {} {rest}", tunes.join(" ")))["rankings"][0]["entrants"][0]
-                .take()
+            sandbox.json(&format!("{case} {} {rest}", tunes.join(" ")))["rankings"][0]["entrants"]
+                [0]
+            .take()
         };
         let found = entrant(&tunes, "");
         if found["limited_by"] == PLANTED[planted].0 {
@@ -152,25 +152,31 @@ fn a_planted_cost_is_named_with_the_gain_of_a_run_without_it() {
 
 #[test]
 fn the_cost_of_a_group_in_a_hierarchy_file_is_made_free_too() {
-    let here = Workspace::new();
-    here.write("slow.toml", "launch.delay = 9");
-    here.write("tree.yaml", "entrypoint: top\ngroups:\n- {name: top, launch: [{group: leaf}]}\n- {name: leaf, cost: slow.toml}");
-    here.expect(0, &format!("run {SMALL} --shape tree.yaml --runtime 1"))
-        .says("With free launches: 2 s, not 20 s.");
+    let sandbox = Sandbox::with_costs();
+    sandbox.write("slow.toml", "launch.delay = 9");
+    sandbox.write("tree.yaml", "entrypoint: top\ngroups:\n- {name: top, launch: [{group: leaf}]}\n- {name: leaf, cost: slow.toml}");
+    sandbox
+        .run(&format!("run {SMALL} --shape tree.yaml --runtime 1"))
+        .exits(0)
+        .prints(&["With free launches: 2 s, not 20 s."]);
 }
 
 #[test]
 fn a_remedy_is_suggested_only_if_it_is_off_and_helps() {
-    let here = Workspace::new();
-    here.write(
+    let sandbox = Sandbox::with_costs();
+    sandbox.write(
         "log.csv",
         "job_id,submit,runtime,cores,limit\na,0,100,2,100\nb,0,100,4,100\nc,0,100,2,100\n",
     );
     let run = "run --machine node:4/core:1 --workload log.csv --cost ideal --no-report";
-    here.expect(0, run)
-        .says("With --queue-policy easy: 3.33 min, not 5 min.");
-    here.expect(0, &format!("{run} --queue-policy easy --queue-depth 1"))
-        .says("With --queue-depth 4: 3.33 min, not 5 min.");
+    sandbox
+        .run(run)
+        .exits(0)
+        .prints(&["With --queue-policy easy: 3.33 min, not 5 min."]);
+    sandbox
+        .run(&format!("{run} --queue-policy easy --queue-depth 1"))
+        .exits(0)
+        .prints(&["With --queue-depth 4: 3.33 min, not 5 min."]);
     for other in [
         "--queue-policy easy",
         "--workload throughput --cores-per-job 3",
@@ -184,8 +190,9 @@ fn a_remedy_is_suggested_only_if_it_is_off_and_helps() {
             "",
         );
         assert!(
-            !here
-                .expect(0, &format!("{run} {other}"))
+            !sandbox
+                .run(&format!("{run} {other}"))
+                .exits(0)
                 .out
                 .contains("With "),
             "{other}"
@@ -195,13 +202,13 @@ fn a_remedy_is_suggested_only_if_it_is_off_and_helps() {
 
 #[test]
 fn a_large_sweep_reruns_only_its_leaders_and_baseline_and_keeps_what_they_gave() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let shapes: Vec<String> = (1..=18).map(|leaves| format!("1x{leaves}")).collect();
     let sweep = format!(
         "sweep --machine node:1/core:32 --njobs 200 --runtime 0 --cost costs.toml --no-report --shape {}",
         shapes.join(",")
     );
-    let entrants = here.json(&format!("{sweep} --out out"))["rankings"][0]["entrants"].take();
+    let entrants = sandbox.json(&format!("{sweep} --out out"))["rankings"][0]["entrants"].take();
     let estimated = each(&entrants, "limited_by_estimated");
     assert_eq!(
         estimated,
@@ -212,10 +219,10 @@ fn a_large_sweep_reruns_only_its_leaders_and_baseline_and_keeps_what_they_gave()
         )
     );
     assert_eq!(
-        here.json("merge out --out again --no-report")["rankings"][0]["entrants"],
+        sandbox.json("merge out --out again --no-report")["rankings"][0]["entrants"],
         entrants
     );
-    let all = here.json(&format!("{sweep} --reruns all"))["rankings"][0]["entrants"].take();
+    let all = sandbox.json(&format!("{sweep} --reruns all"))["rankings"][0]["entrants"].take();
     assert_eq!(
         each(&all, "limited_by_estimated"),
         json!([false; 18].to_vec())
@@ -224,7 +231,7 @@ fn a_large_sweep_reruns_only_its_leaders_and_baseline_and_keeps_what_they_gave()
 
 #[test]
 fn a_resource_that_runs_out_is_named_and_bounds_the_makespan() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let run = "run --machine node:2/core:16+gpu:2+memory:4@16GB --workload jobs.toml --cost ideal --no-report";
     for (asks, resource, column, utilization, bound) in [
         ("gpus = 1", "gpus", "gpu_utilization", 1.0, 100.0),
@@ -232,11 +239,11 @@ fn a_resource_that_runs_out_is_named_and_bounds_the_makespan() {
         // Each takes two vertices of 16 GB, where a scheduler that could split them might not.
         ("memory = 20", "memory", "memory_utilization", 1.0, 70.0),
     ] {
-        here.write(
+        sandbox.write(
             "jobs.toml",
-            &format!("njobs = 40\n[[class]]\ncores = 1\nruntime = 10\n{asks}"),
+            format!("njobs = 40\n[[class]]\ncores = 1\nruntime = 10\n{asks}"),
         );
-        let entrant = &here.json(run)["rankings"][0]["entrants"][0];
+        let entrant = &sandbox.json(run)["rankings"][0]["entrants"][0];
         assert_eq!(entrant["limited_by"], resource);
         assert_eq!(
             [&entrant[column], &entrant["lower_bound_s"]],
@@ -245,7 +252,7 @@ fn a_resource_that_runs_out_is_named_and_bounds_the_makespan() {
         );
     }
     let capped = |matcher| {
-        here.json(&format!("run power-cap --njobs 300 --objective makespan --match-subsystems {matcher} --no-report"))["rankings"][0]["entrants"][0]["limited_by"].take()
+        sandbox.json(&format!("run power-cap --njobs 300 --objective makespan --match-subsystems {matcher} --no-report"))["rankings"][0]["entrants"][0]["limited_by"].take()
     };
     assert_eq!(capped("C+PA"), "pool");
     assert_ne!(capped("CA"), "pool");
@@ -253,11 +260,11 @@ fn a_resource_that_runs_out_is_named_and_bounds_the_makespan() {
 
 #[test]
 fn a_deadline_ends_the_run_as_it_stood() {
-    let here = Workspace::new();
-    here.expect(0, "run --machine node:1/core:4 --njobs 20 --runtime 10 --cost ideal --deadline 20 --no-report --out out");
+    let sandbox = Sandbox::with_costs();
+    sandbox.run("run --machine node:1/core:4 --njobs 20 --runtime 10 --cost ideal --deadline 20 --no-report --out out").exits(0);
     assert_eq!(
         ["completed", "unfinished", "makespan_s"]
-            .map(|column| here.column("out/runs.csv", column).remove(0)),
+            .map(|column| sandbox.column("out/runs.csv", column).remove(0)),
         ["8", "12", "20"]
     );
     let mut random = Pcg64Mcg::seed_from_u64(15);
@@ -268,22 +275,25 @@ fn a_deadline_ends_the_run_as_it_stood() {
             ["1", "1x2", "1x2x2"][seed % 3],
             ["pull", "steal"][seed % 2],
         );
-        here.expect(0, &format!("{run} --reruns none --out whole"));
-        let (whole, first) = (here.rows("whole/jobs.csv"), |jobs: &[Row]| {
+        sandbox
+            .run(&format!("{run} --reruns none --out whole"))
+            .exits(0);
+        let (whole, first) = (sandbox.rows("whole/jobs.csv"), |jobs: &[Row]| {
             jobs.iter()
                 .map(|job| number(job, "submission_time"))
                 .fold(f64::MAX, f64::min)
         });
-        let deadline = (number(&here.rows("whole/runs.csv")[0], "makespan_s")
+        let deadline = (number(&sandbox.rows("whole/runs.csv")[0], "makespan_s")
             * random.random_range(0.02..0.9)
             * 1e3)
             .round()
             / 1e3;
-        here.expect(
-            0,
-            &format!("{run} --reruns none --deadline {deadline} --out cut"),
-        );
-        let (cut, end) = (here.rows("cut/jobs.csv"), first(&whole) + deadline);
+        sandbox
+            .run(&format!(
+                "{run} --reruns none --deadline {deadline} --out cut"
+            ))
+            .exits(0);
+        let (cut, end) = (sandbox.rows("cut/jobs.csv"), first(&whole) + deadline);
         let ended = |jobs: &[Row]| -> BTreeSet<Row> {
             let is_done = |job: &&Row| {
                 job["final_state"] == "COMPLETED_SUCCESSFULLY" && number(job, "finish_time") <= end
@@ -298,7 +308,7 @@ fn a_deadline_ends_the_run_as_it_stood() {
                 .filter(|job| number(job, "submission_time") <= end)
                 .count()
         );
-        let row = &here.rows("cut/runs.csv")[0];
+        let row = &sandbox.rows("cut/runs.csv")[0];
         let parts = row
             .keys()
             .filter(|column| column.ends_with("_core_s"))
@@ -313,18 +323,22 @@ fn a_deadline_ends_the_run_as_it_stood() {
 
 #[test]
 fn limits_on_detail_keep_just_those_rows() {
-    let here = Workspace::new();
-    let run = |rest| here.expect(0, &format!("{TREE} --shape 1x2x12 {rest}"));
+    let sandbox = Sandbox::with_costs();
+    let run = |rest| {
+        sandbox
+            .run(&format!("{TREE} --shape 1x2x12 {rest}"))
+            .exits(0)
+    };
     run("--out all");
     run("--out watched --watch 0.0.1,0.1");
     run("--out windows --window 1s/20s");
     for file in ["jobs.csv", "instances.csv", "profiles.csv"] {
-        let mut expected = here.rows(&format!("all/{file}"));
+        let mut expected = sandbox.rows(&format!("all/{file}"));
         expected.retain(|row| row["instance"] == "0.0.1" || row["instance"].starts_with("0.1"));
-        assert!(expected.len() > 13 && expected == here.rows(&format!("watched/{file}")));
+        assert!(expected.len() > 13 && expected == sandbox.rows(&format!("watched/{file}")));
     }
     let times = |folder| {
-        let rows = here.rows(&format!("{folder}/decisions.csv"));
+        let rows = sandbox.rows(&format!("{folder}/decisions.csv"));
         rows.iter()
             .map(|row| number(row, "time_s"))
             .collect::<Vec<_>>()
@@ -334,24 +348,21 @@ fn limits_on_detail_keep_just_those_rows() {
     assert!(!expected.is_empty() && expected == times("windows"));
     for folder in ["watched", "windows"] {
         assert_eq!(
-            here.read("all/runs.csv"),
-            here.read(&format!("{folder}/runs.csv"))
+            sandbox.read("all/runs.csv"),
+            sandbox.read(&format!("{folder}/runs.csv"))
         );
     }
-    run("--watch 0.7").says("--watch names 0.7, which the tree lacks");
+    run("--watch 0.7").says(&["--watch names 0.7, which the tree lacks"]);
 }
 
 #[cfg(unix)]
 #[test]
 fn a_large_tree_needs_few_files_and_little_room() {
-    let here = Workspace::new();
-    let mut command = here.program("sh", "-c");
-    command.arg(
-        "ulimit -n 32 && exec \"$0\" run --machine node:10000/core:2 --shape 1x100x100 \
-         --njobs 40000 --cost costs.toml --watch 0.3.4 --trace --out out",
-    );
-    super::workspace::Printed::by(command.arg(super::workspace::HIERSIM), 0);
-    let files = here.snapshot("out");
+    let sandbox = Sandbox::with_costs();
+    let run = "run --machine node:10000/core:2 --shape 1x100x100 \
+               --njobs 40000 --cost costs.toml --watch 0.3.4 --trace --out out";
+    sandbox.run_within("-n 32", run).exits(0);
+    let files = sandbox.snapshot("out");
     let bytes: usize = files.values().flatten().map(Vec::len).sum();
     assert!(files.len() < 25 && bytes < 1_000_000, "{bytes}");
 }

@@ -1,19 +1,18 @@
-//! `run`, `sweep`, `merge`, `advise` and `report`, from the command line.
+//! `run`, `sweep`, `merge` and `advise`: which runs there are, which wins, and why.
 
 mod advice;
 mod bottleneck;
 mod caps;
 mod classes;
 mod diagnosis;
-#[cfg(unix)]
-mod faults;
-mod folders;
 #[cfg(target_os = "linux")]
 mod memory;
-#[cfg(unix)]
-mod names;
 mod ranking;
+mod runs;
 mod shards;
-mod telemetry;
-mod warnings;
-mod workspace;
+mod studies;
+
+/// Twelve runs with random jobs and random routing.
+pub(crate) const SWEEP: &str = "sweep --machine node:4/core:8 --workload ensemble --njobs 400 \
+    --cost costs.toml --shape 1,1x2,1x4 --routing random,pull --seed 1,2 --no-report";
+pub(crate) const SMALL: &str = "--machine node:2/core:2 --njobs 8 --cost ideal --no-report";

@@ -2,74 +2,81 @@
 
 use serde_json::json;
 
-use super::workspace::{SMALL, SWEEP, Workspace, each};
+use super::{SMALL, SWEEP};
+use crate::harness::{Sandbox, each};
 
 #[test]
 fn a_dry_run_counts_and_writes_nothing() {
-    let here = Workspace::new();
-    let printed = here.expect(0, &format!("{SWEEP} --dry-run"));
-    printed.says("12 runs\n").says("shape (3): 1, 1x2, 1x4");
+    let sandbox = Sandbox::with_costs();
+    let printed = sandbox.run(&format!("{SWEEP} --dry-run")).exits(0);
+    printed.prints(&["12 runs\n", "shape (3): 1, 1x2, 1x4"]);
     assert_eq!(
-        here.json(&format!("{SWEEP} --dry-run --shard 4/5"))["runs"],
+        sandbox.json(&format!("{SWEEP} --dry-run --shard 4/5"))["runs"],
         2
     );
     assert_eq!(
-        here.json("sweep --shape 1 --seed 1,2,1 --dry-run")["runs"],
+        sandbox.json("sweep --shape 1 --seed 1,2,1 --dry-run")["runs"],
         2
     );
-    let automatic = here.json("sweep --machine node:1/core:4 --shape auto --dry-run");
+    let automatic = sandbox.json("sweep --machine node:1/core:4 --shape auto --dry-run");
     assert_eq!(automatic["varied"], json!({"shape": ["1", "1x2", "1x4"]}));
-    assert_eq!(here.names(""), ["costs.toml"]);
+    assert_eq!(sandbox.names(""), ["costs.toml"]);
 }
 
 #[test]
 fn a_cost_is_an_axis_in_a_file_or_a_flag() {
-    let here = Workspace::new();
-    here.write(
+    let sandbox = Sandbox::with_costs();
+    sandbox.write(
         "study.toml",
         "machine = 'node:1/core:1'\nnjobs = 4\nruntime = 1\ncost = 'ideal'\n\
          [tune]\nschedule.cpu = [0, '500ms']\n\
          [[chart]]\nname = 'mine'\ntitle = 'Mine'\nx = 'tune.schedule.cpu'\ny = 'makespan_s'\n",
     );
-    here.expect(0, "sweep study.toml");
+    sandbox.run("sweep study.toml").exits(0);
     assert_eq!(
-        here.column("results/study-1/runs.csv", "makespan_s"),
+        sandbox.column("results/study-1/runs.csv", "makespan_s"),
         ["4", "6"]
     );
     assert!(
-        here.read("results/study-1/charts/mine.svg")
+        sandbox
+            .read("results/study-1/charts/mine.svg")
             .contains("Mine")
     );
-    here.expect(0, "sweep study.toml --tune schedule.cpu=1,2 --no-report");
+    sandbox
+        .run("sweep study.toml --tune schedule.cpu=1,2 --no-report")
+        .exits(0);
     assert_eq!(
-        here.column("results/study-2/runs.csv", "makespan_s"),
+        sandbox.column("results/study-2/runs.csv", "makespan_s"),
         ["8", "12"]
     );
 }
 
 #[test]
 fn a_shape_that_rejects_jobs_never_wins() {
-    let here = Workspace::new();
-    here.write(
+    let sandbox = Sandbox::with_costs();
+    sandbox.write(
         "jobs.csv",
         "job_id,submit,runtime,cores\na,0,1,1\nb,0,100,4\n",
     );
     let case = "--machine node:2/core:2 --workload jobs.csv --cost ideal --wide-jobs reject";
     let sweep = format!("sweep {case} --no-report --shape 1x2");
-    let entrants = &here.json(&format!("{sweep},1"))["rankings"][0]["entrants"];
+    let entrants = &sandbox.json(&format!("{sweep},1"))["rankings"][0]["entrants"];
     assert_eq!(each(entrants, "shape"), json!(["1", "1x2"]));
     assert_eq!(each(entrants, "makespan_s"), json!([101.0, 1.0]));
     assert_eq!(each(entrants, "rank"), json!([1, null]));
-    here.expect(0, &format!("{sweep},1"))
-        .says("Best: 1.")
-        .says("cannot win");
+    sandbox
+        .run(&format!("{sweep},1"))
+        .exits(0)
+        .prints(&["Best: 1.", "cannot win"]);
     // A job that both reject counts against neither.
-    let entrants = &here.json(&format!("{sweep},1x4"))["rankings"][0]["entrants"];
+    let entrants = &sandbox.json(&format!("{sweep},1x4"))["rankings"][0]["entrants"];
     assert_eq!(each(entrants, "rank"), json!([1, 1]));
-    here.expect(0, "sweep --njobs 1 --cores-per-job 9999 --no-report")
-        .says("None wins");
+    sandbox
+        .run("sweep --njobs 1 --cores-per-job 9999 --no-report")
+        .exits(0)
+        .prints(&["None wins"]);
     assert_eq!(
-        here.json(&format!("advise {case}"))["best"]["rejected"],
+        sandbox.json(&format!("advise {case}"))["best"]["rejected"],
         0.0
     );
 }
@@ -79,8 +86,8 @@ const LOG: &str = "job_id,submit,runtime,cores,limit\na,0,100,3,100\nb,1,100,4,1
 
 #[test]
 fn the_objective_decides_the_winner_and_is_named() {
-    let here = Workspace::new();
-    here.write("log.csv", LOG);
+    let sandbox = Sandbox::with_costs();
+    sandbox.write("log.csv", LOG);
     let sweep = "sweep --machine node:4/core:1 --workload log.csv --cost ideal --no-report --queue-policy fcfs,easy";
     for (objective, labels, ranks) in [
         ("makespan", ["1, fcfs", "1, easy"], [1, 1]),
@@ -88,26 +95,28 @@ fn the_objective_decides_the_winner_and_is_named() {
         ("p95-wait", ["1, easy", "1, fcfs"], [1, 2]),
         ("slowdown", ["1, easy", "1, fcfs"], [1, 2]),
     ] {
-        let ranking = &here.json(&format!("{sweep} --objective {objective}"))["rankings"][0];
+        let ranking = &sandbox.json(&format!("{sweep} --objective {objective}"))["rankings"][0];
         assert_eq!(ranking["objective"], objective);
         assert_eq!(each(&ranking["entrants"], "label"), json!(labels));
         assert_eq!(each(&ranking["entrants"], "rank"), json!(ranks));
     }
-    here.expect(0, &format!("{sweep} --objective mean-wait"))
-        .says("Ranked by mean wait");
+    sandbox
+        .run(&format!("{sweep} --objective mean-wait"))
+        .exits(0)
+        .prints(&["Ranked by mean wait"]);
 }
 
 #[test]
 fn the_default_objective_suits_the_jobs() {
-    let here = Workspace::new();
-    here.write("log.csv", LOG);
+    let sandbox = Sandbox::with_costs();
+    sandbox.write("log.csv", LOG);
     for (settings, objective) in [
         ("", "makespan"),
         ("--workload log.csv", "slowdown"),
         ("--workload log.csv --deadline 50", "completed"),
     ] {
         assert_eq!(
-            here.json(&format!("run {SMALL} {settings}"))["rankings"][0]["objective"],
+            sandbox.json(&format!("run {SMALL} {settings}"))["rankings"][0]["objective"],
             objective
         );
     }
@@ -115,11 +124,11 @@ fn the_default_objective_suits_the_jobs() {
 
 #[test]
 fn simulated_waits_stand_beside_those_of_the_log() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     let job = |id, wait| format!("{id} 0 {wait} 10 1 -1 -1 1 10 -1 1 1 1 1 1 1 -1 -1\n");
-    here.write("log.swf", &[job(1, 5), job(2, 50), job(3, 95)].concat());
+    sandbox.write("log.swf", [job(1, 5), job(2, 50), job(3, 95)].concat());
     let run = "run --machine node:1/core:1 --workload log.swf --cost ideal --no-report";
-    let row = &here.json(run)["runs"][0];
+    let row = &sandbox.json(run)["runs"][0];
     let columns = [
         "p50_wait_s",
         "p95_wait_s",
@@ -131,13 +140,13 @@ fn simulated_waits_stand_beside_those_of_the_log() {
         columns.map(|column| row[column].as_f64().unwrap()),
         [10.0, 20.0, 20.0, 50.0, 95.0]
     );
-    here.expect(0, run).says("logged     50 s");
+    sandbox.run(run).exits(0).prints(&["logged     50 s"]);
 }
 
 #[test]
 fn losing_jobs_does_not_win() {
     let sweep = "sweep --machine node:8/core:4 --njobs 200 --runtime 1h --node-mtbf 3h --node-repair 1min --on-failure kill,requeue --cost ideal --no-report";
-    let entrants = &Workspace::new().json(sweep)["rankings"][0]["entrants"];
+    let entrants = &Sandbox::with_costs().json(sweep)["rankings"][0]["entrants"];
     assert_eq!(each(entrants, "label"), json!(["1, requeue", "1, kill"]));
     assert!(entrants[0]["makespan_s"].as_f64() > entrants[1]["makespan_s"].as_f64());
 }
@@ -145,7 +154,7 @@ fn losing_jobs_does_not_win() {
 #[test]
 fn each_cost_profile_has_its_own_winner() {
     let sweep = "sweep --machine node:4/core:8 --njobs 2000 --runtime 10ms --shape 1x3,1 --routing random --cost ideal,flux-v1 --no-report";
-    let rankings = &Workspace::new().json(sweep)["rankings"];
+    let rankings = &Sandbox::with_costs().json(sweep)["rankings"];
     assert_eq!(each(rankings, "problem"), json!(["ideal", "flux-v1"]));
     assert_eq!(rankings[0]["entrants"][0]["shape"], "1");
     assert_eq!(rankings[1]["entrants"][0]["shape"], "1x3");
@@ -153,42 +162,44 @@ fn each_cost_profile_has_its_own_winner() {
 
 #[test]
 fn seeds_may_be_given_as_ranges() {
-    let here = Workspace::new();
-    here.write("study.toml", "shape = 1\nseed = '3..5'");
+    let sandbox = Sandbox::with_costs();
+    sandbox.write("study.toml", "shape = 1\nseed = '3..5'");
     for (arguments, seeds) in [
         ("--shape 1 --seed 9..11,2", &["9", "10", "11", "2"][..]),
         ("study.toml", &["3", "4", "5"]),
     ] {
         assert_eq!(
-            here.json(&format!("sweep {arguments} --dry-run"))["varied"]["seed"],
+            sandbox.json(&format!("sweep {arguments} --dry-run"))["varied"]["seed"],
             json!(seeds)
         );
     }
-    here.expect(2, "sweep --seed 5..1").says("`5..1`");
-    here.expect(2, "sweep --seed 1..99999999999")
-        .says("over the limit");
+    sandbox.run("sweep --seed 5..1").exits(2).says(&["`5..1`"]);
+    sandbox
+        .run("sweep --seed 1..99999999999")
+        .exits(2)
+        .says(&["over the limit"]);
 }
 
 #[test]
 fn shapes_within_noise_of_each_other_tie() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     // Both trees deal the jobs at random to four cores, and flat keeps all four busy.
     let sweep = "sweep --machine node:4/core:1 --njobs 200 --cost ideal --routing random \
                  --shape 1x4,1x2x2,1 --seed 1,2,3,4,5,6 --no-report";
-    let entrants = &here.json(sweep)["rankings"][0]["entrants"];
+    let entrants = &sandbox.json(sweep)["rankings"][0]["entrants"];
     assert_eq!(each(entrants, "rank"), json!([1, 2, 2]));
     assert_eq!(each(entrants, "tied"), json!([false, true, true]));
     assert_ne!(entrants[1]["makespan_s"], entrants[2]["makespan_s"]);
     assert!(entrants[1]["makespan_ci95_s"].as_f64().unwrap() > 0.0);
-    here.expect(0, sweep)
-        .says("2=")
-        .says("ci95")
-        .says("marks a tie");
+    sandbox
+        .run(sweep)
+        .exits(0)
+        .prints(&["2=", "ci95", "marks a tie"]);
 }
 
 #[test]
 fn only_runs_of_the_same_work_compete() {
-    let summary = Workspace::new().json(&format!("sweep {SMALL} --runtime 1,2 --shape 1,1x2"));
+    let summary = Sandbox::with_costs().json(&format!("sweep {SMALL} --runtime 1,2 --shape 1,1x2"));
     assert_eq!(
         each(&summary["rankings"], "problem"),
         json!(["runtime 1", "runtime 2"])
@@ -199,12 +210,12 @@ fn only_runs_of_the_same_work_compete() {
 
 #[test]
 fn each_case_is_ranked_whatever_its_number_of_jobs() {
-    let here = Workspace::new();
-    here.write(
+    let sandbox = Sandbox::with_costs();
+    sandbox.write(
         "study.toml",
         "case = [{name = 'few', njobs = 2}, {name = 'many', njobs = 9}]",
     );
-    let summary = here.json("sweep study.toml --no-report");
+    let summary = sandbox.json("sweep study.toml --no-report");
     assert_eq!(
         each(&summary["rankings"], "problem"),
         json!(["few", "many"])
@@ -213,7 +224,7 @@ fn each_case_is_ranked_whatever_its_number_of_jobs() {
 
 #[test]
 fn a_mistake_in_a_study_is_placed_on_its_line() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     for (mistake, phrase) in [
         ("shapes = ['1']", "shape"),
         ("shape = ['1', '1x999999']", "999999"),
@@ -232,18 +243,17 @@ fn a_mistake_in_a_study_is_placed_on_its_line() {
             "cannot name",
         ),
     ] {
-        here.write("study.toml", &format!("title = 'T'\n{mistake}\n"));
-        here.expect(2, "sweep study.toml")
-            .says("study.toml:2: ")
-            .says(phrase)
-            .says("help: ");
+        sandbox.write("study.toml", format!("title = 'T'\n{mistake}\n"));
+        sandbox
+            .run("sweep study.toml")
+            .refuses(&["study.toml:2: ", phrase]);
     }
-    assert_eq!(here.names(""), ["costs.toml", "study.toml"]);
+    assert_eq!(sandbox.names(""), ["costs.toml", "study.toml"]);
 }
 
 #[test]
 fn a_mistake_in_a_flag_has_a_remedy() {
-    let here = Workspace::new();
+    let sandbox = Sandbox::with_costs();
     for (arguments, phrase) in [
         ("sweep --shard 3/3", "counted from 0"),
         ("sweep --shard 0/9999999", "give at most"),
@@ -261,7 +271,7 @@ fn a_mistake_in_a_flag_has_a_remedy() {
         ("advise --script costs.toml", "--force"),
         ("report nowhere", "check the path"),
     ] {
-        here.expect(2, arguments).says(phrase);
+        sandbox.run(arguments).exits(2).says(&[phrase]);
     }
-    assert_eq!(here.names(""), ["costs.toml"]);
+    assert_eq!(sandbox.names(""), ["costs.toml"]);
 }

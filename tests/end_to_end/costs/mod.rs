@@ -1,0 +1,4 @@
+//! Measuring real Flux, and fitting costs to it.
+
+mod calibrate;
+mod measure;

@@ -1,0 +1,4 @@
+//! Machines, as sites describe them.
+
+mod formats;
+mod sites;

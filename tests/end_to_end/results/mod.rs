@@ -1,0 +1,9 @@
+//! What commands write, and what is left when they are disturbed.
+
+#[cfg(unix)]
+mod faults;
+mod folders;
+#[cfg(unix)]
+mod names;
+mod telemetry;
+mod warnings;
