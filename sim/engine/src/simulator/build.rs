@@ -10,7 +10,7 @@ use super::{
     cpu::wall_time_since,
     ids::{ByInstance, InstanceId},
     instance::{Instance, Instances},
-    tree::{Member, Role, Tree},
+    tree::{GroupSettings, InstanceInfo, Tree},
 };
 use crate::{
     hierarchy::{Group, Round, plan_shares, root_share, sections},
@@ -52,19 +52,19 @@ pub(super) fn build(
         instances: ByInstance(Vec::new()),
         shares: Vec::new(),
         groups: Vec::new(),
-        roles: FxHashMap::default(),
+        settings: FxHashMap::default(),
         forms: FxHashMap::default(),
     };
-    let role = builder.role(shape.root(), 0)?;
+    let settings = builder.settings(shape.root(), 0)?;
     let matcher = Matcher::whole(
         Arc::new(catalog),
-        role.match_policy.clone(),
+        settings.match_policy.clone(),
         options.traversal,
     );
-    let settings = (role.match_policy.clone(), options.traversal);
-    let matcher = root_share(matcher, shape.root(), settings)
+    let matching = (settings.match_policy.clone(), options.traversal);
+    let matcher = root_share(matcher, shape.root(), matching)
         .map_err(|error| shape.locate(shape.root(), error))?;
-    builder.add(None, (shape.root(), 0), role, matcher)?;
+    builder.add(None, (shape.root(), 0), settings, matcher)?;
     let children = shape.instance_count() as usize - 1;
     builder.tree.0.reserve_exact(children);
     builder.instances.0.reserve_exact(children);
@@ -74,8 +74,8 @@ pub(super) fn build(
     Ok((builder.tree, builder.instances, builder.shares))
 }
 
-/// That of an instance's graph, and its role if it is a parent.
-type Form = (Vec<u64>, Option<*const Role>);
+/// That of an instance's graph, and its settings if it is a parent.
+type Form = (Vec<u64>, Option<*const GroupSettings>);
 
 struct Builder<'a> {
     simulation: &'a Simulation,
@@ -85,15 +85,15 @@ struct Builder<'a> {
     shares: Vec<Grant>,
     /// By instance, with its level.
     groups: Vec<(&'a Group, usize)>,
-    roles: FxHashMap<(*const Group, usize), Rc<Role>>,
+    settings: FxHashMap<(*const Group, usize), Rc<GroupSettings>>,
     /// Each with its number, and the first instance to have it.
     forms: FxHashMap<Form, (u32, InstanceId)>,
 }
 
 impl<'a> Builder<'a> {
-    fn role(&mut self, group: &Group, level: usize) -> Result<Rc<Role>, InputError> {
-        if let Some(role) = self.roles.get(&(group, level)) {
-            return Ok(Rc::clone(role));
+    fn settings(&mut self, group: &Group, level: usize) -> Result<Rc<GroupSettings>, InputError> {
+        if let Some(settings) = self.settings.get(&(group, level)) {
+            return Ok(Rc::clone(settings));
         }
         let mut levels = self.simulation.levels.clone();
         for (key, value, line) in &group.settings {
@@ -106,7 +106,7 @@ impl<'a> Builder<'a> {
             .as_ref()
             .map(|depths| *depths.at(level));
         let depths = (*levels.queue_depth.at(level), reservation_depth);
-        let role = Rc::new(Role {
+        let settings = Rc::new(GroupSettings {
             queue: Arc::new(QueueSettings::new(
                 policy,
                 depths,
@@ -130,8 +130,8 @@ impl<'a> Builder<'a> {
                 .costs,
             node_bounds: group.node_bounds,
         });
-        self.roles.insert((group, level), Rc::clone(&role));
-        Ok(role)
+        self.settings.insert((group, level), Rc::clone(&settings));
+        Ok(settings)
     }
 
     fn add_children(&mut self, parent: InstanceId) -> Result<(), InputError> {
@@ -144,14 +144,15 @@ impl<'a> Builder<'a> {
         for round in Round::ALL {
             let plans = plan_shares(self.instances[parent].matcher(), group, round);
             for plan in plans.map_err(|error| self.blame(parent, group, &error))? {
-                let role = self.role(groups[plan.child], level + 1)?;
-                let settings = (
-                    role.match_policy.clone(),
+                let settings = self.settings(groups[plan.child], level + 1)?;
+                let matching = (
+                    settings.match_policy.clone(),
                     self.simulation.matching.traversal,
                 );
-                let matcher = self.instances[parent].matcher_mut();
+                let mut ledger = self.instances[parent].ledger();
+                let matcher = ledger.matcher_mut();
                 let began = Instant::now();
-                let delegate = |portion| matcher.delegate(portion, settings);
+                let delegate = |portion| matcher.delegate(portion, matching);
                 let Some((grant, child)) = plan.portion.and_then(delegate) else {
                     let error = InputError::new(
                         format!("too little is left for its child number {}", plan.child),
@@ -161,7 +162,7 @@ impl<'a> Builder<'a> {
                 };
                 children.push((
                     plan.child,
-                    role,
+                    settings,
                     child,
                     grant,
                     (matcher.effort(), wall_time_since(began)),
@@ -174,15 +175,24 @@ impl<'a> Builder<'a> {
         self.tree[parent].children = first..first + children.len() as u32;
         let sections = sections(&Vec::from_iter(groups.iter().map(|group| &group.accepts)));
         self.tree[parent].sections = sections.iter().max().map_or(0, |last| last + 1);
-        for (position, role, matcher, grant, allocation) in children {
-            let child = self.add(Some(parent), (groups[position], level + 1), role, matcher)?;
+        for (position, settings, matcher, grant, allocation) in children {
+            let child = self.add(
+                Some(parent),
+                (groups[position], level + 1),
+                settings,
+                matcher,
+            )?;
             self.tree[child].allocation = allocation;
             self.tree[child].section = sections[position];
             self.shares.push(grant);
         }
         let mut examples: Vec<InstanceId> = self.tree.children(parent).collect();
-        let likeness =
-            |child: InstanceId| (self.tree[child].form, Rc::as_ptr(&self.tree[child].role));
+        let likeness = |child: InstanceId| {
+            (
+                self.tree[child].form,
+                Rc::as_ptr(&self.tree[child].settings),
+            )
+        };
         examples.sort_by_key(|&child| likeness(child));
         examples.dedup_by_key(|child| likeness(*child));
         self.tree[parent].examples = examples.into();
@@ -193,10 +203,10 @@ impl<'a> Builder<'a> {
         &mut self,
         parent: Option<InstanceId>,
         (group, level): (&'a Group, usize),
-        role: Rc<Role>,
+        settings: Rc<GroupSettings>,
         mut matcher: Matcher,
     ) -> Result<InstanceId, InputError> {
-        let reserved = role.costs.cores.reserved;
+        let reserved = settings.costs.cores.reserved;
         if reserved > 0 {
             matcher = matcher.without_cores(reserved, self.simulation.matching.traversal).ok_or_else(|| {
                 InputError::new(
@@ -213,7 +223,7 @@ impl<'a> Builder<'a> {
                 InstanceId(self.instances.0.len() as u32),
             );
             // What a parent can run also depends on the tree beneath it.
-            let beneath = (!is_leaf).then_some(Rc::as_ptr(&role));
+            let beneath = (!is_leaf).then_some(Rc::as_ptr(&settings));
             let (form, example) = *self.forms.entry((matcher.form(), beneath)).or_insert(new);
             if example != new.1 {
                 matcher.share_layout_with(self.instances[example].matcher());
@@ -222,13 +232,13 @@ impl<'a> Builder<'a> {
         });
         let (catalog, graph) = (matcher.catalog(), matcher.graph());
         let id = InstanceId(self.tree.0.len() as u32);
-        let queue = Arc::clone(&role.queue);
+        let queue = Arc::clone(&settings.queue);
         self.groups.push((group, level));
-        self.tree.0.push(Member {
+        self.tree.0.push(InstanceInfo {
             parent,
             children: 0..0,
             examples: Box::default(),
-            role,
+            settings,
             section: 0,
             sections: 0,
             form,

@@ -38,10 +38,27 @@ pub(super) struct ParallelWork {
     pub(super) delay: Delay,
 }
 
-enum HostTask {
+pub(super) enum HostTask {
     /// With the time at which it began.
     OfStage(InstanceId, Stage, Work, Time),
     Parallel(ParallelWork, Event),
+}
+
+impl HostTask {
+    /// It has had its time on the shared host.
+    pub(super) fn finish(self, out: &mut Outbox) {
+        let now = out.now();
+        match self {
+            HostTask::OfStage(at, stage, work, began) => {
+                let time = now - began;
+                out.tell(Fact::Served { at, stage, time });
+                out.send(Event::WorkServed { at, stage, work });
+            }
+            HostTask::Parallel(work, event) => {
+                out.at(work.earliest_end.max(now) + work.delay, event)
+            }
+        }
+    }
 }
 
 pub(super) struct Cpu {
@@ -132,28 +149,15 @@ impl Cpu {
         }
     }
 
-    /// Passes on one task that has ended on the shared host. Returns whether any had.
-    pub(super) fn finish_next(&mut self, out: &mut Outbox) -> bool {
-        let now = out.now();
-        match self.host.as_mut().and_then(|host| host.take_ended(now)) {
-            Some(HostTask::OfStage(at, stage, work, began)) => {
-                out.tell(Fact::Served {
-                    at,
-                    stage,
-                    time: now - began,
-                });
-                out.send(Event::WorkServed { at, stage, work });
-            }
-            Some(HostTask::Parallel(work, event)) => {
-                out.at(work.earliest_end.max(now) + work.delay, event)
-            }
-            None => {
-                self.alarm.take_if(|alarm| *alarm <= now);
-                self.await_host(out);
-                return false;
-            }
-        }
-        true
+    /// Takes one task that has ended on the shared host.
+    pub(super) fn take_ended(&mut self, now: Time) -> Option<HostTask> {
+        self.host.as_mut()?.take_ended(now)
+    }
+
+    /// For when `HostDue` has come, and the tasks that had ended have been taken.
+    pub(super) fn reset_alarm(&mut self, out: &mut Outbox) {
+        self.alarm.take_if(|alarm| *alarm <= out.now());
+        self.await_host(out);
     }
 
     /// An alarm that is too early is left to ring, and is then set again.

@@ -1,8 +1,8 @@
-//! What can happen. A part puts an event on the agenda for later, or sends it as a message for now.
+//! What can happen. A part puts an event in the event queue for later, or sends it as a message for now.
 
 use hiersim_resource::machine::VertexId;
 
-use super::ids::{InstanceId, Stage, Ticket, Work};
+use super::ids::{InstanceId, JobHandle, Stage, Work};
 use crate::queue::JobKey;
 
 /// A field named `at` is the instance that the event reaches.
@@ -15,15 +15,19 @@ pub(super) enum Event {
     /// All the jobs before a barrier have ended.
     BarrierLifted,
     /// The last job that it depended on has ended.
-    JobUnblocked { job: Ticket },
+    JobUnblocked { job: JobHandle },
     /// By its user, at the root.
-    JobCancelled { job: Ticket },
+    JobCancelled { job: JobHandle },
 
     // A job's way through the tree.
     JobArrived { at: InstanceId, job: JobKey },
-    CancellationArrived { at: InstanceId, job: Ticket },
-    /// The parent is to run it itself.
+    CancellationArrived { at: InstanceId, job: JobHandle },
+    /// It has come to the instance that has the job.
+    CancellationMetJob { job: JobKey },
+    /// No child can run it, so the parent is to run it itself.
     JobKept { at: InstanceId, job: JobKey },
+    /// The parent has agreed to that, and is to ingest it.
+    WideJobAccepted { at: InstanceId, job: JobKey },
     /// It leaves whichever queue it waits in.
     JobWithdrawn { at: InstanceId, job: JobKey },
     /// It has been withdrawn for want of nodes, and needs another place.
@@ -35,11 +39,11 @@ pub(super) enum Event {
     /// It has come back from that child, and can go down again.
     JobStolen { thief: InstanceId, job: JobKey },
     /// The matcher has given it resources.
-    JobAllocated { job: JobKey },
+    JobAllocated { at: InstanceId, job: JobKey },
     /// It has run to its end or its limit.
     JobFinished { at: InstanceId, job: JobKey },
     /// Its processes are gone, whether or not they ever ran.
-    JobStopped { job: JobKey },
+    JobStopped { at: InstanceId, job: JobKey },
     /// It has been released after a failure, and is to start over.
     JobRequeued { at: InstanceId, job: JobKey },
     /// Its fate is settled, and it is in no queue. This comes exactly once for each job.
@@ -70,6 +74,10 @@ pub(super) enum Event {
     ShareReturned { at: InstanceId, child: InstanceId },
     DrainOrdered { at: InstanceId },
     DrainCalledOff { at: InstanceId, child: InstanceId },
+    /// It has had its last job, and its children are all up or gone.
+    CloseOrdered { at: InstanceId },
+    /// It is closing, and its children have all exited.
+    ShutdownOrdered { at: InstanceId },
     /// The last job has left the instance's subtree.
     SubtreeEmptied { at: InstanceId },
     /// A job has been left to wait at the parent.
@@ -88,6 +96,10 @@ pub(super) enum Event {
     ResizeOrdered { at: InstanceId },
     /// Likewise a notice from a child.
     ResizeNoticed { at: InstanceId, child: InstanceId },
+    /// It has gained or lost nodes, and needs a new resource graph.
+    Resized { at: InstanceId },
+    /// The nodes that it must keep new jobs off have changed.
+    NodesRecalled { at: InstanceId },
     /// One of its nodes has been idle for long enough to be given up.
     IdleTimeUp { at: InstanceId },
     /// A node has come free in its subtree, or has left it.
@@ -152,6 +164,9 @@ impl Event {
             | CancellationArrived { .. }
             | JobKept { .. }
             | BacklogGrew { .. } => None,
+            CancellationMetJob { .. } | WideJobAccepted { .. } => None,
+            CloseOrdered { .. } | ShutdownOrdered { .. } => None,
+            Resized { .. } | NodesRecalled { .. } => None,
             JobsSubmitted | BarrierLifted | JobUnblocked { .. } | JobCancelled { .. } => None,
             JobReassigned { .. } | JobStolen { .. } | HostDue => None,
             JobAllocated { .. } | JobFinished { .. } | JobStopped { .. } => None,

@@ -4,7 +4,7 @@ use hiersim_base::time::{Delay, Time};
 use hiersim_resource::matcher::{Effort, IfBusy, Matcher};
 
 use super::{
-    ids::{InstanceId, Life, Stage, Work},
+    ids::{InstanceId, InstanceState, Stage, Work},
     jobs::{Jobs, LiveJob},
     requests::Needs,
 };
@@ -93,7 +93,7 @@ pub(super) enum Operation {
 
 /// What explains why an instance's free cores are free.
 pub(super) struct Status {
-    pub(super) life: Life,
+    pub(super) state: InstanceState,
     pub(super) is_leaf: bool,
     pub(super) is_draining: bool,
     /// Its scheduler has jobs in its queue.

@@ -27,8 +27,8 @@ impl<T> ByInstance<T> {
         (0..self.0.len() as u32).map(InstanceId)
     }
 
-    pub(super) fn map<U>(&self, make: impl FnMut(&T) -> U) -> ByInstance<U> {
-        ByInstance(self.0.iter().map(make).collect())
+    pub(super) fn map<U>(&self, convert: impl FnMut(&T) -> U) -> ByInstance<U> {
+        ByInstance(self.0.iter().map(convert).collect())
     }
 
     /// The root's value to read, and another's to change.
@@ -60,7 +60,7 @@ impl<T> IndexMut<InstanceId> for ByInstance<T> {
 
 /// Names a job that may have ended by the time that the name is used, as keys are used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Ticket {
+pub(super) struct JobHandle {
     pub(super) key: JobKey,
     /// The job's place in the order of submission.
     pub(super) ordinal: u32,
@@ -95,7 +95,7 @@ pub(super) enum Work {
 
 /// Where an instance is between its start and its exit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Life {
+pub(super) enum InstanceState {
     Stopped,
     /// From its submission to its parent until it takes in jobs.
     Starting,

@@ -17,7 +17,7 @@ pub(super) fn broker_memory(
 ) -> (Option<f64>, Option<String>) {
     let mut taken: FxHashMap<VertexId, f64> = FxHashMap::default();
     for id in tree.ids() {
-        let (instance, memory) = (&instances[id], &tree[id].role.costs.memory);
+        let (instance, memory) = (&instances[id], &tree[id].settings.costs.memory);
         let (validators, jobs) = instance.most_validators_and_jobs();
         let rank0 = memory.rank0_mib(tree[id].nodes.into(), validators, jobs.into());
         if rank0 + memory.broker_mib() == 0.0 {

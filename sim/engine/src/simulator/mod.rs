@@ -16,11 +16,11 @@ macro_rules! note {
     };
 }
 
-mod agenda;
 mod build;
 mod context;
 mod cpu;
-mod deadline;
+mod event_queue;
+
 mod ended_job;
 mod events;
 mod facts;
@@ -36,9 +36,9 @@ mod parent;
 mod prefetch;
 mod requests;
 mod resizing;
-mod reviews;
-mod shortcuts;
-mod terms;
+mod review;
+mod review_queue;
+
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -47,15 +47,15 @@ mod world;
 
 use std::rc::Rc;
 
-use agenda::Due;
 use context::Context;
 use cpu::Cpu;
 pub use ended_job::EndedJob;
-use events::Event;
+use facts::Fact;
 use hiersim_base::{input::InputError, time::Time};
-use ids::Life;
+use ids::InstanceState;
 pub use ids::Stage;
 use instance::Instances;
+use jobs::Jobs;
 use measure::Measure;
 pub use measure::{
     CoreTime, CoreUse, Counted, DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord,
@@ -65,24 +65,24 @@ use outbox::Driver;
 use parent::Parents;
 use requests::Requests;
 use resizing::Resizing;
-use reviews::Reviews;
+use review_queue::ReviewQueue;
 use world::{Arrivals, Nodes, Outages, Submitters};
 
 use crate::policy::PolicyHost;
 pub use crate::settings::Simulation;
 
-/// How far ahead on the agenda, in words, what an event is about is fetched into the cache. The ledger
+/// How far ahead in the event queue, in words, what an event is about is fetched into the cache. The ledger
 /// comes later, as its instance says where it is.
 const WORDS_FOR_JOB_AND_INSTANCE: usize = 4;
 const WORDS_FOR_LEDGER: usize = 0;
 /// This many stay in a core's own cache by themselves, at about 2 KB each.
 const FEW_INSTANCES: usize = 512;
-/// With no more than this on the agenda, fetching ahead costs more than it saves.
+/// With no more than this in the event queue, fetching ahead costs more than it saves.
 const FEW_EVENTS: u64 = 1 << 13;
 
 struct Engine<'a> {
     driver: Driver,
-    reviews: Reviews,
+    reviews: ReviewQueue,
     cx: Context<'a>,
     arrivals: Arrivals,
     submitters: Submitters,
@@ -116,12 +116,20 @@ impl Simulation {
         let (tree, mut instances, mut shares) = build::build(self, &policies)?;
         let (arrivals, root) = (Arrivals::new(self)?, instances.root().matcher());
         let outages = Outages::new(self, root)?;
-        jobs::Jobs::check_room_for(self.workload.jobs_at_once())?;
+        Jobs::check_room_for(self.workload.jobs_at_once())?;
         let cpu = Cpu::new(self, recorder.detail() == Detail::Decisions);
         let measure = Measure::new(&tree, recorder, arrivals.total(), &self.objective_classes);
         let (driver, out) = Driver::with_outbox(measure);
         let requests = Requests::new(&tree, &instances, &shares);
-        let cx = Context::new(self, &tree, requests, cpu, out);
+        let jobs = Jobs::new(&tree, outages.may_happen(), self.failures.on_failure);
+        let cx = Context {
+            simulation: self,
+            tree: &tree,
+            jobs,
+            requests,
+            cpu,
+            out,
+        };
         let resizing = (self.is_elastic()).then(|| {
             Box::new(Resizing::new(
                 std::mem::take(&mut shares),
@@ -133,7 +141,7 @@ impl Simulation {
         let mut engine = Engine {
             resizing,
             driver,
-            reviews: Reviews::new(&tree),
+            reviews: ReviewQueue::new(&tree),
             arrivals,
             submitters: Submitters::default(),
             nodes: Nodes::new(self, root, outages.may_happen()),
@@ -169,8 +177,8 @@ impl Engine<'_> {
                 }
                 continue;
             }
-            let agenda = self.driver.agenda(&self.cx.out);
-            let (next, pending) = (agenda.next_time(), agenda.len());
+            let event_queue = self.driver.event_queue(&self.cx.out);
+            let (next, pending) = (event_queue.next_time(), event_queue.len());
             if policies.has_failed() {
                 break;
             } else if self.outages.are_all_that_is_left(pending) && !self.cx.jobs.is_empty() {
@@ -197,7 +205,7 @@ impl Engine<'_> {
 
     #[inline(always)]
     fn is_over(&self) -> bool {
-        (self.instances.root().life() == Life::Stopped && self.arrivals.is_exhausted())
+        (self.instances.root().state() == InstanceState::Stopped && self.arrivals.is_exhausted())
             || self.failure.is_some()
             || self.driver.measure(&self.cx.out).is_abandoned()
     }
@@ -205,61 +213,53 @@ impl Engine<'_> {
     /// Stops early if the run is over.
     #[inline(always)]
     fn handle_due_events(&mut self) {
-        let is_crowded = self.driver.agenda(&self.cx.out).len() > FEW_EVENTS;
+        let is_crowded = self.driver.event_queue(&self.cx.out).len() > FEW_EVENTS;
         while let Some(due) = self.driver.due_event(&mut self.cx.out) {
             if is_crowded {
                 self.prefetch_for_coming_events();
             }
-            // The root cannot exit for an event of a job before a review has closed it.
-            if !matches!(due, Due::Packed(word) if self.take_shortcut(word)) {
-                self.handle(due.event());
-                if self.is_over() {
-                    return;
-                }
+            self.handle(due.event());
+            if self.is_over() {
+                return;
             }
         }
     }
 
-    #[inline(always)]
-    fn handle(&mut self, event: Event) {
-        self.deliver(event);
-        self.settle();
-    }
-
-    /// Handles the messages that parts have sent, and all that follow from them.
-    #[inline(always)]
-    fn settle(&mut self) {
-        if self.driver.has_messages(&self.cx.out) {
-            self.handle_messages();
-        }
-    }
-
-    /// A chain of single messages, such as a job's way down a deep tree, takes no more stack than one.
-    #[inline(never)]
-    fn handle_messages(&mut self) {
-        while let Some(message) = self.driver.only_message(&mut self.cx.out, Some) {
-            self.deliver(message);
-        }
-        if self.driver.has_messages(&self.cx.out) {
-            let messages = self.driver.all_messages(&mut self.cx.out);
-            messages.iter().for_each(|&event| self.handle(event));
-        }
-    }
-
-    /// Takes a part through steps until one returns `false`. Each sees all the effects of those before.
-    #[inline(always)]
-    fn repeat(&mut self, mut step: impl FnMut(&mut Self) -> bool) {
-        self.settle();
-        while step(self) {
+    /// For a run with jobs left that nothing still to come can help.
+    #[cold]
+    fn break_stall(&mut self) {
+        let mut has_moved = false;
+        for at in self.instances.ids().rev() {
+            (self.parents).unstick(at, has_moved, &self.instances, &mut self.cx);
+            has_moved |= self.driver.has_messages(&self.cx.out);
             self.settle();
+        }
+        assert!(
+            has_moved,
+            "a live job with no event to come must be in a queue"
+        );
+    }
+
+    /// The model stops where it is, and the jobs that are left are recorded.
+    #[cold]
+    fn end_at_deadline(&mut self, deadline: Time) {
+        let cx = &mut self.cx;
+        self.driver.advance(&mut cx.out, deadline);
+        let mut keys: Vec<_> = cx.jobs.keys().collect();
+        keys.sort_by_cached_key(|&key| cx.jobs[key].ordinal());
+        let has_jobs = !keys.is_empty();
+        cx.out.tell(Fact::DeadlineReached { has_jobs });
+        for key in keys {
+            let matcher = self.instances[cx.jobs[key].instance()].matcher();
+            (cx.jobs).end_at_deadline(key, matcher, &cx.requests, &mut cx.out);
         }
     }
 
     /// A million jobs or 100,000 instances fit no cache, and each event is about another of them.
     #[inline(always)]
     fn prefetch_for_coming_events(&self) {
-        let agenda = self.driver.agenda(&self.cx.out);
-        let Some(word) = agenda.glimpse(WORDS_FOR_JOB_AND_INSTANCE) else {
+        let event_queue = self.driver.event_queue(&self.cx.out);
+        let Some(word) = event_queue.glimpse(WORDS_FOR_JOB_AND_INSTANCE) else {
             return;
         };
         self.cx.jobs.prefetch(packing::job_in(word));
@@ -267,8 +267,11 @@ impl Engine<'_> {
             let at = packing::instance_in(word);
             self.instances[at].prefetch();
             self.driver.measure(&self.cx.out).prefetch(at);
-            self.cx.prefetch(at);
-            if let Some(at) = agenda.glimpse(WORDS_FOR_LEDGER).map(packing::instance_in) {
+
+            if let Some(at) = event_queue
+                .glimpse(WORDS_FOR_LEDGER)
+                .map(packing::instance_in)
+            {
                 self.instances[at].matcher().prefetch_ledger();
             }
         }
@@ -277,7 +280,7 @@ impl Engine<'_> {
     fn conclude(self) -> Outcome {
         let (now, events) = (
             self.cx.out.now(),
-            self.driver.agenda(&self.cx.out).handled(),
+            self.driver.event_queue(&self.cx.out).handled(),
         );
         let uncharged_client = world::uncharged_client(&self.cx);
         let assumed_costs = (self.resizing.is_some()).then(|| resizing::CAVEAT.to_owned());

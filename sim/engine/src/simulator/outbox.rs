@@ -4,7 +4,7 @@ use hiersim_base::time::{Delay, Time};
 use smallvec::SmallVec;
 
 use super::{
-    agenda::{Agenda, Due},
+    event_queue::{Due, EventQueue},
     events::Event,
     facts::Fact,
     measure::Measure,
@@ -12,7 +12,7 @@ use super::{
 
 pub(super) struct Outbox<'a> {
     now: Time,
-    agenda: Agenda<Event>,
+    event_queue: EventQueue<Event>,
     /// Mostly there is no more than the first.
     first_message: Option<Event>,
     more_messages: Vec<Event>,
@@ -34,10 +34,10 @@ impl<'a> Outbox<'a> {
         }
     }
 
-    /// Puts an event on the agenda, behind all that is already there for that time.
+    /// Puts an event in the event queue, behind all that is already there for that time.
     #[inline(always)]
     pub(super) fn at(&mut self, time: Time, event: Event) {
-        self.agenda.push(self.now, time, event);
+        self.event_queue.push(self.now, time, event);
     }
 
     #[inline(always)]
@@ -47,16 +47,16 @@ impl<'a> Outbox<'a> {
 
     /// As [`Outbox::at`], for an event that may become void. It replaces an equal one.
     pub(super) fn set(&mut self, time: Time, event: Event) {
-        self.agenda.set(time, event);
+        self.event_queue.set(time, event);
     }
 
     /// Takes back an event that was [set](Outbox::set), if it is still to come.
     pub(super) fn revoke(&mut self, event: Event) {
-        self.agenda.remove(event);
+        self.event_queue.remove(event);
     }
 
     pub(super) fn is_set(&self, event: Event) -> bool {
-        self.agenda.contains(event)
+        self.event_queue.contains(event)
     }
 
     #[inline(always)]
@@ -73,7 +73,7 @@ impl Driver {
     pub(super) fn with_outbox(measure: Measure) -> (Driver, Outbox) {
         let outbox = Outbox {
             now: Time::ZERO,
-            agenda: Agenda::default(),
+            event_queue: EventQueue::default(),
             first_message: None,
             more_messages: Vec::new(),
             measure,
@@ -94,25 +94,19 @@ impl Driver {
         messages
     }
 
-    /// Takes the message, if there is exactly one and `read` makes something of it.
+    /// Takes the message, if there is exactly one.
     #[inline(always)]
-    pub(super) fn only_message<T>(
-        &self,
-        out: &mut Outbox,
-        read: impl FnOnce(Event) -> Option<T>,
-    ) -> Option<T> {
-        let content = read(out.first_message?).filter(|_| out.more_messages.is_empty())?;
-        out.first_message = None;
-        Some(content)
+    pub(super) fn only_message(&self, out: &mut Outbox) -> Option<Event> {
+        out.first_message.take_if(|_| out.more_messages.is_empty())
     }
 
-    pub(super) fn agenda<'o>(&self, out: &'o Outbox) -> &'o Agenda<Event> {
-        &out.agenda
+    pub(super) fn event_queue<'o>(&self, out: &'o Outbox) -> &'o EventQueue<Event> {
+        &out.event_queue
     }
 
     #[inline(always)]
     pub(super) fn due_event(&self, out: &mut Outbox) -> Option<Due<Event>> {
-        out.agenda.pop(out.now)
+        out.event_queue.pop(out.now)
     }
 
     pub(super) fn advance(&self, out: &mut Outbox, now: Time) {

@@ -1,10 +1,10 @@
-//! Fits into one word each kind of event that a job or its client puts on the agenda.
+//! Fits into one word each kind of event that a job or its client puts in the event queue.
 //!
 //! From the lowest bit up: a zero, the stage in 3 bits, the kind in 4, the sort of work in 2, the
 //! instance in 22, and the job or the child in 32.
 
 use super::{
-    agenda::Compact,
+    event_queue::Compact,
     events::Event,
     ids::{InstanceId, Stage, Work},
 };

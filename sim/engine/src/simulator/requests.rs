@@ -1,8 +1,8 @@
-//! The workload's distinct jobspecs, each compiled and given a number once for each audience.
+//! The workload's distinct jobspecs, each compiled and given a number once for each access list.
 
-mod audiences;
+mod access_lists;
 
-use audiences::Audiences;
+use access_lists::AccessLists;
 use hiersim_base::input::InputError;
 use hiersim_resource::{
     jobspec::{Constraint, Jobspec},
@@ -14,10 +14,10 @@ use super::{ids::InstanceId, instance::Instances, tree::Tree};
 use crate::workload::Job;
 
 pub(super) struct Requests {
-    audiences: Audiences,
+    access_lists: AccessLists,
     compiled: Vec<Request>,
     needs: Vec<Needs>,
-    /// By audience and jobspec id: an index of the two lists above.
+    /// By access list and jobspec id: an index of the two lists above.
     numbers: Vec<Vec<Option<u32>>>,
     has_lanes: bool,
     /// Each with a number from 1 on, if the machine has partitions.
@@ -30,7 +30,7 @@ pub(super) const DEVICE_TYPES: [&str; 2] = ["gpu", "memory"];
 #[derive(Clone)]
 pub(super) struct Needs {
     /// The instances that its jobs may go to.
-    pub(super) audience: u32,
+    pub(super) access_list: u32,
     /// Equal for requests with one constraint, on a machine with partitions. Otherwise it is 0.
     pub(super) partition: u32,
     /// The number of the same request, kept to the shares of those instances.
@@ -48,11 +48,12 @@ pub(super) struct Needs {
 impl Requests {
     /// `shares` are those of all instances but the root, in order.
     pub(super) fn new(tree: &Tree, instances: &Instances, shares: &[Grant]) -> Requests {
-        let audiences = Audiences::new(tree, instances, shares);
+        let access_lists = AccessLists::new(tree, instances, shares);
         Requests {
-            has_lanes: audiences.differ() || instances.root().matcher().machine().has_partitions(),
+            has_lanes: access_lists.differ()
+                || instances.root().matcher().machine().has_partitions(),
             partitions: FxHashMap::default(),
-            audiences,
+            access_lists,
             compiled: Vec::new(),
             needs: Vec::new(),
             numbers: Vec::new(),
@@ -66,11 +67,14 @@ impl Requests {
         root: &Matcher,
         tree: &Tree,
     ) -> Result<u32, InputError> {
-        let (audience, index) = (self.audiences.of(job.labels, tree), job.jobspec.0 as usize);
-        if audience as usize == self.numbers.len() {
+        let (access_list, index) = (
+            self.access_lists.of(job.labels, tree),
+            job.jobspec.0 as usize,
+        );
+        if access_list as usize == self.numbers.len() {
             self.numbers.push(Vec::new());
         }
-        let numbers = &mut self.numbers[audience as usize];
+        let numbers = &mut self.numbers[access_list as usize];
         if let Some(&Some(number)) = numbers.get(index) {
             return Ok(number);
         }
@@ -91,14 +95,16 @@ impl Requests {
         numbers.resize(numbers.len().max(index + 1), None);
         let number = self.compiled.len() as u32;
         numbers[index] = Some(number);
-        let fenced = (self.audiences.fence(audience)).map(|fence| request.within(fence));
+        let restricted = (self.access_lists.restriction(access_list))
+            .map(|restriction| request.within(restriction));
         // What whole nodes come to depends on which the job can have.
         if catalog.machine.node_sizes().len() > 1
-            && let Some(selection) = (fenced.as_ref()).and_then(|it| root.select_when_idle(it).0)
+            && let Some(selection) =
+                (restricted.as_ref()).and_then(|it| root.select_when_idle(it).0)
         {
             needs.cores = selection.core_count(catalog, root.graph()) as u32;
         }
-        (needs.audience, needs.wide) = (audience, number + u32::from(fenced.is_some()));
+        (needs.access_list, needs.wide) = (access_list, number + u32::from(restricted.is_some()));
         if let Some(constraint) = jobspec
             .constraint
             .as_ref()
@@ -108,7 +114,7 @@ impl Requests {
             needs.partition = *self.partitions.entry(constraint.clone()).or_insert(next);
         }
         self.compiled.push(request);
-        self.compiled.extend(fenced);
+        self.compiled.extend(restricted);
         self.needs.resize(self.compiled.len(), needs);
         Ok(number)
     }
@@ -119,14 +125,15 @@ impl Requests {
     }
 
     /// Whether the request's jobs may go to only some of the instances beneath a parent.
-    pub(super) fn is_fenced_at(&self, number: u32, id: InstanceId) -> bool {
-        self.has_audiences()
-            && self.audiences.access(self.needs(number).audience, id) == Access::Partial
+    pub(super) fn is_restricted_at(&self, number: u32, id: InstanceId) -> bool {
+        self.has_accepts()
+            && self.access_lists.access(self.needs(number).access_list, id) == Access::Partial
     }
 
     /// The section of a parent's children that the request's jobs may go to.
     pub(super) fn section(&self, number: u32, parent: InstanceId) -> u32 {
-        self.audiences.section(self.needs(number).audience, parent)
+        self.access_lists
+            .section(self.needs(number).access_list, parent)
     }
 
     /// Whether `accepts` or partitions tie jobs to some of the resources.
@@ -136,15 +143,15 @@ impl Requests {
 
     /// Whether any child accepts only some jobs.
     #[inline(always)]
-    pub(super) fn has_audiences(&self) -> bool {
-        self.audiences.differ()
+    pub(super) fn has_accepts(&self) -> bool {
+        self.access_lists.differ()
     }
 
     /// Whether the labels of the request's jobs let them go to an instance.
     #[inline(always)]
     pub(super) fn may_go_to(&self, number: u32, id: InstanceId) -> bool {
-        !self.has_audiences()
-            || self.audiences.access(self.needs(number).audience, id) != Access::Closed
+        !self.has_accepts()
+            || self.access_lists.access(self.needs(number).access_list, id) != Access::Closed
     }
 
     /// By number.
@@ -169,7 +176,7 @@ impl Needs {
         };
         let subsystem = |name| catalog.machine.require_subsystem(name).ok();
         Needs {
-            audience: 0,
+            access_list: 0,
             partition: 0,
             wide: 0,
             cores: selection.core_count(catalog, root.graph()) as u32,
@@ -183,7 +190,7 @@ impl Needs {
 
     fn unmet(cores: u64, lacking: String) -> Needs {
         Needs {
-            audience: 0,
+            access_list: 0,
             partition: 0,
             wide: 0,
             cores: cores.try_into().unwrap_or(u32::MAX),

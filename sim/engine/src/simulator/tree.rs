@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The settings that the instances of one group share.
-pub(super) struct Role {
+pub(super) struct GroupSettings {
     pub(super) queue: Arc<QueueSettings>,
     pub(super) backfills: bool,
     /// Whether its queue policy is a user's.
@@ -28,12 +28,12 @@ pub(super) struct Role {
 }
 
 /// One instance's place in the tree.
-pub(super) struct Member {
+pub(super) struct InstanceInfo {
     pub(super) parent: Option<InstanceId>,
     pub(super) children: Range<u32>,
     /// One child of each form and group.
     pub(super) examples: Box<[InstanceId]>,
-    pub(super) role: Rc<Role>,
+    pub(super) settings: Rc<GroupSettings>,
     /// Among its siblings. The children that accept any one job are all in one section.
     pub(super) section: u32,
     /// How many its children have.
@@ -48,7 +48,7 @@ pub(super) struct Member {
     pub(super) allocation: (Effort, Delay),
 }
 
-pub(super) type Tree = ByInstance<Member>;
+pub(super) type Tree = ByInstance<InstanceInfo>;
 
 impl Tree {
     pub(super) fn children(

@@ -1,135 +1,171 @@
-//! Which part each event goes to, and the steps of an instance's review.
+//! Hands each event to the part that it concerns. Every event of a run comes through `deliver`.
+//!
+//! After `deliver` come the steps of a job's way, in order: `submit_due_jobs`, `arrive`, `ingest`,
+//! `enqueue`, `occupy_nodes`, `pass_on` and `end_job`.
 
 use super::{
     Engine,
     events::Event,
     facts::Fact,
-    ids::{InstanceId, Life, Stage, Work},
-    instance::Progress,
+    ids::{InstanceId, InstanceState, Stage, Work},
     jobs::Fate,
-    world::Arrivals,
+    world,
 };
 use crate::queue::JobKey;
 
-/// How far ahead of a run through a list of jobs they are fetched into the cache.
-const PREFETCHED_JOBS: usize = 16;
-
 impl Engine<'_> {
-    /// Hands an event to its part. The caller handles the messages that are left.
+    /// Delivers an event, and then the messages that follow from it.
     #[inline(never)]
-    pub(super) fn deliver(&mut self, event: Event) {
-        self.book_review(event);
+    pub(super) fn handle(&mut self, mut event: Event) {
+        // A chain of single messages, such as a job's way down a deep tree, takes no more stack than one.
+        loop {
+            self.deliver(event);
+            if !self.driver.has_messages(&self.cx.out) {
+                return;
+            }
+            match self.driver.only_message(&mut self.cx.out) {
+                Some(message) => event = message,
+                None => return self.handle_several_messages(),
+            }
+        }
+    }
+
+    /// Handles the messages that parts have sent, and all that follow from them.
+    #[inline(always)]
+    pub(super) fn settle(&mut self) {
+        if self.driver.has_messages(&self.cx.out) {
+            match self.driver.only_message(&mut self.cx.out) {
+                Some(message) => self.handle(message),
+                None => self.handle_several_messages(),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn handle_several_messages(&mut self) {
+        for message in self.driver.all_messages(&mut self.cx.out) {
+            self.handle(message);
+        }
+    }
+
+    #[inline(always)]
+    fn deliver(&mut self, event: Event) {
+        if let Some(at) = event.instance_to_review() {
+            self.reviews.book(at);
+        }
         let Engine {
+            arrivals,
             instances,
             parents,
             submitters,
             nodes,
             outages,
-            resizing,
             cx,
             ..
         } = self;
         match event {
-            Event::JobsSubmitted => self.submit(),
-            Event::BarrierLifted => self.repeat(|it| it.arrivals.pass_barrier(&mut it.cx)),
-            Event::JobUnblocked { job } => cx
-                .jobs
-                .redeem(job)
-                .into_iter()
-                .for_each(|job| Arrivals::let_in(job, cx)),
+            // The way of every job.
+            Event::JobsSubmitted => self.submit_due_jobs(),
+            Event::JobArrived { at, job } => self.arrive(at, job),
+            Event::WorkServed { at, stage, work } => {
+                instances[at].free_thread(stage, work, cx);
+                self.serve_backlog(at, stage);
+            }
+            Event::WorkPassed { at, stage, work } => self.pass_on(at, stage, work),
+            Event::JobAllocated { at, job } => self.occupy_nodes(at, job),
+            Event::JobFinished { job, .. } => nodes.finish_run(job, cx),
+            Event::JobStopped { at, job } => {
+                instances[at].enter(Stage::Release, Work::Job(job), cx)
+            }
+            Event::JobEnded { at, job } => self.end_job(at, job),
+
+            // Dependencies and cancellations.
+            Event::BarrierLifted => {
+                while self.arrivals.is_barrier_open() {
+                    self.arrivals.pass_barrier(&mut self.cx);
+                    self.settle();
+                }
+            }
+            Event::JobUnblocked { job } => arrivals.unblock(job, cx),
             Event::JobCancelled { job } => {
                 cx.out.tell(Fact::CancellationSent);
-                cx.out.send(Event::CancellationArrived {
-                    at: InstanceId::ROOT,
-                    job,
-                });
+                let at = InstanceId::ROOT;
+                cx.out.send(Event::CancellationArrived { at, job });
+            }
+            Event::CancellationArrived { at, job } => parents.carry_cancellation(at, job, cx),
+            Event::CancellationMetJob { job } => {
+                cx.jobs.cut_short(job, Fate::Cancelled, &mut cx.out)
             }
 
-            Event::JobArrived { at, job } => self.arrive(at, job),
-            Event::CancellationArrived { at, job } => {
-                if let Some(job) = parents.carry_cancellation(at, job, cx) {
-                    nodes.cut_short(job, Fate::Cancelled, cx);
-                }
-            }
+            // Jobs that do not go straight down to a leaf.
             Event::JobKept { at, job } => {
-                if parents.keep(at, job, instances, cx) {
-                    self.ingest(at, job);
-                }
+                cx.jobs.arrive(job);
+                parents.keep(at, job, instances, cx);
             }
+            Event::WideJobAccepted { at, job } => self.ingest(at, job),
             Event::JobWithdrawn { at, job } => {
                 parents.withdraw(at, job, cx);
                 instances[at].withdraw(job, cx);
             }
             Event::JobEvicted { at, job } => {
-                if !parents.divert(at, job, instances, cx) {
+                if parents.must_divert(at, job, instances, cx) {
+                    parents.divert(at, job, instances, cx);
+                } else {
                     cx.out.send(Event::JobArrived { at, job });
                 }
             }
-            Event::JobReturned { at, job } => parents.take_back(at, job, cx),
+            Event::JobReturned { at, job } => {
+                cx.jobs.return_to_parent(job, &mut cx.out);
+                parents.take_back(at, job, cx);
+            }
             Event::JobReassigned { thief, job } => parents.assign(thief, job, cx),
             Event::JobStolen { thief, job } => parents.carry_job(thief, job, cx),
-            Event::JobAllocated { job } => self.move_in(job),
-            Event::JobFinished { job, .. } => nodes.finish_run(job, cx),
-            Event::JobStopped { job } => instances[cx.jobs[job].instance].begin_release(job, cx),
-            Event::JobRequeued { at, job } => {
-                (resizing.iter_mut()).for_each(|it| it.move_out(job, instances, cx));
-                instances[at].free_resources(job, cx)
-            }
-            Event::JobEnded { at, job } => self.end_job(at, job),
+            Event::JobRequeued { at, job } => self.free_resources(at, job),
 
-            Event::WorkSubmitted { owner, work } => {
-                match (submitters.finish(owner, work, cx), work) {
-                    (at, Work::Job(job)) => {
-                        instances[at].ingest(job, cx);
-                        self.report_unless_reviewed(at);
-                    }
-                    (at, _) => instances[at].enter(Stage::Ingest, work, cx),
-                }
-            }
+            // Clients, brokers and threads.
+            Event::WorkSubmitted { owner, work } => self.finish_submission(owner, work),
             Event::ClientFreed { owner } => submitters.submit_next(owner, cx),
-
             Event::BrokersPassed { at, stage, work } => instances[at].enter_stage(stage, work, cx),
-            Event::WorkServed { at, stage, work } => {
-                instances[at].free_thread(stage, work, cx);
-                self.repeat(|it| it.instances[at].serve_next(stage, &mut it.cx));
+            Event::BacklogGrew { at, stage } => self.serve_backlog(at, stage),
+            Event::HostDue => {
+                while let Some(task) = self.cx.cpu.take_ended(self.cx.out.now()) {
+                    task.finish(&mut self.cx.out);
+                    self.settle();
+                }
+                self.cx.cpu.reset_alarm(&mut self.cx.out);
             }
-            Event::BacklogGrew { at, stage } => {
-                self.repeat(|it| it.instances[at].serve_next(stage, &mut it.cx))
-            }
-            Event::WorkPassed { at, stage, work } => self.pass_on(at, stage, work),
-            Event::HostDue => self.repeat(|it| it.cx.cpu.finish_next(&mut it.cx.out)),
             Event::ReservationDue { at } => instances[at].wake(),
 
-            Event::ChildSubmitted { at, child } => {
-                instances[child].take_cores(cx);
-                parents.retry(at);
-                if !submitters.submit(at, Work::Child(child), cx) {
-                    instances[at].enter(Stage::Ingest, Work::Child(child), cx);
-                }
-            }
+            // Parents and children.
+            Event::ChildSubmitted { at, child } => self.submit_child(at, child),
             Event::ShareReturned { at, child } => {
-                parents.take_back_share(at, child, &mut instances[at])
+                parents.take_back_share(at, child, instances[at].ledger())
             }
             Event::DrainOrdered { at } => instances[at].set_draining(true, cx),
             Event::DrainCalledOff { at, child } => {
                 instances[child].set_draining(false, cx);
                 parents.retry(at);
             }
+            Event::CloseOrdered { at } => instances[at].close(cx),
+            Event::ShutdownOrdered { at } => instances[at].shut_down(cx),
             Event::OrdersDelivered { at } => parents.deliver_orders(at, cx),
             Event::NoticesDelivered { at } => parents.deliver_notices(at, cx),
-            Event::ResizeOrdered { at } => {
-                (resizing.iter_mut()).for_each(|it| it.deliver_order(at, instances, cx))
-            }
-            Event::ResizeNoticed { at, child } => (resizing.iter_mut())
-                .for_each(|it| it.deliver_notice((at, child), &mut instances[at], cx)),
-            // The review does all that these call for.
-            Event::SubtreeEmptied { .. }
-            | Event::IdleTimeUp { .. }
-            | Event::NodeFreed { .. }
-            | Event::JobHeld { .. }
-            | Event::LoadChanged { .. }
-            | Event::LinkLoaded { .. } => {}
 
+            // Resizing, of which only an elastic tree has any.
+            Event::ResizeOrdered { at } => elastic(&mut self.resizing).deliver_order(at, cx),
+            Event::ResizeNoticed { at, child } => {
+                elastic(&mut self.resizing).deliver_notice((at, child), instances[at].ledger(), cx)
+            }
+            Event::Resized { at } => {
+                let (root, own) = instances.root_and(at);
+                own.move_to(root.matcher(), elastic(&mut self.resizing).nodes(at), cx);
+            }
+            Event::NodesRecalled { at } => {
+                let (nodes, due) = elastic(&mut self.resizing).recalled(at);
+                instances[at].set_leaving(nodes, due);
+            }
+
+            // Outages.
             Event::OutageListed { index } => outages.apply_listed(index, instances, cx),
             Event::NodeFailed => {
                 outages.fail_random_node(instances, cx);
@@ -140,51 +176,126 @@ impl Engine<'_> {
             Event::NodeRetired { node } => parents.retire(node),
             Event::NodeChanged { at, node, is_down } => {
                 instances[at].set_down(node, is_down);
-                (resizing.iter_mut()).for_each(|it| it.note_outage(at));
+                if let Some(resizing) = &mut self.resizing {
+                    resizing.note_outage(at);
+                }
                 parents.set_down(at, node, is_down, &instances[at], cx);
             }
             Event::NodeLost { at, node } => {
                 for job in nodes.jobs_on(node, at, cx) {
-                    self.nodes.cut_short(job, Fate::NodeFailed, &mut self.cx);
+                    (self.cx.jobs).cut_short(job, Fate::NodeFailed, &mut self.cx.out);
                     self.settle();
                 }
             }
             Event::CapacityLost { at } => parents.evict_stranded(at, instances, cx),
             Event::OutageSettled => parents.retry_stranded(cx),
+
+            // The review that was booked above does all that these call for.
+            Event::SubtreeEmptied { .. }
+            | Event::IdleTimeUp { .. }
+            | Event::NodeFreed { .. }
+            | Event::JobHeld { .. }
+            | Event::LoadChanged { .. }
+            | Event::LinkLoaded { .. } => {}
         }
     }
 
+    /// Each job that depends on no other then arrives at the root.
+    #[inline(never)]
+    fn submit_due_jobs(&mut self) {
+        if self.instances.root().state() == InstanceState::Stopped {
+            self.instances[InstanceId::ROOT].start_as_root(&mut self.cx);
+            self.settle();
+        }
+        while self.arrivals.has_job_due(self.cx.out.now()) {
+            let root = self.instances.root().matcher();
+            if let Err(error) = self.arrivals.submit_next(root, &mut self.cx) {
+                self.failure = Some(error);
+                return;
+            }
+            self.settle();
+        }
+        self.arrivals.await_next(&mut self.cx);
+    }
+
+    /// A parent routes the job, so that it arrives at a child. A leaf takes it in.
     #[inline(always)]
-    pub(super) fn book_review(&mut self, event: Event) {
-        if let Some(id) = event.instance_to_review() {
-            self.reviews.book(id);
+    fn arrive(&mut self, at: InstanceId, job: JobKey) {
+        let Engine {
+            instances,
+            parents,
+            cx,
+            ..
+        } = self;
+        cx.jobs.arrive(job);
+        if cx.jobs[job].is_cut_short() {
+            cx.jobs.end(job, &mut cx.out);
+        } else if instances[at].state() != InstanceState::Up {
+            instances[at].hold_until_up(job, cx);
+        } else if parents.must_divert(at, job, instances, cx) {
+            parents.divert(at, job, instances, cx);
+        } else if instances[at].is_leaf() {
+            self.ingest(at, job);
+        } else {
+            parents.receive(at, job, instances, cx);
         }
     }
 
-    fn move_in(&mut self, job: JobKey) {
-        let (instances, cx) = (&self.instances, &self.cx);
-        let at = cx.jobs[job].instance;
-        if !instances[at].is_leaf() {
+    /// The job enters the ingest stage of the instance that is to run it, once a client has submitted it.
+    #[inline]
+    fn ingest(&mut self, at: InstanceId, job: JobKey) {
+        if world::needs_client(at, Work::Job(job), &self.cx) {
+            self.submitters.submit(at, Work::Job(job), &mut self.cx);
+        } else {
+            self.instances[at].ingest(job, &mut self.cx);
+        }
+        self.report_unless_reviewed(at);
+    }
+
+    /// The job has been ingested. The instance's next review will try to place it.
+    #[inline(always)]
+    fn enqueue(&mut self, at: InstanceId, job: JobKey) {
+        let Engine {
+            instances,
+            parents,
+            cx,
+            ..
+        } = self;
+        cx.out.tell(Fact::Ingested { at });
+        let is_wide = !instances[at].is_leaf();
+        if is_wide {
+            parents.withdraw(at, job, cx);
+        }
+        if cx.jobs[job].is_cut_short() {
+            cx.jobs.end(job, &mut cx.out);
+        } else if parents.must_divert(at, job, instances, cx) {
+            parents.divert(at, job, instances, cx);
+        } else {
+            cx.jobs.enqueue(job, &mut cx.out);
+            instances[at].enqueue(job, cx);
+            if is_wide {
+                parents.note_queued(at, job, cx);
+            }
+        }
+    }
+
+    /// The job has its resources, and is in the schedule stage until that decision has been paid for.
+    #[inline(always)]
+    fn occupy_nodes(&mut self, at: InstanceId, job: JobKey) {
+        let (instance, cx) = (&self.instances[at], &self.cx);
+        if !instance.is_leaf() {
             self.parents.withdraw(at, job, cx);
         }
-        (self.nodes).move_in(job, instances[at].matcher(), cx);
+        self.nodes.occupy(job, instance.matcher(), cx);
         self.outages.note_progress();
-        (self.resizing.iter_mut()).for_each(|it| it.move_in(job, instances, cx));
+        if let Some(resizing) = &mut self.resizing {
+            resizing.occupy(job, instance, cx);
+        }
     }
 
-    #[inline]
-    pub(super) fn end_job(&mut self, at: InstanceId, job: JobKey) {
-        let (instances, cx) = (&mut self.instances, &mut self.cx);
-        cx.tell_of(job, instances[at].matcher(), Fact::JobEnded);
-        (self.resizing.iter_mut()).for_each(|it| it.move_out(job, instances, cx));
-        instances[at].free_resources(job, cx);
-        self.parents.send_notice(at, job, cx);
-        self.arrivals.retire(job, cx);
-    }
-
-    /// Hands work to whatever comes after a stage.
+    /// Hands work to whatever comes after a stage. A child passes its parent's stages as a job does.
     #[inline(always)]
-    pub(super) fn pass_on(&mut self, at: InstanceId, stage: Stage, work: Work) {
+    fn pass_on(&mut self, at: InstanceId, stage: Stage, work: Work) {
         let Engine {
             instances,
             parents,
@@ -193,39 +304,29 @@ impl Engine<'_> {
             ..
         } = self;
         match (stage, work) {
-            (Stage::Ingest, Work::Job(job)) => {
-                cx.out.tell(Fact::Ingested { at });
-                if !instances[at].is_leaf() {
-                    parents.withdraw(at, job, cx);
-                }
-                if cx.jobs[job].is_cut_short() {
-                    cx.end(job);
-                } else if !parents.divert(at, job, instances, cx) {
-                    instances[at].enqueue(job, cx);
-                    if !instances[at].is_leaf() {
-                        parents.note_queued(at, job, cx);
-                    }
-                }
-            }
+            (Stage::Ingest, Work::Job(job)) => self.enqueue(at, job),
             (Stage::Schedule, Work::Job(job)) => {
                 cx.out.tell(Fact::JobScheduled(&cx.jobs[job]));
                 instances[at].enter(Stage::Launch, work, cx);
             }
             (Stage::Launch, Work::Job(job)) => nodes.begin_run(job, &instances[at], cx),
             (Stage::Release, Work::Job(job)) => {
-                instances[at].finish_release(job, cx);
+                instances[at].count_release();
                 if !instances[at].is_leaf() {
                     parents.replan(at);
                 }
-                nodes.move_out(job, cx);
+                nodes.vacate(job, cx.out.now());
+                (cx.jobs).release(job, instances[at].matcher(), &cx.requests, &mut cx.out);
             }
+
             (Stage::Ingest, Work::Child(child)) => instances[at].enqueue_child(child),
             (Stage::Schedule, Work::Child(_)) => instances[at].enter(Stage::Launch, work, cx),
             (Stage::Launch, Work::Child(child)) => instances[child].boot(cx),
             (Stage::Release, Work::Child(child)) => {
                 instances[child].exit(cx);
-                parents.release_child(at, child, &mut instances[at], cx);
+                parents.release_child(at, child, instances[at].state(), cx);
             }
+
             (Stage::Start, _) => self.come_up(at),
             (Stage::Shutdown, _) => match cx.tree[at].parent {
                 Some(parent) => instances[parent].enter(Stage::Release, Work::Child(at), cx),
@@ -235,204 +336,85 @@ impl Engine<'_> {
         }
     }
 
-    #[inline(never)]
-    fn submit(&mut self) {
-        if self.instances.root().life() == Life::Stopped {
-            self.instances[InstanceId::ROOT].start_as_root(&mut self.cx);
-        }
-        self.repeat(|it| {
-            let was_due = (it.arrivals).submit_next(it.instances.root().matcher(), &mut it.cx);
-            it.settle_arrivals();
-            was_due.unwrap_or_else(|error| it.failure.replace(error).is_some())
-        });
-    }
-
-    #[inline(always)]
-    pub(super) fn arrive(&mut self, at: InstanceId, job: JobKey) {
-        let Engine {
-            instances,
-            parents,
-            cx,
-            ..
-        } = self;
-        if instances[at].receive(job, cx) && !parents.divert(at, job, instances, cx) {
-            if instances[at].is_leaf() {
-                self.ingest(at, job)
-            } else {
-                parents.receive(at, job, instances, cx)
-            }
-        }
-    }
-
+    /// Records the job, frees its resources and the jobs that depend on it, and forgets it.
     #[inline]
-    fn ingest(&mut self, at: InstanceId, job: JobKey) {
-        if !self.submitters.submit(at, Work::Job(job), &mut self.cx) {
-            self.instances[at].ingest(job, &mut self.cx);
-        }
-        self.report_unless_reviewed(at);
+    fn end_job(&mut self, at: InstanceId, job: JobKey) {
+        let cx = &mut self.cx;
+        let ended = (cx.jobs).view(job, self.instances[at].matcher(), &cx.requests);
+        cx.out.tell(Fact::JobEnded(ended));
+        self.free_resources(at, job);
+        self.parents.send_notice(at, job, &mut self.cx);
+        self.arrivals.retire(job, &mut self.cx);
     }
 
     #[inline(always)]
-    fn report_unless_reviewed(&mut self, at: InstanceId) {
-        self.settle();
-        // A review ends with a report of its own.
-        if !self.reviews.is_booked(at) {
-            self.report(at);
+    fn free_resources(&mut self, at: InstanceId, job: JobKey) {
+        let (instance, cx) = (&mut self.instances[at], &mut self.cx);
+        if let Some(resizing) = &mut self.resizing {
+            resizing.vacate(job, instance, cx);
+        }
+        if let Some(holding) = cx.jobs.take_holding(job) {
+            instance.free_resources(holding, cx.jobs[job].ordinal(), cx.out.now());
         }
     }
 
+    /// Puts a stage's free threads to work.
+    #[inline(always)]
+    fn serve_backlog(&mut self, at: InstanceId, stage: Stage) {
+        self.settle();
+        while self.instances[at].can_serve_backlog(stage) {
+            self.instances[at].serve_next(stage, &mut self.cx);
+            self.settle();
+        }
+    }
+
+    /// A client has done its part, and the work is to be ingested.
+    fn finish_submission(&mut self, owner: InstanceId, work: Work) {
+        self.submitters.finish(owner, work, &mut self.cx);
+        if let Work::Job(job) = work {
+            let at = self.cx.jobs[job].instance();
+            self.instances[at].ingest(job, &mut self.cx);
+            self.report_unless_reviewed(at);
+        } else {
+            self.instances[owner].enter(Stage::Ingest, work, &mut self.cx);
+        }
+    }
+
+    #[inline(never)]
+    fn submit_child(&mut self, at: InstanceId, child: InstanceId) {
+        self.instances[child].take_cores(&mut self.cx);
+        self.parents.retry(at);
+        if world::needs_client(at, Work::Child(child), &self.cx) {
+            self.submitters.submit(at, Work::Child(child), &mut self.cx);
+        } else {
+            self.instances[at].enter(Stage::Ingest, Work::Child(child), &mut self.cx);
+        }
+    }
+
+    /// An instance has started. It starts its children, and takes in the jobs that came early.
     #[inline(never)]
     fn come_up(&mut self, at: InstanceId) {
         let inbox = self.instances[at].come_up(&mut self.cx);
         if !self.instances[at].is_leaf() {
-            self.parents
-                .start_children(at, &mut self.instances[at], &mut self.cx);
+            (self.parents).start_children(at, self.instances[at].ledger(), &mut self.cx);
             self.settle();
         }
-        (inbox.iter().take(PREFETCHED_JOBS)).for_each(|&job| self.cx.jobs.prefetch(job));
         for (index, &job) in inbox.iter().enumerate() {
-            if let Some(&coming) = inbox.get(index + PREFETCHED_JOBS) {
+            if let Some(&coming) = inbox.get(index + 16) {
                 self.cx.jobs.prefetch(coming);
             }
             self.cx.out.send(Event::JobArrived { at, job });
-            self.settle_arrivals();
+            self.settle();
         }
         // Its parent may have been waiting for this, to close.
-        if let Some(parent) = self.cx.tree[at]
-            .parent
-            .filter(|&parent| self.is_done(parent))
+        if let Some(parent) = self.cx.tree[at].parent
+            && self.is_done(parent)
         {
             self.reviews.book(parent);
         }
     }
+}
 
-    /// Lets an instance act on all that has reached it at this instant.
-    #[inline(always)]
-    pub(super) fn review(&mut self, at: InstanceId) {
-        self.parents.send_batches(at, &mut self.cx);
-        if !self.act_as_busy_leaf(at) {
-            self.act(at);
-        }
-    }
-
-    #[inline(never)]
-    fn act(&mut self, at: InstanceId) {
-        if self.instances[at].life() == Life::Up {
-            let is_at_rest = if self.instances[at].is_leaf() {
-                self.schedule(at)
-            } else {
-                self.review_parent(at)
-            };
-            if let Some(resizing) = &mut self.resizing {
-                resizing.conclude_review(at, is_at_rest, &mut self.instances, &mut self.cx);
-                self.settle();
-            }
-            if self.is_done(at) {
-                self.parents.close(at, &mut self.instances, &mut self.cx);
-                self.settle();
-            }
-        }
-        self.report(at);
-    }
-
-    /// Returns whether its scheduler has come to rest.
-    #[inline(never)]
-    fn review_parent(&mut self, at: InstanceId) -> bool {
-        let mut offers = self.parents.begin_offers(at, &self.instances[at], &self.cx);
-        self.repeat(|it| {
-            it.parents
-                .route_next(at, &mut offers, &it.instances, &mut it.cx)
-        });
-        if offers.has_news {
-            self.instances[at].ask_for_pass();
-        }
-        let mut theft = None;
-        self.repeat(|it| {
-            theft = it.parents.steal(at, theft, &it.instances, &mut it.cx);
-            theft.is_some()
-        });
-        self.gather_nodes(at);
-        let is_at_rest = self.schedule(at);
-        if self
-            .parents
-            .holds_too_much(at, &self.instances[at], &self.cx)
-        {
-            self.reviews.book(at);
-        }
-        is_at_rest
-    }
-
-    /// For a parent whose scheduler has nothing left to decide.
-    fn make_room(&mut self, at: InstanceId) {
-        if self.resizing.is_some() {
-            self.instances[at].drop_reservations();
-            self.gather_nodes(at);
-        } else if !self.is_done(at) {
-            (self.parents).make_room(at, &mut self.instances, &mut self.cx);
-            self.settle();
-        }
-    }
-
-    /// In an elastic tree, has a parent find nodes for the oldest job of each section that lacks them.
-    fn gather_nodes(&mut self, at: InstanceId) {
-        if let Some(resizing) = &mut self.resizing {
-            let heads = (self.parents).eligible_heads(at, &self.instances[at], &self.cx);
-            resizing.serve_first(at, &heads, &mut self.instances[at], &mut self.cx);
-            let has_place = |head| resizing.has_plan_for(at, head);
-            self.parents.note_plans(at, &heads, has_place, &self.cx);
-        }
-    }
-
-    /// Decides until there is no thread to decide on, or nothing to decide. Returns whether it was the second.
-    fn schedule(&mut self, at: InstanceId) -> bool {
-        loop {
-            let youngest = (self.parents).youngest_eligible(at, &self.instances[at], &self.cx);
-            match self.instances[at].decide(youngest, &mut self.cx) {
-                Progress::Decided => self.settle(),
-                Progress::NoFreeThread => return false,
-                Progress::NothingToDecide => {
-                    if !(self.parents).overtake(at, &mut self.instances[at], &mut self.cx) {
-                        break;
-                    }
-                    self.settle();
-                }
-            }
-        }
-        if !self.instances[at].is_leaf() {
-            self.make_room(at);
-        }
-        self.instances[at].await_reservation(&mut self.cx);
-        true
-    }
-
-    /// Whether the instance has had its last job, and is to exit.
-    #[inline(always)]
-    fn is_done(&self, at: InstanceId) -> bool {
-        let expects_no_more = self.instances[at].is_draining()
-            || (at == InstanceId::ROOT && self.arrivals.is_exhausted());
-        expects_no_more && self.cx.outstanding(at) == 0
-    }
-
-    #[inline(always)]
-    fn report(&mut self, at: InstanceId) {
-        let instance = &self.instances[at];
-        instance.report(
-            !instance.is_leaf() && self.parents.has_unrouted(at),
-            &mut self.cx,
-        );
-    }
-
-    /// For a run with jobs left that nothing still to come can help.
-    #[cold]
-    pub(super) fn break_stall(&mut self) {
-        let mut has_moved = false;
-        for at in self.instances.ids().rev() {
-            has_moved |= (self.parents).unstick(at, has_moved, &self.instances, &mut self.cx);
-            self.settle();
-        }
-        assert!(
-            has_moved,
-            "a live job with no event to come must be in a queue"
-        );
-    }
+fn elastic(resizing: &mut Option<Box<super::Resizing>>) -> &mut super::Resizing {
+    resizing.as_mut().expect("only an elastic tree resizes")
 }

@@ -81,7 +81,7 @@ impl Instance {
         } else {
             Hosts::Nodes(nodes)
         };
-        let free_cores = self.cores.saturating_sub(cx.busy_cores(at));
+        let free_cores = self.cores.saturating_sub(cx.jobs.busy_cores(at));
         let would_fit = self
             .waiting()
             .len()
@@ -137,11 +137,11 @@ impl Instance {
             }
             Work::Own => unreachable!("only jobs and children are launched"),
         };
-        let (matcher, tasks) = (self.matcher(), job.cores_held.max(1));
+        let (matcher, tasks) = (self.matcher(), job.cores_held().max(1));
         let (catalog, graph) = (matcher.catalog(), matcher.graph());
-        let nodes = match job.holding.as_ref().filter(|_| self.nodes > 1) {
+        let nodes = match job.holding().filter(|_| self.nodes > 1) {
             None => SmallVec::new(),
-            Some(holding) if job.cores_held == 1 => {
+            Some(holding) if job.cores_held() == 1 => {
                 (matcher.first_node_of(holding)).map_or_else(SmallVec::new, |node| smallvec![node])
             }
             Some(holding) => matcher.held_by(holding).nodes(catalog, graph).into(),

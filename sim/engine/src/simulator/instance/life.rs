@@ -9,13 +9,13 @@ use crate::{
     simulator::{
         context::Context,
         facts::Fact,
-        ids::{Life, Stage, Work},
+        ids::{InstanceState, Stage, Work},
     },
 };
 
 impl Instance {
-    pub(in crate::simulator) fn life(&self) -> Life {
-        self.life
+    pub(in crate::simulator) fn state(&self) -> InstanceState {
+        self.state
     }
 
     pub(in crate::simulator) fn is_draining(&self) -> bool {
@@ -27,7 +27,9 @@ impl Instance {
         // One that resizes can get others.
         let has_lost_all_nodes =
             self.nodes_up == 0 && self.nodes > 0 && self.first_matcher.is_none();
-        matches!(self.life, Life::Starting | Life::Up) && !self.is_draining && !has_lost_all_nodes
+        matches!(self.state, InstanceState::Starting | InstanceState::Up)
+            && !self.is_draining
+            && !has_lost_all_nodes
     }
 
     /// The root has started before the first submission, so only its warm-up delays jobs.
@@ -53,7 +55,7 @@ impl Instance {
 
     /// It has been submitted to its parent, and jobs may be sent to it from now on.
     pub(in crate::simulator) fn take_cores(&mut self, cx: &mut Context) {
-        self.life = Life::Starting;
+        self.state = InstanceState::Starting;
         note!(cx, Debug, self.id, "is starting");
         cx.out.tell(Fact::InstanceStarting { at: self.id });
         self.report(false, cx);
@@ -72,7 +74,7 @@ impl Instance {
     /// Returns the jobs that have been waiting for this.
     pub(in crate::simulator) fn come_up(&mut self, cx: &mut Context) -> Vec<JobKey> {
         note!(cx, Debug, self.id, "is up");
-        self.life = Life::Up;
+        self.state = InstanceState::Up;
         cx.out.tell(Fact::InstanceUp { at: self.id });
         if self.scheduler_warmup > Delay::ZERO {
             let time =
@@ -95,13 +97,13 @@ impl Instance {
 
     /// It has had its last job.
     pub(in crate::simulator) fn close(&mut self, cx: &mut Context) {
-        self.life = Life::Closing;
+        self.state = InstanceState::Closing;
         self.set_draining(false, cx);
     }
 
     /// It is closing, and no child of its own is left.
     pub(in crate::simulator) fn shut_down(&mut self, cx: &mut Context) {
-        self.life = Life::Stopping;
+        self.state = InstanceState::Stopping;
         let mut charge = self.own_charge(Stage::Shutdown, |costs| &costs.shutdown, cx);
         charge.cpu += charge.scheduler_cpu;
         self.stages.serve_own(Stage::Shutdown, charge, cx);
@@ -110,7 +112,7 @@ impl Instance {
     /// It has shut down, and its parent, if any, has released it.
     pub(in crate::simulator) fn exit(&mut self, cx: &mut Context) {
         note!(cx, Debug, self.id, "has shut down");
-        self.life = Life::Stopped;
+        self.state = InstanceState::Stopped;
         if cx.tree[self.id].parent.is_some() {
             cx.out.tell(Fact::InstanceStopped { at: self.id });
             self.report(false, cx);

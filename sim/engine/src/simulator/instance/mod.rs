@@ -1,7 +1,8 @@
-//! One scheduler instance: its life, its stages and its scheduler. It knows nothing of any other.
+//! One scheduler instance: its start and exit, its stages and its scheduler. It knows nothing of any other.
 
 mod backlogs;
 mod brokers;
+mod ledger;
 mod life;
 mod scheduling;
 mod size;
@@ -15,16 +16,17 @@ use hiersim_resource::{
     machine::VertexId,
     matcher::{Matcher, Place},
 };
+pub(super) use ledger::Ledger;
 pub(super) use scheduling::Progress;
 use stages::Stages;
 
 use super::{
     context::Context,
     facts::{Fact, Status},
-    ids::{ByInstance, InstanceId, Life, Stage, Work},
+    ids::{ByInstance, InstanceId, InstanceState, Stage, Work},
     jobs::Phase,
     prefetch::CacheLines,
-    tree::Member,
+    tree::InstanceInfo,
 };
 use crate::{
     cost::{BrokerStep, Costs},
@@ -55,7 +57,7 @@ pub(super) struct Instance {
     nodes: u32,
     cores: u32,
     is_leaf: bool,
-    life: Life,
+    state: InstanceState,
     /// It takes no more work, and exits once it has none.
     is_draining: bool,
     nodes_up: u32,
@@ -71,7 +73,7 @@ pub(super) struct Instance {
 impl Instance {
     pub(super) fn new(
         id: InstanceId,
-        member: &Member,
+        info: &InstanceInfo,
         scheduler: Scheduler,
         is_leaf: bool,
     ) -> Instance {
@@ -86,24 +88,24 @@ impl Instance {
         };
         Instance {
             lines: CacheLines::default(),
-            nodes_up: member.nodes - down.len() as u32,
+            nodes_up: info.nodes - down.len() as u32,
             cores_down: down.iter().map(|&node| cores_on(matcher, node)).sum(),
             scheduler,
-            stages: Stages::new(id, member.cores, Arc::clone(&member.role.costs)),
+            stages: Stages::new(id, info.cores, Arc::clone(&info.settings.costs)),
             inbox: Vec::new(),
             first_matcher: None,
             alarm: Time::NEVER,
             id,
-            form: member.form,
-            nodes: member.nodes,
-            cores: member.cores,
+            form: info.form,
+            nodes: info.nodes,
+            cores: info.cores,
             is_leaf,
-            life: Life::Stopped,
+            state: InstanceState::Stopped,
             is_draining: false,
             live: 0,
             jobs_seen: 0,
             most_jobs_seen: 0,
-            brokers: member.role.costs.charges_brokers().then(Box::default),
+            brokers: info.settings.costs.charges_brokers().then(Box::default),
             scheduler_warmup: Delay::ZERO,
         }
     }
@@ -112,9 +114,8 @@ impl Instance {
         &self.scheduler.matcher
     }
 
-    /// For the shares of its children, which are bookings in the same ledger as its jobs.
-    pub(super) fn matcher_mut(&mut self) -> &mut Matcher {
-        &mut self.scheduler.matcher
+    pub(super) fn ledger(&mut self) -> Ledger<'_> {
+        Ledger(&mut self.scheduler)
     }
 
     pub(super) fn costs(&self) -> &Costs {
@@ -127,12 +128,6 @@ impl Instance {
 
     pub(super) fn is_leaf(&self) -> bool {
         self.is_leaf
-    }
-
-    /// Whether it is a leaf that is up, and has jobs that wait or hold resources.
-    #[inline(always)]
-    pub(super) fn is_busy_leaf(&self) -> bool {
-        self.is_leaf && self.life == Life::Up && (self.live > 0 || !self.waiting().is_empty())
     }
 
     pub(super) fn backfills(&self) -> bool {
@@ -165,22 +160,13 @@ impl Instance {
         self.lines.prefetch::<Instance>();
     }
 
-    /// Returns whether the job is to go on. One that was cancelled on its way ends here, and any
-    /// other waits until the instance is up.
+    /// For a job that has arrived early.
     #[inline(always)]
-    pub(super) fn receive(&mut self, key: JobKey, cx: &mut Context) -> bool {
-        let job = &mut cx.jobs[key];
-        job.phase = Phase::Arriving;
-        if job.is_cut_short() {
-            cx.end(key);
-            return false;
-        } else if self.life != Life::Up {
-            self.inbox.push(key);
-            if self.inbox.len() == 1 {
-                self.report(false, cx);
-            }
+    pub(super) fn hold_until_up(&mut self, job: JobKey, cx: &mut Context) {
+        self.inbox.push(job);
+        if self.inbox.len() == 1 {
+            self.report(false, cx);
         }
-        self.life == Life::Up
     }
 
     #[inline(always)]
@@ -227,21 +213,23 @@ impl Instance {
         self.stages.free_thread(stage, work, cx);
     }
 
-    /// Puts one free thread to work on the stage's backlog. Returns whether it did.
+    /// Whether the stage has a backlog, and a thread for it.
     #[inline(always)]
-    pub(super) fn serve_next(&mut self, stage: Stage, cx: &mut Context) -> bool {
-        let can_serve = self.stages.can_serve_backlog(stage);
-        if can_serve {
-            self.stages.serve_backlog(stage, self.held(cx), cx);
-        }
-        can_serve
+    pub(super) fn can_serve_backlog(&self, stage: Stage) -> bool {
+        self.stages.can_serve_backlog(stage)
+    }
+
+    /// Puts one free thread to work on the stage's backlog.
+    #[inline(always)]
+    pub(super) fn serve_next(&mut self, stage: Stage, cx: &mut Context) {
+        self.stages.serve_backlog(stage, self.held(cx), cx);
     }
 
     /// A parent holds the jobs that it runs itself, and not those that it has passed down.
     #[inline(always)]
     fn held(&self, cx: &Context) -> u32 {
         if self.is_leaf {
-            cx.outstanding(self.id)
+            cx.jobs.outstanding(self.id)
         } else {
             self.live + self.waiting().len() as u32
         }
@@ -249,7 +237,7 @@ impl Instance {
 
     /// Takes a job out of the inbox, the ingest backlog or the scheduler's queue, if it is in one.
     pub(super) fn withdraw(&mut self, job: JobKey, cx: &mut Context) {
-        match cx.jobs[job].phase {
+        match cx.jobs[job].phase() {
             Phase::Waiting => drop(self.scheduler.withdraw(&cx.describe(job), cx.out.now())),
             Phase::Arriving => {
                 if let Some(index) = self.inbox.iter().rposition(|&other| other == job) {
@@ -284,7 +272,7 @@ impl Instance {
     pub(super) fn report(&self, has_unrouted: bool, cx: &mut Context) {
         let has_waiting = !self.waiting().is_empty();
         let status = Status {
-            life: self.life,
+            state: self.state,
             is_leaf: self.is_leaf,
             is_draining: self.is_draining,
             has_waiting,
@@ -295,7 +283,7 @@ impl Instance {
             is_warming_up: self.scheduler_warmup > Delay::ZERO,
             may_launch: self.may_launch(),
             // The first test saves a lookup.
-            has_unplaced: has_waiting || cx.outstanding(self.id) > self.live,
+            has_unplaced: has_waiting || cx.jobs.outstanding(self.id) > self.live,
             cores_down: self.cores_down,
         };
         cx.out.tell(Fact::Status {

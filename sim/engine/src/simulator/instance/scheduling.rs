@@ -14,12 +14,11 @@ use crate::{
         events::Event,
         facts::{Decision, Fact, Operation},
         ids::{InstanceId, Stage, Work},
-        jobs::Phase,
     },
 };
 
 /// What came of asking an instance for a decision.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::simulator) enum Progress {
     Decided,
     NoFreeThread,
@@ -29,9 +28,8 @@ pub(in crate::simulator) enum Progress {
 impl Instance {
     #[inline(always)]
     pub(in crate::simulator) fn enqueue(&mut self, key: JobKey, cx: &mut Context) {
-        cx.jobs[key].phase = Phase::Waiting;
         let job = cx.describe(key);
-        cx.out.tell(Fact::JobQueued { submit: job.submit });
+
         let mut request = cx.jobs.request(key);
         if !self.is_leaf {
             request = cx.requests.as_wide(request);
@@ -96,12 +94,12 @@ impl Instance {
     }
 
     /// Starts one of a parent's waiting jobs if it fits now, whatever is ahead of it. A thread must
-    /// be free. Returns whether it did.
+    /// be free.
     pub(in crate::simulator) fn start_out_of_turn(
         &mut self,
         key: JobKey,
         cx: &mut Context,
-    ) -> bool {
+    ) -> Progress {
         let (job, began) = (cx.describe(key), Instant::now());
         let request = cx.requests.get(cx.requests.as_wide(cx.jobs.request(key)));
         if self.may_launch()
@@ -111,9 +109,9 @@ impl Instance {
             let (wall, weight) = (wall_time_since(began), cx.cpu.timing_weight());
             let (decision, work) = self.follow(step, wall, weight, cx);
             self.charge(decision, work, cx);
-            return true;
+            return Progress::Decided;
         }
-        false
+        Progress::NothingToDecide
     }
 
     #[inline]
@@ -182,55 +180,33 @@ impl Instance {
     #[inline(always)]
     fn take_resources(&mut self, key: JobKey, holding: Holding, cx: &mut Context) {
         self.live += 1;
-        if self.live == cx.outstanding(self.id) || !self.is_leaf {
+        if self.live == cx.jobs.outstanding(self.id) || !self.is_leaf {
             self.scheduler.free_queue_if_empty();
         }
         let matcher = &self.scheduler.matcher;
-        let cores = matcher.cores_taken(cx.requests.get(cx.jobs.request(key)), &holding);
-        let job = &mut cx.jobs[key];
-        (job.phase, job.holding, job.cores_held) = (Phase::Launching, Some(holding), cores);
-        cx.count_busy_cores(self.id, cores as i32);
-        cx.tell_of(key, matcher, Fact::JobAllocated);
-        cx.out.send(Event::JobAllocated { job: key });
+        cx.jobs
+            .allocate(key, holding, matcher, &cx.requests, &mut cx.out);
     }
 
-    /// The job's processes are gone, and it is to pass the release stage.
-    #[inline(always)]
-    pub(in crate::simulator) fn begin_release(&mut self, job: JobKey, cx: &mut Context) {
-        if let Some(next) = self.scheduler.next_job() {
-            cx.jobs.prefetch(next);
-        }
-        self.enter(Stage::Release, Work::Job(job), cx);
-    }
-
-    /// The job has passed the release stage.
-    #[inline(always)]
-    pub(in crate::simulator) fn finish_release(&mut self, key: JobKey, cx: &mut Context) {
+    /// One of its jobs has passed the release stage.
+    pub(in crate::simulator) fn count_release(&mut self) {
         self.live -= 1;
         self.jobs_seen = self.jobs_seen.saturating_add(1);
-        cx.count_busy_cores(self.id, -(cx.jobs[key].cores_held as i32));
-        cx.tell_of(key, self.matcher(), Fact::JobReleased);
     }
 
-    /// Gives back to the matcher whatever the job holds.
+    /// Gives back to the matcher what the job with this ordinal held.
     #[inline(always)]
-    pub(in crate::simulator) fn free_resources(&mut self, key: JobKey, cx: &mut Context) {
-        let job = &mut cx.jobs[key];
-        if let Some(holding) = job.holding.take() {
-            self.scheduler.release(holding, job.ordinal, cx.out.now());
-        }
-    }
-
-    pub(in crate::simulator) fn resources_changed(&mut self) {
-        self.scheduler.resources_changed();
+    pub(in crate::simulator) fn free_resources(
+        &mut self,
+        holding: Holding,
+        ordinal: u32,
+        now: Time,
+    ) {
+        self.scheduler.release(holding, ordinal, now);
     }
 
     pub(in crate::simulator) fn ask_for_pass(&mut self) {
         self.scheduler.ask_for_pass();
-    }
-
-    pub(in crate::simulator) fn drop_reservations(&mut self) {
-        self.scheduler.drop_reservations();
     }
 
     /// Asks to be woken when a kept reservation falls due, even if nothing else happens then.

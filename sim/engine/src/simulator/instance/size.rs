@@ -33,7 +33,7 @@ impl Instance {
 
     /// Whether it is a leaf, and jobs have been sent to it that have no resources yet.
     pub(in crate::simulator) fn has_unplaced(&self, cx: &Context) -> bool {
-        !self.waiting().is_empty() || (self.is_leaf && cx.outstanding(self.id) > self.live)
+        !self.waiting().is_empty() || (self.is_leaf && cx.jobs.outstanding(self.id) > self.live)
     }
 
     pub(in crate::simulator) fn set_leaving(&mut self, nodes: Vec<VertexId>, from: Time) {

@@ -173,7 +173,7 @@ impl Stages {
         let slowdown = slowdown(
             self.threads_at_work + 1,
             u64::from(self.cores) + cores.reserved,
-            f64::from(cx.busy_cores(self.at)) * cores.job_load.0,
+            f64::from(cx.jobs.busy_cores(self.at)) * cores.job_load.0,
         );
         if slowdown > 1.0 {
             cpu.scaled(slowdown)

@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 use super::core_time::{CoreTime, CoreTimeSum, CoreUse};
 use crate::simulator::{
     facts::Status,
-    ids::{ByInstance, InstanceId, Life},
+    ids::{ByInstance, InstanceId, InstanceState},
     jobs::LiveJob,
     prefetch::CacheLines,
-    tree::{Member, Tree},
+    tree::{InstanceInfo, Tree},
 };
 
 /// Unconfirmed intervals are summed once there are this many for each instance. A sum is several
@@ -181,15 +181,15 @@ impl Account {
     }
 
     /// `sign` is 1 as an instance begins to start, and -1 as its cores go back to its parent.
-    pub(super) fn hand_over(&mut self, id: InstanceId, member: &Member, sign: i64) {
+    pub(super) fn hand_over(&mut self, id: InstanceId, info: &InstanceInfo, sign: i64) {
         let (cores, reserved) = (
-            i64::from(member.cores),
-            member.role.costs.cores.reserved as u32,
+            i64::from(info.cores),
+            info.settings.costs.cores.reserved as u32,
         );
         let interval = self.next_interval(id);
         interval.free += sign * cores;
         interval.reserved = if sign > 0 { reserved } else { 0 };
-        if let Some(parent) = member.parent {
+        if let Some(parent) = info.parent {
             self.next_interval(parent).free -= sign * (cores + i64::from(reserved));
         }
     }
@@ -206,22 +206,24 @@ impl Account {
     #[inline(always)]
     pub(super) fn explain(&mut self, id: InstanceId, status: &Status) {
         let own = &mut self.instances[id];
-        let cause = match status.life {
-            Life::Stopped | Life::Starting => CoreUse::Startup,
-            Life::Closing | Life::Stopping => CoreUse::Draining,
-            Life::Up if status.is_warming_up => CoreUse::Startup,
-            Life::Up if status.has_waiting && status.is_deciding => CoreUse::Schedule,
-            Life::Up if status.has_waiting && !status.may_launch => CoreUse::Launch,
-            Life::Up if status.has_waiting && status.is_leaf => CoreUse::Fragmentation,
-            Life::Up if status.has_waiting => CoreUse::Draining,
+        let cause = match status.state {
+            InstanceState::Stopped | InstanceState::Starting => CoreUse::Startup,
+            InstanceState::Closing | InstanceState::Stopping => CoreUse::Draining,
+            InstanceState::Up if status.is_warming_up => CoreUse::Startup,
+            InstanceState::Up if status.has_waiting && status.is_deciding => CoreUse::Schedule,
+            InstanceState::Up if status.has_waiting && !status.may_launch => CoreUse::Launch,
+            InstanceState::Up if status.has_waiting && status.is_leaf => CoreUse::Fragmentation,
+            InstanceState::Up if status.has_waiting => CoreUse::Draining,
             // Ingest that keeps up with the client is not what the next job waits for.
-            Life::Up if own.submitting > 0 && !status.has_backlog => CoreUse::Client,
-            Life::Up if own.ingesting > 0 => CoreUse::Ingest,
-            Life::Up if status.is_draining => CoreUse::Draining,
-            Life::Up if status.is_leaf && status.has_unplaced && id != InstanceId::ROOT => {
+            InstanceState::Up if own.submitting > 0 && !status.has_backlog => CoreUse::Client,
+            InstanceState::Up if own.ingesting > 0 => CoreUse::Ingest,
+            InstanceState::Up if status.is_draining => CoreUse::Draining,
+            InstanceState::Up
+                if status.is_leaf && status.has_unplaced && id != InstanceId::ROOT =>
+            {
                 CoreUse::Link
             }
-            Life::Up => CoreUse::Idle,
+            InstanceState::Up => CoreUse::Idle,
         };
         let has_queue = status.has_waiting || status.has_backlog || own.submitting > 0;
         if has_queue != own.has_queue {
@@ -281,9 +283,9 @@ impl Account {
     /// A job's cores pass from one use to the next.
     #[inline(always)]
     pub(super) fn pass(&mut self, job: &LiveJob, (from, to): (CoreUse, CoreUse), at: Time) {
-        let time = &mut self.instances[job.instance].time;
-        time.add(from, job.cores_held.into(), at.as_nanos());
-        time.add(to, -i64::from(job.cores_held), at.as_nanos());
+        let time = &mut self.instances[job.instance()].time;
+        time.add(from, job.cores_held().into(), at.as_nanos());
+        time.add(to, -i64::from(job.cores_held()), at.as_nanos());
     }
 
     #[inline(always)]

@@ -79,8 +79,8 @@ pub(super) struct Activities(ByInstance<Activity>);
 
 impl Activities {
     pub(super) fn new(tree: &Tree) -> Activities {
-        Activities(tree.map(|member| Activity {
-            parent: member.parent,
+        Activities(tree.map(|info| Activity {
+            parent: info.parent,
             ..Activity::default()
         }))
     }
@@ -155,7 +155,7 @@ impl Activities {
         now: Time,
     ) -> Vec<Profile> {
         let profile = |id: InstanceId| {
-            let (member, own) = (&tree[id], &self.0[id]);
+            let (info, own) = (&tree[id], &self.0[id]);
             let children: u64 = tree
                 .children(id)
                 .map(|child| u64::from(self.0[child].starts))
@@ -163,10 +163,10 @@ impl Activities {
             // Decisions would not do for the schedule stage: those that place nothing may be free.
             let ran = own.released + children;
             Profile {
-                parent: member.parent.map(|parent| parent.0),
-                children: member.children.clone(),
+                parent: info.parent.map(|parent| parent.0),
+                children: info.children.clone(),
                 level: tree.upwards(id).count() as u32 - 1,
-                cores: member.cores,
+                cores: info.cores,
                 jobs: own.jobs.into(),
                 operations: [
                     own.ingested + children,

@@ -52,16 +52,24 @@ impl<'a> CountedMeter<'a> {
         if !self.classes.has(ended.jobs.labels(ended.key)) {
             return;
         }
-        let (job, submit) = (&ended.jobs[ended.key], ended.jobs.terms(ended.key).submit);
-        let run = (job.start < Time::NEVER).then_some((job.start, ended.jobs.end(ended.key)));
-        (self.tally).add(FinalState::of(job), submit, run, job.cores_held);
+        let (job, submit) = (
+            &ended.jobs[ended.key],
+            ended.jobs.attributes(ended.key).submit,
+        );
+        let run =
+            (job.start() < Time::NEVER).then_some((job.start(), ended.jobs.end_time(ended.key)));
+        (self.tally).add(FinalState::of(job), submit, run, job.cores_held());
         self.first_submit = self.first_submit.min(submit);
-        if run.is_some() || job.fate == Fate::Unfinished {
+        if run.is_some() || job.fate() == Fate::Unfinished {
             self.last_release = now;
         }
         if let Some((start, end)) = run {
             self.ideal_end = self.ideal_end.max(submit + (end - start));
-            (self.cores).add(end - start, job.cores_held.into(), job.cores_held.into());
+            (self.cores).add(
+                end - start,
+                job.cores_held().into(),
+                job.cores_held().into(),
+            );
             if ended.needs.devices != [0; 2] {
                 self.devices.add(ended);
             }

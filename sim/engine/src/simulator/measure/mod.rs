@@ -108,17 +108,17 @@ impl<'a> Measure<'a> {
             Fact::JobAllocated(held) => {
                 let job = &held.jobs[held.key];
                 totals.allocate();
-                account.allocate(job.instance, job.cores_held);
+                account.allocate(job.instance(), job.cores_held());
                 self.hold_beside_cores(now, &held, 1);
             }
-            Fact::JobScheduled(job) => account.begin_launch(job.instance, job.cores_held),
+            Fact::JobScheduled(job) => account.begin_launch(job.instance(), job.cores_held()),
             Fact::JobLaunched(job) => totals.start(now, job),
             Fact::JobStopped(job, end) => self.stop(now, job, end),
             Fact::JobReleased(held) => {
                 let job = &held.jobs[held.key];
                 totals.release(now);
-                account.release(job.instance, job.cores_held);
-                activities.release(job.instance, now);
+                account.release(job.instance(), job.cores_held());
+                activities.release(job.instance(), now);
                 self.hold_beside_cores(now, &held, -1);
             }
             Fact::JobRequeued { had_started } => totals.requeue(now, had_started),
@@ -127,7 +127,7 @@ impl<'a> Measure<'a> {
                 note!(
                     (now, tree),
                     Trace,
-                    job.instance,
+                    job.instance(),
                     "job {} ended as {}",
                     ended.jobs.name(ended.key),
                     records::FinalState::of(job)
@@ -136,9 +136,9 @@ impl<'a> Measure<'a> {
                 if let Some(counted) = &mut self.counted {
                     counted.end(now, &ended);
                 }
-                activities.end(job.instance);
+                activities.end(job.instance());
                 self.reporter.job(&ended);
-                if job.start < Time::NEVER && job.fate != Fate::NodeFailed {
+                if job.start() < Time::NEVER && job.fate() != Fate::NodeFailed {
                     if ended.needs.devices != [0; 2] {
                         self.devices.add(&ended);
                     }
@@ -180,23 +180,23 @@ impl<'a> Measure<'a> {
 
     #[inline(always)]
     fn stop(&mut self, now: Time, job: &LiveJob, end: Time) {
-        if job.start == Time::NEVER {
+        if job.start() == Time::NEVER {
             self.totals.stop_before_start(job);
             return self
                 .account
                 .pass(job, (CoreUse::Launch, CoreUse::Release), now);
         }
-        let run = if job.fate == Fate::NodeFailed {
+        let run = if job.fate() == Fate::NodeFailed {
             CoreUse::Lost
         } else {
             CoreUse::Useful
         };
-        self.account.pass(job, (CoreUse::Launch, run), job.start);
+        self.account.pass(job, (CoreUse::Launch, run), job.start());
         self.account.pass(job, (run, CoreUse::Release), end);
         self.totals.run(job, end);
         if run == CoreUse::Useful {
-            let core_seconds = f64::from(job.cores_held) * (end - job.start).as_secs_f64();
-            self.activities.run(job.instance, core_seconds);
+            let core_seconds = f64::from(job.cores_held()) * (end - job.start()).as_secs_f64();
+            self.activities.run(job.instance(), core_seconds);
         }
     }
 
@@ -206,7 +206,7 @@ impl<'a> Measure<'a> {
             self.devices.hold(job, self.account.queue_clock_s(), sign);
         }
         if !job.needs.demands.is_empty()
-            && let Some(holding) = &job.jobs[job.key].holding
+            && let Some(holding) = job.jobs[job.key].holding()
         {
             (self.pools).draw(
                 (now, self.account.queue_clock_s()),

@@ -99,7 +99,7 @@ impl PoolMeter {
     #[inline(never)]
     pub(super) fn add_run(&mut self, ended: &JobAt) {
         let (job, matcher) = (&ended.jobs[ended.key], ended.matcher);
-        let Some(holding) = &job.holding else { return };
+        let Some(holding) = job.holding() else { return };
         let nodes = matcher
             .held_by(holding)
             .nodes(matcher.catalog(), matcher.graph());
@@ -107,7 +107,8 @@ impl PoolMeter {
             let Some(gauges) = self.by_subsystem.get_mut(subsystem) else {
                 continue;
             };
-            let used = *amount as f64 * (ended.jobs.end(ended.key) - job.start).as_secs_f64();
+            let used =
+                *amount as f64 * (ended.jobs.end_time(ended.key) - job.start()).as_secs_f64();
             for &node in &nodes {
                 gauges.used_in_all += used;
                 for pool in gauges.supply.pools_of(matcher.graph().vertex(node)) {

@@ -85,7 +85,7 @@ named_enum!(FinalState, "final state", {
 
 impl FinalState {
     pub(super) fn of(job: &LiveJob) -> FinalState {
-        match job.fate {
+        match job.fate() {
             Fate::Completes => FinalState::Completed,
             Fate::Overruns => FinalState::KilledAtLimit,
             Fate::NodeFailed => FinalState::KilledByFailure,
@@ -98,7 +98,7 @@ impl FinalState {
 
 /// Empty unless the job was rejected.
 pub(super) fn rejection_reason(job: &JobAt) -> String {
-    match (job.jobs[job.key].fate, &job.needs.lacking) {
+    match (job.jobs[job.key].fate(), &job.needs.lacking) {
         (Fate::Rejected(why), Some(lacking)) => format!("{}: {lacking}", why.reason()),
         (Fate::Rejected(why), None) => why.reason().to_owned(),
         _ => String::new(),

@@ -23,13 +23,15 @@ use crate::{
     workload::JobName,
 };
 
-const JOBS_BETWEEN_PROGRESS: u64 = 1 << 8;
+/// Decisions count as well as ended jobs, so that a run in which few jobs end can still be stopped.
+const STEPS_BETWEEN_PROGRESS: u64 = 1 << 8;
 
 pub(super) struct Reporter<'a> {
     tree: &'a Tree,
     recorder: &'a mut dyn Recorder,
     detail: Detail,
     jobs_ended: u64,
+    decisions: u64,
     jobs_expected: Option<u64>,
     is_abandoned: bool,
     /// By vertex: a core's position among the machine's cores. Filled in on first use.
@@ -50,6 +52,7 @@ impl<'a> Reporter<'a> {
             detail: recorder.detail(),
             recorder,
             jobs_ended: 0,
+            decisions: 0,
             jobs_expected,
             is_abandoned: false,
             core_numbers: Vec::new(),
@@ -68,6 +71,10 @@ impl<'a> Reporter<'a> {
 
     #[inline(always)]
     pub(super) fn decision(&mut self, now: Time, decision: &Decision, jobs: &Jobs) {
+        self.decisions += 1;
+        if self.decisions.is_multiple_of(STEPS_BETWEEN_PROGRESS) {
+            self.report_progress();
+        }
         if self.detail == Detail::Decisions {
             self.record_decision(now, decision, jobs);
         }
@@ -101,8 +108,8 @@ impl<'a> Reporter<'a> {
     #[inline(always)]
     pub(super) fn job(&mut self, ended: &JobAt) {
         self.jobs_ended += 1;
-        if self.jobs_ended.is_multiple_of(JOBS_BETWEEN_PROGRESS) {
-            self.is_abandoned |= !self.recorder.progress(self.jobs_ended, self.jobs_expected);
+        if self.jobs_ended.is_multiple_of(STEPS_BETWEEN_PROGRESS) {
+            self.report_progress();
         }
         if self.detail >= Detail::Jobs {
             self.record_job(ended);
@@ -118,24 +125,22 @@ impl<'a> Reporter<'a> {
             matcher,
         } = ended;
         let job = &jobs[key];
-        let start = Some(job.start).filter(|&start| start < Time::NEVER);
-        let selection = start
-            .and(job.holding.as_ref())
-            .map(|held| matcher.held_by(held));
+        let start = Some(job.start()).filter(|&start| start < Time::NEVER);
+        let selection = start.and(job.holding()).map(|held| matcher.held_by(held));
         let cores = selection
             .iter()
             .flat_map(|held| held.cores(matcher.catalog(), matcher.graph()));
         self.set_resources(matcher, cores);
-        self.set_name(job.instance);
+        self.set_name(job.instance());
         self.recorder.job(&JobRecord {
             name: &jobs.name(key),
             labels: jobs.labels(key),
-            submit: jobs.terms(key).submit,
-            cores: start.map_or(needs.cores, |_| job.cores_held),
-            limit: jobs.terms(key).limit(),
+            submit: jobs.attributes(key).submit,
+            cores: start.map_or(needs.cores, |_| job.cores_held()),
+            limit: jobs.attributes(key).limit(),
             state: FinalState::of(job),
             start,
-            end: jobs.end(key),
+            end: jobs.end_time(key),
             resources: &self.resources,
             instance: &self.name,
             reason: &rejection_reason(ended),
@@ -153,7 +158,7 @@ impl<'a> Reporter<'a> {
             return;
         }
         for id in self.tree.ids() {
-            let (member, activity, matcher) = (&self.tree[id], activities.of(id), matcher(id));
+            let (info, activity, matcher) = (&self.tree[id], activities.of(id), matcher(id));
             let (catalog, graph) = (matcher.catalog(), matcher.graph());
             let total = |name| {
                 let places = graph.of_kind(catalog.machine.kind_named(name));
@@ -163,9 +168,9 @@ impl<'a> Reporter<'a> {
             self.set_name(id);
             self.recorder.instance(&InstanceRecord {
                 name: &self.name,
-                children: member.children.len(),
-                nodes: member.nodes,
-                cores: member.cores,
+                children: info.children.len(),
+                nodes: info.nodes,
+                cores: info.cores,
                 gpus: total("gpu"),
                 memory: total("memory"),
                 resources: &self.resources,
@@ -178,6 +183,10 @@ impl<'a> Reporter<'a> {
                 utilization: ratio(activity.core_seconds, core_seconds(id)),
             });
         }
+    }
+
+    fn report_progress(&mut self) {
+        self.is_abandoned |= !self.recorder.progress(self.jobs_ended, self.jobs_expected);
     }
 
     fn set_name(&mut self, id: InstanceId) {

@@ -70,7 +70,11 @@ impl Devices {
     pub(super) fn add(&mut self, ended: &JobAt) {
         let job = &ended.jobs[ended.key];
         self.for_each_held(ended, |demand, asked, held| {
-            demand.add(ended.jobs.end(ended.key) - job.start, asked.min(held), held)
+            demand.add(
+                ended.jobs.end_time(ended.key) - job.start(),
+                asked.min(held),
+                held,
+            )
         });
     }
 
@@ -84,7 +88,7 @@ impl Devices {
 
     /// `count` is given each type that the job asked for, with the amounts asked for and held.
     fn for_each_held(&mut self, job: &JobAt, count: impl Fn(&mut Demand, u64, u64)) {
-        let Some(holding) = &job.jobs[job.key].holding else {
+        let Some(holding) = job.jobs[job.key].holding() else {
             return;
         };
         let (catalog, graph) = (job.matcher.catalog(), job.matcher.graph());

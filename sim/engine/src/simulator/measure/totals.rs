@@ -92,20 +92,20 @@ impl Totals {
 
     #[inline(always)]
     pub(super) fn start(&mut self, now: Time, job: &LiveJob) {
-        if job.start > now {
-            (self.backlog).leave_later(job.ordinal, self.elapsed(job.start))
+        if job.start() > now {
+            (self.backlog).leave_later(job.ordinal(), self.elapsed(job.start()))
         } else {
             self.backlog.leave(self.elapsed(now), &mut self.usage)
         }
     }
 
     pub(super) fn stop_before_start(&mut self, job: &LiveJob) {
-        self.backlog.stay(job.ordinal);
+        self.backlog.stay(job.ordinal());
     }
 
     pub(super) fn run(&mut self, job: &LiveJob, end: Time) {
-        let (from, to) = (self.elapsed(job.start), self.elapsed(end));
-        (self.usage).add(Level::RunningCores, job.cores_held, from, to);
+        let (from, to) = (self.elapsed(job.start()), self.elapsed(end));
+        (self.usage).add(Level::RunningCores, job.cores_held(), from, to);
     }
 
     pub(super) fn release(&mut self, now: Time) {
@@ -147,21 +147,21 @@ impl Totals {
                 self.first_rejection.get_or_insert_with(first);
             }
         }
-        if job.start == Time::NEVER {
+        if job.start() == Time::NEVER {
             self.backlog.leave(self.elapsed(now), &mut self.usage);
         } else {
             let (submit, run) = (
-                ended.jobs.terms(ended.key).submit,
-                ended.jobs.end(ended.key) - job.start,
+                ended.jobs.attributes(ended.key).submit,
+                ended.jobs.end_time(ended.key) - job.start(),
             );
             self.ideal_end = self.ideal_end.max(submit + run);
             self.cores
-                .add(run, job.cores_held.into(), job.cores_held.into());
-            self.outcome.waits.add(job.start - submit);
+                .add(run, job.cores_held().into(), job.cores_held().into());
+            self.outcome.waits.add(job.start() - submit);
             if let Some(wait) = ended.jobs.logged_wait(ended.key) {
                 self.outcome.logged_waits.add(wait);
             }
-            let (wait, run) = ((job.start - submit).as_secs_f64(), run.as_secs_f64());
+            let (wait, run) = ((job.start() - submit).as_secs_f64(), run.as_secs_f64());
             self.total_slowdown += bounded_slowdown(wait, run);
         }
     }
@@ -187,7 +187,7 @@ impl Totals {
         self.backlog.advance(self.elapsed(now), &mut self.usage);
         let ((origin, makespan), warnings) = (self.makespan(now), self.warnings(tree));
         let (makespan_s, root) = (makespan.as_secs_f64(), tree.root());
-        let cores = u64::from(root.cores) + root.role.costs.cores.reserved;
+        let cores = u64::from(root.cores) + root.settings.costs.cores.reserved;
         let started = self.outcome.waits.count() as f64;
         let by_cores =
             (core_time.seconds(CoreUse::Useful) / cores as f64).max(self.cores.waves_s(cores));
@@ -232,7 +232,7 @@ impl Totals {
                 "{rejected} of {jobs} jobs were rejected. The first was {first}"
             ));
         }
-        if unlimited > 0 && tree.0.iter().any(|member| member.role.backfills) {
+        if unlimited > 0 && tree.0.iter().any(|info| info.settings.backfills) {
             warnings.push(format!(
                 "{unlimited} of {jobs} jobs have no limit. Backfilling plans with limits, so it can reserve nothing \
                  behind such a job, and later jobs may overtake freely"

@@ -18,7 +18,6 @@ use crate::{
         events::Event,
         ids::{InstanceId, Rank},
         instance::Instances,
-        jobs::Phase,
         tree::Tree,
     },
 };
@@ -82,7 +81,7 @@ impl Dispatcher {
             may_route_more: false,
             is_withholding: false,
             lanes: None,
-            routing: tree[at].role.routing.clone(),
+            routing: tree[at].settings.routing.clone(),
             introduction,
         };
         match dispatcher.routing.router(&dispatcher.introduction) {
@@ -256,8 +255,7 @@ impl Dispatcher {
 
     #[inline(always)]
     pub(super) fn assign(&mut self, child: InstanceId, key: JobKey, cx: &mut Context) {
-        cx.jobs[key].phase = Phase::Arriving;
-        cx.count_in(child, key);
+        cx.jobs.assign(key, child, &mut cx.out);
         if self.hears_notices() {
             let cores = cx.requests.needs(cx.jobs.request(key)).cores;
             self.change_load(child, cores.max(1).into(), cx);
@@ -311,7 +309,7 @@ impl Dispatcher {
     }
 
     pub(super) fn hold(&mut self, key: JobKey, cx: &mut Context) {
-        cx.jobs[key].phase = Phase::Unrouted;
+        cx.jobs.await_routing(key);
         self.unrouted.insert(cx.jobs[key].rank(), key);
         if let Some(lanes) = &mut self.lanes
             && let Some(lane) = lanes.find(cx.jobs.request(key), cx)

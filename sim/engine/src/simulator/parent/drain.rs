@@ -15,8 +15,8 @@ use super::wide::{Head, WideJobLines, has_head};
 use crate::simulator::{
     context::Context,
     events::Event,
-    ids::{InstanceId, Life},
-    instance::Instance,
+    ids::{InstanceId, InstanceState},
+    instance::{Instance, Ledger},
 };
 
 /// A child's share, as its parent's matcher knows it.
@@ -85,7 +85,7 @@ impl Drainer {
     pub(super) fn make_room(
         &mut self,
         heads: &[Head],
-        own: &mut Instance,
+        own: &mut Ledger,
         children: &[Instance],
         cx: &mut Context,
     ) {
@@ -133,32 +133,36 @@ impl Drainer {
     fn drain_for(
         &mut self,
         head: Head,
-        own: &mut Instance,
+        own: &mut Ledger,
         children: &[Instance],
         cx: &mut Context,
     ) -> bool {
         let (is_last_wide_job, now) = (self.wide.queued_in(head.section) == 1, cx.out.now());
         let number = cx.requests.as_wide(cx.jobs.request(head.job));
         let (matcher, request) = (own.matcher_mut(), cx.requests.get(number));
-        let duration = cx.jobs.terms(head.job).limit;
+        let duration = cx.jobs.attributes(head.job).limit;
         let in_section = |section| section == head.section;
         let in_children: u32 = cx
             .tree
             .children(self.at)
-            .map(|child| cx.busy_cores(child))
+            .map(|child| cx.jobs.busy_cores(child))
             .sum();
-        let in_own_jobs = u64::from(cx.busy_cores(self.at) - in_children);
+        let in_own_jobs = u64::from(cx.jobs.busy_cores(self.at) - in_children);
         if in_own_jobs + request.least(matcher.catalog().core) > cx.tree[self.at].cores.into() {
             return false;
         }
         let holders = (children.iter().enumerate()).filter(|&(child, instance)| {
-            instance.life() != Life::Stopped && cx.requests.may_go_to(number, self.id(child))
+            instance.state() != InstanceState::Stopped
+                && cx.requests.may_go_to(number, self.id(child))
         });
         let mut by_work: BinaryHeap<_> = holders
             .map(|(child, instance)| {
                 let is_leaving = instance.is_draining()
-                    || matches!(instance.life(), Life::Closing | Life::Stopping);
-                Reverse((!is_leaving, cx.outstanding(self.id(child)), child))
+                    || matches!(
+                        instance.state(),
+                        InstanceState::Closing | InstanceState::Stopping
+                    );
+                Reverse((!is_leaving, cx.jobs.outstanding(self.id(child)), child))
             })
             .collect();
         let mut suspended = Vec::new();
@@ -202,8 +206,10 @@ impl Drainer {
         cx: &mut Context,
     ) {
         let (instance, child) = (&children[child], self.id(child));
-        if matches!(instance.life(), Life::Starting | Life::Up)
-            && instance.is_draining() != is_draining
+        if matches!(
+            instance.state(),
+            InstanceState::Starting | InstanceState::Up
+        ) && instance.is_draining() != is_draining
         {
             cx.out.send(if is_draining {
                 Event::DrainOrdered { at: child }

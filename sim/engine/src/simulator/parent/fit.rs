@@ -97,16 +97,16 @@ impl Fit {
             return known;
         }
         let (request, instance) = (cx.requests.get(number), &instances[id]);
-        let is_fenced = cx.requests.is_fenced_at(number, id);
+        let is_restricted = cx.requests.is_restricted_at(number, id);
         let fits = if !instance.is_leaf() && cx.simulation.wide_jobs == WideJobs::Reject {
             self.fits_some_child(id, number, instances, cx)
-        } else if is_fenced {
+        } else if is_restricted {
             self.fits_some_child(id, number, instances, cx)
                 || self.fits_together(id, number, instances, cx)
         } else {
             instance.first_matcher().satisfies(request)
         };
-        if is_fenced || request.depends_on_identity() || id == InstanceId::ROOT {
+        if is_restricted || request.depends_on_identity() || id == InstanceId::ROOT {
             self.by_instance.insert((number, id), fits);
         } else {
             self.by_form
@@ -139,7 +139,7 @@ impl Fit {
         instances: &Instances,
         cx: &Context,
     ) -> bool {
-        if cx.requests.has_audiences() || cx.requests.get(request).depends_on_identity() {
+        if cx.requests.has_accepts() || cx.requests.get(request).depends_on_identity() {
             return self.fits_any_of_all(id, request, instances, cx);
         }
         (cx.tree[id].examples.iter()).any(|&child| self.fits(child, request, instances, cx))
@@ -230,7 +230,7 @@ impl Fit {
         let needs_leaf = cx.simulation.wide_jobs == WideJobs::Reject;
         let survives = match needs_leaf && self.fits_some_child(id, request, instances, cx) {
             true => self.some_child_survives(id, request, outlook, instances, cx),
-            false if cx.requests.is_fenced_at(request, id) => {
+            false if cx.requests.is_restricted_at(request, id) => {
                 let down = self.down[outlook as usize].iter().copied();
                 matcher.satisfies_without(cx.requests.get(cx.requests.as_wide(request)), down)
                     || self.some_child_survives(id, request, outlook, instances, cx)

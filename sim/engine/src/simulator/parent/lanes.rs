@@ -84,7 +84,7 @@ impl Lane {
 #[derive(Default)]
 pub(super) struct Lanes {
     all: Vec<Lane>,
-    /// By audience and partition.
+    /// By access list and partition.
     by_ties: FxHashMap<(u32, u32), usize>,
     /// Those in which no child is divided.
     by_positions: FxHashMap<Vec<usize>, usize>,
@@ -151,7 +151,8 @@ impl Lanes {
         } else {
             *self.by_positions.entry(positions.clone()).or_insert(new)
         };
-        self.by_ties.insert((needs.audience, needs.partition), lane);
+        self.by_ties
+            .insert((needs.access_list, needs.partition), lane);
         if lane == new {
             let section = cx.requests.section(request, at);
             self.by_section.entry(section).or_default().push(lane);
@@ -173,7 +174,7 @@ impl Lanes {
     pub(super) fn find(&self, request: u32, cx: &Context) -> Option<usize> {
         let needs = cx.requests.needs(request);
         self.by_ties
-            .get(&(needs.audience, needs.partition))
+            .get(&(needs.access_list, needs.partition))
             .copied()
     }
 
@@ -314,7 +315,7 @@ impl Lanes {
 fn open_cores(id: InstanceId, request: u32, instances: &Instances, cx: &Context) -> u32 {
     if !cx.requests.may_go_to(request, id) {
         0
-    } else if cx.requests.is_fenced_at(request, id) {
+    } else if cx.requests.is_restricted_at(request, id) {
         let beneath = |child| open_cores(child, request, instances, cx);
         // A wide job may fit what no child has, such as the cores that they reserve.
         cx.tree.children(id).map(beneath).sum::<u32>().max(1)

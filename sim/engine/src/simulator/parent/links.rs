@@ -10,7 +10,7 @@ use crate::{
     simulator::{
         context::Context,
         events::Event,
-        ids::{InstanceId, Ticket},
+        ids::{InstanceId, JobHandle},
         tree::Tree,
     },
 };
@@ -46,7 +46,7 @@ impl<T> Channel<T> {
 
     fn send_batch(&mut self, at: InstanceId, arrival: Event, cx: &mut Context) {
         if self.in_flight == 0 && !self.items.is_empty() {
-            let link = &cx.tree[at].role.costs.link;
+            let link = &cx.tree[at].settings.costs.link;
             self.in_flight = self.items.len().min(link.bulk.0 as usize);
             cx.out.after(link.latency, arrival);
         }
@@ -62,7 +62,7 @@ impl<T> Channel<T> {
 impl Links {
     pub(super) fn new(tree: &Tree) -> Links {
         let slow =
-            (tree.ids().skip(1)).filter(|&id| tree[id].role.costs.link.latency > Delay::ZERO);
+            (tree.ids().skip(1)).filter(|&id| tree[id].settings.costs.link.latency > Delay::ZERO);
         let idle = |id| {
             (
                 id,
@@ -97,27 +97,28 @@ impl Links {
         self.carry_down(at, Event::JobArrived { at, job }, cx);
     }
 
-    /// Follows a job down the links, and returns its key if it is here. If the job has moved to
-    /// another branch, this starts again from the root.
+    /// Follows a job down the links. If the job has moved to another branch, this starts again from the root.
     pub(super) fn carry_cancellation(
         &mut self,
         from: InstanceId,
-        job: Ticket,
+        job: JobHandle,
         cx: &mut Context,
-    ) -> Option<JobKey> {
-        let (tree, holder) = (cx.tree, cx.jobs[cx.jobs.redeem(job)?].instance);
+    ) {
+        let Some(key) = cx.jobs.resolve(job) else {
+            return;
+        };
+        let (tree, holder) = (cx.tree, cx.jobs[key].instance());
         match tree
             .upwards(holder)
             .find(|&id| tree[id].parent == Some(from))
         {
             Some(at) => self.carry_down(at, Event::CancellationArrived { at, job }, cx),
-            None if holder == from => return Some(job.key),
+            None if holder == from => cx.out.send(Event::CancellationMetJob { job: key }),
             None => cx.out.send(Event::CancellationArrived {
                 at: InstanceId::ROOT,
                 job,
             }),
         }
-        None
     }
 
     /// Returns whether the notice is on its way. If not, the parent hears it at once.

@@ -20,14 +20,14 @@ use hiersim_base::random::random_stream;
 use hiersim_resource::{machine::VertexId, matcher::Grant};
 use links::Links;
 use rand_pcg::Pcg64Mcg;
-use stealing::{Broker, Theft};
+use stealing::{Steal, WorkStealer};
 pub(super) use wide::Head;
 
 use super::{
     context::Context,
     events::Event,
-    ids::{ByInstance, InstanceId, Life, Rank, Ticket},
-    instance::{Instance, Instances},
+    ids::{ByInstance, InstanceId, InstanceState, JobHandle, Rank},
+    instance::{Instance, Instances, Ledger},
     jobs::{Phase, Rejection},
 };
 use crate::{
@@ -117,21 +117,21 @@ impl Parents {
         own.hold(job, cx);
     }
 
-    /// Takes on a wide job, or rejects it. Returns whether the instance is to ingest it.
+    /// Takes on a job that is too wide for any child, or rejects it.
     pub(super) fn keep(
         &mut self,
         at: InstanceId,
         job: JobKey,
         instances: &Instances,
         cx: &mut Context,
-    ) -> bool {
-        cx.jobs[job].phase = Phase::Arriving;
+    ) {
         let request = cx.jobs.request(job);
-        if cx.requests.is_fenced_at(request, at)
+        if cx.requests.is_restricted_at(request, at)
             && !self.fit.fits_together(at, request, instances, cx)
         {
-            cx.reject(job, Rejection::TooWideForItsChildren);
-            return false;
+            return cx
+                .jobs
+                .reject(job, Rejection::TooWideForItsChildren, &mut cx.out);
         }
         match cx.simulation.wide_jobs {
             WideJobs::Drain | WideJobs::Shrink => {
@@ -140,10 +140,10 @@ impl Parents {
                 own.note_wide(job, true, cx);
                 let wide = &mut of_parent(&mut self.drainers, at).wide;
                 wide.add_ingesting(job, cx);
+                cx.out.send(Event::WideJobAccepted { at, job });
             }
-            WideJobs::Reject => cx.reject(job, Rejection::TooWide),
+            WideJobs::Reject => cx.jobs.reject(job, Rejection::TooWide, &mut cx.out),
         }
-        cx.simulation.wide_jobs != WideJobs::Reject
     }
 
     /// A wide job has joined the parent's queue.
@@ -154,7 +154,7 @@ impl Parents {
 
     /// The job no longer waits at the instance to be routed, ingested or placed, if it did.
     pub(super) fn withdraw(&mut self, at: InstanceId, job: JobKey, cx: &Context) {
-        if cx.jobs[job].phase == Phase::Unrouted {
+        if cx.jobs[job].phase() == Phase::Unrouted {
             of_parent(&mut self.dispatchers, at).forget(job, cx);
             self.stranded.remove(&cx.jobs[job].rank());
         } else if let Some(own) = &mut self.drainers[at] {
@@ -180,25 +180,16 @@ impl Parents {
         of_parent(&mut self.dispatchers, at).begin_offers(holds, cx)
     }
 
-    /// Passes down one unrouted job. Returns whether it did.
+    /// Finds the next unrouted job that a child can be given, and counts it there.
     pub(super) fn route_next(
         &mut self,
         at: InstanceId,
         offers: &mut Offers,
         instances: &Instances,
         cx: &mut Context,
-    ) -> bool {
-        let own = of_parent(&mut self.dispatchers, at);
-        let routed = own.route_next(
-            offers,
-            &mut self.fit,
-            &mut self.routing_stream,
-            instances,
-            cx,
-        );
-        routed
-            .map(|(child, job)| self.links.carry_job(child, job, cx))
-            .is_some()
+    ) -> Option<(InstanceId, JobKey)> {
+        let (fit, random) = (&mut self.fit, &mut self.routing_stream);
+        of_parent(&mut self.dispatchers, at).route_next(offers, fit, random, instances, cx)
     }
 
     /// Whether scheduling has freed unrouted jobs that were held for a wide one.
@@ -211,15 +202,15 @@ impl Parents {
     pub(super) fn steal(
         &mut self,
         at: InstanceId,
-        last: Option<Theft>,
+        last: Option<Steal>,
         instances: &Instances,
         cx: &mut Context,
-    ) -> Option<Theft> {
+    ) -> Option<Steal> {
         let (dispatchers, fit) = (&self.dispatchers, &mut self.fit);
         let own = dispatchers[at]
             .as_deref()
             .filter(|own| own.handover() == Handover::Steal)?;
-        Broker {
+        WorkStealer {
             at,
             own,
             dispatchers,
@@ -231,12 +222,12 @@ impl Parents {
 
     /// Counts a job at a child of the parent that has it, without sending it there yet.
     pub(super) fn assign(&mut self, child: InstanceId, job: JobKey, cx: &mut Context) {
-        of_parent(&mut self.dispatchers, cx.jobs[job].instance).assign(child, job, cx);
+        of_parent(&mut self.dispatchers, cx.jobs[job].instance()).assign(child, job, cx);
     }
 
-    /// Counts a job at the parent of the child that has it.
+    /// A job has come back from a child, whose load falls.
     pub(super) fn take_back(&mut self, child: InstanceId, job: JobKey, cx: &mut Context) {
-        if let Some(parent) = cx.count_out(job) {
+        if let Some(parent) = cx.tree[child].parent {
             of_parent(&mut self.dispatchers, parent).hear(child, &cx.describe(job), cx);
         }
     }
@@ -245,14 +236,9 @@ impl Parents {
         self.links.carry_job(child, job, cx);
     }
 
-    /// Passes a cancellation on towards its job. Returns the job's key if it is here.
-    pub(super) fn carry_cancellation(
-        &mut self,
-        at: InstanceId,
-        job: Ticket,
-        cx: &mut Context,
-    ) -> Option<JobKey> {
-        self.links.carry_cancellation(at, job, cx)
+    /// Passes a cancellation on towards its job.
+    pub(super) fn carry_cancellation(&mut self, at: InstanceId, job: JobHandle, cx: &mut Context) {
+        self.links.carry_cancellation(at, job, cx);
     }
 
     /// Tells the instances above `from`, one after another, that a job has ended.
@@ -328,26 +314,26 @@ impl Parents {
             .collect()
     }
 
-    /// Starts a wide job that only those of other sections are ahead of. Returns whether it did.
-    pub(super) fn overtake(&self, at: InstanceId, own: &mut Instance, cx: &mut Context) -> bool {
-        if cx.tree[at].sections < 2 || cx.tree[at].role.has_custom_policy {
-            return false;
+    /// The wide jobs that only those of other sections are ahead of, so that they may start out of turn.
+    pub(super) fn overtakers(&self, at: InstanceId, own: &Instance, cx: &Context) -> Vec<JobKey> {
+        if cx.tree[at].sections < 2 || cx.tree[at].settings.has_custom_policy {
+            return Vec::new();
         }
         let front = own.waiting().front().map(|front| front.key);
-        (self.eligible_heads(at, own, cx).into_iter())
-            .any(|head| Some(head.job) != front && own.start_out_of_turn(head.job, cx))
+        let jobs = (self.eligible_heads(at, own, cx).into_iter()).map(|head| head.job);
+        jobs.filter(|&job| Some(job) != front).collect()
     }
 
-    /// Called at a parent once its scheduler has nothing left to decide.
+    /// Drains children for the wide jobs whose turn it is, once the scheduler has nothing left to decide.
     pub(super) fn make_room(
         &mut self,
         at: InstanceId,
-        instances: &mut Instances,
+        heads: &[Head],
+        mut own: Ledger,
+        children: &[Instance],
         cx: &mut Context,
     ) {
-        let heads = self.eligible_heads(at, &instances[at], cx);
-        let (own, children) = instances.family(at, &cx.tree[at].children);
-        of_parent(&mut self.drainers, at).make_room(&heads, own, children, cx);
+        of_parent(&mut self.drainers, at).make_room(heads, &mut own, children, cx);
     }
 
     /// In an elastic tree, in place of [`Parents::make_room`]: each of `heads` has had its plan, or found none.
@@ -368,56 +354,53 @@ impl Parents {
         of_parent(&mut self.drainers, at).forget_plans();
     }
 
-    pub(super) fn start_children(&mut self, at: InstanceId, own: &mut Instance, cx: &mut Context) {
+    pub(super) fn start_children(&mut self, at: InstanceId, mut own: Ledger, cx: &mut Context) {
         of_parent(&mut self.drainers, at).start_children(|_| true, own.matcher_mut(), cx);
     }
 
     /// Closes an instance that has had its last job, unless a child of it is still starting.
-    pub(super) fn close(&mut self, at: InstanceId, instances: &mut Instances, cx: &mut Context) {
+    #[inline(never)]
+    pub(super) fn close(&self, at: InstanceId, instances: &Instances, cx: &mut Context) {
         let tree = cx.tree;
         let children = || tree.children(at);
-        let is_starting = |child| instances[child].life() == Life::Starting;
+        let is_starting = |child| instances[child].state() == InstanceState::Starting;
         if !children().rev().any(is_starting) {
-            let up = children().filter(|&child| instances[child].life() == Life::Up);
-            up.for_each(|at| cx.out.send(Event::DrainOrdered { at }));
-            instances[at].close(cx);
-            self.shut_down_if_childless(at, &mut instances[at], cx);
+            cx.out.send(Event::CloseOrdered { at });
+            for at in children().filter(|&child| instances[child].state() == InstanceState::Up) {
+                cx.out.send(Event::DrainOrdered { at });
+            }
+            self.shut_down_if_childless(at, cx);
         }
     }
 
-    /// A child has exited, and has passed its parent's release stage.
+    /// A child has exited, and has passed the release stage of its parent, whose state is `state`.
     pub(super) fn release_child(
         &mut self,
         at: InstanceId,
         child: InstanceId,
-        own: &mut Instance,
+        state: InstanceState,
         cx: &mut Context,
     ) {
         of_parent(&mut self.drainers, at).count_exit(child);
-        // Nothing can use the share while its parent is closing, so the ledger can stay as it is.
-        if own.life() == Life::Up {
-            cx.out.send(Event::ShareReturned { at, child });
+        match state {
+            InstanceState::Up => cx.out.send(Event::ShareReturned { at, child }),
+            // Nothing can use the share any more, so the ledger can stay as it is.
+            InstanceState::Closing => self.shut_down_if_childless(at, cx),
+            InstanceState::Stopped | InstanceState::Starting | InstanceState::Stopping => {}
         }
-        self.shut_down_if_childless(at, own, cx);
     }
 
-    pub(super) fn take_back_share(
-        &mut self,
-        at: InstanceId,
-        child: InstanceId,
-        own: &mut Instance,
-    ) {
+    pub(super) fn take_back_share(&mut self, at: InstanceId, child: InstanceId, mut own: Ledger) {
         of_parent(&mut self.drainers, at).take_back_share(child, own.matcher_mut());
         own.resources_changed();
     }
 
-    fn shut_down_if_childless(&self, at: InstanceId, own: &mut Instance, cx: &mut Context) {
-        if own.life() == Life::Closing
-            && self.drainers[at]
-                .as_ref()
-                .is_none_or(|own| own.have_all_exited())
+    fn shut_down_if_childless(&self, at: InstanceId, cx: &mut Context) {
+        if self.drainers[at]
+            .as_deref()
+            .is_none_or(Drainer::have_all_exited)
         {
-            own.shut_down(cx);
+            cx.out.send(Event::ShutdownOrdered { at });
         }
     }
 

@@ -1,6 +1,6 @@
 //! Lets children with room take queued jobs from their most loaded sibling.
 //!
-//! The parent brokers each theft, by the loads that it has heard of.
+//! The parent arranges each steal, by the loads that it has heard of.
 
 use std::cmp::Reverse;
 
@@ -20,13 +20,13 @@ use crate::{
 
 /// One child that takes jobs from another, for as long as that helps.
 #[derive(Clone, Copy)]
-pub(in crate::simulator) struct Theft {
+pub(in crate::simulator) struct Steal {
     thief: InstanceId,
     victim: InstanceId,
 }
 
-/// What a parent looks at to broker a theft.
-pub(super) struct Broker<'a> {
+/// What a parent looks at to arrange a steal.
+pub(super) struct WorkStealer<'a> {
     pub(super) at: InstanceId,
     pub(super) own: &'a Dispatcher,
     pub(super) dispatchers: &'a ByInstance<Option<Box<Dispatcher>>>,
@@ -34,13 +34,13 @@ pub(super) struct Broker<'a> {
     pub(super) fit: &'a mut Fit,
 }
 
-impl Broker<'_> {
+impl WorkStealer<'_> {
     /// Moves one job, between the same two children as the `last` if it can.
-    pub(super) fn steal(&mut self, last: Option<Theft>, cx: &mut Context) -> Option<Theft> {
-        last.filter(|&theft| self.carry_out(theft, cx)).or_else(|| {
+    pub(super) fn steal(&mut self, last: Option<Steal>, cx: &mut Context) -> Option<Steal> {
+        last.filter(|&steal| self.carry_out(steal, cx)).or_else(|| {
             self.victims().into_iter().find_map(|victim| {
                 self.choose(victim, cx)
-                    .filter(|&theft| self.carry_out(theft, cx))
+                    .filter(|&steal| self.carry_out(steal, cx))
             })
         })
     }
@@ -57,7 +57,7 @@ impl Broker<'_> {
         victims
     }
 
-    fn choose(&mut self, victim: InstanceId, cx: &Context) -> Option<Theft> {
+    fn choose(&mut self, victim: InstanceId, cx: &Context) -> Option<Steal> {
         let (own, request) = (self.own, cx.jobs.request(self.spare_job(victim, cx)?));
         let thief = match own.lanes() {
             None => self.first_with_room(own.by_load(), request, cx),
@@ -66,7 +66,7 @@ impl Broker<'_> {
                 self.first_with_room(open.map(|child| own.id(child)), request, cx)
             }
         }?;
-        Some(Theft { thief, victim })
+        Some(Steal { thief, victim })
     }
 
     fn first_with_room(
@@ -80,11 +80,11 @@ impl Broker<'_> {
     }
 
     /// Moves a job only if the thief then has less to do than the victim had, so that this ends.
-    fn carry_out(&mut self, Theft { thief, victim }: Theft, cx: &mut Context) -> bool {
+    fn carry_out(&mut self, Steal { thief, victim }: Steal, cx: &mut Context) -> bool {
         let Some(job) = self.spare_job(victim, cx) else {
             return false;
         };
-        let (at, request) = (cx.jobs[job].instance, cx.jobs.request(job));
+        let (at, request) = (cx.jobs[job].instance(), cx.jobs.request(job));
         let cores = cx.requests.needs(request).cores.max(1).into();
         if self.own.child(thief).pressure(cores) >= self.own.child(victim).pressure(0)
             || !self.fit.can_take(thief, request, self.instances, cx)
@@ -92,10 +92,10 @@ impl Broker<'_> {
             return false;
         }
         cx.out.send(Event::JobWithdrawn { at, job });
-        cx.lift(job, self.at);
+        cx.jobs.send_up(job, self.at, &mut cx.out);
         cx.out.send(Event::JobReassigned { thief, job });
         // The request goes to the victim, and the job comes back, before it can go down again.
-        let round_trip = cx.tree[victim].role.costs.link.latency.times(2);
+        let round_trip = cx.tree[victim].settings.costs.link.latency.times(2);
         cx.out.after(round_trip, Event::JobStolen { thief, job });
         true
     }
@@ -111,7 +111,7 @@ impl Broker<'_> {
         let busiest = || {
             cx.tree
                 .children(id)
-                .max_by_key(|&child| cx.outstanding(child))
+                .max_by_key(|&child| cx.jobs.outstanding(child))
         };
         (instance.last_arrival())
             .or_else(|| dispatcher?.unrouted().values().next_back().copied())

@@ -4,59 +4,65 @@ use super::{Parents, fit::Outlook};
 use crate::{
     queue::JobKey,
     simulator::{
-        context::Context,
-        events::Event,
-        ids::InstanceId,
-        instance::Instances,
-        jobs::{Phase, Rejection},
+        context::Context, events::Event, ids::InstanceId, instance::Instances, jobs::Rejection,
     },
 };
 
 impl Parents {
-    /// Deals with a job that needs nodes that are down, unless it is to wait in the root's queue.
-    /// Returns whether it did.
+    /// Whether a job needs nodes of the instance that are down, and is not to wait for them in its queue.
     #[inline(always)]
+    pub(in crate::simulator) fn must_divert(
+        &mut self,
+        at: InstanceId,
+        job: JobKey,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        !self.fit.is_all_up() && self.is_stranded(at, cx.jobs.request(job), instances, cx)
+    }
+
+    #[inline(never)]
+    fn is_stranded(
+        &mut self,
+        at: InstanceId,
+        request: u32,
+        instances: &Instances,
+        cx: &Context,
+    ) -> bool {
+        let fit = &mut self.fit;
+        if fit.survives(at, request, Outlook::Now, instances, cx) {
+            return false;
+        }
+        // A job that would not fit the root with everything up is rejected for that. One that only
+        // the root can run waits in its queue, if the nodes are coming back.
+        at != InstanceId::ROOT
+            || (fit.fits(at, request, instances, cx)
+                && (!fit.survives(at, request, Outlook::Eventually, instances, cx)
+                    || fit.fits_some_child(at, request, instances, cx)))
+    }
+
+    /// Sends a job that [must be diverted](Parents::must_divert) to the instance's parent. The root
+    /// holds it until nodes come back, or gives it up if too few will.
+    #[cold]
     pub(in crate::simulator) fn divert(
         &mut self,
         at: InstanceId,
         job: JobKey,
         instances: &Instances,
         cx: &mut Context,
-    ) -> bool {
-        !self.fit.is_all_up() && self.divert_if_stranded(at, job, instances, cx)
-    }
-
-    #[inline(never)]
-    fn divert_if_stranded(
-        &mut self,
-        at: InstanceId,
-        job: JobKey,
-        instances: &Instances,
-        cx: &mut Context,
-    ) -> bool {
+    ) {
+        if let Some(parent) = cx.tree[at].parent {
+            cx.jobs.send_up(job, parent, &mut cx.out);
+            return cx.out.send(Event::JobArrived { at: parent, job });
+        }
         let request = cx.jobs.request(job);
-        // A job that would not fit with everything up is rejected for that.
-        if self.fit.survives(at, request, Outlook::Now, instances, cx)
-            || (at == InstanceId::ROOT && !self.fit.fits(at, request, instances, cx))
-        {
-            return false;
-        } else if let Some(parent) = cx.tree[at].parent {
-            cx.lift(job, parent);
-            cx.out.send(Event::JobArrived { at: parent, job });
-            return true;
-        } else if !self
-            .fit
-            .survives(at, request, Outlook::Eventually, instances, cx)
-        {
-            cx.give_up(job, Rejection::NodesGone);
-        } else if self.fit.fits_some_child(at, request, instances, cx) {
-            cx.jobs[job].phase = Phase::Unrouted;
+        if (self.fit).survives(at, request, Outlook::Eventually, instances, cx) {
+            cx.jobs.await_routing(job);
             self.stranded.insert(cx.jobs[job].rank(), job);
         } else {
-            return false;
+            cx.jobs.give_up(job, Rejection::NodesGone, &mut cx.out);
         }
         cx.out.send(Event::JobHeld { at });
-        true
     }
 
     /// Moves the jobs that wait at an instance for nodes that it has lost.
@@ -115,21 +121,21 @@ impl Parents {
     /// For a run in which nothing can happen any more: rejects the job that blocks an instance's
     /// queue if a user's policy keeps it, and else passes it to the parent, which has more to
     /// choose from. Unless a job `has_moved` already, the
-    /// root rejects its own, and a parent keeps one that it could not route. Returns whether one moved.
+    /// root rejects its own, and a parent keeps one that it could not route. It sends messages only if a job moves.
     pub(in crate::simulator) fn unstick(
         &mut self,
         at: InstanceId,
         has_moved: bool,
         instances: &Instances,
         cx: &mut Context,
-    ) -> bool {
+    ) {
         let parent = cx.tree[at].parent;
         let own = &instances[at];
         let front = (self.youngest_eligible(at, own, cx)).and(own.waiting().front().copied());
         let head = front.map(|head| head.key);
         // A parent's job may only have been waiting for the one that has just moved.
         let kept = front.filter(|head| {
-            cx.tree[at].role.has_custom_policy
+            cx.tree[at].settings.has_custom_policy
                 && (own.is_leaf() || !has_moved)
                 && self.fit.fits_what_is_up(head.request, own, cx)
         });
@@ -141,18 +147,18 @@ impl Parents {
             .filter(|_| parent.is_none());
         if let Some(job) = kept.map(|head| head.key) {
             cx.out.send(Event::JobWithdrawn { at, job });
-            cx.reject(job, Rejection::KeptByPolicy);
-        } else if has_moved && cx.tree[at].role.has_custom_policy && !own.is_leaf() {
-            return false;
+            cx.jobs.reject(job, Rejection::KeptByPolicy, &mut cx.out);
+        } else if has_moved && cx.tree[at].settings.has_custom_policy && !own.is_leaf() {
+            return;
         } else if let Some((job, parent)) = head.zip(parent) {
             cx.out.send(Event::JobWithdrawn { at, job });
-            cx.lift(job, parent);
+            cx.jobs.send_up(job, parent, &mut cx.out);
             cx.out.send(Event::JobKept { at: parent, job });
         } else if has_moved {
-            return false;
+            return;
         } else if let Some(job) = head.or(stranded) {
             cx.out.send(Event::JobWithdrawn { at, job });
-            cx.reject(job, Rejection::NodesTooFrail);
+            cx.jobs.reject(job, Rejection::NodesTooFrail, &mut cx.out);
         } else if let Some(own) = &mut self.dispatchers[at]
             && let Some(&job) = own.unrouted().values().next()
         {
@@ -170,9 +176,6 @@ impl Parents {
             }
             cx.out.send(Event::JobWithdrawn { at, job });
             cx.out.send(Event::JobKept { at, job });
-        } else {
-            return false;
         }
-        true
     }
 }

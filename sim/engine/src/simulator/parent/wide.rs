@@ -102,12 +102,12 @@ impl WideJobLines {
 
     pub(super) fn has_plan_for(&self, head: Head, cx: &Context) -> bool {
         let plan = self.lines.get(&head.section).and_then(|line| line.plan);
-        plan.is_some_and(|plan| plan.ordinal == cx.jobs[head.job].ordinal)
+        plan.is_some_and(|plan| plan.ordinal == cx.jobs[head.job].ordinal())
     }
 
     pub(super) fn note_plan(&mut self, head: Head, has_place: bool, cx: &Context) {
         if let Some(line) = self.lines.get_mut(&head.section) {
-            let ordinal = cx.jobs[head.job].ordinal;
+            let ordinal = cx.jobs[head.job].ordinal();
             line.plan = Some(Plan { ordinal, has_place });
         }
     }
@@ -129,7 +129,7 @@ impl WideJobLines {
         let line = self.lines.get(&section)?;
         let head = self.head_of(section, own, cx);
         let queued = head.and_then(|head| match line.plan {
-            Some(plan) if plan.ordinal != cx.jobs[head].ordinal => Some(head),
+            Some(plan) if plan.ordinal != cx.jobs[head].ordinal() => Some(head),
             Some(_) if own.backfills() => None,
             Some(plan) if plan.has_place => line.queued.values().copied().find(|&it| it != head),
             _ => Some(head),

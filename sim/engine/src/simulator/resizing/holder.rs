@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::{
     messages::{Demand, Mail, Notice, Recall},
+    node_access::NodeAccess,
     nodes::{NodeId, NodeTable},
-    tenancy::Tenancy,
 };
 use crate::{
     settings::Resize,
@@ -17,7 +17,7 @@ use crate::{
         events::Event,
         facts::Fact,
         ids::{InstanceId, Rank},
-        instance::{Instance, Instances},
+        instance::Instance,
     },
 };
 
@@ -107,60 +107,41 @@ impl Holder {
         self.fits.clear();
     }
 
-    pub(super) fn grow(
-        &mut self,
-        nodes: &[NodeId],
-        table: &mut NodeTable,
-        instances: &mut Instances,
-        cx: &mut Context,
-    ) {
+    pub(super) fn grow(&mut self, nodes: &[NodeId], table: &mut NodeTable, cx: &mut Context) {
         self.nodes.extend(nodes);
-        (nodes.iter()).for_each(|&node| self.set_idle(node, table, cx.out.now()));
-        self.resize(table.size_of(nodes).0 as i32, table, instances, cx);
+        for &node in nodes {
+            self.set_idle(node, table, cx.out.now());
+        }
+        self.announce_size(table.size_of(nodes).0 as i32, cx);
     }
 
     /// Some of the nodes may have left already.
-    pub(super) fn obey(&mut self, mut recall: Recall, table: &NodeTable, own: &mut Instance) {
+    pub(super) fn obey(&mut self, mut recall: Recall, cx: &mut Context) {
         recall.nodes.retain(|node| self.nodes.contains(node));
         self.recall = recall;
-        self.bar_recalled(table, own);
-    }
-
-    fn bar_recalled(&mut self, table: &NodeTable, own: &mut Instance) {
-        let nodes = self.recall.nodes.iter().map(|&node| table[node].vertex);
-        own.set_leaving(nodes.collect(), self.recall.due);
         self.fits.clear();
+        cx.out.send(Event::NodesRecalled { at: self.id });
     }
 
-    fn resize(
+    /// It has gained so many cores, or lost them.
+    fn announce_size(&mut self, cores: i32, cx: &mut Context) {
+        let at = self.id;
+        self.fits.clear();
+        note!(cx, Debug, at, "has {} nodes", self.nodes.len());
+        cx.out.tell(Fact::Resized { at, cores });
+        cx.out.send(Event::Resized { at });
+        cx.out.send(Event::NodesRecalled { at });
+    }
+
+    /// Gives up the nodes that are due to go, and returns them. `is_at_rest` says that the scheduler
+    /// has tried all that it can.
+    pub(super) fn shrink(
         &mut self,
-        cores: i32,
+        has_work: bool,
+        is_at_rest: bool,
         table: &NodeTable,
-        instances: &mut Instances,
         cx: &mut Context,
-    ) {
-        let (root, own) = instances.root_and(self.id);
-        own.move_to(
-            root.matcher(),
-            self.nodes.iter().map(|&node| table[node].place),
-            cx,
-        );
-        self.bar_recalled(table, own);
-        note!(cx, Debug, self.id, "has {} nodes", self.nodes.len());
-        cx.out.tell(Fact::Resized { at: self.id, cores });
-    }
-
-    /// Gives up the nodes that are due to go, and tells the parent of that and of any new demand.
-    /// `is_at_rest` says that the scheduler has tried all that it can. Returns whether nodes went.
-    pub(super) fn report(
-        &mut self,
-        (below, is_at_rest): (&Shortfall, bool),
-        (table, tenancy, mail): (&NodeTable, &Tenancy, &mut Mail),
-        instances: &mut Instances,
-        cx: &mut Context,
-    ) -> bool {
-        let own = &instances[self.id];
-        let has_work = below.first.is_some() || own.has_unplaced(cx);
+    ) -> Vec<NodeId> {
         // Until they are due, its own jobs have the first call on recalled nodes.
         let mut returned = Vec::new();
         if is_at_rest || cx.out.now() >= self.recall.due {
@@ -168,35 +149,32 @@ impl Holder {
             returned.extend(recalled.filter(|&node| self.is_idle(node, table)));
         }
         returned.extend(self.idle_too_long(has_work, cx));
-        let mut work = Delay::ZERO;
         if !returned.is_empty() {
             for node in &returned {
                 self.set_busy(*node, table);
                 self.nodes.remove(node);
                 self.recall.nodes.remove(node);
             }
-            let cores = table.size_of(&returned).0;
-            self.resize(-(cores as i32), table, instances, cx);
-            work = (cx.tree[self.id].role.costs.resize).for_nodes(returned.len());
+            self.announce_size(-(table.size_of(&returned).0 as i32), cx);
         }
-        let demand = self.demand(
-            (below, is_at_rest),
-            (table, tenancy),
-            &instances[self.id],
-            cx,
-        );
-        let has_shrunk = !returned.is_empty();
-        if has_shrunk || demand != self.reported {
-            self.reported = demand;
-            mail.notify(self.id, Notice { returned, demand }, work, cx);
-        }
-        has_shrunk
+        returned
+    }
+
+    /// Sends the parent a notice, unless it holds nothing new.
+    pub(super) fn notify(&mut self, notice: Notice, mail: &mut Mail, cx: &mut Context) {
+        let work = match notice.returned.len() {
+            0 if notice.demand == self.reported => return,
+            0 => Delay::ZERO,
+            nodes => cx.tree[self.id].settings.costs.resize.for_nodes(nodes),
+        };
+        self.reported = notice.demand;
+        mail.notify(self.id, notice, work, cx);
     }
 
     /// Also sets the alarm for the next node whose time will be up.
     fn idle_too_long(&mut self, has_work: bool, cx: &mut Context) -> Vec<NodeId> {
         let (simulation, now) = (cx.simulation, cx.out.now());
-        let kept = self.recall.nodes.len() + cx.tree[self.id].role.node_bounds.fewest as usize;
+        let kept = self.recall.nodes.len() + cx.tree[self.id].settings.node_bounds.fewest as usize;
         let surplus = match simulation.resize {
             Resize::OnDemand if !has_work => self.nodes.len().saturating_sub(kept),
             _ => 0,
@@ -219,15 +197,16 @@ impl Holder {
         expired
     }
 
-    fn demand(
+    /// What it wants of its parent, for its own jobs and those `below`.
+    pub(super) fn demand(
         &mut self,
         (below, is_at_rest): (&Shortfall, bool),
-        (table, tenancy): (&NodeTable, &Tenancy),
+        (table, node_access): (&NodeTable, &NodeAccess),
         own: &Instance,
         cx: &Context,
     ) -> Option<Demand> {
-        let member = &cx.tree[self.id];
-        let per_node = u64::from(member.cores.div_ceil(member.nodes));
+        let info = &cx.tree[self.id];
+        let per_node = u64::from(info.cores.div_ceil(info.nodes));
         let own_first = own.waiting().front().map(|head| {
             let named = cx
                 .requests
@@ -249,7 +228,7 @@ impl Holder {
             + u64::from(below.nodes) * per_node;
         let spare = self.spare().count() as u32;
         let free_cores = if own.is_leaf() && self.recall.nodes.is_empty() {
-            u64::from(own.cores() - cx.busy_cores(self.id))
+            u64::from(own.cores() - cx.jobs.busy_cores(self.id))
         } else {
             u64::from(spare) * per_node
         };
@@ -262,7 +241,7 @@ impl Holder {
             let lost = (self.nodes.iter()).filter(|&node| {
                 recalled.contains(node)
                     || matcher.is_down(table[*node].vertex)
-                    || !tenancy.may_have(origin, table[*node].home)
+                    || !node_access.may_have(origin, table[*node].home)
             });
             let lost = lost.map(|&node| table[node].vertex);
             matcher.satisfies_without(cx.requests.get(request), lost)

@@ -11,9 +11,9 @@ use hiersim_resource::matcher::Grant;
 use super::{
     holder::{Holder, Shortfall},
     messages::{Demand, Mail, Notice, Order, Recall},
+    node_access::NodeAccess,
     nodes::{NodeId, NodeTable},
     plan::{Candidate, Source, gather},
-    tenancy::Tenancy,
 };
 use crate::{
     settings::Resize,
@@ -21,7 +21,7 @@ use crate::{
         context::Context,
         facts::{Decision, Fact, Operation},
         ids::{InstanceId, Rank, Stage, Work},
-        instance::Instance,
+        instance::Ledger,
         parent::Head,
     },
 };
@@ -55,7 +55,7 @@ struct Borrower {
     home: Vec<NodeId>,
     demand: Option<Demand>,
     /// Of the nodes that it began with. Others are a last resort.
-    models: BTreeSet<(u32, u32)>,
+    node_types: BTreeSet<(u32, u32)>,
 }
 
 pub(super) struct Lender {
@@ -81,11 +81,11 @@ pub(super) struct Lender {
 }
 
 /// All that a parent works with.
-pub(super) struct Estate<'a> {
+pub(super) struct LenderContext<'a> {
     pub(super) holder: &'a mut Holder,
-    pub(super) own: &'a mut Instance,
+    pub(super) own: Ledger<'a>,
     pub(super) table: &'a mut NodeTable,
-    pub(super) tenancy: &'a Tenancy,
+    pub(super) node_access: &'a NodeAccess,
     pub(super) mail: &'a mut Mail,
 }
 
@@ -94,7 +94,7 @@ impl Lender {
     pub(super) fn new(
         at: InstanceId,
         shares: &[Vec<NodeId>],
-        it: &mut Estate,
+        it: &mut LenderContext,
         cx: &Context,
     ) -> Lender {
         let mut lender = Lender {
@@ -115,12 +115,12 @@ impl Lender {
             let own = lender.borrower_mut(child);
             own.home.clone_from(nodes);
             own.least = match cx.simulation.resize {
-                Resize::OnDemand => cx.tree[child].role.node_bounds.fewest,
+                Resize::OnDemand => cx.tree[child].settings.node_bounds.fewest,
                 Resize::Never => cx.tree[child].nodes,
             };
             lender.book(child, nodes, it);
-            let models = nodes.iter().map(|&node| it.table[node].model());
-            lender.borrower_mut(child).models = models.collect();
+            let node_types = nodes.iter().map(|&node| it.table[node].node_type());
+            lender.borrower_mut(child).node_types = node_types.collect();
         }
         lender
     }
@@ -150,8 +150,12 @@ impl Lender {
 
     /// How many more nodes would bring a child to `wanted`, within its bound.
     fn lack(&self, child: InstanceId, wanted: u32, cx: &Context) -> u32 {
-        let most = cx.tree[child].role.node_bounds.most;
+        let most = cx.tree[child].settings.node_bounds.most;
         wanted.min(most).saturating_sub(self.borrower(child).nodes)
+    }
+
+    pub(super) fn has_demand(&self) -> bool {
+        self.demands().next().is_some()
     }
 
     pub(super) fn shortfall(&self, cx: &Context) -> Shortfall {
@@ -186,7 +190,7 @@ impl Lender {
         &mut self,
         child: InstanceId,
         notice: Notice,
-        it: &mut Estate,
+        it: &mut LenderContext,
         cx: &mut Context,
     ) {
         let old = std::mem::replace(&mut self.borrower_mut(child).demand, notice.demand);
@@ -218,7 +222,7 @@ impl Lender {
 
     /// Lends spare nodes to the children that come before the wide jobs, and plans for the first
     /// claim of each section.
-    pub(super) fn serve_first(&mut self, wide: &[Head], it: &mut Estate, cx: &mut Context) {
+    pub(super) fn serve_first(&mut self, wide: &[Head], it: &mut LenderContext, cx: &mut Context) {
         let on_demand = cx.simulation.resize == Resize::OnDemand;
         let blocked = (self.blocked.iter().take_while(|_| on_demand))
             .filter_map(|&child| Some((child, self.borrower(child).demand?)));
@@ -274,7 +278,7 @@ impl Lender {
     }
 
     /// Lends the spare nodes that the plan does not need.
-    pub(super) fn serve_rest(&mut self, it: &mut Estate, cx: &mut Context) {
+    pub(super) fn serve_rest(&mut self, it: &mut LenderContext, cx: &mut Context) {
         if !std::mem::take(&mut self.has_news) || it.holder.spare().next().is_none() {
             return;
         }
@@ -310,7 +314,7 @@ impl Lender {
         child: InstanceId,
         wanted: u32,
         barred: &BTreeSet<NodeId>,
-        it: &Estate,
+        it: &LenderContext,
         cx: &Context,
     ) -> Vec<NodeId> {
         let is_home = |&node: &NodeId| cx.tree.upwards(it.table[node].home).any(|id| id == child);
@@ -336,14 +340,14 @@ impl Lender {
         nodes
     }
 
-    fn may_lend(&self, node: NodeId, child: InstanceId, it: &Estate) -> bool {
+    fn may_lend(&self, node: NodeId, child: InstanceId, it: &LenderContext) -> bool {
         let node = &it.table[node];
-        self.borrower(child).models.contains(&node.model())
+        self.borrower(child).node_types.contains(&node.node_type())
             && !it.own.matcher().is_down(node.vertex)
-            && it.tenancy.may_have(child, node.home)
+            && it.node_access.may_have(child, node.home)
     }
 
-    fn book(&mut self, child: InstanceId, nodes: &[NodeId], it: &mut Estate) {
+    fn book(&mut self, child: InstanceId, nodes: &[NodeId], it: &mut LenderContext) {
         it.own.drop_reservations();
         for &node in nodes {
             let grant = it.own.matcher_mut().lend_node(it.table[node].vertex);
@@ -353,7 +357,13 @@ impl Lender {
         self.count_nodes(child, nodes.len() as i32);
     }
 
-    fn lend(&mut self, child: InstanceId, nodes: Vec<NodeId>, it: &mut Estate, cx: &mut Context) {
+    fn lend(
+        &mut self,
+        child: InstanceId,
+        nodes: Vec<NodeId>,
+        it: &mut LenderContext,
+        cx: &mut Context,
+    ) {
         if nodes.is_empty() {
             return;
         }
@@ -364,7 +374,7 @@ impl Lender {
             at: self.at,
             cores: cores as i32,
         });
-        let work = matching + cx.tree[child].role.costs.resize.for_nodes(nodes.len());
+        let work = matching + cx.tree[child].settings.costs.resize.for_nodes(nodes.len());
         it.mail.order(child, Order::Grow(nodes), work, cx);
     }
 
@@ -374,12 +384,13 @@ impl Lender {
         child: InstanceId,
         (operation, outcome): (Operation, &'static str),
         vertices: u64,
-        it: &Estate,
+        it: &LenderContext,
         cx: &mut Context,
     ) -> Delay {
         let effort = it.own.matcher().effort_to_find(vertices);
         let random = cx.cpu.cost_stream(Stage::Schedule);
-        let charged = (it.own.costs().matching).cpu(effort.modelled, Delay::ZERO, random);
+        let charged =
+            (cx.tree[self.at].settings.costs.matching).cpu(effort.modelled, Delay::ZERO, random);
         let decision = Decision {
             at: self.at,
             subject: Work::Child(child),
@@ -399,7 +410,7 @@ impl Lender {
         &self,
         claim: Claim,
         others: &BTreeMap<u32, Plan>,
-        it: &Estate,
+        it: &LenderContext,
         cx: &Context,
     ) -> Option<Plan> {
         let demand = claim.child.and_then(|child| self.borrower(child).demand);
@@ -413,7 +424,7 @@ impl Lender {
             let is_usable = !it.holder.recall().nodes.contains(&node)
                 && !it.own.matcher().is_down(state.vertex)
                 && !borrower.is_some_and(has_older_job)
-                && origin.is_none_or(|origin| it.tenancy.may_have(origin, state.home))
+                && origin.is_none_or(|origin| it.node_access.may_have(origin, state.home))
                 && !others.values().any(|plan| plan.nodes.contains(&node))
                 && (is_suitable || self.at != InstanceId::ROOT);
             is_usable.then(|| Candidate {
@@ -440,7 +451,8 @@ impl Lender {
         {
             if let Some(&(child, _)) = self.loans.get(&candidate.node) {
                 let taken = taken.entry(child).and_modify(|it| *it += 1).or_insert(1);
-                if self.borrower(child).nodes - *taken < cx.tree[child].role.node_bounds.fewest {
+                if self.borrower(child).nodes - *taken < cx.tree[child].settings.node_bounds.fewest
+                {
                     candidate.source = Source::LastResort;
                 }
             }
@@ -452,7 +464,7 @@ impl Lender {
     }
 
     /// Tells each child of any change in what the plan, or the parent's own parent, needs from it.
-    fn send_recalls(&mut self, it: &mut Estate, cx: &mut Context) {
+    fn send_recalls(&mut self, it: &mut LenderContext, cx: &mut Context) {
         let above = it.holder.recall();
         let planned = (self.plans.values()).map(|plan| (&plan.nodes, plan.due, plan.claim.child));
         let mut recalls: BTreeMap<InstanceId, Recall> = BTreeMap::new();
@@ -463,7 +475,7 @@ impl Lender {
             for (node, child) in lent.filter(|&(_, child)| Some(child) != claimant) {
                 // With no time to go by, or one that has come, no job may start there.
                 let is_open =
-                    cx.tree[child].role.backfills && due < Time::NEVER && due > cx.out.now();
+                    cx.tree[child].settings.backfills && due < Time::NEVER && due > cx.out.now();
                 let due = if is_open { due } else { Time::ZERO };
                 let nodes = BTreeSet::new();
                 let recall = recalls.entry(child).or_insert(Recall { nodes, due });

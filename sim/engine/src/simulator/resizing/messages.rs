@@ -71,7 +71,7 @@ impl<T> Mailbox<T> {
         to: Event,
         cx: &mut Context,
     ) {
-        let crossed = cx.out.now() + cx.tree[child].role.costs.link.latency;
+        let crossed = cx.out.now() + cx.tree[child].settings.costs.link.latency;
         self.last_arrival = crossed.max(self.last_arrival) + work;
         self.under_way.push_back(message);
         cx.out.at(self.last_arrival, to);

@@ -7,22 +7,26 @@
 mod holder;
 mod lender;
 mod messages;
+mod node_access;
 mod nodes;
 mod plan;
-mod tenancy;
 
-use hiersim_resource::matcher::Grant;
+use hiersim_base::time::Time;
+use hiersim_resource::{
+    machine::VertexId,
+    matcher::{Grant, Place},
+};
 use holder::Holder;
-use lender::{Estate, Lender};
-use messages::{Mail, Mailbox, Order};
+use lender::{Lender, LenderContext};
+use messages::{Mail, Mailbox, Notice, Order};
+use node_access::NodeAccess;
 use nodes::{NodeId, NodeTable};
-use tenancy::Tenancy;
 
 use super::{
     context::Context,
     events::Event,
-    ids::{ByInstance, InstanceId, Life},
-    instance::{Instance, Instances},
+    ids::{ByInstance, InstanceId},
+    instance::{Instance, Instances, Ledger},
     parent::Head,
 };
 use crate::queue::JobKey;
@@ -32,7 +36,7 @@ pub(super) const CAVEAT: &str = "Flux cannot resize an instance today, so the co
 
 pub(super) struct Resizing {
     table: NodeTable,
-    tenancy: Tenancy,
+    node_access: NodeAccess,
     holders: ByInstance<Holder>,
     /// `None` at a leaf.
     lenders: ByInstance<Option<Box<Lender>>>,
@@ -53,17 +57,17 @@ impl Resizing {
                 notices: cx.tree.map(|_| Mailbox::default()),
             },
             table,
-            tenancy: Tenancy::new(cx.tree),
+            node_access: NodeAccess::new(cx.tree),
         };
         let mut shares = shares.into_iter();
         for at in cx.tree.ids().filter(|&at| !cx.tree[at].children.is_empty()) {
             let children = &cx.tree[at].children;
             for share in shares.by_ref().take(children.len()) {
-                instances[at].matcher_mut().cancel(share);
+                instances[at].ledger().matcher_mut().cancel(share);
             }
             let lent = &nodes.0[children.start as usize..children.end as usize];
-            let (lender, mut estate) = resizing.parts(at, &mut instances[at]);
-            *lender = Some(Box::new(Lender::new(at, lent, &mut estate, cx)));
+            let (lender, mut context) = resizing.parts(at, instances[at].ledger());
+            *lender = Some(Box::new(Lender::new(at, lent, &mut context, cx)));
         }
         resizing
     }
@@ -71,16 +75,16 @@ impl Resizing {
     fn parts<'a>(
         &'a mut self,
         at: InstanceId,
-        own: &'a mut Instance,
-    ) -> (&'a mut Option<Box<Lender>>, Estate<'a>) {
-        let estate = Estate {
+        own: Ledger<'a>,
+    ) -> (&'a mut Option<Box<Lender>>, LenderContext<'a>) {
+        let context = LenderContext {
             holder: &mut self.holders[at],
             own,
             table: &mut self.table,
-            tenancy: &self.tenancy,
+            node_access: &self.node_access,
             mail: &mut self.mail,
         };
-        (&mut self.lenders[at], estate)
+        (&mut self.lenders[at], context)
     }
 
     fn nodes_of(&self, job: JobKey, own: &Instance, cx: &Context) -> Vec<NodeId> {
@@ -90,14 +94,14 @@ impl Resizing {
                 .held_by(held)
                 .nodes(matcher.catalog(), matcher.graph())
         };
-        let places = cx.jobs[job].holding.as_ref().map(nodes);
+        let places = cx.jobs[job].holding().map(nodes);
         self.table.ids_in(matcher, &places.unwrap_or_default())
     }
 
-    pub(super) fn move_in(&mut self, job: JobKey, instances: &Instances, cx: &Context) {
-        let at = cx.jobs[job].instance;
-        let limit_ends = cx.out.now() + cx.jobs.terms(job).limit;
-        for node in self.nodes_of(job, &instances[at], cx) {
+    pub(super) fn occupy(&mut self, job: JobKey, own: &Instance, cx: &Context) {
+        let at = cx.jobs[job].instance();
+        let limit_ends = cx.out.now() + cx.jobs.attributes(job).limit;
+        for node in self.nodes_of(job, own, cx) {
             self.holders[at].set_busy(node, &self.table);
             let node = &mut self.table[node];
             (node.jobs, node.free_from) = (node.jobs + 1, node.free_from.max(limit_ends));
@@ -105,10 +109,10 @@ impl Resizing {
     }
 
     /// The job is about to give back to the matcher whatever it holds.
-    pub(super) fn move_out(&mut self, job: JobKey, instances: &Instances, cx: &mut Context) {
-        let (at, tree) = (cx.jobs[job].instance, cx.tree);
+    pub(super) fn vacate(&mut self, job: JobKey, own: &Instance, cx: &mut Context) {
+        let (at, tree) = (cx.jobs[job].instance(), cx.tree);
         let mut planning = Vec::new();
-        for node in self.nodes_of(job, &instances[at], cx) {
+        for node in self.nodes_of(job, own, cx) {
             self.table[node].jobs -= 1;
             if self.table[node].jobs == 0 {
                 self.holders[at].set_idle(node, &mut self.table, cx.out.now());
@@ -131,16 +135,23 @@ impl Resizing {
         self.lenders[at].iter_mut().for_each(|it| it.replan());
     }
 
-    pub(super) fn deliver_order(
-        &mut self,
-        at: InstanceId,
-        instances: &mut Instances,
-        cx: &mut Context,
-    ) {
+    /// The nodes that an instance is to have, as places in the root's graph.
+    pub(super) fn nodes(&self, at: InstanceId) -> impl Iterator<Item = Place> {
+        (self.holders[at].nodes().iter()).map(|&node| self.table[node].place)
+    }
+
+    /// The nodes that an instance's parent wants back, and by when.
+    pub(super) fn recalled(&self, at: InstanceId) -> (Vec<VertexId>, Time) {
+        let recall = self.holders[at].recall();
+        let nodes = recall.nodes.iter().map(|&node| self.table[node].vertex);
+        (nodes.collect(), recall.due)
+    }
+
+    pub(super) fn deliver_order(&mut self, at: InstanceId, cx: &mut Context) {
         let holder = &mut self.holders[at];
         match self.mail.orders[at].receive() {
-            Order::Grow(nodes) => holder.grow(&nodes, &mut self.table, instances, cx),
-            Order::Vacate(recall) => holder.obey(recall, &self.table, &mut instances[at]),
+            Order::Grow(nodes) => holder.grow(&nodes, &mut self.table, cx),
+            Order::Vacate(recall) => holder.obey(recall, cx),
         }
         self.replan(at);
     }
@@ -148,12 +159,12 @@ impl Resizing {
     pub(super) fn deliver_notice(
         &mut self,
         (at, child): (InstanceId, InstanceId),
-        own: &mut Instance,
+        own: Ledger,
         cx: &mut Context,
     ) {
         let notice = self.mail.notices[child].receive();
-        if let (Some(lender), mut estate) = self.parts(at, own) {
-            lender.hear(child, notice, &mut estate, cx);
+        if let (Some(lender), mut context) = self.parts(at, own) {
+            lender.hear(child, notice, &mut context, cx);
         }
     }
 
@@ -163,11 +174,11 @@ impl Resizing {
         &mut self,
         at: InstanceId,
         wide: &[Head],
-        own: &mut Instance,
+        own: Ledger,
         cx: &mut Context,
     ) {
-        if let (Some(lender), mut estate) = self.parts(at, own) {
-            lender.serve_first(wide, &mut estate, cx);
+        if let (Some(lender), mut context) = self.parts(at, own) {
+            lender.serve_first(wide, &mut context, cx);
         }
     }
 
@@ -175,31 +186,48 @@ impl Resizing {
         (self.lenders[at].as_ref()).is_some_and(|it| it.has_plan_for_wide_job(wide.section))
     }
 
-    /// Ends a review: a parent lends what it has left, and a child reports to its own parent.
-    /// `is_at_rest` says that the instance's scheduler has tried all that it can.
-    pub(super) fn conclude_review(
+    /// Has a parent lend the nodes that it has left.
+    pub(super) fn serve_rest(&mut self, at: InstanceId, own: Ledger, cx: &mut Context) {
+        if let (Some(lender), mut context) = self.parts(at, own) {
+            lender.serve_rest(&mut context, cx);
+        }
+    }
+
+    /// Has a child give up the nodes that are due to go, and returns them. `is_at_rest` says that
+    /// its scheduler has tried all that it can.
+    pub(super) fn shrink(
         &mut self,
         at: InstanceId,
         is_at_rest: bool,
-        instances: &mut Instances,
+        own: &Instance,
+        cx: &mut Context,
+    ) -> Vec<NodeId> {
+        let has_work =
+            self.lenders[at].as_ref().is_some_and(|it| it.has_demand()) || own.has_unplaced(cx);
+        self.holders[at].shrink(has_work, is_at_rest, &self.table, cx)
+    }
+
+    /// Tells a child's parent of the nodes that it has `returned`, and of any new demand.
+    pub(super) fn notify_parent(
+        &mut self,
+        at: InstanceId,
+        returned: Vec<NodeId>,
+        is_at_rest: bool,
+        own: &Instance,
         cx: &mut Context,
     ) {
-        debug_assert_eq!(instances[at].life(), Life::Up);
-        if let (Some(lender), mut estate) = self.parts(at, &mut instances[at]) {
-            lender.serve_rest(&mut estate, cx);
+        if !returned.is_empty() {
+            self.replan(at);
+            cx.out.send(Event::NodeFreed { at });
         }
-        if at != InstanceId::ROOT {
-            let below = self.lenders[at].as_ref().map(|it| it.shortfall(cx));
-            let state = (&below.unwrap_or_default(), is_at_rest);
-            if self.holders[at].report(
-                state,
-                (&self.table, &self.tenancy, &mut self.mail),
-                instances,
-                cx,
-            ) {
-                self.replan(at);
-                cx.out.send(Event::NodeFreed { at });
-            }
-        }
+        let below = self.lenders[at].as_ref().map(|it| it.shortfall(cx));
+        let (holder, below) = (&mut self.holders[at], below.unwrap_or_default());
+        let demand = holder.demand(
+            (&below, is_at_rest),
+            (&self.table, &self.node_access),
+            own,
+            cx,
+        );
+        holder.notify(Notice { returned, demand }, &mut self.mail, cx);
     }
 }

@@ -11,7 +11,7 @@ use crate::simulator::{ids::InstanceId, instance::Instances};
 
 /// A position among the root's nodes, so that ids sort in the preorder of every instance's graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct NodeId(u32);
+pub(in crate::simulator) struct NodeId(u32);
 
 pub(super) struct Node {
     pub(super) vertex: VertexId,
@@ -21,7 +21,7 @@ pub(super) struct Node {
     /// Those at and beneath it that a walk is charged for.
     pub(super) vertices: u32,
     /// Equal for nodes that have as many vertices, and are in the same partitions.
-    make: u32,
+    layout: u32,
     /// The deepest instance that had it at the start.
     pub(super) home: InstanceId,
     pub(super) jobs: u32,
@@ -31,8 +31,8 @@ pub(super) struct Node {
 
 impl Node {
     /// Nodes that agree in this count as alike.
-    pub(super) fn model(&self) -> (u32, u32) {
-        (self.cores, self.make)
+    pub(super) fn node_type(&self) -> (u32, u32) {
+        (self.cores, self.layout)
     }
 }
 
@@ -47,18 +47,18 @@ impl NodeTable {
         let graph = root.graph();
         let is_core = |&place: &Place| Some(graph.kind(place)) == root.catalog().core;
         let is_charged = |&place: &Place| Some(graph.kind(place)) != root.catalog().amount;
-        let (site, mut makes) = (root.machine().site(), FxHashMap::default());
+        let (site, mut layouts) = (root.machine().site(), FxHashMap::default());
         let node = |&place: &Place| {
             let vertex = graph.vertex(place);
             let partitions = Vec::from_iter(site.partitions_of(root.machine().rank(vertex)));
-            let new = makes.len() as u32;
-            let make = makes.entry((graph.subtree(place).count(), partitions));
+            let new = layouts.len() as u32;
+            let layout = layouts.entry((graph.subtree(place).count(), partitions));
             Node {
                 vertex,
                 place,
                 cores: graph.subtree(place).filter(is_core).count() as u32,
                 vertices: graph.subtree(place).filter(is_charged).count() as u32,
-                make: *make.or_insert(new),
+                layout: *layout.or_insert(new),
                 home: InstanceId::ROOT,
                 jobs: 0,
                 free_from: Time::ZERO,
@@ -86,7 +86,7 @@ impl NodeTable {
             place: Place::ROOT,
             cores: 1,
             vertices: 2,
-            make: 0,
+            layout: 0,
             home: InstanceId::ROOT,
             jobs: 0,
             free_from: Time::ZERO,

@@ -179,22 +179,6 @@ proptest! {
     }
 
     #[test]
-    fn shortcuts_past_the_wiring_change_nothing(seed: u64) {
-        let dice = &mut Dice::new(seed);
-        let machine = random_machine(dice);
-        let (trace, _) = random_trace(dice, &machine, true);
-        let scenario = Scenario::on(machine, &random_shape(dice), &trace);
-        let scenario = with_random_settings(dice, scenario);
-        let [slow, quick] = [false, true].map(|are_taken| {
-            shortcuts::ARE_TAKEN.set(are_taken);
-            run_if_it_fits(&scenario).map(|(records, outcome)| {
-                (records.jobs, outcome.events, outcome.summary.decisions, format!("{:?}", outcome.core_time))
-            })
-        });
-        prop_assert_eq!(quick, slow);
-    }
-
-    #[test]
     fn the_same_holds_while_nodes_fail(seed: u64) {
         let dice = &mut Dice::new(seed);
         let machine = Machine::load(&format!("node:{}/core:{}", dice.between(2, 9), dice.between(1, 8))).unwrap();

@@ -16,14 +16,14 @@ use crate::{
         context::Context,
         events::Event,
         facts::Fact,
-        ids::{InstanceId, Ticket},
+        ids::{InstanceId, JobHandle},
         jobs::Rejection,
     },
     workload::{DisruptionKind, Job, JobName, Jobs, MachineSize},
 };
 
 /// With the room that lists and tables keep for growth.
-const BYTES_PER_DEPENDENCY: u64 = 2 * size_of::<Ticket>() as u64;
+const BYTES_PER_DEPENDENCY: u64 = 2 * size_of::<JobHandle>() as u64;
 const BYTES_PER_AWAITED_JOB: u64 = 160;
 
 pub(in crate::simulator) struct Arrivals {
@@ -36,13 +36,13 @@ pub(in crate::simulator) struct Arrivals {
     ended: VecDeque<bool>,
     oldest_live: u64,
     /// By ordinal: the jobs that wait for it.
-    dependents: FxHashMap<u64, Vec<Ticket>>,
+    dependents: FxHashMap<u64, Vec<JobHandle>>,
     /// The sum of their lengths.
     dependencies: usize,
     /// By ordinal: how many jobs and barriers it still waits for.
     blockers: FxHashMap<u32, usize>,
     /// The jobs from the first closed barrier on, each with the ordinal of the last barrier up to it.
-    behind_barrier: VecDeque<(u32, Ticket)>,
+    behind_barrier: VecDeque<(u32, JobHandle)>,
     /// The ordinals of jobs that are held for ever, so that those that come after them are too.
     held: FxHashSet<u64>,
 }
@@ -86,26 +86,34 @@ impl Arrivals {
         cx: &mut Context,
     ) -> Result<Option<Time>, InputError> {
         self.next = self.stream.next_job()?;
-        let first = self.next.as_ref().map(|job| job.submit);
-        Ok(first.inspect(|&time| cx.out.at(time, Event::JobsSubmitted)))
+        self.await_next(cx);
+        Ok(self.next.as_ref().map(|job| job.submit))
     }
 
     pub(in crate::simulator) fn is_exhausted(&self) -> bool {
         self.next.is_none()
     }
 
-    /// Submits one job that is due, or else awaits the next. Returns whether one was due.
+    pub(in crate::simulator) fn has_job_due(&self, now: Time) -> bool {
+        self.next.as_ref().is_some_and(|job| job.submit <= now)
+    }
+
+    /// Has `JobsSubmitted` come when the next job is due.
+    pub(in crate::simulator) fn await_next(&self, cx: &mut Context) {
+        if let Some(job) = &self.next {
+            cx.out.at(job.submit, Event::JobsSubmitted);
+        }
+    }
+
+    /// Submits the next job, and reads the one after it.
     #[inline]
     pub(in crate::simulator) fn submit_next(
         &mut self,
         root: &Matcher,
         cx: &mut Context,
-    ) -> Result<bool, InputError> {
-        let Some(job) = self.next.take_if(|job| job.submit <= cx.out.now()) else {
-            if let Some(job) = &self.next {
-                cx.out.at(job.submit, Event::JobsSubmitted);
-            }
-            return Ok(false);
+    ) -> Result<(), InputError> {
+        let Some(job) = self.next.take() else {
+            return Ok(());
         };
         self.next = self.stream.next_job()?;
         cx.jobs.check_room_for_more(
@@ -116,7 +124,7 @@ impl Arrivals {
         let request =
             (cx.requests).number(&job, self.stream.jobspec(job.jobspec), root, cx.tree)?;
         self.submit(job, request, cx);
-        Ok(true)
+        Ok(())
     }
 
     #[inline]
@@ -136,23 +144,19 @@ impl Arrivals {
         } else {
             self.behind_barrier.back().map(|last| last.0)
         };
-        let key = cx.jobs.insert(&job, ordinal, request);
-        let ticket = Ticket { key, ordinal };
+        let key = cx.jobs.submit(&job, ordinal, request, &mut cx.out);
+        let handle = JobHandle { key, ordinal };
         self.ended.push_back(false);
         self.behind_barrier
-            .extend(barrier.map(|barrier| (barrier, ticket)));
-        cx.count_in(InstanceId::ROOT, key);
-        cx.out.tell(Fact::JobSubmitted {
-            has_limit: job.limit.is_some(),
-        });
+            .extend(barrier.map(|barrier| (barrier, handle)));
         if cx.requests.needs(request).lacking.is_some() {
-            return cx.reject(key, Rejection::NeverFits);
+            return cx.jobs.reject(key, Rejection::NeverFits, &mut cx.out);
         } else if !cx.requests.may_go_to(request, InstanceId::ROOT) {
-            return cx.reject(key, Rejection::NotAccepted);
+            return cx.jobs.reject(key, Rejection::NotAccepted, &mut cx.out);
         }
         if let Some(time) = job.cancel {
             cx.out
-                .set(time.max(cx.out.now()), Event::JobCancelled { job: ticket });
+                .set(time.max(cx.out.now()), Event::JobCancelled { job: handle });
         }
         if job.urgency == 0 || job.after.iter().any(|earlier| self.held.contains(earlier)) {
             self.held
@@ -162,12 +166,12 @@ impl Arrivals {
             } else {
                 Rejection::AfterHeld
             };
-            return cx.give_up(key, why);
+            return cx.jobs.give_up(key, why, &mut cx.out);
         }
         job.after.retain(|&earlier| self.is_live(earlier));
         self.dependencies += job.after.len();
         for &earlier in &job.after {
-            self.dependents.entry(earlier).or_default().push(ticket);
+            self.dependents.entry(earlier).or_default().push(handle);
         }
         match job.after.len() + usize::from(barrier.is_some()) {
             0 => Arrivals::let_in(key, cx),
@@ -177,37 +181,38 @@ impl Arrivals {
 
     /// Sends a job that waits for nothing more to the root.
     #[inline(always)]
-    pub(in crate::simulator) fn let_in(job: JobKey, cx: &mut Context) {
+    fn let_in(job: JobKey, cx: &mut Context) {
         cx.out.send(Event::JobArrived {
             at: InstanceId::ROOT,
             job,
         });
     }
 
-    /// Lets one job past an open barrier. Returns whether one was behind it.
-    pub(in crate::simulator) fn pass_barrier(&mut self, cx: &mut Context) -> bool {
-        let next = self
-            .is_barrier_open()
-            .then(|| self.behind_barrier.pop_front())
-            .flatten();
-        if let Some((_, ticket)) = next
-            && self.remove_blocker(ticket)
-        {
-            Arrivals::let_in(ticket.key, cx);
+    /// The last job that this one depended on has ended. It may have been cancelled since.
+    pub(in crate::simulator) fn unblock(&self, job: JobHandle, cx: &mut Context) {
+        if let Some(job) = cx.jobs.resolve(job) {
+            Arrivals::let_in(job, cx);
         }
-        next.is_some()
+    }
+
+    /// Lets one job past a barrier, which must be open.
+    pub(in crate::simulator) fn pass_barrier(&mut self, cx: &mut Context) {
+        if let Some((_, job)) = self.behind_barrier.pop_front()
+            && self.remove_blocker(job)
+        {
+            Arrivals::let_in(job.key, cx);
+        }
     }
 
     /// Takes a job that has ended out of the run, and frees those that waited for it.
     #[inline]
     pub(in crate::simulator) fn retire(&mut self, key: JobKey, cx: &mut Context) {
-        let job = cx.jobs.ticket(key);
+        let job = cx.jobs.handle(key);
         if cx.jobs.will_be_cancelled(key) {
             cx.out.revoke(Event::JobCancelled { job });
             self.blockers.remove(&job.ordinal);
         }
-        while cx.count_out(key).is_some() {}
-        cx.jobs.remove(key);
+        cx.jobs.retire(key, &mut cx.out);
 
         let was_open = self.is_barrier_open();
         self.ended[(u64::from(job.ordinal) - self.oldest_live) as usize] = true;
@@ -253,13 +258,14 @@ impl Arrivals {
         offset.and_then(|offset| self.ended.get(offset as usize)) == Some(&false)
     }
 
-    fn is_barrier_open(&self) -> bool {
+    /// Whether a job waits behind a barrier, and all the jobs before that have ended.
+    pub(in crate::simulator) fn is_barrier_open(&self) -> bool {
         (self.behind_barrier.front())
             .is_some_and(|&(barrier, _)| self.oldest_live >= barrier.into())
     }
 
     /// Returns whether the job is live, and that was the last thing that it waited for.
-    fn remove_blocker(&mut self, job: Ticket) -> bool {
+    fn remove_blocker(&mut self, job: JobHandle) -> bool {
         let hash_map::Entry::Occupied(mut left) = self.blockers.entry(job.ordinal) else {
             return false;
         };

@@ -6,8 +6,9 @@ use hiersim_base::time::Delay;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    cost::{Brokers, Client, Clients, CpuPlace},
+    cost::{Brokers, Client, Clients, Costs, CpuPlace},
     queue::JobKey,
+    settings::Simulation,
     simulator::{
         context::Context,
         cpu::ParallelWork,
@@ -39,21 +40,9 @@ struct Submitter {
 pub(in crate::simulator) struct Submitters(FxHashMap<InstanceId, Submitter>);
 
 impl Submitters {
-    /// Has `WorkSubmitted` come once a client has submitted the work. Returns `false`, and does
-    /// nothing, if that costs nothing.
-    #[inline(always)]
-    pub(in crate::simulator) fn submit(
-        &mut self,
-        at: InstanceId,
-        work: Work,
-        cx: &mut Context,
-    ) -> bool {
-        let is_instant = cx.simulation.client == Client::Instant && matches!(work, Work::Job(_));
-        !is_instant && self.queue(at, work, cx)
-    }
-
+    /// Has `WorkSubmitted` come once a client has submitted the work.
     #[inline(never)]
-    fn queue(&mut self, at: InstanceId, work: Work, cx: &mut Context) -> bool {
+    pub(in crate::simulator) fn submit(&mut self, at: InstanceId, work: Work, cx: &mut Context) {
         let (owner, submission) = match work {
             Work::Child(child) => (at, Submission::Child(child)),
             Work::Job(key) => {
@@ -62,16 +51,14 @@ impl Submitters {
                 (
                     owner,
                     Submission::Job {
-                        ordinal: cx.jobs[key].ordinal,
+                        ordinal: cx.jobs[key].ordinal(),
                         key: key.0,
                     },
                 )
             }
             Work::Own => unreachable!("only jobs and children are submitted"),
         };
-        if cost(at, work, true, cx) == (Delay::ZERO, Delay::ZERO) {
-            return false;
-        } else if matches!(work, Work::Job(_)) {
+        if matches!(work, Work::Job(_)) {
             cx.out.tell(Fact::Submitting { at, change: 1 });
         }
         let submitter = self.0.entry(owner).or_default();
@@ -80,7 +67,6 @@ impl Submitters {
         if !std::mem::replace(&mut submitter.is_busy, true) {
             cx.out.after(Delay::ZERO, Event::ClientFreed { owner });
         }
-        true
     }
 
     pub(in crate::simulator) fn submit_next(&mut self, owner: InstanceId, cx: &mut Context) {
@@ -91,7 +77,7 @@ impl Submitters {
                 (owner, Work::Child(child), CpuPlace::StartAndShutdown)
             }
             Some(Reverse(Submission::Job { key, .. })) => (
-                cx.jobs[JobKey(key)].instance,
+                cx.jobs[JobKey(key)].instance(),
                 Work::Job(JobKey(key)),
                 CpuPlace::Client,
             ),
@@ -110,22 +96,24 @@ impl Submitters {
             .run_parallel(parallel, Event::WorkSubmitted { owner, work }, &mut cx.out);
     }
 
-    /// The client has done its part. Returns the instance that is to ingest the work.
-    pub(in crate::simulator) fn finish(
-        &mut self,
-        owner: InstanceId,
-        work: Work,
-        cx: &mut Context,
-    ) -> InstanceId {
+    /// The client has done its part of one submission.
+    pub(in crate::simulator) fn finish(&mut self, owner: InstanceId, work: Work, cx: &mut Context) {
         match self.0[&owner].wait {
             Delay::ZERO => self.submit_next(owner, cx),
             wait => cx.out.after(wait, Event::ClientFreed { owner }),
         }
-        let Work::Job(job) = work else { return owner };
-        let at = cx.jobs[job].instance;
-        cx.out.tell(Fact::Submitting { at, change: -1 });
-        at
+        if let Work::Job(job) = work {
+            let at = cx.jobs[job].instance();
+            cx.out.tell(Fact::Submitting { at, change: -1 });
+        }
     }
+}
+
+/// Whether submitting the work to an instance takes any time. If not, it is ingested at once.
+#[inline(always)]
+pub(in crate::simulator) fn needs_client(at: InstanceId, work: Work, cx: &Context) -> bool {
+    let is_instant = cx.simulation.client == Client::Instant && matches!(work, Work::Job(_));
+    !is_instant && cost(at, work, true, cx) != (Delay::ZERO, Delay::ZERO)
 }
 
 /// `flux batch` starts a broker on each node. A child with one broker is a job like any other.
@@ -135,7 +123,7 @@ fn is_by_flux_batch(work: Work, cx: &Context) -> bool {
 
 /// The CPU time, and the wait for the answer, by the profile of the instance that is submitted to.
 fn cost(at: InstanceId, work: Work, is_first: bool, cx: &Context) -> (Delay, Delay) {
-    let costs = &cx.tree[at].role.costs.client;
+    let costs = &cx.tree[at].settings.costs.client;
     if is_by_flux_batch(work, cx) {
         (costs.batch_cpu, Delay::ZERO)
     } else {
@@ -143,12 +131,29 @@ fn cost(at: InstanceId, work: Work, is_first: bool, cx: &Context) -> (Delay, Del
     }
 }
 
+/// A client for which none of the profiles has costs takes no time.
+fn client_under<'a>(client: Client, mut profiles: impl Iterator<Item = &'a Costs>) -> Client {
+    if profiles.all(|costs| costs.client.is_free(client)) {
+        Client::Instant
+    } else {
+        client
+    }
+}
+
+impl Simulation {
+    /// The client as it is simulated: instant, if no level's cost profile has costs for the chosen one.
+    pub fn simulated_client(&self) -> Client {
+        let profiles = self.levels.cost.values().iter();
+        client_under(self.client, profiles.map(|profile| &*profile.costs))
+    }
+}
+
 /// A warning if the run names a client that no leaf's profile has costs for.
 pub(in crate::simulator) fn uncharged_client(cx: &Context) -> Option<String> {
     let client = cx.simulation.client;
-    let is_free = |at| cx.tree[at].role.costs.client.is_free(client);
-    let mut leaves = cx.tree.ids().filter(|&at| cx.tree[at].children.is_empty());
-    (client != Client::Instant && leaves.all(is_free)).then(|| {
+    let leaves = cx.tree.0.iter().filter(|info| info.children.is_empty());
+    let simulated = client_under(client, leaves.map(|leaf| &*leaf.settings.costs));
+    (simulated != client).then(|| {
         format!("--client {client} has no effect, because the cost profile has no [client] table; `flux` has one")
     })
 }

@@ -2,12 +2,12 @@
 
 mod arrivals;
 mod clients;
-mod exposure;
+mod jobs_by_node;
 mod nodes;
 mod occupancy;
 mod outages;
 
 pub(super) use arrivals::Arrivals;
-pub(super) use clients::{Submitters, uncharged_client};
+pub(super) use clients::{Submitters, needs_client, uncharged_client};
 pub(super) use nodes::Nodes;
 pub(super) use outages::Outages;

@@ -17,25 +17,15 @@ use rand_pcg::Pcg64Mcg;
 use rustc_hash::FxHashMap;
 
 use super::{
-    exposure::Exposure,
+    jobs_by_node::JobsByNode,
     occupancy::{Occupancy, footprint},
 };
 use crate::{
     cost::SharedService,
     queue::JobKey,
-    settings::{OnFailure, Simulation},
-    simulator::{
-        context::Context,
-        events::Event,
-        facts::Fact,
-        ids::InstanceId,
-        instance::Instance,
-        jobs::{Fate, LiveJob, Phase},
-    },
+    settings::Simulation,
+    simulator::{context::Context, ids::InstanceId, instance::Instance, jobs::Fate},
 };
-
-/// A job that keeps losing nodes is given up, or a long one on a frail machine would never end.
-const MOST_REQUEUES: u8 = 100;
 
 /// A stretched run ends once it is within this part of the length that its neighbours give it.
 const STRETCH_TOLERANCE: f64 = 1e-3;
@@ -49,7 +39,7 @@ pub(in crate::simulator) struct Nodes {
     servers: BinaryHeap<Reverse<Time>>,
     service_stream: Pcg64Mcg,
     /// `None` if no node can fail.
-    exposed: Option<Exposure>,
+    by_node: Option<JobsByNode>,
 }
 
 impl Nodes {
@@ -65,23 +55,23 @@ impl Nodes {
                 .map(|_| Occupancy::new(root)),
             servers: BinaryHeap::new(),
             service_stream: random_stream(simulation.seed, "shared service", 0),
-            exposed: may_fail.then(Exposure::default),
+            by_node: may_fail.then(JobsByNode::default),
         }
     }
 
     /// The job has been given resources by this matcher.
     #[inline(always)]
-    pub(in crate::simulator) fn move_in(&mut self, key: JobKey, matcher: &Matcher, cx: &Context) {
+    pub(in crate::simulator) fn occupy(&mut self, key: JobKey, matcher: &Matcher, cx: &Context) {
         let job = &cx.jobs[key];
-        if let Some((occupancy, holding)) = self.occupancy.as_mut().zip(job.holding.as_ref()) {
-            occupancy.move_in(
+        if let Some((occupancy, holding)) = self.occupancy.as_mut().zip(job.holding()) {
+            occupancy.occupy(
                 cx.out.now(),
                 key,
                 footprint(matcher, &matcher.held_by(holding)),
             );
         }
-        if let Some((exposed, holding)) = self.exposed.as_mut().zip(job.holding.as_ref()) {
-            exposed.move_in(key, matcher, &matcher.held_by(holding));
+        if let Some((by_node, holding)) = self.by_node.as_mut().zip(job.holding()) {
+            by_node.occupy(key, matcher, &matcher.held_by(holding));
         }
     }
 
@@ -93,18 +83,17 @@ impl Nodes {
         instance: &Instance,
         cx: &mut Context,
     ) {
-        let (job, now) = (&mut cx.jobs[key], cx.out.now());
-        let Some(holding) = job.holding.as_ref().filter(|_| !job.is_cut_short()) else {
-            return stop(key, cx);
+        let (job, now) = (&cx.jobs[key], cx.out.now());
+        let Some(holding) = job.holding().filter(|_| !job.is_cut_short()) else {
+            return cx.jobs.stop(key, &mut cx.out);
         };
         let start = self.start_processes(now, instance, holding);
-        let start = self.pass_shared_service(now, start, &cx.tree.root().role.costs.shared_service);
+        let start =
+            self.pass_shared_service(now, start, &cx.tree.root().settings.costs.shared_service);
         if let Some(occupancy) = &mut self.occupancy {
             occupancy.begin_run(now, key);
         }
-        (job.phase, job.start) = (Phase::Running, start);
-        cx.out.tell(Fact::JobLaunched(job));
-        self.run_for(key, cx.jobs.terms(key).runtime, cx);
+        cx.jobs.start(key, start, &mut cx.out);
     }
 
     /// When a process has started on each of the job's cores.
@@ -144,24 +133,6 @@ impl Nodes {
         ready
     }
 
-    #[inline(always)]
-    fn run_for(&self, key: JobKey, runtime: Delay, cx: &mut Context) {
-        let may_be_cut_short = self.exposed.is_some() || cx.jobs.will_be_cancelled(key);
-        let (limit, job) = (cx.jobs.terms(key).limit, &mut cx.jobs[key]);
-        if runtime > limit {
-            job.fate = Fate::Overruns;
-        }
-        let (at, end) = (job.instance, job.start + runtime.min(limit));
-        if end != cx.jobs.end(key) {
-            cx.jobs.alter_end(key, end);
-        }
-        if may_be_cut_short {
-            cx.out.set(end, Event::JobFinished { at, job: key })
-        } else {
-            cx.out.at(end, Event::JobFinished { at, job: key })
-        }
-    }
-
     /// The job's planned end has come. Its neighbours may have made it longer since.
     #[inline(always)]
     pub(in crate::simulator) fn finish_run(&self, key: JobKey, cx: &mut Context) {
@@ -171,16 +142,16 @@ impl Nodes {
             .as_ref()
             .zip(cx.simulation.runtime_on_full_node)
         {
-            let alone = cx.jobs.terms(key).runtime;
+            let alone = cx.jobs.attributes(key).runtime;
             let most = longest.saturating_sub(alone);
             let runtime = alone + most.scaled(occupancy.fullness(cx.out.now(), key));
-            if job.fate == Fate::Completes
-                && cx.jobs.end(key) - job.start < runtime.scaled(1.0 - STRETCH_TOLERANCE)
+            if job.fate() == Fate::Completes
+                && cx.jobs.end_time(key) - job.start() < runtime.scaled(1.0 - STRETCH_TOLERANCE)
             {
-                return self.run_for(key, runtime, cx);
+                return cx.jobs.run_for(key, runtime, &mut cx.out);
             }
         }
-        stop(key, cx);
+        cx.jobs.stop(key, &mut cx.out);
     }
 
     /// The jobs that an instance has placed on a node, in order of submission.
@@ -190,87 +161,25 @@ impl Nodes {
         at: InstanceId,
         cx: &Context,
     ) -> Vec<JobKey> {
-        let exposed = self
-            .exposed
+        let by_node = self
+            .by_node
             .iter()
-            .flat_map(|exposed| exposed.jobs_on(node));
-        let mut jobs: Vec<JobKey> = exposed.filter(|&key| cx.jobs[key].instance == at).collect();
-        jobs.sort_by_key(|&key| cx.jobs[key].ordinal);
+            .flat_map(|by_node| by_node.jobs_on(node));
+        let mut jobs: Vec<JobKey> = by_node
+            .filter(|&key| cx.jobs[key].instance() == at)
+            .collect();
+        jobs.sort_by_key(|&key| cx.jobs[key].ordinal());
         jobs
     }
 
-    /// Cancels a job or kills it. Its first fate stands, but a cancellation prevents a requeue.
-    pub(in crate::simulator) fn cut_short(&self, key: JobKey, fate: Fate, cx: &mut Context) {
-        let (job, end, now) = (&cx.jobs[key], cx.jobs.end(key), cx.out.now());
-        let has_run = job.phase == Phase::Releasing || (job.phase == Phase::Running && end <= now);
-        if (has_run || job.is_cut_short()) && !will_requeue(job, cx.simulation) {
-            return;
-        }
-        cx.jobs.alter_end(key, end.min(now));
-        let job = &mut cx.jobs[key];
-        job.fate = fate;
-        match job.phase {
-            Phase::Blocked | Phase::Unrouted | Phase::Waiting => {
-                cx.out.send(Event::JobWithdrawn {
-                    at: job.instance,
-                    job: key,
-                });
-                cx.end(key);
-            }
-            Phase::Running => {
-                // It may still be waiting for its processes to start, or for the shared service.
-                if job.start > now {
-                    job.start = Time::NEVER;
-                }
-                let at = job.instance;
-                cx.out.revoke(Event::JobFinished { at, job: key });
-                stop(key, cx);
-            }
-            // It ends where it next comes to rest.
-            Phase::Arriving | Phase::Launching | Phase::Releasing => {}
-        }
-    }
-
-    /// The job has been released. It ends, or after a failure may start over from the root.
+    /// The job has been released.
     #[inline(always)]
-    pub(in crate::simulator) fn move_out(&mut self, key: JobKey, cx: &mut Context) {
-        let job = &mut cx.jobs[key];
+    pub(in crate::simulator) fn vacate(&mut self, key: JobKey, now: Time) {
         if let Some(occupancy) = &mut self.occupancy {
-            occupancy.move_out(cx.out.now(), key);
+            occupancy.vacate(now, key);
         }
-        if let Some(exposed) = &mut self.exposed {
-            exposed.move_out(key);
+        if let Some(by_node) = &mut self.by_node {
+            by_node.vacate(key);
         }
-        if !will_requeue(job, cx.simulation) {
-            return cx.end(key);
-        }
-        let had_started = job.start < Time::NEVER;
-        (job.fate, job.start) = (Fate::Completes, Time::NEVER);
-        job.requeues += 1;
-        cx.out.tell(Fact::JobRequeued { had_started });
-        cx.out.send(Event::JobRequeued {
-            at: job.instance,
-            job: key,
-        });
-        cx.jobs.alter_end(key, Time::NEVER);
-        cx.lift(key, InstanceId::ROOT);
-        cx.out.send(Event::JobArrived {
-            at: InstanceId::ROOT,
-            job: key,
-        });
     }
-}
-
-#[inline(always)]
-fn stop(job: JobKey, cx: &mut Context) {
-    cx.jobs[job].phase = Phase::Releasing;
-    cx.out
-        .tell(Fact::JobStopped(&cx.jobs[job], cx.jobs.end(job)));
-    cx.out.send(Event::JobStopped { job });
-}
-
-fn will_requeue(job: &LiveJob, simulation: &Simulation) -> bool {
-    job.fate == Fate::NodeFailed
-        && simulation.failures.on_failure == OnFailure::Requeue
-        && job.requeues < MOST_REQUEUES
 }

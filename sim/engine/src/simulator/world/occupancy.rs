@@ -71,7 +71,7 @@ impl Occupancy {
         }
     }
 
-    pub(super) fn move_in(&mut self, now: Time, key: JobKey, nodes: Footprint) {
+    pub(super) fn occupy(&mut self, now: Time, key: JobKey, nodes: Footprint) {
         for &(node, cores) in &nodes {
             self.gauge(node, now).busy += cores;
         }
@@ -86,7 +86,7 @@ impl Occupancy {
         );
     }
 
-    pub(super) fn move_out(&mut self, now: Time, key: JobKey) {
+    pub(super) fn vacate(&mut self, now: Time, key: JobKey) {
         for (node, cores) in self
             .stays
             .remove(&key)

@@ -5,49 +5,49 @@ use std::num::NonZeroU32;
 use hiersim_base::time::{Delay, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Terms {
-    pub(super) submit: Time,
-    pub(super) runtime: Delay,
+pub(in crate::simulator) struct Attributes {
+    pub(in crate::simulator) submit: Time,
+    pub(in crate::simulator) runtime: Delay,
     /// `Delay::FOREVER` if it has none.
-    pub(super) limit: Delay,
+    pub(in crate::simulator) limit: Delay,
     /// `Time::NEVER` unless it has been given an end that does not follow from the two above.
-    pub(super) altered_end: Time,
+    pub(in crate::simulator) altered_end: Time,
     /// Its number among the run's distinct requests.
-    pub(super) request: u32,
+    pub(in crate::simulator) request: u32,
 }
 
-impl Terms {
-    pub(super) fn limit(&self) -> Option<Delay> {
+impl Attributes {
+    pub(in crate::simulator) fn limit(&self) -> Option<Delay> {
         Some(self.limit).filter(|&limit| limit != Delay::FOREVER)
     }
 }
 
 /// One more than an index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct TermsId(NonZeroU32);
+pub(super) struct AttributesId(NonZeroU32);
 
-impl TermsId {
+impl AttributesId {
     fn index(self) -> usize {
         self.0.get() as usize - 1
     }
 }
 
 #[derive(Default)]
-pub(super) struct SharedTerms {
-    all: Vec<Terms>,
+pub(super) struct SharedAttributes {
+    all: Vec<Attributes>,
     /// How many live jobs have each.
     users: Vec<u32>,
-    vacant: Vec<TermsId>,
+    vacant: Vec<AttributesId>,
     /// Those of the last job, while any job has them.
-    newest: Option<TermsId>,
+    newest: Option<AttributesId>,
 }
 
-impl SharedTerms {
+impl SharedAttributes {
     #[inline]
-    pub(super) fn share(&mut self, terms: Terms) -> TermsId {
+    pub(super) fn share(&mut self, attributes: Attributes) -> AttributesId {
         let id = match self.newest {
-            Some(id) if self.all[id.index()] == terms => id,
-            _ => self.add(terms),
+            Some(id) if self.all[id.index()] == attributes => id,
+            _ => self.add(attributes),
         };
         self.users[id.index()] += 1;
         id
@@ -58,18 +58,18 @@ impl SharedTerms {
         self.all.len()
     }
 
-    fn add(&mut self, terms: Terms) -> TermsId {
+    fn add(&mut self, attributes: Attributes) -> AttributesId {
         let id = self.vacant.pop().unwrap_or_else(|| {
-            self.all.push(terms);
+            self.all.push(attributes);
             self.users.push(0);
-            TermsId(NonZeroU32::MIN.saturating_add(self.all.len() as u32 - 1))
+            AttributesId(NonZeroU32::MIN.saturating_add(self.all.len() as u32 - 1))
         });
-        self.all[id.index()] = terms;
+        self.all[id.index()] = attributes;
         *self.newest.insert(id)
     }
 
     #[inline]
-    pub(super) fn give_back(&mut self, id: TermsId) {
+    pub(super) fn give_back(&mut self, id: AttributesId) {
         self.users[id.index()] -= 1;
         if self.users[id.index()] == 0 {
             self.vacant.push(id);
@@ -79,7 +79,7 @@ impl SharedTerms {
 
     /// Panics on `None`, which the check of the index does for nothing.
     #[inline(always)]
-    pub(super) fn get(&self, id: Option<TermsId>) -> &Terms {
+    pub(super) fn get(&self, id: Option<AttributesId>) -> &Attributes {
         &self.all[id.map_or(0, |id| id.0.get()).wrapping_sub(1) as usize]
     }
 }
@@ -94,17 +94,17 @@ mod tests {
         #![proptest_config(hiersim_base::testing::seeded(50))]
 
         #[test]
-        fn each_job_reads_its_own_terms(steps in prop::collection::vec((0..4_u32, any::<usize>()), 0..100)) {
-            let (mut shared, mut live, mut most) = (SharedTerms::default(), Vec::new(), 0);
+        fn each_job_reads_its_own_attributes(steps in prop::collection::vec((0..4_u32, any::<usize>()), 0..100)) {
+            let (mut shared, mut live, mut most) = (SharedAttributes::default(), Vec::new(), 0);
             for (request, choice) in steps {
                 if request < 2 {
-                    let terms = Terms { submit: Time::ZERO, runtime: Delay::ZERO, limit: Delay::FOREVER, altered_end: Time::NEVER, request };
-                    live.push((shared.share(terms), terms));
+                    let attributes = Attributes { submit: Time::ZERO, runtime: Delay::ZERO, limit: Delay::FOREVER, altered_end: Time::NEVER, request };
+                    live.push((shared.share(attributes), attributes));
                 } else if !live.is_empty() {
                     shared.give_back(live.swap_remove(choice % live.len()).0);
                 }
                 most = most.max(live.len());
-                prop_assert!(live.iter().all(|(id, terms)| shared.get(Some(*id)) == terms));
+                prop_assert!(live.iter().all(|(id, attributes)| shared.get(Some(*id)) == attributes));
                 prop_assert!(shared.all.len() <= most);
             }
         }

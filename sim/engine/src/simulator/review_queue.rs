@@ -5,7 +5,7 @@ use super::{
     tree::Tree,
 };
 
-pub(super) struct Reviews {
+pub(super) struct ReviewQueue {
     is_booked: ByInstance<bool>,
     /// For the next round.
     booked: Vec<InstanceId>,
@@ -13,9 +13,9 @@ pub(super) struct Reviews {
     round: Vec<InstanceId>,
 }
 
-impl Reviews {
-    pub(super) fn new(tree: &Tree) -> Reviews {
-        Reviews {
+impl ReviewQueue {
+    pub(super) fn new(tree: &Tree) -> ReviewQueue {
+        ReviewQueue {
             is_booked: tree.map(|_| false),
             booked: Vec::new(),
             round: Vec::new(),

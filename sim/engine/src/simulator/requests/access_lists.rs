@@ -11,59 +11,59 @@ use crate::{
     simulator::{
         ids::{ByInstance, InstanceId},
         instance::Instances,
-        tree::{Role, Tree},
+        tree::{GroupSettings, Tree},
     },
 };
 
-/// An audience is the set of instances that are open to a job. Jobs have the same one if every
-/// `accepts` in the tree treats them alike. In a tree without any, all have audience 0.
-pub(super) struct Audiences {
-    /// The roles that have an `accepts`.
-    choosy: Vec<Rc<Role>>,
-    /// An index of `choosy`, if the instance's role is there.
-    roles: ByInstance<Option<u32>>,
-    /// By label and name: those of `choosy` that state it under the first label that they state.
+/// An access list is the set of instances that are open to a job. Jobs have the same one if every
+/// `accepts` in the tree treats them alike. In a tree without any, all have access list 0.
+pub(super) struct AccessLists {
+    /// The groups that have an `accepts`.
+    with_accepts: Vec<Rc<GroupSettings>>,
+    /// An index of `with_accepts`, if the instance's group is there.
+    groups: ByInstance<Option<u32>>,
+    /// By label and name: those of `with_accepts` that state it under the first label that they state.
     by_name: [FxHashMap<String, Vec<u32>>; 3],
     by_labels: FxHashMap<Labels, u32>,
-    /// By those of `choosy` that ask for the job.
-    by_askers: FxHashMap<Vec<u32>, u32>,
-    /// By audience and instance.
+    /// By those of `with_accepts` that ask for the job.
+    by_acceptors: FxHashMap<Vec<u32>, u32>,
+    /// By access list and instance.
     access: Vec<Arc<[Access]>>,
-    /// By audience and parent, where it is not 0.
+    /// By access list and parent, where it is not 0.
     sections: FxHashMap<(u32, InstanceId), u32>,
     /// By vertex: the deepest instance that has all of it.
     owners: Arc<[u32]>,
 }
 
-impl Audiences {
+impl AccessLists {
     /// `shares` are those of all instances but the root, in order.
-    pub(super) fn new(tree: &Tree, instances: &Instances, shares: &[Grant]) -> Audiences {
-        let mut audiences = Audiences {
-            choosy: Vec::new(),
-            roles: ByInstance(Vec::new()),
+    pub(super) fn new(tree: &Tree, instances: &Instances, shares: &[Grant]) -> AccessLists {
+        let mut access_lists = AccessLists {
+            with_accepts: Vec::new(),
+            groups: ByInstance(Vec::new()),
             by_name: Default::default(),
             by_labels: FxHashMap::default(),
-            by_askers: FxHashMap::default(),
+            by_acceptors: FxHashMap::default(),
             access: Vec::new(),
             sections: FxHashMap::default(),
             owners: Arc::default(),
         };
-        if tree.0.iter().any(|member| !member.role.accepts.is_empty()) {
-            audiences.index_roles(tree);
-            audiences.owners = owners(tree, instances, shares).into();
+        if tree.0.iter().any(|info| !info.settings.accepts.is_empty()) {
+            access_lists.index_groups(tree);
+            access_lists.owners = owners(tree, instances, shares).into();
         }
-        audiences
+        access_lists
     }
 
-    fn index_roles(&mut self, tree: &Tree) {
+    fn index_groups(&mut self, tree: &Tree) {
         let mut indices = FxHashMap::default();
-        for role in tree.0.iter().map(|member| &member.role) {
-            let mut labels = role.accepts.names().into_iter().zip(&mut self.by_name);
+        for group in tree.0.iter().map(|info| &info.settings) {
+            let mut labels = group.accepts.names().into_iter().zip(&mut self.by_name);
             let first = labels.find(|(names, _)| !names.is_empty());
-            self.roles.0.push(first.map(|(names, by_name)| {
-                *indices.entry(Rc::as_ptr(role)).or_insert_with(|| {
-                    let index = self.choosy.len() as u32;
-                    self.choosy.push(Rc::clone(role));
+            self.groups.0.push(first.map(|(names, by_name)| {
+                *indices.entry(Rc::as_ptr(group)).or_insert_with(|| {
+                    let index = self.with_accepts.len() as u32;
+                    self.with_accepts.push(Rc::clone(group));
                     for name in names {
                         by_name.entry(name.clone()).or_default().push(index);
                     }
@@ -76,7 +76,7 @@ impl Audiences {
     /// Whether any child has an `accepts`.
     #[inline(always)]
     pub(super) fn differ(&self) -> bool {
-        !self.choosy.is_empty()
+        !self.with_accepts.is_empty()
     }
 
     #[inline(always)]
@@ -94,35 +94,35 @@ impl Audiences {
         }
         let names = Accepts::names_of(labels).into_iter().zip(&self.by_name);
         let named = names.filter_map(|(name, by_name)| by_name.get(name?));
-        let asks = |&role: &u32| self.choosy[role as usize].accepts.asks_for(labels);
-        let askers: Vec<u32> = named.flatten().copied().filter(asks).collect();
+        let asks = |&group: &u32| self.with_accepts[group as usize].accepts.asks_for(labels);
+        let acceptors: Vec<u32> = named.flatten().copied().filter(asks).collect();
         let new = self.access.len() as u32;
-        let audience = *self.by_askers.entry(askers.clone()).or_insert(new);
-        if audience == new {
+        let access_list = *self.by_acceptors.entry(acceptors.clone()).or_insert(new);
+        if access_list == new {
             let mut access = vec![Access::Closed; tree.0.len()];
-            self.open(InstanceId::ROOT, &askers, &mut access, tree);
+            self.open(InstanceId::ROOT, &acceptors, &mut access, tree);
             self.access.push(access.into());
         }
-        self.by_labels.insert(labels, audience);
-        audience
+        self.by_labels.insert(labels, access_list);
+        access_list
     }
 
-    /// Settles the next audience's access to a subtree. A child is open to a job that it asks for
+    /// Settles the next access list's access to a subtree. A child is open to a job that it asks for
     /// or, if it has no `accepts`, that no sibling asks for. A parent is open only if some child is.
-    fn open(&mut self, id: InstanceId, askers: &[u32], access: &mut [Access], tree: &Tree) {
+    fn open(&mut self, id: InstanceId, acceptors: &[u32], access: &mut [Access], tree: &Tree) {
         let children = &tree[id].children;
-        let roles = &self.roles.0[children.start as usize..children.end as usize];
+        let groups = &self.groups.0[children.start as usize..children.end as usize];
         let taking = |is_taker: &dyn Fn(Option<u32>) -> bool| {
-            let takers = roles.iter().zip(children.clone());
-            Vec::from_iter(takers.filter_map(|(&role, id)| is_taker(role).then_some(id)))
+            let takers = groups.iter().zip(children.clone());
+            Vec::from_iter(takers.filter_map(|(&group, id)| is_taker(group).then_some(id)))
         };
-        let mut takers = taking(&|role| role.is_some_and(|role| askers.contains(&role)));
+        let mut takers = taking(&|group| group.is_some_and(|group| acceptors.contains(&group)));
         if takers.is_empty() {
-            takers = taking(&|role| role.is_none());
+            takers = taking(&|group| group.is_none());
         }
         let (mut full, mut first_open) = (0, None);
         for child in takers.into_iter().map(InstanceId) {
-            self.open(child, askers, access, tree);
+            self.open(child, acceptors, access, tree);
             full += usize::from(access[child.0 as usize] == Access::Full);
             first_open =
                 first_open.or((access[child.0 as usize] != Access::Closed).then_some(child));
@@ -138,18 +138,21 @@ impl Audiences {
         }
     }
 
-    /// Only for a tree in which audiences [differ](Audiences::differ).
-    pub(super) fn access(&self, audience: u32, id: InstanceId) -> Access {
-        self.access[audience as usize][id.0 as usize]
+    /// Only for a tree in which access lists [differ](AccessLists::differ).
+    pub(super) fn access(&self, access_list: u32, id: InstanceId) -> Access {
+        self.access[access_list as usize][id.0 as usize]
     }
 
-    pub(super) fn section(&self, audience: u32, parent: InstanceId) -> u32 {
-        self.sections.get(&(audience, parent)).copied().unwrap_or(0)
+    pub(super) fn section(&self, access_list: u32, parent: InstanceId) -> u32 {
+        self.sections
+            .get(&(access_list, parent))
+            .copied()
+            .unwrap_or(0)
     }
 
-    /// `None` if the audience is the whole tree.
-    pub(super) fn fence(&self, audience: u32) -> Option<Fence> {
-        let access = self.access.get(audience as usize)?;
+    /// `None` if the access list is the whole tree.
+    pub(super) fn restriction(&self, access_list: u32) -> Option<Fence> {
+        let access = self.access.get(access_list as usize)?;
         (access[0] != Access::Full).then(|| Fence {
             owners: Arc::clone(&self.owners),
             access: Arc::clone(access),

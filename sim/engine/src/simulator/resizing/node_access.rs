@@ -21,23 +21,23 @@ enum Narrowing<'a> {
 }
 
 /// A *filter* stands for the jobs that pass a chain of narrowings. Filter 0 passes all.
-pub(super) struct Tenancy {
+pub(super) struct NodeAccess {
     /// That of the nodes that began in the instance. It is empty in a tree without `accepts`.
     filters: ByInstance<u32>,
     /// An instance, and a filter that passes all that some leaf in or beneath it takes.
-    tenants: FxHashSet<(InstanceId, u32)>,
+    permitted: FxHashSet<(InstanceId, u32)>,
 }
 
-impl Tenancy {
-    pub(super) fn new(tree: &Tree) -> Tenancy {
-        let accepts = |id: InstanceId| &tree[id].role.accepts;
+impl NodeAccess {
+    pub(super) fn new(tree: &Tree) -> NodeAccess {
+        let accepts = |id: InstanceId| &tree[id].settings.accepts;
         let mut is_divided = tree.map(|_| false);
-        for choosy in tree.ids().filter(|&id| !accepts(id).is_empty()) {
-            (tree.upwards(choosy).skip(1)).for_each(|above| is_divided[above] = true);
+        for restricted in tree.ids().filter(|&id| !accepts(id).is_empty()) {
+            (tree.upwards(restricted).skip(1)).for_each(|above| is_divided[above] = true);
         }
-        let (mut filters, mut tenants) = (ByInstance(Vec::new()), FxHashSet::default());
+        let (mut filters, mut permitted) = (ByInstance(Vec::new()), FxHashSet::default());
         if !is_divided[InstanceId::ROOT] {
-            return Tenancy { filters, tenants };
+            return NodeAccess { filters, permitted };
         }
         let mut numbers = FxHashMap::default();
         let mut narrow = |filter: u32, by| {
@@ -47,8 +47,9 @@ impl Tenancy {
         let mut reaching = tree.map(|_| 0);
         for id in tree.ids() {
             let own = reaching[id];
-            let choosy = Vec::from_iter(tree.children(id).map(accepts).filter(|it| !it.is_empty()));
-            let rest = (!choosy.is_empty()).then(|| narrow(own, Narrowing::Except(choosy)));
+            let restricted =
+                Vec::from_iter(tree.children(id).map(accepts).filter(|it| !it.is_empty()));
+            let rest = (!restricted.is_empty()).then(|| narrow(own, Narrowing::Except(restricted)));
             for child in tree.children(id) {
                 reaching[child] = if accepts(child).is_empty() {
                     rest.unwrap_or(own)
@@ -61,14 +62,14 @@ impl Tenancy {
         }
         for leaf in tree.ids().filter(|&id| tree[id].children.is_empty()) {
             for filter in (tree.upwards(leaf)).flat_map(|id| [reaching[id], filters[id]]) {
-                tenants.extend(tree.upwards(leaf).map(|id| (id, filter)));
+                permitted.extend(tree.upwards(leaf).map(|id| (id, filter)));
             }
         }
-        Tenancy { filters, tenants }
+        NodeAccess { filters, permitted }
     }
 
     /// Whether an instance may be lent a node that began in `home`.
     pub(super) fn may_have(&self, id: InstanceId, home: InstanceId) -> bool {
-        self.filters.0.is_empty() || self.tenants.contains(&(id, self.filters[home]))
+        self.filters.0.is_empty() || self.permitted.contains(&(id, self.filters[home]))
     }
 }

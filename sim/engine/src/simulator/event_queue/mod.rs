@@ -81,7 +81,7 @@ const NO_FRONT: Front = Front {
 /// Events with the same delay arrive already sorted, and most runs have only a few delays. Each of
 /// those gets a lane, which costs nothing to join. Other events go to a heap, and those that may
 /// become void to the priority queue, which can find them again but is several times slower.
-pub(super) struct Agenda<T> {
+pub(super) struct EventQueue<T> {
     lanes: [Lane; LANES + 1],
     /// The earliest of all lanes, and those of the other lanes that have events, with the earliest last.
     first: Front,
@@ -99,9 +99,9 @@ pub(super) struct Agenda<T> {
     removed: u64,
 }
 
-impl<T: Compact> Default for Agenda<T> {
-    fn default() -> Agenda<T> {
-        Agenda {
+impl<T: Compact> Default for EventQueue<T> {
+    fn default() -> EventQueue<T> {
+        EventQueue {
             lanes: std::array::from_fn(|_| Lane::default()),
             first: NO_FRONT,
             others: Vec::new(),
@@ -116,7 +116,7 @@ impl<T: Compact> Default for Agenda<T> {
     }
 }
 
-impl<T: Compact> Agenda<T> {
+impl<T: Compact> EventQueue<T> {
     /// Adds an event that may become void. It replaces an equal one that was added in this way.
     pub(super) fn set(&mut self, time: Time, event: T) {
         self.pushed += 1;
@@ -127,7 +127,7 @@ impl<T: Compact> Agenda<T> {
         self.note_first_unsorted();
     }
 
-    /// Takes back an event that was added by [`Agenda::set`], if it is still to come.
+    /// Takes back an event that was added by [`EventQueue::set`], if it is still to come.
     pub(super) fn remove(&mut self, event: T) {
         if self.revocable.remove(&event).is_some() {
             self.removed += 1;
@@ -135,7 +135,7 @@ impl<T: Compact> Agenda<T> {
         }
     }
 
-    /// Whether an event that was added by [`Agenda::set`] is still to come.
+    /// Whether an event that was added by [`EventQueue::set`] is still to come.
     pub(super) fn contains(&self, event: T) -> bool {
         self.revocable.contains(&event)
     }
@@ -299,16 +299,16 @@ mod tests {
 
         #[test]
         fn agrees_with_a_stable_sort(steps in prop::collection::vec((0..12_u64, 0..7_u32), 0..300), spacing in 1..7_u64) {
-            let (mut agenda, mut twin, mut now) = (Agenda::default(), Vec::new(), 0);
+            let (mut event_queue, mut twin, mut now) = (EventQueue::default(), Vec::new(), 0);
             for (number, (delay, kind)) in steps.into_iter().enumerate() {
                 if kind < 2 {
                     twin.sort_by_key(|&(time, _)| time);
                     let expected: Option<(Time, usize)> = (!twin.is_empty()).then(|| twin.remove(0));
-                    prop_assert_eq!(agenda.next_time(), expected.map(|(time, _)| time));
+                    prop_assert_eq!(event_queue.next_time(), expected.map(|(time, _)| time));
                     if let Some((time, event)) = expected {
                         let before = time.as_nanos().checked_sub(1).map(Time::from_nanos);
-                        prop_assert_eq!(before.and_then(|before| agenda.pop(before)).map(Due::event), None);
-                        prop_assert_eq!(agenda.pop(time).map(Due::event), Some(event));
+                        prop_assert_eq!(before.and_then(|before| event_queue.pop(before)).map(Due::event), None);
+                        prop_assert_eq!(event_queue.pop(time).map(Due::event), Some(event));
                     }
                     now = expected.map_or(now, |(time, _)| now.max(time.as_nanos()));
                     continue;
@@ -319,33 +319,33 @@ mod tests {
                 let time = Time::from_nanos((now + delay).saturating_sub(2));
                 let revocable = 1000 + number % 3;
                 if kind < 5 {
-                    agenda.push(Time::from_nanos(now), time, number);
+                    event_queue.push(Time::from_nanos(now), time, number);
                     twin.push((time, number));
                 } else if kind == 5 {
-                    agenda.set(time, revocable);
+                    event_queue.set(time, revocable);
                     twin.retain(|&(_, event)| event != revocable);
                     twin.push((time, revocable));
                 } else {
-                    agenda.remove(revocable);
+                    event_queue.remove(revocable);
                     twin.retain(|&(_, event)| event != revocable);
                 }
-                prop_assert_eq!(agenda.len(), twin.len() as u64);
+                prop_assert_eq!(event_queue.len(), twin.len() as u64);
             }
         }
 
         /// More delays than lanes lead to each time, so ties are spread over all that holds events.
         #[test]
         fn events_for_one_time_keep_their_order(steps in prop::collection::vec((0..6_u64, 0..3_u64), 0..60)) {
-            let (mut agenda, mut twin, mut now) = (Agenda::default(), Vec::new(), 0);
+            let (mut event_queue, mut twin, mut now) = (EventQueue::default(), Vec::new(), 0);
             for (number, (wait, extra)) in steps.into_iter().enumerate() {
                 now += u64::from(wait == 0);
                 let (time, event) = (Time::from_nanos(100 + number as u64 / 4 + extra), 9 * number + 1);
-                agenda.push(Time::from_nanos(now), time, event);
+                event_queue.push(Time::from_nanos(now), time, event);
                 twin.push((time, event));
             }
             twin.sort_by_key(|&(time, _)| time);
             for (time, event) in twin {
-                prop_assert_eq!(agenda.pop(time).map(Due::event), Some(event));
+                prop_assert_eq!(event_queue.pop(time).map(Due::event), Some(event));
             }
         }
     }

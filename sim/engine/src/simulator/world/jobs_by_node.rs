@@ -10,13 +10,13 @@ use smallvec::SmallVec;
 use crate::queue::JobKey;
 
 #[derive(Default)]
-pub(super) struct Exposure {
+pub(super) struct JobsByNode {
     nodes: FxHashMap<JobKey, SmallVec<[VertexId; 4]>>,
     jobs: FxHashMap<VertexId, SmallVec<[JobKey; 4]>>,
 }
 
-impl Exposure {
-    pub(super) fn move_in(&mut self, job: JobKey, matcher: &Matcher, held: &Selection) {
+impl JobsByNode {
+    pub(super) fn occupy(&mut self, job: JobKey, matcher: &Matcher, held: &Selection) {
         let (places, graph) = (
             held.nodes(matcher.catalog(), matcher.graph()),
             matcher.graph(),
@@ -30,7 +30,7 @@ impl Exposure {
         self.nodes.insert(job, nodes);
     }
 
-    pub(super) fn move_out(&mut self, job: JobKey) {
+    pub(super) fn vacate(&mut self, job: JobKey) {
         for node in self.nodes.remove(&job).unwrap_or_default() {
             let jobs = self.jobs.entry(node).or_default();
             if let Some(index) = jobs.iter().position(|&other| other == job) {

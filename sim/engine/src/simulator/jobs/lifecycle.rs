@@ -1,0 +1,406 @@
+//! A job's state, and every change of it from submission to the end.
+//!
+//! ```text
+//! Blocked -> Arriving -> Waiting -> Launching -> Running -> Releasing
+//!             ^    |
+//!             |    v
+//!            Unrouted
+//! ```
+//!
+//! A job may also end from any phase, and goes back to `Arriving` if it is moved or requeued. What a
+//! transition means for the measurements and for other parts goes out through the outbox.
+
+use std::cmp::Reverse;
+
+use hiersim_base::time::{Delay, Time};
+use hiersim_resource::matcher::{Holding, Matcher};
+
+use super::{Jobs, attributes::AttributesId, rejection::Rejection};
+use crate::{
+    queue::JobKey,
+    simulator::{
+        events::Event,
+        facts::Fact,
+        ids::{InstanceId, Rank},
+        outbox::Outbox,
+        requests::Requests,
+    },
+    workload::Job,
+};
+
+/// A job that keeps losing nodes is given up, or a long one on a frail machine would never end.
+const MOST_REQUEUES: u8 = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::simulator) enum Phase {
+    /// It waits for earlier jobs, or only to be cancelled.
+    Blocked,
+    /// At a parent that has not given it to a child yet.
+    Unrouted,
+    /// On a link, in an inbox, or being ingested.
+    Arriving,
+    /// In a scheduler's queue.
+    Waiting,
+    /// It has resources, and its instance has not launched it yet.
+    Launching,
+    Running,
+    /// Its processes are gone, and it still has its resources.
+    Releasing,
+}
+
+/// How a job will end, unless something else happens to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::simulator) enum Fate {
+    Completes,
+    /// It reaches its limit.
+    Overruns,
+    Cancelled,
+    NodeFailed,
+    Rejected(Rejection),
+    /// The deadline came first.
+    Unfinished,
+}
+
+pub(in crate::simulator) struct LiveJob {
+    pub(super) ordinal: u32,
+    /// `None` in a vacant slot, whose `ordinal` is the next vacant key.
+    pub(super) attributes: Option<AttributesId>,
+    start: Time,
+    holding: Option<Holding>,
+    cores_held: u32,
+    instance: InstanceId,
+    phase: Phase,
+    fate: Fate,
+    requeues: u8,
+    urgency: u8,
+}
+
+const _: () = assert!(size_of::<LiveJob>() == 32);
+
+impl LiveJob {
+    pub(super) fn new(ordinal: u32, attributes: AttributesId, urgency: u8) -> LiveJob {
+        LiveJob {
+            ordinal,
+            attributes: Some(attributes),
+            start: Time::NEVER,
+            holding: None,
+            cores_held: 0,
+            instance: InstanceId::ROOT,
+            phase: Phase::Blocked,
+            fate: Fate::Completes,
+            requeues: 0,
+            urgency,
+        }
+    }
+
+    /// Its place in the order of submission.
+    pub(in crate::simulator) fn ordinal(&self) -> u32 {
+        self.ordinal
+    }
+
+    pub(in crate::simulator) fn urgency(&self) -> u8 {
+        self.urgency
+    }
+
+    pub(in crate::simulator) fn rank(&self) -> Rank {
+        (Reverse(self.urgency), self.ordinal)
+    }
+
+    /// `Time::NEVER` until it has started.
+    pub(in crate::simulator) fn start(&self) -> Time {
+        self.start
+    }
+
+    /// Its allocation in its instance's matcher.
+    pub(in crate::simulator) fn holding(&self) -> Option<&Holding> {
+        self.holding.as_ref()
+    }
+
+    pub(in crate::simulator) fn cores_held(&self) -> u32 {
+        self.cores_held
+    }
+
+    /// The deepest instance that it has been sent to.
+    pub(in crate::simulator) fn instance(&self) -> InstanceId {
+        self.instance
+    }
+
+    pub(in crate::simulator) fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    pub(in crate::simulator) fn fate(&self) -> Fate {
+        self.fate
+    }
+
+    pub(in crate::simulator) fn is_cut_short(&self) -> bool {
+        matches!(self.fate, Fate::Cancelled | Fate::NodeFailed)
+    }
+}
+
+/// The way of a job to which nothing untoward happens, in order.
+impl Jobs {
+    /// The job begins blocked, at the root.
+    #[inline(always)]
+    pub(in crate::simulator) fn submit(
+        &mut self,
+        job: &Job,
+        ordinal: u32,
+        request: u32,
+        out: &mut Outbox,
+    ) -> JobKey {
+        let key = self.insert(job, ordinal, request);
+        self.subtrees.add_job(InstanceId::ROOT, out);
+        let has_limit = job.limit.is_some();
+        out.tell(Fact::JobSubmitted { has_limit });
+        key
+    }
+
+    /// It has reached its instance.
+    pub(in crate::simulator) fn arrive(&mut self, key: JobKey) {
+        self.slot(key).phase = Phase::Arriving;
+    }
+
+    /// Its instance is a parent that cannot give it to a child yet.
+    pub(in crate::simulator) fn await_routing(&mut self, key: JobKey) {
+        self.slot(key).phase = Phase::Unrouted;
+    }
+
+    /// Its instance has chosen a child for it, where it counts from now on.
+    #[inline(always)]
+    pub(in crate::simulator) fn assign(
+        &mut self,
+        key: JobKey,
+        child: InstanceId,
+        out: &mut Outbox,
+    ) {
+        let job = self.slot(key);
+        (job.phase, job.instance) = (Phase::Arriving, child);
+        self.subtrees.add_job(child, out);
+    }
+
+    /// It has been ingested, and joins its instance's queue.
+    #[inline(always)]
+    pub(in crate::simulator) fn enqueue(&mut self, key: JobKey, out: &mut Outbox) {
+        self.slot(key).phase = Phase::Waiting;
+        let submit = self.attributes(key).submit;
+        out.tell(Fact::JobQueued { submit });
+    }
+
+    /// Its instance's matcher has given it resources.
+    #[inline(always)]
+    pub(in crate::simulator) fn allocate(
+        &mut self,
+        key: JobKey,
+        holding: Holding,
+        matcher: &Matcher,
+        requests: &Requests,
+        out: &mut Outbox,
+    ) {
+        let cores = matcher.cores_taken(requests.get(self.request(key)), &holding);
+        let job = self.slot(key);
+        (job.phase, job.holding, job.cores_held) = (Phase::Launching, Some(holding), cores);
+        let at = job.instance;
+        self.subtrees.add_busy_cores(at, cores as i32);
+        out.tell(Fact::JobAllocated(self.view(key, matcher, requests)));
+        out.send(Event::JobAllocated { at, job: key });
+    }
+
+    /// It has been launched. Its `start` may still lie ahead.
+    #[inline(always)]
+    pub(in crate::simulator) fn start(&mut self, key: JobKey, start: Time, out: &mut Outbox) {
+        let job = self.slot(key);
+        (job.phase, job.start) = (Phase::Running, start);
+        out.tell(Fact::JobLaunched(job));
+        self.run_for(key, self.attributes(key).runtime, out);
+    }
+
+    /// Has `JobFinished` come this long after its start, or at its limit.
+    #[inline(always)]
+    pub(in crate::simulator) fn run_for(&mut self, key: JobKey, runtime: Delay, out: &mut Outbox) {
+        let limit = self.attributes(key).limit;
+        let job = self.slot(key);
+        if runtime > limit {
+            job.fate = Fate::Overruns;
+        }
+        let (at, end) = (job.instance, job.start + runtime.min(limit));
+        if end != self.end_time(key) {
+            self.alter_end(key, end);
+        }
+        if self.nodes_may_fail || self.will_be_cancelled(key) {
+            out.set(end, Event::JobFinished { at, job: key });
+        } else {
+            out.at(end, Event::JobFinished { at, job: key });
+        }
+    }
+
+    /// Its processes are gone, whether or not they ever ran.
+    #[inline(always)]
+    pub(in crate::simulator) fn stop(&mut self, key: JobKey, out: &mut Outbox) {
+        self.slot(key).phase = Phase::Releasing;
+        out.tell(Fact::JobStopped(&self[key], self.end_time(key)));
+        let at = self[key].instance;
+        out.send(Event::JobStopped { at, job: key });
+    }
+
+    /// It has passed the release stage. It ends, or after a failure may start over.
+    #[inline(always)]
+    pub(in crate::simulator) fn release(
+        &mut self,
+        key: JobKey,
+        matcher: &Matcher,
+        requests: &Requests,
+        out: &mut Outbox,
+    ) {
+        let (at, cores) = (self[key].instance, self[key].cores_held);
+        self.subtrees.add_busy_cores(at, -(cores as i32));
+        out.tell(Fact::JobReleased(self.view(key, matcher, requests)));
+        if self.will_requeue(key) {
+            self.requeue(key, out);
+        } else {
+            self.end(key, out);
+        }
+    }
+
+    /// For a job that is in no queue, and whose fate is settled.
+    #[inline(always)]
+    pub(in crate::simulator) fn end(&self, key: JobKey, out: &mut Outbox) {
+        let at = self[key].instance;
+        out.send(Event::JobEnded { at, job: key });
+    }
+
+    /// The caller gives the allocation back to the matcher.
+    pub(in crate::simulator) fn take_holding(&mut self, key: JobKey) -> Option<Holding> {
+        self.slot(key).holding.take()
+    }
+
+    /// It has ended and has been recorded. Its key is free for another job.
+    #[inline(always)]
+    pub(in crate::simulator) fn retire(&mut self, key: JobKey, out: &mut Outbox) {
+        let mut next = Some(self[key].instance);
+        while let Some(at) = next {
+            next = self.subtrees.remove_job(at, out);
+        }
+        self.remove(key);
+    }
+}
+
+/// The other things that can happen to a job.
+impl Jobs {
+    /// Sends a job that is in no queue up to an ancestor of its instance, one `JobReturned` a level.
+    pub(in crate::simulator) fn send_up(&self, job: JobKey, to: InstanceId, out: &mut Outbox) {
+        for at in self
+            .subtrees
+            .upwards(self[job].instance)
+            .take_while(|&at| at != to)
+        {
+            out.send(Event::JobReturned { at, job });
+        }
+    }
+
+    /// It counts at the parent of its instance from now on.
+    pub(in crate::simulator) fn return_to_parent(&mut self, key: JobKey, out: &mut Outbox) {
+        let at = self[key].instance;
+        self.slot(key).instance = self.subtrees.remove_job(at, out).unwrap_or(at);
+    }
+
+    pub(in crate::simulator) fn reject(&mut self, key: JobKey, why: Rejection, out: &mut Outbox) {
+        self.slot(key).fate = Fate::Rejected(why);
+        self.alter_end(key, out.now());
+        self.end(key, out);
+    }
+
+    /// For a job at the root that will never start. If its user is going to cancel it, it waits
+    /// for that outside all queues.
+    pub(in crate::simulator) fn give_up(&mut self, key: JobKey, why: Rejection, out: &mut Outbox) {
+        let job = self.handle(key);
+        if out.is_set(Event::JobCancelled { job }) {
+            self.slot(key).phase = Phase::Blocked;
+        } else {
+            self.reject(key, why, out);
+        }
+    }
+
+    /// Cancels a job or kills it. Its first fate stands, but a cancellation prevents a requeue.
+    pub(in crate::simulator) fn cut_short(&mut self, key: JobKey, fate: Fate, out: &mut Outbox) {
+        let (job, end, now) = (&self[key], self.end_time(key), out.now());
+        let has_run = job.phase == Phase::Releasing || (job.phase == Phase::Running && end <= now);
+        if (has_run || job.is_cut_short()) && !self.will_requeue(key) {
+            return;
+        }
+        self.alter_end(key, end.min(now));
+        let job = self.slot(key);
+        job.fate = fate;
+        let at = job.instance;
+        match job.phase {
+            Phase::Blocked | Phase::Unrouted | Phase::Waiting => {
+                out.send(Event::JobWithdrawn { at, job: key });
+                self.end(key, out);
+            }
+            Phase::Running => {
+                // It may still be waiting for its processes to start, or for the shared service.
+                if job.start > now {
+                    job.start = Time::NEVER;
+                }
+                out.revoke(Event::JobFinished { at, job: key });
+                self.stop(key, out);
+            }
+            // It ends where it next comes to rest.
+            Phase::Arriving | Phase::Launching | Phase::Releasing => {}
+        }
+    }
+
+    fn will_requeue(&self, key: JobKey) -> bool {
+        let job = &self[key];
+        job.fate == Fate::NodeFailed && self.requeues_on_failure && job.requeues < MOST_REQUEUES
+    }
+
+    /// It starts over from the root.
+    #[cold]
+    fn requeue(&mut self, key: JobKey, out: &mut Outbox) {
+        let job = self.slot(key);
+        let (at, had_started) = (job.instance, job.start < Time::NEVER);
+        (job.fate, job.start) = (Fate::Completes, Time::NEVER);
+        job.requeues += 1;
+        out.tell(Fact::JobRequeued { had_started });
+        out.send(Event::JobRequeued { at, job: key });
+        self.alter_end(key, Time::NEVER);
+        let at = InstanceId::ROOT;
+        self.send_up(key, at, out);
+        out.send(Event::JobArrived { at, job: key });
+    }
+
+    /// The deadline has come. The job is recorded as it is, and no event follows.
+    pub(in crate::simulator) fn end_at_deadline(
+        &mut self,
+        key: JobKey,
+        matcher: &Matcher,
+        requests: &Requests,
+        out: &mut Outbox,
+    ) {
+        let (phase, deadline, requeues) = (self[key].phase, out.now(), self.requeues_on_failure);
+        if phase != Phase::Releasing {
+            self.alter_end(key, deadline);
+        }
+        let job = self.slot(key);
+        // A shared service may have put its start off beyond the deadline.
+        if phase != Phase::Releasing && (phase != Phase::Running || job.start > deadline) {
+            job.start = Time::NEVER;
+        }
+        let has_ended = match job.fate {
+            Fate::NodeFailed => !requeues,
+            Fate::Cancelled => true,
+            _ => phase == Phase::Releasing,
+        };
+        if !has_ended {
+            job.fate = Fate::Unfinished;
+        }
+        if matches!(phase, Phase::Launching | Phase::Running) {
+            out.tell(Fact::JobStopped(job, deadline));
+        }
+        if matches!(phase, Phase::Launching | Phase::Running | Phase::Releasing) {
+            out.tell(Fact::JobReleased(self.view(key, matcher, requests)));
+        }
+        out.tell(Fact::JobEnded(self.view(key, matcher, requests)));
+    }
+}
