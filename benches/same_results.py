@@ -36,13 +36,27 @@ CHOICES = {
 EXTRAS = [
     "--host-cores 2",
     "--pull-depth 2",
-    "--wide-jobs reject",
+    "--deadline {deadline}",
+    "--client {client} --clients {clients}",
+    "--brokers per-instance",
     "--load 2",
     "--runtime-on-full-node 2h",
     "--traversal exhaustive",
     "--tune link.latency=50ms",
     "--node-mtbf 6h --node-repair 10min --on-failure {on_failure}",
 ]
+BLANKS = {
+    "on_failure": ["kill", "requeue"],
+    "deadline": ["20s", "10min", "3h"],
+    "client": ["bulk", "loop"],
+    "clients": ["per-leaf", "one"],
+}
+WIDE_JOBS = ["", "", "", "--wide-jobs reject"]
+# One run in four has one of these, and a shape that gives every instance whole nodes.
+RESIZING = ["--wide-jobs shrink", "--resize on-demand", "--wide-jobs shrink --resize on-demand"]
+WHOLE_NODE_SHAPES = ["1x2", "1x4", "1x2x2"]
+# Half of the runs of `mixed` have one of these, whose children accept only some of its classes.
+SHAPES_WITH_ACCEPTS = ["serial=1+1x2", "wide=2+1x2", "serial:parallel=2x2+1x2", "serial=1+wide=2+1x1"]
 
 
 def random_run(seed: int, fixed: dict[str, str]) -> list[str]:
@@ -54,12 +68,18 @@ def random_run(seed: int, fixed: dict[str, str]) -> list[str]:
         "njobs": str(dice.choice([10, 40, 120])),
         "seed": str(seed),
         **{key: dice.choice(values) for key, values in CHOICES.items()},
-        **fixed,
     }
+    is_elastic = dice.random() < 1 / 4
+    if is_elastic:
+        settings["shape"] = dice.choice(WHOLE_NODE_SHAPES)
+    if workload == "mixed" and dice.random() < 1 / 2:
+        settings["shape"] = dice.choice(SHAPES_WITH_ACCEPTS)
+    settings |= fixed
     extras = " ".join(extra for extra in EXTRAS if dice.random() < 1 / 6)
+    extras += " " + dice.choice(RESIZING if is_elastic else WIDE_JOBS)
     if workload in ("throughput", "ensemble"):  # These come at once, so they have no load.
         extras = extras.replace("--load 2", "")
-    extras = extras.format(on_failure=dice.choice(["kill", "requeue"]))
+    extras = extras.format(**{blank: dice.choice(values) for blank, values in BLANKS.items()})
     return ["run", *(f"--{key}={value}" for key, value in settings.items()), *extras.split()]
 
 
