@@ -16,6 +16,29 @@
 //! # Ok::<(), hiersim::InputError>(())
 //! ```
 //!
+//! A sweep makes a run of every combination of some [`Settings`]. Its [`Results`] are a value, and
+//! nothing is written until they are [saved](Results::save):
+//!
+//! ```
+//! use hiersim::{Control, Plan, Settings};
+//!
+//! let settings = Settings::new([("machine", "node:4/core:16"), ("njobs", "500"), ("runtime", "0"), ("shape", "1,1x4")])?;
+//! let results = hiersim::sweep(&Plan::for_sweep(&settings)?, &Control::default())?;
+//! let (_problem, ranking) = &hiersim::rankings(&results)[0];
+//! assert_eq!((ranking.len(), results.finished.len()), (2, 2));
+//! println!("{} wins. {}", ranking[0].label, hiersim::bottleneck(&ranking[0]));
+//! # Ok::<(), hiersim::Error>(())
+//! ```
+//!
+//! | To | Make a plan with | Call | And get |
+//! | --- | --- | --- | --- |
+//! | Simulate one run, with its tables | [`Plan::for_run`] | [`run`] | [`Results`] |
+//! | Compare many | [`Plan::for_sweep`] | [`sweep`] | [`Results`], to [rank](rankings) and [`draw`] |
+//! | Find the best tree | [`Plan::for_advice`] | [`advise`] | [`Advice`] |
+//! | Catch a regression | [`CheckPlan::new`] | [`record_baseline`], and later [`check`] | [`Comparison`] |
+//!
+//! Each takes a [`Control`], for progress and cancellation.
+//!
 //! To add a match policy, implement [`Visitor`]. To add a queue policy, implement [`Discipline`],
 //! or [`Queueing`] if it keeps state.
 
@@ -32,15 +55,30 @@ pub use hiersim_cli::run_cli;
 pub use hiersim_engine::{
     cost::{CostKind, CostProfile},
     hierarchy::Shape,
-    policy::{PolicyError, PolicyInstance},
+    policy::{PolicyCommand, PolicyError, PolicyInstance},
     queue::{Attempt, Pass, Priorities, QueuePolicy, Queueing, WaitingJob},
     routing::{Child, Children, Handover, Router, Routing},
-    simulator::{EndedJob, FinalState, Simulation, Summary},
+    simulator::{Detail, EndedJob, FinalState, Simulation, Summary},
     workload::{JobRecord, Workload},
 };
+pub use hiersim_report::{Report, draw};
 pub use hiersim_resource::{
     jobspec::Jobspec,
     machine::Machine,
     matcher::{Grant, MatchOptions, MatchPolicy, Matcher, Traversal, Vertex, Visitor},
     planner::{PlanError, Planner, Span},
+};
+pub use hiersim_study::{
+    Cancellation, Control, Error, Progress,
+    advise::{Advice, Budget, advise},
+    analysis::{Entrant, Reruns, account, bottleneck, rankings},
+    check::{
+        Baseline, CheckPlan, Comparison, Criteria, Reference, WallTime, check, record_baseline,
+    },
+    external::Program,
+    launch::LaunchPlan,
+    results::{
+        FailedRun, Finished, Focus, GroupBy, Manifest, Metric, Results, RunFile, WriteError,
+    },
+    sweep::{Plan, Remark, Settings, run, sweep},
 };

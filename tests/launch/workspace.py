@@ -10,7 +10,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[2] / "sim/study/src/launch/dispatcher"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "sim/study/launch_script"))
 
 HIERSIM = os.path.abspath(os.environ["HIERSIM"])
 

@@ -1,4 +1,4 @@
-//! What `hiersim advise` prints, for people and as JSON.
+//! What `hiersim advise` prints for people.
 
 use hiersim_base::time::readable_time;
 use hiersim_engine::{
@@ -12,54 +12,8 @@ use hiersim_study::{
     analysis::{Entrant, bottleneck, ranking::Flaw},
     results::Metric,
 };
-use serde_json::{Value, json};
 
 use super::ranking_table::ranking_table;
-
-const PLACES_SHOWN: usize = 6;
-
-pub(super) fn json(advice: &Advice) -> Value {
-    let entrant = |entrant: &Entrant| {
-        let mut value = entrant.json();
-        // The runs are not saved, so their numbers would lead nowhere.
-        (value.as_object_mut()).map(|fields| fields.shift_remove("runs"));
-        value
-    };
-    let (ranking, flat) = (advice.ranking(), advice.flat());
-    let best = ranking
-        .iter()
-        .find(|(_, is_advised)| *is_advised)
-        .map(|(best, _)| best);
-    let others = ranking.iter().filter(|(_, is_advised)| !is_advised);
-    let mut advised = best.map_or(json!({"label": "1", "shape": "1"}), entrant);
-    advised["regret"] = json!(advice.regret);
-    json!({
-        "best": advised,
-        "runners_up": others.take(PLACES_SHOWN - 1).map(|(other, _)| entrant(other)).collect::<Vec<_>>(),
-        "flat": flat.as_ref().map(entrant),
-        "gain_over_flat": best.zip(flat.as_ref()).map(|(best, flat)| gain(best, flat)),
-        "above_lower_bound": best.and_then(above_bound),
-        "tried": advice.tried(),
-        "converged": advice.has_converged,
-        "objective": ranking[0].0.objective.name(),
-        "regret": advice.regret,
-        "gain_over_flat_range": advice.gains_over_flat,
-        "client": client(advice).name(),
-        "runnable": advice.unrunnable().is_empty(),
-        "best_runnable": advice.runnable().as_ref().map(entrant),
-        "warnings": Vec::from_iter(advice.input_warnings().chain(advice.warnings())),
-    })
-}
-
-/// The one that was simulated: a profile that has no costs for a client makes it instant.
-fn client(advice: &Advice) -> Client {
-    let (client, profiles) = (advice.assumed.client, advice.assumed.levels.cost.values());
-    if (profiles.iter()).all(|profile| profile.costs.client.is_free(client)) {
-        Client::Instant
-    } else {
-        client
-    }
-}
 
 pub(super) fn text(advice: &Advice) -> String {
     let ranking = advice.ranking();
@@ -69,7 +23,8 @@ pub(super) fn text(advice: &Advice) -> String {
     };
     lines.extend(assumptions(advice));
     let places = ranking.into_iter().enumerate();
-    let shown = places.filter(|&(place, (_, is_advised))| place < PLACES_SHOWN || is_advised);
+    let shown =
+        places.filter(|&(place, (_, is_advised))| place < Advice::PLACES_SHOWN || is_advised);
     let shown: Vec<Entrant> = shown.map(|(_, (entrant, _))| entrant).collect();
     let ending = if advice.has_converged {
         "found nothing better near the best"
@@ -101,7 +56,7 @@ fn assumptions(advice: &Advice) -> Vec<String> {
         Clients::PerLeaf => "a client for each leaf",
         Clients::One => "one client for all leaves",
     };
-    let submitter = match client(advice) {
+    let submitter = match advice.assumed.simulated_client() {
         Client::Instant => "a client that takes no time to submit".to_owned(),
         Client::Bulk => format!("{clients}, which submits in bulk"),
         Client::Loop => format!("{clients}, which runs flux submit for each job"),
@@ -189,7 +144,7 @@ fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
     });
     if objective == Objective::Makespan {
         let bound = readable_time(best.counted(Metric::LowerBound));
-        lines.push(match above_bound(best) {
+        lines.push(match advice.above_lower_bound() {
             Some(excess) => format!(
                 "The makespan is {} above its lower bound of {bound}.",
                 percent(excess)
@@ -284,11 +239,6 @@ fn departure(advice: &Advice, best: &Entrant) -> Option<String> {
 
 fn gain(of: &Entrant, over: &Entrant) -> f64 {
     of.standing().gain_over(over.standing())
-}
-
-fn above_bound(entrant: &Entrant) -> Option<f64> {
-    let bound = entrant.counted(Metric::LowerBound);
-    (bound > 0.0).then(|| entrant.counted(Metric::Makespan) / bound - 1.0)
 }
 
 fn percent(fraction: f64) -> String {

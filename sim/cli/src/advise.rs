@@ -1,29 +1,20 @@
 //! `hiersim advise`.
 
-use std::{
-    num::NonZeroUsize,
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use hiersim_base::{input::InputError, time::Delay};
-use hiersim_engine::settings::Simulation;
+use hiersim_base::time::Delay;
 use hiersim_study::{
-    advise::{Advice, Budget},
-    analysis::Reruns,
+    Control, Error,
+    advise::{Budget, advise},
     launch::LaunchPlan,
-    results::{Metric, check_replaceable, write_whole},
-    sweep::Study,
+    results::{check_replaceable, write_whole},
+    sweep::Plan,
 };
 use indicatif::ProgressBar;
 
 use super::{
-    Failure, advice_text, describe_inputs, print,
-    simulate::{SettingFlags, thread_pool},
-    tell, warn, warn_of_some,
+    Failure, advice_text, describe_inputs, print, settings::SettingFlags, tell, warn, warn_of_some,
 };
-
-const USUAL_BUDGET: &str = "10s";
 
 /// Search for the best shape, routing and order of classes, and say why it is the best
 #[derive(clap::Args)]
@@ -67,73 +58,56 @@ pub(super) struct AdviseArgs {
 
 impl AdviseArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let time = (self.budget.as_deref()).or(self.max_runs.is_none().then_some(USUAL_BUDGET));
+        let time = (self.budget.as_deref().map(str::parse::<Delay>)).transpose()?;
         let budget = Budget {
-            began: Instant::now(),
-            time: time
-                .map(str::parse::<Delay>)
-                .transpose()?
-                .map(|time| Duration::from_nanos(time.as_nanos())),
-            runs: self.max_runs.map(Into::into),
+            time: time.map(|time| Duration::from_nanos(time.as_nanos())),
+            runs: self.max_runs,
         };
-        let reruns: Reruns = self.reruns.parse()?;
+        let mut settings = self.settings.with_study(self.study.as_deref());
+        settings.reruns = Some(self.reruns.parse()?);
         let mut files = self.script.iter().chain(&self.hierarchy);
         files.try_for_each(|path| check_replaceable(path, self.force))?;
-        let mut study = self
-            .study
-            .as_deref()
-            .map(Study::load)
-            .transpose()?
-            .unwrap_or_default();
-        self.settings.apply_to(&mut study);
-        let plan = Advice::plan(study)?;
+        let plan = Plan::for_advice(&settings)?;
         describe_inputs(&plan.remarks());
 
-        let spinner =
-            ProgressBar::new_spinner().with_message(time.map_or("searching".to_owned(), |time| {
-                format!("searching for up to {time}")
-            }));
-        spinner.enable_steady_tick(Duration::from_millis(100));
-        let advice = Advice::search(
-            plan,
-            budget,
-            reruns,
-            thread_pool(self.threads.map(Into::into))?,
-        );
+        let control = Control {
+            threads: self.threads,
+            ..Control::default()
+        };
+        let spinner = self.spinner(budget);
+        let advice = advise(plan, budget, &control);
         spinner.finish_and_clear();
+        let warnings = match &advice {
+            Ok(advice) => advice.warnings(),
+            Err(Error::NoJobCanRun { warnings }) => warnings.clone(),
+            Err(_) => Vec::new(),
+        };
+        warn_of_some(warnings.into_iter(), "--json has them all");
         let advice = advice?;
-        let ranking = advice.ranking();
-        let advised = ranking
-            .iter()
-            .find(|(_, is_advised)| *is_advised)
-            .map(|(best, _)| best);
-        warn_of_some(advice.warnings().into_iter(), "--json has them all");
-        if advised.is_some_and(|best| best.count(Metric::Rejected) == best.count(Metric::Jobs)) {
-            let remedy = "use a larger machine, or smaller jobs";
-            return Err(InputError::new("no job can run, so no shape is best", remedy).into());
-        }
         let printed = print(&if self.json {
-            format!("{:#}\n", advice_text::json(&advice))
+            format!("{:#}\n", advice.json())
         } else {
             advice_text::text(&advice)
         });
         if self.script.is_some() || self.hierarchy.is_some() {
-            self.write_tree(&advice.to_launch()?)?;
+            self.write_tree(&advice.launch_plan(&control)?)?;
         }
         printed
     }
 
-    fn write_tree(&self, simulation: &Simulation) -> Result<(), Failure> {
-        let plan = LaunchPlan::new(simulation)?;
-        for departure in &plan.departures {
-            warn(&format!("the prediction assumes {departure}"));
-        }
-        if plan.rejected > 0 {
-            warn(&format!(
-                "no leaf can take {} of the jobs, and the tree that is written never drains, so submit those outside it",
-                plan.rejected
-            ));
-        }
+    fn spinner(&self, budget: Budget) -> ProgressBar {
+        let message = match (&self.budget, budget.time_limit()) {
+            (Some(stated), _) => format!("searching for up to {stated}"),
+            (None, Some(default)) => format!("searching for up to {}s", default.as_secs()),
+            (None, None) => "searching".to_owned(),
+        };
+        let spinner = ProgressBar::new_spinner().with_message(message);
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        spinner
+    }
+
+    fn write_tree(&self, plan: &LaunchPlan) -> Result<(), Failure> {
+        plan.warnings().iter().for_each(|warning| warn(warning));
         let files = [
             (&self.script, plan.batch_script()),
             (&self.hierarchy, plan.hierarchy_file()),
@@ -141,7 +115,7 @@ impl AdviseArgs {
         for (path, text) in files {
             let Some(path) = path else { continue };
             write_whole(path, text.as_bytes())?;
-            let (path, shape) = (path.display(), &simulation.shape);
+            let (path, shape) = (path.display(), &plan.shape);
             tell("wrote", &format!("{path}, for shape {shape}"));
         }
         Ok(())

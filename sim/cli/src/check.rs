@@ -1,29 +1,24 @@
 //! `hiersim check`.
 
 use std::{
-    env, fs,
-    io::{self, Write},
+    env, fs, io,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
     time::Duration,
 };
 
 use hiersim_base::{input::InputError, time::Delay};
 use hiersim_study::{
+    Control, Error,
     check::{
-        Baseline, Comparison, Criteria, Reference, Sampler, Subject, Suite, compare,
-        compare_scheduler, record_scheduler,
+        Baseline, CheckPlan, Comparison, Criteria, Reference, SERVE_TIMINGS, WallTime, check,
+        record_baseline, serve_timings,
     },
     external::Program,
     results::{check_replaceable, write_whole},
-    sweep::Study,
+    sweep::Settings,
 };
 
-use super::{Failure, Table, describe_inputs, print, settings::SettingFlags, warn};
-
-const OWN_REPEATS: u16 = 30;
-/// Fewer, since each is a whole process.
-const PROGRAM_REPEATS: u16 = 12;
+use super::{Failure, Table, describe_inputs, interrupt, print, settings::SettingFlags, warn};
 
 /// Save a baseline, or fail if scheduling has regressed from one
 ///
@@ -63,7 +58,7 @@ pub(super) struct CheckArgs {
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = positive_time, requires = "program")]
     timeout: Duration,
     /// How far a program's peak memory may rise
-    #[arg(long, value_name = "PERCENT", default_value = "10", value_parser = fraction, conflicts_with = "save", requires = "program")]
+    #[arg(long, value_name = "PERCENT", default_value = percent(Criteria::default().memory_tolerance), value_parser = fraction, conflicts_with = "save", requires = "program")]
     memory_tolerance: f64,
     /// Also write the comparison as Markdown
     #[arg(long, value_name = "FILE", conflicts_with = "save")]
@@ -75,25 +70,29 @@ pub(super) struct CheckArgs {
     #[arg(long, conflicts_with = "save")]
     allow_schedule_changes: bool,
     /// How far a makespan may rise
-    #[arg(long, value_name = "PERCENT", default_value = "1", value_parser = fraction, conflicts_with = "save")]
+    #[arg(long, value_name = "PERCENT", default_value = percent(Criteria::default().makespan_tolerance), value_parser = fraction, conflicts_with = "save")]
     makespan_tolerance: f64,
     /// How far vertices visited, planner operations and events may each rise
-    #[arg(long, value_name = "PERCENT", default_value = "2", value_parser = fraction, conflicts_with = "save")]
+    #[arg(long, value_name = "PERCENT", default_value = percent(Criteria::default().work_tolerance), value_parser = fraction, conflicts_with = "save")]
     work_tolerance: f64,
     /// Save or compare wall time too, relative to a reference workload
     #[arg(long)]
     wall_time: bool,
     /// How far wall time may rise
-    #[arg(long, value_name = "PERCENT", default_value = "10", value_parser = fraction, conflicts_with = "save", requires = "wall_time")]
+    #[arg(long, value_name = "PERCENT", default_value = percent(Criteria::default().wall_tolerance), value_parser = fraction, conflicts_with = "save", requires = "wall_time")]
     wall_tolerance: f64,
     /// Samples of each case's wall time. Under 5, no slowdown could be significant [default: 30, or 12 for a program]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(5..=1000), requires = "wall_time")]
     repeats: Option<u16>,
     /// How --wall-time calls this program, with a request on standard input
-    #[arg(long, hide = true, exclusive = true)]
+    #[arg(long = SERVE_TIMINGS, hide = true, exclusive = true)]
     serve_timings: bool,
     #[command(flatten)]
     settings: SettingFlags,
+}
+
+fn percent(fraction: f64) -> String {
+    (100.0 * fraction).to_string()
 }
 
 fn fraction(percent: &str) -> Result<f64, &'static str> {
@@ -118,52 +117,73 @@ impl CheckArgs {
             let request = io::read_to_string(io::stdin());
             let request =
                 request.map_err(|cause| InputError::unreadable("the input".as_ref(), &cause))?;
-            return print(&Sampler::serve(&request)?);
+            return print(&serve_timings(&request)?);
         }
-        let mut flags = Study::default();
-        self.settings.apply_to(&mut flags);
-        let subject = Subject::new(self.study.clone(), flags);
+        let settings = self.settings.with_study(self.study.as_deref());
         let program = match (&self.scheduler, &self.against) {
             (Some(command), _) => Some(Program::new(command, self.timeout)?),
             (None, Some(_)) => Some(Program::own(self.timeout)?),
             (None, None) => None,
         };
-        if program.is_some() && subject != Subject::default() {
+        if program.is_some() && settings.defines_runs() {
             let problem = "another program's matching jobs are fixed, and take no settings";
             return Err(InputError::new(problem, "leave out the settings of a simulation").into());
         }
-        let comparison = match (&self.save, &self.baseline, &self.against, &program) {
-            (Some(path), ..) => return self.save(subject, program.as_ref(), path),
-            (_, Some(path), ..) => self.compare(subject, program.as_ref(), path)?,
-            (_, _, Some(other), Some(program)) => {
+        match (&self.save, &self.baseline, &self.against) {
+            (Some(path), ..) => {
+                check_replaceable(path, self.force)?;
+                self.save(&self.plan(&settings, program, None)?, path)
+            }
+            (_, Some(path), _) => {
+                let baseline = Baseline::load(path)?;
+                self.check_reports_spare(path)?;
+                let plan = self.plan(&settings, program, Some(&baseline))?;
+                self.compare(&plan, Reference::Baseline(&baseline))
+            }
+            (.., Some(other)) => {
                 let other = Program::new(other, self.timeout)?;
-                let reference = Reference::Program(&other);
-                compare_scheduler(
-                    program,
-                    reference,
-                    &self.criteria(),
-                    self.repeats(PROGRAM_REPEATS),
-                )?
+                self.compare(
+                    &self.plan(&settings, program, None)?,
+                    Reference::Program(&other),
+                )
             }
             _ => {
                 let problem = "there is no baseline to save or to compare with";
                 let remedy = "add --save FILE, --baseline FILE or --against PATH";
-                return Err(InputError::new(problem, remedy).into());
+                Err(InputError::new(problem, remedy).into())
             }
+        }
+    }
+
+    fn plan(
+        &self,
+        settings: &Settings,
+        program: Option<Program>,
+        baseline: Option<&Baseline>,
+    ) -> Result<CheckPlan, InputError> {
+        let mut plan = match (program, baseline) {
+            (Some(program), _) => CheckPlan::for_program(program),
+            (None, Some(baseline)) => CheckPlan::repeating(baseline, settings)?,
+            (None, None) => CheckPlan::new(settings)?,
         };
-        self.conclude(&comparison)
+        plan.wall_time = self.wall_time.then(|| WallTime {
+            repeats: self.repeats.map(Into::into),
+            command: env::current_exe().unwrap_or_default(),
+        });
+        describe_inputs(plan.remarks());
+        Ok(plan)
     }
 
-    /// `None` unless wall time is asked for.
-    fn repeats(&self, default: u16) -> Option<usize> {
-        self.wall_time
-            .then_some(self.repeats.unwrap_or(default).into())
-    }
-
-    fn sampler(&self) -> Option<Sampler> {
-        self.repeats(OWN_REPEATS).map(|repeats| Sampler {
-            repeats,
-            ask_new_process,
+    /// Our own cases leave nothing behind, so for them a signal ends the process at once.
+    fn controlled<T>(&self, work: impl FnOnce(&Control) -> Result<T, Error>) -> Result<T, Error> {
+        if self.scheduler.is_none() && self.against.is_none() {
+            return work(&Control::default());
+        }
+        interrupt::watch(None).delayed_by(|cancellation| {
+            work(&Control {
+                cancellation: cancellation.clone(),
+                ..Control::default()
+            })
         })
     }
 
@@ -177,22 +197,8 @@ impl CheckArgs {
         }
     }
 
-    fn save(
-        &self,
-        subject: Subject,
-        program: Option<&Program>,
-        path: &Path,
-    ) -> Result<(), Failure> {
-        check_replaceable(path, self.force)?;
-        let baseline = match program {
-            None => Baseline::record(&described_suite(subject)?, self.sampler())?,
-            Some(program) => record_scheduler(program, self.repeats(PROGRAM_REPEATS))?.map_err(|failures| {
-                Failure::Verdict(format!(
-                    "no baseline was saved, because cases failed:\n  {}\n  help: mend the program, or give it longer with --timeout",
-                    failures.join("\n  ")
-                ))
-            })?,
-        };
+    fn save(&self, plan: &CheckPlan, path: &Path) -> Result<(), Failure> {
+        let baseline = self.controlled(|control| record_baseline(plan, control))?;
         baseline.warnings.iter().for_each(|warning| warn(warning));
         write(path, &baseline.to_json())?;
         print(&format!(
@@ -202,56 +208,26 @@ impl CheckArgs {
         ))
     }
 
-    fn compare(
-        &self,
-        subject: Subject,
-        program: Option<&Program>,
-        path: &Path,
-    ) -> Result<Comparison, InputError> {
-        let baseline = Baseline::load(path)?;
-        let refuse = |problem, remedy| {
-            Err(InputError::new(problem, remedy).in_file(&path.display().to_string()))
-        };
-        if self.wall_time && !baseline.has_wall_times() {
-            return refuse("the baseline has no wall times", "save it with --wall-time");
-        }
+    fn check_reports_spare(&self, baseline: &Path) -> Result<(), InputError> {
         let is_baseline = |report: &PathBuf| {
-            report
-                .canonicalize()
-                .is_ok_and(|r| path.canonicalize().is_ok_and(|p| p == r))
+            let (report, baseline) = (report.canonicalize(), baseline.canonicalize());
+            report.is_ok_and(|report| baseline.is_ok_and(|baseline| baseline == report))
         };
-        if self.markdown.iter().chain(&self.junit).any(is_baseline) {
-            return refuse(
-                "a report would replace the baseline",
-                "give --markdown and --junit files of their own",
-            );
+        if !self.markdown.iter().chain(&self.junit).any(is_baseline) {
+            return Ok(());
         }
-        match (program, &baseline.scheduler) {
-            (None, None) => {
-                let suite = described_suite(subject.over(&baseline.subject))?;
-                compare(&baseline, &suite, &self.criteria(), self.sampler())
-            }
-            (Some(program), Some(_)) => compare_scheduler(
-                program,
-                Reference::Saved(&baseline),
-                &self.criteria(),
-                self.repeats(PROGRAM_REPEATS),
-            ),
-            // A file must not be able to choose what is executed.
-            (None, Some(_)) => refuse(
-                "the baseline is of another program",
-                "name the program to gate with --scheduler",
-            ),
-            (Some(_), None) => refuse(
-                "the baseline is of hiersim's own cases",
-                "save one with --scheduler",
-            ),
-        }
+        let error = InputError::new(
+            "a report would replace the baseline",
+            "give --markdown and --junit files of their own",
+        );
+        Err(error.in_file(&baseline.display().to_string()))
     }
 
-    fn conclude(&self, comparison: &Comparison) -> Result<(), Failure> {
+    fn compare(&self, plan: &CheckPlan, reference: Reference) -> Result<(), Failure> {
+        let comparison =
+            self.controlled(|control| check(plan, reference, &self.criteria(), control))?;
         comparison.warnings.iter().for_each(|warning| warn(warning));
-        print(&account(comparison))?;
+        print(&account(&comparison))?;
         if let Some(path) = &self.markdown {
             write(path, &comparison.markdown())?;
         }
@@ -267,35 +243,6 @@ impl CheckArgs {
             false => print(&format!("Passed: {}\n", comparison.summary())),
         }
     }
-}
-
-fn described_suite(subject: Subject) -> Result<Suite, InputError> {
-    Suite::new(subject).inspect(|suite| describe_inputs(&suite.remarks))
-}
-
-fn ask_new_process(request: &str) -> Result<String, InputError> {
-    let ask = || {
-        let mut child = Command::new(env::current_exe()?)
-            .args(["check", "--serve-timings"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        // It reads to the end before it writes, so neither side can block the other.
-        let sent = (child.stdin.take()).map(|mut input| input.write_all(request.as_bytes()));
-        let output = child.wait_with_output()?;
-        sent.transpose()?;
-        if output.status.success() {
-            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-        } else {
-            Err(io::Error::other(output.status.to_string()))
-        }
-    };
-    ask().map_err(|cause| {
-        InputError::new(
-            format!("a process that times the cases failed: {cause}"),
-            "check that hiersim may start itself, or leave out --wall-time",
-        )
-    })
 }
 
 fn write(path: &Path, text: &str) -> Result<(), Failure> {

@@ -1,8 +1,15 @@
 //! Signals: tidies up after Ctrl-C and says how to go on, and outlives a limit on file size.
 
-use std::path::Path;
+use std::{
+    path::Path,
+    sync::{Arc, Mutex},
+    thread,
+};
 
-use hiersim_study::results::{remove_leftovers, unfinished_in};
+use hiersim_study::{
+    Cancellation,
+    results::{OutputFolder, unfinished_in},
+};
 
 use super::tell;
 
@@ -17,33 +24,66 @@ pub(super) fn explain_resuming(destination: &Path) {
 
 /// Once its signal is caught, going over `ulimit -f` is an error of the write like any other.
 pub(super) fn survive_file_size_limit() {
+    // If this fails, such a write ends the process, as it does any other.
     #[cfg(unix)]
-    let _nothing_else_could_be_done =
-        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
 }
 
+#[derive(Clone, Default)]
+pub(super) struct Interrupts {
+    cancellation: Cancellation,
+    /// The process does not end by a signal while this is locked.
+    delay: Arc<Mutex<()>>,
+}
+
+impl Interrupts {
+    /// For work that starts programs in process groups of their own, which Ctrl-C does not reach.
+    /// A signal cancels the work, and ends the process once the work has killed them.
+    pub(super) fn delayed_by<T>(&self, work: impl FnOnce(&Cancellation) -> T) -> T {
+        let delay = self.delay.lock();
+        let result = work(&self.cancellation);
+        drop(delay);
+        while self.cancellation.is_cancelled() {
+            thread::park();
+        }
+        result
+    }
+}
+
+/// Has SIGINT and SIGTERM tidy up the folder that is being written, if there is one.
+///
 /// The process still ends by the signal, so that a shell's loop around it stops too.
 #[cfg(unix)]
-pub(super) fn watch(destination: &Path) {
+pub(super) fn watch(folder: Option<&OutputFolder>) -> Interrupts {
     use signal_hook::{
         consts::{SIGINT, SIGTERM},
         iterator::Signals,
         low_level::emulate_default_handler,
     };
 
-    // Results are safe without this, as they are under `kill -9`.
+    let interrupts = Interrupts::default();
+    // Results are safe without the handler or its thread, as they are under `kill -9`.
     let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else {
-        return;
+        return interrupts;
     };
-    let destination = destination.to_owned();
-    let _nor_do_they_need_this_thread = std::thread::Builder::new().spawn(move || {
+    let folder = folder.map(|folder| (folder.leftovers().clone(), folder.path().to_owned()));
+    let shared = interrupts.clone();
+    let _ = thread::Builder::new().spawn(move || {
         if let Some(signal) = signals.forever().next() {
-            remove_leftovers();
-            explain_resuming(&destination);
-            let _it_does_not_return = emulate_default_handler(signal);
+            shared.cancellation.cancel();
+            let _delay = shared.delay.lock();
+            if let Some((leftovers, path)) = folder {
+                leftovers.remove_for_good();
+                explain_resuming(&path);
+            }
+            // It does not return.
+            let _ = emulate_default_handler(signal);
         }
     });
+    interrupts
 }
 
 #[cfg(not(unix))]
-pub(super) fn watch(_destination: &Path) {}
+pub(super) fn watch(_folder: Option<&OutputFolder>) -> Interrupts {
+    Interrupts::default()
+}

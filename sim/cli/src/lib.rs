@@ -34,6 +34,7 @@ use clap::Parser;
 use hiersim_base::input::{InputError, decoding_notes, printable};
 use hiersim_resource::machine::Machine;
 use hiersim_study::{
+    Error,
     results::{WriteError, check_replaceable, write_whole},
     sweep::Remark,
 };
@@ -92,20 +93,21 @@ Commas separate the values of a setting. With no setting at all, the study `shap
 #[derive(Debug, thiserror::Error)]
 enum Failure {
     #[error(transparent)]
-    Input(#[from] InputError),
-    #[error(transparent)]
-    Write(WriteError),
+    Library(#[from] Error),
     /// The command did its work, and what it checked fell short.
     #[error("{0}")]
     Verdict(String),
 }
 
+impl From<InputError> for Failure {
+    fn from(error: InputError) -> Failure {
+        Failure::Library(error.into())
+    }
+}
+
 impl From<WriteError> for Failure {
     fn from(error: WriteError) -> Failure {
-        match error {
-            WriteError::Refused(error) => Failure::Input(error),
-            failed => Failure::Write(failed),
-        }
+        Failure::Library(error.into())
     }
 }
 
@@ -144,17 +146,17 @@ pub fn run_cli() -> ExitCode {
         return ExitCode::SUCCESS;
     };
     tell("error", &failure);
-    ExitCode::from(if matches!(failure, Failure::Input(_)) {
-        2
-    } else {
-        1
-    })
+    match failure {
+        Failure::Library(Error::Input(_) | Error::NoJobCanRun { .. }) => ExitCode::from(2),
+        _ => ExitCode::from(1),
+    }
 }
 
 /// Unlike `eprintln!`, it does not panic if standard error is closed.
 fn tell(label: &str, message: &dyn Display) {
     let line = format!("{label}: {message}");
-    let _nowhere_left_to_report = writeln!(io::stderr(), "{}", printable(&line));
+    // There is nowhere left to report a failure.
+    let _ = writeln!(io::stderr(), "{}", printable(&line));
 }
 
 fn warn(message: &dyn Display) {
@@ -216,7 +218,7 @@ fn print(text: &str) -> Result<(), Failure> {
 #[derive(clap::Args)]
 struct Destination {
     /// Write to this file instead of standard output
-    #[arg(short, long, alias = "output", value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Replace the file if it exists
     #[arg(long)]

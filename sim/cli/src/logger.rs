@@ -160,7 +160,8 @@ impl Log for Logger {
             Level::Trace => (AnsiColor::Cyan, 7),
         };
         let line = |style: Style| format!("{style}{level:<5}{style:#} {rest}\n").into_bytes();
-        let _a_lost_line_must_not_stop_a_run = match &self.sink {
+        // A lost line must not stop a run.
+        let _ = match &self.sink {
             Sink::Stderr { has_colour: true } => io::stderr().write_all(&line(colour.on_default())),
             Sink::Stderr { .. } => io::stderr().write_all(&line(Style::new())),
             Sink::File(file) => (&*file).write_all(&line(Style::new())),

@@ -10,10 +10,10 @@ use hiersim_engine::{policy::PolicyCommand, queue::QueuePolicy, routing::Routing
 pub(super) struct PolicyFlags {
     /// Start COMMAND as a policy of your own, which --routing or --queue-policy can then name. Repeatable
     #[arg(long, value_name = "NAME=COMMAND", value_parser = read_policy)]
-    policy: Vec<PolicyCommand>,
+    pub(super) policy: Vec<PolicyCommand>,
     /// The longest wait for such a policy's answer, in wall time [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = read_timeout)]
-    policy_timeout: Option<Duration>,
+    pub(super) policy_timeout: Option<Duration>,
 }
 
 fn read_policy(text: &str) -> Result<PolicyCommand, InputError> {
@@ -33,31 +33,5 @@ fn read_timeout(text: &str) -> Result<Duration, InputError> {
             "give a time such as 1min",
         )),
         nanos => Ok(Duration::from_nanos(nanos)),
-    }
-}
-
-impl PolicyFlags {
-    /// Of two policies with one name the last counts.
-    pub(super) fn commands(&self) -> Vec<PolicyCommand> {
-        let mut commands: Vec<PolicyCommand> = Vec::new();
-        for command in &self.policy {
-            commands.retain(|earlier| !earlier.name.eq_ignore_ascii_case(&command.name));
-            let timeout = self.policy_timeout.unwrap_or(command.timeout);
-            commands.push(PolicyCommand {
-                timeout,
-                ..command.clone()
-            });
-        }
-        commands
-    }
-
-    /// The flags again, for another process.
-    pub(super) fn arguments(&self) -> impl Iterator<Item = String> {
-        let timeout = self.policy_timeout.map(|time| time.as_secs_f64());
-        (self
-            .policy
-            .iter()
-            .map(|command| format!("--policy={command}")))
-        .chain(timeout.map(|seconds| format!("--policy-timeout={seconds}")))
     }
 }

@@ -8,6 +8,7 @@ use std::{
 };
 
 use hiersim_base::time::readable_time;
+use hiersim_study::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{summary::count_of_runs, tell};
@@ -16,8 +17,8 @@ const FIRST_LINE_AFTER: Duration = Duration::from_secs(10);
 /// The gap between lines doubles up to this, so that a day's sweep does not flood its log.
 const LONGEST_GAP: Duration = Duration::from_secs(640);
 
-/// Does the work, which is to report each thousandth of a run that it finishes.
-pub(super) fn show<T>(runs: usize, work: impl FnOnce(&(dyn Fn(u64) + Sync)) -> T) -> T {
+/// Does the work, which is to report its progress through these runs.
+pub(super) fn show<T>(runs: usize, work: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> T) -> T {
     let (whole, what) = (1000 * runs.max(1) as u64, count_of_runs(runs));
     // A bar would be broken up by the lines of a log.
     let has_bar = io::stderr().is_terminal() && log::max_level() <= log::Level::Warn;
@@ -43,7 +44,7 @@ pub(super) fn show<T>(runs: usize, work: impl FnOnce(&(dyn Fn(u64) + Sync)) -> T
         }
     };
     let result = with_reminders(FIRST_LINE_AFTER, line, || {
-        work(&|thousandths| bar.inc(thousandths))
+        work(&|progress| bar.set_position((1000.0 * progress.done).round() as u64))
     });
     bar.finish_and_clear();
     result

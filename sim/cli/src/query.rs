@@ -9,6 +9,7 @@ use std::{
 };
 
 use hiersim_base::input::{InputError, note_input};
+use hiersim_engine::settings::Setting;
 use hiersim_resource::{
     machine::{LoadOptions, Machine, MachineSource},
     matcher::{MatchOptions, Matcher},
@@ -50,10 +51,10 @@ pub(super) struct QueryArgs {
     #[arg(short = 'W', long, value_name = "TYPES")]
     load_allowlist: Option<String>,
     /// CA, IBA, IBBA, PFS1BA, PA, VA, C+IBA, C+PFS1BA, C+PA, IB+IBBA, C+P+IBA, V+PFS1BA or ALL
-    #[arg(short = 'S', long, value_name = "MATCHER", default_value = "CA")]
+    #[arg(short = 'S', long, value_name = "MATCHER", default_value = Setting::MatchSubsystems.default())]
     match_subsystems: String,
     /// first, firstnodex, low, high, lonode, hinode, lonodex, hinodex, locality, variation, or spelled out
-    #[arg(short = 'P', long, value_name = "POLICY", default_value = "first")]
+    #[arg(short = 'P', long, value_name = "POLICY", default_value = Setting::MatchPolicy.default())]
     match_policy: String,
     /// simple, pretty_simple, jgf, jgf_shorthand, rlite, rv1, rv1_nosched or rv1_shorthand
     #[arg(short = 'F', long, value_name = "FORMAT", default_value = "simple")]
@@ -63,11 +64,11 @@ pub(super) struct QueryArgs {
         short,
         long,
         value_name = "FILTERS",
-        default_value = "ALL:core,ALL:node"
+        default_value = Setting::PruneFilters.default()
     )]
     prune_filters: String,
     /// fast or exhaustive. Both select the same
-    #[arg(long, default_value = "fast")]
+    #[arg(long, default_value = Setting::Traversal.default())]
     traversal: String,
     /// simple, or flexible for jobspecs with alternative slots
     #[arg(short = 'T', long, value_name = "POLICY", default_value = "simple")]

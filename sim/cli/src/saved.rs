@@ -39,10 +39,10 @@ impl MergeArgs {
         let is_repeat =
             self.resume && (self.shards.iter()).any(|shard| is_same_study(shard, &self.out));
         out.check(self.force || is_repeat, &[])?;
-        interrupt::watch(&self.out);
-        let (mut results, staging) = merge(&self.shards, &out)?;
+        interrupt::watch(Some(&out));
+        let (results, staging) = merge(&self.shards, &out)?;
         if !self.no_report {
-            hiersim_report::save(&results, &staging)?;
+            hiersim_report::draw(&results)?.stage(&staging)?;
         }
         results.publish(staging)?;
         results.input_warnings().for_each(|warning| warn(&warning));
@@ -66,8 +66,8 @@ impl ReportArgs {
             Manifest::read(&self.folder)?;
         }
         let folder = OutputFolder::claim(Some(&self.folder), "report", results_contents)?;
-        interrupt::watch(&self.folder);
-        let results = Results::read(&self.folder)?;
+        interrupt::watch(Some(&folder));
+        let results = Results::load(&self.folder)?;
         if results.finished.is_empty() {
             let problem = format!("`{}` has no finished run", self.folder.display());
             return Err(
@@ -75,7 +75,7 @@ impl ReportArgs {
             );
         }
         let staging = Staging::new(&folder)?;
-        hiersim_report::save(&results, &staging)?;
+        hiersim_report::draw(&results)?.stage(&staging)?;
         staging.publish()?;
         print(&format!(
             "The report is {}\n",

@@ -1,37 +1,19 @@
 //! The flags that set a simulation, which several commands share.
 
-use std::collections::BTreeMap;
-
 use clap::{Arg, ArgAction, ArgMatches};
 use hiersim_engine::settings::{Key, Setting};
-use hiersim_study::sweep::Study;
+use hiersim_study::sweep::Settings;
 
 use super::policies::PolicyFlags;
 
-/// One flag for each setting, `--tune` and `--policy`. Each holds the text of every time that it was given.
-pub(super) struct SettingFlags(BTreeMap<Key, Vec<String>>, PolicyFlags);
+/// One flag for each setting, `--tune` and `--policy`.
+pub(super) struct SettingFlags(Settings);
 
 impl SettingFlags {
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The flags again, for another process.
-    pub(super) fn arguments(&self) -> Vec<String> {
-        let each = self.0.iter().flat_map(|(key, flags)| {
-            flags.iter().map(move |text| match key {
-                Key::Tuned(field) => format!("--tune={field}={text}"),
-                _ => format!("--{}={text}", key.to_string().replace('_', "-")),
-            })
-        });
-        each.chain(self.1.arguments()).collect()
-    }
-
-    pub(super) fn apply_to(&self, study: &mut Study) {
-        study.policies = self.1.commands();
-        for (key, flags) in &self.0 {
-            study.set(key.clone(), flags.iter().map(String::as_str));
-        }
+    pub(super) fn with_study(&self, study: Option<&str>) -> Settings {
+        let mut settings = self.0.clone();
+        settings.study = study.map(str::to_owned);
+        settings
     }
 }
 
@@ -73,23 +55,21 @@ impl clap::Args for SettingFlags {
 impl clap::FromArgMatches for SettingFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<SettingFlags, clap::Error> {
         let given = |key| matches.get_many::<String>(key).into_iter().flatten();
-        let mut flags: BTreeMap<Key, Vec<String>> = BTreeMap::new();
+        let mut settings = Settings::default();
         for &setting in Setting::ALL {
-            given(setting.key())
-                .for_each(|text| flags.entry(setting.into()).or_default().push(text.clone()));
+            given(setting.key()).for_each(|text| settings.add(setting.into(), text));
         }
         for text in given("tune") {
             let (field, values) = text.split_once('=').unwrap_or((text, ""));
-            flags
-                .entry(Key::Tuned(field.trim().to_owned()))
-                .or_default()
-                .push(values.to_owned());
+            settings.add(Key::Tuned(field.trim().to_owned()), values);
         }
-        Ok(SettingFlags(flags, PolicyFlags::from_arg_matches(matches)?))
+        let policies = PolicyFlags::from_arg_matches(matches)?;
+        (settings.policies, settings.policy_timeout) = (policies.policy, policies.policy_timeout);
+        Ok(SettingFlags(settings))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        self.0.extend(SettingFlags::from_arg_matches(matches)?.0);
-        self.1.update_from_arg_matches(matches)
+        *self = SettingFlags::from_arg_matches(matches)?;
+        Ok(())
     }
 }

@@ -3,24 +3,18 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use hiersim_base::input::InputError;
-use hiersim_engine::{settings::Setting, simulator::Detail};
+use hiersim_engine::simulator::Detail;
 use hiersim_study::{
-    advise::shapes_for_classes,
+    Control, Error,
     analysis::Reruns,
-    results::{
-        Focus, GROUPS, OutputFolder, Recording, Shard, check_vacant, first_unused, results_contents,
-    },
-    sweep::{Execution, JobArray, Layout, Plan, Study, manifest},
+    results::{Focus, Shard},
+    sweep::{JobArray, JobArrayOptions, Layout, Plan, Settings, Streaming},
 };
 use serde_json::json;
 
-pub(super) use super::settings::SettingFlags;
-use super::{Failure, describe_inputs, interrupt, print, summary, warn};
-
-/// The study that `sweep` runs when it is given no setting at all.
-const FIRST_STUDY: &str = "shapes";
-const USUAL_SHARDS: usize = 16;
-const MOST_THREADS_PER_CORE: usize = 8;
+use super::{
+    Failure, describe_inputs, interrupt, print, progress, settings::SettingFlags, summary, warn,
+};
 
 #[derive(clap::Args)]
 pub(super) struct SimulateArgs {
@@ -86,93 +80,35 @@ pub(super) struct SweepArgs {
 
 impl SweepArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let shard = self.shard.as_deref().map(str::parse).transpose()?;
-        let plan = self.common.plan(Layout::Sweep)?;
-        match &self.emit {
-            Some(scheduler) => {
-                let array = self.job_array(&plan, scheduler)?;
-                describe_inputs(&plan.remarks());
-                array.warning().inspect(|warning| warn(warning));
-                print(&array.script()?)
-            }
-            None => self.common.simulate(
-                &plan,
-                Layout::Sweep,
-                shard.unwrap_or(Shard::WHOLE),
-                self.resume,
-            ),
+        let shard = self.shard.as_deref().map_or(Ok(Shard::WHOLE), str::parse)?;
+        if let Some(scheduler) = &self.emit {
+            return self.emit_job_array(scheduler);
         }
+        let plan = Plan::for_sweep(&self.common.settings_to_simulate()?)?;
+        (self.common).simulate(&plan, Layout::Sweep, shard, self.resume)
     }
 
-    fn job_array(&self, plan: &Plan, scheduler: &str) -> Result<JobArray, InputError> {
-        let (common, scheduler) = (&self.common, scheduler.parse()?);
-        let recording = common.recording(plan, Layout::Sweep)?;
-        plan.check_trees(&(0..plan.len()).collect::<Vec<_>>())?;
-        let destination =
-            (common.out.clone()).unwrap_or_else(|| first_unused(&common.stem(plan, Layout::Sweep)));
-        if !common.force || destination.is_file() {
-            check_vacant(&destination, results_contents)?;
-        }
-        let text = |path: std::io::Result<PathBuf>| {
-            let text = path
-                .ok()
-                .and_then(|path| path.into_os_string().into_string().ok());
-            text.ok_or_else(|| {
-                InputError::new(
-                    "a path of the script is not UTF-8 text",
-                    "work in a folder whose name is",
-                )
-            })
+    fn emit_job_array(&self, scheduler: &str) -> Result<(), Failure> {
+        let (common, settings) = (&self.common, self.common.settings()?);
+        let plan = Plan::for_sweep(&settings)?;
+        let options = JobArrayOptions {
+            scheduler: scheduler.parse()?,
+            out: common.out.clone(),
+            may_replace: common.force,
+            has_report: !common.no_report,
+            shards: self.shards,
+            cores: common.threads,
         };
-        let flag = |is_set: bool, name: &str| is_set.then(|| name.to_owned());
-        let mut arguments = common.settings.arguments();
-        arguments.push(format!("--reruns={}", common.reruns(Reruns::Auto)?));
-        arguments.push(format!("--record={}", recording.detail));
-        arguments.extend(
-            recording
-                .focus
-                .to_string()
-                .split_whitespace()
-                .map(str::to_owned),
-        );
-        arguments.extend(flag(common.trace, "--trace"));
-        arguments.extend(recording.group_by.map(|by| format!("--group-by={by}")));
-        arguments.extend(
-            common
-                .study
-                .iter()
-                .flat_map(|study| ["--".to_owned(), study.clone()]),
-        );
-        Ok(JobArray {
-            scheduler,
-            working_folder: text(std::env::current_dir())?,
-            program: text(std::env::current_exe())?,
-            sweep_arguments: arguments,
-            merge_arguments: [
-                flag(common.force, "--force"),
-                flag(!common.force, "--resume"),
-                flag(common.no_report, "--no-report"),
-            ]
-            .into_iter()
-            .flatten()
-            .collect(),
-            fingerprint: manifest(plan, &recording, Layout::Sweep.command(), Shard::WHOLE)?
-                .fingerprint,
-            destination: text(std::path::absolute(destination))?,
-            shards: self.shards.map_or(USUAL_SHARDS, Into::into).min(plan.len()),
-            cores: common.threads.map_or(1, Into::into),
-        })
+        let array = JobArray::new(&settings, &plan, options)?;
+        describe_inputs(&plan.remarks());
+        array.warning().inspect(|warning| warn(warning));
+        print(&array.script()?)
     }
 }
 
 impl SimulateArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let plan = self.plan(Layout::Single)?;
-        if let Some(key) = plan.varied().first() {
-            let problem = format!("`run` is one simulation, but `{key}` has several values");
-            let remedy = "use `hiersim sweep` for several values, or give this setting one";
-            return Err(InputError::new(problem, remedy).into());
-        }
+        let plan = Plan::for_run(&self.settings_to_simulate()?)?;
         self.simulate(&plan, Layout::Single, Shard::WHOLE, false)
     }
 
@@ -183,41 +119,29 @@ impl SimulateArgs {
         shard: Shard,
         resumes: bool,
     ) -> Result<(), Failure> {
-        let recording = self.recording(plan, layout)?;
-        // Whoever asks for the bare figures is after speed.
-        let is_bare =
-            self.no_report && !self.json && self.record.is_some() && !recording.has_files();
-        let reruns = self.reruns(if is_bare { Reruns::None } else { Reruns::Auto })?;
         describe_inputs(&plan.remarks());
         if self.dry_run {
             return self.count_runs(plan, shard);
         }
-        let destination = OutputFolder::claim(
-            self.out.as_deref(),
-            &self.stem(plan, layout),
-            results_contents,
-        )?;
-        let mut names = vec!["manifest.json", "runs.jsonl", "runs.csv", "timing.csv"];
-        names.extend(
-            (layout == Layout::Single && recording.detail > Detail::Summary).then_some("jobs.csv"),
-        );
-        names.extend(recording.group_by.map(|_| GROUPS));
-        destination.check(self.force || resumes, &names)?;
-        interrupt::watch(destination.path());
-        let pool = thread_pool(self.threads.map(|threads| threads.get().min(plan.len())))?;
-        let results = super::progress::show(shard.runs(plan.len()).len(), |progress| {
-            let execution = Execution {
-                plan,
-                destination: &destination,
-                layout,
-                recording,
-                shard,
-                resumes,
-                draw: (!self.no_report).then_some(hiersim_report::save),
-                reruns,
-                progress,
+        let mut streaming =
+            Streaming::claim(plan, layout, self.out.as_deref(), self.force || resumes)?;
+        (streaming.shard, streaming.resumes) = (shard, resumes);
+        let destination = streaming.destination();
+        interrupt::watch(Some(destination));
+        let results = progress::show(shard.runs(plan.len()).len(), |progress| {
+            let control = Control {
+                progress: Some(progress),
+                threads: self.threads,
+                ..Control::default()
             };
-            pool.install(|| execution.run())
+            control.thread_pool(plan.len())?.install(|| {
+                let (results, staging) = streaming.run(&control)?;
+                if !self.no_report {
+                    hiersim_report::draw(&results)?.stage(&staging)?;
+                }
+                results.publish(staging)?;
+                Ok::<_, Error>(results)
+            })
         });
         if results.is_err() {
             interrupt::explain_resuming(destination.path());
@@ -246,67 +170,22 @@ impl SimulateArgs {
         print(&format!("{}\n{axes}", summary::count_of_runs(runs.len())))
     }
 
-    fn plan(&self, layout: Layout) -> Result<Plan, InputError> {
-        let is_bare_sweep = layout == Layout::Sweep && self.settings.is_empty();
-        let name = self
-            .study
-            .as_deref()
-            .or(is_bare_sweep.then_some(FIRST_STUDY));
-        let mut study = name.map(Study::load).transpose()?.unwrap_or_default();
-        self.settings.apply_to(&mut study);
-        if layout == Layout::Single || study.has(Setting::Shape) || study.varies() {
-            return Plan::new(study);
+    fn settings(&self) -> Result<Settings, InputError> {
+        let mut settings = self.settings.with_study(self.study.as_deref());
+        settings.record = self.record.as_deref().map(str::parse).transpose()?;
+        settings.group_by = self.group_by.as_deref().map(str::parse).transpose()?;
+        settings.focus = Focus::new(&self.watch, self.window.as_deref())?;
+        settings.trace = self.trace;
+        settings.reruns = self.reruns.as_deref().map(str::parse).transpose()?;
+        Ok(settings)
+    }
+
+    /// Whoever asks for the bare figures is after speed, and so gets no reruns by default.
+    fn settings_to_simulate(&self) -> Result<Settings, InputError> {
+        let mut settings = self.settings()?;
+        if self.no_report && !self.json && !self.trace && settings.record == Some(Detail::Summary) {
+            settings.reruns.get_or_insert(Reruns::None);
         }
-        // With nothing else to compare, a sweep compares shapes.
-        let mut shapes = vec!["auto".to_owned()];
-        if study.has(Setting::ObjectiveClasses) {
-            let flat = Plan::new(study)?;
-            shapes.extend(shapes_for_classes(&flat)?);
-            study = flat.study;
-        }
-        study.set(Setting::Shape, shapes.iter().map(String::as_str));
-        Plan::new(study)
+        Ok(settings)
     }
-
-    fn recording(&self, plan: &Plan, layout: Layout) -> Result<Recording, InputError> {
-        let is_focused = !self.watch.is_empty() || self.window.is_some();
-        let usual = match layout {
-            Layout::Single => Detail::Decisions,
-            Layout::Sweep if is_focused => Detail::Jobs,
-            Layout::Sweep => Detail::Summary,
-        };
-        let stated = self.record.as_deref().map(str::parse).transpose()?;
-        let group_by = self.group_by.as_deref().map(str::parse).transpose()?;
-        Ok(Recording {
-            detail: stated.or(plan.study.record).unwrap_or(usual),
-            focus: Focus::new(&self.watch, self.window.as_deref())?,
-            has_trace: self.trace,
-            group_by: group_by.or(plan.study.group_by),
-        })
-    }
-
-    fn reruns(&self, usual: Reruns) -> Result<Reruns, InputError> {
-        self.reruns.as_deref().map_or(Ok(usual), str::parse)
-    }
-
-    /// Names the folder when --out does not.
-    fn stem(&self, plan: &Plan, layout: Layout) -> String {
-        let named = plan.study.label().filter(|_| self.study.is_some());
-        named.unwrap_or_else(|| layout.command().to_owned())
-    }
-}
-
-/// With a thread for each core unless told otherwise.
-pub(super) fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool, InputError> {
-    // Starting thousands of threads would take longer than the work.
-    let most = MOST_THREADS_PER_CORE * std::thread::available_parallelism().map_or(1, usize::from);
-    let built = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads.unwrap_or(0).min(most))
-        .build();
-    built.map_err(|cause| {
-        InputError::new(
-            format!("cannot start the threads: {cause}"),
-            "lower --threads",
-        )
-    })
 }

@@ -42,8 +42,7 @@ pub(super) enum WorkloadCommand {
 
 #[derive(clap::Args)]
 pub(super) struct Inputs {
-    /// A preset, a TOML definition or a trace [default: throughput]
-    #[arg(value_name = "WORKLOAD")]
+    #[arg(value_name = "WORKLOAD", help = format!("A preset, a TOML definition or a trace [default: {}]", Setting::Workload.default()))]
     name: Option<String>,
     /// The same as WORKLOAD
     #[arg(long, conflicts_with = "name")]
@@ -51,11 +50,10 @@ pub(super) struct Inputs {
     /// A table's name and unit for one of our columns, as in limit=time_limit:min. memory= leaves one out. Repeatable
     #[arg(long, value_name = "OURS=THEIRS")]
     columns: Vec<ColumnNames>,
-    /// The machine that relative sizes and loads refer to [default: the one that a log states, or else small]
-    #[arg(long)]
+    #[arg(long, help = format!("The machine that relative sizes and loads refer to [default: the one that a log states, or else {}]", Setting::Machine.default()))]
     machine: Option<String>,
     /// Seeds every random quantity
-    #[arg(long, default_value_t = 1)]
+    #[arg(long, default_value = Setting::Seed.default())]
     seed: u64,
     /// Generate this many jobs, or keep the first so many of a trace
     #[arg(long, value_name = "N")]
@@ -87,8 +85,8 @@ impl Inputs {
     fn open(&self) -> Result<(Workload, MachineSize, Jobs), InputError> {
         let name = self.name.as_deref().or(self.workload.as_deref());
         let columns = (self.columns.iter()).fold(ColumnNames::default(), ColumnNames::merge);
-        let workload = Workload::load_with(name.unwrap_or("throughput"), &columns)?.with_options(
-            &WorkloadOptions {
+        let workload = Workload::load_with(name.unwrap_or(Setting::Workload.default()), &columns)?
+            .with_options(&WorkloadOptions {
                 njobs: self.njobs,
                 runtime: self.runtime,
                 cores_per_job: self.cores_per_job,
@@ -97,8 +95,7 @@ impl Inputs {
                 until: self.until,
                 load_scale: self.load_scale,
                 load: self.load,
-            },
-        )?;
+            })?;
         let stated = Workload::stated_machine(std::slice::from_ref(&workload))?;
         let name = self.machine.as_deref().or(stated.as_deref());
         let machine = MachineSize::of(&load_machine(name.unwrap_or(Setting::Machine.default()))?);

@@ -9,4 +9,4 @@ mod save;
 mod shortlist;
 
 pub use plot::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart};
-pub use save::save;
+pub use save::{Report, draw};

@@ -1,24 +1,71 @@
-//! Writes `charts/` and `report.html` from a sweep's results.
+//! Draws results as charts and a page, and writes those as `charts/` and `report.html`.
 
 use std::{fs, path::Path};
 
-use hiersim_study::results::{Results, Staging, WriteError, write_whole};
+use hiersim_study::{
+    Error,
+    results::{OutputFolder, Results, Staging, WriteError, results_contents, write_whole},
+};
 use rayon::prelude::*;
 
-use super::{charts, page};
+use super::{Figure, charts, page};
 
-/// Without a run there is nothing to draw.
-pub fn save(results: &Results, staging: &Staging) -> Result<(), WriteError> {
+const CHARTS: &str = "charts";
+const PAGE: &str = "report.html";
+
+/// The charts and the page of some results.
+#[derive(Default)]
+pub struct Report {
+    figures: Vec<Figure>,
+    page: String,
+}
+
+/// Draws results, and writes nothing. Results without a finished run give an empty report.
+pub fn draw(results: &Results) -> Result<Report, Error> {
     if results.finished.is_empty() {
-        return Ok(());
+        return Ok(Report::default());
     }
-    let folder = staging.folder(Path::new(""))?;
-    let (figures, charts) = (charts::figures(results), folder.join("charts"));
-    let saved = fs::create_dir_all(&charts)
-        .and_then(|()| (figures.par_iter()).try_for_each(|figure| figure.save(&charts)));
-    saved.map_err(|cause| WriteError::new(&charts, cause))?;
-    let path = folder.join("report.html");
+    let figures = charts::figures(results);
     let page = page::page(&page::data::data(results), &figures);
-    let page = page.map_err(|cause| WriteError::new(&path, cause))?;
-    write_whole(&path, page.as_bytes())
+    let page = page.map_err(|cause| WriteError::new(Path::new(PAGE), cause))?;
+    Ok(Report { figures, page })
+}
+
+impl Report {
+    /// The page, with its style, script, data and charts inside.
+    pub fn html(&self) -> &str {
+        &self.page
+    }
+
+    /// The name of each chart, and the chart as SVG.
+    pub fn charts(&self) -> Result<Vec<(&str, String)>, Error> {
+        let mut charts = Vec::new();
+        for figure in &self.figures {
+            let svg = figure.to_svg();
+            let svg = svg.map_err(|cause| WriteError::new(Path::new(&figure.name), cause))?;
+            charts.push((figure.name.as_str(), svg));
+        }
+        Ok(charts)
+    }
+
+    /// Writes `charts/` and `report.html` in a folder, as `hiersim report` does. Save the results first.
+    pub fn save(&self, folder: impl AsRef<Path>) -> Result<(), Error> {
+        let folder = OutputFolder::claim(Some(folder.as_ref()), "", results_contents)?;
+        let staging = Staging::new(&folder)?;
+        self.stage(&staging)?;
+        Ok(staging.publish()?)
+    }
+
+    /// Adds the files to those that are about to be published.
+    #[doc(hidden)]
+    pub fn stage(&self, staging: &Staging) -> Result<(), WriteError> {
+        if self.page.is_empty() {
+            return Ok(());
+        }
+        let charts = staging.path().join(CHARTS);
+        let saved = fs::create_dir_all(&charts)
+            .and_then(|()| (self.figures.par_iter()).try_for_each(|figure| figure.save(&charts)));
+        saved.map_err(|cause| WriteError::new(&charts, cause))?;
+        write_whole(&staging.path().join(PAGE), self.page.as_bytes())
+    }
 }

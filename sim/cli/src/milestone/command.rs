@@ -45,7 +45,7 @@ impl MilestoneArgs {
         // Before the measuring, so that a bad path does not cost a minute.
         let folder = OutputFolder::claim(self.out.as_deref(), "milestone", Milestone::contents)?;
         folder.check(self.force, &[])?;
-        interrupt::watch(folder.path());
+        let interrupts = interrupt::watch(Some(&folder));
         if cfg!(debug_assertions) {
             warn(&"this is a debug build, so its times are several times too long");
         }
@@ -58,8 +58,9 @@ impl MilestoneArgs {
             .scheduler
             .map(|command| Program::new(&command, TIMEOUT))
             .transpose()?;
-        let milestone =
-            Milestone::measure(&scale, scheduler.as_ref(), &|step| tell("measuring", &step))?;
+        let milestone = Milestone::measure(&scale, scheduler.as_ref(), &interrupts, &|step| {
+            tell("measuring", &step)
+        })?;
         let staging = Staging::new(&folder)?;
         milestone.write(staging.path())?;
         staging.publish()?;

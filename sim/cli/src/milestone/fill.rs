@@ -10,6 +10,7 @@ use hiersim_resource::{
     matcher::{MatchOptions, Matcher, Traversal},
 };
 use hiersim_study::{
+    Cancellation, Error,
     external::{ONE_CORE, Program, Script, Step},
     results::Row,
 };
@@ -114,7 +115,11 @@ pub(super) fn measure(repeats: usize) -> Result<[Fill; 3], InputError> {
 }
 
 /// By the times and visits that the program reports of itself.
-pub(super) fn measure_program(program: &Program, repeats: usize) -> Result<Fill, InputError> {
+pub(super) fn measure_program(
+    program: &Program,
+    repeats: usize,
+    cancellation: &Cancellation,
+) -> Result<Fill, Error> {
     let script = Script {
         machine: MACHINE,
         match_policy: MATCH_POLICY,
@@ -129,11 +134,11 @@ pub(super) fn measure_program(program: &Program, repeats: usize) -> Result<Fill,
     let (mut visits, mut seconds) = (Vec::new(), Vec::new());
     for _ in 0..repeats {
         let answers = program
-            .run(&script, true)?
+            .run(&script, true, cancellation)?
             .map_err(|why| refusal(&why))?
             .answers;
         if answers.iter().any(|answer| answer.start.is_none()) {
-            return Err(refusal("did not fill the machine"));
+            return Err(refusal("did not fill the machine").into());
         }
         let times: Option<Vec<f64>> = answers.iter().map(|answer| answer.seconds).collect();
         seconds.push(times.ok_or_else(|| refusal("does not say how long each match took"))?);

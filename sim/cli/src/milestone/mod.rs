@@ -12,14 +12,17 @@ use std::{ops::RangeInclusive, path::Path};
 
 pub(crate) use claims::Claim;
 pub(crate) use command::MilestoneArgs;
-use hiersim_base::input::InputError;
+
 use hiersim_report::Figure;
 use hiersim_study::{
+    Error,
     external::Program,
     results::{CHART, Row, WriteError, write_rows, write_whole},
 };
 use rayon::prelude::*;
 pub(crate) use trees::TREE_COLUMNS;
+
+use crate::interrupt::Interrupts;
 
 const CLAIMS_FILE: &str = "claims.md";
 
@@ -88,12 +91,13 @@ impl Milestone {
     pub(crate) fn measure(
         scale: &Scale,
         scheduler: Option<&Program>,
+        interrupts: &Interrupts,
         progress: &dyn Fn(&str),
-    ) -> Result<Milestone, InputError> {
+    ) -> Result<Milestone, Error> {
         // First, so that a program that fails does not cost the rest.
         let theirs = scheduler.map(|program| {
             progress(&format!("filling 2,592 cores with {}", program.name));
-            fill::measure_program(program, scale.repeats)
+            interrupts.delayed_by(|stop| fill::measure_program(program, scale.repeats, stop))
         });
         let theirs = theirs.transpose()?;
         let planners = planner::measure(scale, progress);

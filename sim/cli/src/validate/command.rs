@@ -32,7 +32,7 @@ impl ValidateArgs {
     pub(crate) fn run(self) -> Result<(), Failure> {
         let folder = OutputFolder::claim(self.out.as_deref(), "validation", Validation::contents)?;
         folder.check(self.force, &[])?;
-        interrupt::watch(folder.path());
+        interrupt::watch(Some(&folder));
         let validation = Validation::run(self.data.as_deref())?;
         let staging = Staging::new(&folder)?;
         validation.save(staging.path())?;

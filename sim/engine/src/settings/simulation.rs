@@ -36,7 +36,8 @@ pub struct Simulation {
     /// Its policy is not used: `levels` has those.
     pub matching: MatchOptions,
     pub wide_jobs: WideJobs,
-    pub(crate) resize: Resize,
+    #[doc(hidden)]
+    pub resize: Resize,
     /// Under `on-demand`: how long a child keeps a node that it does not use.
     pub(crate) resize_idle: Delay,
     /// Under `pull`: how many jobs a leaf may hold beyond those that it can run.

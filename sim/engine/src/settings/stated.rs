@@ -23,6 +23,18 @@ pub struct RefusedSetting {
 }
 
 impl Key {
+    /// By the name of a flag, with `-` or `_`, or `tune.` and a field of the cost profile.
+    pub fn named(name: &str) -> Result<Key, InputError> {
+        let key = Key::find(&name.replace('-', "_")).filter(|key| *key != Key::Case);
+        key.ok_or_else(|| {
+            let known = Setting::ALL.iter().map(|setting| setting.key());
+            InputError::new(
+                format!("there is no setting `{name}`"),
+                suggest(name, known),
+            )
+        })
+    }
+
     /// What a run on `machine` has if nobody states it. A site's configuration can replace a default.
     pub fn default_on<'a>(&self, machine: &'a Machine) -> Result<&'a str, InputError> {
         match (self.site_default(machine), self) {
@@ -139,14 +151,7 @@ impl Simulation {
 }
 
 fn single_value(name: &str, text: &str) -> Result<(Key, String), InputError> {
-    let key = Key::find(&name.replace('-', "_")).filter(|key| *key != Key::Case);
-    let key = key.ok_or_else(|| {
-        let known = Setting::ALL.iter().map(|setting| setting.key());
-        InputError::new(
-            format!("there is no setting `{name}`"),
-            suggest(name, known),
-        )
-    })?;
+    let key = Key::named(name)?;
     let mut values = key.alternatives(key.items_of(text).collect());
     values.dedup();
     match <[String; 1]>::try_from(values) {

@@ -41,7 +41,12 @@ impl Figure {
             folder.join(format!("{}.png", self.name)),
             png.map_err(io::Error::other)?,
         )?;
-        fs::write(folder.join(format!("{}.svg", self.name)), self.svg(WIDTH)?)
+        fs::write(folder.join(format!("{}.svg", self.name)), self.to_svg()?)
+    }
+
+    /// As its file has it.
+    pub(crate) fn to_svg(&self) -> io::Result<String> {
+        self.svg(WIDTH)
     }
 
     /// `width` is in points. Text has the same size at any width.

@@ -12,13 +12,12 @@ use hiersim_engine::{
 
 use crate::{
     analysis::Entrant,
+    launch::limits::{self, LIMITS, QUEUE_POLICIES, ROUTINGS, Usage},
     results::{Finished, Metric},
     sweep::Run,
 };
 
 pub(super) const FLAT: &str = "1";
-/// Those that the launch script has, the simplest first.
-pub(super) const RUNNABLE_ROUTINGS: [&str; 2] = ["round-robin", "pull"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Candidate {
@@ -92,7 +91,7 @@ impl Trial {
     /// Lower is simpler to start and to reason about.
     pub(super) fn complexity(&self) -> (u64, u64, bool, usize) {
         let count = |metric| self.runs[0].row.number(metric).unwrap_or(0.0) as u64;
-        let deals_in_turn = self.candidate.routing == RUNNABLE_ROUTINGS[0];
+        let deals_in_turn = self.candidate.routing == ROUTINGS[0];
         (
             count(Metric::Levels),
             count(Metric::Instances),
@@ -104,33 +103,24 @@ impl Trial {
     /// The settings of this trial that the launch script cannot follow, each with the nearest that it can.
     pub(super) fn unrunnable(&self) -> Vec<(Setting, String)> {
         let entrant = self.entrant();
-        let value = |setting: Setting| self.runs[0].row.text(setting);
-        let nearest = |setting: Setting, name: &'static str, of_level: &dyn Fn(&str) -> bool| {
-            let levels = value(setting).split(':').map(str::trim);
-            let nearest: Vec<&str> = levels
-                .clone()
-                .map(|own| if of_level(own) { own } else { name })
-                .collect();
-            (!levels.clone().all(of_level)).then(|| (setting, nearest.join(":")))
+        let usage = Usage {
+            is_tree: entrant.count(Metric::Instances) > 1.0,
+            has_drained: entrant.mean(CoreUse::Draining) > Some(0.0),
         };
-        let is_tree = entrant.count(Metric::Instances) > 1.0;
-        let is_fluxions = |name: &str| ["fcfs", "easy", "hybrid", "conservative"].contains(&name);
-        let has_drained = is_tree && entrant.mean(CoreUse::Draining) > Some(0.0);
-        [
-            nearest(Setting::Routing, RUNNABLE_ROUTINGS[0], &|name| {
-                !is_tree || RUNNABLE_ROUTINGS.contains(&name)
-            }),
-            nearest(Setting::QueuePolicy, "conservative", &is_fluxions),
-            nearest(Setting::Reservations, "pinned", &|name| name == "pinned"),
-            nearest(Setting::WideJobs, "reject", &|name| {
-                !(has_drained || (is_tree && name == "shrink"))
-            }),
-            nearest(Setting::Resize, "never", &|name| {
-                !is_tree || name == "never"
-            }),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+        let nearest = |setting: Setting| {
+            let levels = self.runs[0].row.text(setting).split(':').map(str::trim);
+            let can_run = |own: &str| limits::can_run(setting, own, usage);
+            let nearest = levels.clone().map(|own| match setting {
+                _ if can_run(own) => own,
+                // A policy of the user's own may reserve for any number of jobs.
+                Setting::QueuePolicy => QUEUE_POLICIES[QUEUE_POLICIES.len() - 1],
+                _ => limits::substitute(setting, own),
+            });
+            (!levels.clone().all(can_run)).then(|| (setting, Vec::from_iter(nearest).join(":")))
+        };
+        LIMITS
+            .iter()
+            .filter_map(|&(setting, _)| nearest(setting))
+            .collect()
     }
 }

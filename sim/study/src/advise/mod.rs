@@ -2,9 +2,11 @@
 
 mod candidate;
 mod choice;
+mod json;
 mod neighbours;
 mod orders;
 mod partitions;
+mod plan;
 mod runnable;
 mod runner;
 mod search;
@@ -12,21 +14,24 @@ mod space;
 
 use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
-use candidate::{Candidate, FLAT, RUNNABLE_ROUTINGS, Trial};
+use candidate::{Candidate, FLAT, Trial};
 use hiersim_base::input::InputError;
-use hiersim_engine::settings::{Key, Resize, Setting, Simulation, WideJobs};
+use hiersim_engine::settings::{Setting, Simulation};
+pub use plan::Budget;
 use runner::Runner;
-pub use search::Budget;
-use search::{Search, ranked};
+use search::{Clock, Search, ranked};
 use space::Space;
-pub use space::shapes_for_classes;
+pub(crate) use space::shapes_for_classes;
 
 use crate::{
+    Control, Error,
     analysis::{Entrant, Reruns},
-    results::{Finished, Record, grouped_warnings},
-    sweep::{Plan, Study},
+    launch::{LaunchPlan, limits::ROUTINGS},
+    results::{Finished, Metric, Record, grouped_warnings},
+    sweep::Plan,
 };
 
+/// The tree to run a workload on, with its rivals and how sure the choice is.
 pub struct Advice {
     plan: Plan,
     /// On what the search could not try.
@@ -52,83 +57,54 @@ pub struct Advice {
     pub has_converged: bool,
 }
 
+/// Searches for the best shape, routing and order of classes, as `hiersim advise` does, and writes nothing.
+///
+/// Any plan is read as [`Plan::for_advice`] would have made it.
+pub fn advise(plan: Plan, budget: Budget, control: &Control) -> Result<Advice, Error> {
+    let clock = Clock::start(budget, plan.reading_time);
+    let (plan, cancellation) = (plan.into_advisable()?, &control.cancellation);
+    let pool = control.thread_pool(usize::MAX)?;
+    let shapes = plan.study.axes.get(&Setting::Shape.into());
+    let is_free = shapes.is_none_or(|axis| axis.values == ["auto"]);
+    if !is_free {
+        let runs = Vec::from_iter(0..plan.len());
+        pool.install(|| plan.check_trees_while(&runs, &|| !cancellation.is_cancelled()))?;
+    }
+    // The seed varies fastest, so the first runs differ in nothing else.
+    let seeds = (0..plan.values(Setting::Seed).len()).map(|index| plan.run(index));
+    let runner = Runner::new(pool, seeds.collect::<Result<_, _>>()?, cancellation.clone());
+    let space = Space::new(&plan, is_free)?;
+    let search = Search::run(&space, &runner, clock, control)?;
+    cancellation.check()?;
+    let mut advice = Advice {
+        plan,
+        gaps: space.gaps(),
+        assumed: runner.seeds[0].simulation.clone(),
+        trials: search.trials,
+        is_free,
+        advised: None,
+        runnable: None,
+        regret: None,
+        is_simpler: false,
+        has_cut_reruns_short: false,
+        gains_over_flat: None,
+        has_converged: search.has_converged,
+    };
+    if advice.flat().is_some() || !ranked(&advice.trials)[0].1.has_rejected() {
+        advice.conclude(&space, &runner, clock.deadline());
+    }
+    cancellation.check()?;
+    let rejects_all = |best: Entrant| best.count(Metric::Rejected) == best.count(Metric::Jobs);
+    if advice.best().is_some_and(rejects_all) {
+        let warnings = advice.warnings();
+        return Err(Error::NoJobCanRun { warnings });
+    }
+    Ok(advice)
+}
+
 impl Advice {
-    /// Shapes, routings or orders that the study gives limit the search to those, and flat. Unless the study
-    /// says otherwise, it tries only what the launch script can run.
-    pub fn plan(mut study: Study) -> Result<Plan, InputError> {
-        if !study.has(Setting::WideJobs) {
-            // A tree that resizes is beyond the script anyway, and so need not turn jobs away.
-            let resize = study.axes.get(&Setting::Resize.into());
-            let is_on_demand = |value: &String| value.parse() == Ok(Resize::OnDemand);
-            let resizes = resize.is_some_and(|axis| axis.values.iter().any(is_on_demand));
-            let wide_jobs = if resizes {
-                WideJobs::Shrink
-            } else {
-                WideJobs::Reject
-            };
-            study.set(Setting::WideJobs, [wide_jobs.name()]);
-        }
-        let plan = Plan::new(study)?;
-        let open = [
-            Setting::Shape,
-            Setting::Routing,
-            Setting::Order,
-            Setting::Seed,
-        ]
-        .map(Key::from);
-        if let Some(key) = plan.varied().into_iter().find(|key| !open.contains(key)) {
-            return Err(InputError::new(
-                format!("`advise` answers for one case, but `{key}` has several values"),
-                "give it one value, or compare them with `hiersim sweep`",
-            ));
-        }
-        Ok(plan)
-    }
-
-    /// Of a plan from [`Advice::plan`].
-    pub fn search(
-        plan: Plan,
-        budget: Budget,
-        reruns: Reruns,
-        pool: rayon::ThreadPool,
-    ) -> Result<Advice, InputError> {
-        let shapes = plan.study.axes.get(&Setting::Shape.into());
-        let is_free = shapes.is_none_or(|axis| axis.values == ["auto"]);
-        if !is_free {
-            pool.install(|| plan.check_trees(&(0..plan.len()).collect::<Vec<_>>()))?;
-        }
-        // The seed varies fastest, so the first runs differ in nothing else.
-        let seeds = (0..plan.values(Setting::Seed).len()).map(|index| plan.run(index));
-        let runner = Runner::new(pool, seeds.collect::<Result<_, _>>()?);
-        let space = Space::new(&plan, is_free)?;
-        let search = Search::run(&space, &runner, budget)?;
-        let mut advice = Advice {
-            plan,
-            gaps: space.gaps(),
-            assumed: runner.seeds[0].simulation.clone(),
-            trials: search.trials,
-            is_free,
-            advised: None,
-            runnable: None,
-            regret: None,
-            is_simpler: false,
-            has_cut_reruns_short: false,
-            gains_over_flat: None,
-            has_converged: search.has_converged,
-        };
-        if advice.flat().is_some() || !ranked(&advice.trials)[0].1.has_rejected() {
-            advice.conclude(&space, &runner, reruns, budget.deadline());
-        }
-        Ok(advice)
-    }
-
-    fn conclude(
-        &mut self,
-        space: &Space,
-        runner: &Runner,
-        reruns: Reruns,
-        deadline: Option<Instant>,
-    ) {
+    fn conclude(&mut self, space: &Space, runner: &Runner, deadline: Option<Instant>) {
+        let reruns = self.plan.reruns();
         let choice = choice::choose(&self.trials, runner, deadline);
         (self.regret, self.gains_over_flat) = (choice.regret, choice.gains_over_flat);
         self.is_simpler = choice.is_simpler;
@@ -172,7 +148,25 @@ impl Advice {
             .collect()
     }
 
-    /// `None` if it did not end in time.
+    /// The advised tree. `None` if every tree rejects jobs, and flat did not end in time: then run flat.
+    pub fn best(&self) -> Option<Entrant<'_>> {
+        let mut ranking = self.ranking().into_iter();
+        ranking.find_map(|(entrant, is_advised)| is_advised.then_some(entrant))
+    }
+
+    /// How many times as good as flat the advised tree is, at the assumed costs.
+    pub fn gain_over_flat(&self) -> Option<f64> {
+        Some(self.best()?.standing().gain_over(self.flat()?.standing()))
+    }
+
+    /// By what fraction the advised tree's makespan is above its lower bound. `None` if that is 0.
+    pub fn above_lower_bound(&self) -> Option<f64> {
+        let best = self.best()?;
+        let bound = best.counted(Metric::LowerBound);
+        (bound > 0.0).then(|| best.counted(Metric::Makespan) / bound - 1.0)
+    }
+
+    /// One flat instance. `None` if it did not end in time.
     pub fn flat(&self) -> Option<Entrant<'_>> {
         let flat = self
             .trials
@@ -186,7 +180,7 @@ impl Advice {
         (self.advised).is_some_and(|at| self.trials[at].candidate.order.is_some())
     }
 
-    /// Those of the search and of the advised runs.
+    /// The warnings of the search and of the advised runs.
     pub fn warnings(&self) -> Vec<String> {
         let runs = self.advised.iter().flat_map(|&at| &self.trials[at].runs);
         let seed = |run: &Finished| format!("seed {}", run.row.text(Setting::Seed));
@@ -194,17 +188,19 @@ impl Advice {
         self.gaps.iter().cloned().chain(of_runs).collect()
     }
 
-    /// As a manifest would have them.
+    /// The warnings about the inputs, which no one run gave.
     pub fn input_warnings(&self) -> impl Iterator<Item = String> {
         self.plan.warnings().into_iter().map(|each| each.warning)
     }
 
     /// The settings that all candidates share.
+    #[doc(hidden)]
     pub fn settings(&self) -> &Record {
         &self.trials[0].runs[0].row
     }
 
     /// Those of the advice that the launch script cannot follow.
+    #[doc(hidden)]
     pub fn unrunnable(&self) -> Vec<Setting> {
         let changes = self.advised.map(|at| self.trials[at].unrunnable());
         changes
@@ -214,13 +210,14 @@ impl Advice {
             .collect()
     }
 
+    /// If the launch script cannot run what is advised: the nearest to it that the script can.
     pub fn runnable(&self) -> Option<Entrant<'_>> {
         self.runnable.as_ref().map(Trial::entrant)
     }
 
     /// The tree to start: the advised one, or else the best of the shapes that were named.
-    pub fn to_launch(&self) -> Result<Simulation, InputError> {
-        let flat = Candidate::new(FLAT, RUNNABLE_ROUTINGS[0]);
+    pub fn launch_plan(&self, control: &Control) -> Result<LaunchPlan, Error> {
+        let flat = Candidate::new(FLAT, ROUTINGS[0]);
         let advised = self.advised.map_or(&flat, |at| &self.trials[at].candidate);
         let others = ranked(&self.trials)
             .into_iter()
@@ -235,9 +232,11 @@ impl Advice {
                     "raise --budget",
                 )
             })?;
-        Ok(candidate.applied_to(&self.plan.run(0)?)?.simulation)
+        let run = candidate.applied_to(&self.plan.run(0)?)?;
+        LaunchPlan::new(&run.simulation, &control.cancellation)
     }
 
+    /// How many shapes, routings and orders were simulated to their end.
     pub fn tried(&self) -> usize {
         self.trials.len()
     }

@@ -5,11 +5,12 @@ use std::{collections::BTreeSet, time::Instant};
 use hiersim_engine::settings::Setting;
 
 use super::{
-    candidate::{Candidate, FLAT, RUNNABLE_ROUTINGS, Trial},
+    candidate::{Candidate, FLAT, Trial},
     runner::Runner,
     search::ranked,
     space::Space,
 };
+use crate::launch::limits::ROUTINGS;
 
 /// Beside the advised shape and flat.
 const MOST_OTHER_SHAPES: usize = 3;
@@ -37,7 +38,7 @@ pub(super) fn nearest(
         .take(MOST_OTHER_SHAPES);
     let trees = ([own].into_iter().chain(others))
         .filter(|&shape| shape != FLAT)
-        .flat_map(|shape| RUNNABLE_ROUTINGS.map(|routing| Candidate::new(shape, routing)));
+        .flat_map(|shape| ROUTINGS.map(|routing| Candidate::new(shape, routing)));
     let start = |each| {
         let candidate = Candidate {
             order: advised.candidate.order.clone(),
@@ -46,7 +47,7 @@ pub(super) fn nearest(
         };
         runner.simulate(&candidate, 1.0)
     };
-    let flat = Candidate::new(FLAT, RUNNABLE_ROUTINGS[0]);
+    let flat = Candidate::new(FLAT, ROUTINGS[0]);
     let pending: Vec<_> = trees.chain([flat]).map(start).collect();
     let mut trials: Vec<Trial> = pending
         .iter()

@@ -12,13 +12,14 @@ use hiersim_base::input::InputError;
 use hiersim_engine::settings::CostChange;
 
 use super::candidate::{Candidate, Trial};
-use crate::{analysis::run_quietly, sweep::Run};
+use crate::{Cancellation, analysis::run_quietly, sweep::Run};
 
 /// Says whether anybody still wants the answer.
 pub(super) type IsWanted<'a> = &'a (dyn Fn() -> bool + Sync);
 
 pub(super) struct Runner {
     pool: rayon::ThreadPool,
+    cancellation: Cancellation,
     /// The study's run for each seed.
     pub(super) seeds: Arc<[Run]>,
 }
@@ -30,7 +31,7 @@ pub(super) struct Pending<T> {
 }
 
 impl<T> Pending<T> {
-    /// Without a deadline, it waits for as long as it takes. It gives its answer only once.
+    /// Without a deadline, it waits until the work ends or is cancelled. It gives its answer only once.
     pub(super) fn wait(&self, deadline: Option<Instant>) -> Option<T> {
         match deadline {
             None => self.answer.recv().ok(),
@@ -43,9 +44,14 @@ impl<T> Pending<T> {
 }
 
 impl Runner {
-    pub(super) fn new(pool: rayon::ThreadPool, seeds: Vec<Run>) -> Runner {
+    pub(super) fn new(
+        pool: rayon::ThreadPool,
+        seeds: Vec<Run>,
+        cancellation: Cancellation,
+    ) -> Runner {
         Runner {
             pool,
+            cancellation,
             seeds: seeds.into(),
         }
     }
@@ -60,11 +66,16 @@ impl Runner {
         work: impl FnOnce(IsWanted) -> T + Send + 'static,
     ) -> Pending<T> {
         let ((sender, answer), interest) = (mpsc::channel(), Arc::new(()));
-        let watcher = Arc::downgrade(&interest);
+        let (watcher, cancellation) = (Arc::downgrade(&interest), self.cancellation.clone());
         self.pool.spawn_fifo(move || {
-            let is_wanted = || watcher.strong_count() > 0;
-            if is_wanted() {
-                let _it_may_be_too_late = sender.send(work(&is_wanted));
+            let is_wanted = || watcher.strong_count() > 0 && !cancellation.is_cancelled();
+            // Work that was stopped halfway must not pass for an answer.
+            if let Some(answer) = is_wanted()
+                .then(|| work(&is_wanted))
+                .filter(|_| is_wanted())
+            {
+                // It may be too late by now.
+                let _ = sender.send(answer);
             }
         });
         Pending {

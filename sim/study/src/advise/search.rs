@@ -9,11 +9,15 @@ use hiersim_base::input::InputError;
 use hiersim_engine::policy::PolicyHost;
 
 use super::{
+    Budget,
     candidate::{Candidate, Trial},
     runner::{Pending, Runner},
     space::Space,
 };
-use crate::analysis::{Entrant, ranking};
+use crate::{
+    Control,
+    analysis::{Entrant, ranking},
+};
 
 /// The search ends early once every neighbour of this many of the best shapes has been tried.
 const BEAM: usize = 12;
@@ -22,16 +26,24 @@ const LATER_RUNS: u32 = 24;
 /// But it leaves no more than this part of the budget.
 const MOST_RESERVED: f64 = 0.4;
 
-/// When to stop. With neither limit, the search goes on until it finds nothing more to try.
+/// A budget that is being spent.
 #[derive(Clone, Copy)]
-pub struct Budget {
-    pub began: Instant,
-    pub time: Option<Duration>,
-    /// Of the search, with flat's. A candidate takes one for each seed.
-    pub runs: Option<usize>,
+pub(super) struct Clock {
+    began: Instant,
+    time: Option<Duration>,
+    runs: Option<usize>,
 }
 
-impl Budget {
+impl Clock {
+    pub(super) fn start(budget: Budget, spent: Duration) -> Clock {
+        let now = Instant::now();
+        Clock {
+            began: now.checked_sub(spent).unwrap_or(now),
+            time: budget.time_limit(),
+            runs: budget.runs.map(Into::into),
+        }
+    }
+
     pub(super) fn deadline(&self) -> Option<Instant> {
         self.began.checked_add(self.time?)
     }
@@ -60,7 +72,8 @@ impl Search {
     pub(super) fn run(
         space: &Space,
         runner: &Runner,
-        budget: Budget,
+        budget: Clock,
+        control: &Control,
     ) -> Result<Search, InputError> {
         let flat = space.baseline();
         let most = budget
@@ -99,7 +112,7 @@ impl Search {
                 search.flat = Some(runner.simulate(&flat, 1.0));
             }
             pending.extend(starts);
-            let is_whole = search.collect(pending, runner, budget)? && batch.len() <= room;
+            let is_whole = search.collect(pending, runner, budget, control)? && batch.len() <= room;
             search.await_flat(budget.deadline().map(|_| Instant::now()))?;
             if !is_whole {
                 break;
@@ -125,11 +138,12 @@ impl Search {
         }
         search.await_flat(budget.deadline().filter(|_| !search.trials.is_empty()))?;
         search.flat = None;
+        control.report((search.trials.len() * runner.seeds.len()) as f64, None);
         Ok(search)
     }
 
     /// When to stop trying candidates.
-    fn stop(&self, runner: &Runner, budget: Budget) -> Option<Instant> {
+    fn stop(&self, runner: &Runner, budget: Clock) -> Option<Instant> {
         let walls = self.trials.iter().map(|trial| trial.wall);
         let mean = walls.sum::<Duration>() / self.trials.len().max(1) as u32;
         budget.keeping(mean * LATER_RUNS / runner.threads() as u32)
@@ -140,7 +154,8 @@ impl Search {
         &mut self,
         pending: Vec<Pending<Result<Trial, InputError>>>,
         runner: &Runner,
-        budget: Budget,
+        budget: Clock,
+        control: &Control,
     ) -> Result<bool, InputError> {
         let mut is_whole = true;
         for each in &pending {
@@ -149,6 +164,7 @@ impl Search {
                     let entrant = trial.entrant();
                     log::debug!("{}: {}", entrant.label, entrant.score());
                     self.trials.push(trial);
+                    control.report((self.trials.len() * runner.seeds.len()) as f64, None);
                 }
                 Some(Err(error)) if PolicyHost::is_failure(&error) => return Err(error),
                 // A neighbour that does not fit the machine is no fault of the user's.

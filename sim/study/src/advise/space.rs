@@ -7,11 +7,14 @@ use hiersim_engine::{
 };
 
 use super::{
-    candidate::{Candidate, FLAT, RUNNABLE_ROUTINGS},
+    candidate::{Candidate, FLAT},
     neighbours, orders,
     partitions::Partitions,
 };
-use crate::sweep::{Plan, shapes};
+use crate::{
+    launch::limits::ROUTINGS,
+    sweep::{Plan, shapes},
+};
 
 /// A tree of up to this many leaves is built in a moment. Larger ones are tried last, smallest first.
 const QUICK_LEAVES: u64 = 2048;
@@ -54,7 +57,7 @@ impl Space {
             is_free,
             shapes,
             routings: stated(Setting::Routing)
-                .unwrap_or_else(|| RUNNABLE_ROUTINGS.map(str::to_owned).into()),
+                .unwrap_or_else(|| ROUTINGS.map(str::to_owned).into()),
             orders: stated(Setting::Order),
             size,
             classes,
@@ -162,7 +165,7 @@ impl Space {
 }
 
 /// The trees with children for classes from which a search of the plan's first case would start.
-pub fn shapes_for_classes(plan: &Plan) -> Result<Vec<String>, InputError> {
+pub(crate) fn shapes_for_classes(plan: &Plan) -> Result<Vec<String>, InputError> {
     Ok(Space::new(plan, true)?.partitions().first())
 }
 

@@ -201,7 +201,8 @@ impl Replay<'_> {
         let mut trace = "job_id,submit,runtime,cores\n".to_owned();
         for (id, job) in jobs.iter().enumerate() {
             let (submit, runtime) = (submit(job) - submit(&jobs[0]), job.runtime());
-            let _cannot_fail = writeln!(trace, "{id},{submit:.9},{runtime:.9},{}", job.cores);
+            // A string takes any text.
+            let _ = writeln!(trace, "{id},{submit:.9},{runtime:.9},{}", job.cores);
         }
         let file = tempfile::NamedTempFile::new()
             .and_then(|file| std::fs::write(&file, trace).map(|()| file))

@@ -5,7 +5,13 @@ use std::{collections::BTreeMap, path::Path};
 use hiersim_base::input::{InputError, Source, check_format_version, json_error};
 use serde::{Deserialize, Serialize};
 
-use super::{Sampler, Subject, Suite, case::Measures, schedule::Fingerprint, timing};
+use super::{
+    Subject, Suite,
+    case::Measures,
+    schedule::Fingerprint,
+    timing::{self, Sampler},
+};
+use crate::{Control, Error};
 
 const FORMAT_VERSION: u32 = 1;
 /// Counts the meanings that the cost presets `flux` and `flux-mock` have had.
@@ -15,13 +21,14 @@ fn first_version() -> u32 {
     1
 }
 
+/// What the cases of a check gave, for a later check to compare with.
 #[derive(Serialize, Deserialize)]
 pub struct Baseline {
     format_version: u32,
     pub(super) tool_version: String,
     #[serde(default = "first_version")]
     pub(super) flux_presets_version: u32,
-    pub subject: Subject,
+    pub(super) subject: Subject,
     /// The program whose matching jobs these are, if they are not hiersim's own cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scheduler: Option<String>,
@@ -34,6 +41,9 @@ pub struct Baseline {
     /// Of the runs that have just made it.
     #[serde(skip)]
     pub warnings: Vec<String>,
+    /// That it was loaded from, for errors.
+    #[serde(skip)]
+    pub(super) file: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,10 +65,14 @@ struct Header {
 
 impl Baseline {
     /// Without a sampler it holds no wall time, and is the same from run to run, byte for byte.
-    pub fn record(suite: &Suite, sampler: Option<Sampler>) -> Result<Baseline, InputError> {
+    pub(super) fn record(
+        suite: &Suite,
+        sampler: Option<Sampler>,
+        control: &Control,
+    ) -> Result<Baseline, Error> {
         let (mut cases, mut warnings) = (Vec::new(), Vec::new());
         for case in &suite.cases {
-            let observed = case.work.observe()?;
+            let observed = case.work.observe(&control.cancellation)?;
             warnings.push((case.name.as_str(), observed.warnings));
             cases.push(SavedCase {
                 name: case.name.clone(),
@@ -67,6 +81,7 @@ impl Baseline {
                 schedule: observed.schedule.fingerprint(),
                 relative_times: Vec::new(),
             });
+            control.report(cases.len() as f64, Some(suite.cases.len()));
         }
         if let Some(sampler) = sampler {
             let samples = sampler.sample(suite, (0..cases.len()).collect())?;
@@ -84,6 +99,7 @@ impl Baseline {
             timed_with: sampler.map(|_| timing::build()),
             cases,
             warnings: suite.worth_telling(&warnings),
+            file: None,
         })
     }
 
@@ -98,12 +114,17 @@ impl Baseline {
             timed_with: is_timed.then(timing::build),
             cases,
             warnings: Vec::new(),
+            file: None,
         }
     }
 
+    /// Reads a file that holds [`Baseline::to_json`], as `hiersim check --save` writes.
     pub fn load(path: &Path) -> Result<Baseline, InputError> {
         let source = Source::File(path.into());
-        Baseline::parse(&source.text_or_json()?).map_err(|error| error.in_file(&source.name()))
+        let parsed = Baseline::parse(&source.text_or_json()?);
+        let mut baseline = parsed.map_err(|error| error.in_file(&source.name()))?;
+        baseline.file = Some(source.name());
+        Ok(baseline)
     }
 
     fn parse(text: &str) -> Result<Baseline, InputError> {
@@ -123,6 +144,7 @@ impl Baseline {
         }
     }
 
+    /// Whether it was recorded with wall times.
     pub fn has_wall_times(&self) -> bool {
         let is_timed = |case: &SavedCase| !case.relative_times.is_empty();
         self.cases.iter().all(is_timed)
@@ -138,6 +160,7 @@ impl Baseline {
         )
     }
 
+    /// The text of its file.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("all the keys are strings") + "\n"
     }

@@ -7,12 +7,12 @@ use hiersim_base::{
     random::random_stream,
     time::{Delay, Time},
 };
-use hiersim_engine::simulator::{Outcome, Simulation};
+use hiersim_engine::simulator::{Detail, JobRecord, Outcome, Recorder, Simulation};
 use hiersim_resource::{jobspec::Jobspec, matcher::Matcher, planner, planner::Planner};
 use rand::RngExt;
 
 use super::schedule::Schedule;
-use crate::external::ONE_CORE;
+use crate::{Cancellation, Error, external::ONE_CORE};
 
 /// Of each type in a planner case.
 const CAPACITY: u64 = 1024;
@@ -41,6 +41,26 @@ pub(super) struct Observation {
     pub(super) measures: Measures,
     pub(super) schedule: Schedule,
     pub(super) warnings: Vec<String>,
+}
+
+struct Observer<'a> {
+    schedule: Schedule,
+    warnings: Vec<String>,
+    cancellation: &'a Cancellation,
+}
+
+impl Recorder for Observer<'_> {
+    fn detail(&self) -> Detail {
+        Detail::Jobs
+    }
+
+    fn job(&mut self, job: &JobRecord) {
+        self.schedule.push_ended(job);
+    }
+
+    fn progress(&mut self, _ended: u64, _total: Option<u64>) -> bool {
+        !self.cancellation.is_cancelled()
+    }
 }
 
 pub(super) enum Work {
@@ -105,43 +125,44 @@ impl Work {
     }
 
     /// Does the work, and keeps what a baseline holds of it.
-    pub(super) fn observe(&self) -> Result<Observation, InputError> {
-        let (mut schedule, mut warnings) = (Schedule::default(), Vec::new());
-        let measures = self
-            .perform(Some(&mut schedule), &mut warnings)?
-            .into_iter();
+    pub(super) fn observe(&self, cancellation: &Cancellation) -> Result<Observation, Error> {
+        let mut observer = Observer {
+            schedule: Schedule::default(),
+            warnings: Vec::new(),
+            cancellation,
+        };
+        let measures = self.perform(Some(&mut observer))?.into_iter();
+        cancellation.check()?;
         Ok(Observation {
             measures: measures
                 .map(|(name, value)| (name.to_owned(), value))
                 .collect(),
-            schedule: schedule.sorted(),
-            warnings,
+            schedule: observer.schedule.sorted(),
+            warnings: observer.warnings,
         })
     }
 
     /// Does the work and records nothing, to be timed.
     pub(super) fn exercise(&self) -> Result<(), InputError> {
-        black_box(self.perform(None, &mut Vec::new())?);
+        black_box(self.perform(None)?);
         Ok(())
     }
 
-    fn perform(
-        &self,
-        schedule: Option<&mut Schedule>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<(&str, f64)>, InputError> {
+    fn perform(&self, observer: Option<&mut Observer>) -> Result<Vec<(&str, f64)>, InputError> {
         let operations_before = planner::operations_so_far();
-        let mut measures = match (self, schedule) {
-            (Work::Packing { types, jobs }, schedule) => {
+        let mut measures = match (self, observer) {
+            (Work::Packing { types, jobs }, observer) => {
+                let schedule = observer.map(|observer| &mut observer.schedule);
                 vec![(MAKESPAN, pack(*types, jobs, schedule).as_secs_f64())]
             }
-            (Work::Matching(simulation, requests), schedule) => {
+            (Work::Matching(simulation, requests), observer) => {
+                let schedule = observer.map(|observer| &mut observer.schedule);
                 let (end, visits) = place(simulation, requests, schedule)?;
                 vec![(MAKESPAN, end.as_secs_f64()), (VISITS, visits as f64)]
             }
-            (Work::Simulating(simulation), Some(schedule)) => {
-                let mut outcome = simulation.run_with(schedule)?;
-                warnings.append(&mut outcome.warnings);
+            (Work::Simulating(simulation), Some(observer)) => {
+                let mut outcome = simulation.run_with(observer)?;
+                observer.warnings.append(&mut outcome.warnings);
                 totals(&outcome)
             }
             (Work::Simulating(simulation), None) => vec![(MAKESPAN, simulation.run()?.makespan_s)],

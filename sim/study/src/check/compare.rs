@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use hiersim_base::input::InputError;
 use hiersim_engine::settings::Setting;
 
 use super::{
@@ -13,21 +12,23 @@ use super::{
     suite::{Suite, default_of},
     timing::{self, Sampler},
 };
+use crate::{Control, Error};
 
 /// With a sampler, wall time is compared too, for which the baseline must have it.
-pub fn compare(
+pub(super) fn compare(
     baseline: &Baseline,
     suite: &Suite,
     criteria: &Criteria,
     sampler: Option<Sampler>,
-) -> Result<Comparison, InputError> {
+    control: &Control,
+) -> Result<Comparison, Error> {
     let partners = pair(baseline, suite);
     let (mut reports, mut pairs, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
     for (case, partner) in suite.cases.iter().zip(&partners) {
         let findings = match partner.map(|index| &baseline.cases[index]) {
             Some(saved) => {
                 pairs.push((reports.len(), saved, case));
-                let observed = case.work.observe()?;
+                let observed = case.work.observe(&control.cancellation)?;
                 warnings.push((case.name.as_str(), observed.warnings));
                 judge(saved, observed.measures, &observed.schedule, criteria)
             }
@@ -35,6 +36,7 @@ pub fn compare(
         };
         let name = case.name.clone();
         reports.push(CaseReport { name, findings });
+        control.report(reports.len() as f64, Some(suite.cases.len()));
     }
     let paired: BTreeSet<_> = partners.iter().flatten().collect();
     for (_, saved) in (baseline.cases.iter().enumerate()).filter(|(i, _)| !paired.contains(i)) {

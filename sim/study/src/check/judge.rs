@@ -1,14 +1,12 @@
 //! Decides whether a case's schedule, measures and wall time have regressed.
 
-use hiersim_base::input::InputError;
-
 use super::{
     baseline::SavedCase,
     case::{MAKESPAN, Measures, PEAK_MEMORY},
     publish::{CaseReport, Finding, Verdict},
     schedule::Schedule,
 };
-use crate::{analysis::shift::Shift, external::Breakdown};
+use crate::{Error, analysis::shift::Shift, external::Breakdown};
 
 /// The peak memory of a small process moves by less than this with the pages that happen to be cached.
 const MEMORY_NOISE_MB: f64 = 1.0;
@@ -20,12 +18,30 @@ const DECISIVE_P: f64 = 1e-4;
 const ROUNDING: f64 = 1e-12;
 
 /// What counts as a regression. Tolerances are fractions of the baseline's value.
+#[derive(Clone, Copy, Debug)]
 pub struct Criteria {
+    /// Whether a changed schedule is only reported.
     pub allows_schedule_changes: bool,
+    /// How far a makespan may rise.
     pub makespan_tolerance: f64,
+    /// How far vertices visited, planner operations and events may each rise.
     pub work_tolerance: f64,
+    /// How far wall time may rise.
     pub wall_tolerance: f64,
+    /// How far another program's peak memory may rise.
     pub memory_tolerance: f64,
+}
+
+impl Default for Criteria {
+    fn default() -> Criteria {
+        Criteria {
+            allows_schedule_changes: false,
+            makespan_tolerance: 0.01,
+            work_tolerance: 0.02,
+            wall_tolerance: 0.1,
+            memory_tolerance: 0.1,
+        }
+    }
 }
 
 pub(super) fn judge(
@@ -101,8 +117,8 @@ pub(super) fn judge_wall_times(
     mut suspects: Vec<usize>,
     criteria: &Criteria,
     reports: &mut [CaseReport],
-    sample: impl Fn(&[usize]) -> Result<Vec<Timings>, InputError>,
-) -> Result<(), InputError> {
+    sample: impl Fn(&[usize]) -> Result<Vec<Timings>, Error>,
+) -> Result<(), Error> {
     for attempt in 1..=TIMING_ATTEMPTS {
         if suspects.is_empty() {
             break;

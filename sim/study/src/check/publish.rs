@@ -131,6 +131,7 @@ impl CaseReport {
     }
 }
 
+/// What a check found, for each case.
 pub struct Comparison {
     pub(super) subject: String,
     /// Of settings and inputs, from the baseline's.
@@ -141,6 +142,7 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// Of the columns of [`Comparison::rows`].
     pub const HEADINGS: [&str; 6] = ["case", "measure", "baseline", "now", "change", "verdict"];
 
     fn count(&self, verdict: Verdict) -> usize {
@@ -148,10 +150,12 @@ impl Comparison {
         self.cases.iter().filter(has_it).count()
     }
 
+    /// Whether any case has.
     pub fn has_regressed(&self) -> bool {
         self.count(Verdict::Regressed) > 0
     }
 
+    /// How many cases regressed and improved, in a sentence.
     pub fn summary(&self) -> String {
         format!(
             "{} of {} cases of {} regressed, and {} improved",
@@ -192,6 +196,7 @@ impl Comparison {
         remarked.map(line).collect()
     }
 
+    /// What `--markdown` writes.
     pub fn markdown(&self) -> String {
         let outcome = if self.has_regressed() {
             "failed"

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use hiersim_base::time::Time;
-use hiersim_engine::simulator::{Detail, JobRecord, Recorder};
+use hiersim_engine::simulator::JobRecord;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -33,12 +33,8 @@ pub(super) struct Fingerprint {
     marks: String,
 }
 
-impl Recorder for Schedule {
-    fn detail(&self) -> Detail {
-        Detail::Jobs
-    }
-
-    fn job(&mut self, job: &JobRecord) {
+impl Schedule {
+    pub(super) fn push_ended(&mut self, job: &JobRecord) {
         let fate = match job.start {
             Some(start) => format!(
                 "runs from {start} s to {} s on cores {} in instance {} ({})",
@@ -48,9 +44,7 @@ impl Recorder for Schedule {
         };
         self.push(job.submit, job.name, fate);
     }
-}
 
-impl Schedule {
     pub(super) fn push(&mut self, submit: Time, job: impl ToString, fate: String) {
         let job = job.to_string();
         self.0.push(ScheduledJob { submit, job, fate });

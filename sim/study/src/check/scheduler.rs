@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use hiersim_base::{input::InputError, time::Time};
+use hiersim_base::time::Time;
 
 use super::{
+    Reference,
     baseline::{Baseline, SavedCase},
     case::{Measures, PEAK_MEMORY},
     judge::{Criteria, Timed, Timings, judge, judge_wall_times},
@@ -13,37 +14,34 @@ use super::{
     schedule::Schedule,
     timing,
 };
-use crate::external::{Breakdown, Program, Script, Transcript};
-
-/// What a program is compared with.
-#[derive(Clone, Copy)]
-pub enum Reference<'a> {
-    Saved(&'a Baseline),
-    Program(&'a Program),
-}
+use crate::{
+    Control, Error,
+    external::{Breakdown, Program, Script, Transcript},
+};
 
 /// The outer error ends the check, and the inner one fails a case.
-type Attempt<T> = Result<Result<T, Breakdown>, InputError>;
+type Attempt<T> = Result<Result<T, Breakdown>, Error>;
 
-/// With `repeats`, it holds wall times. If the program breaks down there is no baseline, but a
-/// line for each case in which it did.
-pub fn record_scheduler(
+/// With `repeats`, it holds wall times. If the program breaks down in any case there is no baseline.
+pub(super) fn record_scheduler(
     program: &Program,
     repeats: Option<usize>,
-) -> Result<Result<Baseline, Vec<String>>, InputError> {
+    control: &Control,
+) -> Result<Baseline, Error> {
     let (mut cases, mut failures, scripts) = (Vec::new(), Vec::new(), scripts());
     let mut sound = Vec::new();
     for (name, script) in &scripts {
-        match saved_case(program, name, script)? {
+        match saved_case(program, name, script, control)? {
             Ok(case) => {
                 cases.push(case);
                 sound.push(script);
             }
             Err(breakdown) => failures.push(format!("{name}: {breakdown}")),
         }
+        control.report((cases.len() + failures.len()) as f64, Some(scripts.len()));
     }
     let samples = in_rounds(&sound, repeats.unwrap_or(0), |script| {
-        relative_time(program, script)
+        relative_time(program, script, control)
     })?;
     for (case, times) in cases.iter_mut().zip(samples) {
         match times {
@@ -51,34 +49,34 @@ pub fn record_scheduler(
             Err(breakdown) => failures.push(format!("{}: {breakdown}", case.name)),
         }
     }
-    Ok(if failures.is_empty() {
-        Ok(Baseline::of_scheduler(
-            &program.name,
-            cases,
-            repeats.is_some(),
-        ))
-    } else {
-        Err(failures)
-    })
+    if !failures.is_empty() {
+        return Err(Error::CasesFailed(failures));
+    }
+    Ok(Baseline::of_scheduler(
+        &program.name,
+        cases,
+        repeats.is_some(),
+    ))
 }
 
-pub fn compare_scheduler(
+pub(super) fn compare_scheduler(
     program: &Program,
     reference: Reference,
     criteria: &Criteria,
     repeats: Option<usize>,
-) -> Result<Comparison, InputError> {
+    control: &Control,
+) -> Result<Comparison, Error> {
     let (scripts, mut reports, mut to_time) = (scripts(), Vec::new(), BTreeMap::new());
     for (name, script) in &scripts {
         let saved = match reference {
-            Reference::Saved(baseline) => Ok(baseline
+            Reference::Baseline(baseline) => Ok(baseline
                 .cases
                 .iter()
                 .find(|case| case.name == *name)
                 .cloned()),
-            Reference::Program(other) => saved_case(other, name, script)?.map(Some),
+            Reference::Program(other) => saved_case(other, name, script, control)?.map(Some),
         };
-        let findings = match (saved, run(program, script)?.map(observe)) {
+        let findings = match (saved, run(program, script, control)?.map(observe)) {
             (_, Err(breakdown)) | (Err(breakdown), _) => {
                 vec![Finding::of_case(Verdict::Regressed, &breakdown)]
             }
@@ -93,9 +91,10 @@ pub fn compare_scheduler(
             name: name.clone(),
             findings,
         });
+        control.report(reports.len() as f64, Some(scripts.len()));
     }
     let mut differences = Vec::new();
-    if let Reference::Saved(baseline) = reference {
+    if let Reference::Baseline(baseline) = reference {
         let is_lost = |case: &&SavedCase| scripts.iter().all(|(name, _)| *name != case.name);
         reports.extend(
             baseline
@@ -122,17 +121,20 @@ pub fn compare_scheduler(
         }
     }
     if let Some(repeats) = repeats {
-        let sample = |cases: &[usize]| -> Result<Vec<Timings>, InputError> {
+        let sample = |cases: &[usize]| -> Result<Vec<Timings>, Error> {
             let scripts: Vec<&Script> = cases.iter().map(|&case| &scripts[case].1).collect();
             let Reference::Program(other) = reference else {
-                let times = in_rounds(&scripts, repeats, |script| relative_time(program, script))?;
+                let times = in_rounds(&scripts, repeats, |script| {
+                    relative_time(program, script, control)
+                })?;
                 let with_saved =
                     |(times, case): (Result<_, _>, _)| Ok((to_time[case].clone(), times?));
                 return Ok(times.into_iter().zip(cases).map(with_saved).collect());
             };
             // The two run in turn, so that both meet the same host.
             let pairs = in_rounds(&scripts, repeats, |script| {
-                let (before, after) = (run(other, script)?, run(program, script)?);
+                let (before, after) =
+                    (run(other, script, control)?, run(program, script, control)?);
                 Ok(before.and_then(|before| Ok((before.seconds, after?.seconds))))
             })?;
             Ok(pairs
@@ -141,7 +143,7 @@ pub fn compare_scheduler(
                 .collect())
         };
         let timed = match reference {
-            Reference::Saved(_) => Timed::AgainstReference,
+            Reference::Baseline(_) => Timed::AgainstReference,
             Reference::Program(_) => Timed::InTurn,
         };
         judge_wall_times(
@@ -153,7 +155,7 @@ pub fn compare_scheduler(
         )?;
     }
     let subject = match reference {
-        Reference::Saved(_) => program.name.clone(),
+        Reference::Baseline(_) => program.name.clone(),
         Reference::Program(other) => format!("{} against {}", program.name, other.name),
     };
     Ok(Comparison {
@@ -164,17 +166,22 @@ pub fn compare_scheduler(
     })
 }
 
-fn run(program: &Program, script: &Script) -> Attempt<Transcript> {
-    let transcript = program.run(script, false)?;
+fn run(program: &Program, script: &Script, control: &Control) -> Attempt<Transcript> {
+    let transcript = program.run(script, false, &control.cancellation)?;
     Ok(transcript.map_err(|breakdown| format!("{} {breakdown}", program.name)))
 }
 
-fn saved_case(program: &Program, name: &str, script: &Script) -> Attempt<SavedCase> {
+fn saved_case(
+    program: &Program,
+    name: &str,
+    script: &Script,
+    control: &Control,
+) -> Attempt<SavedCase> {
     let settings = [
         ("machine", script.machine),
         ("match_policy", script.match_policy),
     ];
-    Ok(run(program, script)?
+    Ok(run(program, script, control)?
         .map(observe)
         .map(|(measures, schedule)| SavedCase {
             name: name.to_owned(),
@@ -203,8 +210,8 @@ fn observe(transcript: Transcript) -> (Measures, Schedule) {
     ([(PEAK_MEMORY.to_owned(), megabytes)].into(), schedule)
 }
 
-fn relative_time(program: &Program, script: &Script) -> Attempt<f64> {
-    let (transcript, reference_s) = timing::between_references(|| run(program, script));
+fn relative_time(program: &Program, script: &Script, control: &Control) -> Attempt<f64> {
+    let (transcript, reference_s) = timing::between_references(|| run(program, script, control));
     Ok(transcript?.map(|transcript| (transcript.seconds / reference_s * 1e4).round() / 1e4))
 }
 
@@ -214,7 +221,7 @@ fn in_rounds<T>(
     scripts: &[&Script],
     rounds: usize,
     sample: impl Fn(&Script) -> Attempt<T>,
-) -> Result<Vec<Result<Vec<T>, Breakdown>>, InputError> {
+) -> Result<Vec<Result<Vec<T>, Breakdown>>, Error> {
     let mut all: Vec<_> = scripts.iter().map(|_| Ok(Vec::new())).collect();
     for _ in 0..rounds {
         for (script, samples) in scripts.iter().zip(&mut all) {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::case::{Case, Requests, Work};
 use crate::{
     results::grouped_warnings,
-    sweep::{Plan, Remark, Study},
+    sweep::{Plan, Remark, Settings, Study},
 };
 
 /// A flag for one of these describes a simulation of the user's own, which replaces the suite.
@@ -51,7 +51,7 @@ const ENGINE_CASES: [(&str, &str); 6] = [
 
 /// What a check was asked to run. A baseline keeps it, so that it can be run again.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Subject {
+pub(super) struct Subject {
     /// A preset, or a path as it was given.
     study: Option<String>,
     /// The values that flags gave to each setting.
@@ -62,23 +62,20 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// `flags` is an empty study that the command line's settings were applied to.
-    pub fn new(study: Option<String>, flags: Study) -> Subject {
-        let policies = flags.policies;
-        let flags = flags
-            .axes
-            .into_iter()
-            .map(|(key, axis)| (key.to_string(), axis.values));
-        let flags = flags.collect();
+    pub(super) fn new(settings: &Settings) -> Subject {
+        let flags = settings.applied_to(Study::default());
+        let axes = flags.axes.into_iter();
         Subject {
-            study,
-            flags,
-            policies,
+            policies: flags.policies,
+            study: settings.study.clone(),
+            flags: axes
+                .map(|(key, axis)| (key.to_string(), axis.values))
+                .collect(),
         }
     }
 
     /// Flags alone amend what a baseline was saved from. Naming a study starts afresh.
-    pub fn over(self, saved: &Subject) -> Subject {
+    pub(super) fn over(self, saved: &Subject) -> Subject {
         if self.study.is_some() {
             return self;
         }
@@ -126,17 +123,17 @@ impl Subject {
     }
 }
 
-pub struct Suite {
+pub(super) struct Suite {
     pub(super) subject: Subject,
     pub(super) cases: Vec<Case>,
     /// The SHA-256 of each file that is read.
     pub(super) inputs: BTreeMap<String, String>,
     /// On the user's own inputs.
-    pub remarks: Vec<Remark>,
+    pub(super) remarks: Vec<Remark>,
 }
 
 impl Suite {
-    pub fn new(subject: Subject) -> Result<Suite, InputError> {
+    pub(super) fn new(subject: Subject) -> Result<Suite, InputError> {
         let mut suite = Suite {
             subject: subject.clone(),
             cases: Vec::new(),

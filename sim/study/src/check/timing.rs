@@ -5,6 +5,9 @@ use std::{
     collections::{BTreeMap, BinaryHeap},
     env::consts::{ARCH, OS},
     hint::black_box,
+    io::{self, Write},
+    path::Path,
+    process::{Command, Stdio},
     time::Instant,
 };
 
@@ -14,7 +17,10 @@ use serde_json::json;
 use statrs::statistics::{Data, Median};
 
 use super::{Subject, Suite, case::Work};
-use crate::external::time_without_a_core;
+use crate::{Cancellation, Error, external::time_without_a_core};
+
+/// The flag of `hiersim check` under which it calls [`serve_timings`].
+pub const SERVE_TIMINGS: &str = "serve-timings";
 
 /// A sample is the best of this many timings, since an interruption only ever adds time.
 const TIMINGS_PER_SAMPLE: usize = 5;
@@ -61,10 +67,11 @@ fn reference_workload() {
 /// Where a process's code and data happen to lie in memory can slow one case for as long
 /// as the process lives. No number of repeats within it shows that, so several share the samples.
 #[derive(Clone, Copy)]
-pub struct Sampler {
-    pub repeats: usize,
-    /// Has a new process answer a request with [`Sampler::serve`].
-    pub ask_new_process: fn(&str) -> Result<String, InputError>,
+pub(super) struct Sampler<'a> {
+    pub(super) repeats: usize,
+    /// The `hiersim` command.
+    pub(super) command: &'a Path,
+    pub(super) cancellation: &'a Cancellation,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,13 +82,9 @@ struct Request {
     rounds: usize,
 }
 
-impl Sampler {
+impl Sampler<'_> {
     /// For each case and repeat: its time over that of the reference workload.
-    pub(super) fn sample(
-        self,
-        suite: &Suite,
-        cases: Vec<usize>,
-    ) -> Result<Vec<Vec<f64>>, InputError> {
+    pub(super) fn sample(self, suite: &Suite, cases: Vec<usize>) -> Result<Vec<Vec<f64>>, Error> {
         let mut samples = vec![Vec::new(); cases.len()];
         let mut request = Request {
             subject: suite.subject.clone(),
@@ -90,7 +93,8 @@ impl Sampler {
         };
         for process in 0..PROCESSES.min(self.repeats) {
             request.rounds = (self.repeats - process).div_ceil(PROCESSES);
-            let answer = (self.ask_new_process)(&json!(request).to_string())?;
+            self.cancellation.check()?;
+            let answer = self.ask_new_process(&json!(request).to_string())?;
             let answer: Vec<Vec<f64>> = serde_json::from_str(&answer).map_err(garbled)?;
             samples
                 .iter_mut()
@@ -100,24 +104,50 @@ impl Sampler {
         Ok(samples)
     }
 
-    /// Each round visits every case, so that a slow stretch of the host touches few samples of any.
-    pub fn serve(request: &str) -> Result<String, InputError> {
-        let request: Request = serde_json::from_str(request).map_err(garbled)?;
-        request.subject.check()?;
-        let suite = Suite::new(request.subject)?;
-        let cases: Vec<_> = request
-            .cases
-            .iter()
-            .filter_map(|&index| suite.cases.get(index))
-            .collect();
-        let mut samples = vec![Vec::new(); cases.len()];
-        for _ in 0..request.rounds {
-            for (case, samples) in cases.iter().zip(&mut samples) {
-                samples.push(relative_time(&case.work)?);
+    fn ask_new_process(self, request: &str) -> Result<String, InputError> {
+        let ask = || {
+            let mut child = Command::new(self.command)
+                .args(["check", &format!("--{SERVE_TIMINGS}")])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()?;
+            // It reads to the end before it writes, so neither side can block the other.
+            let sent = (child.stdin.take()).map(|mut input| input.write_all(request.as_bytes()));
+            let output = child.wait_with_output()?;
+            sent.transpose()?;
+            if !output.status.success() {
+                return Err(io::Error::other(output.status.to_string()));
             }
-        }
-        Ok(json!(samples).to_string())
+            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        };
+        ask().map_err(|cause| {
+            InputError::new(
+                format!("a process that times the cases failed: {cause}"),
+                "check that hiersim may start itself, or leave out --wall-time",
+            )
+        })
     }
+}
+
+/// Answers a request of a check that runs in another process.
+///
+/// Each round visits every case, so that a slow stretch of the host touches few samples of any.
+pub fn serve_timings(request: &str) -> Result<String, InputError> {
+    let request: Request = serde_json::from_str(request).map_err(garbled)?;
+    request.subject.check()?;
+    let suite = Suite::new(request.subject)?;
+    let cases: Vec<_> = request
+        .cases
+        .iter()
+        .filter_map(|&index| suite.cases.get(index))
+        .collect();
+    let mut samples = vec![Vec::new(); cases.len()];
+    for _ in 0..request.rounds {
+        for (case, samples) in cases.iter().zip(&mut samples) {
+            samples.push(relative_time(&case.work)?);
+        }
+    }
+    Ok(json!(samples).to_string())
 }
 
 fn garbled(error: serde_json::Error) -> InputError {

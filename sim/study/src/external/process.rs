@@ -7,7 +7,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub(super) use group::end_if_interrupted;
 use wait4::Wait4;
 
 pub(super) struct Ending {
@@ -19,7 +18,6 @@ pub(super) struct Ending {
 }
 
 /// `None` if the process had to be stopped: at the timeout, or because `must_stop` said so.
-/// Call [`end_if_interrupted`] afterwards.
 pub(super) fn supervise(
     command: &mut Command,
     timeout: Duration,
@@ -41,7 +39,7 @@ pub(super) fn supervise(
                 peak_memory_bytes,
             }));
         }
-        if began.elapsed() > timeout || must_stop() || group::is_interrupted() {
+        if began.elapsed() > timeout || must_stop() {
             group::kill_stragglers(&child);
             return child.kill().and_then(|()| child.wait()).map(|_| None);
         }
@@ -59,39 +57,21 @@ pub(crate) fn time_without_a_core(schedstat: &str) -> Duration {
 }
 
 /// The program may be a script around the real one, so it gets a process group that can be killed
-/// whole. Ctrl-C does not reach that group, and is put off until we have killed it.
+/// whole. Ctrl-C does not reach that group, so a caller turns it into a cancellation.
 #[cfg(unix)]
 mod group {
     use std::{
         io,
         os::unix::{fs::MetadataExt, process::CommandExt},
         process::{Child, Command},
-        sync::{
-            Arc, LazyLock,
-            atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
-        },
     };
 
     use nix::{
         sys::signal::{Signal, killpg},
         unistd::Pid,
     };
-    use signal_hook::{consts, flag, low_level::emulate_default_handler};
-
-    /// Whether no program runs, and the signal that came while one did.
-    static SIGNALS: LazyLock<(Arc<AtomicBool>, Arc<AtomicUsize>)> = LazyLock::new(|| {
-        let (is_idle, caught) = (Arc::new(AtomicBool::new(true)), Arc::default());
-        for signal in [consts::SIGINT, consts::SIGTERM] {
-            let _at_worst_the_program_outlives_us =
-                flag::register_conditional_default(signal, Arc::clone(&is_idle)).and_then(|_| {
-                    flag::register_usize(signal, Arc::clone(&caught), signal as usize)
-                });
-        }
-        (is_idle, caught)
-    });
 
     pub(super) fn spawn(command: &mut Command) -> io::Result<Child> {
-        SIGNALS.0.store(false, SeqCst);
         // Linux counts peak memory from before the program is loaded. `posix_spawn` would start
         // it at all of ours, and setting an id makes std use `fork`, which starts it at our heap.
         if let Ok(own) = std::fs::metadata("/proc/self") {
@@ -101,18 +81,8 @@ mod group {
     }
 
     pub(super) fn kill_stragglers(child: &Child) {
-        let _there_may_be_none = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
-    }
-
-    pub(super) fn is_interrupted() -> bool {
-        SIGNALS.1.load(SeqCst) != 0
-    }
-
-    pub(in crate::external) fn end_if_interrupted() {
-        SIGNALS.0.store(true, SeqCst);
-        if is_interrupted() {
-            let _it_does_not_return = emulate_default_handler(SIGNALS.1.load(SeqCst) as i32);
-        }
+        // There may be none.
+        let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
     }
 }
 
@@ -128,10 +98,4 @@ mod group {
     }
 
     pub(super) fn kill_stragglers(_child: &Child) {}
-
-    pub(super) fn is_interrupted() -> bool {
-        false
-    }
-
-    pub(in crate::external) fn end_if_interrupted() {}
 }

@@ -16,11 +16,13 @@ use super::{
     process::{self, Ending},
     script::{COMMAND_FILE, MACHINE_FILE, Script},
 };
+use crate::{Cancellation, Error};
 
 /// Of standard output and standard error together: over ten times what any of our scripts calls for.
 const MOST_OUTPUT_BYTES: u64 = 16 << 20;
 const LONGEST_QUOTE: usize = 200;
 
+/// Another program that speaks as Fluxion's `resource-query` does.
 pub struct Program {
     /// As the user gave it.
     pub name: String,
@@ -55,6 +57,7 @@ pub(crate) type Breakdown = String;
 
 impl Program {
     /// `command` is a file, or else words as a shell splits them, such as `hiersim query`.
+    /// It has `timeout` for each matching job.
     pub fn new(command: &str, timeout: Duration) -> Result<Program, InputError> {
         let mut words = if Path::new(command).is_file() {
             vec![Path::new(".").join(command).display().to_string()]
@@ -84,6 +87,7 @@ impl Program {
     }
 
     /// This build's `hiersim query`.
+    #[doc(hidden)]
     pub fn own(timeout: Duration) -> Result<Program, InputError> {
         let name = "hiersim query".to_owned();
         let path = env::current_exe().map_err(|cause| unusable(&name, cause))?;
@@ -96,21 +100,23 @@ impl Program {
     }
 
     /// With `times_matches`, the program is asked for the time and the visits of each match.
+    #[doc(hidden)]
     pub fn run(
         &self,
         script: &Script,
         times_matches: bool,
-    ) -> Result<Result<Transcript, Breakdown>, InputError> {
+        cancellation: &Cancellation,
+    ) -> Result<Result<Transcript, Breakdown>, Error> {
         let graphml = MachineSource::find(script.machine)?.recipe()?.to_graphml();
         let run = || {
             let folder = tempfile::tempdir()?;
             fs::write(folder.path().join(MACHINE_FILE), graphml)?;
             script.write_commands(folder.path())?;
-            self.run_in(folder.path(), script, times_matches)
+            self.run_in(folder.path(), script, times_matches, cancellation)
         };
         let outcome = run();
-        process::end_if_interrupted();
-        outcome.map_err(|cause| unusable(&self.name, cause))
+        cancellation.check()?;
+        Ok(outcome.map_err(|cause| unusable(&self.name, cause))?)
     }
 
     fn run_in(
@@ -118,6 +124,7 @@ impl Program {
         folder: &Path,
         script: &Script,
         times_matches: bool,
+        cancellation: &Cancellation,
     ) -> io::Result<Result<Transcript, Breakdown>> {
         // Files, so that the program never waits for us to read a pipe.
         let outputs = ["stdout", "stderr"].map(|name| folder.join(name));
@@ -142,7 +149,8 @@ impl Program {
             let sizes = outputs.iter().flat_map(fs::metadata).map(|file| file.len());
             sizes.sum::<u64>() > MOST_OUTPUT_BYTES
         };
-        let ending = process::supervise(&mut command, self.timeout, is_flooding)?;
+        let must_stop = || is_flooding() || cancellation.is_cancelled();
+        let ending = process::supervise(&mut command, self.timeout, must_stop)?;
         if is_flooding() {
             let limit = MOST_OUTPUT_BYTES >> 20;
             return Ok(Err(format!("printed over {limit} MiB")));

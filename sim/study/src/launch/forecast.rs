@@ -1,6 +1,5 @@
 //! Runs a simulation, and keeps what a launch script needs of it.
 
-use hiersim_base::input::InputError;
 use hiersim_engine::{
     settings::Simulation,
     simulator::{Detail, InstanceRecord, JobRecord, Recorder},
@@ -8,6 +7,8 @@ use hiersim_engine::{
 use hiersim_resource::jobspec::IdSet;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+
+use crate::{Cancellation, Error};
 
 /// The figures that the script prints beside its own.
 #[derive(Default, Serialize)]
@@ -32,12 +33,20 @@ pub(super) struct Forecast {
     pub(super) has_drained: bool,
     pub(super) rejected: u64,
     total_runtime_s: f64,
+    cancellation: Cancellation,
 }
 
 impl Forecast {
-    pub(super) fn of(simulation: &Simulation) -> Result<Forecast, InputError> {
-        let mut forecast = Forecast::default();
+    pub(super) fn of(
+        simulation: &Simulation,
+        cancellation: &Cancellation,
+    ) -> Result<Forecast, Error> {
+        let mut forecast = Forecast {
+            cancellation: cancellation.clone(),
+            ..Forecast::default()
+        };
         let summary = simulation.run_with(&mut forecast)?.summary;
+        cancellation.check()?;
         forecast.rejected = summary.rejected;
         let prediction = &mut forecast.prediction;
         prediction.makespan_s = summary.makespan_s;
@@ -50,6 +59,10 @@ impl Forecast {
 impl Recorder for Forecast {
     fn detail(&self) -> Detail {
         Detail::Jobs
+    }
+
+    fn progress(&mut self, _ended: u64, _total: Option<u64>) -> bool {
+        !self.cancellation.is_cancelled()
     }
 
     fn job(&mut self, record: &JobRecord) {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{plan::LaunchPlan, templates::names};
 
 impl LaunchPlan {
+    /// The tree in flux-hierarchy's YAML, which the setting `shape` also reads.
     pub fn hierarchy_file(&self) -> String {
         let names = names(&self.templates);
         let (mut resources, mut groups) = (String::new(), String::new());
@@ -37,7 +38,7 @@ impl LaunchPlan {
                 groups += &format!("      - group: {group}\n        count: {count}\n");
             }
         }
-        let (shape, routing) = (&self.shape, self.root().routing);
+        let (shape, routing) = (self.shape_in_comment(), self.root().routing);
         let order = match self.order.join(":") {
             order if order.is_empty() => order,
             order => format!(" and --order {}", order.escape_debug()),

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use hiersim_base::input::InputError;
-use hiersim_engine::settings::Simulation;
+use hiersim_engine::settings::{Setting, Simulation};
 
 use super::{
     forecast::{Forecast, Prediction},
+    limits::{self, Usage},
     templates::{self, Template},
 };
+use crate::{Cancellation, Error};
 
+/// One tree, ready to be written as a `flux batch` script or as a file for flux-hierarchy.
 pub struct LaunchPlan {
-    /// Escaped, as a line break in the name of a file would end the comment that it goes in.
-    pub(super) shape: String,
+    /// As `--shape` takes it.
+    pub shape: String,
     pub(super) pull_depth: u64,
     /// The classes that are submitted first.
     pub(super) order: Vec<String>,
@@ -20,26 +22,41 @@ pub struct LaunchPlan {
     pub(super) templates: Vec<Template>,
     pub(super) predicted: Prediction,
     /// Jobs that the tree cannot run, in the simulation or in Flux.
-    pub rejected: u64,
+    rejected: u64,
     /// What the simulation did and the script cannot. Each completes "The prediction assumes".
-    pub departures: BTreeSet<String>,
+    pub(super) departures: BTreeSet<String>,
 }
 
 impl LaunchPlan {
     /// Simulates the tree once more, so that each instance gets just the share that it had then.
-    pub fn new(simulation: &Simulation) -> Result<LaunchPlan, InputError> {
-        let forecast = Forecast::of(simulation)?;
+    pub(crate) fn new(
+        simulation: &Simulation,
+        cancellation: &Cancellation,
+    ) -> Result<LaunchPlan, Error> {
+        let forecast = Forecast::of(simulation, cancellation)?;
         let (templates, mut departures) = templates::of(simulation, &forecast)?;
-        if simulation.is_elastic() {
+        let is_tree = simulation.shape.instance_count() > 1;
+        let lacks = |setting, value, has_drained| {
+            !limits::can_run(
+                setting,
+                value,
+                Usage {
+                    is_tree,
+                    has_drained,
+                },
+            )
+        };
+        let (resize, wide_jobs) = (simulation.resize.name(), simulation.wide_jobs.name());
+        if lacks(Setting::Resize, resize, false) || lacks(Setting::WideJobs, wide_jobs, false) {
             departures.insert("that children shrink and grow, which Flux cannot do".to_owned());
-        } else if forecast.has_drained {
+        } else if lacks(Setting::WideJobs, wide_jobs, forecast.has_drained) {
             departures.insert(
                 "that jobs too wide for any leaf run by draining, where the script rejects them"
                     .to_owned(),
             );
         }
         Ok(LaunchPlan {
-            shape: simulation.shape.to_string().escape_debug().to_string(),
+            shape: simulation.shape.to_string(),
             pull_depth: simulation.pull_depth,
             order: simulation.workload.order.0.clone(),
             templates,
@@ -47,6 +64,25 @@ impl LaunchPlan {
             rejected: forecast.rejected,
             departures,
         })
+    }
+
+    /// Where the tree in Flux will differ from the one that was simulated.
+    pub fn warnings(&self) -> Vec<String> {
+        let departures = self.departures.iter();
+        let mut warnings =
+            Vec::from_iter(departures.map(|what| format!("the prediction assumes {what}")));
+        if self.rejected > 0 {
+            warnings.push(format!(
+            "no leaf can take {} of the jobs, and the tree that is written never drains, so submit those outside it",
+            self.rejected
+        ));
+        }
+        warnings
+    }
+
+    /// Escaped, as a line break in the name of a file would end the comment that it goes in.
+    pub(super) fn shape_in_comment(&self) -> String {
+        self.shape.escape_debug().to_string()
     }
 
     pub(super) fn root(&self) -> &Template {

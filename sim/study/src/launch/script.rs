@@ -8,22 +8,35 @@ use super::{
 };
 
 const MODULES: [(&str, &str); 11] = [
-    ("main.py", include_str!("dispatcher/main.py")),
-    ("dispatcher.py", include_str!("dispatcher/dispatcher.py")),
-    ("leaf.py", include_str!("dispatcher/leaf.py")),
-    ("children.py", include_str!("dispatcher/children.py")),
-    ("jobs.py", include_str!("dispatcher/jobs.py")),
-    ("record.py", include_str!("dispatcher/record.py")),
-    ("campaign.py", include_str!("dispatcher/campaign.py")),
-    ("routing.py", include_str!("dispatcher/routing.py")),
-    ("tree.py", include_str!("dispatcher/tree.py")),
-    ("formulas.py", include_str!("dispatcher/formulas.py")),
-    ("tasks.py", include_str!("dispatcher/tasks.py")),
+    ("main.py", include_str!("../../launch_script/main.py")),
+    (
+        "dispatcher.py",
+        include_str!("../../launch_script/dispatcher.py"),
+    ),
+    ("leaf.py", include_str!("../../launch_script/leaf.py")),
+    (
+        "children.py",
+        include_str!("../../launch_script/children.py"),
+    ),
+    ("jobs.py", include_str!("../../launch_script/jobs.py")),
+    ("record.py", include_str!("../../launch_script/record.py")),
+    (
+        "campaign.py",
+        include_str!("../../launch_script/campaign.py"),
+    ),
+    ("routing.py", include_str!("../../launch_script/routing.py")),
+    ("tree.py", include_str!("../../launch_script/tree.py")),
+    (
+        "formulas.py",
+        include_str!("../../launch_script/formulas.py"),
+    ),
+    ("tasks.py", include_str!("../../launch_script/tasks.py")),
 ];
 
 impl LaunchPlan {
+    /// A `flux batch` script that starts the tree and runs tasks on it.
     pub fn batch_script(&self) -> String {
-        let (root, shape) = (self.root(), &self.shape);
+        let (root, shape) = (self.root(), self.shape_in_comment());
         let mut directives = format!("#flux: -N{} --exclusive\n", root.nodes.len());
         for option in conf_options("", &root.conf) {
             directives += &format!("#flux: {option}\n");
@@ -57,7 +70,7 @@ folder=$(mktemp -d "$rundir/hiersim.XXXXXX")
         )
     }
 
-    /// `dispatcher/tree.py` reads this.
+    /// `launch_script/tree.py` reads this.
     fn json(&self) -> Value {
         let names = names(&self.templates);
         let describe = |template: &Template| {

@@ -3,17 +3,19 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use hiersim_base::input::{InputError, Limit};
-use hiersim_engine::{hierarchy::Group, queue::Reservations, settings::Simulation};
+use hiersim_engine::{
+    hierarchy::Group,
+    settings::{Key, Setting, Simulation},
+};
 use hiersim_resource::matcher::{MatchOptions, Matcher, Place};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::forecast::{Forecast, Share};
+use super::{
+    forecast::{Forecast, Share},
+    limits::{self, ROUTINGS},
+};
 
-/// The dispatcher's. It takes the first in place of any other.
-const ROUTINGS: [&str; 2] = ["round-robin", "pull"];
-/// Fluxion's. `conservative` also stands in for `conservative-compress`.
-const QUEUE_POLICIES: [&str; 4] = ["fcfs", "easy", "hybrid", "conservative"];
 /// Fluxion's defaults for `max-queue-depth` and `max-reservation-depth`.
 const DEEPEST_QUEUE: u32 = 1_000_000;
 const DEEPEST_RESERVATIONS: u32 = 100_000;
@@ -247,18 +249,19 @@ impl Builder<'_> {
         }
         if !is_leaf {
             let simulated = levels.routing.at(level).to_string();
-            let routing = self.nearest("routing", &simulated, &ROUTINGS);
+            let routing = self.nearest(Setting::Routing, &simulated);
             // A parent's only jobs are its children. `lonode` fills one node before the next.
             let conf = json!({ "sched-fluxion-resource": { "match-policy": "lonode" } });
             return Ok((routing, conf));
         }
-        if *levels.reservations.at(level) == Reservations::Floating {
+        let reservations = levels.reservations.at(level).name();
+        if limits::substitute(Setting::Reservations, reservations) != reservations {
             let departure = "floating reservations, where Fluxion pins them";
             self.departures.insert(departure.to_owned());
         }
         let simulated = levels.queue_policy.at(level).to_string();
         let mut queue = json!({
-            "queue-policy": self.nearest("queue policy", &simulated, &QUEUE_POLICIES),
+            "queue-policy": self.nearest(Setting::QueuePolicy, &simulated),
             "queue-params": { "queue-depth": levels.queue_depth.at(level).0.min(DEEPEST_QUEUE) },
         });
         if let Some(Limit(depth)) = levels.reservation_depth.map(|depths| *depths.at(level)) {
@@ -281,10 +284,10 @@ impl Builder<'_> {
         Ok((ROUTINGS[0], conf))
     }
 
-    fn nearest(&mut self, what: &str, simulated: &str, known: &[&'static str]) -> &'static str {
-        let is_near = |name: &&str| *name == simulated.trim_end_matches("-compress");
-        let nearest = known.iter().copied().find(is_near).unwrap_or(known[0]);
+    fn nearest(&mut self, setting: Setting, simulated: &str) -> &'static str {
+        let nearest = limits::substitute(setting, simulated);
         if nearest != simulated {
+            let what = Key::from(setting).label();
             let departure = format!("the {what} {simulated}, where the script uses {nearest}");
             self.departures.insert(departure);
         }

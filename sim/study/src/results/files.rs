@@ -16,11 +16,18 @@ pub enum WriteError {
     /// What was asked for is at fault, such as an output that is also an input.
     #[error(transparent)]
     Refused(#[from] InputError),
+    /// The system refused, as it does when a disk is full.
     #[error("cannot write {}: {}\n  help: {}", shown(.path), reason(.cause), remedy(.cause))]
-    Failed { path: PathBuf, cause: io::Error },
+    Failed {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
 }
 
 impl WriteError {
+    #[doc(hidden)]
     pub fn new(path: &Path, cause: io::Error) -> WriteError {
         let path = path.to_owned();
         WriteError::Failed { path, cause }

@@ -7,6 +7,7 @@ use hiersim_base::{
     time::{Delay, Time},
 };
 
+/// The instances and the times that are recorded. The default is all of them.
 #[derive(Clone, Debug, Default)]
 pub struct Focus {
     /// The tops of subtrees. Empty for the whole tree.
@@ -16,6 +17,7 @@ pub struct Focus {
 }
 
 impl Focus {
+    /// As `--watch` and `--window`: the tops of subtrees, such as `0.3`, and a window such as `10s/5min`.
     pub fn new(watched: &[String], window: Option<&str>) -> Result<Focus, InputError> {
         let is_index = |part: &str| part.parse::<u32>().is_ok_and(|n| n.to_string() == part);
         let is_name = |name: &str| name.split('.').all(is_index) && name.starts_with('0');
@@ -29,6 +31,10 @@ impl Focus {
             watched: watched.to_vec(),
             window: window.map(parse_window).transpose()?,
         })
+    }
+
+    pub(crate) fn is_everything(&self) -> bool {
+        self.watched.is_empty() && self.window.is_none()
     }
 
     pub(crate) fn watched(&self) -> &[String] {

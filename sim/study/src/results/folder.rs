@@ -12,7 +12,7 @@ use super::{
     WriteError,
     contents::{self, Contents},
     files::{check_not_input, folder_of, needs_force},
-    leftovers::{self, Leftover},
+    leftovers::{self, Leftover, Leftovers},
 };
 
 const LOCK: &str = ".hiersim-lock";
@@ -24,8 +24,9 @@ pub(crate) const FINGERPRINT_DIGITS: usize = 12;
 pub struct OutputFolder {
     path: PathBuf,
     pub(super) contents: Contents,
+    leftovers: Leftovers,
     /// These go first, so that the lock's file is removed while it is still locked.
-    _leftovers: Vec<leftovers::Guard>,
+    _guards: Vec<leftovers::Guard>,
     _lock: File,
 }
 
@@ -36,6 +37,7 @@ impl OutputFolder {
         stem: &str,
         contents: Contents,
     ) -> Result<OutputFolder, WriteError> {
+        let leftovers = Leftovers::default();
         loop {
             let path = out.map_or_else(|| first_unused(stem), Path::to_owned);
             check_not_file(&path)?;
@@ -43,19 +45,20 @@ impl OutputFolder {
             let made: Vec<PathBuf> = missing.map(Path::to_owned).collect();
             let made = made
                 .into_iter()
-                .map(|folder| Leftover::EmptyFolder(folder).guard());
-            let mut leftovers: Vec<_> = made.collect();
+                .map(|folder| leftovers.guard(Leftover::EmptyFolder(folder)));
+            let mut guards: Vec<_> = made.collect();
             let make = || match out {
                 Some(_) => fs::create_dir_all(&path),
                 None => fs::create_dir_all(folder_of(&path)).and_then(|()| fs::create_dir(&path)),
             };
             match make().and_then(|()| lock(&path.join(LOCK))) {
                 Ok(lock) => {
-                    leftovers.insert(0, Leftover::File(path.join(LOCK)).guard());
+                    guards.insert(0, leftovers.guard(Leftover::File(path.join(LOCK))));
                     return Ok(OutputFolder {
                         path,
                         contents,
-                        _leftovers: leftovers,
+                        leftovers,
+                        _guards: guards,
                         _lock: lock,
                     });
                 }
@@ -65,7 +68,7 @@ impl OutputFolder {
                         && cause.kind() == io::ErrorKind::AlreadyExists
                         && path.exists() =>
                 {
-                    leftovers.into_iter().for_each(leftovers::Guard::keep);
+                    guards.into_iter().for_each(leftovers::Guard::keep);
                 }
                 Err(cause) => return Err(WriteError::new(&path, cause)),
             }
@@ -74,6 +77,10 @@ impl OutputFolder {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub fn leftovers(&self) -> &Leftovers {
+        &self.leftovers
     }
 
     /// Refuses now, before any work is done, what publishing would: `names` are sure to be written.

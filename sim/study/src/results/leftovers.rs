@@ -1,9 +1,9 @@
-//! Removes what a command made only for its own use, whether it ends or is interrupted.
+//! Removes what was made only for the sake of writing to a folder, whether that ends or is interrupted.
 
 use std::{
     fs,
     path::PathBuf,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 #[derive(Clone, PartialEq)]
@@ -15,35 +15,43 @@ pub(super) enum Leftover {
     EmptyFolder(PathBuf),
 }
 
-static PENDING: Mutex<Vec<Leftover>> = Mutex::new(Vec::new());
+/// Those of one output folder. Clones share them, so that a signal's thread can remove them.
+#[derive(Clone, Default)]
+pub struct Leftovers(Arc<Mutex<Vec<Leftover>>>);
 
-/// An interrupt waits for as long as this is held.
-pub(super) fn pending() -> MutexGuard<'static, Vec<Leftover>> {
-    PENDING.lock().unwrap_or_else(PoisonError::into_inner)
-}
+impl Leftovers {
+    /// For a process that is about to end. Nothing can be published in the folder after it.
+    pub fn remove_for_good(&self) {
+        let mut pending = self.lock();
+        // The innermost first, so that the folders around them are empty in their turn.
+        pending.sort_by_key(|leftover| std::cmp::Reverse(leftover.path().iter().count()));
+        pending.iter().for_each(Leftover::remove);
+        std::mem::forget(pending);
+    }
 
-/// For a process that is about to end. Nothing can be published after it.
-pub fn remove_leftovers() {
-    let mut pending = pending();
-    // The innermost first, so that the folders around them are empty in their turn.
-    pending.sort_by_key(|leftover| std::cmp::Reverse(leftover.path().iter().count()));
-    pending.iter().for_each(Leftover::remove);
-    std::mem::forget(pending);
+    /// An interrupt waits for as long as this is held.
+    pub(super) fn lock(&self) -> MutexGuard<'_, Vec<Leftover>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn guard(&self, leftover: Leftover) -> Guard {
+        self.lock().push(leftover.clone());
+        Guard {
+            among: self.clone(),
+            leftover,
+        }
+    }
 }
 
 impl Leftover {
-    pub(super) fn guard(self) -> Guard {
-        pending().push(self.clone());
-        Guard(self)
-    }
-
     fn path(&self) -> &PathBuf {
         let (Leftover::Scratch(path) | Leftover::File(path) | Leftover::EmptyFolder(path)) = self;
         path
     }
 
     fn remove(&self) {
-        let _it_may_be_gone_or_in_use = match self {
+        // It may have gone already, or be in use.
+        let _ = match self {
             Leftover::Scratch(path) => fs::remove_dir_all(path),
             Leftover::File(path) => fs::remove_file(path),
             Leftover::EmptyFolder(path) => fs::remove_dir(path),
@@ -52,18 +60,21 @@ impl Leftover {
 }
 
 /// Removes a leftover on being dropped.
-pub(super) struct Guard(Leftover);
+pub(super) struct Guard {
+    among: Leftovers,
+    leftover: Leftover,
+}
 
 impl Guard {
     pub(super) fn keep(self) {
-        pending().retain(|leftover| *leftover != self.0);
+        self.among.lock().retain(|other| *other != self.leftover);
     }
 }
 
 impl Drop for Guard {
     fn drop(&mut self) {
-        let mut pending = pending();
-        if let Some(at) = pending.iter().position(|leftover| *leftover == self.0) {
+        let mut pending = self.among.lock();
+        if let Some(at) = pending.iter().position(|other| *other == self.leftover) {
             pending.swap_remove(at).remove();
         }
     }

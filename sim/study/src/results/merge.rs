@@ -8,7 +8,7 @@ use std::{
 use hiersim_base::input::{InputError, note_input};
 
 use super::{
-    Journal, KeptRuns, MANIFEST, Manifest, OutputFolder, RUNS, Results, Shard, Staging, WriteError,
+    KeptRuns, Layout, MANIFEST, Manifest, OutputFolder, Results, Shard, Staging, WriteError,
 };
 
 const MOST_NAMED: usize = 20;
@@ -24,7 +24,7 @@ pub fn merge<'a>(
         .partition(|folder| folder.join(MANIFEST).exists());
     let shards = present
         .iter()
-        .map(|&folder| Ok((folder, Results::read(folder)?)));
+        .map(|&folder| Ok((folder, Results::load(folder)?)));
     let shards = shards.collect::<Result<Vec<_>, InputError>>()?;
     check(&shards, &absent)?;
     present
@@ -37,7 +37,7 @@ pub fn merge<'a>(
     let mut finished = KeptRuns::default();
     for (folder, shard) in shards {
         for run in &shard.finished {
-            let relative = Path::new(RUNS).join(run.run.to_string());
+            let relative = Layout::Sweep.folder_of(run.run);
             if folder.join(&relative).is_dir() {
                 copy_files(&folder.join(&relative), &staging.folder(&relative)?)?;
             }
@@ -47,11 +47,7 @@ pub fn merge<'a>(
     }
     manifest.failures.sort_by_key(|failed| failed.run);
     let results = Results::new(manifest, finished);
-    let journal = Journal::open(staging.path(), false)?;
-    results
-        .finished
-        .iter()
-        .try_for_each(|run| journal.append(run))?;
+    results.stage_journal(&staging)?;
     Ok((results, staging))
 }
 

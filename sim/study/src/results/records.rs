@@ -1,13 +1,11 @@
 //! Streams a run's records into `jobs.csv`, `decisions.csv` and `instances.csv`.
 
-use std::path::Path;
-
 use hiersim_engine::simulator::{
     CoreTime, CoreUse, DecisionRecord, Detail, InstanceRecord, JobRecord, PoolSeries, Recorder,
 };
 
 use super::{
-    Focus, Gantt, WriteError,
+    Focus, Gantt, RunFile, RunFolder, WriteError,
     groups::{GroupBy, Grouper, JobGroup},
     sheet::Sheet,
     table::decimal,
@@ -57,24 +55,23 @@ pub(crate) struct RecordFiles<'a, P> {
 impl<'a, P> RecordFiles<'a, P> {
     /// Creates the files that the recording includes, which for a summary is none.
     pub(crate) fn create(
-        folder: &Path,
+        folder: &RunFolder,
         recording: &'a Recording,
         workload: &str,
         is_diagnosed: bool,
         progress: P,
     ) -> Result<Self, WriteError> {
-        let sheet = |least, name, columns| {
-            (recording.detail >= least).then(|| Sheet::create(folder.join(name), columns))
+        let sheet = |least, file, columns| {
+            (recording.detail >= least).then(|| Sheet::create(folder, file, columns))
         };
-        let trace = recording
-            .has_trace
-            .then(|| Trace::create(folder.join("trace.json")));
+        let trace = recording.has_trace.then(|| Trace::create(folder));
         Ok(RecordFiles {
             recording,
             workload: workload.to_owned(),
-            jobs: sheet(Detail::Jobs, "jobs.csv", JOB_COLUMNS).transpose()?,
-            instances: sheet(Detail::Jobs, "instances.csv", INSTANCE_COLUMNS).transpose()?,
-            decisions: sheet(Detail::Decisions, "decisions.csv", DECISION_COLUMNS).transpose()?,
+            jobs: sheet(Detail::Jobs, RunFile::Jobs, JOB_COLUMNS).transpose()?,
+            instances: sheet(Detail::Jobs, RunFile::Instances, INSTANCE_COLUMNS).transpose()?,
+            decisions: sheet(Detail::Decisions, RunFile::Decisions, DECISION_COLUMNS)
+                .transpose()?,
             trace: trace.transpose()?,
             gantt: is_diagnosed.then(Gantt::default),
             grouper: recording.group_by.map(Grouper::new),
@@ -215,8 +212,8 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
     }
 }
 
-pub(crate) fn write_pools(folder: &Path, pools: &[PoolSeries]) -> Result<(), WriteError> {
-    let mut sheet = Sheet::create(folder.join("pools.csv"), POOL_COLUMNS)?;
+pub(crate) fn write_pools(folder: &RunFolder, pools: &[PoolSeries]) -> Result<(), WriteError> {
+    let mut sheet = Sheet::create(folder, RunFile::Pools, POOL_COLUMNS)?;
     for series in pools {
         for &(time, drawn) in &series.points {
             sheet
@@ -235,14 +232,14 @@ pub(crate) fn write_pools(folder: &Path, pools: &[PoolSeries]) -> Result<(), Wri
 
 /// Each profile is an instance's name, its group, why it is an outlier, and its own account.
 pub(crate) fn write_profiles<'a>(
-    folder: &Path,
+    folder: &RunFolder,
     profiles: impl Iterator<Item = (String, u32, &'a str, &'a CoreTime)>,
 ) -> Result<(), WriteError> {
     let columns = format!(
         "instance,group,outlier,{}",
         CoreUse::ALL.map(CoreUse::column).join(",")
     );
-    let mut sheet = Sheet::create(folder.join("profiles.csv"), &columns)?;
+    let mut sheet = Sheet::create(folder, RunFile::Profiles, &columns)?;
     for (name, group, outlier, time) in profiles {
         sheet.text(&name).count(group).text(outlier);
         for part in CoreUse::ALL {

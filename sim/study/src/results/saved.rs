@@ -7,8 +7,8 @@ use hiersim_engine::simulator::PoolSeries;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Diagnosis, JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, Record, Rerun, Staging, Warning,
-    WriteError, grouped_warnings,
+    Diagnosis, JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, Record, Rerun, RunFiles, Staging,
+    Warning, WriteError, grouped_warnings,
     groups::{JobGroup, write_groups},
     unfinished_in, write_rows,
 };
@@ -59,6 +59,7 @@ pub struct Results {
     pub manifest: Manifest,
     /// In the order of their numbers.
     pub finished: Vec<Finished>,
+    pub(crate) files: RunFiles,
 }
 
 impl Results {
@@ -68,10 +69,16 @@ impl Results {
         finished.reverse();
         finished.sort_by_cached_key(|run| run.run);
         finished.dedup_by_key(|run| run.run);
-        Results { manifest, finished }
+        Results {
+            manifest,
+            finished,
+            files: RunFiles::default(),
+        }
     }
 
-    pub fn read(folder: &Path) -> Result<Results, InputError> {
+    /// Reads what [`Results::save`], or the command `run`, `sweep` or `merge`, wrote.
+    pub fn load(folder: impl AsRef<Path>) -> Result<Results, InputError> {
+        let folder = folder.as_ref();
         let shown = folder.display();
         if !folder.join(MANIFEST).exists() && !unfinished_in(folder).is_empty() {
             return Err(InputError::new(
@@ -81,7 +88,8 @@ impl Results {
         }
         let (manifest, mut kept) = (Manifest::read(folder)?, KeptRuns::default());
         Journal::read(folder, |run| kept.push(run))?;
-        let results = Results::new(manifest, kept);
+        let mut results = Results::new(manifest, kept);
+        results.files = RunFiles::in_folder(folder);
         let manifest = &results.manifest;
         let expected = manifest.shard.runs(manifest.runs).len();
         match expected.saturating_sub(results.finished.len() + manifest.failures.len()) {
@@ -106,7 +114,8 @@ impl Results {
     }
 
     /// Writes the tables beside the journal, and moves everything into place.
-    pub fn publish(&mut self, staging: Staging) -> Result<(), WriteError> {
+    #[doc(hidden)]
+    pub fn publish(&self, staging: Staging) -> Result<(), WriteError> {
         let top = staging.path();
         write_rows(
             &top.join("runs.csv"),
@@ -125,9 +134,10 @@ impl Results {
                 warning: warning.clone(),
             })
         });
-        self.manifest.warnings.retain(|each| each.run.is_none());
-        self.manifest.warnings.extend(warnings);
-        self.manifest.write(top)?;
+        let mut manifest = self.manifest.clone();
+        manifest.warnings.retain(|each| each.run.is_none());
+        manifest.warnings.extend(warnings);
+        manifest.write(top)?;
         staging.publish()
     }
 }

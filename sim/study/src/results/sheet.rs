@@ -1,6 +1,9 @@
 //! Writes a long CSV file without allocating for each field.
 
-use std::{fs::File, io, path::PathBuf};
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
 
 use hiersim_base::{
     input::table::inert,
@@ -9,20 +12,24 @@ use hiersim_base::{
 use hiersim_engine::workload::JobName;
 use hiersim_resource::jobspec::IdSet;
 
-use super::WriteError;
+use super::{RunFile, RunFolder, WriteError};
 
 /// A CSV file that is written field by field, and keeps its first error until it is closed.
 pub(super) struct Sheet {
     path: PathBuf,
-    writer: csv::Writer<File>,
+    writer: csv::Writer<Box<dyn Write>>,
     row: csv::ByteRecord,
     field: Vec<u8>,
     error: Option<io::Error>,
 }
 
 impl Sheet {
-    pub(super) fn create(path: PathBuf, columns: &str) -> Result<Sheet, WriteError> {
-        let file = File::create(&path).map_err(|cause| WriteError::new(&path, cause))?;
+    pub(super) fn create(
+        folder: &RunFolder,
+        file: RunFile,
+        columns: &str,
+    ) -> Result<Sheet, WriteError> {
+        let (path, file) = folder.create(file)?;
         let mut sheet = Sheet {
             path,
             writer: csv::WriterBuilder::new()

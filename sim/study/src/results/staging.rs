@@ -36,7 +36,7 @@ impl<'a> Staging<'a> {
             .path()
             .join(scratch.file_name().unwrap_or_default());
         Ok(Staging {
-            _cleaner: Some(Leftover::Scratch(scratch.clone()).guard()),
+            _cleaner: Some((destination.leftovers()).guard(Leftover::Scratch(scratch.clone()))),
             scratch,
             destination,
             keeps_runs: false,
@@ -57,11 +57,6 @@ impl<'a> Staging<'a> {
         };
         staging.folder(Path::new(""))?;
         Ok(staging)
-    }
-
-    /// Leaves the destination as it was found.
-    pub(crate) fn discard(self) {
-        let _the_first_error_matters_more = fs::remove_dir_all(&self.scratch);
     }
 
     /// Where the files go until they are published.
@@ -102,7 +97,8 @@ impl<'a> Staging<'a> {
         let publish = || {
             self.install(&replaced)?;
             for folder in replaced.iter().flat_map(|file| file.ancestors().skip(1)) {
-                let _only_if_it_is_empty = fs::remove_dir(to.join(folder));
+                // It fails unless the folder is empty.
+                let _ = fs::remove_dir(to.join(folder));
             }
             let unfinished = folder::unfinished_in(to)
                 .into_iter()
@@ -114,7 +110,8 @@ impl<'a> Staging<'a> {
 
     /// If one move fails, those before it are undone.
     fn install(&self, replaced: &BTreeSet<PathBuf>) -> io::Result<()> {
-        let _an_interrupt_must_wait = leftovers::pending();
+        // An interrupt must wait for the last move.
+        let _lock = self.destination.leftovers().lock();
         let (from, to) = (&self.scratch, self.destination.path());
         let names = fs::read_dir(from)?.map(|entry| Ok(PathBuf::from(entry?.file_name())));
         let mut names = names.collect::<io::Result<Vec<_>>>()?;
@@ -144,7 +141,8 @@ impl<'a> Staging<'a> {
         };
         install().inspect_err(|_| {
             for (from, to) in moves.iter().rev() {
-                let _the_first_error_matters_more = fs::rename(to, from);
+                // The first error matters more.
+                let _ = fs::rename(to, from);
             }
         })
     }

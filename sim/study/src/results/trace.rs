@@ -3,7 +3,6 @@
 //! An instance is a process. Its threads are those of its scheduler, and its cores.
 
 use std::{
-    fs::File,
     io::{self, BufWriter, Write},
     path::PathBuf,
 };
@@ -13,7 +12,7 @@ use hiersim_engine::simulator::{DecisionRecord, JobRecord};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::WriteError;
+use super::{RunFile, RunFolder, WriteError};
 
 /// Slices on one track must not overlap.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,7 +23,7 @@ enum Track {
 
 pub(super) struct Trace {
     path: PathBuf,
-    out: BufWriter<File>,
+    out: BufWriter<Box<dyn Write>>,
     /// What comes before the next event.
     separator: &'static str,
     processes: FxHashMap<String, usize>,
@@ -36,13 +35,12 @@ pub(super) struct Trace {
 }
 
 impl Trace {
-    pub(super) fn create(path: PathBuf) -> Result<Trace, WriteError> {
-        let open = || {
-            let mut out = BufWriter::new(File::create(&path)?);
-            out.write_all(b"{\"traceEvents\":[").map(|()| out)
-        };
+    pub(super) fn create(folder: &RunFolder) -> Result<Trace, WriteError> {
+        let (path, file) = folder.create(RunFile::Trace)?;
+        let mut out = BufWriter::new(file);
+        (out.write_all(b"{\"traceEvents\":[")).map_err(|cause| WriteError::new(&path, cause))?;
         Ok(Trace {
-            out: open().map_err(|cause| WriteError::new(&path, cause))?,
+            out,
             path,
             separator: "\n",
             processes: FxHashMap::default(),

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, str::FromStr};
 
 use hiersim_base::input::{InputError, Preset, Source, suggest};
 use hiersim_engine::{
+    policy::PolicyCommand,
     settings::{Key, Setting},
     simulator::Detail,
 };
@@ -14,7 +15,10 @@ use super::{
     axes::{self, Axis, SpannedTable},
     cases::Cases,
 };
-use crate::results::{ChartSpec, GroupBy};
+use crate::{
+    analysis::Reruns,
+    results::{ChartSpec, Focus, GroupBy},
+};
 
 const PRESETS: &[Preset] = &[
     ("shapes", include_str!("../../studies/shapes.toml")),
@@ -46,10 +50,15 @@ pub struct Study {
     pub(crate) title: Option<String>,
     /// Printed with the results, such as which inputs were fitted.
     pub(crate) note: Option<String>,
-    pub record: Option<Detail>,
-    pub group_by: Option<GroupBy>,
+    /// Whether it stands in for a study that nobody named.
+    pub(super) is_default: bool,
+    pub(super) record: Option<Detail>,
+    pub(super) group_by: Option<GroupBy>,
+    pub(super) focus: Focus,
+    pub(super) has_trace: bool,
+    pub(super) reruns: Option<Reruns>,
     /// The programs that its settings may name as policies. No file can give one.
-    pub policies: Vec<hiersim_engine::policy::PolicyCommand>,
+    pub(crate) policies: Vec<PolicyCommand>,
     pub(crate) charts: Vec<ChartSpec>,
     /// Each column that a chart names, with its line.
     pub(crate) chart_columns: Vec<(String, u64)>,
@@ -94,11 +103,12 @@ impl Study {
             note: extras.note,
             record: parsed(extras.record, &text)?,
             group_by: parsed(extras.group_by, &text)?,
-            policies: Vec::new(),
+
             charts: extras.chart.into_iter().map(Spanned::into_inner).collect(),
             chart_columns,
             cases: Cases::read(source)?,
             axes: axes::read(source, &text, &table, &OTHER_KEYS)?,
+            ..Study::default()
         })
     }
 
@@ -114,18 +124,18 @@ impl Study {
         self.axes.insert(key, axis);
     }
 
-    pub fn has(&self, key: impl Into<Key>) -> bool {
+    pub(crate) fn has(&self, key: impl Into<Key>) -> bool {
         self.axes.contains_key(&key.into())
     }
 
     /// Whether any setting but the seed has several values.
-    pub fn varies(&self) -> bool {
+    pub(crate) fn varies(&self) -> bool {
         let mut axes = self.axes.iter();
         axes.any(|(key, axis)| *key != Setting::Seed && axis.values.len() > 1)
             || self.cases.axis().is_some()
     }
 
-    pub fn label(&self) -> Option<String> {
+    pub(crate) fn label(&self) -> Option<String> {
         self.source.as_ref().map(Source::label)
     }
 

@@ -1,10 +1,8 @@
-//! Carries out a plan's runs in parallel, and keeps each one as soon as it ends.
+//! Carries out a plan's runs in parallel, and hands each to a store as soon as it ends.
 
 use std::{
     collections::BTreeSet,
-    fs,
     panic::{AssertUnwindSafe, catch_unwind},
-    path::{Path, PathBuf},
     sync::{Mutex, OnceLock, PoisonError},
     time::Instant,
 };
@@ -13,16 +11,16 @@ use hiersim_base::{input::InputError, telemetry};
 use hiersim_engine::simulator::Detail;
 use rayon::prelude::*;
 
-use super::{Plan, identity, leaders};
+use super::{Layout, Plan, identity, leaders};
 use crate::{
+    Control, Error,
     analysis::{
         Reruns,
         diagnosis::{Peers, diagnose},
     },
     results::{
-        FailedRun, Finished, Journal, KeptRuns, MANIFEST, Manifest, OutputFolder, RUNS, Record,
-        RecordFiles, Recording, Results, Shard, Staging, WriteError, check_vacant,
-        results_contents, unfinished, unfinished_in, write_pools, write_profiles,
+        FailedRun, Finished, KeptRuns, Manifest, MemoryStore, Record, RecordFiles, Recording,
+        Results, RunFolder, Shard, Store, WriteError, write_pools, write_profiles,
     },
 };
 
@@ -30,233 +28,172 @@ use crate::{
 const MOST_POOL_RUNS: usize = 6;
 /// A larger sweep keeps only the rows of its runs, so that its journal stays small.
 const MOST_DIAGNOSED_RUNS: usize = 256;
-
 /// In a sweep of more runs than this, only the leaders and baselines are run again to find their bottlenecks.
 const MOST_RUNS_RERUN: usize = 16;
+/// Progress is counted in whole steps, so that the parts of each run add up exactly.
+const STEPS_PER_RUN: u64 = 1000;
 
-/// Where the files of each run go.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Layout {
-    /// At the top. There is one run.
-    Single,
-    /// Under `runs/RUN`.
-    Sweep,
+/// Simulates the one run of a plan, as `hiersim run` does, and writes nothing.
+///
+/// The results hold the tables that the settings ask for, which by default are all of them.
+pub fn run(plan: &Plan, control: &Control) -> Result<Results, Error> {
+    plan.require_one_run()?;
+    in_memory(plan, Layout::Single, control)
 }
 
-impl Layout {
-    pub fn command(self) -> &'static str {
-        match self {
-            Layout::Single => "run",
-            Layout::Sweep => "sweep",
-        }
-    }
+/// Simulates every run of a plan, as `hiersim sweep` does, and writes nothing.
+///
+/// The results are in the order of the plan, whatever the number of threads. Runs that fail are
+/// listed in their manifest. If all fail, the error is that of the first.
+pub fn sweep(plan: &Plan, control: &Control) -> Result<Results, Error> {
+    in_memory(plan, Layout::Sweep, control)
 }
 
-pub struct Execution<'a> {
-    pub plan: &'a Plan,
-    pub destination: &'a OutputFolder,
-    pub layout: Layout,
-    pub recording: Recording,
-    pub shard: Shard,
-    /// Whether the runs that the destination has of this sweep are kept.
-    pub resumes: bool,
-    /// Adds to the folder before it is published.
-    pub draw: Option<fn(&Results, &Staging) -> Result<(), WriteError>>,
-    pub reruns: Reruns,
-    /// Told how much more is done, in thousandths of a run.
-    pub progress: &'a (dyn Fn(u64) + Sync),
+fn in_memory(plan: &Plan, layout: Layout, control: &Control) -> Result<Results, Error> {
+    control.thread_pool(plan.len())?.install(|| {
+        let manifest = identity::manifest(plan, layout, Shard::WHOLE)?;
+        let execution = Execution::new(plan, layout, manifest, KeptRuns::default(), control)?;
+        let store = MemoryStore::default();
+        let mut results = execution.run(&store)?;
+        results.files = store.into_files();
+        Ok(results)
+    })
 }
 
-/// Where the threads put their runs.
-struct OpenFolder<'a> {
-    staging: Staging<'a>,
-    journal: Journal,
+pub(super) struct Execution<'a> {
+    plan: &'a Plan,
+    layout: Layout,
+    recording: Recording,
+    pub(super) manifest: Manifest,
+    control: &'a Control<'a>,
+    /// The numbers of the runs that are still to do.
+    pending: Vec<usize>,
     kept: Mutex<KeptRuns>,
-    /// Once the journal or memory fails, no further run could be kept.
+    steps_done: Mutex<u64>,
+    /// Once the store or memory fails, no further run could be kept.
     stopped_by: OnceLock<WriteError>,
-}
-
-impl OpenFolder<'_> {
-    fn keep(&self, run: Finished) -> Result<(), WriteError> {
-        self.journal.append(&run)?;
-        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(kept.push(run)?)
-    }
 }
 
 /// Why a run failed, and the error itself unless it panicked.
 type RunFailure = (FailedRun, Option<WriteError>);
 
-impl Execution<'_> {
-    /// The results are in the order of the plan, whatever the number of threads. Runs that fail are
-    /// listed in the manifest, unless all of them do.
-    pub fn run(&self) -> Result<Results, WriteError> {
-        let mut manifest = identity::manifest(
-            self.plan,
-            &self.recording,
-            self.layout.command(),
-            self.shard,
-        )?;
-        let (mut kept, journalled) = self.earlier_runs(&manifest)?;
+impl<'a> Execution<'a> {
+    /// Of the runs of the manifest's shard that are not among `kept`. Refuses a tree that does not fit.
+    pub(super) fn new(
+        plan: &'a Plan,
+        layout: Layout,
+        manifest: Manifest,
+        mut kept: KeptRuns,
+        control: &'a Control<'a>,
+    ) -> Result<Execution<'a>, InputError> {
         let done: BTreeSet<usize> = kept.runs().iter().map(|run| run.run).collect();
-        let pending: Vec<usize> = self
-            .shard
-            .runs(self.plan.len())
+        let pending: Vec<usize> = (manifest.shard.runs(plan.len()))
             .filter(|run| !done.contains(run))
             .collect();
         kept.reserve(pending.len())?;
-        if self.plan.len() > 1 {
-            self.plan.check_trees(&pending)?;
+        if plan.len() > 1 {
+            plan.check_trees_while(&pending, &|| !control.cancellation.is_cancelled())?;
         }
         log::info!(
             "{} runs to do, and {} kept from before",
             pending.len(),
             done.len()
         );
-        (self.progress)(1000 * done.len() as u64);
-
-        let (staging, journal) = self.open(&manifest)?;
-        (kept.runs()[journalled..].iter()).try_for_each(|run| journal.append(run))?;
-        let output = OpenFolder {
-            staging,
-            journal,
+        let execution = Execution {
+            plan,
+            layout,
+            recording: plan.recording(layout),
+            manifest,
+            control,
+            pending,
             kept: Mutex::new(kept),
+            steps_done: Mutex::new(0),
             stopped_by: OnceLock::new(),
         };
+        execution.advance(STEPS_PER_RUN * done.len() as u64);
+        Ok(execution)
+    }
+
+    /// Tells the store of the runs that were kept from before, but for the first `known`.
+    pub(super) fn retell(&self, store: &dyn Store, known: usize) -> Result<(), WriteError> {
+        let kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        (kept.runs()[known..].iter()).try_for_each(|run| store.finished(run))
+    }
+
+    /// Uses the current thread pool.
+    pub(super) fn run(mut self, store: &dyn Store) -> Result<Results, Error> {
         // Handing runs out in order, one at a time, keeps every thread busy to the end.
-        let mut failures: Vec<RunFailure> = pending
+        let mut failures: Vec<RunFailure> = std::mem::take(&mut self.pending)
             .into_iter()
             .par_bridge()
-            .filter_map(|index| self.attempt(index, &output))
+            .filter_map(|index| self.attempt(index, store))
             .collect();
-        if let Some(error) = output.stopped_by.into_inner() {
-            return Err(error);
+        if let Some(error) = self.stopped_by.into_inner() {
+            return Err(error.into());
         }
-        let kept = (output.kept.into_inner()).unwrap_or_else(PoisonError::into_inner);
+        let cancellation = &self.control.cancellation;
+        cancellation.check()?;
+        let kept = (self.kept.into_inner()).unwrap_or_else(PoisonError::into_inner);
         failures.sort_by_key(|(failed, _)| failed.run);
         // The other shards of a sweep may succeed, and `merge` needs this one to list its failures.
         if kept.runs().is_empty()
-            && self.shard == Shard::WHOLE
+            && self.manifest.shard == Shard::WHOLE
             && let Some(error) = failures.first_mut().and_then(|(_, error)| error.take())
         {
-            output.staging.discard();
-            return Err(error);
+            store.discard("".as_ref());
+            return Err(error.into());
         }
-        manifest.failures = failures.into_iter().map(|(failed, _)| failed).collect();
-        let mut results = Results::new(manifest, kept);
+        self.manifest.failures = failures.into_iter().map(|(failed, _)| failed).collect();
+        let mut results = Results::new(self.manifest, kept);
         if self.plan.len() > MOST_RUNS_RERUN {
-            leaders::rerun(self.plan, &mut results, self.reruns, &output.journal)?;
+            leaders::rerun(self.plan, &mut results, store, cancellation)?;
         }
-        if let Some(draw) = self.draw {
-            draw(&results, &output.staging)?;
-        }
-        results.publish(output.staging)?;
+        cancellation.check()?;
         Ok(results)
     }
 
-    /// The runs that can be kept: those of a sweep that was cut short, and those of one that ended.
-    /// The number says how many are of the first kind, and so are in the journal that goes on.
-    fn earlier_runs(&self, manifest: &Manifest) -> Result<(KeptRuns, usize), InputError> {
-        if !self.resumes {
-            return Ok(Default::default());
-        }
-        let destination = self.destination.path();
-        let difference = |folder: &Path| -> Result<_, InputError> {
-            let found = Manifest::read(folder)?;
-            let shard = (found.shard != self.shard).then(|| format!("it is shard {}", found.shard));
-            Ok(found.difference_from(manifest).or(shard))
-        };
-        let ours = unfinished(destination, &manifest.fingerprint);
-        // A sweep that was begun with --force has been allowed to replace what is beside it.
-        let is_begun = matches!(difference(&ours), Ok(None));
-        let mut others = unfinished_in(destination);
-        others.push(destination.to_owned());
-        others.retain(|folder| !is_begun && folder.join(MANIFEST).exists());
-        for folder in &others {
-            if let Some(difference) = difference(folder)? {
-                return Err(InputError::new(
-                    format!(
-                        "`{}` holds another sweep: {difference}",
-                        destination.display()
-                    ),
-                    "repeat the command that began it, or choose another --out",
-                ));
-            }
-        }
-        if others.is_empty() && !ours.exists() {
-            check_vacant(destination, results_contents)?;
-        }
-        let mut kept = KeptRuns::default();
-        if is_begun {
-            Journal::read(&ours, |run| kept.push(run))?;
-        }
-        let journalled = kept.runs().len();
-        if matches!(difference(destination), Ok(None)) {
-            let begun: BTreeSet<usize> = kept.runs().iter().map(|run| run.run).collect();
-            Journal::read(destination, |run| {
-                if begun.contains(&run.run) {
-                    return Ok(());
-                }
-                kept.push(run)
-            })?;
-        }
-        Ok((kept, journalled))
+    fn goes_on(&self) -> bool {
+        self.stopped_by.get().is_none() && !self.control.cancellation.is_cancelled()
     }
 
-    fn open(&self, manifest: &Manifest) -> Result<(Staging<'_>, Journal), WriteError> {
-        let staging = match self.layout {
-            Layout::Single => Staging::new(self.destination)?,
-            Layout::Sweep => {
-                let is_ours = |found: Manifest| {
-                    (&found.fingerprint, found.shard) == (&manifest.fingerprint, self.shard)
-                };
-                let keeps_runs =
-                    self.resumes && Manifest::read(self.destination.path()).is_ok_and(is_ours);
-                Staging::lasting(self.destination, &manifest.fingerprint, keeps_runs)?
-            }
-        };
-        let top = staging.path();
-        let journal = Journal::open(top, self.resumes)?;
-        // An earlier attempt may have ended halfway through its report.
-        let _they_are_seldom_there = [
-            fs::remove_dir_all(top.join("charts")),
-            fs::remove_file(top.join("report.html")),
-        ];
-        if !self.resumes {
-            // Left by another shard of this sweep, which is being replaced.
-            let _it_is_seldom_there = fs::remove_dir_all(top.join(RUNS));
-        }
-        manifest.write(top)?;
-        Ok((staging, journal))
+    fn advance(&self, steps: u64) {
+        // Held during the report, so that the caller never sees the figure fall.
+        let mut done = (self.steps_done.lock()).unwrap_or_else(PoisonError::into_inner);
+        *done += steps;
+        let total = self.manifest.shard.runs(self.plan.len()).len();
+        (self.control).report(*done as f64 / STEPS_PER_RUN as f64, Some(total));
+    }
+
+    fn keep(&self, run: Finished, store: &dyn Store) -> Result<(), WriteError> {
+        store.finished(&run)?;
+        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(kept.push(run)?)
     }
 
     /// Keeps the run, or says why it failed. It does neither once the sweep has stopped.
-    fn attempt(&self, index: usize, output: &OpenFolder) -> Option<RunFailure> {
-        if output.stopped_by.get().is_some() {
+    fn attempt(&self, index: usize, store: &dyn Store) -> Option<RunFailure> {
+        if !self.goes_on() {
             return None;
         }
-        let has_folder = self.layout == Layout::Sweep && self.recording.has_files();
-        let relative = if has_folder {
-            Path::new(RUNS).join(index.to_string())
-        } else {
-            PathBuf::new()
+        let folder = RunFolder {
+            store,
+            path: self.layout.folder_of(index),
         };
         telemetry::RUN.set(Some(index));
-        let attempt = catch_unwind(AssertUnwindSafe(|| self.run_one(index, &relative, output)));
-        let error = match attempt {
+        let error = match catch_unwind(AssertUnwindSafe(|| self.run_one(index, &folder))) {
             // It may have been cut short, and must not be kept as if it were whole.
-            _ if output.stopped_by.get().is_some() => return None,
+            _ if !self.goes_on() => return None,
             Ok(Ok(finished)) => {
-                if let Err(error) = output.keep(finished) {
-                    output.stopped_by.get_or_init(|| error);
+                if let Err(error) = self.keep(finished, store) {
+                    self.stopped_by.get_or_init(|| error);
                 }
                 return None;
             }
             Ok(Err(error)) => Some(error),
             Err(_panic) => None,
         };
-        if has_folder && let Ok(folder) = output.staging.folder(&relative) {
-            let _the_run_has_failed_anyway = fs::remove_dir_all(folder);
+        if self.layout == Layout::Sweep && self.recording.has_files() {
+            store.discard(&folder.path);
         }
         let message = error
             .as_ref()
@@ -269,21 +206,15 @@ impl Execution<'_> {
         Some((failed, error))
     }
 
-    fn run_one(
-        &self,
-        index: usize,
-        relative: &Path,
-        output: &OpenFolder,
-    ) -> Result<Finished, WriteError> {
+    fn run_one(&self, index: usize, folder: &RunFolder) -> Result<Finished, WriteError> {
         let (run, recording) = (self.plan.run(index)?, &self.recording);
-        let folder = output.staging.folder(relative)?;
         let mut reported = 0;
         let progress = |ended: u64, total: Option<u64>| {
             let done = total.map_or(0, |total| {
-                (ended * 1000 / total.max(1)).clamp(reported, 1000)
+                (ended * STEPS_PER_RUN / total.max(1)).clamp(reported, STEPS_PER_RUN)
             });
-            (self.progress)(done - std::mem::replace(&mut reported, done));
-            output.stopped_by.get().is_none()
+            self.advance(done - std::mem::replace(&mut reported, done));
+            self.goes_on()
         };
         let (is_diagnosed, has_tables) = (
             self.plan.len() <= MOST_DIAGNOSED_RUNS,
@@ -291,7 +222,7 @@ impl Execution<'_> {
         );
         let workload = run.simulation.workload.name();
         let mut files = RecordFiles::create(
-            &folder,
+            folder,
             recording,
             workload,
             is_diagnosed || has_tables,
@@ -313,7 +244,7 @@ impl Execution<'_> {
             .collect();
         if has_tables {
             write_profiles(
-                &folder,
+                folder,
                 peers
                     .rows()
                     .filter(|(name, ..)| recording.focus.has_instance(name)),
@@ -322,9 +253,11 @@ impl Execution<'_> {
         let diagnosis =
             is_diagnosed.then(|| Box::new(diagnose(&outcome, &peers, &recording.focus, gantt)));
         if has_tables && !outcome.pools.is_empty() {
-            write_pools(&folder, &outcome.pools)?;
+            write_pools(folder, &outcome.pools)?;
         }
-        (self.progress)(1000 - reported);
+        if self.goes_on() {
+            self.advance(STEPS_PER_RUN - reported);
+        }
         outcome.warnings.extend(unknown);
         if let (Some(by), [only]) = (recording.group_by, &groups[..])
             && only.name.is_empty()
@@ -357,11 +290,11 @@ impl Execution<'_> {
             reruns: None,
             groups,
         };
-        let reruns = match self.reruns {
+        let reruns = match self.plan.reruns() {
             Reruns::Auto if self.plan.len() > MOST_RUNS_RERUN => Reruns::None,
             reruns => reruns,
         };
-        finished.reruns = reruns.measure(&run.simulation, &finished, &|| true);
+        finished.reruns = reruns.measure(&run.simulation, &finished, &|| self.goes_on());
         Ok(finished)
     }
 }

@@ -7,17 +7,13 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Plan;
-use crate::results::{FORMAT_VERSION, MEMORY_REMEDY, Manifest, Recording, Shard};
+use crate::results::{FORMAT_VERSION, Layout, MEMORY_REMEDY, Manifest, Shard};
 
 /// A value of a setting is copied as text and as JSON for the fingerprint, and again for the manifest.
 const BYTES_PER_VALUE: u64 = 384;
 
-pub fn manifest(
-    plan: &Plan,
-    recording: &Recording,
-    command: &str,
-    shard: Shard,
-) -> Result<Manifest, InputError> {
+pub(super) fn manifest(plan: &Plan, layout: Layout, shard: Shard) -> Result<Manifest, InputError> {
+    let (recording, command) = (plan.recording(layout), layout.command());
     let given = || plan.axes.iter().filter(|(_, axis)| axis.values != [""]);
     let count: usize = given().map(|(_, axis)| axis.values.len()).sum();
     require_memory(

@@ -1,9 +1,17 @@
 //! Writes a script that submits a sweep's shards to a cluster, and their merge after them.
 
+use std::{
+    env, io,
+    num::NonZeroUsize,
+    path::{self, PathBuf},
+};
+
 use hiersim_base::input::{InputError, named_enum};
 
-use crate::results::FINGERPRINT_DIGITS;
+use super::{Layout, Plan, Settings, identity};
+use crate::results::{FINGERPRINT_DIGITS, Shard, check_vacant, first_unused, results_contents};
 
+const DEFAULT_SHARDS: usize = 16;
 /// Slurm's default `MaxArraySize`, which allows the indices 0 to 1,000.
 const SLURM_ARRAY_SIZE: usize = 1001;
 
@@ -14,23 +22,66 @@ pub enum Scheduler {
 }
 named_enum!(Scheduler, "scheduler", { Slurm => "slurm", Flux => "flux" });
 
-pub struct JobArray {
+pub struct JobArrayOptions {
     pub scheduler: Scheduler,
-    /// The paths in the arguments are relative to it.
-    pub working_folder: String,
-    pub program: String,
-    pub sweep_arguments: Vec<String>,
-    pub merge_arguments: Vec<String>,
-    /// Absolute.
-    pub destination: String,
-    /// Of the sweep. It keeps these shards apart from those of any other.
-    pub fingerprint: String,
-    pub shards: usize,
+    /// The folder of the merged results. `None` for a new one.
+    pub out: Option<PathBuf>,
+    pub may_replace: bool,
+    pub has_report: bool,
+    pub shards: Option<NonZeroUsize>,
     /// Of each shard.
-    pub cores: usize,
+    pub cores: Option<NonZeroUsize>,
+}
+
+pub struct JobArray {
+    scheduler: Scheduler,
+    /// The paths in the arguments are relative to it.
+    working_folder: String,
+    program: String,
+    sweep_arguments: Vec<String>,
+    merge_arguments: Vec<String>,
+    /// Absolute.
+    destination: String,
+    /// Of the sweep. It keeps these shards apart from those of any other.
+    fingerprint: String,
+    shards: usize,
+    /// Of each shard.
+    cores: usize,
 }
 
 impl JobArray {
+    /// `plan` is that of `settings`. The jobs run this process's executable, in its working folder.
+    pub fn new(
+        settings: &Settings,
+        plan: &Plan,
+        options: JobArrayOptions,
+    ) -> Result<JobArray, InputError> {
+        plan.check_trees(&Vec::from_iter(0..plan.len()))?;
+        let destination =
+            (options.out).unwrap_or_else(|| first_unused(&plan.folder_stem(Layout::Sweep)));
+        if !options.may_replace || destination.is_file() {
+            check_vacant(&destination, results_contents)?;
+        }
+        let repeat = if options.may_replace {
+            "--force"
+        } else {
+            "--resume"
+        };
+        let mut merge_arguments = vec![repeat.to_owned()];
+        merge_arguments.extend((!options.has_report).then(|| "--no-report".to_owned()));
+        Ok(JobArray {
+            scheduler: options.scheduler,
+            working_folder: path_text(env::current_dir())?,
+            program: path_text(env::current_exe())?,
+            sweep_arguments: sweep_arguments(settings, plan),
+            merge_arguments,
+            fingerprint: identity::manifest(plan, Layout::Sweep, Shard::WHOLE)?.fingerprint,
+            destination: path_text(path::absolute(destination))?,
+            shards: (options.shards.map_or(DEFAULT_SHARDS, Into::into)).min(plan.len()),
+            cores: options.cores.map_or(1, Into::into),
+        })
+    }
+
     pub fn warning(&self) -> Option<String> {
         let is_too_large =
             matches!(self.scheduler, Scheduler::Slurm) && self.shards > SLURM_ARRAY_SIZE;
@@ -108,6 +159,38 @@ cd {out}/logs
 "#
         ))
     }
+}
+
+/// What makes `hiersim sweep` arrive at the same plan in another process.
+fn sweep_arguments(settings: &Settings, plan: &Plan) -> Vec<String> {
+    let (recording, mut arguments) = (
+        plan.recording(Layout::Sweep),
+        Vec::from_iter(settings.flags()),
+    );
+    let policies = settings.policies.iter();
+    arguments.extend(policies.map(|command| format!("--policy={command}")));
+    arguments.extend(
+        (settings.policy_timeout).map(|time| format!("--policy-timeout={}", time.as_secs_f64())),
+    );
+    arguments.push(format!("--reruns={}", plan.reruns()));
+    arguments.push(format!("--record={}", recording.detail));
+    arguments.extend((recording.focus.to_string().split_whitespace()).map(str::to_owned));
+    arguments.extend(recording.has_trace.then(|| "--trace".to_owned()));
+    arguments.extend(recording.group_by.map(|by| format!("--group-by={by}")));
+    arguments.extend((settings.study.iter()).flat_map(|study| ["--".to_owned(), study.clone()]));
+    arguments
+}
+
+fn path_text(path: io::Result<PathBuf>) -> Result<String, InputError> {
+    let text = path
+        .ok()
+        .and_then(|path| path.into_os_string().into_string().ok());
+    text.ok_or_else(|| {
+        InputError::new(
+            "a path of the script is not UTF-8 text",
+            "work in a folder whose name is",
+        )
+    })
 }
 
 fn quote(word: &str) -> Result<String, InputError> {

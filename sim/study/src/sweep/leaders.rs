@@ -6,19 +6,20 @@ use rayon::prelude::*;
 
 use super::Plan;
 use crate::{
-    analysis::{Reruns, ranking::baseline, rankings, rankings_of_all_sizes},
-    results::{Journal, Results, WriteError},
+    Cancellation,
+    analysis::{ranking::baseline, rankings, rankings_of_all_sizes},
+    results::{Results, Store, WriteError},
 };
 
 const LEADING_PLACES: usize = 3;
 const MOST_LEADING_RUNS: usize = 48;
 
-/// The journal gets a second line for each, which takes the place of the first.
+/// The store is told of each a second time, which takes the place of the first.
 pub(super) fn rerun(
     plan: &Plan,
     results: &mut Results,
-    reruns: Reruns,
-    journal: &Journal,
+    store: &dyn Store,
+    cancellation: &Cancellation,
 ) -> Result<(), WriteError> {
     let (ranked, of_all_sizes) = (rankings(results), rankings_of_all_sizes(results));
     // Every winner comes first, then what it is measured against, and then the runners-up.
@@ -42,16 +43,20 @@ pub(super) fn rerun(
     leaders.retain(|(_, run)| seen.insert(run.run));
     leaders.truncate(MOST_LEADING_RUNS);
     leaders.retain(|(_, run)| run.reruns.is_none());
-    let measured = leaders.into_par_iter().filter_map(|(_, run)| {
-        Some((
-            run.run,
-            reruns.measure(&plan.run(run.run).ok()?.simulation, run, &|| true)?,
-        ))
-    });
+    let goes_on = || !cancellation.is_cancelled();
+    let measured = leaders
+        .into_par_iter()
+        .filter(|_| goes_on())
+        .filter_map(|(_, run)| {
+            Some((
+                run.run,
+                (plan.reruns()).measure(&plan.run(run.run).ok()?.simulation, run, &goes_on)?,
+            ))
+        });
     for (number, measured) in measured.collect::<Vec<_>>() {
         let at = results.finished.partition_point(|run| run.run < number);
         results.finished[at].reruns = Some(measured);
-        journal.append(&results.finished[at])?;
+        store.finished(&results.finished[at])?;
     }
     Ok(())
 }

@@ -1,4 +1,7 @@
 //! Sweeps: settings that each have one or several values, and a run for every combination.
+//!
+//! `settings` and `definition` hold what was asked for, `plan` lists the runs, and `execute` carries
+//! them out. It hands each to a store: memory, or under `streaming` a folder.
 
 mod axes;
 mod cases;
@@ -9,12 +12,17 @@ mod job_array;
 mod leaders;
 mod plan;
 mod remarks;
+mod settings;
 pub(crate) mod shapes;
+mod streaming;
 
 pub use definition::Study;
-pub use execute::{Execution, Layout};
-pub use identity::manifest;
-pub use job_array::JobArray;
+pub use execute::{run, sweep};
+pub use job_array::{JobArray, JobArrayOptions};
 pub use plan::Plan;
 pub(crate) use plan::Run;
 pub use remarks::Remark;
+pub use settings::Settings;
+pub use streaming::Streaming;
+
+pub use crate::results::Layout;

@@ -32,8 +32,11 @@ const TREE_SETTINGS: [Setting; 5] = [
     Setting::PruneFilters,
 ];
 
+/// The runs that some settings call for, with all their inputs read and checked.
 pub struct Plan {
-    pub study: Study,
+    pub(crate) study: Study,
+    /// Counts towards the budget of advice.
+    pub(crate) reading_time: Duration,
     pub(super) axes: Vec<(Key, Axis)>,
     /// For each run and axis: the index of its value.
     runs: Vec<Vec<u32>>,
@@ -44,6 +47,7 @@ pub struct Plan {
     /// Every file that is read, by name.
     pub(crate) sources: BTreeMap<String, Source>,
     /// The same files and those that they name, which no output may replace.
+    #[doc(hidden)]
     pub inputs: Inputs,
 }
 
@@ -54,10 +58,12 @@ pub struct Run {
 }
 
 impl Plan {
+    #[doc(hidden)]
     pub fn new(study: Study) -> Result<Plan, InputError> {
         let mut plan = Plan {
             axes: study.all_axes(),
             study,
+            reading_time: Duration::ZERO,
             runs: Vec::new(),
             machines: Vec::new(),
             workloads: Vec::new(),
@@ -87,22 +93,35 @@ impl Plan {
         Ok(plan)
     }
 
+    /// The number of runs, which is at least one.
+    #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
         self.runs.len()
     }
 
     /// The settings that have more than one value.
+    #[doc(hidden)]
     pub fn varied(&self) -> Vec<Key> {
         let varied = self.axes.iter().filter(|(_, axis)| axis.values.len() > 1);
         varied.map(|(key, _)| key.clone()).collect()
     }
 
+    #[doc(hidden)]
     pub fn run(&self, index: usize) -> Result<Run, InputError> {
         self.resolve(&self.runs[index])
     }
 
     /// Builds each distinct tree of these runs, to refuse one that does not fit before any starts.
+    #[doc(hidden)]
     pub fn check_trees(&self, runs: &[usize]) -> Result<(), InputError> {
+        self.check_trees_while(runs, &|| true)
+    }
+
+    pub(crate) fn check_trees_while(
+        &self,
+        runs: &[usize],
+        goes_on: &(dyn Fn() -> bool + Sync),
+    ) -> Result<(), InputError> {
         let shapes_tree = |key: &Key| match key {
             Key::Setting(setting) => TREE_SETTINGS.contains(setting),
             Key::Tuned(field) => field == "cores.reserved",
@@ -121,16 +140,20 @@ impl Plan {
             )
         };
         let distinct: Vec<usize> = runs.iter().copied().filter(is_new).collect();
-        let refusal = distinct.into_par_iter().find_map_first(|index| {
-            self.run(index)
-                .and_then(|run| run.simulation.check_tree())
-                .err()
-        });
+        let refusal = distinct
+            .into_par_iter()
+            .filter(|_| goes_on())
+            .find_map_first(|index| {
+                self.run(index)
+                    .and_then(|run| run.simulation.check_tree())
+                    .err()
+            });
         let axis = &self.axes[self.position(Setting::Shape)].1;
         refusal.map_or(Ok(()), |error| Err(self.study.locate(axis, error)))
     }
 
     /// The values of a setting, with `auto` replaced.
+    #[doc(hidden)]
     pub fn values(&self, key: impl Into<Key>) -> &[String] {
         &self.axes[self.position(key)].1.values
     }

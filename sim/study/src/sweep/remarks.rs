@@ -3,12 +3,17 @@
 use super::Plan;
 use crate::results::Warning;
 
+/// Something to tell about an input, before any run starts.
 pub enum Remark {
+    /// It may not mean what its author took it to.
     Warning(String),
     /// What became of the rows of a log.
     Rows {
+        /// The log's name.
         workload: String,
+        /// How many were read, skipped and repaired, in words.
         counts: String,
+        /// Whether none was skipped or repaired.
         is_whole: bool,
     },
 }
@@ -28,6 +33,7 @@ impl Remark {
 }
 
 impl Plan {
+    /// What a user should hear about the inputs.
     pub fn remarks(&self) -> Vec<Remark> {
         let of_machines = self.machines.iter().flat_map(|machine| machine.warnings());
         let mut remarks =

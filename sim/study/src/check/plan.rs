@@ -1,0 +1,173 @@
+//! What a check runs, and the two things that can be done with it: record it, or compare it.
+
+use std::path::PathBuf;
+
+use hiersim_base::input::InputError;
+
+use super::{
+    Baseline, Comparison, Criteria, Subject, Suite,
+    compare::compare,
+    scheduler::{compare_scheduler, record_scheduler},
+    timing::Sampler,
+};
+use crate::{
+    Control, Error,
+    external::Program,
+    sweep::{Remark, Settings},
+};
+
+const OWN_REPEATS: usize = 30;
+/// Fewer, since each is a whole process.
+const PROGRAM_REPEATS: usize = 12;
+
+/// The cases of a regression check.
+pub struct CheckPlan {
+    cases: Cases,
+    /// `None` unless speed is recorded and compared too.
+    pub wall_time: Option<WallTime>,
+}
+
+enum Cases {
+    Own(Suite),
+    /// The matching jobs, through another program.
+    Of(Program),
+}
+
+/// How a check measures speed.
+#[derive(Clone, Debug)]
+pub struct WallTime {
+    /// Samples of each case. Under 5, no slowdown could be significant. By default 30, or 12 for a program.
+    pub repeats: Option<usize>,
+    /// The `hiersim` command of this build. Our own cases are timed in new processes of it.
+    pub command: PathBuf,
+}
+
+/// What a check compares with.
+#[derive(Clone, Copy)]
+pub enum Reference<'a> {
+    /// What [`record_baseline`] gave.
+    Baseline(&'a Baseline),
+    /// Another program, which runs in turn with that of the plan.
+    Program(&'a Program),
+}
+
+impl CheckPlan {
+    /// A case for each run of the settings. With no study, machine, workload or shape, they amend the
+    /// built-in suite.
+    pub fn new(settings: &Settings) -> Result<CheckPlan, InputError> {
+        Suite::new(Subject::new(settings)).map(|suite| CheckPlan::of(Cases::Own(suite)))
+    }
+
+    /// The cases that a baseline was recorded from, amended by the settings. Naming a study starts afresh.
+    pub fn repeating(baseline: &Baseline, settings: &Settings) -> Result<CheckPlan, InputError> {
+        // A file must not be able to choose what is executed.
+        baseline.require_kind(false)?;
+        let suite = Suite::new(Subject::new(settings).over(&baseline.subject))?;
+        Ok(CheckPlan::of(Cases::Own(suite)))
+    }
+
+    /// Fixed matching jobs for a program like Fluxion's `resource-query`, which gets them in temporary files.
+    pub fn for_program(program: Program) -> CheckPlan {
+        CheckPlan::of(Cases::Of(program))
+    }
+
+    fn of(cases: Cases) -> CheckPlan {
+        CheckPlan {
+            cases,
+            wall_time: None,
+        }
+    }
+
+    /// What a user should hear about the inputs.
+    pub fn remarks(&self) -> &[Remark] {
+        match &self.cases {
+            Cases::Own(suite) => &suite.remarks,
+            Cases::Of(_) => &[],
+        }
+    }
+
+    fn sampler<'a>(&'a self, control: &'a Control) -> Option<Sampler<'a>> {
+        self.wall_time.as_ref().map(|timed| Sampler {
+            repeats: timed.repeats.unwrap_or(OWN_REPEATS),
+            command: &timed.command,
+            cancellation: &control.cancellation,
+        })
+    }
+
+    fn program_repeats(&self) -> Option<usize> {
+        (self.wall_time.as_ref()).map(|timed| timed.repeats.unwrap_or(PROGRAM_REPEATS))
+    }
+}
+
+/// Runs the cases of a plan, and gives what a later [`check`] compares with.
+///
+/// Without wall time, a baseline of our own cases is the same every time, byte for byte.
+pub fn record_baseline(plan: &CheckPlan, control: &Control) -> Result<Baseline, Error> {
+    match &plan.cases {
+        Cases::Own(suite) => Baseline::record(suite, plan.sampler(control), control),
+        Cases::Of(program) => record_scheduler(program, plan.program_repeats(), control),
+    }
+}
+
+/// Runs the cases of a plan and judges each against the reference, as `hiersim check` does.
+///
+/// A regression is no error: see [`Comparison::has_regressed`].
+pub fn check(
+    plan: &CheckPlan,
+    reference: Reference,
+    criteria: &Criteria,
+    control: &Control,
+) -> Result<Comparison, Error> {
+    if let Reference::Baseline(baseline) = reference {
+        if plan.wall_time.is_some() {
+            baseline.require_wall_times()?;
+        }
+        baseline.require_kind(matches!(plan.cases, Cases::Of(_)))?;
+    }
+    match (&plan.cases, reference) {
+        (Cases::Of(program), _) => compare_scheduler(
+            program,
+            reference,
+            criteria,
+            plan.program_repeats(),
+            control,
+        ),
+        (Cases::Own(suite), Reference::Baseline(baseline)) => {
+            compare(baseline, suite, criteria, plan.sampler(control), control)
+        }
+        (Cases::Own(_), Reference::Program(_)) => Err(Error::Input(InputError::new(
+            "only a program can be compared with another",
+            "make the plan with `CheckPlan::for_program`, or compare it with a baseline",
+        ))),
+    }
+}
+
+impl Baseline {
+    fn require_wall_times(&self) -> Result<(), InputError> {
+        if self.has_wall_times() {
+            return Ok(());
+        }
+        Err(self.refusal("the baseline has no wall times", "save it with --wall-time"))
+    }
+
+    fn require_kind(&self, is_of_program: bool) -> Result<(), InputError> {
+        match &self.scheduler {
+            Some(_) if !is_of_program => Err(self.refusal(
+                "the baseline is of another program",
+                "name the program to gate with --scheduler",
+            )),
+            None if is_of_program => Err(self.refusal(
+                "the baseline is of hiersim's own cases",
+                "save one with --scheduler",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn refusal(&self, problem: &str, remedy: &str) -> InputError {
+        let error = InputError::new(problem, remedy);
+        self.file
+            .iter()
+            .fold(error, |error, file| error.in_file(file))
+    }
+}
