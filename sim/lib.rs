@@ -22,7 +22,8 @@
 //! ```
 //! use hiersim::{Control, Plan, Settings};
 //!
-//! let settings = Settings::new([("machine", "node:4/core:16"), ("njobs", "500"), ("runtime", "0"), ("shape", "1,1x4")])?;
+//! let mut settings = Settings::new([("machine", "node:4/core:16"), ("njobs", "500")])?;
+//! settings.set("shape", "1,1x4")?;
 //! let results = hiersim::sweep(&Plan::for_sweep(&settings)?, &Control::default())?;
 //! let (_problem, ranking) = &hiersim::rankings(&results)[0];
 //! assert_eq!((ranking.len(), results.finished.len()), (2, 2));
@@ -39,8 +40,7 @@
 //!
 //! Each takes a [`Control`], for progress and cancellation.
 //!
-//! To add a match policy, implement [`Visitor`]. To add a queue policy, implement [`Discipline`],
-//! or [`Queueing`] if it keeps state.
+//! To add a match policy, implement [`Visitor`]. To add a queue policy, implement [`Queueing`].
 
 #[cfg(fuzzing)]
 #[doc(hidden)]

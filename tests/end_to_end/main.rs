@@ -4,6 +4,7 @@ mod check;
 mod costs;
 mod harness;
 mod inputs;
+mod library;
 mod machines;
 mod manual;
 mod milestone;
