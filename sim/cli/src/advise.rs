@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use hiersim_base::time::Delay;
+use hiersim_base::{input::Inputs, time::Delay};
 use hiersim_study::{
     Control, Error,
     advise::{Budget, advise},
@@ -57,7 +57,7 @@ pub(super) struct AdviseArgs {
 }
 
 impl AdviseArgs {
-    pub(super) fn run(self) -> Result<(), Failure> {
+    pub(super) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
         let time = (self.budget.as_deref().map(str::parse::<Delay>)).transpose()?;
         let budget = Budget {
             time: time.map(|time| Duration::from_nanos(time.as_nanos())),
@@ -68,6 +68,7 @@ impl AdviseArgs {
         let mut files = self.script.iter().chain(&self.hierarchy);
         files.try_for_each(|path| check_replaceable(path, self.force))?;
         let plan = Plan::for_advice(&settings)?;
+        inputs.merge(&plan.inputs);
         describe_inputs(&plan.remarks());
 
         let control = Control {
@@ -90,7 +91,7 @@ impl AdviseArgs {
             advice_text::text(&advice)
         });
         if self.script.is_some() || self.hierarchy.is_some() {
-            self.write_tree(&advice.launch_plan(&control)?)?;
+            self.write_tree(&advice.launch_plan(&control)?, inputs)?;
         }
         printed
     }
@@ -106,7 +107,7 @@ impl AdviseArgs {
         spinner
     }
 
-    fn write_tree(&self, plan: &LaunchPlan) -> Result<(), Failure> {
+    fn write_tree(&self, plan: &LaunchPlan, inputs: &Inputs) -> Result<(), Failure> {
         plan.warnings().iter().for_each(|warning| warn(warning));
         let files = [
             (&self.script, plan.batch_script()),
@@ -114,6 +115,7 @@ impl AdviseArgs {
         ];
         for (path, text) in files {
             let Some(path) = path else { continue };
+            inputs.check_not_replaced(path)?;
             write_whole(path, text.as_bytes())?;
             let (path, shape) = (path.display(), &plan.shape);
             tell("wrote", &format!("{path}, for shape {shape}"));

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hiersim_base::input::{InputError, Source};
+use hiersim_base::input::{InputError, Inputs, Source};
 use hiersim_engine::cost::CostProfile;
 use hiersim_study::{
     calibrate::read_evidence,
@@ -52,7 +52,7 @@ pub(super) struct CalibrateArgs {
 }
 
 impl CalibrateArgs {
-    pub(super) fn run(self) -> Result<(), Failure> {
+    pub(super) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
         check_replaceable(&self.out, self.force)?;
         let start = CostProfile::load(&self.from)?;
         let sources: Vec<Source> = self
@@ -65,7 +65,12 @@ impl CalibrateArgs {
             throughput_over: self.throughput_over,
             machine: self.machine.clone(),
         };
-        let evidence = read_evidence(&sources, &reading)?;
+        let evidence = read_evidence(&sources, &reading);
+        inputs.extend(sources.into_iter().chain([start.source().clone()]));
+        let evidence = evidence?;
+        for run in evidence.trials.iter().filter_map(Trial::run) {
+            inputs.merge(&run.simulation.inputs());
+        }
         evidence.notes.iter().for_each(|note| tell("read", note));
         let mut fit = Fit::new(&start, &self.only, &evidence.trials)?;
         let report = format!(
@@ -77,6 +82,7 @@ impl CalibrateArgs {
             fit.profile = fit.profile.for_mock_jobs();
         }
         let profile = format!("{}{}", self.provenance(), fit.to_toml());
+        inputs.check_not_replaced(&self.out)?;
         write_whole(&self.out, profile.as_bytes())?;
         print(&format!(
             "{report}\nThe profile is in {}\n",

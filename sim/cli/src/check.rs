@@ -6,7 +6,10 @@ use std::{
     time::Duration,
 };
 
-use hiersim_base::{input::InputError, time::Delay};
+use hiersim_base::{
+    input::{InputError, Inputs},
+    time::Delay,
+};
 use hiersim_study::{
     Control, Error,
     check::{
@@ -112,7 +115,7 @@ fn positive_time(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl CheckArgs {
-    pub(super) fn run(self) -> Result<(), Failure> {
+    pub(super) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
         if self.serve_timings {
             let request = io::read_to_string(io::stdin());
             let request =
@@ -132,20 +135,19 @@ impl CheckArgs {
         match (&self.save, &self.baseline, &self.against) {
             (Some(path), ..) => {
                 check_replaceable(path, self.force)?;
-                self.save(&self.plan(&settings, program, None)?, path)
+                let plan = self.plan(&settings, program, None, inputs)?;
+                self.save(&plan, path, inputs)
             }
             (_, Some(path), _) => {
                 let baseline = Baseline::load(path)?;
                 self.check_reports_spare(path)?;
-                let plan = self.plan(&settings, program, Some(&baseline))?;
-                self.compare(&plan, Reference::Baseline(&baseline))
+                let plan = self.plan(&settings, program, Some(&baseline), inputs)?;
+                self.compare(&plan, Reference::Baseline(&baseline), inputs)
             }
             (.., Some(other)) => {
                 let other = Program::new(other, self.timeout)?;
-                self.compare(
-                    &self.plan(&settings, program, None)?,
-                    Reference::Program(&other),
-                )
+                let plan = self.plan(&settings, program, None, inputs)?;
+                self.compare(&plan, Reference::Program(&other), inputs)
             }
             _ => {
                 let problem = "there is no baseline to save or to compare with";
@@ -160,6 +162,7 @@ impl CheckArgs {
         settings: &Settings,
         program: Option<Program>,
         baseline: Option<&Baseline>,
+        inputs: &mut Inputs,
     ) -> Result<CheckPlan, InputError> {
         let mut plan = match (program, baseline) {
             (Some(program), _) => CheckPlan::for_program(program),
@@ -170,6 +173,7 @@ impl CheckArgs {
             repeats: self.repeats.map(Into::into),
             command: env::current_exe().unwrap_or_default(),
         });
+        inputs.merge(&plan.inputs(baseline));
         describe_inputs(plan.remarks());
         Ok(plan)
     }
@@ -197,10 +201,10 @@ impl CheckArgs {
         }
     }
 
-    fn save(&self, plan: &CheckPlan, path: &Path) -> Result<(), Failure> {
+    fn save(&self, plan: &CheckPlan, path: &Path, inputs: &Inputs) -> Result<(), Failure> {
         let baseline = self.controlled(|control| record_baseline(plan, control))?;
         baseline.warnings.iter().for_each(|warning| warn(warning));
-        write(path, &baseline.to_json())?;
+        write(path, inputs, &baseline.to_json())?;
         print(&format!(
             "Saved {} to {}\n",
             baseline.describe(),
@@ -223,16 +227,21 @@ impl CheckArgs {
         Err(error.in_file(&baseline.display().to_string()))
     }
 
-    fn compare(&self, plan: &CheckPlan, reference: Reference) -> Result<(), Failure> {
+    fn compare(
+        &self,
+        plan: &CheckPlan,
+        reference: Reference,
+        inputs: &Inputs,
+    ) -> Result<(), Failure> {
         let comparison =
             self.controlled(|control| check(plan, reference, &self.criteria(), control))?;
         comparison.warnings.iter().for_each(|warning| warn(warning));
         print(&account(&comparison))?;
         if let Some(path) = &self.markdown {
-            write(path, &comparison.markdown())?;
+            write(path, inputs, &comparison.markdown())?;
         }
         if let Some(path) = &self.junit {
-            write(path, &comparison.junit())?;
+            write(path, inputs, &comparison.junit())?;
         }
         match comparison.has_regressed() {
             true if self.against.is_some() => Err(Failure::Verdict(comparison.summary())),
@@ -245,7 +254,8 @@ impl CheckArgs {
     }
 }
 
-fn write(path: &Path, text: &str) -> Result<(), Failure> {
+fn write(path: &Path, inputs: &Inputs, text: &str) -> Result<(), Failure> {
+    inputs.check_not_replaced(path)?;
     let folder = path.parent().unwrap_or(Path::new(""));
     fs::create_dir_all(folder).map_err(|cause| Failure::writing(folder, cause))?;
     Ok(write_whole(path, text.as_bytes())?)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hiersim_base::input::InputError;
+use hiersim_base::input::{InputError, Inputs};
 use hiersim_resource::machine::{Machine, MachineSource, Supply};
 
 use super::{Destination, Failure, Table, emit, load_machine, print, warn};
@@ -39,14 +39,14 @@ pub(super) enum GrugCommand {
 }
 
 impl GrugCommand {
-    pub(super) fn run(self) -> Result<(), Failure> {
+    pub(super) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
         match self {
             GrugCommand::Gen {
                 machine,
                 destination,
             } => {
                 // A recipe that does not expand is not worth writing.
-                let loaded = load_machine(&machine)?;
+                let loaded = load_machine(&machine, inputs)?;
                 let recipe = MachineSource::find(&machine)?.recipe()?;
                 let is_new = |warning: &&InputError| {
                     (loaded.warnings().iter()).all(|given| given.problem() != warning.problem())
@@ -56,17 +56,25 @@ impl GrugCommand {
                     .iter()
                     .filter(is_new)
                     .for_each(|warning| warn(warning));
-                emit(&destination, &recipe.to_graphml())
+                emit(&destination, inputs, &recipe.to_graphml())
             }
-            GrugCommand::Info { machine } => print(&summary(&load_machine(&machine)?)),
+            GrugCommand::Info { machine } => print(&summary(&load_machine(&machine, inputs)?)),
             GrugCommand::Dot {
                 machine,
                 more,
                 destination,
-            } => emit(
-                &destination,
-                &MachineSource::find(&machine)?.recipe()?.to_dot(more),
-            ),
+            } => {
+                let source = MachineSource::find(&machine)?;
+                let recipe = source.recipe()?;
+                match source {
+                    MachineSource::Shorthand(_) => {}
+                    MachineSource::Document(file) => inputs.add(file),
+                    MachineSource::Nodes(files) => {
+                        inputs.extend(files.into_iter().map(|(file, _)| file))
+                    }
+                }
+                emit(&destination, inputs, &recipe.to_dot(more))
+            }
         }
     }
 }

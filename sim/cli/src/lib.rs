@@ -31,7 +31,7 @@ use std::{
 };
 
 use clap::Parser;
-use hiersim_base::input::{InputError, decoding_notes, printable};
+use hiersim_base::input::{InputError, Inputs, Source, printable};
 use hiersim_resource::machine::Machine;
 use hiersim_study::{
     Error,
@@ -124,24 +124,32 @@ pub fn run_cli() -> ExitCode {
     interrupt::survive_file_size_limit();
     let command = Command::parse();
     let logging = logger::start_logging().map_err(Failure::from);
+    // What the command has read. No output may replace it.
+    let mut inputs = Inputs::default();
     let outcome = logging.and_then(|()| match command {
-        Command::Run(arguments) => arguments.run(),
-        Command::Sweep(arguments) => arguments.run(),
+        Command::Run(arguments) => arguments.run(&mut inputs),
+        Command::Sweep(arguments) => arguments.run(&mut inputs),
         Command::Merge(arguments) => arguments.run(),
-        Command::Advise(arguments) => arguments.run(),
+        Command::Advise(arguments) => arguments.run(&mut inputs),
         Command::Report(arguments) => arguments.run(),
         Command::Milestone(arguments) => arguments.run(),
-        Command::Check(arguments) => arguments.run(),
+        Command::Check(arguments) => arguments.run(&mut inputs),
         Command::Measure(arguments) => arguments.run(),
-        Command::Calibrate(arguments) => arguments.run(),
-        Command::Validate(arguments) => arguments.run(),
-        Command::Query(arguments) => arguments.run(),
-        Command::Grug(command) => command.run(),
-        Command::Workload(command) => command.run(),
+        Command::Calibrate(arguments) => arguments.run(&mut inputs),
+        Command::Validate(arguments) => arguments.run(&mut inputs),
+        Command::Query(arguments) => arguments.run(&mut inputs),
+        Command::Grug(command) => command.run(&mut inputs),
+        Command::Workload(command) => command.run(&mut inputs),
         Command::Completions(arguments) => arguments.run(),
         Command::Man(arguments) => arguments.run(),
     });
-    decoding_notes().iter().for_each(|note| tell("note", note));
+    if let Err(Failure::Library(Error::Input(error))) = &outcome {
+        inputs.extend(file_at_fault(error));
+    }
+    inputs
+        .decoding_notes()
+        .iter()
+        .for_each(|note| tell("note", note));
     let Err(failure) = outcome else {
         return ExitCode::SUCCESS;
     };
@@ -150,6 +158,13 @@ pub fn run_cli() -> ExitCode {
         Failure::Library(Error::Input(_) | Error::NoJobCanRun { .. }) => ExitCode::from(2),
         _ => ExitCode::from(1),
     }
+}
+
+/// Read once more, since a byte that does not decode may be why it was refused.
+fn file_at_fault(error: &InputError) -> Option<Source> {
+    let path = error.file().filter(|path| Path::new(path).is_file())?;
+    let source = Source::File(path.into());
+    source.text().is_ok().then_some(source)
 }
 
 /// Unlike `eprintln!`, it does not panic if standard error is closed.
@@ -227,22 +242,26 @@ struct Destination {
 
 impl Destination {
     /// `None` for standard output. Refuses a file that may not be replaced.
-    fn path(&self) -> Result<Option<&Path>, InputError> {
+    fn path(&self, inputs: &Inputs) -> Result<Option<&Path>, InputError> {
         let path = self.out.as_deref();
-        path.map_or(Ok(()), |path| check_replaceable(path, self.force))?;
+        if let Some(path) = path {
+            inputs.check_not_replaced(path)?;
+            check_replaceable(path, self.force)?;
+        }
         Ok(path)
     }
 }
 
-fn emit(destination: &Destination, text: &str) -> Result<(), Failure> {
-    match destination.path()? {
+fn emit(destination: &Destination, inputs: &Inputs, text: &str) -> Result<(), Failure> {
+    match destination.path(inputs)? {
         None => print(text),
         Some(path) => Ok(write_whole(path, text.as_bytes())?),
     }
 }
 
-fn load_machine(name: &str) -> Result<Machine, InputError> {
+fn load_machine(name: &str, inputs: &mut Inputs) -> Result<Machine, InputError> {
     let machine = Machine::load(name)?;
+    inputs.merge(&machine.inputs());
     machine.warnings().iter().for_each(|warning| warn(warning));
     Ok(machine)
 }

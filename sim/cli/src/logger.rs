@@ -22,19 +22,6 @@ const LEVELS: [(&str, LevelFilter); 6] = [
     ("debug", LevelFilter::Debug),
     ("trace", LevelFilter::Trace),
 ];
-/// The start of a module's path, and what stands for it in filters and lines. The first match decides.
-const MODULE_NAMES: [(&str, &str); 7] = [
-    ("hiersim_study::sweep", "study"),
-    ("hiersim_study::advise::search", "study::advice"),
-    (
-        "hiersim_engine::simulator::instance::life",
-        "engine::lifecycle",
-    ),
-    ("hiersim_engine::simulator::instance", "engine"),
-    ("hiersim_engine::simulator::parent", "engine"),
-    ("hiersim_engine::simulator::measure", "engine::tally"),
-    ("hiersim_engine::simulator", "engine"),
-];
 
 struct Logger {
     filter: Filter,
@@ -78,9 +65,7 @@ fn parse_filter(text: &str) -> Result<Filter, InputError> {
     let mut filter = env_filter::Builder::new();
     for part in text.split(',').map(str::trim).filter(|p| !p.is_empty()) {
         let (module, level) = part.split_once('=').unwrap_or(("", part));
-        let module = module
-            .trim_start_matches("hiersim")
-            .trim_start_matches("::");
+
         let top = module.split("::").next().unwrap_or_default();
         if !["", "engine", "study"].contains(&top) {
             let problem = format!("no module `{top}` logs");
@@ -91,11 +76,9 @@ fn parse_filter(text: &str) -> Result<Filter, InputError> {
     Ok(filter.build())
 }
 
-/// `None` for the lines of other crates.
-fn module_name(target: &str) -> Option<String> {
-    let renamed =
-        |(path, name): (&str, &str)| Some(format!("{name}{}", target.strip_prefix(path)?));
-    MODULE_NAMES.into_iter().find_map(renamed)
+/// Its path without `hiersim_`, as in `study::sweep::execute`. `None` for the lines of other crates.
+fn module_name(target: &str) -> Option<&str> {
+    target.strip_prefix("hiersim_")
 }
 
 impl Sink {
@@ -126,7 +109,7 @@ impl Log for Logger {
             && module_name(metadata.target()).is_some_and(|name| {
                 let renamed = Metadata::builder()
                     .level(metadata.level())
-                    .target(&name)
+                    .target(name)
                     .build();
                 self.filter.enabled(&renamed)
             })

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use hiersim_base::input::Inputs;
 use hiersim_study::measure::script;
 
 use super::{Destination, Failure, emit};
@@ -24,6 +25,6 @@ pub(super) struct MeasureArgs {
 
 impl MeasureArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        emit(&self.destination, &script(self.nodes))
+        emit(&self.destination, &Inputs::default(), &script(self.nodes))
     }
 }

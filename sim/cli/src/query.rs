@@ -8,14 +8,14 @@ use std::{
     time::Instant,
 };
 
-use hiersim_base::input::{InputError, note_input};
+use hiersim_base::input::{InputError, Inputs, Source};
 use hiersim_engine::settings::Setting;
 use hiersim_resource::{
     machine::{LoadOptions, Machine, MachineSource},
     matcher::{MatchOptions, Matcher},
     query::{CommandError, Flow, GraphFormat, MatchFormat, Output, Session, Style, command_names},
 };
-use hiersim_study::results::{check_replaceable, write_whole, write_with};
+use hiersim_study::results::{write_whole, write_with};
 use rustyline::{
     Editor, Helper, completion, error::ReadlineError, highlight::Highlighter, hint::Hinter,
     history::DefaultHistory, validate::Validator,
@@ -35,13 +35,7 @@ Commands come from standard input. `help` lists them."
 )]
 pub(super) struct QueryArgs {
     /// Preset, shorthand, or a file: R, resource.config, slurm.conf, hwloc XML, GRUG or JGF
-    #[arg(
-        short = 'L',
-        long,
-        visible_short_alias = 'G',
-        visible_alias = "grug",
-        alias = "machine"
-    )]
+    #[arg(short = 'L', long, visible_short_alias = 'G', visible_alias = "grug")]
     #[arg(value_name = "MACHINE", default_value = "tiny")]
     load_file: String,
     /// Rarely needed: rv1exec ignores an R's graph, and hwloc keeps every level of the XML
@@ -97,7 +91,7 @@ pub(super) struct QueryArgs {
 }
 
 impl QueryArgs {
-    pub(super) fn run(self) -> Result<(), Failure> {
+    pub(super) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
         let traverser = self.traverser_policy.parse()?;
         let is_terminal = io::stdin().is_terminal();
         let graph_format: GraphFormat = self.graph_format.parse()?;
@@ -122,7 +116,8 @@ impl QueryArgs {
                 machine.vertex_count(),
             ))?;
         }
-        note_input("/dev/stdin".as_ref());
+        inputs.merge(&matcher.machine().inputs());
+        inputs.add(Source::File("/dev/stdin".into()));
         let results = self.test_output.as_deref().unwrap_or("the output".as_ref());
         let failed = |cause| Failure::writing(results, cause);
         let serve = |file: Option<File>| {
@@ -138,7 +133,7 @@ impl QueryArgs {
         let (session, mistakes) = match &self.test_output {
             // A later command may name the file as a jobspec, so it is replaced only at the end.
             Some(path) if path.is_file() && !path.starts_with("/dev") => {
-                check_replaceable(path, true)?;
+                inputs.check_not_replaced(path)?;
                 let target = path.canonicalize().map_err(failed)?;
                 // An empty file has nothing to lose, and to replace one has ext4 write it out at once.
                 match target.metadata().map_err(failed)?.len() {
@@ -146,7 +141,9 @@ impl QueryArgs {
                         File::options().write(true).open(&target).map_err(failed)?,
                     ))?,
                     _ => write_with(&target, |file| {
-                        serve(Some(file.try_clone().map_err(failed)?))
+                        let (session, mistakes) = serve(Some(file.try_clone().map_err(failed)?))?;
+                        session.inputs().check_not_replaced(&target)?;
+                        Ok::<_, Failure>((session, mistakes))
                     })?,
                 }
             }
@@ -157,8 +154,10 @@ impl QueryArgs {
                     .map_err(failed)?,
             )?,
         };
+        inputs.merge(&session.inputs());
         if let Some(basename) = &self.graph_output {
             let path = PathBuf::from(format!("{basename}.{graph_format}"));
+            inputs.check_not_replaced(&path)?;
             write_whole(&path, session.export_graph(graph_format).as_bytes())?;
         }
         // The process is about to end, and freeing a million vertices one by one only delays that.

@@ -35,12 +35,12 @@ pub(super) struct MergeArgs {
 
 impl MergeArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let out = OutputFolder::claim(Some(&self.out), "merge", results_contents)?;
+        let mut out = OutputFolder::claim(Some(&self.out), "merge", results_contents)?;
         let is_repeat =
             self.resume && (self.shards.iter()).any(|shard| is_same_study(shard, &self.out));
         out.check(self.force || is_repeat, &[])?;
         interrupt::watch(Some(&out));
-        let (results, staging) = merge(&self.shards, &out)?;
+        let (results, staging) = merge(&self.shards, &mut out)?;
         if !self.no_report {
             hiersim_report::draw(&results)?.stage(&staging)?;
         }

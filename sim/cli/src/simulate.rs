@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use hiersim_base::input::InputError;
+use hiersim_base::input::{InputError, Inputs};
 use hiersim_engine::simulator::Detail;
 use hiersim_study::{
     Control, Error,
@@ -79,18 +79,20 @@ pub(super) struct SweepArgs {
 }
 
 impl SweepArgs {
-    pub(super) fn run(self) -> Result<(), Failure> {
+    pub(super) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
         let shard = self.shard.as_deref().map_or(Ok(Shard::WHOLE), str::parse)?;
         if let Some(scheduler) = &self.emit {
-            return self.emit_job_array(scheduler);
+            return self.emit_job_array(scheduler, inputs);
         }
         let plan = Plan::for_sweep(&self.common.settings_to_simulate()?)?;
+        inputs.merge(&plan.inputs);
         (self.common).simulate(&plan, Layout::Sweep, shard, self.resume)
     }
 
-    fn emit_job_array(&self, scheduler: &str) -> Result<(), Failure> {
+    fn emit_job_array(&self, scheduler: &str, inputs: &mut Inputs) -> Result<(), Failure> {
         let (common, settings) = (&self.common, self.common.settings()?);
         let plan = Plan::for_sweep(&settings)?;
+        inputs.merge(&plan.inputs);
         let options = JobArrayOptions {
             scheduler: scheduler.parse()?,
             out: common.out.clone(),
@@ -107,8 +109,9 @@ impl SweepArgs {
 }
 
 impl SimulateArgs {
-    pub(super) fn run(self) -> Result<(), Failure> {
+    pub(super) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
         let plan = Plan::for_run(&self.settings_to_simulate()?)?;
+        inputs.merge(&plan.inputs);
         self.simulate(&plan, Layout::Single, Shard::WHOLE, false)
     }
 

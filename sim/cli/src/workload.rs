@@ -6,7 +6,10 @@ use std::{
 };
 
 use flate2::{Compression, write::GzEncoder};
-use hiersim_base::{input::InputError, time::Delay};
+use hiersim_base::{
+    input::{InputError, Inputs},
+    time::Delay,
+};
 use hiersim_engine::{
     settings::Setting,
     workload::{
@@ -25,7 +28,7 @@ pub(super) enum WorkloadCommand {
     )]
     Gen {
         #[command(flatten)]
-        inputs: Inputs,
+        arguments: WorkloadArgs,
         /// csv or swf [default: from the extension of --out, or else csv]
         #[arg(long)]
         format: Option<ExportFormat>,
@@ -36,12 +39,12 @@ pub(super) enum WorkloadCommand {
     #[command(after_help = "Example:\n  hiersim workload info lublin --machine node:128/core:1")]
     Info {
         #[command(flatten)]
-        inputs: Inputs,
+        arguments: WorkloadArgs,
     },
 }
 
 #[derive(clap::Args)]
-pub(super) struct Inputs {
+pub(super) struct WorkloadArgs {
     #[arg(value_name = "WORKLOAD", help = format!("A preset, a TOML definition or a trace [default: {}]", Setting::Workload.default()))]
     name: Option<String>,
     /// The same as WORKLOAD
@@ -81,8 +84,8 @@ pub(super) struct Inputs {
     load: Option<f64>,
 }
 
-impl Inputs {
-    fn open(&self) -> Result<(Workload, MachineSize, Jobs), InputError> {
+impl WorkloadArgs {
+    fn open(&self, inputs: &mut Inputs) -> Result<(Workload, MachineSize, Jobs), InputError> {
         let name = self.name.as_deref().or(self.workload.as_deref());
         let columns = (self.columns.iter()).fold(ColumnNames::default(), ColumnNames::merge);
         let workload = Workload::load_with(name.unwrap_or(Setting::Workload.default()), &columns)?
@@ -96,9 +99,13 @@ impl Inputs {
                 load_scale: self.load_scale,
                 load: self.load,
             })?;
+        inputs.merge(&workload.inputs());
         let stated = Workload::stated_machine(std::slice::from_ref(&workload))?;
         let name = self.machine.as_deref().or(stated.as_deref());
-        let machine = MachineSize::of(&load_machine(name.unwrap_or(Setting::Machine.default()))?);
+        let machine = MachineSize::of(&load_machine(
+            name.unwrap_or(Setting::Machine.default()),
+            inputs,
+        )?);
         let jobs = workload.jobs(&machine, self.seed)?;
         jobs.notes().iter().for_each(|note| tell("note", note));
         Ok((workload, machine, jobs))
@@ -106,18 +113,18 @@ impl Inputs {
 }
 
 impl WorkloadCommand {
-    pub(super) fn run(self) -> Result<(), Failure> {
+    pub(super) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
         match self {
             WorkloadCommand::Gen {
-                inputs,
+                arguments,
                 format,
                 destination,
             } => {
-                let (workload, machine, mut jobs) = inputs.open()?;
+                let (workload, machine, mut jobs) = arguments.open(inputs)?;
                 workload.row_counts().inspect(|counts| tell("note", counts));
                 let format = format.or(destination.out.as_deref().and_then(format_of));
                 let mut exporter = Exporter::new(format.unwrap_or(ExportFormat::Csv), &machine);
-                stream(&destination, |write| {
+                stream(&destination, inputs, |write| {
                     write(&exporter.header())?;
                     while let Some(job) = jobs.next_job()? {
                         write(&exporter.row(&job, &jobs))?;
@@ -127,8 +134,8 @@ impl WorkloadCommand {
                 exporter.losses().inspect(|losses| warn(losses));
                 Ok(())
             }
-            WorkloadCommand::Info { inputs } => {
-                let (workload, machine, jobs) = inputs.open()?;
+            WorkloadCommand::Info { arguments } => {
+                let (workload, machine, jobs) = arguments.open(inputs)?;
                 print(&describe(
                     &workload,
                     &Summary::of(jobs, &machine)?,
@@ -157,6 +164,7 @@ type Sink<'a> = &'a mut dyn FnMut(&str) -> Result<(), Failure>;
 /// As `emit`, for text that is too long to hold. A file appears whole or not at all.
 fn stream(
     destination: &Destination,
+    inputs: &Inputs,
     produce: impl FnOnce(Sink) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let name = destination.out.as_deref().unwrap_or("the output".as_ref());
@@ -169,7 +177,7 @@ fn stream(
         produce(&mut |text| out.write_all(text.as_bytes()).map_err(failed))?;
         out.flush().map_err(failed)
     };
-    let Some(path) = destination.path()? else {
+    let Some(path) = destination.path(inputs)? else {
         return fill(&mut io::stdout().lock());
     };
     write_with(path, |file| {

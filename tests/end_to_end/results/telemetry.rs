@@ -7,7 +7,7 @@ use crate::{
     sweeps::SMALL,
 };
 
-const IS_UP: &str = "engine::lifecycle run=0 time=2 instance=0.1 is up";
+const IS_UP: &str = "engine::simulator::instance::life run=0 time=2 instance=0.1 is up";
 
 #[track_caller]
 fn logged(sandbox: &Sandbox, status: i32, filter: &str, destination: &str) -> Outcome {
@@ -37,8 +37,11 @@ fn each_module_has_its_own_level() {
             .lines()
             .all(|line| line.starts_with("DEBUG engine::"))
     );
-    let others = lines("trace,engine::lifecycle=off");
-    assert_eq!(others.matches("TRACE engine::tally").count(), 8);
+    let others = lines("trace,engine::simulator::instance::life=off");
+    assert_eq!(
+        others.matches("TRACE engine::simulator::measure").count(),
+        8
+    );
     assert!(others.contains("INFO  study::") && !others.contains("is up"));
 }
 

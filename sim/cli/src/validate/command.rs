@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use hiersim_base::input::Inputs;
 use hiersim_study::results::{OutputFolder, Staging};
 
 use crate::{
@@ -29,11 +30,13 @@ pub(crate) struct ValidateArgs {
 }
 
 impl ValidateArgs {
-    pub(crate) fn run(self) -> Result<(), Failure> {
-        let folder = OutputFolder::claim(self.out.as_deref(), "validation", Validation::contents)?;
+    pub(crate) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
+        let mut folder =
+            OutputFolder::claim(self.out.as_deref(), "validation", Validation::contents)?;
         folder.check(self.force, &[])?;
         interrupt::watch(Some(&folder));
-        let validation = Validation::run(self.data.as_deref())?;
+        let validation = Validation::run(self.data.as_deref(), inputs)?;
+        folder.protect(inputs);
         let staging = Staging::new(&folder)?;
         validation.save(staging.path())?;
         staging.publish()?;

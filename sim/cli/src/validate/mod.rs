@@ -8,7 +8,7 @@ mod verdicts;
 use std::path::Path;
 
 pub(crate) use command::ValidateArgs;
-use hiersim_base::input::{InputError, Preset, Source};
+use hiersim_base::input::{InputError, Inputs, Preset, Source};
 use hiersim_engine::cost::CostProfile;
 use hiersim_study::{
     fit::{COST_SCALE, Evidence, Fit, Period, Reading, Trial, read_measured_runs},
@@ -54,7 +54,7 @@ pub(crate) struct Validation {
 impl Validation {
     /// A folder of `data` replaces the built-in `hierarchy/runs.csv` and `published.csv`, and
     /// `mechanisms/runs.csv` if it has that.
-    pub(crate) fn run(data: Option<&Path>) -> Result<Validation, InputError> {
+    pub(crate) fn run(data: Option<&Path>, inputs: &mut Inputs) -> Result<Validation, InputError> {
         let source = |preset: Preset| {
             data.map_or(Source::Preset(preset), |data| {
                 Source::File(data.join(preset.0).into())
@@ -64,15 +64,18 @@ impl Validation {
             Source::File(path) if !path.exists() => Source::Preset(MECHANISMS),
             source => source,
         };
+        let (runs, published) = (source(HIERARCHY), source(PUBLISHED));
+        let sources = [mechanisms.clone(), runs.clone(), published.clone()];
         let mechanisms = read(&mechanisms, &[], Period::Makespan)?;
-        let mut hierarchy = read(&source(HIERARCHY), &[], Period::Makespan)?;
+        let mut hierarchy = read(&runs, &[], Period::Makespan)?;
         let clusters = read(&Source::Preset(CLUSTERS), &[], Period::Makespan)?;
         let whole_runs = ["source=flux-docs#195", "metric=elapsed_with_child_shutdown"];
         let flux_docs = read(&Source::Preset(CLUSTERS), &whole_runs, Period::Makespan)?;
         let figure_5 = ["source=herbein2022", "metric=throughput", "cores_per_job=1"];
-        let herbein = read(&source(PUBLISHED), &figure_5, Period::Total)?;
+        let herbein = read(&published, &figure_5, Period::Total)?;
         let stress = ["source=ahn2020", "metric=throughput", "workload=stress"];
-        let ahn = read(&source(PUBLISHED), &stress, Period::Makespan)?;
+        let ahn = read(&published, &stress, Period::Makespan)?;
+        inputs.extend(sources);
 
         let flux = CostProfile::default();
         let fields: Vec<String> = FITTED_FIELDS.1.lines().map(str::to_owned).collect();

@@ -96,7 +96,8 @@ impl CostProfile {
         )
     }
 
-    pub(crate) fn source(&self) -> &Source {
+    #[doc(hidden)]
+    pub fn source(&self) -> &Source {
         &self.source
     }
 }

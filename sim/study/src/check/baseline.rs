@@ -41,9 +41,9 @@ pub struct Baseline {
     /// Of the runs that have just made it.
     #[serde(skip)]
     pub warnings: Vec<String>,
-    /// That it was loaded from, for errors.
+    /// `None` unless it was loaded.
     #[serde(skip)]
-    pub(super) file: Option<String>,
+    pub(super) file: Option<Source>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -123,7 +123,7 @@ impl Baseline {
         let source = Source::File(path.into());
         let parsed = Baseline::parse(&source.text_or_json()?);
         let mut baseline = parsed.map_err(|error| error.in_file(&source.name()))?;
-        baseline.file = Some(source.name());
+        baseline.file = Some(source);
         Ok(baseline)
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hiersim_base::input::InputError;
+use hiersim_base::input::{InputError, Inputs};
 
 use super::{
     Baseline, Comparison, Criteria, Subject, Suite,
@@ -55,14 +55,14 @@ impl CheckPlan {
     /// A case for each run of the settings. With no study, machine, workload or shape, they amend the
     /// built-in suite.
     pub fn new(settings: &Settings) -> Result<CheckPlan, InputError> {
-        Suite::new(Subject::new(settings)).map(|suite| CheckPlan::of(Cases::Own(suite)))
+        Suite::new(Subject::new(settings)?).map(|suite| CheckPlan::of(Cases::Own(suite)))
     }
 
     /// The cases that a baseline was recorded from, amended by the settings. Naming a study starts afresh.
     pub fn repeating(baseline: &Baseline, settings: &Settings) -> Result<CheckPlan, InputError> {
         // A file must not be able to choose what is executed.
         baseline.require_kind(false)?;
-        let suite = Suite::new(Subject::new(settings).over(&baseline.subject))?;
+        let suite = Suite::new(Subject::new(settings)?.over(&baseline.subject))?;
         Ok(CheckPlan::of(Cases::Own(suite)))
     }
 
@@ -84,6 +84,16 @@ impl CheckPlan {
             Cases::Own(suite) => &suite.remarks,
             Cases::Of(_) => &[],
         }
+    }
+
+    /// The files that it read, with that of the baseline that it is compared with.
+    #[doc(hidden)]
+    pub fn inputs(&self, baseline: Option<&Baseline>) -> Inputs {
+        let mut inputs = Inputs::from_iter(baseline.and_then(|baseline| baseline.file.clone()));
+        if let Cases::Own(suite) = &self.cases {
+            inputs.merge(&suite.read);
+        }
+        inputs
     }
 
     fn sampler<'a>(&'a self, control: &'a Control) -> Option<Sampler<'a>> {
@@ -168,6 +178,6 @@ impl Baseline {
         let error = InputError::new(problem, remedy);
         self.file
             .iter()
-            .fold(error, |error, file| error.in_file(file))
+            .fold(error, |error, file| error.in_file(&file.name()))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hiersim_base::input::{InputError, Source};
+use hiersim_base::input::{InputError, Inputs, Source};
 use hiersim_engine::settings::{Key, Setting, Simulation};
 use serde::{Deserialize, Serialize};
 
@@ -62,16 +62,22 @@ pub(super) struct Subject {
 }
 
 impl Subject {
-    pub(super) fn new(settings: &Settings) -> Subject {
+    pub(super) fn new(settings: &Settings) -> Result<Subject, InputError> {
+        if !settings.workloads.is_empty() {
+            return Err(InputError::new(
+                "a baseline cannot name a workload that is only in memory",
+                "write the jobs to a file, and give that as `workload`",
+            ));
+        }
         let flags = settings.applied_to(Study::default());
         let axes = flags.axes.into_iter();
-        Subject {
+        Ok(Subject {
             policies: flags.policies,
             study: settings.study.clone(),
             flags: axes
                 .map(|(key, axis)| (key.to_string(), axis.values))
                 .collect(),
-        }
+        })
     }
 
     /// Flags alone amend what a baseline was saved from. Naming a study starts afresh.
@@ -128,6 +134,8 @@ pub(super) struct Suite {
     pub(super) cases: Vec<Case>,
     /// The SHA-256 of each file that is read.
     pub(super) inputs: BTreeMap<String, String>,
+    /// The same files and those that they name, which no output may replace.
+    pub(super) read: Inputs,
     /// On the user's own inputs.
     pub(super) remarks: Vec<Remark>,
 }
@@ -138,6 +146,7 @@ impl Suite {
             subject: subject.clone(),
             cases: Vec::new(),
             inputs: BTreeMap::new(),
+            read: Inputs::default(),
             remarks: Vec::new(),
         };
         if !subject.is_built_in() {
@@ -211,6 +220,7 @@ impl Suite {
                 work: work(Box::new(run.simulation)),
             });
         }
+        self.read.merge(&plan.inputs);
         for (name, source) in &plan.sources {
             if matches!(source, Source::File(_)) {
                 self.inputs.insert(name.clone(), source.sha256()?);

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hiersim_base::input::{InputError, is_input};
+use hiersim_base::input::InputError;
 
 const TEMPORARY_PREFIX: &str = ".partial-";
 
@@ -34,9 +34,8 @@ impl WriteError {
     }
 }
 
-/// Refuses a file that exists, unless `force` is set. Writing it still refuses an input.
+/// Refuses a file that exists, unless `force` is set.
 pub fn check_replaceable(path: &Path, force: bool) -> Result<(), InputError> {
-    check_not_input(path)?;
     if path.exists() && !force {
         Err(needs_force(format!("`{}` already exists", path.display())))
     } else {
@@ -46,20 +45,6 @@ pub fn check_replaceable(path: &Path, force: bool) -> Result<(), InputError> {
 
 pub(super) fn needs_force(problem: String) -> InputError {
     InputError::new(problem, "write elsewhere, or add --force to replace it")
-}
-
-pub(super) fn check_not_input(path: &Path) -> Result<(), InputError> {
-    if is_input(path) {
-        Err(InputError::new(
-            format!(
-                "`{}` is an input of this command, and would be replaced",
-                path.display()
-            ),
-            "write elsewhere; not even --force replaces an input",
-        ))
-    } else {
-        Ok(())
-    }
 }
 
 /// Leaves out a temporary folder, which has gone by the time that the message is read.
@@ -118,7 +103,7 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), WriteError> {
     })
 }
 
-/// The file takes its place once `fill` has succeeded, unless it would replace an input.
+/// The file takes its place once `fill` has succeeded.
 pub fn write_with<T, E: From<WriteError>>(
     path: &Path,
     fill: impl FnOnce(&mut File) -> Result<T, E>,
@@ -128,7 +113,7 @@ pub fn write_with<T, E: From<WriteError>>(
         .tempfile_in(folder_of(path))
         .map_err(failed)?;
     let filled = fill(file.as_file_mut())?;
-    check_not_input(path).map_err(WriteError::from)?;
+
     file.persist(path)
         .map_err(|failure| failed(failure.error))?;
     Ok(filled)

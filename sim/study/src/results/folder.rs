@@ -6,12 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hiersim_base::input::{InputError, identify};
+use hiersim_base::input::{InputError, Inputs, identify};
 
 use super::{
     WriteError,
     contents::{self, Contents},
-    files::{check_not_input, folder_of, needs_force},
+    files::{folder_of, needs_force},
     leftovers::{self, Leftover, Leftovers},
 };
 
@@ -24,6 +24,8 @@ pub(crate) const FINGERPRINT_DIGITS: usize = 12;
 pub struct OutputFolder {
     path: PathBuf,
     pub(super) contents: Contents,
+    /// Nothing that is published replaces one of these.
+    pub(super) inputs: Inputs,
     leftovers: Leftovers,
     /// These go first, so that the lock's file is removed while it is still locked.
     _guards: Vec<leftovers::Guard>,
@@ -57,6 +59,7 @@ impl OutputFolder {
                     return Ok(OutputFolder {
                         path,
                         contents,
+                        inputs: Inputs::default(),
                         leftovers,
                         _guards: guards,
                         _lock: lock,
@@ -79,6 +82,11 @@ impl OutputFolder {
         &self.path
     }
 
+    /// Not even `may_replace` lets these files be replaced.
+    pub fn protect(&mut self, inputs: &Inputs) {
+        self.inputs.merge(inputs);
+    }
+
     pub fn leftovers(&self) -> &Leftovers {
         &self.leftovers
     }
@@ -97,7 +105,7 @@ impl OutputFolder {
             .iter()
             .map(|file| self.path.join(file))
             .chain(unfinished))
-        .try_for_each(|path| check_not_input(&path))?;
+        .try_for_each(|path| self.inputs.check_not_replaced(&path))?;
         names
             .iter()
             .try_for_each(|name| self.check_file(Path::new(name)))
@@ -106,7 +114,7 @@ impl OutputFolder {
     /// Refuses to replace an input, or a file that hiersim did not write.
     pub(super) fn check_file(&self, file: &Path) -> Result<(), InputError> {
         let path = self.path.join(file);
-        check_not_input(&path)?;
+        self.inputs.check_not_replaced(&path)?;
         if path.symlink_metadata().is_err() || contents::is_ours(self.contents, &self.path, file) {
             return Ok(());
         }

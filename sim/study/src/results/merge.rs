@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use hiersim_base::input::{InputError, note_input};
+use hiersim_base::input::{InputError, Source};
 
 use super::{
     KeptRuns, Layout, MANIFEST, Manifest, OutputFolder, Results, Shard, Staging, WriteError,
@@ -16,7 +16,7 @@ const MOST_NAMED: usize = 20;
 /// The results are gathered for `destination`, and are yet to be published.
 pub fn merge<'a>(
     folders: &[PathBuf],
-    destination: &'a OutputFolder,
+    destination: &'a mut OutputFolder,
 ) -> Result<(Results, Staging<'a>), WriteError> {
     // A shard whose job never ran has no manifest, and is named below as missing.
     let (present, absent): (Vec<_>, Vec<_>) = folders
@@ -27,9 +27,8 @@ pub fn merge<'a>(
         .map(|&folder| Ok((folder, Results::load(folder)?)));
     let shards = shards.collect::<Result<Vec<_>, InputError>>()?;
     check(&shards, &absent)?;
-    present
-        .iter()
-        .for_each(|folder| note_input(&folder.join(MANIFEST)));
+    let manifests = present.iter().map(|folder| folder.join(MANIFEST));
+    destination.protect(&manifests.map(|path| Source::File(path.into())).collect());
 
     let staging = Staging::new(destination)?;
     let mut manifest = shards[0].1.manifest.clone();

@@ -143,7 +143,8 @@ impl Results {
     }
 
     fn save_in(&self, folder: &Path, may_replace: bool) -> Result<(), Error> {
-        let destination = OutputFolder::claim(Some(folder), "", results_contents)?;
+        let mut destination = OutputFolder::claim(Some(folder), "", results_contents)?;
+        destination.protect(&self.inputs);
         destination.check(may_replace, &[])?;
         let staging = Staging::new(&destination)?;
         self.stage_run_files(&staging)?;

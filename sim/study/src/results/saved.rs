@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hiersim_base::input::InputError;
+use hiersim_base::input::{InputError, Inputs};
 use hiersim_engine::simulator::PoolSeries;
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +60,8 @@ pub struct Results {
     /// In the order of their numbers.
     pub finished: Vec<Finished>,
     pub(crate) files: RunFiles,
+    /// What they were made from, if this process made them. Saving replaces none of it.
+    pub(crate) inputs: Inputs,
 }
 
 impl Results {
@@ -73,6 +75,7 @@ impl Results {
             manifest,
             finished,
             files: RunFiles::default(),
+            inputs: Inputs::default(),
         }
     }
 

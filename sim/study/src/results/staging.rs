@@ -9,7 +9,7 @@ use std::{
 use super::{
     WriteError,
     contents::{self, MANIFEST, RUNS},
-    files::{check_not_input, temporary},
+    files::temporary,
     folder::{self, OutputFolder},
     leftovers::{self, Leftover},
 };
@@ -85,7 +85,7 @@ impl<'a> Staging<'a> {
             replaced.retain(|file| !(self.keeps_runs && file.starts_with(RUNS)));
             replaced
                 .iter()
-                .try_for_each(|file| check_not_input(&to.join(file)))?;
+                .try_for_each(|file| self.destination.inputs.check_not_replaced(&to.join(file)))?;
         }
         let in_the_way = contents::files_in(&self.scratch, &|path| {
             to.join(path).symlink_metadata().is_ok()

@@ -7,6 +7,7 @@ use hiersim_engine::{
     policy::PolicyCommand,
     settings::{Key, Setting},
     simulator::Detail,
+    workload::{ColumnNames, Workload},
 };
 use serde::Deserialize;
 use toml::Spanned;
@@ -65,6 +66,8 @@ pub struct Study {
     /// Only those that were given.
     pub(crate) axes: BTreeMap<Key, Axis>,
     pub(super) cases: Cases,
+    /// Those that came loaded. The axis has their names.
+    pub(super) workloads: Vec<Workload>,
 }
 
 #[derive(Deserialize)]
@@ -137,6 +140,25 @@ impl Study {
 
     pub(crate) fn label(&self) -> Option<String> {
         self.source.as_ref().map(Source::label)
+    }
+
+    /// One that came loaded, or else a preset or a file.
+    pub(super) fn workload(
+        &self,
+        name: &str,
+        columns: &ColumnNames,
+    ) -> Result<Workload, InputError> {
+        let Some(loaded) = self.workloads.iter().find(|each| each.name() == name) else {
+            return Workload::load_with(name, columns);
+        };
+        let names = self.axes[&Key::from(Setting::Workload)].values.iter();
+        if names.filter(|other| *other == name).count() > 1 {
+            return Err(InputError::new(
+                format!("two workloads are named `{name}`"),
+                "give each a name of its own",
+            ));
+        }
+        Ok(loaded.clone())
     }
 
     /// Every setting, with its default if it was not given, and the other keys that were.

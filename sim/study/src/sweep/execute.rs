@@ -145,6 +145,7 @@ impl<'a> Execution<'a> {
         }
         self.manifest.failures = failures.into_iter().map(|(failed, _)| failed).collect();
         let mut results = Results::new(self.manifest, kept);
+        results.inputs = self.plan.inputs.clone();
         if self.plan.len() > MOST_RUNS_RERUN {
             leaders::rerun(self.plan, &mut results, store, cancellation)?;
         }

@@ -75,7 +75,7 @@ impl Plan {
         plan.axes[seeds].1.expand_seeds()?;
         plan.check_size()?;
         let columns = &plan.load(Setting::Columns, str::parse)?[0];
-        plan.workloads = plan.load(Setting::Workload, |name| Workload::load_with(name, columns))?;
+        plan.workloads = plan.load(Setting::Workload, |name| plan.study.workload(name, columns))?;
         if !plan.study.has(Setting::Machine)
             && let Some(stated) = Workload::stated_machine(&plan.workloads)?
         {

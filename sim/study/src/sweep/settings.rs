@@ -7,9 +7,10 @@ use hiersim_engine::{
     policy::PolicyCommand,
     settings::{Key, Setting},
     simulator::Detail,
+    workload::Workload,
 };
 
-use super::{Layout, Plan, Study, shapes::AUTO};
+use super::{Layout, Plan, Study, axes::Axis, shapes::AUTO};
 use crate::{
     advise::shapes_for_classes,
     analysis::Reruns,
@@ -26,6 +27,9 @@ pub struct Settings {
     pub study: Option<String>,
     /// For each key: the text of every time that it was given.
     values: BTreeMap<Key, Vec<String>>,
+    /// Workloads that are already loaded, as [`Workload::from_jobs`] gives. They go by their names, and
+    /// follow any values of the setting `workload`.
+    pub workloads: Vec<Workload>,
     /// Policies in other processes, which `routing` and `queue_policy` can name.
     /// Of two with one name the last counts.
     pub policies: Vec<PolicyCommand>,
@@ -73,7 +77,7 @@ impl Settings {
     /// Whether it gives a study or any setting of a simulation.
     #[doc(hidden)]
     pub fn defines_runs(&self) -> bool {
-        self.study.is_some() || !self.values.is_empty()
+        self.study.is_some() || !self.values.is_empty() || !self.workloads.is_empty()
     }
 
     /// The settings of a simulation as flags, for another process.
@@ -105,7 +109,25 @@ impl Settings {
         for (key, texts) in &self.values {
             study.set(key.clone(), texts.iter().map(String::as_str));
         }
+        if !self.workloads.is_empty() {
+            let key = Key::from(Setting::Workload);
+            let stated = study
+                .axes
+                .get(&key)
+                .filter(|_| self.values.contains_key(&key));
+            let mut names = stated.map(|axis| axis.values.clone()).unwrap_or_default();
+            names.extend(self.workloads.iter().map(|each| each.name().to_owned()));
+            // Repeats stay, for the plan to refuse.
+            study.axes.insert(
+                key,
+                Axis {
+                    values: names,
+                    line: 0,
+                },
+            );
+        }
         Study {
+            workloads: self.workloads.clone(),
             record: self.record.or(study.record),
             group_by: self.group_by.or(study.group_by),
             focus: self.focus.clone(),

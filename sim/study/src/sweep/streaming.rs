@@ -61,7 +61,9 @@ impl<'a> Streaming<'a> {
         out: Option<&Path>,
         may_replace: bool,
     ) -> Result<Streaming<'a>, WriteError> {
-        let destination = OutputFolder::claim(out, &plan.folder_stem(layout), results_contents)?;
+        let mut destination =
+            OutputFolder::claim(out, &plan.folder_stem(layout), results_contents)?;
+        destination.protect(&plan.inputs);
         let recording = plan.recording(layout);
         let has_jobs = layout == Layout::Single && recording.detail > Detail::Summary;
         let mut names = vec![MANIFEST, JOURNAL, "runs.csv", "timing.csv"];
