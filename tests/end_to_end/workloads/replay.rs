@@ -201,6 +201,23 @@ fn memory_keeps_jobs_apart_however_it_is_logged() {
 }
 
 #[test]
+fn jobs_of_several_nodes_share_them_if_their_megabytes_fit() {
+    for (installed, cells, most) in [
+        (191_000, "3|3|mem=286500M", 2),
+        (191_000, "3|3||95500Mn", 2),
+        (191_000, "3|3||96000Mn", 1),
+        (64_000, "3|6||1250Mc", 25),
+    ] {
+        let machine = format!("NodeName=n[1-3] CPUs=64 RealMemory={installed}\n");
+        let rows: Vec<_> = (0..=most)
+            .map(|id| format!("{}||{cells}", id + 10))
+            .collect();
+        let log = sacct(&rows.iter().map(String::as_str).collect::<Vec<_>>());
+        assert_eq!(starts(&machine, &log), "0 ".repeat(most) + "60", "{cells}");
+    }
+}
+
+#[test]
 fn totals_may_lie_on_unlike_nodes() {
     let machine = "NodeName=a1 CPUs=16 RealMemory=16384 Gres=gpu:2\nNodeName=b1 CPUs=32 RealMemory=65536 Gres=gpu:4\n";
     for (cells, expected) in [

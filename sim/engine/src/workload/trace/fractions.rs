@@ -14,23 +14,32 @@ use crate::workload::size::Size;
 pub(super) struct Surplus(u64);
 
 impl Surplus {
-    /// That of a job which asked for `bytes` and is to hold `size`. Only jobs of one node have any.
+    /// That on each node of a job which asked for `bytes` and is to hold `size`. A job that is not
+    /// spread evenly over its nodes has none.
     pub(super) fn of(size: &Size, bytes: u64, partition: &Partition) -> Surplus {
-        if size.nodes > 1 || bytes.is_multiple_of(GIGABYTE) {
+        let nodes = size.nodes.max(1);
+        let [bytes, cores, held] = [bytes, size.cores, size.memory].map(|all| all.div_ceil(nodes));
+        if size.is_uneven_on(nodes) || bytes.is_multiple_of(GIGABYTE) {
             return Surplus(0);
         }
         // A node has lost its own fraction, so jobs that fill it exactly must each lose their part.
-        let due = partition.kinds.iter().filter_map(|kind| {
+        let fitting = partition.kinds.iter().filter_map(|kind| {
             let installed = u128::from(kind.megabytes?) * u128::from(MEGABYTE);
             let modelled = u128::from(kind.size.memory) * u128::from(GIGABYTE);
-            let fits = u128::from(bytes) <= installed && size.cores <= kind.size.cores;
-            fits.then(|| (u128::from(bytes) * modelled / installed) as u64)
+            let fits = u128::from(bytes) <= installed && cores <= kind.size.cores;
+            fits.then(|| {
+                (
+                    (u128::from(bytes) * modelled / installed) as u64,
+                    kind.count,
+                )
+            })
         });
-        let held = size.memory.saturating_mul(GIGABYTE);
-        Surplus(due.min().map_or(0, |due| held.saturating_sub(due)))
+        let are_enough = fitting.clone().map(|(_, count)| count).sum::<u64>() >= nodes;
+        let due = fitting.map(|(due, _)| due).min().filter(|_| are_enough);
+        Surplus(due.map_or(0, |due| held.saturating_mul(GIGABYTE).saturating_sub(due)))
     }
 
-    /// Adds a job's, and returns the gigabytes that the job gives up to keep the sum under one.
+    /// Adds a job's. Returns the gigabytes that it gives up on each node to keep the sum under one.
     pub(super) fn carry(&mut self, more: Surplus) -> u64 {
         let sum = self.0 + more.0;
         self.0 = sum % GIGABYTE;

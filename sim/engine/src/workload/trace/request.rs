@@ -45,8 +45,8 @@ pub(super) struct Requests {
     /// By queue. That of jobs with none has the empty name.
     partitions: FxHashMap<&'static str, Partition>,
     by_log: FxHashMap<SmallVec<[Logged; 1]>, (JobspecId, Surplus)>,
-    /// By queue: that of its jobs so far.
-    surpluses: FxHashMap<&'static str, Surplus>,
+    /// By queue and number of nodes: that of such jobs so far.
+    surpluses: FxHashMap<(&'static str, u64), Surplus>,
     by_result: FxHashMap<(Size, Jobspec), JobspecId>,
     pub(super) jobspecs: Jobspecs,
     pub(super) notes: Vec<String>,
@@ -144,11 +144,13 @@ impl Requests {
         let rows = std::iter::once(row).chain(&row.later_components);
         let mut logged: SmallVec<[Logged; 1]> = rows.map(|row| self.logged(row)).collect();
         let (id, surplus) = self.rounded_up(&logged);
-        let spare = (self.surpluses.entry(logged[0].queue).or_default()).carry(surplus);
+        let nodes = logged[0].size.nodes.max(1);
+        let spare = (self.surpluses.entry((logged[0].queue, nodes)).or_default()).carry(surplus);
         if spare == 0 {
             return id;
         }
-        let gigabytes = self.jobspecs.size(id).memory.saturating_sub(spare);
+        let on_each = self.jobspecs.size(id).memory.div_ceil(nodes);
+        let gigabytes = on_each.saturating_sub(spare).saturating_mul(nodes);
         logged[0].memory = Memory::new(gigabytes as f64, MemoryUnit::of(GIGABYTE, Per::Job));
         self.rounded_up(&logged).0
     }
@@ -160,7 +162,8 @@ impl Requests {
         let result = joined(logged.iter().map(|logged| self.request(logged)).collect());
         let surplus = match (logged, self.partitions.get(logged[0].queue)) {
             ([only], Some(partition)) => {
-                let bytes = (only.memory).bytes(1, only.size.cores, self.machine.memory_unit);
+                let nodes = only.size.nodes.max(1);
+                let bytes = (only.memory).bytes(nodes, only.size.cores, self.machine.memory_unit);
                 Surplus::of(&result.0, bytes, partition)
             }
             _ => Surplus::default(),
