@@ -133,6 +133,56 @@ fn jobs_keep_to_their_partition_and_a_full_one_holds_up_no_other() {
 }
 
 #[test]
+fn a_child_that_accepts_a_partition_gets_its_nodes() {
+    let jobs = "job_id,submit,runtime,cores,queue\na,0,10,8,debug\nb,0,10,24,batch\n";
+    let (debug, batch) = ("accepts: {queue: debug}", "accepts: {queue: batch}");
+    // Each is a group, and how many of it there are.
+    for (groups, cores) in [
+        ([(debug, 1), (batch, 1)], "8 24"),
+        ([(batch, 3), (debug, 2)], "8 8 8 4 4"),
+        ([("routing: pull", 1), (debug, 1)], "24 8"),
+        (
+            [("resources: three, accepts: {queue: batch}", 1), (debug, 1)],
+            "24 8",
+        ),
+        (
+            [
+                ("resources: three", 1),
+                ("resources: one, accepts: {queue: debug}", 1),
+            ],
+            "24 8",
+        ),
+    ] {
+        let [(first, firsts), (second, seconds)] = groups;
+        let tree = format!(
+            "entrypoint: top\nresources: {{one: {{nodes: 1}}, three: {{nodes: 3}}}}\ngroups:\n\
+             - {{name: top, launch: [{{group: a, count: {firsts}}}, {{group: b, count: {seconds}}}]}}\n\
+             - {{name: a, {first}}}\n- {{name: b, {second}}}\n"
+        );
+        for machine in [format!("{NODES}{PARTITIONS}"), format!("{HOSTS}{QUEUES}")] {
+            let sandbox = Sandbox::new()
+                .with("m", machine)
+                .with("jobs.csv", jobs)
+                .with("tree.yaml", &tree);
+            let run = run(
+                &sandbox,
+                "--workload jobs.csv --shape tree.yaml --cost ideal",
+            );
+            assert_eq!(
+                [&run["completed"], &run["makespan_s"]],
+                ["2", "10"],
+                "{tree}"
+            );
+            assert_eq!(
+                sandbox.column("out/instances.csv", "cores")[1..].join(" "),
+                cores,
+                "{tree}"
+            );
+        }
+    }
+}
+
+#[test]
 fn no_job_overtakes_one_that_waits_for_its_nodes() {
     let machine = format!("{NODES}{PARTITIONS}PartitionName=all Nodes=n[1-4]");
     let jobs = ["0,10,8,debug", "1,10,32,all", "2,100,8,batch"];

@@ -6,6 +6,7 @@ mod file;
 mod group;
 mod own_child;
 mod packing;
+mod partitions;
 mod per_level;
 mod sections;
 mod shape;

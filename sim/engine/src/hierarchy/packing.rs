@@ -199,6 +199,17 @@ impl<'a> Packer<'a> {
         Some(tops.iter().flat_map(|&top| graph.subtree(top)).collect())
     }
 
+    /// As `take`, from the nodes in `among`, which is sorted.
+    pub(super) fn take_among(&mut self, need: Need, among: &[Place]) -> Option<Vec<Place>> {
+        let is_outside = |node: &mut FreeNode| among.binary_search(&node.place).is_err();
+        let outside: Vec<FreeNode> = self.nodes.extract_if(.., is_outside).collect();
+        self.passed = None;
+        let taken = self.take(need);
+        self.nodes.extend(outside);
+        self.passed = None;
+        taken
+    }
+
     fn first_fits(
         &mut self,
         need: Need,

@@ -17,6 +17,7 @@ use super::{
     Group,
     dealing::deal,
     packing::{Need, Packer},
+    partitions::by_usable_nodes,
 };
 
 /// One child's share.
@@ -30,6 +31,8 @@ pub(crate) struct SharePlan {
 /// The children of one round must have their shares before the next round is planned.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Round {
+    /// Those that state a size, and accept the jobs of only some partitions.
+    InPartitions,
     /// Those that ask for whole nodes, where all nodes are alike. Any choice leaves the same for
     /// the rest, so the match policy makes it.
     LikeNodes,
@@ -40,7 +43,12 @@ pub(crate) enum Round {
 }
 
 impl Round {
-    pub(crate) const ALL: [Round; 3] = [Round::LikeNodes, Round::Packed, Round::Unsized];
+    pub(crate) const ALL: [Round; 4] = [
+        Round::InPartitions,
+        Round::LikeNodes,
+        Round::Packed,
+        Round::Unsized,
+    ];
 }
 
 pub(crate) fn plan_shares(
@@ -52,13 +60,21 @@ pub(crate) fn plan_shares(
         parent,
         compiled: BTreeMap::new(),
     };
-    let children = group.children().enumerate();
+    let children = group.children().map(|child| &**child).enumerate();
+    let is_due = |&(_, child): &(usize, &Group)| child.states_size() != (round == Round::Unsized);
+    let mut by_nodes = by_usable_nodes(parent, children.filter(is_due));
+    let anywhere = by_nodes.remove(&None).unwrap_or_default();
+    let positions = |children: &[(usize, &Group)]| -> Vec<usize> {
+        children.iter().map(|&(position, _)| position).collect()
+    };
+    let tied =
+        (by_nodes.iter()).filter_map(|(nodes, children)| Some((nodes.as_deref()?, children)));
     let (children, portions): (Vec<usize>, Vec<_>) = if round == Round::Unsized {
-        let unsized_children = children.filter(|(_, child)| !child.states_size());
-        let children: Vec<usize> = unsized_children.map(|(child, _)| child).collect();
-        let portions = planner.divide_rest(children.len() as u64)?;
-        (children, portions)
-    } else if group.children.iter().any(|(child, _)| child.states_size()) {
+        let tied = tied.map(|(nodes, children)| (nodes, positions(children)));
+        planner.divide_by_partition(tied.collect(), positions(&anywhere))?
+    } else if round == Round::InPartitions {
+        pack_in_partitions(parent, tied.collect())
+    } else if !anywhere.is_empty() {
         let mut packer = Packer::new(parent).highest_first();
         let nodes_are_alike = planner.nodes_are_alike();
         // The match policy knows nothing of GPUs, and might give a sibling the nodes that have them.
@@ -67,7 +83,7 @@ pub(crate) fn plan_shares(
             Need::WholeNodes { nodes, .. } if nodes_are_alike && !wants_gpus => Some(nodes),
             _ => None,
         };
-        let mut needs: Vec<(usize, Need)> = children
+        let mut needs: Vec<(usize, Need)> = (anywhere.into_iter())
             .filter_map(|(position, child)| Some((position, packer.need_of(child)?)))
             .filter(|&(_, need)| matched_nodes(need).is_some() == (round == Round::LikeNodes))
             .collect();
@@ -86,6 +102,32 @@ pub(crate) fn plan_shares(
     };
     let plan = |(child, portion)| SharePlan { child, portion };
     Ok(children.into_iter().zip(portions).map(plan).collect())
+}
+
+/// The smallest partitions are served first, as a larger one may have their nodes and others.
+fn pack_in_partitions(
+    parent: &Matcher,
+    mut tied: Vec<(&[Place], &Vec<(usize, &Group)>)>,
+) -> (Vec<usize>, Vec<Option<Portion>>) {
+    if tied.is_empty() {
+        return Default::default();
+    }
+    tied.sort_by_key(|(nodes, _)| nodes.len());
+    let mut packer = Packer::new(parent).highest_first();
+    let mut plans = Vec::new();
+    for (nodes, children) in tied {
+        let mut needs: Vec<(usize, Need)> = (children.iter())
+            .filter_map(|&(position, child)| Some((position, packer.need_of(child)?)))
+            .collect();
+        needs.sort_by_key(|&(_, need)| need.difficulty());
+        for (position, need) in needs {
+            plans.push((
+                position,
+                packer.take_among(need, nodes).map(Portion::Exactly),
+            ));
+        }
+    }
+    plans.into_iter().unzip()
 }
 
 /// The root's matcher: the first nodes and cores of the machine that meet the group's size, or the
@@ -142,6 +184,45 @@ impl Planner<'_> {
         let sizes = self.parent.nodes().iter().map(|&node| self.cores_in(node));
         let sizes: Vec<u64> = sizes.collect();
         sizes.windows(2).all(|pair| pair[0] == pair[1])
+    }
+
+    /// A free node goes to the `tied` children with the smallest partitions that have it, or else
+    /// to those that may be `anywhere`. If that leaves any too little, partitions are not heeded.
+    fn divide_by_partition(
+        &mut self,
+        mut tied: Vec<(&[Place], Vec<usize>)>,
+        anywhere: Vec<usize>,
+    ) -> Result<(Vec<usize>, Vec<Option<Portion>>), InputError> {
+        if tied.is_empty() {
+            let portions = self.divide_rest(anywhere.len() as u64)?;
+            return Ok((anywhere, portions));
+        }
+        tied.sort_by_key(|(nodes, _)| nodes.len());
+        if !anywhere.is_empty() {
+            tied.push((&[], anywhere));
+        }
+        // The last also gets the nodes that are in none of the partitions.
+        let mut shares: Vec<Vec<FreeNode>> = vec![Vec::new(); tied.len()];
+        for &node in self.parent.nodes() {
+            let taker = (tied.iter()).position(|(nodes, _)| nodes.binary_search(&node).is_ok());
+            let free = Some((node, self.free_cores_in(node))).filter(|&(_, cores)| cores > 0);
+            shares[taker.unwrap_or(tied.len() - 1)].extend(free);
+        }
+        let counts = tied.iter().map(|(_, children)| children.len() as u64);
+        let shares: Vec<_> = shares.into_iter().zip(counts).collect();
+        let mut children: Vec<usize> = tied.into_iter().flat_map(|(_, all)| all).collect();
+        if shares.iter().any(|(nodes, count)| cores_of(nodes) < *count) {
+            children.sort_unstable();
+            return self.divide_by_partition(Vec::new(), children);
+        }
+        let portions = shares.into_iter().flat_map(|(nodes, count)| {
+            if count <= nodes.len() as u64 {
+                self.deal(&nodes, count)
+            } else {
+                self.match_equal_parts(&nodes, count)
+            }
+        });
+        Ok((children, portions.collect()))
     }
 
     /// Divides all that the sized children have left.
