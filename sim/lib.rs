@@ -58,7 +58,10 @@ pub use hiersim_engine::{
     policy::{PolicyCommand, PolicyError, PolicyInstance},
     queue::{Attempt, Pass, Priorities, QueuePolicy, Queueing, WaitingJob},
     routing::{Child, Children, Handover, Router, Routing},
-    simulator::{Detail, EndedJob, FinalState, Simulation, Summary},
+    settings::{Key, Objective, Setting},
+    simulator::{
+        Bound, CoreUse, Detail, EndedJob, FinalState, MetricValue, Resource, Simulation, Summary,
+    },
     workload::{JobRecord, Workload},
 };
 pub use hiersim_report::{Report, draw};
@@ -78,7 +81,8 @@ pub use hiersim_study::{
     external::Program,
     launch::LaunchPlan,
     results::{
-        FailedRun, Finished, Focus, GroupBy, Manifest, Metric, Results, RunFile, WriteError,
+        Column, DecisionTime, FailedRun, Finished, Focus, GroupBy, JobGroup, Manifest, Metric,
+        PoolDraw, Results, RunFile, RunSettings, Timing, WriteError,
     },
     sweep::{Plan, Remark, Settings, run, sweep},
 };

@@ -61,7 +61,7 @@ fn assumptions(advice: &Advice) -> Vec<String> {
         Client::Bulk => format!("{clients}, which submits in bulk"),
         Client::Loop => format!("{clients}, which runs flux submit for each job"),
     };
-    let cost = advice.settings().text(Setting::Cost);
+    let cost = advice.settings().get(Setting::Cost);
     let mut lines = vec![format!("This assumes {submitter}, and --cost {cost}.")];
     let profiles = advice.assumed.levels.cost.values();
     if profiles.iter().any(CostProfile::is_from_one_small_host) {
@@ -74,19 +74,19 @@ fn assumptions(advice: &Advice) -> Vec<String> {
 
 /// `first` is the one that leads at the assumed costs.
 fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
-    let (objective, row) = (best.objective, &best.runs[0].row);
+    let (objective, row) = (best.objective, &best.runs[0].settings);
     let mut figure = objective.phrase(&objective.show(best.score())) + &best.scope();
     if let Some(makespan) = best.standing().done_in_s {
         figure += &format!(" in {}", readable_time(makespan));
     }
-    let order = ClassList::from(row.text(Setting::Order));
+    let order = ClassList::from(row.get(Setting::Order));
     let is_reordered = advice.is_reordered();
     let verb = if advice.unrunnable().is_empty() {
         "Run"
     } else {
         "The best is"
     };
-    let mut lines = vec![match row.text(Setting::Shape) {
+    let mut lines = vec![match row.get(Setting::Shape) {
         "1" if advice.tried() == 1 && !advice.has_converged => {
             format!("Flat gives {figure}, and there was no time to try a tree.")
         }
@@ -97,11 +97,11 @@ fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
         "1" => format!("{verb} one flat instance: {figure}."),
         shape => format!(
             "{verb} shape {shape} with {} routing: {figure}{}.",
-            row.text(Setting::Routing),
+            row.get(Setting::Routing),
             against_flat(advice, best),
         ),
     }];
-    lines.extend(own_children(row.text(Setting::Shape)));
+    lines.extend(own_children(row.get(Setting::Shape)));
     if !order.0.is_empty() {
         let classes = order.0.join(", then ");
         lines.push(format!(
@@ -215,7 +215,7 @@ fn departure(advice: &Advice, best: &Entrant) -> Option<String> {
         format!(
             "{} {}",
             Key::from(setting).label(),
-            best.runs[0].row.text(setting)
+            best.runs[0].settings.get(setting)
         )
     };
     let unrunnable: Vec<String> = advice.unrunnable().into_iter().map(named).collect();

@@ -140,7 +140,7 @@ fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Entrant)>) -> Strin
         let score = if is_alike {
             Some(entrant.score())
         } else {
-            entrant.mean(entrant.runs[0].row.counted(Metric::of(objective)))
+            entrant.mean(entrant.runs[0].counted(Metric::of(objective)))
         };
         cells.push(own(score, Some(top.score())));
         let margin = entrant.score_margin().filter(|_| is_alike);

@@ -77,7 +77,7 @@ fn text(results: &Results) -> String {
         results
             .finished
             .iter()
-            .filter_map(|run| run.row.number(column))
+            .filter_map(|run| run.number(column))
             .fold(0.0, |sum, n| sum + n)
     };
     let [jobs, instances, decisions, vertices, events] = [

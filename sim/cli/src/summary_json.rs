@@ -74,7 +74,7 @@ fn cells(run: &Finished) -> Map<String, Value> {
         };
         (column.to_owned(), value)
     };
-    let mut cells: Map<_, _> = run.row.row().cells().map(cell).collect();
+    let mut cells: Map<_, _> = run.cells().iter().map(cell).collect();
     cells.insert("warnings".to_owned(), json!(run.warnings));
     if let Some(diagnosis) = &run.diagnosis {
         let outliers = diagnosis

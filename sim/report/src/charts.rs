@@ -61,7 +61,7 @@ pub(crate) fn figures(results: &Results) -> Vec<Figure> {
     figures.extend(charts.pools());
     for spec in &results.manifest.charts {
         figures.retain(|figure| figure.name != spec.name.0);
-        figures.push(charts.asked_for(spec));
+        figures.extend(charts.asked_for(spec));
     }
     figures
 }
@@ -81,19 +81,19 @@ impl Charts<'_> {
 
     /// The caption names the main settings that all runs share.
     fn figure(&self, name: &str, title: &str, remarks: &str, body: Body) -> Figure {
-        let run = &self.finished[0].row;
+        let run = &self.finished[0];
         // A case changes settings that the sweep does not list as varied.
-        let is_shared = |key: &Setting| {
-            let value = run.text(key);
+        let is_shared = |&key: &Setting| {
+            let value = run.settings.get(key);
             !value.is_empty()
                 && self
                     .finished
                     .iter()
-                    .all(|other| other.row.text(key) == value)
+                    .all(|other| other.settings.get(key) == value)
         };
-        let phrase = |key: Setting| match (key, run.text(key)) {
+        let phrase = |key: Setting| match (key, run.settings.get(key)) {
             (Setting::Machine, name) => {
-                format!("machine {name} ({} cores)", run.text(Metric::MachineCores))
+                format!("machine {name} ({} cores)", run.summary.machine_cores)
             }
             (_, value) => format!("{} {value}", Key::from(key).label()),
         };
@@ -160,7 +160,7 @@ impl Charts<'_> {
             }
         }
         let mut remarks = String::new();
-        let jobs = |entrants: &Vec<Entrant>| entrants[0].runs[0].row.text(Metric::Jobs).to_owned();
+        let jobs = |entrants: &Vec<Entrant>| entrants[0].runs[0].summary.jobs;
         if let Some(first) = rankings
             .first()
             .filter(|first| rankings.iter().all(|other| jobs(other) == jobs(first)))
@@ -185,7 +185,7 @@ impl Charts<'_> {
         let is_shown =
             |entrant: &Entrant| [entrant.objective, Objective::Makespan].contains(&objective);
         let (rows, mut remarks) = self.ranked_rows(|entrant| {
-            bar(entrant, entrant.runs[0].row.counted(Metric::of(objective)))
+            bar(entrant, entrant.runs[0].counted(Metric::of(objective)))
                 .filter(|_| is_shown(entrant))
         });
         let scope = self.rankings[0].1[0].scope();
@@ -236,10 +236,7 @@ impl Charts<'_> {
     }
 
     fn utilization(&self, run: &Finished) -> Option<Figure> {
-        let (cores, end) = (
-            run.row.number(Metric::MachineCores)?,
-            run.row.number(Metric::Makespan)?,
-        );
+        let (cores, end) = (run.summary.machine_cores as f64, run.summary.makespan_s);
         let curve = |label: &str, look, points| Curve {
             label: label.to_owned(),
             series: 0,
@@ -255,7 +252,7 @@ impl Charts<'_> {
                 curve("Machine", Look::Reference, vec![(0.0, cores), (end, cores)]),
             ],
         };
-        let remarks = format!("Shape {}.", run.row.text(Setting::Shape));
+        let remarks = format!("Shape {}.", run.settings.get(Setting::Shape));
         Some(self.figure(
             "utilization",
             "Utilisation over time",
@@ -312,19 +309,22 @@ impl Charts<'_> {
         )
     }
 
-    fn asked_for(&self, spec: &ChartSpec) -> Figure {
-        let y_heading = with_unit(&spec.y.heading());
+    fn asked_for(&self, spec: &ChartSpec) -> Option<Figure> {
+        let y = spec.y.find()?;
+        let y_heading = with_unit(&y.to_string());
         let y_label = spec.y_label.as_deref().unwrap_or(&y_heading);
         let (body, remarks) = match &spec.x {
             Some(x) => {
-                let heading = x.heading();
-                let of_shape = [Metric::Leaves, Metric::Instances, Metric::Levels];
-                let along = if of_shape.map(Metric::name).contains(&&*heading) {
-                    Some(Setting::Shape.into())
-                } else {
-                    Key::find(&heading)
+                let x = x.find()?;
+                let heading = x.to_string();
+                let along = match &x {
+                    Column::Metric(Metric::Leaves | Metric::Instances | Metric::Levels) => {
+                        Some(Setting::Shape.into())
+                    }
+                    Column::Setting(key) => Some(key.clone()),
+                    _ => None,
                 };
-                let (curves, remarks) = curves(self.results, along.as_slice(), x, &spec.y);
+                let (curves, remarks) = curves(self.results, along.as_slice(), &x, &y);
                 let x_heading = with_unit(heading.trim_start_matches(TUNE_PREFIX));
                 let chart = LineChart {
                     x: suiting_axis(
@@ -339,11 +339,11 @@ impl Charts<'_> {
             }
             None => {
                 let is_shown = |entrant: &Entrant| {
-                    let workload = entrant.runs[0].row.text(Setting::Workload);
+                    let workload = entrant.runs[0].settings.get(Setting::Workload);
                     spec.workload.as_ref().is_none_or(|only| only == workload)
                 };
                 let (mut rows, remarks) =
-                    self.ranked_rows(|entrant| bar(entrant, &spec.y).filter(|_| is_shown(entrant)));
+                    self.ranked_rows(|entrant| bar(entrant, &y).filter(|_| is_shown(entrant)));
                 let series = rows.last().map_or(0, |row| row.1 + 1);
                 let references = spec.references.iter();
                 rows.extend(
@@ -354,12 +354,8 @@ impl Charts<'_> {
             }
         };
         let note = self.results.manifest.note.as_deref().unwrap_or_default();
-        self.figure(
-            &spec.name.0,
-            &spec.title,
-            &format!("{remarks} {note}"),
-            body,
-        )
+        let remarks = format!("{remarks} {note}");
+        Some(self.figure(&spec.name.0, &spec.title, &remarks, body))
     }
 
     /// For each subsystem that jobs drew on: the draw on its largest pool, against that pool's size.
@@ -415,7 +411,7 @@ impl Charts<'_> {
     }
 }
 
-fn bar(entrant: &Entrant, column: impl Column + Copy) -> Option<Mark> {
+fn bar(entrant: &Entrant, column: impl Into<Column> + Copy) -> Option<Mark> {
     interval(entrant, column).map(|[least, value, most]| Mark::Bar { value, least, most })
 }
 

@@ -19,7 +19,7 @@ use super::{
 const MOST_CURVES: usize = 8;
 
 /// The mean over seeds, between the ends of its 95% confidence interval.
-pub(super) fn interval(entrant: &Entrant, column: impl Column + Copy) -> Option<[f64; 3]> {
+pub(super) fn interval(entrant: &Entrant, column: impl Into<Column> + Copy) -> Option<[f64; 3]> {
     let (mean, margin) = (entrant.mean(column)?, entrant.margin(column).unwrap_or(0.0));
     Some([(mean - margin).max(0.0), mean, mean + margin])
 }
@@ -29,8 +29,8 @@ pub(super) fn interval(entrant: &Entrant, column: impl Column + Copy) -> Option<
 pub(super) fn curves(
     results: &Results,
     along: &[Key],
-    x: impl Column + Copy,
-    y: impl Column + Copy,
+    x: impl Into<Column> + Copy,
+    y: impl Into<Column> + Copy,
 ) -> (Vec<Curve>, String) {
     let mut keys = results.manifest.varied.clone();
     keys.retain(|key| !along.contains(key) && *key != Setting::Seed);
@@ -39,7 +39,13 @@ pub(super) fn curves(
     }
     let points = |family: &Entrant| {
         // A setting may be a time, such as `10ms`.
-        let time = |at: &Entrant| at.runs[0].row.text(x).parse().ok().map(Delay::as_secs_f64);
+        let time = |at: &Entrant| {
+            at.runs[0]
+                .cell(&x.into())
+                .parse()
+                .ok()
+                .map(Delay::as_secs_f64)
+        };
         let point = |at: &Entrant| Some((at.mean(x).or_else(|| time(at))?, interval(at, y)?));
         let mut points = Vec::from_iter(
             group(family.runs.iter().copied(), along)

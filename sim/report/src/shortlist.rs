@@ -33,7 +33,7 @@ pub(super) fn telling_keys(results: &Results, has_problems: bool) -> Vec<Key> {
     let mut shapes = results
         .finished
         .iter()
-        .map(|run| run.row.text(Setting::Shape));
+        .map(|run| run.settings.get(Setting::Shape));
     let first = shapes.next();
     if keys.is_empty() || shapes.any(|shape| Some(shape) != first) {
         keys.insert(0, Setting::Shape.into());

@@ -14,6 +14,7 @@ pub mod external;
 pub mod fit;
 pub mod launch;
 pub mod measure;
+mod migrate;
 pub mod results;
 pub mod sweep;
 

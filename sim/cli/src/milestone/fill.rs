@@ -12,7 +12,7 @@ use hiersim_resource::{
 use hiersim_study::{
     Cancellation, Error,
     external::{ONE_CORE, Program, Script, Step},
-    results::Row,
+    results::NamedCells,
 };
 
 use super::{
@@ -164,7 +164,7 @@ pub(super) fn measure_program(
 
 pub(super) fn exhibit(fills: &[Fill], repeats: usize) -> Exhibit {
     let row = |index: usize| {
-        let mut row = Row::default();
+        let mut row = NamedCells::default();
         row.push("allocation", index + 1);
         for fill in fills {
             let (walk, visits) = (fill.stem, fill.visits.get(index));

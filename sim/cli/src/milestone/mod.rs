@@ -17,7 +17,7 @@ use hiersim_report::Figure;
 use hiersim_study::{
     Error,
     external::Program,
-    results::{CHART, Row, WriteError, write_rows, write_whole},
+    results::{CHART, NamedCells, WriteError, write_rows, write_whole},
 };
 use rayon::prelude::*;
 pub(crate) use trees::TREE_COLUMNS;
@@ -55,7 +55,7 @@ impl Scale {
 /// One CSV file, and the charts that are drawn from it.
 struct Exhibit {
     name: &'static str,
-    rows: Vec<Row>,
+    rows: Vec<NamedCells>,
     figures: Vec<Figure>,
 }
 

@@ -8,7 +8,7 @@ use hiersim_base::{
 };
 use hiersim_report::{Axis, Body, Curve, Figure, LineChart, Look};
 use hiersim_resource::planner::{Planner, Span};
-use hiersim_study::results::Row;
+use hiersim_study::results::NamedCells;
 use rand::{RngExt, seq::SliceRandom};
 
 use super::{
@@ -171,7 +171,7 @@ fn time_operations(overlap: u64, spans: u64, repeat: u64) -> [f64; 5] {
 pub(super) fn exhibits(points: &[Point], repeats: usize) -> Vec<Exhibit> {
     let exhibit = |(index, chart): (usize, &Chart)| {
         let row = |point: &Point| {
-            let (mut row, seconds) = (Row::default(), point.seconds[index]);
+            let (mut row, seconds) = (NamedCells::default(), point.seconds[index]);
             row.push("overlap", point.overlap);
             row.push("spans", point.spans);
             row.push("repeats", repeats);

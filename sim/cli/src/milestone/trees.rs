@@ -10,7 +10,7 @@ use hiersim_engine::{
 use hiersim_report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart};
 use hiersim_study::{
     analysis::{Entrant, Reruns, account, bottleneck_name},
-    results::{Finished, Record, Row},
+    results::{Finished, NamedCells},
     sweep::{Plan, Study},
 };
 
@@ -62,7 +62,7 @@ struct TreeRun {
     scheduler_busiest_s: f64,
     bottleneck: &'static str,
     /// Of `trees.csv`.
-    row: Row,
+    row: NamedCells,
 }
 
 pub(super) struct Trees {
@@ -112,10 +112,7 @@ fn simulate(
     let began = Instant::now();
     let outcome = run.simulation.run_with(&mut ProfilesOnly)?;
     let wall = began.elapsed().as_secs_f64();
-    let mut finished = Finished {
-        row: Record::of_run(0, &run.settings, &outcome),
-        ..Finished::default()
-    };
+    let mut finished = Finished::new(0, &run.settings, began.elapsed(), &outcome);
     finished.reruns = Reruns::Auto.measure(&run.simulation, &finished, &|| true);
     let entrant = &Entrant::of([&finished]);
     let scheduling = || {
@@ -126,13 +123,13 @@ fn simulate(
     let (makespan_s, bottleneck) = (outcome.summary.makespan_s, bottleneck_name(entrant));
     let scheduler_busiest_s = scheduling().fold(0.0, f64::max);
 
-    let mut row = Row::default();
+    let mut row = NamedCells::default();
     row.push("workload", workload);
     row.push("shape", shape);
     row.push("jobs", jobs);
     row.push("nodes", nodes);
-    row.push("cost", run.settings.text(Setting::Cost));
-    row.push("queue_policy", run.settings.text(Setting::QueuePolicy));
+    row.push("cost", run.settings.get(Setting::Cost));
+    row.push("queue_policy", run.settings.get(Setting::QueuePolicy));
     row.push("bottleneck", bottleneck);
     row.push("decisions", outcome.summary.decisions);
     for (column, seconds) in [

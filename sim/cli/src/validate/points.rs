@@ -4,7 +4,7 @@ use hiersim_base::input::{InputError, named_enum};
 use hiersim_engine::cost::CostProfile;
 use hiersim_study::{
     fit::{Measure, Trial, Unit},
-    results::Row,
+    results::NamedCells,
 };
 
 /// A body of measurements, and with it a way of choosing the profile.
@@ -76,8 +76,8 @@ impl Point {
         self.simulated / self.measured - 1.0
     }
 
-    pub(super) fn row(&self) -> Row {
-        let mut row = Row::default();
+    pub(super) fn row(&self) -> NamedCells {
+        let mut row = NamedCells::default();
         row.push("set", self.set);
         row.push("case", &self.case);
         row.push("series", format!("{} {}", self.series, self.shape).trim());

@@ -81,7 +81,7 @@ macro_rules! settings {
 }
 
 // Name: role, key, name of the value, default, help, and then what it sets. An empty default leaves
-// the field alone. A sweep varies later rows faster, and `runs.csv` has their columns in this order.
+// the field alone. A sweep varies later rows faster.
 settings! { |value|
     Machine: Problem, "machine", "MACHINE", "small", "Preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, GRUG, JGF, or hwloc XML as node.xml:32. A log that states its machine replaces the default",
         Loaded;
@@ -161,7 +161,7 @@ settings! { |value|
         Run(workload.order = value.text.into());
     ObjectiveClasses: Problem, "objective_classes", "CLASSES", "", "Judge the objective by the jobs of only these classes, as in sim,task",
         Run(objective_classes = value.text.into());
-    // A new row goes here, so that its column follows those that programs already read.
+    // Moving a row renumbers the runs of every sweep that varies it, which orphans their saved shards.
     Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, with a child for a class as in macro=150+1x32, a hierarchy file, or auto in a sweep",
         Loaded;
     Seed: Sample, "seed", "N", "1", "Seed of every random quantity. In a sweep, 1..10 gives ten",

@@ -58,8 +58,9 @@ use instance::Instances;
 use jobs::Jobs;
 use measure::Measure;
 pub use measure::{
-    CoreTime, CoreUse, Counted, DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord,
-    NoRecords, Outcome, PoolSeries, Profile, Recorder, Resource, Summary, Tally,
+    Bound, CoreTime, CoreUse, DecisionRecord, Detail, Field, FinalState, InstanceRecord, JobRecord,
+    Metric, MetricValue, NoRecords, Outcome, PoolSeries, Profile, Recorder, Resource, Summary,
+    Tally,
 };
 use outbox::Driver;
 use parent::Parents;
@@ -95,6 +96,10 @@ struct Engine<'a> {
     /// A mistake in the workload that showed only when its job was read.
     failure: Option<InputError>,
 }
+
+/// Rises with each release whose runs may give other results than those of the last. Saved runs
+/// state it, so that a sweep can tell when it holds runs of two models.
+pub const MODEL_REVISION: u32 = 3;
 
 impl Simulation {
     /// Simulates until every job has ended and the tree has shut down.
@@ -290,8 +295,8 @@ impl Engine<'_> {
         drop(self.cx.jobs);
         let measure = self.driver.into_measure(self.cx.out);
         let mut outcome = measure.conclude(now, |id| self.instances[id].first_matcher());
-        outcome.events = events;
-        outcome.broker_memory_mib = memory;
+        outcome.summary.events_handled = events;
+        outcome.summary.broker_memory_mib = memory.map(f64::round);
         outcome.warnings.extend(
             uncharged_client
                 .into_iter()

@@ -113,7 +113,7 @@ fn diagnoses<'a>(runs: impl Iterator<Item = &'a Finished>) -> Map<String, Value>
     };
     for (run, diagnosis) in runs.filter_map(|run| Some((run.run, run.diagnosis.as_ref()?))) {
         let mut value = short_json(diagnosis);
-        let jobs = json!({"gantt": value["gantt"].take(), "lanes": value["lanes"].take()});
+        let jobs = json!({"gantt": value["gantt"].take()});
         if fits(&value) {
             kept.push((run, value, jobs));
         }

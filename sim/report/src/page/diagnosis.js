@@ -54,7 +54,7 @@ function showCourses(ranking, entrant, wanted) {
   const key = () => runs.length > 1 ? legend(runs.map((run) => [run.label, run.colour])) : null;
   const running = runs.map((run) => [run, run.running_cores.map((cores) => (100 * cores) / run.machine_cores), "mean"]);
   show("utilization", heading("Utilisation over time"), key(), overTime("Cores running jobs (%)", running, 100));
-  const peaks = runs.filter((run) => run.peak_waiting_jobs?.length).map((run) => [run, run.peak_waiting_jobs, "peak"]);
+  const peaks = runs.filter((run) => run.peak_waiting_jobs.length).map((run) => [run, run.peak_waiting_jobs, "peak"]);
   show("queue", heading("Queue length over time"), key(),
     overTime("Jobs waiting to start", [...runs.map((run) => [run, run.waiting_jobs, "mean"]), ...peaks], Infinity),
     remark(`The area is the mean of each step of ${[...new Set(runs.map((run) => duration(run.step_s)))].join(" or ")}${peaks.length ? ", and the thin line its peak" : ""}.`));

@@ -24,17 +24,8 @@ function livesChart(diagnosis, instances) {
 // Neighbours in the list are far apart in hue, and all are pale enough to be written on.
 const jobColour = (index) => `hsl(${((index * 137.508) % 360).toFixed(0)} 65% ${66 + 6 * (index % 3)}%)`;
 
-// The first release saved bars by core, and did not say which instance had run them.
-function ganttOf({ gantt, lanes }) {
-  if (gantt || !lanes?.length) return gantt;
-  const job = (core) => ([start, end, , count, first]) => [count > 1 ? `${first} and ${count - 1} more` : first, "0", start, end, [[core, core]]];
-  const coreStep = Math.min(...lanes.slice(1).map((lane, at) => lane.core - lanes[at].core), 2 ** 30);
-  return { jobs: lanes.flatMap((lane) => lane.bars.map(job(lane.core))), core_step: lanes.length > 1 ? coreStep : 1, isOld: true };
-}
-
 // Why some of an instance's jobs are not drawn, and how to see them.
 function omissions(gantt, instance, shown, origin) {
-  if (gantt.isOld) return "An earlier release saved these bars, for some cores and without their instances. Run it again to see each instance's jobs.";
   const limits = [
     gantt.core_step > 1 && `hold a core whose number is a multiple of ${number(gantt.core_step)}`,
     gantt.starts_until_s !== null && `start in the first ${duration(gantt.starts_until_s - origin)}`,
@@ -50,7 +41,7 @@ function omissions(gantt, instance, shown, origin) {
 function jobsChart(diagnosis, instance) {
   const title = heading("Gantt view of jobs");
   if (!diagnosis.jobs) return [title, remark("The page has no room for this run's jobs. `hiersim run` with the same settings draws them.")];
-  const gantt = ganttOf(diagnosis.jobs);
+  const { gantt } = diagnosis.jobs;
   if (!gantt) return [title, remark("No job was recorded. To draw them, run with `--record jobs`.")];
   const step = gantt.core_step;
   const jobs = gantt.jobs

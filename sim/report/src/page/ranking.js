@@ -1,7 +1,7 @@
 // One ranking: its table, its verdict and its charts, all by its objective.
 
 const MOST_BARS = 12;
-const accountOf = (entrant) => data.uses.map(([use]) => entrant.core_seconds[use] ?? 0);
+const accountOf = (entrant) => data.uses.map(([use]) => entrant.core_seconds[use]);
 const scoreText = ({ objective }, score) => (objective.isTime ? duration(score) : number(score && rounded(score, objective.isHigherBetter ? 9 : 3)));
 const chooseEntrant = (entrant) => choose({ run: entrant.run, instance: null });
 const flagged = (entrant) => (entrant.unranked_for ? `${entrant.label} (${entrant.unranked_for})` : entrant.label);

@@ -78,7 +78,7 @@ impl Trial {
         let entrant = Entrant::of(&self.runs);
         let mut keys = vec![Key::from(Setting::Shape)];
         keys.extend((self.candidate.shape != FLAT).then(|| Setting::Routing.into()));
-        let is_reordered = !self.runs[0].row.text(Setting::Order).is_empty();
+        let is_reordered = !self.runs[0].settings.get(Setting::Order).is_empty();
         keys.extend(is_reordered.then(|| Setting::Order.into()));
         // These two are only ever changed to what Flux does, which needs no mention.
         let changed = self.candidate.settings.iter().map(|&(setting, _)| setting);
@@ -90,11 +90,11 @@ impl Trial {
 
     /// Lower is simpler to start and to reason about.
     pub(super) fn complexity(&self) -> (u64, u64, bool, usize) {
-        let count = |metric| self.runs[0].row.number(metric).unwrap_or(0.0) as u64;
+        let summary = &self.runs[0].summary;
         let deals_in_turn = self.candidate.routing == ROUTINGS[0];
         (
-            count(Metric::Levels),
-            count(Metric::Instances),
+            summary.levels,
+            summary.instances,
             !deals_in_turn,
             self.candidate.settings.len() + self.candidate.order.iter().len(),
         )
@@ -108,7 +108,7 @@ impl Trial {
             has_drained: entrant.mean(CoreUse::Draining) > Some(0.0),
         };
         let nearest = |setting: Setting| {
-            let levels = self.runs[0].row.text(setting).split(':').map(str::trim);
+            let levels = self.runs[0].settings.get(setting).split(':').map(str::trim);
             let can_run = |own: &str| limits::can_run(setting, own, usage);
             let nearest = levels.clone().map(|own| match setting {
                 _ if can_run(own) => own,

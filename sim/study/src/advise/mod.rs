@@ -27,7 +27,7 @@ use crate::{
     Control, Error,
     analysis::{Entrant, Reruns},
     launch::{LaunchPlan, limits::ROUTINGS},
-    results::{Finished, Metric, Record, grouped_warnings},
+    results::{Finished, Metric, RunSettings, grouped_warnings},
     sweep::Plan,
 };
 
@@ -115,10 +115,7 @@ impl Advice {
         };
         let start = |(seed, run): (usize, &Finished)| {
             let (seeds, candidate) = (Arc::clone(&runner.seeds), trial.candidate.clone());
-            let run = Finished {
-                row: run.row.clone(),
-                ..Finished::default()
-            };
+            let run = run.clone();
             runner.start(move |is_wanted| {
                 reruns.measure(
                     &candidate.applied_to(&seeds[seed]).ok()?.simulation,
@@ -183,7 +180,7 @@ impl Advice {
     /// The warnings of the search and of the advised runs.
     pub fn warnings(&self) -> Vec<String> {
         let runs = self.advised.iter().flat_map(|&at| &self.trials[at].runs);
-        let seed = |run: &Finished| format!("seed {}", run.row.text(Setting::Seed));
+        let seed = |run: &Finished| format!("seed {}", run.settings.get(Setting::Seed));
         let of_runs = grouped_warnings(runs.map(|run| (seed(run), &run.warnings[..])));
         self.gaps.iter().cloned().chain(of_runs).collect()
     }
@@ -195,8 +192,8 @@ impl Advice {
 
     /// The settings that all candidates share.
     #[doc(hidden)]
-    pub fn settings(&self) -> &Record {
-        &self.trials[0].runs[0].row
+    pub fn settings(&self) -> &RunSettings {
+        &self.trials[0].runs[0].settings
     }
 
     /// Those of the advice that the launch script cannot follow.

@@ -40,7 +40,7 @@ impl Entrant<'_> {
 
     /// Whether nodes move between its instances.
     pub fn is_elastic(&self) -> bool {
-        let setting = |setting: Setting| self.runs[0].row.text(setting);
+        let setting = |setting: Setting| self.runs[0].settings.get(setting);
         self.count(Metric::Instances) > 1.0
             && (setting(Setting::WideJobs) == WideJobs::Shrink.name()
                 || setting(Setting::Resize) == Resize::OnDemand.name())

@@ -3,7 +3,7 @@
 use hiersim_engine::{
     cost::CostKind,
     settings::Objective,
-    simulator::{CoreUse, Resource},
+    simulator::{Bound, CoreUse, Resource},
 };
 
 use super::{
@@ -217,7 +217,7 @@ fn worthwhile_gain(entrant: &Entrant, relief: Relief) -> Option<Gain> {
 fn mean_gain(entrant: &Entrant, relief: Relief) -> Option<Gain> {
     let (mut with, mut without, mut count, mut is_tried) = (0.0, 0.0, 0.0, false);
     for run in &entrant.runs {
-        let Some((reruns, own)) = run.reruns.as_ref().zip(run.row.score(entrant.objective)) else {
+        let Some((reruns, own)) = run.reruns.as_ref().zip(run.score(entrant.objective)) else {
             continue;
         };
         let rerun = reruns.iter().find(|rerun| rerun.relief == relief);
@@ -248,13 +248,9 @@ pub(super) fn utilization(entrant: &Entrant, resource: Resource) -> f64 {
 }
 
 /// The resource that is busiest while jobs are queued, and how much of what jobs may have of it is
-/// then in use. `None` if no job was ever queued, or an earlier release saved the results.
+/// then in use. `None` if no job was ever queued.
 pub(super) fn scarcest(entrant: &Entrant) -> Option<(Resource, f64)> {
-    let mut names = entrant
-        .runs
-        .iter()
-        .map(|run| run.row.text(Metric::Scarcest));
-    let resource = names.find_map(|name| name.parse().ok())?;
+    let resource = entrant.runs.iter().find_map(|run| run.summary.scarcest)?;
     let mut usable = 1.0 - entrant.share(CoreUse::Down);
     if resource == Resource::Cores {
         usable -= entrant.share(CoreUse::Reserved);
@@ -298,13 +294,8 @@ fn by_account(entrant: &Entrant, is_estimate: bool) -> Bottleneck {
         }
     }
     let idle = entrant.share(CoreUse::Idle);
-    // Results of the first release have only the account.
-    let queued = (entrant.mean(Metric::Queued))
-        .map_or(1.0 - idle, |time| time / entrant.count(Metric::Makespan));
-    let (resource, busy) = match entrant.mean(Metric::Queued) {
-        Some(_) => scarcest(entrant).unwrap_or((Resource::Cores, 0.0)),
-        None => (Resource::Cores, useful / (useful + lost)),
-    };
+    let queued = entrant.count(Metric::Queued) / entrant.count(Metric::Makespan);
+    let (resource, busy) = scarcest(entrant).unwrap_or((Resource::Cores, 0.0));
     let is_exhausted = if entrant.objective.is_of_waits() && !is_estimate {
         busy >= CROWDED
     } else {
@@ -374,10 +365,9 @@ fn explains(entrant: &Entrant, suspect: Bottleneck) -> bool {
 
 /// `None` if the times of submission set the lower bound.
 pub(super) fn bounding_resource(entrant: &Entrant) -> Option<Resource> {
-    match entrant.runs[0].row.text(Metric::LowerBoundBy) {
-        // Results of the first release do not say.
-        "" => (entrant.count(Metric::Utilization) > EXHAUSTED).then_some(Resource::Cores),
-        name => name.parse().ok(),
+    match entrant.runs[0].summary.lower_bound_by {
+        Bound::Arrivals => None,
+        Bound::Resource(resource) => Some(resource),
     }
 }
 

@@ -6,37 +6,6 @@ use serde_json::{Value, json};
 use super::{Entrant, account, bottleneck::find, verdict};
 use crate::results::Metric;
 
-const COLUMNS: &[Metric] = &[
-    Metric::Makespan,
-    Metric::Throughput,
-    Metric::Utilization,
-    Metric::MeanWait,
-    Metric::LowerBound,
-    Metric::Jobs,
-    Metric::Completed,
-    Metric::Killed,
-    Metric::Rejected,
-    Metric::Leaves,
-    Metric::Levels,
-    Metric::MachineCores,
-    Metric::Slowdown,
-    Metric::Unfinished,
-    Metric::GpuUtilization,
-    Metric::MemoryUtilization,
-    Metric::PoolUtilization,
-    Metric::P50Wait,
-    Metric::P95Wait,
-    Metric::P99Wait,
-    Metric::MaxWait,
-    Metric::LoggedMeanWait,
-    Metric::LoggedP50Wait,
-    Metric::LoggedP95Wait,
-    Metric::ObjectiveJobs,
-    Metric::ObjectiveLowerBound,
-    Metric::ObjectiveMakespan,
-    Metric::PeakPoolLoad,
-];
-
 impl Entrant<'_> {
     /// Its means over seeds, for the page and for `--json`.
     pub fn json(&self) -> Value {
@@ -46,21 +15,21 @@ impl Entrant<'_> {
             "unranked_for": self.flaw.map(|flaw| flaw.to_string()),
             "tied": self.is_tied,
             "label": self.label,
-            "shape": self.runs[0].row.text(Setting::Shape),
-            "routing": self.runs[0].row.text(Setting::Routing),
-            "order": self.runs[0].row.text(Setting::Order),
+            "shape": self.runs[0].settings.get(Setting::Shape),
+            "routing": self.runs[0].settings.get(Setting::Routing),
+            "order": self.runs[0].settings.get(Setting::Order),
             "runs": self.runs.iter().map(|run| run.run).collect::<Vec<_>>(),
-        "objective": self.objective.name(),
-        "objective_value": self.score(),
-        "objective_ci95": self.score_margin(),
+            "objective": self.objective.name(),
+            "objective_value": self.score(),
+            "objective_ci95": self.score_margin(),
             "makespan_ci95_s": self.margin(Metric::Makespan),
             "bottleneck": verdict::bottleneck(self),
             "limited_by": finding.bottleneck.name(),
             "limited_by_estimated": finding.is_estimate,
             "without_limit": finding.gain.map(|gain| gain.with),
         });
-        for &column in COLUMNS {
-            value[column.name()] = json!(self.mean(column));
+        for &metric in Metric::ALL.iter().filter(|metric| metric.is_headline()) {
+            value[metric.name()] = json!(self.mean(metric));
         }
         for (part, seconds, _) in account(self) {
             value["core_seconds"][part.name()] = json!(seconds);

@@ -81,7 +81,7 @@ impl<'a> Entrant<'a> {
         let runs = Vec::from_iter(runs);
         Entrant {
             label: String::new(),
-            objective: runs[0].row.objective(),
+            objective: runs[0].objective(),
             runs,
             rank: None,
             is_tied: false,
@@ -96,28 +96,23 @@ impl<'a> Entrant<'a> {
         }
     }
 
-    pub(crate) fn values(&self, column: impl Column + Copy) -> impl Iterator<Item = f64> {
-        self.runs
-            .iter()
-            .filter_map(move |run| run.row.number(column).or(run.timing.number(column)))
+    pub(crate) fn values(&self, column: impl Into<Column> + Copy) -> impl Iterator<Item = f64> {
+        self.runs.iter().filter_map(move |run| run.number(column))
     }
 
     /// Of a column of `runs.csv` or `timing.csv`.
-    pub fn mean(&self, column: impl Column + Copy) -> Option<f64> {
+    pub fn mean(&self, column: impl Into<Column> + Copy) -> Option<f64> {
         let count = self.values(column).count();
         (count > 0).then(|| self.values(column).sum::<f64>() / count as f64)
     }
 
     /// Half the width of the 95% confidence interval of the mean. `None` with one seed.
-    pub fn margin(&self, column: impl Column + Copy) -> Option<f64> {
+    pub fn margin(&self, column: impl Into<Column> + Copy) -> Option<f64> {
         margin(&self.values(column).collect::<Vec<_>>())
     }
 
     fn scores(&self) -> Vec<f64> {
-        let each = self
-            .runs
-            .iter()
-            .filter_map(|run| run.row.score(self.objective));
+        let each = self.runs.iter().filter_map(|run| run.score(self.objective));
         each.collect()
     }
 
@@ -150,12 +145,12 @@ impl<'a> Entrant<'a> {
 
     /// As [`Entrant::count`], over the jobs that the objective counts.
     pub fn counted(&self, metric: Metric) -> f64 {
-        self.count(self.runs[0].row.counted(metric))
+        self.count(self.runs[0].counted(metric))
     }
 
     /// The column of its score.
     pub fn metric(&self) -> Metric {
-        self.runs[0].row.counted(Metric::of(self.objective))
+        self.runs[0].counted(Metric::of(self.objective))
     }
 
     /// Whether its objective counts only some classes.
@@ -165,7 +160,7 @@ impl<'a> Entrant<'a> {
 
     /// To follow a score, as in ` for sim and task`. Empty if all jobs count.
     pub fn scope(&self) -> String {
-        match ClassList::from(self.runs[0].row.text(Setting::ObjectiveClasses)).in_words() {
+        match ClassList::from(self.runs[0].settings.get(Setting::ObjectiveClasses)).in_words() {
             classes if classes.is_empty() => classes,
             classes => format!(" for {classes}"),
         }
@@ -184,11 +179,12 @@ impl<'a> Entrant<'a> {
         } else {
             self.objective
         };
-        let value = |run: &Finished| run.row.score(objective);
+        let value = |run: &Finished| run.score(objective);
         let by_seed: FxHashMap<&str, f64> = (other.runs.iter())
-            .filter_map(|run| Some((run.row.text(Setting::Seed), value(run)?)))
+            .filter_map(|run| Some((run.settings.get(Setting::Seed), value(run)?)))
             .collect();
-        let gap = |run: &&Finished| Some(value(run)? - by_seed.get(run.row.text(Setting::Seed))?);
+        let gap =
+            |run: &&Finished| Some(value(run)? - by_seed.get(run.settings.get(Setting::Seed))?);
         let gaps: Vec<f64> = self.runs.iter().filter_map(gap).collect();
         let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
         mean.abs() <= margin(&gaps).unwrap_or(0.0)
@@ -241,7 +237,7 @@ pub fn describe(run: &Finished, keys: &[Key]) -> String {
     keys.sort_by_key(|&key| *key != Setting::Shape);
     let phrases: Vec<String> = keys
         .iter()
-        .map(|key| key.describe(run.row.text(key)))
+        .filter_map(|key| Some(key.describe(run.settings.find(key)?)))
         .collect();
     phrases.join(", ")
 }
@@ -250,7 +246,7 @@ pub fn describe(run: &Finished, keys: &[Key]) -> String {
 ///
 /// Where the number of jobs varies, only the largest is ranked: the others are there for the curve.
 pub fn rankings(results: &Results) -> Vec<(String, Vec<Entrant<'_>>)> {
-    let njobs = |run: &Finished| run.row.number(Setting::Njobs);
+    let njobs = |run: &Finished| run.number(Setting::Njobs);
     let most = results.finished.iter().filter_map(njobs).reduce(f64::max);
     let sizes_vary = results.manifest.varied.contains(&Setting::Njobs.into());
     let largest = (results.finished.iter()).filter(|run| !sizes_vary || njobs(run) == most);
@@ -286,7 +282,7 @@ fn beaten_on_caps(entrants: &[Entrant]) -> Vec<bool> {
     }
     let mut fewest_rejected: FxHashMap<&str, f64> = FxHashMap::default();
     let work = entrants.iter().map(|entrant| {
-        let heeded = entrant.runs[0].row.text(Setting::MatchSubsystems);
+        let heeded = entrant.runs[0].settings.get(Setting::MatchSubsystems);
         (heeded, entrant.count(Metric::Rejected))
     });
     for (heeded, rejected) in work.clone() {

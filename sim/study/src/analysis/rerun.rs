@@ -1,5 +1,7 @@
 //! Runs a simulation again without each thing that may hold it back, to measure what that costs.
 
+use std::time::Duration;
+
 use hiersim_base::{
     input::{InputError, named_enum},
     telemetry,
@@ -13,7 +15,7 @@ use hiersim_engine::{
 use rayon::prelude::*;
 
 use super::{Entrant, account::WORTHWHILE};
-use crate::results::{Finished, Metric, Record, Relief, Rerun};
+use crate::results::{Finished, Metric, Relief, Rerun, RunSettings};
 
 /// A run of more work than this takes about half a second, and there may be ten reruns or more.
 const MOST_WORK: f64 = 1.5e6;
@@ -47,21 +49,16 @@ impl Reruns {
         }
         let measure_each = |reliefs: Vec<Relief>| -> Vec<Rerun> {
             let rerun = |relief| {
-                let record = run_quietly(
-                    &relieved(simulation, &run.row, relief).ok()?,
-                    &run.row,
-                    goes_on,
-                )
-                .ok()?
-                .row;
-                let value = record.score(entrant.objective)?;
+                let eased = relieved(simulation, run, relief).ok()?;
+                let again = run_quietly(&eased, &run.settings, goes_on).ok()?;
+                let value = again.score(entrant.objective)?;
                 // A setting that gains by shedding jobs is no remedy.
-                let sheds = record.number(Metric::Rejected) > run.row.number(Metric::Rejected);
+                let sheds = again.summary.rejected > run.summary.rejected;
                 // Nor is one that gains by breaking a cap.
-                let breaks_a_cap = |run: &Record| run.number(Metric::PeakPoolLoad) > Some(1.0);
+                let breaks_a_cap = |run: &Finished| run.summary.peak_pool_load > Some(1.0);
                 let is_of_costs =
                     matches!(relief, Relief::AllFree | Relief::Free(_) | Relief::Only(_));
-                let overdraws = !is_of_costs && breaks_a_cap(&record) && !breaks_a_cap(&run.row);
+                let overdraws = !is_of_costs && breaks_a_cap(&again) && !breaks_a_cap(run);
                 (!sheds && !overdraws).then_some(Rerun { relief, value })
             };
             reliefs.into_par_iter().filter_map(rerun).collect()
@@ -93,7 +90,7 @@ fn work(entrant: &Entrant) -> f64 {
 
 /// Those that are worth a run. A remedy that is on already is not among them.
 fn reliefs(entrant: &Entrant) -> Vec<Relief> {
-    let setting = |setting: Setting| entrant.runs[0].row.text(setting);
+    let setting = |setting: Setting| entrant.runs[0].settings.get(setting);
     let is_tree = entrant.count(Metric::Instances) > 1.0;
     let lacks_backfilling = setting(Setting::QueuePolicy)
         .split(':')
@@ -115,7 +112,7 @@ fn reliefs(entrant: &Entrant) -> Vec<Relief> {
         (
             Relief::DeeperQueue,
             !lacks_backfilling
-                && deeper_queue(&entrant.runs[0].row).is_some()
+                && deeper_queue(entrant.runs[0]).is_some()
                 && entrant.may_be_held_by(CoreUse::Fragmentation),
         ),
         (
@@ -138,14 +135,14 @@ fn is_charged(simulation: &Simulation, kind: CostKind) -> bool {
 }
 
 /// A value of `--queue-depth` that looks further than the run's. `None` if that sees every job.
-pub(super) fn deeper_queue(run: &Record) -> Option<String> {
-    let levels = run.text(Setting::QueueDepth).split(':');
+pub(super) fn deeper_queue(run: &Finished) -> Option<String> {
+    let levels = run.settings.get(Setting::QueueDepth).split(':');
     let depths = Vec::from_iter(levels.map(|depth| depth.trim().parse::<u32>().ok()));
-    let jobs = run.number(Metric::Jobs)?;
+    let jobs = run.summary.jobs;
     let hides_jobs = depths
         .iter()
         .flatten()
-        .any(|&depth| f64::from(depth) < jobs);
+        .any(|&depth| u64::from(depth) < jobs);
     let deeper = depths.iter().map(|depth| match depth {
         Some(depth) => depth.saturating_mul(DEPTH_FACTOR).to_string(),
         None => "all".to_owned(),
@@ -155,7 +152,7 @@ pub(super) fn deeper_queue(run: &Record) -> Option<String> {
 
 fn relieved(
     simulation: &Simulation,
-    run: &Record,
+    run: &Finished,
     relief: Relief,
 ) -> Result<Simulation, InputError> {
     let mut eased = simulation.clone();
@@ -180,7 +177,7 @@ fn relieved(
 /// Keeps no records and writes no log. If `goes_on` stops it, its figures mean nothing.
 pub(crate) fn run_quietly(
     simulation: &Simulation,
-    settings: &Record,
+    settings: &RunSettings,
     goes_on: &dyn Fn() -> bool,
 ) -> Result<Finished, InputError> {
     struct Watch<'a>(&'a dyn Fn() -> bool);
@@ -196,9 +193,5 @@ pub(crate) fn run_quietly(
     }
 
     let outcome = telemetry::muted(|| simulation.run_with(&mut Watch(goes_on)))?;
-    Ok(Finished {
-        row: Record::of_run(0, settings, &outcome),
-        warnings: outcome.warnings,
-        ..Finished::default()
-    })
+    Ok(Finished::new(0, settings, Duration::ZERO, &outcome))
 }

@@ -174,7 +174,7 @@ fn comparison(entrant: &Entrant, gain: Gain) -> String {
         Relief::AllFree => "no costs at all",
         Relief::Backfill => "--queue-policy easy",
         Relief::DeeperQueue => {
-            let depth = deeper_queue(&entrant.runs[0].row).unwrap_or_default();
+            let depth = deeper_queue(entrant.runs[0]).unwrap_or_default();
             &format!("--queue-depth {depth}")
         }
         Relief::Pull => "--routing pull",

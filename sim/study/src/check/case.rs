@@ -177,7 +177,7 @@ fn totals(outcome: &Outcome) -> Vec<(&'static str, f64)> {
     vec![
         (MAKESPAN, outcome.summary.makespan_s),
         (VISITS, outcome.summary.vertices_visited as f64),
-        (EVENTS, outcome.events as f64),
+        (EVENTS, outcome.summary.events_handled as f64),
     ]
 }
 

@@ -208,15 +208,15 @@ impl Suite {
             }
             let marks = varied
                 .iter()
-                .map(|key| format!(" {key}={}", run.settings.text(key)));
+                .filter_map(|key| Some(format!(" {key}={}", run.settings.find(key)?)));
             let given = run
                 .settings
-                .row()
-                .cells()
-                .filter(|&(key, value)| value != default_of(key));
+                .iter()
+                .map(|(key, value)| (key.to_string(), value))
+                .filter(|(key, value)| *value != default_of(key));
             self.cases.push(Case {
                 name: stem.to_owned() + &marks.collect::<String>(),
-                settings: given.map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
+                settings: given.map(|(k, v)| (k, v.to_owned())).collect(),
                 work: work(Box::new(run.simulation)),
             });
         }

@@ -1,6 +1,6 @@
 //! The `[[chart]]` tables of a study file.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -28,9 +28,10 @@ pub struct ChartSpec {
 #[derive(Clone, Deserialize, Serialize)]
 pub struct ChartColumn(String);
 
-impl Column for ChartColumn {
-    fn heading(&self) -> Cow<'_, str> {
-        Cow::Borrowed(&self.0)
+impl ChartColumn {
+    /// `None` if no run could have it.
+    pub fn find(&self) -> Option<Column> {
+        Column::find(&self.0)
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Gantt;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Diagnosis {
     /// The largest.
     pub groups: Vec<PeerGroup>,
@@ -19,19 +19,16 @@ pub struct Diagnosis {
     /// Means over each step.
     pub(crate) running_cores: Vec<f32>,
     pub(crate) waiting_jobs: Vec<f32>,
-    /// The most in each step. The first release did not save them.
-    #[serde(default)]
+    /// The most in each step, if that is known.
     pub(crate) peak_waiting_jobs: Vec<u32>,
     /// Parents come first, and each one's parent is there.
     pub(crate) instances: Vec<Subtree>,
-    /// The first release's Gantt view, by core. Only the page reads it, and new runs leave it empty.
-    pub(crate) lanes: Vec<serde_json::Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) gantt: Option<Gantt>,
 }
 
 /// Instances of one level that behave alike.
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct PeerGroup {
     pub number: u32,
     pub level: u32,
@@ -43,7 +40,7 @@ pub struct PeerGroup {
 }
 
 /// An instance, with all that is beneath it.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct Subtree {
     pub(crate) name: String,
     pub(crate) children: usize,

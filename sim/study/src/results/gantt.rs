@@ -11,7 +11,7 @@ const MOST_BARS: usize = 8000;
 const FEWEST_CORES: u64 = 16;
 const LONGEST_NAME: usize = 24;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct Gantt {
     /// Only cores whose numbers are multiples of this are kept, and only the jobs on them.
     core_step: u64,
@@ -23,7 +23,7 @@ pub(crate) struct Gantt {
 }
 
 /// Its name, its instance, its start and end in seconds, and the first and last kept core of each bar.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 struct GanttJob(String, String, f64, f64, Vec<(u64, u64)>);
 
 impl Default for Gantt {

@@ -3,35 +3,89 @@
 use std::{collections::BTreeMap, path::Path};
 
 use hiersim_base::{input::named_enum, time::Time};
-use hiersim_engine::simulator::{JobRecord, Tally};
-use serde::{Deserialize, Serialize};
+use hiersim_engine::simulator::{Field, JobRecord, Tally};
 
 use super::{
-    Row, WriteError,
-    table::{decimal, write_rows},
+    NamedCells, WriteError,
+    table::{rounded, write_rows},
 };
 
 pub const GROUPS: &str = "groups.csv";
 
+/// What the jobs of a run are grouped by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GroupBy {
+    /// Their class in the workload.
     Class,
+    /// Who submitted them.
     User,
+    /// The queue or partition that they went to.
     Queue,
     /// By cores: 1, 2, 3 to 4, 5 to 8 and so on.
     Size,
 }
 named_enum!(GroupBy, "grouping", { Class => "class", User => "user", Queue => "queue", Size => "size" });
 
-/// The jobs of one run that have one label, or are of about one size.
-#[derive(Deserialize, Serialize)]
-pub struct JobGroup {
-    /// Empty for the jobs that lack the label.
-    pub name: String,
-    pub jobs: u64,
-    pub mean_wait_s: Option<f64>,
-    /// Its cells of `groups.csv`.
-    pub(super) row: Row,
+macro_rules! job_group {
+    ($(#[doc = $doc:literal] $field:ident: $type:ty,)+) => {
+        /// The jobs of one run that have one label, or are of about one size: a row of `groups.csv`.
+        #[derive(Clone, Debug, PartialEq)]
+        #[non_exhaustive]
+        pub struct JobGroup {
+            /// What the jobs were grouped by.
+            pub by: GroupBy,
+            /// Empty for the jobs that lack the label.
+            pub name: String,
+            $(#[doc = $doc] pub $field: $type,)+
+        }
+
+        impl JobGroup {
+            pub(super) fn cells(&self) -> NamedCells {
+                let mut row = NamedCells::default();
+                row.push("group_by", self.by);
+                row.push("group", &self.name);
+                $(row.push(stringify!($field), self.$field.value());)+
+                row
+            }
+
+            pub(super) fn from_cells(row: &NamedCells) -> Option<JobGroup> {
+                Some(JobGroup {
+                    by: row.get("group_by")?.parse().ok()?,
+                    name: row.get("group")?.to_owned(),
+                    $($field: row.field(stringify!($field))?,)+
+                })
+            }
+        }
+    };
+}
+
+job_group! {
+    /// The sum of the next five.
+    jobs: u64,
+    /// Ran to their end.
+    completed: u64,
+    /// At their limit, or by the failure of a node.
+    killed: u64,
+    /// Could never start.
+    rejected: u64,
+    /// By their user.
+    cancelled: u64,
+    /// Running or waiting at the deadline.
+    unfinished: u64,
+    /// Over those that started, as is all that follows. `None` if none did.
+    mean_wait_s: Option<f64>,
+    /// The median wait.
+    p50_wait_s: Option<f64>,
+    /// The 95th percentile of the waits.
+    p95_wait_s: Option<f64>,
+    /// The longest wait.
+    max_wait_s: Option<f64>,
+    /// The mean of `max(1, (wait + run) / max(run, 10 s))`.
+    mean_bounded_slowdown: Option<f64>,
+    /// Their cores times their run times.
+    core_s: f64,
+    /// When the last of them ended.
+    last_finish_s: Option<f64>,
 }
 
 pub(super) struct Grouper {
@@ -70,36 +124,22 @@ impl Grouper {
                 // A spreadsheet would take `5-8` for a date.
                 _ => format!("{} to {most_cores}", most_cores / 2 + 1),
             };
-            let mut row = Row::default();
-            row.push("group_by", self.by);
-            row.push("group", &name);
-            for (column, count) in [
-                ("jobs", tally.jobs),
-                ("completed", tally.completed),
-                ("killed", tally.killed),
-                ("rejected", tally.rejected),
-                ("cancelled", tally.cancelled),
-                ("unfinished", tally.unfinished),
-            ] {
-                row.push(column, count);
-            }
-            for (column, number) in [
-                ("mean_wait_s", tally.waits.mean()),
-                ("p50_wait_s", tally.waits.quantile(0.5)),
-                ("p95_wait_s", tally.waits.quantile(0.95)),
-                ("max_wait_s", tally.waits.longest()),
-                ("mean_bounded_slowdown", tally.mean_slowdown()),
-                ("core_s", Some(tally.core_seconds)),
-                ("last_finish_s", last_finish.map(Time::as_secs_f64)),
-            ] {
-                row.push(column, decimal(number));
-            }
             groups.push(JobGroup {
+                by: self.by,
                 name,
                 jobs: tally.jobs,
-                // As the table has it, which survives the journal to the last digit.
-                mean_wait_s: decimal(tally.waits.mean()).parse().ok(),
-                row,
+                completed: tally.completed,
+                killed: tally.killed,
+                rejected: tally.rejected,
+                cancelled: tally.cancelled,
+                unfinished: tally.unfinished,
+                mean_wait_s: tally.waits.mean().map(rounded),
+                p50_wait_s: tally.waits.quantile(0.5).map(rounded),
+                p95_wait_s: tally.waits.quantile(0.95).map(rounded),
+                max_wait_s: tally.waits.longest().map(rounded),
+                mean_bounded_slowdown: tally.mean_slowdown().map(rounded),
+                core_s: rounded(tally.core_seconds),
+                last_finish_s: last_finish.map(|time| rounded(time.as_secs_f64())),
             });
         }
         groups
@@ -112,9 +152,9 @@ pub(super) fn write_groups<'a>(
     groups: impl Iterator<Item = (usize, &'a JobGroup)>,
 ) -> Result<(), WriteError> {
     let numbered = |(run, group): (usize, &JobGroup)| {
-        let mut row = Row::default();
+        let mut row = NamedCells::default();
         row.push("run", run);
-        (group.row.cells()).for_each(|(column, value)| row.push(column, value));
+        row.0.extend(group.cells().0);
         row
     };
     let mut rows = groups.map(numbered).peekable();

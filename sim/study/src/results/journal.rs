@@ -64,7 +64,7 @@ impl Journal {
             opened => opened.map_err(unreadable)?,
         };
         for line in whole_lines(file) {
-            if let Ok(run) = serde_json::from_slice(&line.map_err(unreadable)?) {
+            if let Some(run) = Finished::from_line(&line.map_err(unreadable)?) {
                 take(run)?;
             }
         }

@@ -2,13 +2,13 @@
 
 use hiersim_base::input::{InputError, require_memory};
 
-use super::{Finished, row::SharedColumns};
+use super::Finished;
 
 /// The remedy for a sweep that does not fit.
 pub(crate) const MEMORY_REMEDY: &str =
     "give hiersim more memory, or split the sweep into smaller ones";
 
-/// The rows of a run that has no warnings and no groups.
+/// A run that has no warnings and no groups.
 const KEPT_BYTES_PER_RUN: u64 = 1500;
 /// Rankings, charts and the manifest take this much more at the end.
 const REPORTED_BYTES_PER_RUN: u64 = 1000;
@@ -19,7 +19,7 @@ const ROWS_BETWEEN_CHECKS: usize = 1024;
 #[derive(Default)]
 pub(crate) struct KeptRuns {
     runs: Vec<Finished>,
-    columns: SharedColumns,
+
     unchecked_rows: usize,
 }
 
@@ -38,10 +38,6 @@ impl KeptRuns {
         if self.unchecked_rows >= ROWS_BETWEEN_CHECKS {
             self.unchecked_rows = 0;
             self.check_room(0)?;
-        }
-        let groups = run.groups.iter_mut().map(|group| &mut group.row);
-        for row in groups.chain([&mut run.row.0, &mut run.timing.0]) {
-            self.columns.compact(row);
         }
         run.groups.shrink_to_fit();
         run.warnings.shrink_to_fit();

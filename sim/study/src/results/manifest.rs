@@ -12,7 +12,7 @@ use hiersim_engine::settings::Key;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ChartSpec, MANIFEST, Warning, WriteError, write_with};
+use super::{ChartSpec, Column, MANIFEST, Warning, WriteError, write_with};
 
 /// Of a results folder. It rises only with a change that older folders must be migrated for.
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -116,6 +116,14 @@ impl Manifest {
             check_format_version(header.format_version.as_i64())?;
             let manifest: Manifest = serde_json::from_slice(&text).map_err(damaged)?;
             manifest.shard.to_string().parse::<Shard>()?;
+            let unknown = (manifest.charts.iter().flat_map(ChartSpec::columns))
+                .find(|(_, name)| Column::find(name).is_none());
+            if let Some((_, name)) = unknown {
+                return Err(InputError::new(
+                    format!("a chart names `{name}`, which is no column of runs.csv or timing.csv"),
+                    "correct the name, or run the sweep again",
+                ));
+            }
             if manifest.runs <= MOST_RUNS {
                 Ok(manifest)
             } else {

@@ -4,7 +4,7 @@ use hiersim_base::input::InputError;
 use hiersim_engine::cost::CostKind;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Rerun {
     pub(crate) relief: Relief,
     pub(crate) value: f64,

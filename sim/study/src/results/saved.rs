@@ -3,59 +3,17 @@
 use std::path::Path;
 
 use hiersim_base::input::{InputError, Inputs};
-use hiersim_engine::simulator::PoolSeries;
-use serde::{Deserialize, Serialize};
 
 use super::{
-    Diagnosis, JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, Record, Rerun, RunFiles, Staging,
-    Warning, WriteError, grouped_warnings,
-    groups::{JobGroup, write_groups},
-    unfinished_in, write_rows,
+    Finished, JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, RunFiles, Staging, Warning,
+    WriteError, grouped_warnings, groups::write_groups, unfinished_in, write_rows,
 };
 
-/// One line of the journal.
-#[derive(Default, Deserialize, Serialize)]
-pub struct Finished {
-    pub run: usize,
-    pub row: Record,
-    pub timing: Record,
-    pub warnings: Vec<String>,
-    pub pools: Vec<PoolDraw>,
-    pub diagnosis: Option<Box<Diagnosis>>,
-    /// `None` if some were called for, and were not made.
-    pub reruns: Option<Vec<Rerun>>,
-    /// Empty unless the jobs were grouped.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub groups: Vec<JobGroup>,
-}
+const MIXED_MODELS: &str = "these results are of different releases of hiersim";
 
-/// A [`PoolSeries`] as its chart needs it.
-#[derive(Deserialize, Serialize)]
-pub struct PoolDraw {
-    pub subsystem: String,
-    pub pool: String,
-    pub unit: String,
-    pub size: u64,
-    pub points: Vec<(f64, f64)>,
-}
-
-impl From<PoolSeries> for PoolDraw {
-    fn from(series: PoolSeries) -> PoolDraw {
-        let points = series
-            .points
-            .iter()
-            .map(|&(time, drawn)| (time.as_secs_f64(), drawn as f64));
-        PoolDraw {
-            points: points.collect(),
-            subsystem: series.subsystem,
-            pool: series.pool,
-            unit: series.unit,
-            size: series.size,
-        }
-    }
-}
-
+/// The runs of a sweep, or the one of `run`, and what was asked for.
 pub struct Results {
+    /// The settings, the inputs, and the runs that failed.
     pub manifest: Manifest,
     /// In the order of their numbers.
     pub finished: Vec<Finished>,
@@ -65,12 +23,14 @@ pub struct Results {
 }
 
 impl Results {
-    pub(crate) fn new(manifest: Manifest, kept: KeptRuns) -> Results {
+    pub(crate) fn new(mut manifest: Manifest, kept: KeptRuns) -> Results {
         let mut finished = kept.into_runs();
         // A later line for a run takes the place of an earlier one.
         finished.reverse();
         finished.sort_by_cached_key(|run| run.run);
         finished.dedup_by_key(|run| run.run);
+        (manifest.warnings).retain(|each| !each.warning.starts_with(MIXED_MODELS));
+        manifest.warnings.extend(mixed_models(&finished));
         Results {
             manifest,
             finished,
@@ -104,13 +64,13 @@ impl Results {
         }
     }
 
-    /// Those about the inputs, which no one run gave.
+    /// Those about the inputs or the whole sweep, which no one run gave.
     pub fn input_warnings(&self) -> impl Iterator<Item = &str> {
         let shared = (self.manifest.warnings.iter()).filter(|each| each.run.is_none());
         shared.map(|each| each.warning.as_str())
     }
 
-    /// As [`grouped_warnings`].
+    /// Each distinct warning of the runs once. Unless all gave it, it names the first that did.
     pub fn run_warnings(&self) -> impl ExactSizeIterator<Item = String> {
         let runs = self.finished.iter();
         grouped_warnings(runs.map(|run| (format!("run {}", run.run), &run.warnings[..])))
@@ -122,11 +82,11 @@ impl Results {
         let top = staging.path();
         write_rows(
             &top.join("runs.csv"),
-            self.finished.iter().map(|run| run.row.row()),
+            self.finished.iter().map(Finished::cells),
         )?;
         write_rows(
             &top.join("timing.csv"),
-            self.finished.iter().map(|run| run.timing.row()),
+            self.finished.iter().map(Finished::timing_cells),
         )?;
         let runs = self.finished.iter();
         let groups = runs.flat_map(|run| run.groups.iter().map(|group| (run.run, group)));
@@ -143,4 +103,19 @@ impl Results {
         manifest.write(top)?;
         staging.publish()
     }
+}
+
+/// Resuming or merging may put together runs that different releases made.
+fn mixed_models(runs: &[Finished]) -> Option<Warning> {
+    let newest = runs.iter().map(|run| run.model_revision).max()?;
+    let mut earlier = runs.iter().filter(|run| run.model_revision < newest);
+    let first = earlier.next()?.run;
+    let warning = format!(
+        "{MIXED_MODELS}: {} of the {} runs, the first of which is run {first}, were saved by an \
+         earlier one, and may differ if they are run now. To compare like with like, run the whole \
+         sweep again with --force",
+        1 + earlier.count(),
+        runs.len()
+    );
+    Some(Warning { run: None, warning })
 }

@@ -3,39 +3,58 @@
 use std::{borrow::Borrow, io, path::Path};
 
 use hiersim_base::input::table::inert;
+use hiersim_engine::simulator::Field;
+use serde::{Deserialize, Serialize};
 
-use super::{Row, WriteError};
+use super::WriteError;
 
-/// To the nanosecond, or to as many places for a ratio, without trailing zeros. Empty for `None`.
-pub(super) fn decimal(number: impl Into<Option<f64>>) -> String {
-    let Some(number) = number.into() else {
-        return String::new();
-    };
-    // The shortest form that reads back the same is exact where nine places would show noise.
-    let (shortest, rounded) = (number.to_string(), format!("{number:.9}"));
-    if shortest.len() <= rounded.len() {
-        shortest
-    } else {
-        rounded
-            .trim_end_matches('0')
-            .trim_end_matches('.')
-            .to_owned()
+/// One row on its way to or from a file: each cell with the heading of its column, in order.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct NamedCells(pub(super) Vec<(String, String)>);
+
+impl NamedCells {
+    pub fn push(&mut self, column: &str, value: impl ToString) {
+        self.0.push((column.to_owned(), value.to_string()));
     }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(column, cell)| (&**column, &**cell))
+    }
+
+    pub(crate) fn get(&self, column: &str) -> Option<&str> {
+        let found = self.iter().find(|&(known, _)| known == column);
+        found.map(|(_, cell)| cell)
+    }
+
+    /// `None` if there is no such column, or its cell is no `T`.
+    pub(crate) fn field<T: Field>(&self, column: &str) -> Option<T> {
+        T::parse(self.get(column)?)
+    }
+}
+
+/// As a cell has it. Empty for `None`.
+pub(crate) fn decimal(number: impl Into<Option<f64>>) -> String {
+    number.into().value().to_string()
+}
+
+/// The number that its cell is read back as.
+pub(super) fn rounded(number: f64) -> f64 {
+    decimal(number).parse().unwrap_or(number)
 }
 
 /// The first row's columns are those of all.
 pub fn write_rows(
     path: &Path,
-    rows: impl IntoIterator<Item = impl Borrow<Row>>,
+    rows: impl IntoIterator<Item = impl Borrow<NamedCells>>,
 ) -> Result<(), WriteError> {
     let write = || {
         let mut writer = csv::Writer::from_path(path)?;
         for (index, row) in rows.into_iter().enumerate() {
-            let row: &Row = row.borrow();
+            let row: &NamedCells = row.borrow();
             if index == 0 {
-                writer.write_record(row.cells().map(|(column, _)| column))?;
+                writer.write_record(row.iter().map(|(column, _)| column))?;
             }
-            let cells: Vec<_> = row.cells().map(|(_, value)| inert(value)).collect();
+            let cells: Vec<_> = row.iter().map(|(_, value)| inert(value)).collect();
             writer.write_record(cells.iter().map(|cell| cell.as_bytes()))?;
         }
         Ok(writer.flush()?)

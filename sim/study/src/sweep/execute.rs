@@ -19,8 +19,8 @@ use crate::{
         diagnosis::{Peers, diagnose},
     },
     results::{
-        FailedRun, Finished, KeptRuns, Manifest, MemoryStore, Record, RecordFiles, Recording,
-        Results, RunFolder, Shard, Store, WriteError, write_pools, write_profiles,
+        FailedRun, Finished, KeptRuns, Manifest, MemoryStore, RecordFiles, Recording, Results,
+        RunFolder, Shard, Store, WriteError, write_pools, write_profiles,
     },
 };
 
@@ -274,23 +274,13 @@ impl<'a> Execution<'a> {
         log::info!(
             time = summary.total_s, instance = 0;
             "ended: {} jobs, {} decisions and {} events in {seconds:.3} s of wall time",
-            summary.jobs, summary.decisions, outcome.events,
+            summary.jobs, summary.decisions, summary.events_handled,
         );
-        let mut finished = Finished {
-            run: index,
-            row: Record::of_run(index, &run.settings, &outcome),
-            timing: Record::of_timing(index, wall, &outcome),
-            pools: outcome
-                .pools
-                .into_iter()
-                .filter(|_| index < MOST_POOL_RUNS)
-                .map(Into::into)
-                .collect(),
-            warnings: outcome.warnings,
-            diagnosis,
-            reruns: None,
-            groups,
-        };
+        let mut finished = Finished::new(index, &run.settings, wall, &outcome);
+        if index < MOST_POOL_RUNS {
+            finished.pools = outcome.pools.into_iter().map(Into::into).collect();
+        }
+        (finished.diagnosis, finished.groups) = (diagnosis, groups);
         let reruns = match self.plan.reruns() {
             Reruns::Auto if self.plan.len() > MOST_RUNS_RERUN => Reruns::None,
             reruns => reruns,

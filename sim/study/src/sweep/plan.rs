@@ -10,7 +10,6 @@ use hiersim_base::input::{InputError, Inputs, Source, require_memory};
 use hiersim_engine::{
     hierarchy::Shape,
     settings::{Key, Setting, Simulation},
-    simulator::Outcome,
     workload::{MachineSize, Workload},
 };
 use hiersim_resource::machine::Machine;
@@ -21,7 +20,7 @@ use super::{
     axes::Axis,
     shapes::{self, AUTO},
 };
-use crate::results::{MEMORY_REMEDY, MOST_RUNS, Record};
+use crate::results::{Column, MEMORY_REMEDY, MOST_RUNS, RunSettings};
 
 /// These decide whether a tree can be built, as do a case and the cores that a profile reserves.
 const TREE_SETTINGS: [Setting; 5] = [
@@ -54,7 +53,7 @@ pub struct Plan {
 pub struct Run {
     pub simulation: Simulation,
     /// As `runs.csv` shows them.
-    pub settings: Record,
+    pub settings: RunSettings,
 }
 
 impl Plan {
@@ -159,16 +158,10 @@ impl Plan {
     }
 
     fn check_charts(&self) -> Result<(), InputError> {
-        let outcome = Outcome::default();
-        let rows = [
-            Record::of_run(0, &self.run(0)?.settings, &outcome),
-            Record::of_timing(0, Duration::ZERO, &outcome),
-        ];
-        let columns: Vec<&str> = rows
-            .iter()
-            .flat_map(|record| record.row().cells())
-            .map(|(column, _)| column)
-            .collect();
+        let settings = self.run(0)?.settings;
+        let columns = Column::of_runs(&settings).chain(Column::of_timing());
+        let headings = Vec::from_iter(columns.map(|column| column.to_string()));
+        let columns = Vec::from_iter(headings.iter().map(String::as_str));
         self.study.check_chart_columns(&columns)
     }
 
@@ -364,7 +357,7 @@ impl Plan {
                     None => refused.error,
                 }
             })?;
-        let mut row = Record::default();
+        let mut row = RunSettings::blank();
         for (key, axis, value) in values {
             let value = value.map_or_else(|| key.default_on(machine), Ok)?;
             // A file goes by its stem, unless another of the axis has the same.
@@ -377,16 +370,22 @@ impl Plan {
                     == 1
             };
             match key {
-                Key::Setting(Setting::Machine) if is_clear() => row.set(key, machine.name()),
-                Key::Setting(Setting::Workload) if is_clear() => row.set(key, workload.name()),
+                Key::Setting(Setting::Machine) if is_clear() => {
+                    row.set(key.clone(), machine.name())
+                }
+                Key::Setting(Setting::Workload) if is_clear() => {
+                    row.set(key.clone(), workload.name())
+                }
                 Key::Setting(Setting::Shape)
                     if simulation.shape.source().is_none() || is_clear() =>
                 {
-                    row.set(key, &simulation.shape)
+                    row.set(key.clone(), &simulation.shape)
                 }
-                Key::Setting(Setting::Events) if is_clear() => row.set(key, label(value)),
-                Key::Setting(Setting::Cost) if is_clear() => row.set(key, &simulation.levels.cost),
-                _ => row.set(key, value),
+                Key::Setting(Setting::Events) if is_clear() => row.set(key.clone(), label(value)),
+                Key::Setting(Setting::Cost) if is_clear() => {
+                    row.set(key.clone(), &simulation.levels.cost)
+                }
+                _ => row.set(key.clone(), value),
             }
         }
         Ok(Run {

@@ -6,21 +6,13 @@ use hiersim_resource::matcher::Matcher;
 use super::{
     records::FinalState,
     resources::{Demand, Devices},
+    summary::Summary,
     tally::Tally,
 };
 use crate::{
     simulator::{facts::JobAt, jobs::Fate},
     workload::ClassList,
 };
-
-#[derive(Clone, Debug)]
-pub struct Counted {
-    pub tally: Tally,
-    /// From their first submission to their last release, or to the deadline if that cuts one off.
-    pub makespan_s: f64,
-    /// Even with the machine to themselves, they could not have taken less.
-    pub lower_bound_s: f64,
-}
 
 pub(super) struct CountedMeter<'a> {
     classes: &'a ClassList,
@@ -76,7 +68,8 @@ impl<'a> CountedMeter<'a> {
         }
     }
 
-    pub(super) fn conclude(self, cores: u64, root: &Matcher) -> Counted {
+    pub(super) fn conclude(self, summary: &mut Summary, root: &Matcher) {
+        let cores = summary.machine_cores;
         let elapsed_s = |time: Time| (time - self.first_submit.min(time)).as_secs_f64();
         let [gpus, memory] = self.devices.loads(root);
         let bounds = [
@@ -86,10 +79,14 @@ impl<'a> CountedMeter<'a> {
             gpus.bound_s,
             memory.bound_s,
         ];
-        Counted {
-            makespan_s: elapsed_s(self.last_release),
-            lower_bound_s: bounds.into_iter().fold(0.0, f64::max),
-            tally: self.tally,
-        }
+        let tally = &self.tally;
+        summary.objective_jobs = Some(tally.jobs);
+        summary.objective_completed = Some(tally.completed);
+        summary.objective_rejected = Some(tally.rejected);
+        summary.objective_makespan_s = Some(elapsed_s(self.last_release));
+        summary.objective_lower_bound_s = Some(bounds.into_iter().fold(0.0, f64::max));
+        summary.objective_mean_wait_s = tally.waits.mean();
+        summary.objective_p95_wait_s = tally.waits.quantile(0.95);
+        summary.objective_mean_bounded_slowdown = tally.mean_slowdown();
     }
 }

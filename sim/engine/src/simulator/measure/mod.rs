@@ -10,16 +10,17 @@ mod pools;
 mod records;
 mod reporter;
 mod resources;
+mod summary;
 mod tally;
 mod totals;
 mod usage;
+mod value;
 mod waits;
 
 use account::Account;
 use activity::Activities;
 pub use activity::Profile;
 pub use core_time::{CoreTime, CoreUse};
-pub use counted::Counted;
 use counted::CountedMeter;
 use hiersim_base::time::Time;
 use hiersim_resource::matcher::Matcher;
@@ -27,13 +28,16 @@ pub use outcome::Outcome;
 use pools::PoolMeter;
 pub use pools::PoolSeries;
 pub use records::{
-    DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord, NoRecords, Recorder, Summary,
+    DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord, NoRecords, Recorder,
 };
 use reporter::Reporter;
+pub use resources::Bound;
 pub use resources::Resource;
 use resources::{Devices, Load};
+pub use summary::{Metric, Summary};
 pub use tally::Tally;
 use totals::Totals;
+pub use value::{Field, MetricValue};
 
 use super::{
     facts::{Fact, JobAt},
@@ -252,27 +256,33 @@ impl<'a> Measure<'a> {
             .totals
             .conclude(now, self.tree, core_time, useful_core_s);
         let utilization = |load: Load| records::ratio(load.busy_s?, makespan.as_secs_f64());
-        outcome.gpu_utilization = utilization(gpus);
-        outcome.memory_utilization = utilization(memory);
-        outcome.pool_utilization = utilization(pool);
+        let summary = &mut outcome.summary;
+        summary.gpu_utilization = utilization(gpus);
+        summary.memory_utilization = utilization(memory);
+        summary.pool_utilization = utilization(pool);
         let (queued_s, held_core_s) = self.account.while_queued();
-        let mut busiest = (Resource::Cores, held_core_s / outcome.tree.cores as f64);
+        let mut busiest = (Resource::Cores, held_core_s / summary.machine_cores as f64);
         for (resource, load) in [
             (Resource::Gpus, gpus),
             (Resource::Memory, memory),
             (Resource::Pool, pool),
         ] {
-            if load.bound_s > outcome.lower_bound_s {
-                (outcome.lower_bound_s, outcome.lower_bound_by) = (load.bound_s, Some(resource));
+            if load.bound_s > summary.lower_bound_s {
+                summary.lower_bound_s = load.bound_s;
+                summary.lower_bound_by = Bound::Resource(resource);
             }
             // Jobs that take whole nodes fill all resources alike, and rounding must not choose one.
             if load.busy_while_queued_s > busiest.1 * (1.0 + 1e-6) {
                 busiest = (resource, load.busy_while_queued_s);
             }
         }
-        outcome.counted = (self.counted).map(|meter| meter.conclude(outcome.tree.cores, root));
-        outcome.queued_s = queued_s;
-        outcome.scarcest = records::ratio(busiest.1, queued_s).map(|part| (busiest.0, part));
+        if let Some(counted) = self.counted {
+            counted.conclude(summary, root);
+        }
+        summary.queued_s = queued_s;
+        let part = records::ratio(busiest.1, queued_s);
+        summary.scarcest = part.map(|_| busiest.0);
+        summary.scarcest_use = part.map(|part| (part * 1e6).round() / 1e6);
         outcome.root_shutdown =
             self.activities.of(InstanceId::ROOT).stage_times[Stage::Shutdown as usize];
         if self.reporter.wants_profiles() {
@@ -280,7 +290,11 @@ impl<'a> Measure<'a> {
                 .activities
                 .profiles(self.tree, &self.account, origin, now);
         }
-        (outcome.peak_pool_load, outcome.pool_overload, outcome.pools) = self.pools.conclude();
+        (
+            summary.peak_pool_load,
+            summary.pool_overload_s,
+            outcome.pools,
+        ) = self.pools.conclude();
         outcome
     }
 }

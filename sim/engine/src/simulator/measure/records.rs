@@ -1,4 +1,4 @@
-//! What a run emits: records as it goes, and a summary at its end.
+//! What a run emits: records, as it goes.
 
 use hdrhistogram::Histogram;
 use hiersim_base::{
@@ -156,38 +156,6 @@ pub struct InstanceRecord<'a> {
     pub utilization: Option<f64>,
 }
 
-/// The totals of one simulation. Times are in seconds.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// The sum of the next five.
-    pub jobs: u64,
-    /// Ran to their end.
-    pub completed: u64,
-    /// At their limit, or by the failure of a node.
-    pub killed: u64,
-    /// Could never start: too large, held, or left without nodes.
-    pub rejected: u64,
-    /// By their user.
-    pub cancelled: u64,
-    /// Running or waiting at the deadline.
-    pub unfinished: u64,
-    /// From the first submission to the last release.
-    pub makespan_s: f64,
-    /// The makespan, with the root's start and the tree's shutdown.
-    pub total_s: f64,
-    /// The part of the machine's core time in the makespan that jobs ran for.
-    pub utilization: f64,
-    /// From submission to start, over the jobs that started.
-    pub mean_wait_s: f64,
-    /// The mean of `max(1, (wait + run) / max(run, 10 s))` over the jobs that started.
-    pub mean_bounded_slowdown: f64,
-    /// Attempts to place a job or a child instance.
-    pub decisions: u64,
-    /// By hiersim's own traversal, in those attempts.
-    pub vertices_visited: u64,
-}
-
 /// How many decisions took how long, to two digits.
 #[derive(Clone, Debug)]
 pub struct WallTimes(Histogram<u64>);
@@ -201,7 +169,7 @@ impl Default for WallTimes {
 impl WallTimes {
     pub(super) fn add(&mut self, time: Delay, weight: u64) {
         // It grows to hold any time under 292 years.
-        let _it_cannot_fail = self.0.record_n(time.as_nanos(), weight);
+        self.0.record_n(time.as_nanos(), weight).ok();
     }
 
     /// In nanoseconds.

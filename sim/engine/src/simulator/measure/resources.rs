@@ -8,13 +8,26 @@ use crate::simulator::{facts::JobAt, requests::DEVICE_TYPES};
 /// What a machine can run out of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resource {
+    /// The cores of its nodes.
     Cores,
+    /// Their GPUs.
     Gpus,
+    /// Their memory.
     Memory,
     /// Power, bandwidth or the like, which nodes share.
     Pool,
 }
 named_enum!(Resource, "resource", { Cores => "cores", Gpus => "gpus", Memory => "memory", Pool => "pool" });
+
+/// What sets the least makespan that any scheduler could reach.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Bound {
+    /// The times of submission.
+    #[default]
+    Arrivals,
+    /// The amount of a resource.
+    Resource(Resource),
+}
 
 /// The runs of the jobs that asked for one resource.
 #[derive(Default)]

@@ -6,11 +6,13 @@ use hiersim_resource::planner;
 use super::{
     backlog::Backlog,
     core_time::{CoreTime, CoreUse},
-    outcome::{Outcome, TreeSize},
+    outcome::Outcome,
     records::{FinalState, ratio, rejection_reason},
-    resources::{Demand, Resource},
+    resources::{Bound, Demand, Resource},
+    summary::Summary,
     tally::bounded_slowdown,
     usage::{Level, UsageMeter},
+    waits::Waits,
 };
 use crate::{
     cost::CpuPlace,
@@ -29,6 +31,8 @@ pub(super) struct Totals {
     last_release: Time,
     total_ingest_nanos: u128,
     live_jobs: u64,
+    peak_live_jobs: u64,
+    arrival_span: Delay,
     first_cancellation: Option<Time>,
     last_cancelled: Option<Time>,
     /// A run stays on one thread, so its own are the rise in that thread's count.
@@ -40,6 +44,8 @@ pub(super) struct Totals {
     ideal_end: Time,
     /// Of the jobs that started.
     cores: Demand,
+    waits: Waits,
+    logged_waits: Waits,
     total_slowdown: f64,
     first_rejection: Option<String>,
 }
@@ -62,7 +68,7 @@ impl Totals {
     }
 
     pub(super) fn submit(&mut self, now: Time, has_limit: bool) {
-        self.outcome.arrival_span = self.elapsed(now);
+        self.arrival_span = self.elapsed(now);
         self.backlog.join(self.elapsed(now), &mut self.usage);
         self.jobs_without_limit += u64::from(!has_limit);
     }
@@ -79,7 +85,7 @@ impl Totals {
     pub(super) fn decide(&mut self, decision: &Decision) {
         self.outcome.summary.decisions += 1;
         self.outcome.summary.vertices_visited += decision.effort.visits.seen;
-        self.outcome.vertices_modelled += decision.effort.modelled;
+        self.outcome.summary.vertices_modelled += decision.effort.modelled;
         if decision.weight > 0 {
             self.outcome.wall_times.add(decision.wall, decision.weight);
         }
@@ -87,7 +93,7 @@ impl Totals {
 
     pub(super) fn allocate(&mut self) {
         self.live_jobs += 1;
-        self.outcome.peak_live_jobs = self.outcome.peak_live_jobs.max(self.live_jobs);
+        self.peak_live_jobs = self.peak_live_jobs.max(self.live_jobs);
     }
 
     #[inline(always)]
@@ -118,7 +124,7 @@ impl Totals {
     }
 
     pub(super) fn requeue(&mut self, now: Time, had_started: bool) {
-        self.outcome.requeues += 1;
+        self.outcome.summary.requeues += 1;
         if had_started {
             self.backlog.join(self.elapsed(now), &mut self.usage);
         }
@@ -157,9 +163,9 @@ impl Totals {
             self.ideal_end = self.ideal_end.max(submit + run);
             self.cores
                 .add(run, job.cores_held().into(), job.cores_held().into());
-            self.outcome.waits.add(job.start() - submit);
+            self.waits.add(job.start() - submit);
             if let Some(wait) = ended.jobs.logged_wait(ended.key) {
-                self.outcome.logged_waits.add(wait);
+                self.logged_waits.add(wait);
             }
             let (wait, run) = ((job.start() - submit).as_secs_f64(), run.as_secs_f64());
             self.total_slowdown += bounded_slowdown(wait, run);
@@ -188,39 +194,50 @@ impl Totals {
         let ((origin, makespan), warnings) = (self.makespan(now), self.warnings(tree));
         let (makespan_s, root) = (makespan.as_secs_f64(), tree.root());
         let cores = u64::from(root.cores) + root.settings.costs.cores.reserved;
-        let started = self.outcome.waits.count() as f64;
+        let started = self.waits.count() as f64;
         let by_cores =
             (core_time.seconds(CoreUse::Useful) / cores as f64).max(self.cores.waves_s(cores));
         let by_arrivals = (self.ideal_end - origin).as_secs_f64();
-        let mut outcome = self.outcome;
-        outcome.summary.makespan_s = makespan_s;
-        outcome.summary.total_s = (outcome.root_start + (now - origin)).as_secs_f64();
-        outcome.summary.utilization =
-            ratio(useful_core_s, cores as f64 * makespan_s).unwrap_or(0.0);
-        outcome.summary.mean_wait_s = outcome.waits.mean().unwrap_or(0.0);
-        outcome.summary.mean_bounded_slowdown = ratio(self.total_slowdown, started).unwrap_or(0.0);
-        Outcome {
-            throughput: ratio(started, makespan_s),
-            total_ingest_s: self.total_ingest_nanos as f64 / 1e9,
-            planner_operations: planner::operations_so_far() - self.planner_operations_before,
-            cancelling: (self.last_cancelled.zip(self.first_cancellation))
-                .map(|(last, first)| last - first),
-            warnings,
-            tree: TreeSize {
-                instances: tree.0.len(),
-                leaves: root.leaves,
-                // Instances are numbered level by level, so the last is among the deepest.
-                levels: tree
-                    .ids()
-                    .next_back()
-                    .map_or(0, |last| tree.upwards(last).count()),
-                cores,
-            },
+        let (waits, logged) = (&self.waits, &self.logged_waits);
+        let summary = Summary {
+            peak_live_jobs: Some(self.peak_live_jobs),
+            makespan_s,
+            total_s: (self.outcome.root_start + (now - origin)).as_secs_f64(),
             lower_bound_s: by_cores.max(by_arrivals),
-            lower_bound_by: (by_cores > by_arrivals).then_some(Resource::Cores),
+            lower_bound_by: if by_cores > by_arrivals {
+                Bound::Resource(Resource::Cores)
+            } else {
+                Bound::Arrivals
+            },
+            arrival_span_s: Some(self.arrival_span),
+            cancelling_s: (self.last_cancelled.zip(self.first_cancellation))
+                .map(|(last, first)| (last - first).as_secs_f64()),
+            throughput_jobs_per_s: ratio(started, makespan_s),
+            mean_wait_s: waits.mean().unwrap_or(0.0),
+            p50_wait_s: waits.quantile(0.5),
+            p95_wait_s: waits.quantile(0.95),
+            p99_wait_s: waits.quantile(0.99),
+            max_wait_s: waits.longest(),
+            mean_bounded_slowdown: ratio(self.total_slowdown, started).unwrap_or(0.0),
+            logged_mean_wait_s: logged.mean(),
+            logged_p50_wait_s: logged.quantile(0.5),
+            logged_p95_wait_s: logged.quantile(0.95),
+            utilization: ratio(useful_core_s, cores as f64 * makespan_s).unwrap_or(0.0),
+            instances: tree.0.len() as u64,
+            leaves: root.leaves.into(),
+            // Instances are numbered level by level, so the last is among the deepest.
+            levels: (tree.ids().next_back()).map_or(0, |last| tree.upwards(last).count() as u64),
+            machine_cores: cores,
+            planner_operations: planner::operations_so_far() - self.planner_operations_before,
+            ..self.outcome.summary
+        };
+        Outcome {
+            summary,
+            total_ingest_s: self.total_ingest_nanos as f64 / 1e9,
+            warnings,
             core_time,
             usage: self.usage.finish(origin, makespan),
-            ..outcome
+            ..self.outcome
         }
     }
 

@@ -111,7 +111,7 @@ fn equal_jobs_reach_the_lower_bound_in_whole_waves() {
         .try_run()
         .unwrap();
     assert_eq!(
-        (outcome.lower_bound_s, outcome.summary.makespan_s),
+        (outcome.summary.lower_bound_s, outcome.summary.makespan_s),
         (30.0, 30.0)
     );
 }
@@ -139,14 +139,14 @@ proptest! {
         tuned.iter().for_each(|(field, value)| simulation.levels.tune(field, value).unwrap());
         simulation.failures.mtbf = has_failures.then_some(Delay::from_secs(20_000));
         simulation.failures.on_failure = on_failure.parse().unwrap();
-        let Outcome { core_time, summary, lower_bound_s, usage, .. } = simulation.run_with(&mut NoRecords).unwrap();
+        let Outcome { core_time, summary, usage, .. } = simulation.run_with(&mut NoRecords).unwrap();
 
         let parts = CoreUse::ALL.map(|part| core_time.nanos(part));
         let total: i128 = parts.iter().sum();
         prop_assert!(parts.iter().all(|&part| part >= 0), "{parts:?}");
         prop_assert_eq!((total % 48, Delay::from_nanos((total / 48) as u64).as_secs_f64()), (0, summary.makespan_s));
         prop_assert!((core_time.share(CoreUse::Useful) - summary.utilization).abs() < 1e-9);
-        prop_assert!(lower_bound_s <= summary.makespan_s * (1.0 + 1e-12));
+        prop_assert!(summary.lower_bound_s <= summary.makespan_s * (1.0 + 1e-12));
         prop_assert!(usage.running_cores.iter().all(|cores| (0.0..48.001).contains(cores)));
     }
 }
@@ -226,7 +226,7 @@ proptest! {
             queued += (pair[1] - pair[0]).as_secs_f64();
             held += (pair[1] - pair[0]).as_secs_f64() * running.map(|job| job.3).sum::<usize>() as f64;
         }
-        let part = outcome.scarcest.map_or(0.0, |(_, part)| part);
-        prop_assert!((outcome.queued_s - queued).abs() < 1e-3 && (32.0 * part * queued - held).abs() < 0.1);
+        let part = outcome.summary.scarcest_use.unwrap_or(0.0);
+        prop_assert!((outcome.summary.queued_s - queued).abs() < 1e-3 && (32.0 * part * queued - held).abs() < 0.1);
     }
 }

@@ -197,10 +197,10 @@ fn brokers_that_take_more_memory_than_a_node_has_are_warned_of() {
     };
     let (flat, tree) = (outcome("1"), outcome("1x8"));
     assert_eq!(
-        (flat.broker_memory_mib, flat.warnings.len()),
+        (flat.summary.broker_memory_mib, flat.warnings.len()),
         (Some(308.0), 0)
     );
-    assert_eq!(tree.broker_memory_mib, Some(300.0 + 4.0 * 301.0));
+    assert_eq!(tree.summary.broker_memory_mib, Some(300.0 + 4.0 * 301.0));
     assert!(
         tree.warnings[0].starts_with("on 2 of the nodes"),
         "{:?}",

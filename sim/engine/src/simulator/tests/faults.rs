@@ -25,7 +25,7 @@ fn nothing_that_cannot_help_keeps_a_hopeless_job_at_the_head_of_the_queue() {
 fn the_end_of_a_cancelled_run_and_the_cancellation_of_an_ended_job_never_happen() {
     let events = |trace| {
         let scenario = Scenario::new("node:1/core:2", "1", trace);
-        scenario.try_run().unwrap().1.events
+        scenario.try_run().unwrap().1.summary.events_handled
     };
     // One submission, the end or the cancellation of job 1, and the end of job 2.
     assert_eq!(

@@ -274,7 +274,7 @@ proptest! {
         let scenario = with_random_settings(dice, scenario).and(|simulation| simulation.matching.subsystems = "C+PA".parse().unwrap());
         if let Some((records, outcome)) = run_if_it_fits(&scenario) {
             assert_sound(&records, jobs);
-            prop_assert!(outcome.peak_pool_load.is_none_or(|load| load <= 1.0));
+            prop_assert!(outcome.summary.peak_pool_load.is_none_or(|load| load <= 1.0));
         }
     }
 }

@@ -79,7 +79,7 @@ pub(crate) fn diagnose(outcome: &Outcome, peers: &Peers, focus: &Focus, gantt: G
         waiting_jobs: outcome.usage.waiting_jobs.clone(),
         peak_waiting_jobs: outcome.usage.peak_waiting_jobs.clone(),
         instances: listed.into_iter().map(subtree).collect(),
-        lanes: Vec::new(),
+
         gantt: gantt.finish(),
     }
 }
