@@ -44,6 +44,7 @@ impl Time {
         Delay(self.0).as_secs_f64()
     }
 
+    #[doc(hidden)]
     pub const fn whole_secs(self) -> u64 {
         self.0 / NANOS_PER_SECOND
     }
@@ -55,8 +56,10 @@ impl Delay {
     /// The length of a job that has no limit.
     pub const FOREVER: Delay = Delay(u64::MAX);
     /// The shortest span that can be planned.
+    #[doc(hidden)]
     pub const TICK: Delay = Delay(1);
     /// The longest time that input may state: Fluxion's planning horizon of 100 years.
+    #[doc(hidden)]
     pub const LONGEST: Delay = Delay::from_secs(3_153_600_000);
 
     /// A length of `nanos` nanoseconds.
@@ -80,6 +83,7 @@ impl Delay {
     }
 
     /// Refuses what is negative, not finite, or over [`Delay::LONGEST`].
+    #[doc(hidden)]
     pub fn checked_from_secs_f64(seconds: f64) -> Option<Delay> {
         (0.0..=Delay::LONGEST.as_secs_f64())
             .contains(&seconds)
@@ -88,6 +92,7 @@ impl Delay {
 
     /// For computed values, such as samples. Whole seconds are converted apart from the fraction,
     /// because a product in `f64` loses nanoseconds after 104 days.
+    #[doc(hidden)]
     pub fn clamped_from_secs_f64(seconds: f64) -> Delay {
         let seconds = seconds.clamp(0.0, Delay::LONGEST.as_secs_f64());
         let fraction = (seconds.fract() * NANOS_PER_SECOND as f64).round();
@@ -95,6 +100,7 @@ impl Delay {
     }
 
     /// Reads decimal seconds without passing through `f64`, so that `0.1` is exact.
+    #[doc(hidden)]
     pub fn from_decimal(text: &str) -> Option<Delay> {
         if let Ok(seconds) = text.parse::<u32>() {
             return Some(Delay::from_secs(seconds.into())).filter(|&delay| delay <= Delay::LONGEST);
@@ -109,19 +115,23 @@ impl Delay {
             .filter(|&delay| delay <= Delay::LONGEST)
     }
 
+    #[doc(hidden)]
     pub fn scaled(self, factor: f64) -> Delay {
         Delay((self.0 as f64 * factor).round() as u64)
     }
 
+    #[doc(hidden)]
     pub const fn saturating_sub(self, other: Delay) -> Delay {
         Delay(self.0.saturating_sub(other.0))
     }
 
+    #[doc(hidden)]
     pub const fn times(self, count: u64) -> Delay {
         Delay(self.0.saturating_mul(count))
     }
 
     /// Appends exact decimal seconds with no trailing zeros. CSV files hold millions of these.
+    #[doc(hidden)]
     pub fn write_seconds(self, out: &mut Vec<u8>) {
         let mut digits = itoa::Buffer::new();
         out.extend_from_slice(digits.format(self.0 / NANOS_PER_SECOND).as_bytes());

@@ -18,6 +18,7 @@ struct Details {
 }
 
 impl InputError {
+    #[doc(hidden)]
     pub fn new(problem: impl Into<String>, remedy: impl Into<String>) -> InputError {
         InputError(Box::new(Details {
             file: None,
@@ -27,6 +28,7 @@ impl InputError {
         }))
     }
 
+    #[doc(hidden)]
     pub fn unreadable(path: &Path, cause: &io::Error) -> InputError {
         let remedy = match cause.kind() {
             io::ErrorKind::NotFound => "check the path",
@@ -39,12 +41,14 @@ impl InputError {
     }
 
     /// The innermost reader knows best, so a file that is already named stays.
+    #[doc(hidden)]
     pub fn in_file(mut self, file: &str) -> InputError {
         self.0.file.get_or_insert_with(|| file.to_owned());
         self
     }
 
     /// Has no effect once a line or a file is known: the line would belong to another file.
+    #[doc(hidden)]
     pub fn at_line(mut self, line: u64) -> InputError {
         if self.0.file.is_none() && line > 0 {
             self.0.line.get_or_insert(line);
@@ -53,6 +57,7 @@ impl InputError {
     }
 
     /// For errors that travel through a parser's own error type.
+    #[doc(hidden)]
     pub fn in_one_line(&self) -> String {
         format!("{}; {}", self.0.problem, self.0.remedy)
     }

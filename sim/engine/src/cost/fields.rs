@@ -37,6 +37,7 @@ const USUAL_COMPONENTS: [&str; 3] = ["broker", "graph", "wire-up"];
 
 impl CostProfile {
     /// The same profile with one field replaced.
+    #[doc(hidden)]
     pub fn tuned(&self, field: &str, value: &str) -> Result<CostProfile, InputError> {
         self.check_component(field)?;
         let typed =
@@ -52,6 +53,7 @@ impl CostProfile {
     }
 
     /// The same profile with some of its [`times`](Self::times) replaced.
+    #[doc(hidden)]
     pub fn with_times<'a>(
         &self,
         times: impl Iterator<Item = (&'a str, f64)>,
@@ -94,6 +96,7 @@ impl CostProfile {
     }
 
     /// The same profile with some tables or fields, by their dotted names, free of charge.
+    #[doc(hidden)]
     pub fn without_fields(&self, names: &[&str]) -> CostProfile {
         if names.is_empty() {
             return self.clone();
@@ -123,6 +126,7 @@ impl CostProfile {
         })
     }
 
+    #[doc(hidden)]
     pub fn states(&self, field: &str) -> bool {
         let stated = fields("", &self.document);
         stated
@@ -131,6 +135,7 @@ impl CostProfile {
     }
 
     /// Each field that states a fixed time above zero, with its seconds.
+    #[doc(hidden)]
     pub fn times(&self) -> Vec<(String, f64)> {
         let time = |(table, key, value): (String, &str, &Value)| {
             let delay: Delay = value.clone().try_into().ok()?;
@@ -144,6 +149,7 @@ impl CostProfile {
     }
 
     /// As a file, with a comment on each field that `remark` has one for.
+    #[doc(hidden)]
     pub fn to_toml(&self, remark: impl Fn(&str) -> Option<String>) -> String {
         let (mut text, mut open) = ("format_version = 1\n".to_owned(), String::new());
         for (table, key, value) in fields("", &self.document) {

@@ -68,6 +68,7 @@ impl CostProfile {
     }
 
     /// The same profile for mock jobs, which are timers in rank 0 and never reach a node.
+    #[doc(hidden)]
     pub fn for_mock_jobs(&self) -> CostProfile {
         self.without_fields(MOCK_JOBS_SKIP)
     }

@@ -146,10 +146,12 @@ impl Shape {
         })
     }
 
+    #[doc(hidden)]
     pub fn root(&self) -> &Arc<Group> {
         &self.root
     }
 
+    #[doc(hidden)]
     pub fn instance_count(&self) -> u64 {
         self.root.instances
     }
@@ -159,10 +161,12 @@ impl Shape {
         self.root.levels
     }
 
+    #[doc(hidden)]
     pub fn source(&self) -> Option<&Source> {
         self.source.as_ref()
     }
 
+    #[doc(hidden)]
     pub fn check_leaves(&self, machine: &str, cores: u64) -> Result<(), InputError> {
         let leaves = self.root.leaves;
         if leaves <= cores {

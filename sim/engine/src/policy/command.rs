@@ -10,10 +10,13 @@ use hiersim_base::input::{InputError, Source};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PolicyCommand {
     /// What settings call it.
+    #[doc(hidden)]
     pub name: String,
     /// The program and its arguments. No shell sees them.
+    #[doc(hidden)]
     pub words: Vec<String>,
     /// The longest wait for an answer.
+    #[doc(hidden)]
     pub timeout: Duration,
 }
 
@@ -26,6 +29,7 @@ impl PolicyCommand {
 
     /// Its words, with a hash in place of each that names a file, as that likely holds the policy's
     /// code. An interpreter goes by its name, since it may differ from host to host.
+    #[doc(hidden)]
     pub fn identity(&self) -> Result<Vec<String>, InputError> {
         let is_file = |word: &String| Path::new(word).is_file();
         let is_interpreted = self.words[1..].iter().any(is_file);

@@ -22,6 +22,7 @@ pub enum Key {
 }
 
 impl Key {
+    #[doc(hidden)]
     pub fn find(name: &str) -> Option<Key> {
         match name.strip_prefix(TUNE_PREFIX) {
             Some(field) => Some(Key::Tuned(field.to_owned())),
@@ -57,6 +58,7 @@ impl Key {
         }
     }
 
+    #[doc(hidden)]
     pub fn role(&self) -> Role {
         match self {
             Key::Setting(setting) => setting.role(),
@@ -66,6 +68,7 @@ impl Key {
     }
 
     /// As [`Setting::apply`]. A case does nothing itself, but through the settings that it gives.
+    #[doc(hidden)]
     pub fn apply(
         &self,
         text: &str,
@@ -80,6 +83,7 @@ impl Key {
     }
 
     /// In words, as in `queue depth`.
+    #[doc(hidden)]
     pub fn label(&self) -> String {
         match self {
             Key::Tuned(field) => field.replace('_', " "),
@@ -88,6 +92,7 @@ impl Key {
     }
 
     /// Names such as `easy` speak for themselves, and numbers need their setting beside them.
+    #[doc(hidden)]
     pub fn describe(&self, value: &str) -> String {
         match self {
             Key::Setting(Setting::Njobs) => format!("{value} jobs"),

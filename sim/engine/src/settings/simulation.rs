@@ -29,26 +29,36 @@ use crate::{
 /// Lists of policies give one for each level from the root, and the last repeats.
 #[derive(Clone, Debug)]
 pub struct Simulation {
+    #[doc(hidden)]
     pub machine: Arc<Machine>,
+    #[doc(hidden)]
     pub workload: Workload,
+    #[doc(hidden)]
     pub shape: Shape,
+    #[doc(hidden)]
     pub levels: Levels,
     /// Its policy is not used: `levels` has those.
+    #[doc(hidden)]
     pub matching: MatchOptions,
+    #[doc(hidden)]
     pub wide_jobs: WideJobs,
     #[doc(hidden)]
     pub resize: Resize,
     /// Under `on-demand`: how long a child keeps a node that it does not use.
     pub(crate) resize_idle: Delay,
     /// Under `pull`: how many jobs a leaf may hold beyond those that it can run.
+    #[doc(hidden)]
     pub pull_depth: u64,
+    #[doc(hidden)]
     pub client: Client,
+    #[doc(hidden)]
     pub clients: Clients,
     pub(crate) brokers: Brokers,
     /// Multiplies the CPU times of every level's profile.
     pub(crate) cost_scale: f64,
     pub(crate) host_cores: Option<u32>,
     pub(crate) runtime_on_full_node: Option<Delay>,
+    #[doc(hidden)]
     pub failures: Failures,
     /// From the first submission to the end of the allocation.
     pub(crate) deadline: Option<Delay>,
@@ -56,6 +66,7 @@ pub struct Simulation {
     pub(crate) objective: Option<Objective>,
     /// Those whose jobs the objective counts. Empty for all jobs.
     pub(crate) objective_classes: ClassList,
+    #[doc(hidden)]
     pub seed: u64,
 }
 
@@ -183,6 +194,7 @@ impl Simulation {
     }
 
     /// Whether nodes move between running instances. Children that can do that are never drained.
+    #[doc(hidden)]
     pub fn is_elastic(&self) -> bool {
         self.shape.instance_count() > 1
             && (self.wide_jobs == WideJobs::Shrink || self.resize == Resize::OnDemand)
@@ -248,6 +260,7 @@ impl Simulation {
     }
 
     /// The files and presets that it was made from, but for the machine's.
+    #[doc(hidden)]
     pub fn sources(&self) -> Vec<Source> {
         let costs = self.levels.cost.values().iter().map(CostProfile::source);
         let events = self.failures.listed.iter().map(|(source, _)| source);

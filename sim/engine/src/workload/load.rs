@@ -60,6 +60,7 @@ pub struct Workload {
     content: Content,
     options: WorkloadOptions,
     /// The classes that go first, among jobs that are submitted at one instant.
+    #[doc(hidden)]
     pub order: ClassList,
 }
 
@@ -78,6 +79,7 @@ impl Workload {
     }
 
     /// As [`Workload::load`], for a table whose columns have other names than ours.
+    #[doc(hidden)]
     pub fn load_with(name: &str, columns: &ColumnNames) -> Result<Workload, InputError> {
         Workload::read(&Source::find("workload", name, PRESETS)?, columns)
     }
@@ -101,6 +103,7 @@ impl Workload {
     }
 
     /// The same input with `options` in place of its present ones.
+    #[doc(hidden)]
     pub fn with_options(&self, options: &WorkloadOptions) -> Result<Workload, InputError> {
         options.check(self.is_synthetic())?;
         Ok(Workload {
@@ -110,6 +113,7 @@ impl Workload {
     }
 
     /// The combinations of labels that its jobs may have.
+    #[doc(hidden)]
     pub fn labels(&self) -> Vec<Labels> {
         match &self.content {
             Content::Synthetic(definition) => definition.labels(),
@@ -117,6 +121,7 @@ impl Workload {
         }
     }
 
+    #[doc(hidden)]
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -134,6 +139,7 @@ impl Workload {
         }
     }
 
+    #[doc(hidden)]
     pub fn row_counts(&self) -> Option<&RowCounts> {
         match &self.content {
             Content::Synthetic(_) => None,
@@ -142,6 +148,7 @@ impl Workload {
     }
 
     /// The machine that the logs among `workloads` state, as shorthand, for a user who gave none.
+    #[doc(hidden)]
     pub fn stated_machine(workloads: &[Workload]) -> Result<Option<String>, InputError> {
         let mut stated = workloads
             .iter()
@@ -174,6 +181,7 @@ impl Workload {
     }
 
     /// The same machine size and seed always give the same jobs.
+    #[doc(hidden)]
     pub fn jobs(&self, machine: &MachineSize, seed: u64) -> Result<Jobs, InputError> {
         let options = &self.options;
         let jobs = match &self.content {

@@ -158,6 +158,7 @@ impl Jobspec {
         Jobspec::read(&Source::File(path.as_ref().into())).map_err(Refusal::into_error)
     }
 
+    #[doc(hidden)]
     pub fn read(source: &Source) -> Result<Jobspec, Refusal> {
         Jobspec::read_for(Traverser::Simple, source)
     }

@@ -185,6 +185,7 @@ impl Machine {
     }
 
     /// Every file that it was read from.
+    #[doc(hidden)]
     pub fn sources(&self) -> &[Source] {
         &self.sources
     }
@@ -194,10 +195,12 @@ impl Machine {
         self.sources.iter().cloned().collect()
     }
 
+    #[doc(hidden)]
     pub fn vertices(&self) -> impl Iterator<Item = VertexId> + use<> {
         (0..self.vertices.len() as u32).map(VertexId)
     }
 
+    #[doc(hidden)]
     pub fn template(&self, vertex: VertexId) -> &Template {
         &self.templates[self.template_id(vertex) as usize]
     }
@@ -207,6 +210,7 @@ impl Machine {
         self.vertices[vertex.0 as usize].template
     }
 
+    #[doc(hidden)]
     pub fn kind(&self, vertex: VertexId) -> ResourceType {
         self.template(vertex).kind
     }
@@ -217,6 +221,7 @@ impl Machine {
     }
 
     /// -1 unless the vertex is a node, or its file gave it a rank.
+    #[doc(hidden)]
     pub fn rank(&self, vertex: VertexId) -> i32 {
         self.vertices[vertex.0 as usize].rank
     }
@@ -227,6 +232,7 @@ impl Machine {
         stated.unwrap_or(vertex.0.into())
     }
 
+    #[doc(hidden)]
     pub fn vertex_name(&self, vertex: VertexId) -> String {
         let mut name = String::new();
         self.push_name(vertex, &mut name);
@@ -260,6 +266,7 @@ impl Machine {
     }
 
     /// The vertices that the machine's file marks as down.
+    #[doc(hidden)]
     pub fn down_at_start(&self) -> Vec<VertexId> {
         let down = self.details.iter().filter(|(_, details)| details.down);
         let mut down: Vec<VertexId> = down.map(|(&vertex, _)| vertex).collect();
@@ -271,10 +278,12 @@ impl Machine {
         &self.kinds
     }
 
+    #[doc(hidden)]
     pub fn kind_name(&self, kind: ResourceType) -> &str {
         &self.kinds[kind.index()]
     }
 
+    #[doc(hidden)]
     pub fn kind_named(&self, name: &str) -> Option<ResourceType> {
         let index = self.kinds.iter().position(|known| known == name)?;
         Some(ResourceType(index as u16))
@@ -290,6 +299,7 @@ impl Machine {
     }
 
     /// Every simulation needs some. Here it is the machine that has the wrong name, and not a job.
+    #[doc(hidden)]
     pub fn require_cores(&self) -> Result<u64, InputError> {
         let none = || {
             InputError::new(
@@ -305,15 +315,18 @@ impl Machine {
             .ok_or_else(none)
     }
 
+    #[doc(hidden)]
     pub fn subsystems(&self) -> &[Subsystem] {
         &self.subsystems
     }
 
+    #[doc(hidden)]
     pub fn containment(&self) -> Result<&Subsystem, InputError> {
         Ok(&self.subsystems[self.require_subsystem(CONTAINMENT)?])
     }
 
     /// The index of a subsystem that has a root.
+    #[doc(hidden)]
     pub fn require_subsystem(&self, name: &str) -> Result<usize, InputError> {
         let rooted = || self.subsystems.iter().filter(|s| s.root.is_some());
         let found = (self.subsystems.iter()).position(|s| s.name == name && s.root.is_some());

@@ -25,6 +25,7 @@ impl NodeSize {
 
 impl Machine {
     /// That of the smallest node, or all the cores if there are no nodes.
+    #[doc(hidden)]
     pub fn fewest_cores_per_node(&self) -> u64 {
         let fewest = self.node_sizes().keys().map(|size| size.cores).min();
         fewest.unwrap_or_else(|| self.total("core"))
@@ -39,6 +40,7 @@ impl Machine {
     }
 
     /// How many nodes there are of each size.
+    #[doc(hidden)]
     pub fn node_sizes(&self) -> &BTreeMap<NodeSize, u64> {
         self.node_sizes.get_or_init(|| {
             let mut counts = BTreeMap::new();

@@ -206,6 +206,7 @@ impl Machine {
         Machine { site, ..self }
     }
 
+    #[doc(hidden)]
     pub fn has_partitions(&self) -> bool {
         self.site.as_ref().is_some_and(|site| site.has_partitions())
     }
@@ -218,10 +219,12 @@ impl Machine {
     }
 
     /// The defaults of runs on this machine.
+    #[doc(hidden)]
     pub fn settings(&self) -> &[SiteSetting] {
         self.site.as_ref().map_or(&[], |site| &site.settings)
     }
 
+    #[doc(hidden)]
     pub fn site(&self) -> Arc<Site> {
         let kind = |(&size, &count): (&NodeSize, &u64)| NodeKind {
             size,

@@ -50,6 +50,7 @@ impl Fence {
 
 impl Matcher {
     /// Those on the nodes that meet the request's constraint.
+    #[doc(hidden)]
     pub fn cores_allowed(&self, request: &Request) -> u32 {
         let is_allowed = |&&node: &&Place| {
             let meets =

@@ -11,8 +11,11 @@ use crate::machine::CONTAINMENT;
 #[derive(Clone, Debug, Default)]
 pub struct MatchOptions {
     pub(crate) policy: MatchPolicy,
+    #[doc(hidden)]
     pub subsystems: Subsystems,
+    #[doc(hidden)]
     pub traversal: Traversal,
+    #[doc(hidden)]
     pub filters: PruneFilters,
 }
 

@@ -13,6 +13,7 @@ use super::{
 impl Matcher {
     /// Reserves at a time after `now` that the caller accepts too. `accepted_from` gives the first
     /// such time from a given one on.
+    #[doc(hidden)]
     pub fn reserve_subject_to(
         &mut self,
         request: &Request,

@@ -12,6 +12,7 @@ use crate::machine::VertexId;
 
 impl Matcher {
     /// What keeps its nodes from being moved one at a time, if anything does.
+    #[doc(hidden)]
     pub fn obstacle_to_resizing(&self) -> Option<&'static str> {
         let is_partial = |&node: &Place| self.graph.is_partial(node);
         if self.nodes().is_empty() || self.nodes().iter().any(is_partial) {
@@ -24,6 +25,7 @@ impl Matcher {
     }
 
     /// Allocates one free node for all time.
+    #[doc(hidden)]
     pub fn lend_node(&mut self, node: VertexId) -> Grant {
         let place = self.graph.place_of(node).expect("the node is its own");
         let selection = Selection::holding(&self.graph, self.graph.subtree(place));
@@ -32,6 +34,7 @@ impl Matcher {
     }
 
     /// What Fluxion would walk to find these nodes.
+    #[doc(hidden)]
     pub fn effort_to_find(&self, vertices: u64) -> Effort {
         Effort {
             modelled: if self.policy.early_stop {
@@ -46,6 +49,7 @@ impl Matcher {
     /// Goes on over these nodes of `whole`, which are in preorder and include all that are in use.
     /// It must have no reservation. Holdings stay valid. Returns the matcher as it was, which is
     /// then good only for asking what would fit it when idle.
+    #[doc(hidden)]
     pub fn move_to(
         &mut self,
         whole: &Matcher,

@@ -25,6 +25,7 @@ pub enum Portion {
 impl Matcher {
     /// Allocates a share for all time, and makes the child's matcher over it. The share includes
     /// its part of each auxiliary pool.
+    #[doc(hidden)]
     pub fn delegate(
         &mut self,
         portion: Portion,
@@ -58,6 +59,7 @@ impl Matcher {
 
     /// The same matcher without its last `count` cores, or `None` if that would leave it none.
     /// It must not have booked anything yet.
+    #[doc(hidden)]
     pub fn without_cores(self, count: u64, traversal: Traversal) -> Option<Matcher> {
         let cores: Vec<Place> = self.graph.of_kind(self.catalog.core).collect();
         let lost = &cores[cores
@@ -80,6 +82,7 @@ impl Matcher {
     }
 
     /// Whether no allocation holds a place or passes through it.
+    #[doc(hidden)]
     pub fn is_unused(&self, place: Place) -> bool {
         let has_users = self
             .graph
@@ -89,6 +92,7 @@ impl Matcher {
     }
 
     /// Equal for matchers that can satisfy the same requests, unless those depend on identity.
+    #[doc(hidden)]
     pub fn form(&self) -> Vec<u64> {
         let graph = &self.graph;
         let mut form = vec![u64::from(self.policy.whole_nodes)];
@@ -104,15 +108,18 @@ impl Matcher {
     }
 
     /// Saves memory and cache, if the two graphs differ only in their vertices.
+    #[doc(hidden)]
     pub fn share_layout_with(&mut self, other: &Matcher) {
         self.graph.share_layout_with(&other.graph);
     }
 
+    #[doc(hidden)]
     pub fn suspend(&mut self, grant: Grant) -> Lease {
         Lease(self.unbook(grant.holding))
     }
 
     /// Whether all of a suspended share is free from `now` on.
+    #[doc(hidden)]
     pub fn can_resume(&self, Lease(booking): &Lease, now: Time) -> bool {
         // A parent asks this of every stopped child, and mostly a wide job has the very same places.
         let held = self.ledger.held().words();
@@ -131,6 +138,7 @@ impl Matcher {
     }
 
     /// The caller has checked [`Matcher::can_resume`].
+    #[doc(hidden)]
     pub fn resume(&mut self, Lease(mut booking): Lease, now: Time) -> Grant {
         booking.window.start = now;
         self.book(booking)

@@ -189,6 +189,7 @@ impl Metric {
     }
 
     /// Whether its unit is the second.
+    #[doc(hidden)]
     pub fn is_time(self) -> bool {
         self.name().ends_with("_s") && self != Metric::Throughput
     }
