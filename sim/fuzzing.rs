@@ -44,7 +44,7 @@ pub fn through_file(bytes: &[u8], read: fn(&str) -> Outcome) {
     }
     let file = tempfile::NamedTempFile::new().expect("the temporary folder takes a file");
     fs::write(&file, bytes).expect("the temporary folder has room");
-    let _refusal = read(&file.path().to_string_lossy());
+    let _ = read(&file.path().to_string_lossy());
 }
 
 fn small_machine() -> Result<Arc<Machine>, InputError> {
@@ -90,7 +90,7 @@ pub fn query(path: &str) -> Outcome {
         "remove 1 false",
         "find agfilter=true",
     ] {
-        let _refusal = session.execute(&command.replace("FILE", path));
+        let _ = session.execute(&command.replace("FILE", path));
     }
     Ok(())
 }
@@ -196,15 +196,15 @@ pub fn values(text: &str) -> Outcome {
     let _ids = text.parse::<IdSet>().map(|set| set.to_string());
     if !text.contains(['.', '\\']) && !text.trim().starts_with('/') {
         let _shorthand = machine(text);
-        let _refusal = Shape::load(text).and_then(|shape| simulation()?.shape(shape).run());
+        let _ = Shape::load(text).and_then(|shape| simulation()?.shape(shape).run());
     }
     let (machine, jobspec) = (small_machine()?, Jobspec::parse(JOBSPEC)?);
     let plain = MatchOptions::default;
     let policy = text.parse::<MatchPolicy>().map(|p| plain().policy(p));
     for options in [policy, plain().prune_filters(text)].iter().flatten() {
-        let _refusal = place(Arc::clone(&machine), options, &jobspec);
+        let _ = place(Arc::clone(&machine), options, &jobspec);
     }
     let mut session = session(Traverser::Simple)?;
-    let _refusal = session.execute(&format!("find {text}"));
+    let _ = session.execute(&format!("find {text}"));
     Ok(())
 }

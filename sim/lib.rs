@@ -84,5 +84,5 @@ pub use hiersim_study::{
         Column, DecisionTime, FailedRun, Finished, Focus, GroupBy, JobGroup, Manifest, Metric,
         PoolDraw, Results, RunFile, RunSettings, Timing, WriteError,
     },
-    sweep::{Plan, Remark, Settings, run, sweep},
+    sweep::{InputNote, Plan, Settings, run, sweep},
 };

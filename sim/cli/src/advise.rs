@@ -69,7 +69,7 @@ impl AdviseArgs {
         files.try_for_each(|path| check_replaceable(path, self.force))?;
         let plan = Plan::for_advice(&settings)?;
         inputs.merge(&plan.inputs);
-        describe_inputs(&plan.remarks());
+        describe_inputs(&plan.input_notes());
 
         let control = Control {
             threads: self.threads,

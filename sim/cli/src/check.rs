@@ -174,7 +174,7 @@ impl CheckArgs {
             command: env::current_exe().unwrap_or_default(),
         });
         inputs.merge(&plan.inputs(baseline));
-        describe_inputs(plan.remarks());
+        describe_inputs(plan.input_notes());
         Ok(plan)
     }
 

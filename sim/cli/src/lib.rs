@@ -36,7 +36,7 @@ use hiersim_resource::machine::Machine;
 use hiersim_study::{
     Error,
     results::{WriteError, check_replaceable, write_whole},
-    sweep::Remark,
+    sweep::InputNote,
 };
 use table::Table;
 
@@ -189,11 +189,11 @@ fn warn_of_some(warnings: impl ExactSizeIterator<Item = String>, rest: &str) {
     }
 }
 
-fn describe_inputs(remarks: &[Remark]) {
-    for remark in remarks {
-        match remark {
-            Remark::Warning(text) => warn(text),
-            Remark::Rows {
+fn describe_inputs(input_notes: &[InputNote]) {
+    for note in input_notes {
+        match note {
+            InputNote::Warning(text) => warn(text),
+            InputNote::Rows {
                 workload, counts, ..
             } => tell(workload, counts),
         }

@@ -123,7 +123,7 @@ impl QueryArgs {
         let serve = |file: Option<File>| {
             let mut session = Session::new(matcher, (options, traverser), Output::new(file), style);
             let mistakes = if is_terminal {
-                converse(&mut session, !self.disable_prompt).map(|()| 0)
+                run_interactively(&mut session, !self.disable_prompt).map(|()| 0)
             } else {
                 follow_script(&mut session)
             };
@@ -187,7 +187,7 @@ impl QueryArgs {
 }
 
 /// Runs one line and reports its failure. `None` means that the line was a mistake.
-fn obey(session: &mut Session, line: &str, number: u64) -> io::Result<Option<Flow>> {
+fn execute_line(session: &mut Session, line: &str, number: u64) -> io::Result<Option<Flow>> {
     let locate = |error: InputError| {
         if number > 0 {
             error.at_line(number).in_file("<stdin>")
@@ -233,7 +233,7 @@ fn follow_script(session: &mut Session) -> io::Result<u64> {
             }
             _ => {}
         }
-        match obey(session, &String::from_utf8_lossy(&line), number)? {
+        match execute_line(session, &String::from_utf8_lossy(&line), number)? {
             Some(Flow::Quit) => break,
             Some(Flow::Continue) => {}
             None => mistakes += 1,
@@ -242,7 +242,7 @@ fn follow_script(session: &mut Session) -> io::Result<u64> {
     Ok(mistakes)
 }
 
-fn converse(session: &mut Session, shows_prompt: bool) -> io::Result<()> {
+fn run_interactively(session: &mut Session, shows_prompt: bool) -> io::Result<()> {
     let mut editor: Editor<Completer, DefaultHistory> = Editor::new().map_err(io::Error::other)?;
     editor.set_helper(Some(Completer::default()));
     loop {
@@ -254,7 +254,7 @@ fn converse(session: &mut Session, shows_prompt: bool) -> io::Result<()> {
             Err(error) => return Err(io::Error::other(error)),
         };
         editor.add_history_entry(&line).map_err(io::Error::other)?;
-        if obey(session, &line, 0)? == Some(Flow::Quit) {
+        if execute_line(session, &line, 0)? == Some(Flow::Quit) {
             return Ok(());
         }
     }

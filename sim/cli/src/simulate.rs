@@ -102,7 +102,7 @@ impl SweepArgs {
             cores: common.threads,
         };
         let array = JobArray::new(&settings, &plan, options)?;
-        describe_inputs(&plan.remarks());
+        describe_inputs(&plan.input_notes());
         array.warning().inspect(|warning| warn(warning));
         print(&array.script()?)
     }
@@ -122,7 +122,7 @@ impl SimulateArgs {
         shard: Shard,
         resumes: bool,
     ) -> Result<(), Failure> {
-        describe_inputs(&plan.remarks());
+        describe_inputs(&plan.input_notes());
         if self.dry_run {
             return self.count_runs(plan, shard);
         }

@@ -70,7 +70,7 @@ fn text(results: &Results) -> String {
         paragraphs.extend(
             rankings
                 .iter()
-                .flat_map(|ranking| contest(ranking, results)),
+                .flat_map(|ranking| ranking_paragraphs(ranking, results)),
         );
     }
     let total = |column: Metric| {
@@ -97,7 +97,10 @@ fn text(results: &Results) -> String {
 }
 
 /// The paragraphs on one problem.
-fn contest((problem, entrants): &(String, Vec<Entrant>), results: &Results) -> Vec<String> {
+fn ranking_paragraphs(
+    (problem, entrants): &(String, Vec<Entrant>),
+    results: &Results,
+) -> Vec<String> {
     let heading = if problem.is_empty() {
         String::new()
     } else {

@@ -16,7 +16,7 @@ use hiersim_study::{
 };
 
 use super::{
-    Exhibit,
+    ChartSet,
     spread::{self, Spread},
 };
 
@@ -162,7 +162,7 @@ pub(super) fn measure_program(
     })
 }
 
-pub(super) fn exhibit(fills: &[Fill], repeats: usize) -> Exhibit {
+pub(super) fn chart_set(fills: &[Fill], repeats: usize) -> ChartSet {
     let row = |index: usize| {
         let mut row = NamedCells::default();
         row.push("allocation", index + 1);
@@ -226,7 +226,7 @@ pub(super) fn exhibit(fills: &[Fill], repeats: usize) -> Exhibit {
             visits,
         ),
     ];
-    Exhibit {
+    ChartSet {
         name: NAME,
         rows: (0..CORES).map(row).collect(),
         figures,

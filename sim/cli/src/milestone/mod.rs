@@ -53,14 +53,14 @@ impl Scale {
 }
 
 /// One CSV file, and the charts that are drawn from it.
-struct Exhibit {
+struct ChartSet {
     name: &'static str,
     rows: Vec<NamedCells>,
     figures: Vec<Figure>,
 }
 
 pub(crate) struct Milestone {
-    exhibits: Vec<Exhibit>,
+    chart_sets: Vec<ChartSet>,
     pub(crate) claims: Vec<Claim>,
     /// Each workload through each shape, at the middle sizes, in the [`TREE_COLUMNS`].
     pub(crate) bottlenecks: Vec<[String; 7]>,
@@ -104,21 +104,24 @@ impl Milestone {
         progress("filling 2,592 cores");
         let fills = Vec::from_iter(fill::measure(scale.repeats)?.into_iter().chain(theirs));
         let trees = trees::measure(scale, progress)?;
-        let mut exhibits = planner::exhibits(&planners, scale.repeats);
-        exhibits.push(fill::exhibit(&fills, scale.repeats));
-        exhibits.push(trees.exhibit());
+        let mut chart_sets = planner::chart_sets(&planners, scale.repeats);
+        chart_sets.push(fill::chart_set(&fills, scale.repeats));
+        chart_sets.push(trees.chart_set());
         Ok(Milestone {
-            exhibits,
+            chart_sets,
             claims: claims::assess(&planners, &fills),
             bottlenecks: trees.summary(),
         })
     }
 
     pub(crate) fn write(&self, folder: &Path) -> Result<(), WriteError> {
-        for exhibit in &self.exhibits {
-            write_rows(&folder.join(format!("{}.csv", exhibit.name)), &exhibit.rows)?;
+        for chart_set in &self.chart_sets {
+            write_rows(
+                &folder.join(format!("{}.csv", chart_set.name)),
+                &chart_set.rows,
+            )?;
         }
-        let figures: Vec<&Figure> = self.exhibits.iter().flat_map(|e| &e.figures).collect();
+        let figures: Vec<&Figure> = self.chart_sets.iter().flat_map(|e| &e.figures).collect();
         let saved = figures
             .par_iter()
             .try_for_each(|figure| figure.save(folder));

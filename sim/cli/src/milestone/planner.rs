@@ -12,7 +12,7 @@ use hiersim_study::results::NamedCells;
 use rand::{RngExt, seq::SliceRandom};
 
 use super::{
-    Exhibit, Scale,
+    ChartSet, Scale,
     spread::{self, Spread},
 };
 
@@ -168,8 +168,8 @@ fn time_operations(overlap: u64, spans: u64, repeat: u64) -> [f64; 5] {
     [add_one, query, remove, add_five, earliest]
 }
 
-pub(super) fn exhibits(points: &[Point], repeats: usize) -> Vec<Exhibit> {
-    let exhibit = |(index, chart): (usize, &Chart)| {
+pub(super) fn chart_sets(points: &[Point], repeats: usize) -> Vec<ChartSet> {
+    let chart_set = |(index, chart): (usize, &Chart)| {
         let row = |point: &Point| {
             let (mut row, seconds) = (NamedCells::default(), point.seconds[index]);
             row.push("overlap", point.overlap);
@@ -180,13 +180,13 @@ pub(super) fn exhibits(points: &[Point], repeats: usize) -> Vec<Exhibit> {
             row.push("max_s", format!("{:.9}", seconds.most));
             row
         };
-        Exhibit {
+        ChartSet {
             name: chart.name,
             rows: points.iter().map(row).collect(),
             figures: vec![figure(chart, index, points, repeats)],
         }
     };
-    CHARTS.iter().enumerate().map(exhibit).collect()
+    CHARTS.iter().enumerate().map(chart_set).collect()
 }
 
 fn figure(chart: &Chart, index: usize, points: &[Point], repeats: usize) -> Figure {

@@ -14,7 +14,7 @@ use hiersim_study::{
     sweep::{Plan, Study},
 };
 
-use super::{Exhibit, Scale};
+use super::{ChartSet, Scale};
 
 pub(super) const NAME: &str = "trees";
 /// From many small jobs to a few that take the whole machine.
@@ -190,7 +190,7 @@ impl Trees {
         self.central().map(cells).collect()
     }
 
-    pub(super) fn exhibit(&self) -> Exhibit {
+    pub(super) fn chart_set(&self) -> ChartSet {
         let mut figures = vec![self.bottlenecks()];
         for workload in WORKLOADS {
             for measure in MEASURES {
@@ -198,7 +198,7 @@ impl Trees {
                 figures.push(self.scaling(workload, measure, "nodes", ("jobs", self.jobs)));
             }
         }
-        Exhibit {
+        ChartSet {
             name: NAME,
             rows: self.runs.iter().map(|run| run.row.clone()).collect(),
             figures,

@@ -16,23 +16,24 @@ pub(super) struct Partitions<'a> {
 }
 
 /// The classes of one child.
-type Tenants<'a> = Vec<&'a ClassDemand>;
+type ChildClasses<'a> = Vec<&'a ClassDemand>;
 
 impl<'a> Partitions<'a> {
     /// The likeliest first. Classes whose jobs span nodes always have their own, as that lets the
     /// other leaves be small.
     pub(super) fn first(&self) -> Vec<String> {
         let named = self.classes.all.iter().filter(|class| class.name.is_some());
-        let (mut wide, mut narrow): (Tenants, Tenants) = named.partition(|class| class.widest > 1);
+        let (mut wide, mut narrow): (ChildClasses, ChildClasses) =
+            named.partition(|class| class.widest > 1);
         wide.sort_by_key(|class| std::cmp::Reverse(class.widest));
         // Some class must be left for the rest of the tree.
         wide.truncate(self.classes.all.len().saturating_sub(1));
-        let wide: Vec<Tenants> = wide.into_iter().map(|class| vec![class]).collect();
+        let wide: Vec<ChildClasses> = wide.into_iter().map(|class| vec![class]).collect();
         narrow.sort_by(|a, b| b.node_seconds.total_cmp(&a.node_seconds));
         let mut on_gpus = narrow.clone();
         on_gpus.retain(|class| class.cores_per_gpu.is_some());
 
-        let with = |more: Tenants<'a>| self.sized(&[&wide[..], &[more]].concat());
+        let with = |more: ChildClasses<'a>| self.sized(&[&wide[..], &[more]].concat());
         let mut layouts = vec![self.beside_gpus(&wide, &on_gpus), self.sized(&wide)];
         layouts.extend((on_gpus.len() > 1).then(|| with(on_gpus)));
         layouts.extend(narrow.into_iter().map(|class| with(vec![class])));
@@ -122,9 +123,9 @@ impl<'a> Partitions<'a> {
     }
 
     /// Whole nodes for each child, so that all of them and the rest would end at about one time.
-    fn sized(&self, children: &[Tenants]) -> Option<Vec<OwnChild>> {
+    fn sized(&self, children: &[ChildClasses]) -> Option<Vec<OwnChild>> {
         let mut own: Vec<OwnChild> = children.iter().map(|of| child_for(of, None)).collect();
-        let rest: Tenants = self.rest(&own).collect();
+        let rest: ChildClasses = self.rest(&own).collect();
         let fits = |makespan_s: f64| {
             let all = children.iter().chain([&rest]);
             let nodes = all.map(|tenants| nodes_for(tenants, makespan_s));
@@ -147,7 +148,7 @@ impl<'a> Partitions<'a> {
 
     /// The GPUs of all nodes that the wide classes leave go to one child, with the cores that its
     /// jobs need. The other cores of those nodes go to the rest.
-    fn beside_gpus(&self, wide: &[Tenants], on_gpus: &Tenants) -> Option<Vec<OwnChild>> {
+    fn beside_gpus(&self, wide: &[ChildClasses], on_gpus: &ChildClasses) -> Option<Vec<OwnChild>> {
         let machine = self.machine;
         let gpus = machine.gpus.checked_div(machine.nodes)?;
         let cores_per_gpu = on_gpus.iter().flat_map(|class| class.cores_per_gpu).max()?;
@@ -202,7 +203,7 @@ fn whole_nodes(own: &[OwnChild]) -> u64 {
 }
 
 /// It has no nodes yet.
-fn child_for(tenants: &Tenants, part: Option<NodePart>) -> OwnChild {
+fn child_for(tenants: &ChildClasses, part: Option<NodePart>) -> OwnChild {
     let names = tenants.iter().flat_map(|class| class.name);
     OwnChild {
         classes: names.map(str::to_owned).collect(),
@@ -213,7 +214,7 @@ fn child_for(tenants: &Tenants, part: Option<NodePart>) -> OwnChild {
 }
 
 /// The fewest on which the classes could end by then, or else with their longest job.
-fn nodes_for(tenants: &Tenants, makespan_s: f64) -> u64 {
+fn nodes_for(tenants: &ChildClasses, makespan_s: f64) -> u64 {
     let work: f64 = tenants.iter().map(|class| class.node_seconds).sum();
     let time = (tenants.iter().map(|class| class.longest_s)).fold(makespan_s, f64::max);
     // Rounding in the sum must not cost a node.

@@ -7,8 +7,8 @@ use hiersim_engine::settings::Setting;
 use super::{
     baseline::{Baseline, FLUX_PRESETS_VERSION, SavedCase},
     case::{Case, Work},
+    comparison::{CaseReport, Comparison, Finding},
     judge::{Criteria, Timed, judge, judge_wall_times},
-    publish::{CaseReport, Comparison, Finding},
     suite::{Suite, default_of},
     timing::{self, Sampler},
 };

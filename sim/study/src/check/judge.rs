@@ -3,10 +3,10 @@
 use super::{
     baseline::SavedCase,
     case::{MAKESPAN, Measures, PEAK_MEMORY},
-    publish::{CaseReport, Finding, Verdict},
+    comparison::{CaseReport, Finding, Verdict},
     schedule::Schedule,
 };
-use crate::{Error, analysis::shift::Shift, external::Breakdown};
+use crate::{Error, analysis::shift::Shift, external::ProgramFailure};
 
 /// The peak memory of a small process moves by less than this with the pages that happen to be cached.
 const MEMORY_NOISE_MB: f64 = 1.0;
@@ -108,7 +108,7 @@ pub(super) enum Timed {
 }
 
 /// A case's samples before and after the change, unless a program broke down while it was timed.
-pub(super) type Timings = Result<(Vec<f64>, Vec<f64>), Breakdown>;
+pub(super) type Timings = Result<(Vec<f64>, Vec<f64>), ProgramFailure>;
 
 /// `sample` times the cases with the given indices into `reports`. Cases that seem slower are
 /// timed again, and each is reported by its last set of timings.
@@ -127,10 +127,10 @@ pub(super) fn judge_wall_times(
         for (case, timings) in std::mem::take(&mut suspects).into_iter().zip(samples) {
             let (before, after) = match timings {
                 Ok(samples) => samples,
-                Err(breakdown) => {
+                Err(failure) => {
                     reports[case]
                         .findings
-                        .push(Finding::of_case(Verdict::Regressed, &breakdown));
+                        .push(Finding::of_case(Verdict::Regressed, &failure));
                     continue;
                 }
             };

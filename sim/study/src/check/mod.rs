@@ -3,18 +3,18 @@
 mod baseline;
 mod case;
 mod compare;
+mod comparison;
 mod judge;
 mod matching;
 mod plan;
-mod publish;
 mod schedule;
 mod scheduler;
 mod suite;
 mod timing;
 
 pub use baseline::Baseline;
+pub use comparison::Comparison;
 pub use judge::Criteria;
 pub use plan::{CheckPlan, Reference, WallTime, check, record_baseline};
-pub use publish::Comparison;
 use suite::{Subject, Suite};
 pub use timing::{SERVE_TIMINGS, serve_timings};

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Control, Error,
     external::Program,
-    sweep::{Remark, Settings},
+    sweep::{InputNote, Settings},
 };
 
 const OWN_REPEATS: usize = 30;
@@ -79,9 +79,9 @@ impl CheckPlan {
     }
 
     /// What a user should hear about the inputs.
-    pub fn remarks(&self) -> &[Remark] {
+    pub fn input_notes(&self) -> &[InputNote] {
         match &self.cases {
-            Cases::Own(suite) => &suite.remarks,
+            Cases::Own(suite) => &suite.input_notes,
             Cases::Of(_) => &[],
         }
     }

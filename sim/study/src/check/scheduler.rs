@@ -8,19 +8,19 @@ use super::{
     Reference,
     baseline::{Baseline, SavedCase},
     case::{Measures, PEAK_MEMORY},
+    comparison::{CaseReport, Comparison, Finding, Verdict},
     judge::{Criteria, Timed, Timings, judge, judge_wall_times},
     matching::scripts,
-    publish::{CaseReport, Comparison, Finding, Verdict},
     schedule::Schedule,
     timing,
 };
 use crate::{
     Control, Error,
-    external::{Breakdown, Program, Script, Transcript},
+    external::{Program, ProgramFailure, Script, Transcript},
 };
 
 /// The outer error ends the check, and the inner one fails a case.
-type Attempt<T> = Result<Result<T, Breakdown>, Error>;
+type Attempt<T> = Result<Result<T, ProgramFailure>, Error>;
 
 /// With `repeats`, it holds wall times. If the program breaks down in any case there is no baseline.
 pub(super) fn record_scheduler(
@@ -36,7 +36,7 @@ pub(super) fn record_scheduler(
                 cases.push(case);
                 sound.push(script);
             }
-            Err(breakdown) => failures.push(format!("{name}: {breakdown}")),
+            Err(failure) => failures.push(format!("{name}: {failure}")),
         }
         control.report((cases.len() + failures.len()) as f64, Some(scripts.len()));
     }
@@ -46,7 +46,7 @@ pub(super) fn record_scheduler(
     for (case, times) in cases.iter_mut().zip(samples) {
         match times {
             Ok(times) => case.relative_times = times,
-            Err(breakdown) => failures.push(format!("{}: {breakdown}", case.name)),
+            Err(failure) => failures.push(format!("{}: {failure}", case.name)),
         }
     }
     if !failures.is_empty() {
@@ -77,8 +77,8 @@ pub(super) fn compare_scheduler(
             Reference::Program(other) => saved_case(other, name, script, control)?.map(Some),
         };
         let findings = match (saved, run(program, script, control)?.map(observe)) {
-            (_, Err(breakdown)) | (Err(breakdown), _) => {
-                vec![Finding::of_case(Verdict::Regressed, &breakdown)]
+            (_, Err(failure)) | (Err(failure), _) => {
+                vec![Finding::of_case(Verdict::Regressed, &failure)]
             }
             (Ok(None), _) => vec![Finding::of_new_case()],
             (Ok(Some(saved)), Ok((measures, schedule))) => {
@@ -168,7 +168,7 @@ pub(super) fn compare_scheduler(
 
 fn run(program: &Program, script: &Script, control: &Control) -> Attempt<Transcript> {
     let transcript = program.run(script, false, &control.cancellation)?;
-    Ok(transcript.map_err(|breakdown| format!("{} {breakdown}", program.name)))
+    Ok(transcript.map_err(|failure| format!("{} {failure}", program.name)))
 }
 
 fn saved_case(
@@ -216,19 +216,19 @@ fn relative_time(program: &Program, script: &Script, control: &Control) -> Attem
 }
 
 /// Each round visits every script, so that a slow stretch of the host touches few samples of any.
-/// A script is dropped at its first breakdown.
+/// A script is dropped at its first failure.
 fn in_rounds<T>(
     scripts: &[&Script],
     rounds: usize,
     sample: impl Fn(&Script) -> Attempt<T>,
-) -> Result<Vec<Result<Vec<T>, Breakdown>>, Error> {
+) -> Result<Vec<Result<Vec<T>, ProgramFailure>>, Error> {
     let mut all: Vec<_> = scripts.iter().map(|_| Ok(Vec::new())).collect();
     for _ in 0..rounds {
         for (script, samples) in scripts.iter().zip(&mut all) {
             if let Ok(so_far) = samples {
                 match sample(script)? {
                     Ok(next) => so_far.push(next),
-                    Err(breakdown) => *samples = Err(breakdown),
+                    Err(failure) => *samples = Err(failure),
                 }
             }
         }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::case::{Case, Requests, Work};
 use crate::{
     results::grouped_warnings,
-    sweep::{Plan, Remark, Settings, Study},
+    sweep::{InputNote, Plan, Settings, Study},
 };
 
 /// A flag for one of these describes a simulation of the user's own, which replaces the suite.
@@ -137,7 +137,7 @@ pub(super) struct Suite {
     /// The same files and those that they name, which no output may replace.
     pub(super) read: Inputs,
     /// On the user's own inputs.
-    pub(super) remarks: Vec<Remark>,
+    pub(super) input_notes: Vec<InputNote>,
 }
 
 impl Suite {
@@ -147,13 +147,13 @@ impl Suite {
             cases: Vec::new(),
             inputs: BTreeMap::new(),
             read: Inputs::default(),
-            remarks: Vec::new(),
+            input_notes: Vec::new(),
         };
         if !subject.is_built_in() {
             let study = subject.study.as_deref().map(Study::load).transpose()?;
             let plan = subject.plan(study.unwrap_or_default(), |_| true)?;
             suite.add("run", &plan, Work::Simulating)?;
-            suite.remarks = plan.remarks();
+            suite.input_notes = plan.input_notes();
             return Ok(suite);
         }
         for (name, types, widest) in PLANNER_CASES {

@@ -5,8 +5,6 @@ mod program;
 mod script;
 
 pub(crate) use process::time_without_a_core;
-pub use program::Program;
-#[cfg(fuzzing)]
-pub(crate) use program::answers;
-pub(crate) use program::{Breakdown, Transcript};
+pub use program::{Program, answers};
+pub(crate) use program::{ProgramFailure, Transcript};
 pub use script::{ONE_CORE, Script, Step};

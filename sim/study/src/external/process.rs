@@ -9,7 +9,7 @@ use std::{
 
 use wait4::Wait4;
 
-pub(super) struct Ending {
+pub(super) struct ProcessExit {
     pub(super) status: ExitStatus,
     /// Of wall time, less any that was spent waiting for a core.
     pub(super) seconds: f64,
@@ -22,7 +22,7 @@ pub(super) fn supervise(
     command: &mut Command,
     timeout: Duration,
     must_stop: impl Fn() -> bool,
-) -> io::Result<Option<Ending>> {
+) -> io::Result<Option<ProcessExit>> {
     let began = Instant::now();
     let mut child = group::spawn(command)?;
     let counters = format!("/proc/{}/schedstat", child.id());
@@ -33,7 +33,7 @@ pub(super) fn supervise(
             let seconds = began.elapsed().saturating_sub(waited).as_secs_f64();
             group::kill_stragglers(&child);
             let (status, peak_memory_bytes) = (usage.status, usage.rusage.maxrss);
-            return Ok(Some(Ending {
+            return Ok(Some(ProcessExit {
                 status,
                 seconds,
                 peak_memory_bytes,

@@ -13,7 +13,7 @@ use hiersim_base::{input::InputError, time::readable_time};
 use hiersim_resource::machine::MachineSource;
 
 use super::{
-    process::{self, Ending},
+    process::{self, ProcessExit},
     script::{COMMAND_FILE, MACHINE_FILE, Script},
 };
 use crate::{Cancellation, Error};
@@ -53,7 +53,7 @@ pub struct Answer {
 }
 
 /// How a program that could be started failed at a script, in words that follow its name.
-pub(crate) type Breakdown = String;
+pub(crate) type ProgramFailure = String;
 
 impl Program {
     /// `command` is a file, or else words as a shell splits them, such as `hiersim query`.
@@ -106,7 +106,7 @@ impl Program {
         script: &Script,
         times_matches: bool,
         cancellation: &Cancellation,
-    ) -> Result<Result<Transcript, Breakdown>, Error> {
+    ) -> Result<Result<Transcript, ProgramFailure>, Error> {
         let graphml = MachineSource::find(script.machine)?.recipe()?.to_graphml();
         let run = || {
             let folder = tempfile::tempdir()?;
@@ -125,7 +125,7 @@ impl Program {
         script: &Script,
         times_matches: bool,
         cancellation: &Cancellation,
-    ) -> io::Result<Result<Transcript, Breakdown>> {
+    ) -> io::Result<Result<Transcript, ProgramFailure>> {
         // Files, so that the program never waits for us to read a pipe.
         let outputs = ["stdout", "stderr"].map(|name| folder.join(name));
         let mut command = Command::new(&self.words[0]);
@@ -162,9 +162,9 @@ impl Program {
                 "was stopped after {}",
                 readable_time(self.timeout.as_secs_f64())
             ),
-            Some(Ending { status, .. }) if !status.success() => format!("ended with {status}"),
+            Some(ProcessExit { status, .. }) if !status.success() => format!("ended with {status}"),
             Some(_) if answers.len() != expected => "ended".to_owned(),
-            Some(Ending {
+            Some(ProcessExit {
                 seconds,
                 peak_memory_bytes,
                 ..
@@ -176,7 +176,7 @@ impl Program {
                 }));
             }
         };
-        let mut breakdown = format!(
+        let mut failure = format!(
             "{problem}, with {} of {expected} matches answered",
             answers.len()
         );
@@ -185,9 +185,9 @@ impl Program {
             .rfind(|line| !line.trim().is_empty())
         {
             let quote: String = line.trim().chars().take(LONGEST_QUOTE).collect();
-            breakdown += &format!("; it last said: {}", quote.replace(char::is_control, " "));
+            failure += &format!("; it last said: {}", quote.replace(char::is_control, " "));
         }
-        Ok(Err(breakdown))
+        Ok(Err(failure))
     }
 }
 
@@ -199,7 +199,7 @@ fn unusable(name: &str, cause: impl std::fmt::Display) -> InputError {
 }
 
 /// Reads the match format `simple`: the vertices of a match, and then `INFO:` lines about it.
-pub(crate) fn answers(output: &str) -> Vec<Answer> {
+pub fn answers(output: &str) -> Vec<Answer> {
     let (mut answers, mut vertices) = (Vec::<Answer>::new(), Vec::new());
     for line in output.lines().map(str::trim) {
         let fact = line

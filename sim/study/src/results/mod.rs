@@ -3,6 +3,7 @@
 mod chart_spec;
 mod columns;
 mod contents;
+mod csv_writer;
 mod diagnosis;
 mod files;
 mod finished;
@@ -20,7 +21,6 @@ mod rerun;
 mod run_files;
 mod run_settings;
 mod saved;
-mod sheet;
 mod staging;
 mod store;
 mod stored;

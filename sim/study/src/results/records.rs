@@ -6,8 +6,8 @@ use hiersim_engine::simulator::{
 
 use super::{
     Focus, Gantt, RunFile, RunFolder, WriteError,
+    csv_writer::CsvWriter,
     groups::{GroupBy, Grouper, JobGroup},
-    sheet::Sheet,
     table::decimal,
     trace::Trace,
 };
@@ -41,9 +41,9 @@ impl Recording {
 pub(crate) struct RecordFiles<'a, P> {
     recording: &'a Recording,
     workload: String,
-    jobs: Option<Sheet>,
-    instances: Option<Sheet>,
-    decisions: Option<Sheet>,
+    jobs: Option<CsvWriter>,
+    instances: Option<CsvWriter>,
+    decisions: Option<CsvWriter>,
     trace: Option<Trace>,
     /// `None` unless the run is diagnosed.
     gantt: Option<Gantt>,
@@ -61,16 +61,16 @@ impl<'a, P> RecordFiles<'a, P> {
         is_diagnosed: bool,
         progress: P,
     ) -> Result<Self, WriteError> {
-        let sheet = |least, file, columns| {
-            (recording.detail >= least).then(|| Sheet::create(folder, file, columns))
+        let table = |least, file, columns| {
+            (recording.detail >= least).then(|| CsvWriter::create(folder, file, columns))
         };
         let trace = recording.has_trace.then(|| Trace::create(folder));
         Ok(RecordFiles {
             recording,
             workload: workload.to_owned(),
-            jobs: sheet(Detail::Jobs, RunFile::Jobs, JOB_COLUMNS).transpose()?,
-            instances: sheet(Detail::Jobs, RunFile::Instances, INSTANCE_COLUMNS).transpose()?,
-            decisions: sheet(Detail::Decisions, RunFile::Decisions, DECISION_COLUMNS)
+            jobs: table(Detail::Jobs, RunFile::Jobs, JOB_COLUMNS).transpose()?,
+            instances: table(Detail::Jobs, RunFile::Instances, INSTANCE_COLUMNS).transpose()?,
+            decisions: table(Detail::Decisions, RunFile::Decisions, DECISION_COLUMNS)
                 .transpose()?,
             trace: trace.transpose()?,
             gantt: is_diagnosed.then(Gantt::default),
@@ -83,7 +83,7 @@ impl<'a, P> RecordFiles<'a, P> {
         [self.jobs, self.instances, self.decisions]
             .into_iter()
             .flatten()
-            .try_for_each(Sheet::close)?;
+            .try_for_each(CsvWriter::close)?;
         self.trace.map(Trace::close).transpose()?;
         let groups = self.grouper.map(Grouper::finish).unwrap_or_default();
         Ok((self.gantt.unwrap_or_default(), groups))
@@ -114,33 +114,33 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
         }
         self.gantt.iter_mut().for_each(|gantt| gantt.add(job));
         self.trace.iter_mut().for_each(|trace| trace.job(job));
-        let Some(sheet) = &mut self.jobs else { return };
-        sheet
+        let Some(table) = &mut self.jobs else { return };
+        table
             .name(job.name)
             .label(&self.workload)
             .time(job.submit)
             .count(job.cores);
         match job.limit {
-            Some(limit) => sheet.seconds(limit),
+            Some(limit) => table.seconds(limit),
             // As in Batsim and SWF.
-            None => sheet.text("-1"),
+            None => table.text("-1"),
         };
-        sheet
+        table
             .text(job.state.name())
             .time(job.start)
             .seconds(job.start.map(|start| job.end - start));
-        sheet
+        table
             .time(job.end)
             .seconds(job.start.map(|start| start - job.submit))
             .seconds(job.end - job.submit);
-        sheet
+        table
             .ranges(job.resources)
             .text(job.instance)
             .label(job.reason);
         for label in [job.labels.class(), job.labels.user(), job.labels.queue()] {
-            sheet.label(label.unwrap_or_default());
+            table.label(label.unwrap_or_default());
         }
-        sheet.end_row();
+        table.end_row();
     }
 
     fn decision(&mut self, decision: &DecisionRecord) {
@@ -151,18 +151,18 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
         self.trace
             .iter_mut()
             .for_each(|trace| trace.decision(decision));
-        let Some(sheet) = &mut self.decisions else {
+        let Some(table) = &mut self.decisions else {
             return;
         };
-        sheet
+        table
             .time(decision.time)
             .text(decision.instance)
             .name(decision.job);
-        sheet
+        table
             .text(decision.operation)
             .text(decision.outcome)
             .count(decision.effort.visits.seen);
-        sheet
+        table
             .seconds(decision.charged)
             .count(decision.wall.as_nanos())
             .count(decision.effort.modelled)
@@ -171,24 +171,24 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
 
     fn instance(&mut self, instance: &InstanceRecord) {
         let is_watched = self.recording.focus.has_instance(instance.name);
-        let Some(sheet) = self.instances.as_mut().filter(|_| is_watched) else {
+        let Some(table) = self.instances.as_mut().filter(|_| is_watched) else {
             return;
         };
         let parent = instance
             .name
             .rsplit_once('.')
             .map_or("", |(parent, _)| parent);
-        sheet
+        table
             .text(instance.name)
             .text(parent)
             .count(instance.name.matches('.').count())
             .count(instance.children);
-        sheet
+        table
             .count(instance.nodes)
             .count(instance.cores)
             .count(instance.gpus)
             .count(instance.memory);
-        sheet
+        table
             .ranges(instance.resources)
             .count(instance.jobs)
             .count(instance.decisions)
@@ -198,36 +198,36 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
             .into_iter()
             .chain([instance.draining, instance.idle])
         {
-            sheet.seconds(time);
+            table.seconds(time);
         }
-        sheet.text(&decimal(instance.utilization)).end_row();
+        table.text(&decimal(instance.utilization)).end_row();
     }
 
     fn progress(&mut self, ended: u64, total: Option<u64>) -> bool {
         let is_sound = [&self.jobs, &self.decisions]
             .into_iter()
             .flatten()
-            .all(Sheet::is_sound);
+            .all(CsvWriter::is_sound);
         (self.progress)(ended, total) && is_sound && self.trace.iter().all(Trace::is_sound)
     }
 }
 
 pub(crate) fn write_pools(folder: &RunFolder, pools: &[PoolSeries]) -> Result<(), WriteError> {
-    let mut sheet = Sheet::create(folder, RunFile::Pools, POOL_COLUMNS)?;
+    let mut table = CsvWriter::create(folder, RunFile::Pools, POOL_COLUMNS)?;
     for series in pools {
         for &(time, drawn) in &series.points {
-            sheet
+            table
                 .time(time)
                 .label(&series.subsystem)
                 .label(&series.pool);
-            sheet
+            table
                 .count(drawn)
                 .count(series.size)
                 .label(&series.unit)
                 .end_row();
         }
     }
-    sheet.close()
+    table.close()
 }
 
 /// Each profile is an instance's name, its group, why it is an outlier, and its own account.
@@ -239,16 +239,16 @@ pub(crate) fn write_profiles<'a>(
         "instance,group,outlier,{}",
         CoreUse::ALL.map(CoreUse::column).join(",")
     );
-    let mut sheet = Sheet::create(folder, RunFile::Profiles, &columns)?;
+    let mut table = CsvWriter::create(folder, RunFile::Profiles, &columns)?;
     for (name, group, outlier, time) in profiles {
-        sheet.text(&name).count(group).text(outlier);
+        table.text(&name).count(group).text(outlier);
         for part in CoreUse::ALL {
             match time.seconds(part) {
-                0.0 => sheet.text("0"),
-                seconds => sheet.text(&decimal(seconds)),
+                0.0 => table.text("0"),
+                seconds => table.text(&decimal(seconds)),
             };
         }
-        sheet.end_row();
+        table.end_row();
     }
-    sheet.close()
+    table.close()
 }

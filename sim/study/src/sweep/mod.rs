@@ -8,20 +8,20 @@ mod cases;
 mod definition;
 mod execute;
 mod identity;
+mod input_notes;
 mod job_array;
 mod leaders;
 mod plan;
-mod remarks;
 mod settings;
 pub(crate) mod shapes;
 mod streaming;
 
 pub use definition::Study;
 pub use execute::{run, sweep};
+pub use input_notes::InputNote;
 pub use job_array::{JobArray, JobArrayOptions};
 pub use plan::Plan;
 pub(crate) use plan::Run;
-pub use remarks::Remark;
 pub use settings::Settings;
 pub use streaming::Streaming;
 

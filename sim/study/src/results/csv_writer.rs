@@ -15,7 +15,7 @@ use hiersim_resource::jobspec::IdSet;
 use super::{RunFile, RunFolder, WriteError};
 
 /// A CSV file that is written field by field, and keeps its first error until it is closed.
-pub(super) struct Sheet {
+pub(super) struct CsvWriter {
     path: PathBuf,
     writer: csv::Writer<Box<dyn Write>>,
     row: csv::ByteRecord,
@@ -23,14 +23,14 @@ pub(super) struct Sheet {
     error: Option<io::Error>,
 }
 
-impl Sheet {
+impl CsvWriter {
     pub(super) fn create(
         folder: &RunFolder,
         file: RunFile,
         columns: &str,
-    ) -> Result<Sheet, WriteError> {
+    ) -> Result<CsvWriter, WriteError> {
         let (path, file) = folder.create(file)?;
-        let mut sheet = Sheet {
+        let mut table = CsvWriter {
             path,
             writer: csv::WriterBuilder::new()
                 .buffer_capacity(1 << 16)
@@ -39,17 +39,17 @@ impl Sheet {
             field: Vec::new(),
             error: None,
         };
-        sheet.end_row();
-        Ok(sheet)
+        table.end_row();
+        Ok(table)
     }
 
-    pub(super) fn text(&mut self, text: &str) -> &mut Sheet {
+    pub(super) fn text(&mut self, text: &str) -> &mut CsvWriter {
         self.row.push_field(text.as_bytes());
         self
     }
 
     /// Text that came from a user's file.
-    pub(super) fn label(&mut self, text: &str) -> &mut Sheet {
+    pub(super) fn label(&mut self, text: &str) -> &mut CsvWriter {
         self.text(&inert(text))
     }
 
@@ -57,11 +57,11 @@ impl Sheet {
         self.error.is_none()
     }
 
-    pub(super) fn count(&mut self, number: impl itoa::Integer) -> &mut Sheet {
+    pub(super) fn count(&mut self, number: impl itoa::Integer) -> &mut CsvWriter {
         self.text(itoa::Buffer::new().format(number))
     }
 
-    fn built(&mut self, build: impl FnOnce(&mut Vec<u8>)) -> &mut Sheet {
+    fn built(&mut self, build: impl FnOnce(&mut Vec<u8>)) -> &mut CsvWriter {
         self.field.clear();
         build(&mut self.field);
         self.row.push_field(&self.field);
@@ -69,7 +69,7 @@ impl Sheet {
     }
 
     /// Empty for `None`.
-    pub(super) fn seconds(&mut self, delay: impl Into<Option<Delay>>) -> &mut Sheet {
+    pub(super) fn seconds(&mut self, delay: impl Into<Option<Delay>>) -> &mut CsvWriter {
         self.built(|field| {
             delay
                 .into()
@@ -78,11 +78,11 @@ impl Sheet {
         })
     }
 
-    pub(super) fn time(&mut self, time: impl Into<Option<Time>>) -> &mut Sheet {
+    pub(super) fn time(&mut self, time: impl Into<Option<Time>>) -> &mut CsvWriter {
         self.seconds(time.into().map(|time| time - Time::ZERO))
     }
 
-    pub(super) fn name(&mut self, name: &JobName) -> &mut Sheet {
+    pub(super) fn name(&mut self, name: &JobName) -> &mut CsvWriter {
         match name {
             JobName::Number(number) => self.count(*number),
             JobName::Text(text) => self.label(text),
@@ -90,7 +90,7 @@ impl Sheet {
     }
 
     /// As in `0-3 8`.
-    pub(super) fn ranges(&mut self, set: &IdSet) -> &mut Sheet {
+    pub(super) fn ranges(&mut self, set: &IdSet) -> &mut CsvWriter {
         self.built(|field| {
             let mut digits = itoa::Buffer::new();
             for range in set.ranges() {

@@ -4,7 +4,7 @@ use super::Plan;
 use crate::results::Warning;
 
 /// Something to tell about an input, before any run starts.
-pub enum Remark {
+pub enum InputNote {
     /// It may not mean what its author took it to.
     Warning(String),
     /// What became of the rows of a log.
@@ -18,12 +18,12 @@ pub enum Remark {
     },
 }
 
-impl Remark {
+impl InputNote {
     /// `None` for a log that was read whole, and as it stands.
     fn warning(&self) -> Option<String> {
         match self {
-            Remark::Warning(text) => Some(text.clone()),
-            Remark::Rows {
+            InputNote::Warning(text) => Some(text.clone()),
+            InputNote::Rows {
                 workload,
                 counts,
                 is_whole,
@@ -34,25 +34,25 @@ impl Remark {
 
 impl Plan {
     /// What a user should hear about the inputs.
-    pub fn remarks(&self) -> Vec<Remark> {
+    pub fn input_notes(&self) -> Vec<InputNote> {
         let of_machines = self.machines.iter().flat_map(|machine| machine.warnings());
-        let mut remarks =
-            Vec::from_iter(of_machines.map(|warning| Remark::Warning(warning.to_string())));
+        let mut input_notes =
+            Vec::from_iter(of_machines.map(|warning| InputNote::Warning(warning.to_string())));
         for workload in &self.workloads {
-            remarks.extend(workload.row_counts().map(|counts| Remark::Rows {
+            input_notes.extend(workload.row_counts().map(|counts| InputNote::Rows {
                 workload: workload.name().to_owned(),
                 counts: counts.to_string(),
                 is_whole: counts.skipped.is_empty() && counts.repaired.is_empty(),
             }));
         }
-        remarks
+        input_notes
     }
 
     /// As results keep them.
     pub(crate) fn warnings(&self) -> Vec<Warning> {
-        let remarks = self.remarks();
+        let input_notes = self.input_notes();
         let texts =
-            (remarks.iter().filter_map(Remark::warning)).chain(self.inputs.decoding_notes());
+            (input_notes.iter().filter_map(InputNote::warning)).chain(self.inputs.decoding_notes());
         texts
             .map(|warning| Warning { run: None, warning })
             .collect()
