@@ -10,7 +10,7 @@ use toml::{
 };
 
 use super::{
-    complaint::{Complaint, give},
+    deserialize_error::{DeserializeError, give},
     error::InputError,
     names::suggest,
     source::Source,
@@ -92,7 +92,7 @@ fn yaml_error(error: &YamlError, what: &str) -> InputError {
             let remedy = suggest(variant, expected.iter().copied());
             InputError::new(format!("unknown variant `{variant}`"), remedy)
         }
-        YamlError::SerdeMissingField { field, .. } => Complaint::missing_field(field).error,
+        YamlError::SerdeMissingField { field, .. } => DeserializeError::missing_field(field).error,
         YamlError::SerdeInvalidType {
             unexpected,
             expected,
@@ -107,7 +107,7 @@ fn yaml_error(error: &YamlError, what: &str) -> InputError {
         YamlError::NullIntoString { .. } => {
             bad("a key has no value", "give it one, or remove the key")
         }
-        YamlError::Message { msg, .. } => Complaint::custom(msg).error,
+        YamlError::Message { msg, .. } => DeserializeError::custom(msg).error,
         other => bad(
             &other.to_string(),
             &format!("correct the {what} at this line"),

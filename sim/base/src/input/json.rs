@@ -1,7 +1,8 @@
 //! Opens JSON, which may be far larger than other documents, and words its parser's errors.
 
 use super::{
-    complaint::give, document::too_deep, error::InputError, memory::require_memory, source::Source,
+    deserialize_error::give, document::too_deep, error::InputError, memory::require_memory,
+    source::Source,
 };
 
 const MOST_LEVELS: usize = 128;

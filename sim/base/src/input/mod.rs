@@ -1,6 +1,6 @@
 //! What every reader shares: opening text, naming things, and saying what is wrong.
 
-mod complaint;
+mod deserialize_error;
 mod document;
 mod durations;
 mod error;

@@ -10,12 +10,12 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::complaint::Complaint;
+use super::deserialize_error::DeserializeError;
 
 /// A key or a value, with its place in the text.
 pub(super) struct TomlValue<'a>(pub(super) Spanned<DeValue<'a>>);
 
-impl<'de> IntoDeserializer<'de, Complaint> for TomlValue<'_> {
+impl<'de> IntoDeserializer<'de, DeserializeError> for TomlValue<'_> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -24,11 +24,11 @@ impl<'de> IntoDeserializer<'de, Complaint> for TomlValue<'_> {
 }
 
 impl<'de> de::Deserializer<'de> for TomlValue<'_> {
-    type Error = Complaint;
+    type Error = DeserializeError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Complaint> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeserializeError> {
         let offset = self.0.span().start;
-        let too_large = || Complaint::custom("the number is too large; give a smaller one");
+        let too_large = || DeserializeError::custom("the number is too large; give a smaller one");
         let visited = match self.0.into_inner() {
             DeValue::String(text) => visitor.visit_str(&text),
             DeValue::Boolean(truth) => visitor.visit_bool(truth),
@@ -45,10 +45,10 @@ impl<'de> de::Deserializer<'de> for TomlValue<'_> {
                 value: None,
             }),
         };
-        visited.map_err(|complaint| complaint.at(offset))
+        visited.map_err(|failure| failure.at(offset))
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Complaint> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeserializeError> {
         visitor.visit_some(self)
     }
 
@@ -56,7 +56,7 @@ impl<'de> de::Deserializer<'de> for TomlValue<'_> {
         self,
         _name: &'static str,
         visitor: V,
-    ) -> Result<V::Value, Complaint> {
+    ) -> Result<V::Value, DeserializeError> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -65,11 +65,11 @@ impl<'de> de::Deserializer<'de> for TomlValue<'_> {
         name: &'static str,
         _fields: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Complaint> {
+    ) -> Result<V::Value, DeserializeError> {
         let span = self.0.span();
         if is_spanned(name) {
             (visitor.visit_map(SpannedDeserializer::new(self, span.clone())))
-                .map_err(|complaint| complaint.at(span.start))
+                .map_err(|failure| failure.at(span.start))
         } else {
             self.deserialize_any(visitor)
         }
@@ -81,10 +81,10 @@ impl<'de> de::Deserializer<'de> for TomlValue<'_> {
         _name: &'static str,
         _variants: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Complaint> {
+    ) -> Result<V::Value, DeserializeError> {
         match self.0.get_ref().as_str() {
             Some(name) => (visitor.visit_enum(name.into_deserializer()))
-                .map_err(|complaint: Complaint| complaint.at(self.0.span().start)),
+                .map_err(|failure: DeserializeError| failure.at(self.0.span().start)),
             None => self.deserialize_any(visitor),
         }
     }
@@ -103,12 +103,12 @@ struct Entries<'a> {
 }
 
 impl<'de> MapAccess<'de> for Entries<'_> {
-    type Error = Complaint;
+    type Error = DeserializeError;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(
         &mut self,
         seed: K,
-    ) -> Result<Option<K::Value>, Complaint> {
+    ) -> Result<Option<K::Value>, DeserializeError> {
         let Some((key, value)) = self.rest.next() else {
             return Ok(None);
         };
@@ -117,9 +117,12 @@ impl<'de> MapAccess<'de> for Entries<'_> {
         seed.deserialize(TomlValue(key)).map(Some)
     }
 
-    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Complaint> {
+    fn next_value_seed<V: DeserializeSeed<'de>>(
+        &mut self,
+        seed: V,
+    ) -> Result<V::Value, DeserializeError> {
         let value = self.value.take().expect("serde asks for the key first");
         let offset = value.span().start;
-        (seed.deserialize(TomlValue(value))).map_err(|complaint| complaint.at(offset))
+        (seed.deserialize(TomlValue(value))).map_err(|failure| failure.at(offset))
     }
 }

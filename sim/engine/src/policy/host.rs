@@ -106,9 +106,9 @@ impl PolicyHost {
     pub(crate) fn finish(&self) -> Result<(), InputError> {
         self.check()?;
         for Running { name, process, .. } in self.processes.take() {
-            process.borrow_mut().finish().map_err(|complaint| {
+            process.borrow_mut().finish().map_err(|message| {
                 InputError::new(
-                    format!("policy `{name}` failed as the run ended: {complaint}"),
+                    format!("policy `{name}` failed as the run ended: {message}"),
                     REMEDY,
                 )
             })?;

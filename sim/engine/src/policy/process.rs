@@ -17,7 +17,7 @@ const PROTOCOL: u32 = 1;
 const LONGEST_ANSWER: usize = 64 << 20;
 /// Notices go out with the next question, or when there are this many bytes of them.
 const MOST_UNSENT: usize = 64 << 10;
-/// In bytes: how much of a line, or of the process's standard error, a complaint shows.
+/// In bytes: how much of a line, or of the process's standard error, an error shows.
 const SHOWN: usize = 1500;
 /// How often a silent policy is looked at. A process that it has started can keep its output open
 /// after it has exited.
@@ -63,7 +63,7 @@ pub(crate) struct Greeting {
     pub(crate) handover: Option<String>,
 }
 
-/// It is killed when this is dropped. Each error is a complaint that shows what it said.
+/// It is killed when this is dropped. Each error is a message that shows what it said.
 pub(super) struct PolicyProcess {
     child: Child,
     /// Its standard input and output. Unlike a pipe, a socket can time out.
@@ -90,7 +90,9 @@ impl PolicyProcess {
             seed,
         })?;
         if greeting.protocol != PROTOCOL {
-            return Err(process.complaint(&format!("hiersim speaks only protocol {PROTOCOL}")));
+            return Err(
+                process.describe_failure(&format!("hiersim speaks only protocol {PROTOCOL}"))
+            );
         }
         process.greeting = greeting;
         Ok(process)
@@ -142,11 +144,11 @@ impl PolicyProcess {
             .and_then(|()| self.read_line(|status| !status.success()));
         exchange.map_err(|cause| self.silence(&cause))?;
         let answer = serde_json::from_slice(&self.answer);
-        let answer =
-            answer.map_err(|error| self.complaint(&format!("that is no answer: {error}")))?;
+        let answer = answer
+            .map_err(|error| self.describe_failure(&format!("that is no answer: {error}")))?;
         if !self.socket.buffer().is_empty() {
             self.answer.extend_from_slice(self.socket.buffer());
-            return Err(self.complaint("it gave more than one answer"));
+            return Err(self.describe_failure("it gave more than one answer"));
         }
         Ok(answer)
     }
@@ -169,10 +171,13 @@ impl PolicyProcess {
                 }
             }
             Err(cause) if self.answer.is_empty() => return Err(self.silence(&cause)),
-            _ => return Err(self.complaint("it gave more answers than there were questions")),
+            _ => {
+                return Err(self.describe_failure("it gave more answers than there were questions"));
+            }
         }
         // A process that it has left may go on writing, and shares our position in the file.
-        let _nowhere_left_to_report = self.errors.stream_position().and_then(|length| {
+        // If standard error is closed, there is nowhere to report that.
+        let _ = self.errors.stream_position().and_then(|length| {
             self.errors.rewind()?;
             io::copy(&mut (&self.errors).take(length), &mut io::stderr().lock())
         });
@@ -239,22 +244,24 @@ impl PolicyProcess {
             _ => match self.exit_within(Duration::from_secs(1)) {
                 Some(status) => {
                     // If it was a write that failed, its last words have yet to be read.
-                    let _it_may_have_had_none =
-                        self.answer.is_empty() && self.read_line(|_| true).is_ok();
+                    if self.answer.is_empty() {
+                        let _ = self.read_line(|_| true);
+                    }
                     format!("it ended ({status})")
                 }
                 None => "it closed its input or output, and did not exit".to_owned(),
             },
         };
-        self.complaint(&problem)
+        self.describe_failure(&problem)
     }
 
     /// The problem, with the last exchange and the end of the process's standard error.
-    pub(super) fn complaint(&mut self, problem: &str) -> String {
+    pub(super) fn describe_failure(&mut self, problem: &str) -> String {
         // It shares our position in the file, and must not write while we read.
         self.kill();
         let mut errors = Vec::new();
-        let _there_may_be_none = (self.errors.seek(SeekFrom::End(0)))
+        // The message is still of use without its standard error.
+        let _ = (self.errors.seek(SeekFrom::End(0)))
             .and_then(|end| (self.errors).seek(SeekFrom::Start(end.saturating_sub(SHOWN as u64))))
             .and_then(|_| (&self.errors).take(SHOWN as u64).read_to_end(&mut errors));
         let mut text = problem.to_owned();
@@ -273,7 +280,8 @@ impl PolicyProcess {
     }
 
     fn kill(&mut self) {
-        let _it_may_have_exited = self.child.kill().and_then(|()| self.child.wait());
+        // This fails only if it has already exited.
+        let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }
 

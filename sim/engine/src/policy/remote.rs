@@ -81,10 +81,10 @@ impl Remote {
     }
 
     /// For an answer that is well formed and wrong.
-    pub(crate) fn complaint(&mut self, problem: &str) -> PolicyError {
+    pub(crate) fn describe_failure(&mut self, problem: &str) -> PolicyError {
         (self.process()).map_or_else(
             |error| error,
-            |process| process.borrow_mut().complaint(problem).into(),
+            |process| process.borrow_mut().describe_failure(problem).into(),
         )
     }
 

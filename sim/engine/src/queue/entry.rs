@@ -34,7 +34,6 @@ impl Waiting {
         self
     }
 
-    #[inline(always)]
     pub(super) fn is_followed_by_equal(&self, next: &Waiting) -> bool {
         self.job.id < next.job.id && self.renamed((next.job.id, next.key)) == *next
     }

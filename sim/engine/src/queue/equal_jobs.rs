@@ -31,7 +31,6 @@ impl EqualJobs {
         &self.last
     }
 
-    #[inline(always)]
     fn named(&self, name: u64) -> Waiting {
         (self.last).renamed(((name >> 32) as u32, JobKey(name as u32)))
     }
@@ -46,7 +45,6 @@ impl EqualJobs {
     }
 
     /// The job must follow the last, and be its equal.
-    #[inline(always)]
     pub(super) fn push(&mut self, job: &Waiting) {
         (self.last.job.id, self.last.key) = (job.job.id, job.key);
         (self.names).push_back(u64::from(job.job.id) << 32 | u64::from(job.key.0));
@@ -59,7 +57,6 @@ impl EqualJobs {
         std::mem::replace(&mut self.last, before)
     }
 
-    #[inline(always)]
     pub(super) fn pop_first(&mut self) -> Option<Waiting> {
         self.names.pop_front().map(|name| self.named(name))
     }

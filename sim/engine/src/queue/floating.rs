@@ -78,7 +78,6 @@ impl FloatingPlan {
         }
     }
 
-    #[inline(always)]
     pub(super) fn footprint(
         &mut self,
         matcher: &Matcher,
@@ -194,7 +193,6 @@ impl FloatingPlan {
     }
 
     /// Whether a request's counts fit a window. Most that do not are over what is `free` at its start.
-    #[inline(always)]
     pub(super) fn admits(
         &mut self,
         matcher: &Matcher,

@@ -37,6 +37,13 @@ pub(super) struct PlaceInPass {
     pub(super) is_finished: bool,
 }
 
+impl PlaceInPass {
+    /// The rule of `fcfs`: a job that stays waiting ends the pass for all behind it.
+    pub(super) fn is_blocked(&self, is_in_order: bool) -> bool {
+        is_in_order && self.pass.skipped > 0
+    }
+}
+
 impl Lines {
     pub(super) fn new(site: Arc<Site>) -> Lines {
         Lines {
@@ -76,8 +83,7 @@ impl Lines {
     /// The line whose next job comes first. Under `fcfs`, a job that stays waiting also ends the
     /// pass for later jobs that could take its nodes.
     fn next_in_pass(&mut self, is_in_order: bool) -> Option<usize> {
-        let is_stuck =
-            |line: &Line| line.place.is_finished || (is_in_order && line.place.pass.skipped > 0);
+        let is_stuck = |line: &Line| line.place.is_finished || line.place.is_blocked(is_in_order);
         loop {
             let open = (self.all.iter_mut().enumerate()).filter(|(_, line)| !is_stuck(line));
             let (_, next) =

@@ -43,23 +43,12 @@ const NAMED: [(&str, PolicyKind); 5] = [
     ("conservative-compress", PolicyKind::ConservativeCompress),
 ];
 
-struct InOrder;
-
-impl Queueing for InOrder {
-    fn attempt(&mut self, _: &WaitingJob, pass: &Pass, _: Time) -> Result<Attempt, PolicyError> {
-        Ok(match pass.skipped {
-            0 => Attempt::Start,
-            _ => Attempt::EndPass,
-        })
-    }
-}
-
-/// Lets later jobs overtake unless they would delay a reservation.
-struct Backfill {
+/// The built-in policies: each job is tried, and the first ones that must wait get reservations.
+struct BuiltIn {
     reservation_depth: u32,
 }
 
-impl Queueing for Backfill {
+impl Queueing for BuiltIn {
     fn attempt(&mut self, _: &WaitingJob, pass: &Pass, _: Time) -> Result<Attempt, PolicyError> {
         Ok(if pass.reserved < self.reservation_depth as usize {
             Attempt::StartOrReserve
@@ -100,15 +89,16 @@ impl QueuePolicy {
         reservation_depth: Option<Limit>,
         instance: impl FnOnce() -> PolicyInstance,
     ) -> InstancePolicy {
-        let backfill = |reservation_depth| InstancePolicy::built_in(Backfill { reservation_depth });
+        let reserving = |reservation_depth| InstancePolicy::built_in(BuiltIn { reservation_depth });
         match &self.0 {
-            PolicyKind::Fcfs => InstancePolicy::built_in(InOrder),
-            PolicyKind::Easy => backfill(1),
+            // It reserves nothing, and the scheduler ends its pass at the first job that must wait.
+            PolicyKind::Fcfs => reserving(0),
+            PolicyKind::Easy => reserving(1),
             PolicyKind::Hybrid => {
-                backfill(reservation_depth.map_or(HYBRID_RESERVATIONS, |depth| depth.0))
+                reserving(reservation_depth.map_or(HYBRID_RESERVATIONS, |depth| depth.0))
             }
-            PolicyKind::Conservative => backfill(reservation_depth.unwrap_or(Limit::ALL).0),
-            PolicyKind::ConservativeCompress => backfill(Limit::ALL.0),
+            PolicyKind::Conservative => reserving(reservation_depth.unwrap_or(Limit::ALL).0),
+            PolicyKind::ConservativeCompress => reserving(Limit::ALL.0),
             PolicyKind::Custom(name, make) => {
                 let instance = instance();
                 InstancePolicy::custom(name, make(&instance), instance)

@@ -59,7 +59,6 @@ impl Progressions {
         all.flat_map(|each| (0..each.count).map(|index| each.at(index)))
     }
 
-    #[inline(always)]
     pub(crate) fn push_back(&mut self, number: u64) {
         self.len += 1;
         let last = self.rest.back_mut().unwrap_or(&mut self.front);
@@ -71,7 +70,6 @@ impl Progressions {
         }
     }
 
-    #[inline(always)]
     pub(crate) fn pop_front(&mut self) -> Option<u64> {
         let number = self.front()?;
         self.len -= 1;

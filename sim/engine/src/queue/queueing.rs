@@ -123,8 +123,6 @@ pub struct Pass {
 /// What to ask the matcher next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-// A policy's answer is read as a word, which would stall the processor if it were written as a byte.
-#[repr(u32)]
 pub enum Attempt {
     /// Start the job if that delays no reservation.
     Start,

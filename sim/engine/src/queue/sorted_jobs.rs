@@ -46,7 +46,6 @@ impl SortedJobs {
             + self.equals.as_ref().map_or(0, |equals| equals.len())
     }
 
-    #[inline(always)]
     pub(super) fn is_empty(&self) -> bool {
         self.head.is_empty()
     }

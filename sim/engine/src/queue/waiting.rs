@@ -24,7 +24,6 @@ impl WaitingJobs {
         }
     }
 
-    #[inline(always)]
     pub(crate) fn is_empty(&self) -> bool {
         self.pending.is_empty()
             && self.aside.as_ref().is_none_or(|aside| aside.is_empty())
@@ -69,7 +68,6 @@ impl WaitingJobs {
     }
 
     /// Makes every job pending again. Returns whether any was not.
-    #[inline(always)]
     pub(super) fn bring_back(&mut self) -> bool {
         (self.aside.is_some() || self.lines.is_some()) && self.merge_lists()
     }

@@ -60,7 +60,7 @@ impl ProcessRouter {
                 Some("pull") => Handover::Pull,
                 Some(other) => {
                     let problem = format!("`{other}` is not one of push, blind and pull");
-                    return Err(remote.complaint(&problem));
+                    return Err(remote.describe_failure(&problem));
                 }
             }
         };
@@ -107,7 +107,7 @@ impl Router for ProcessRouter {
                     "of its {} children, number {child} is not one that can take the job",
                     all.len()
                 );
-                Err(self.remote.complaint(&problem))
+                Err(self.remote.describe_failure(&problem))
             }
             RouteAnswer { child } => Ok(child),
         }

@@ -34,10 +34,12 @@ impl Objective {
 
     /// How many times as good `value` is as `other`. It is infinite if a time falls to zero.
     pub fn gain(self, value: f64, other: f64) -> f64 {
-        match self.is_higher_better() {
-            _ if value == other => 1.0,
-            true => value / other,
-            false => other / value,
+        if value == other {
+            1.0
+        } else if self.is_higher_better() {
+            value / other
+        } else {
+            other / value
         }
     }
 

@@ -45,7 +45,7 @@ impl Count {
         }
     }
 
-    /// For a member of a slot that only some of the slot's fillings have.
+    /// For a member of a slot that only some of the slot's configurations have.
     pub(super) fn optional(self) -> Count {
         Count {
             min: 0,

@@ -1,7 +1,7 @@
 //! Turns a jobspec for Fluxion's flexible traverser into ones that the matcher can search for.
 //!
 //! Sibling `xor_slot`s are whole alternatives, so each gives a variant of the jobspec. Sibling
-//! `slot`s can be mixed within a job, so they become one slot with several fillings.
+//! `slot`s can be mixed within a job, so they become one slot with several configurations.
 
 use hiersim_base::input::InputError;
 
@@ -104,9 +104,9 @@ fn merge_slots(level: Vec<Resource>) -> Vec<Resource> {
     let Some(largest) = largest.filter(|slot| slot.is_slot() && level.len() > 1) else {
         return level;
     };
-    let (mut members, mut fillings): (Vec<Resource>, _) = (Vec::new(), Vec::new());
+    let (mut members, mut configs): (Vec<Resource>, _) = (Vec::new(), Vec::new());
     for slot in &level {
-        let mut filling = Vec::new();
+        let mut config = Vec::new();
         for member in &slot.with {
             let known = members.iter().position(|m| m.type_name == member.type_name);
             match known {
@@ -116,14 +116,14 @@ fn merge_slots(level: Vec<Resource>) -> Vec<Resource> {
                 Some(_) => {}
                 None => members.push(member.clone()),
             }
-            filling.push((known.unwrap_or(members.len() - 1), member.count));
+            config.push((known.unwrap_or(members.len() - 1), member.count));
         }
-        fillings.push(filling);
+        configs.push(config);
     }
     (members.iter_mut()).for_each(|member| member.count = member.count.optional());
     vec![Resource {
         with: members,
-        fillings,
+        configs,
         ..largest.clone()
     }]
 }

@@ -15,5 +15,5 @@ pub use hostlist::Hostlist;
 pub use idset::IdSet;
 pub use read::Refusal;
 pub(crate) use read::Traverser;
-pub(crate) use spec::Filling;
+pub(crate) use spec::SlotConfig;
 pub use spec::{Demand, Jobspec, Resource};

@@ -36,13 +36,13 @@ pub struct Resource {
     /// requests made from a trace, which knows nothing of sockets.
     pub(crate) with_any_depth: bool,
     /// For a slot that can be filled in several ways: the counts of each way, by position in `with`.
-    pub(crate) fillings: Vec<Filling>,
+    pub(crate) configs: Vec<SlotConfig>,
     pub(crate) label: Option<String>,
     pub(crate) line: u64,
 }
 
 /// Some of a slot's members, each by its position and with its count.
-pub(crate) type Filling = Vec<(usize, Count)>;
+pub(crate) type SlotConfig = Vec<(usize, Count)>;
 
 /// An amount for each node, such as watts, from one subsystem.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -81,7 +81,7 @@ impl Resource {
             exclusive: false,
             with: Vec::new(),
             with_any_depth: false,
-            fillings: Vec::new(),
+            configs: Vec::new(),
             label: None,
             line: 0,
         }

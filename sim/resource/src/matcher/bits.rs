@@ -20,7 +20,6 @@ impl Word {
     }
 
     /// The words that cover a range of places, in order.
-    #[inline(always)]
     pub(super) fn covering(places: Range<Place>) -> impl DoubleEndedIterator<Item = Word> {
         let (start, end) = (places.start.0, places.end.0);
         let after = if start < end { end.div_ceil(64) } else { 0 };
@@ -122,7 +121,6 @@ impl PlaceSet {
         &self.0
     }
 
-    #[inline(always)]
     pub(super) fn contains(&self, place: Place) -> bool {
         self.0[place.index() / 64] >> (place.0 % 64) & 1 == 1
     }
@@ -160,7 +158,6 @@ impl Fields {
 }
 
 /// The 64 places from `first` on, out of the words that `word` gives.
-#[inline(always)]
 fn bits_from(first: Place, word: impl Fn(usize) -> u64) -> u64 {
     let index = first.index() / 64;
     ((u128::from(word(index + 1)) << 64 | u128::from(word(index))) >> (first.0 % 64)) as u64
@@ -168,7 +165,6 @@ fn bits_from(first: Place, word: impl Fn(usize) -> u64) -> u64 {
 
 /// A mask for what [`bits_from`] gives, if the range has from 1 to 64 places. Nodes mostly do, and
 /// to test them without a loop saves a branch that no processor could predict.
-#[inline(always)]
 fn short_mask(places: &Range<Place>) -> Option<u64> {
     u64::MAX.checked_shr(64_u32.wrapping_sub(places.end.0 - places.start.0))
 }
@@ -191,22 +187,18 @@ impl Taken<'_> {
     }
 
     /// The part of a word that nobody holds.
-    #[inline(always)]
     pub(super) fn free_of(self, word: Word) -> Word {
         word.without(self.word(word.index as usize))
     }
 
-    #[inline(always)]
     fn word(self, index: usize) -> u64 {
         self.allocated[index] | self.reserved[index]
     }
 
-    #[inline(always)]
     pub(super) fn contains(self, place: Place) -> bool {
         self.free_of(Word::of(place)).bits == 0
     }
 
-    #[inline(always)]
     pub(super) fn has_any_of(self, places: Range<Place>) -> bool {
         match short_mask(&places) {
             Some(mask) => bits_from(places.start, |index| self.word(index)) & mask != 0,
@@ -215,13 +207,11 @@ impl Taken<'_> {
     }
 
     /// Which of the 64 places from `first` on are free.
-    #[inline(always)]
     pub(super) fn free_from(self, first: Place) -> u64 {
         !bits_from(first, |index| self.word(index))
     }
 
     /// The first place of a range that is taken, or that is free, or else the range's end.
-    #[inline(always)]
     fn first(self, is_taken: bool, places: Range<Place>) -> Place {
         let flip = if is_taken { 0 } else { u64::MAX };
         let mut index = places.start.index() / 64;
@@ -313,7 +303,6 @@ impl Taken<'_> {
     }
 
     /// How many of `wanted` places of a set the range lacks, counting those that nobody holds.
-    #[inline(always)]
     pub(super) fn shortfall(self, set: &PlaceSet, places: Range<Place>, mut wanted: u64) -> u64 {
         if let Some(mask) = short_mask(&places) {
             let free = bits_from(places.start, |index| set.0[index] & !self.word(index)) & mask;

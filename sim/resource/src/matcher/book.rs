@@ -18,7 +18,7 @@ impl Matcher {
     fn release_booking(&mut self, holding: Holding) {
         let booking = self.unbook(holding);
         if let Some(calendar) = self.calendar.as_mut().filter(|_| booking.is_reservation()) {
-            calendar.kept.hand_in(booking);
+            calendar.cache.hand_in(booking);
         }
     }
 
@@ -84,7 +84,7 @@ impl Matcher {
         if let Some(calendar) = &mut self.calendar {
             let booking = self.bookings.at_mut(slot);
             if !booking.is_reservation() {
-                calendar.kept.outdate();
+                calendar.cache.outdate();
             }
             let totals =
                 booking.totals(|selection| calendar.totals_of((catalog, graph), selection));
@@ -118,7 +118,7 @@ impl Matcher {
             }
             // The root has no siblings to be ordered among.
             if state.weight != before && place != Place::ROOT {
-                calendar.kept.outdate();
+                calendar.cache.outdate();
             }
         };
         let unweighed = |word: Word, calendar: &Option<Box<Calendar>>| match calendar {
@@ -154,11 +154,11 @@ impl Matcher {
     /// What is down, or a property, is about to change.
     pub(super) fn forget_searches(&mut self) {
         if let Some(index) = &mut self.index {
-            index.forget_misfits();
+            index.forget_unusable();
         }
         if let Some(calendar) = &mut self.calendar {
-            calendar.kept.outdate();
-            calendar.scarcity.clear();
+            calendar.cache.outdate();
+            calendar.node_counts.clear();
         }
     }
 }

@@ -5,10 +5,10 @@ mod api;
 mod bits;
 mod book;
 mod catalog;
-mod census;
 mod fence;
 mod graph;
 mod inspect;
+mod node_runs;
 mod options;
 mod policy;
 mod request;
@@ -17,9 +17,9 @@ mod resize;
 mod search;
 mod selection;
 mod share;
+mod shortage;
 mod state;
 mod status;
-mod stretches;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -43,7 +43,7 @@ pub use selection::Selection;
 pub(crate) use selection::{Pick, Places};
 pub use share::{Lease, Portion};
 pub use state::Holding;
-use state::{Booking, Bookings, Budget, Calendar, Conditions, Ledger, Question, Timeline};
+use state::{Booking, Bookings, Budget, CacheKey, Calendar, Conditions, Ledger, Timeline};
 
 use crate::machine::Machine;
 
@@ -89,7 +89,7 @@ pub struct Matcher {
     nodes: graph::Rare<Place>,
     /// By type.
     surveys: graph::Rare<survey::TypeSurvey>,
-    stretch_cache: OnceLock<Box<stretches::StretchCache>>,
+    node_run_cache: OnceLock<Box<node_runs::NodeRunCache>>,
     effort: Effort,
 }
 
@@ -176,7 +176,7 @@ impl Matcher {
             calendar: None,
             timeline: None,
             surveys: OnceLock::new(),
-            stretch_cache: OnceLock::new(),
+            node_run_cache: OnceLock::new(),
             conditions: Conditions::default(),
             budget,
             index: index.map(Box::new),
@@ -203,13 +203,13 @@ impl Matcher {
 
     /// A reservation that is kept from the last pass is charged as if it had been searched for.
     fn reserve(&mut self, request: &Request, now: Time, duration: Delay) -> Option<Grant> {
-        let question = Question {
+        let key = CacheKey {
             request: request.serial,
             duration,
         };
         if let Some(calendar) = self.calendar.as_deref_mut().filter(|_| request.is_monotone)
             && let live = calendar.reservation_count()
-            && let Some((booking, modelled)) = calendar.kept.recall(question, live, now)
+            && let Some((booking, modelled)) = calendar.cache.recall(key, live, now)
         {
             self.effort.modelled += modelled;
             return Some(self.enter(booking));
@@ -218,7 +218,7 @@ impl Matcher {
         let mut booking = self.find_later(request, now, duration)?;
         if let Some(calendar) = &mut self.calendar {
             let (live, modelled) = (calendar.reservation_count(), self.effort.modelled - before);
-            calendar.kept.note(question, live, (&mut booking, modelled));
+            calendar.cache.note(key, live, (&mut booking, modelled));
         }
         Some(self.book(booking))
     }
@@ -249,7 +249,6 @@ impl Matcher {
         })
     }
 
-    #[inline(always)]
     fn find_now(
         &mut self,
         request: &Request,
@@ -277,13 +276,13 @@ impl Matcher {
             self.turn_calendar(When::Now(window));
         }
         let mut probe = Probe::new(self, request, When::Now(window));
-        probe.notes_misfits =
+        probe.notes_unusable =
             request.shape.is_some() && self.index.is_some() && probe.is_unplanned();
         let mut visits = Visits::default();
         let calendar = self.calendar.as_deref();
-        probe.notes_scarcity = calendar.is_some() && request.shape.is_some();
+        probe.notes_node_count = calendar.is_some() && request.shape.is_some();
         let is_ruled_out =
-            calendar.is_some_and(|it| it.scarcity.rules_out(&self.catalog, request, window));
+            calendar.is_some_and(|it| it.node_counts.rules_out(&self.catalog, request, window));
         let found = if is_ruled_out {
             None
         } else {
@@ -294,14 +293,14 @@ impl Matcher {
             None if probe.has_totals(top) => self.ledger.walk_size(),
             None => 1,
         };
-        let too_few = (probe.notes_scarcity && found.is_none()).then(search::take_too_few_nodes);
-        if let (true, Some(index)) = (probe.notes_misfits, &mut self.index) {
-            search::mark_misfits(index, &self.graph, request);
+        let too_few = (probe.notes_node_count && found.is_none()).then(search::take_too_few_nodes);
+        if let (true, Some(index)) = (probe.notes_unusable, &mut self.index) {
+            search::mark_unusable(index, &self.graph, request);
         }
         if let Some((nodes, calendar)) = too_few.flatten().zip(self.calendar.as_mut()) {
             let last_reserved = calendar.last_shown_start();
             calendar
-                .scarcity
+                .node_counts
                 .note(request, nodes, window.start, last_reserved);
         }
         self.effort = Effort { visits, modelled };
@@ -310,7 +309,6 @@ impl Matcher {
 
     /// Whether the root's totals, in the ledger and the calendar, allow for a request. Most tries of
     /// a busy machine end here.
-    #[inline(always)]
     fn has_totals_now(&self, request: &Request, window: Window) -> bool {
         let Some(root) = self
             .graph

@@ -13,7 +13,7 @@ use super::{
     catalog::{Amounts, Catalog},
 };
 use crate::{
-    jobspec::{Constraint, Count, Filling, Jobspec, Resource},
+    jobspec::{Constraint, Count, Jobspec, Resource, SlotConfig},
     machine::ResourceType,
 };
 
@@ -26,6 +26,7 @@ pub(super) type Shape = (Box<[[u64; 3]]>, Option<Constraint>);
 /// For each type that is ever a leaf: a lower bound on a number of vertices.
 pub(super) type Leaves = SmallVec<[(ResourceType, u64); 3]>;
 
+/// Serials are only compared for equality, so those given out earlier change no result.
 static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
 
 /// Says what, and not for how long, so that jobs of one size share it.
@@ -37,7 +38,7 @@ pub struct Request {
     pub(super) serial: u64,
     pub(super) leaves: Leaves,
     /// Whether what fails still fails with less free. A range of counts, pools of unlike sizes and
-    /// rationing can each make a job fit only once something is taken.
+    /// shared pools can each make a job fit only once something is taken.
     pub(super) is_monotone: bool,
     /// Set if vertices that offer it nothing are worth remembering.
     pub(super) shape: Option<Shape>,
@@ -51,8 +52,8 @@ pub struct Request {
     pub(super) demands: Vec<(usize, u64)>,
     /// Whether it is for a child instance's share, which a whole-node policy must not widen.
     pub(super) is_share: bool,
-    /// Whether only the exhaustive walk will do, as when some slot has fillings.
-    pub(super) has_fillings: bool,
+    /// Whether only the exhaustive walk will do, as when a slot has several configurations.
+    pub(super) needs_exhaustive_walk: bool,
     /// Set if it only asks for a fixed number of leaves of size 1, such as cores, to itself.
     pub(super) unit_leaves: Option<ResourceType>,
     /// Whether those are one core, on any node, and it draws on no pool.
@@ -71,7 +72,7 @@ pub(super) struct Entry {
     pub(super) with: Level,
     pub(super) with_any_depth: bool,
     /// For a slot that can be filled in several ways, each with some of its members.
-    pub(super) fillings: Box<[Filling]>,
+    pub(super) configs: Box<[SlotConfig]>,
     /// A lower bound on what lies beneath one candidate, or in one slot.
     pub(super) needs: Amounts,
     /// The same in leaves, whatever the pruning filters total.
@@ -104,7 +105,7 @@ impl Request {
         Request {
             is_monotone: false,
             shape: None,
-            has_fillings: true,
+            needs_exhaustive_walk: true,
             unit_leaves: None,
             is_one_core: false,
             ..self
@@ -143,7 +144,7 @@ impl Request {
         let is_rigid = |entry: &Entry| {
             let facts = entry.kind.map(|kind| catalog.facts(kind));
             entry.count.min() == entry.count.largest()
-                && entry.fillings.is_empty()
+                && entry.configs.is_empty()
                 && facts.is_none_or(|facts| facts.smallest_size == facts.largest_size)
         };
         let is_monotone = demands.is_empty() && compiler.entries.iter().all(is_rigid);
@@ -160,10 +161,10 @@ impl Request {
             shape: has_shape.then(|| compiler.shape(top.start)),
             unit_leaves,
             needs: compiler.needs_of(top.clone()),
-            has_fillings: compiler
+            needs_exhaustive_walk: compiler
                 .entries
                 .iter()
-                .any(|entry| !entry.fillings.is_empty()),
+                .any(|entry| !entry.configs.is_empty()),
             entries: compiler.entries,
             top,
             constraint: jobspec.constraint.clone(),
@@ -212,7 +213,7 @@ impl Request {
         let top = self
             .entries
             .get(self.top.start)
-            .filter(|_| !self.has_fillings)?;
+            .filter(|_| !self.needs_exhaustive_walk)?;
         let (entry, slots) = match top.kind {
             Some(_) => (top, 1),
             None => (&self.entries[top.with.start], top.count.min()),
@@ -313,9 +314,9 @@ impl Compiler<'_> {
             || (exclusive && facts.is_some_and(|facts| !facts.is_ever_coreless))
             || self.entries[with.clone()]
                 .iter()
-                .any(|inner| inner.needs_free_core && resource.fillings.is_empty());
+                .any(|inner| inner.needs_free_core && resource.configs.is_empty());
         Ok(Entry {
-            leaves: if resource.fillings.is_empty() {
+            leaves: if resource.configs.is_empty() {
                 self.leaves_of(with.clone())
             } else {
                 Leaves::new()
@@ -326,7 +327,7 @@ impl Compiler<'_> {
             brings_subtree,
             with,
             with_any_depth: resource.with_any_depth,
-            fillings: resource.fillings.as_slice().into(),
+            configs: resource.configs.as_slice().into(),
             needs,
             needs_with_self,
             needs_free_core,

@@ -31,7 +31,7 @@ impl Pick {
 
 /// One vertex, or consecutive leaves of one type and one parent.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Row {
+pub(super) struct Siblings {
     pub(super) first: Place,
     pub(super) count: u32,
 }
@@ -55,13 +55,13 @@ impl Places {
     }
 }
 
-impl Row {
+impl Siblings {
     fn places(self) -> Places {
         Places(self.first.0..self.first.0 + self.count)
     }
 
-    pub(super) fn of(first: Place) -> Row {
-        Row { first, count: 1 }
+    pub(super) fn of(first: Place) -> Siblings {
+        Siblings { first, count: 1 }
     }
 
     fn range(self) -> Range<Place> {
@@ -69,7 +69,6 @@ impl Row {
     }
 
     /// The sum of its sizes.
-    #[inline(always)]
     pub(super) fn amount(self, catalog: &Catalog, graph: &Graph) -> u64 {
         let facts = catalog.facts(graph.kind(self.first));
         if facts.smallest_size == facts.largest_size {
@@ -83,7 +82,7 @@ impl Row {
 /// What a search chose for an entry.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Choice {
-    pub(super) row: Row,
+    pub(super) row: Siblings,
     pub(super) entry: u32,
 }
 
@@ -180,28 +179,23 @@ impl Selection {
     }
 
     /// All that it holds, in preorder.
-    #[inline(always)]
-    pub(super) fn rows<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Row> + 'a {
+    pub(super) fn rows<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Siblings> + 'a {
         let (mut words, mut word) = (self.words().iter(), Word::of(Place::ROOT).without(u64::MAX));
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                if word.bits == 0 {
-                    word = *words.next()?;
-                }
-                let offset = word.bits.trailing_zeros();
-                let first = Place(word.index * 64 + offset);
-                let count = (word.bits >> offset)
-                    .trailing_ones()
-                    .min(graph.row_from(first));
-                word = word.without(u64::MAX >> (64 - count) << offset);
-                Some(Row { first, count })
-            },
-        )
+        std::iter::from_fn(move || {
+            if word.bits == 0 {
+                word = *words.next()?;
+            }
+            let offset = word.bits.trailing_zeros();
+            let first = Place(word.index * 64 + offset);
+            let count = (word.bits >> offset)
+                .trailing_ones()
+                .min(graph.row_from(first));
+            word = word.without(u64::MAX >> (64 - count) << offset);
+            Some(Siblings { first, count })
+        })
     }
 
     /// The ancestors of what it holds that it does not hold, in no particular order.
-    #[inline(always)]
     pub(super) fn for_each_shared(&self, graph: &Graph, mut visit: impl FnMut(Place)) {
         // Such an ancestor lies in the gap before a stretch of held places, and holds the first of them.
         let mut gap_start = Place::ROOT;
@@ -375,7 +369,7 @@ impl Selection {
             let row = rows.next();
             let before = row.map_or(graph.end(Place::ROOT), |row| row.first);
             while let Some(place) = open.filter(|&place| graph.end(place) <= before) {
-                visit(Row::of(place).places(), held >> depth & 1 == 1, depth);
+                visit(Siblings::of(place).places(), held >> depth & 1 == 1, depth);
                 held &= !(1 << depth);
                 (open, depth) = (graph.parent(place), depth - 1);
             }
@@ -392,7 +386,6 @@ impl Selection {
     }
 }
 
-#[inline(always)]
 fn push_word(words: &mut Vec<Word>, word: Word) {
     match words.last_mut().filter(|last| last.index == word.index) {
         Some(last) => last.bits |= word.bits,

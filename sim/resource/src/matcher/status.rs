@@ -55,7 +55,7 @@ impl Matcher {
 
     pub(crate) fn properties_mut(&mut self, vertex: VertexId) -> &mut Properties {
         self.forget_searches();
-        self.stretch_cache.take();
+        self.node_run_cache.take();
         if let Some(index) = self.index.as_mut().filter(|_| self.fast_scoring.is_none()) {
             index.forget_rankings();
         }

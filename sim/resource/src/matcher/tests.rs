@@ -238,7 +238,7 @@ impl Backfiller {
 proptest! {
     #![proptest_config(seeded(100))]
 
-    /// The exhaustive matcher keeps no reservation, marks no misfit, and plans each vertex apart.
+    /// The exhaustive matcher keeps no reservation, marks no vertex as unusable, and plans each vertex apart.
     #[test]
     fn passes_that_keep_reservations_select_and_charge_as_those_that_make_them_afresh(seed: u64) {
         let dice = &mut Dice::new(seed);

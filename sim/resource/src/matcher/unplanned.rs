@@ -13,7 +13,6 @@ use super::{
 impl Matcher {
     /// Allocates what [`Matcher::place`] would. The holding may have no window, so the matcher must
     /// from then on neither reserve nor move to other nodes.
-    #[inline(always)]
     pub fn allocate_unplanned(
         &mut self,
         request: &Request,
@@ -60,7 +59,6 @@ impl Matcher {
         }
     }
 
-    #[inline(always)]
     pub(super) fn release_leaf(&mut self, leaf: Place) {
         match self.graph.core_row().filter(|_| self.index.is_none()) {
             Some(row) if row.places.contains(&leaf) => {
@@ -70,7 +68,7 @@ impl Matcher {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn prefetch_ledger(&self) {
         self.ledger.prefetch();
     }

@@ -66,13 +66,11 @@ impl Lanes {
     /// An `f32` is exact up to 2^24, which leaves room for sums and differences of levels.
     pub(super) const MAX_CAPACITY: u64 = 1 << 21;
 
-    #[inline(always)]
     fn zip(self, other: Lanes, combine: impl Fn(f32, f32) -> f32) -> Lanes {
         Lanes(array::from_fn(|lane| combine(self.0[lane], other.0[lane])))
     }
 
     /// Looks at every lane, which is quicker than stopping at the first.
-    #[inline(always)]
     fn any(self, other: Lanes, test: impl Fn(f32, f32) -> bool) -> bool {
         (0..8).fold(false, |any, lane| any | test(self.0[lane], other.0[lane]))
     }

@@ -14,7 +14,8 @@ use smallvec::SmallVec;
 use tracks::Tracks;
 
 thread_local! {
-    /// Kept apart from the planners, so that a query need not change one.
+    /// Kept apart from the planners, so that a query need not change one. A run stays on one
+    /// thread and reports only the difference, so earlier runs change no result.
     static OPERATIONS: Cell<u64> = const { Cell::new(0) };
 }
 

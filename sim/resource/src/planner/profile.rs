@@ -7,16 +7,12 @@
 use std::ops::Range;
 
 use hiersim_base::time::{Delay, Time, Window};
-use prefetch_index::prefetch_index;
 
 use super::level::Level;
 
 /// Tests use small nodes, so that a few dozen spans build a deep tree.
 const MOST_STEPS: usize = if cfg!(test) { 4 } else { 32 };
 const MOST_CHILDREN: usize = if cfg!(test) { 4 } else { 16 };
-
-/// In bytes.
-const CACHE_LINE: usize = 64;
 
 #[derive(Clone, Debug)]
 pub(super) enum Profile<L> {
@@ -75,31 +71,12 @@ impl<L: Level> Profile<L> {
             Profile::Children(children) => {
                 let touched = overlapping(children, |child| child.start, window);
                 let last = touched.end.saturating_sub(1);
-                // In a large plan, the time goes in waiting for memory. This waits for both edges at once.
-                children[touched.start].profile.prefetch();
-                if last > touched.start {
-                    children[last].profile.prefetch();
-                }
                 let peak_of = |index: usize| match &children[index] {
                     child if child.start >= window.start && index < last => child.high,
                     child => child.offset.plus(child.profile.peak(window)),
                 };
                 touched.map(peak_of).reduce(L::higher).unwrap_or(L::ZERO)
             }
-        }
-    }
-
-    /// Asks for all of a node, which a binary search would fetch one line after another.
-    #[inline(always)]
-    fn prefetch(&self) {
-        fn each_line<T>(items: &[T]) {
-            let lines = (0..items.len()).step_by((CACHE_LINE / size_of::<T>()).max(1));
-            lines.for_each(|index| prefetch_index(items, index));
-            prefetch_index(items, items.len() - 1);
-        }
-        match self {
-            Profile::Steps(steps) => each_line(steps),
-            Profile::Children(children) => each_line(children),
         }
     }
 

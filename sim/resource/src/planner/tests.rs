@@ -106,7 +106,7 @@ fn several_types_are_counted_exactly_at_any_capacity() {
                 .unwrap()
         };
         let spans: Vec<Span> = (0..100).map(add).collect();
-        let _under_all = planner.add(Time::ZERO, Delay::FOREVER, &[1, 1, 1]).unwrap();
+        let _span = planner.add(Time::ZERO, Delay::FOREVER, &[1, 1, 1]).unwrap();
         assert_eq!(planner.available_at(Time::from_secs(61 * 50), 0), 0);
         spans
             .into_iter()

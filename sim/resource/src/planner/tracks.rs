@@ -25,7 +25,6 @@ impl<L: Level> Tracks<L> {
     }
 
     /// Each track of which anything is wanted, with the amount.
-    #[inline(always)]
     fn wanted<'a>(&'a self, counts: &'a [u64]) -> impl Iterator<Item = (&'a Track<L>, L)> + Clone {
         let amounts = counts.chunks(L::LANES).map(L::of);
         (self.0.iter().zip(amounts)).filter(|(_, amount)| *amount != L::ZERO)

@@ -25,7 +25,7 @@ pub(super) enum Endings {
 
 /// What a line has apart from its vertex.
 #[derive(Clone, Copy)]
-struct Frame {
+struct LineStyle {
     endings: Endings,
     is_held: bool,
     depth: u8,
@@ -33,7 +33,7 @@ struct Frame {
 
 /// All that decides the lines of vertices of a uniform type with consecutive ids: the type and
 /// the first id, and then their number and their frame. Two words are quick to hash.
-type Likeness = (u64, u64);
+type CacheKey = (u64, u64);
 
 /// Remembers the lines that it has made, as most nodes have the same ones and come up in many jobs.
 #[derive(Default)]
@@ -44,7 +44,7 @@ pub(super) struct LineWriter {
     is_uniform: Vec<bool>,
     text: String,
     /// Into `text`.
-    known: FxHashMap<Likeness, Range<usize>>,
+    known: FxHashMap<CacheKey, Range<usize>>,
 }
 
 impl LineWriter {
@@ -65,7 +65,7 @@ impl LineWriter {
         }
         let (mut written, mut own_lines) = (Ok(()), String::new());
         selection.post_order_by_rows(graph, |row, is_held, depth| {
-            let frame = Frame {
+            let frame = LineStyle {
                 endings,
                 is_held,
                 depth: depth as u8,
@@ -86,12 +86,11 @@ impl LineWriter {
     }
 
     /// `None` unless the row's vertices differ only in their ids, and those are consecutive.
-    #[inline(always)]
     fn remembered(
         &mut self,
         (machine, graph): (&Machine, &Graph),
         row: &Places,
-        frame: Frame,
+        frame: LineStyle,
     ) -> Option<&str> {
         let (first, last) = row.ends();
         let (vertex, more) = (graph.vertex(first), last.index() - first.index());
@@ -103,13 +102,12 @@ impl LineWriter {
         }
         let style =
             u64::from(frame.depth) << 2 | u64::from(frame.is_held) << 1 | frame.endings as u64;
-        let likeness = (
+        let key = (
             u64::from(kind.0) << 32 | u64::from(id as u32),
             (more as u64) << 32 | style,
         );
-        let known = self.known.get(&likeness).cloned();
-        let range =
-            known.unwrap_or_else(|| self.learn((machine, graph), row.clone(), frame, likeness));
+        let known = self.known.get(&key).cloned();
+        let range = known.unwrap_or_else(|| self.learn((machine, graph), row.clone(), frame, key));
         Some(&self.text[range])
     }
 
@@ -118,8 +116,8 @@ impl LineWriter {
         &mut self,
         graphs: (&Machine, &Graph),
         row: Places,
-        frame: Frame,
-        likeness: Likeness,
+        frame: LineStyle,
+        key: CacheKey,
     ) -> Range<usize> {
         if self.text.len() > MOST_BYTES {
             self.text.clear();
@@ -127,12 +125,12 @@ impl LineWriter {
         }
         let start = self.text.len();
         frame.push_lines(graphs, row, &mut self.text);
-        self.known.insert(likeness, start..self.text.len());
+        self.known.insert(key, start..self.text.len());
         start..self.text.len()
     }
 }
 
-impl Frame {
+impl LineStyle {
     fn push_lines(self, (machine, graph): (&Machine, &Graph), row: Places, text: &mut String) {
         let ending = match (self.endings, self.is_held) {
             (Endings::Letters, false) => ":s]\n",

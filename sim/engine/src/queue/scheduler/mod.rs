@@ -18,7 +18,7 @@ use reservations::Reservation;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Attempt, JobKey, Pass, QueuePolicy, Waiting, WaitingJob,
+    Attempt, JobKey, QueuePolicy, Waiting, WaitingJob,
     entry::Order,
     floating::FloatingPlan,
     instance_policy::InstancePolicy,
@@ -42,7 +42,7 @@ pub(crate) struct QueueSettings {
     policy: QueuePolicy,
     reservation_depth: Option<Limit>,
     keeps_reservations: bool,
-    /// Whether only the head of the queue is ever tried.
+    /// Whether the policy is `fcfs`, whose rule is [`PlaceInPass::is_blocked`].
     is_in_order: bool,
     backfills: bool,
     depth: Limit,
@@ -99,7 +99,7 @@ pub(crate) struct Scheduler {
     policy: InstancePolicy,
     /// Whether children hold resources here, for a time that nobody knows.
     has_children: bool,
-    /// Whether it is a leaf that only ever tries its first job, and plans nothing.
+    /// Whether it is a leaf that never reserves, so that its matcher need not record when jobs end.
     is_unplanned: bool,
     waiting: WaitingJobs,
     /// `None` until the first, which most of 100,000 instances never make.
@@ -240,66 +240,13 @@ impl Scheduler {
 
     /// Makes the next decision, or returns `None` if there is none to make until something
     /// happens. Jobs submitted after the id `youngest` are not tried.
-    #[inline(always)]
     pub(crate) fn step(
         &mut self,
         now: Time,
         requests: &[Request],
         youngest: u32,
     ) -> Option<Decision> {
-        if self.is_unplanned && youngest == u32::MAX && self.waiting.line_count() == 1 {
-            self.step_unplanned(now, requests)
-        } else {
-            self.step_through_pass(now, requests, youngest)
-        }
-    }
-
-    /// What [`Scheduler::step_through_pass`] comes to with no reservation and no job ever skipped.
-    #[inline(always)]
-    fn step_unplanned(&mut self, now: Time, requests: &[Request]) -> Option<Decision> {
-        let head = self.waiting.pending.front();
-        let started = match self.progress.take().filter(|_| head.is_some()) {
-            Some(progress) if progress.place.pass.started < self.settings.depth.0 as usize => {
-                progress.place.pass.started
-            }
-            // A pass that has used up the queue depth is followed by another.
-            finished if std::mem::take(&mut self.needs_pass) || finished.is_some() => 0,
-            _ => return None,
-        };
-        let (job, request, duration) =
-            head.map(|head| (head.key, head.request, head.duration()))?;
-        let holding = (self.matcher).allocate_unplanned(&requests[request as usize], now, duration);
-        if holding.is_some() {
-            self.waiting.pending.remove_at(0);
-            self.progress = Some(Progress {
-                place: PlaceInPass {
-                    pass: Pass {
-                        started: started + 1,
-                        ..Pass::default()
-                    },
-                    last_was_placed: true,
-                    is_finished: false,
-                },
-                compresses: false,
-            });
-        }
-        Some(Decision {
-            job,
-            if_busy: IfBusy::Fail,
-            outcome: holding.map_or(Outcome::Busy, Outcome::Allocated),
-            effort: self.matcher.effort(),
-        })
-    }
-
-    #[inline(never)]
-    fn step_through_pass(
-        &mut self,
-        now: Time,
-        requests: &[Request],
-        youngest: u32,
-    ) -> Option<Decision> {
         loop {
-            // It is changed where it lies. To move it out and back for each decision stalls the processor.
             if self.progress.is_none() {
                 self.progress = Some(self.begin_pass(now)?);
             }
@@ -358,7 +305,7 @@ impl Scheduler {
             // A job that waits for children to exit has no reservation to protect it.
             let is_exposed =
                 self.has_children && if_busy == IfBusy::Reserve && !progress.place.last_was_placed;
-            let is_blocked = self.settings.is_in_order && !progress.place.last_was_placed;
+            let is_blocked = progress.place.is_blocked(self.settings.is_in_order);
             if is_exposed || (is_blocked && self.waiting.line_count() == 1) {
                 self.progress = None;
             }
@@ -390,6 +337,9 @@ impl Scheduler {
             {
                 return None;
             }
+            if progress.place.is_blocked(self.settings.is_in_order) {
+                return None;
+            }
             let (started, skipped) = (progress.place.pass.started, progress.place.pass.skipped);
             let mut entry = *self
                 .waiting
@@ -417,7 +367,7 @@ impl Scheduler {
                     };
                     // A policy of the user's is asked about each job, and ours would only repeat itself.
                     let left = self.settings.depth.0 as usize - started - skipped;
-                    let is_misfit = |entry: &&Waiting| {
+                    let cannot_fit = |entry: &&Waiting| {
                         let request = (entry.request, &requests[entry.request as usize]);
                         let window = Window::new(now, entry.duration());
                         entry.job.id <= youngest
@@ -426,7 +376,7 @@ impl Scheduler {
                     let count = if self.settings.backfills { left } else { 1 };
                     let reached = self.waiting.pending.first(skipped + count);
                     let coming = reached.range(skipped..).take(count);
-                    let Some(more) = coming.take_while(is_misfit).count().checked_sub(1) else {
+                    let Some(more) = coming.take_while(cannot_fit).count().checked_sub(1) else {
                         return Some((entry, IfBusy::Fail));
                     };
                     progress.place.pass.skipped += more;

@@ -107,7 +107,6 @@ impl Scheduler {
         }
     }
 
-    #[inline(always)]
     pub(super) fn place(
         &mut self,
         entry: &Waiting,

@@ -1,4 +1,4 @@
-//! Holds the short pass of an instance that plans nothing to the general one.
+//! Holds an instance that allocates with no booking to one that books each job.
 
 use hiersim_base::testing::{Dice, seeded};
 use hiersim_resource::{jobspec::Jobspec, machine::Machine, matcher::MatchOptions};

@@ -13,7 +13,7 @@ use super::{
     columns::ColumnNames,
     json::{self, JobReader, Parsed, count, seconds},
     labeller::Labeller,
-    row::{Conventions, Essentials, Rule, Verdict},
+    row::{CommonFields, Conventions, ParsedRow, Rule},
     units::Unit,
 };
 use crate::workload::size::Size;
@@ -125,12 +125,12 @@ pub(super) fn read(text: &str, names: &ColumnNames) -> Result<Parsed, InputError
     let limit_unit = names.unit("limit").and_then(Unit::time);
     let mut of_work = Vec::new();
     let (mut reader, mut labeller) = (JobReader::new(text), Labeller::default());
-    let mut judge = |job: BatsimJob, line| {
+    let mut into_row = |job: BatsimJob, line| {
         let Some(runtime) = profiles.length(&job.profile.0, 0)? else {
             of_work.push((job.profile.0, line));
-            return Ok(Verdict::Skip(WORK));
+            return Ok(ParsedRow::Skip(WORK));
         };
-        let essentials = Essentials {
+        let fields = CommonFields {
             id: job.id.0.trim(),
             submit: seconds("subtime", job.subtime.as_ref())?.map(|submit| Time::ZERO + submit),
             start: None,
@@ -144,11 +144,11 @@ pub(super) fn read(text: &str, names: &ColumnNames) -> Result<Parsed, InputError
             size: Size::of_cores(count("res", job.res.as_ref())?.unwrap_or(0)),
             line,
         };
-        Ok(essentials.judge(|_| {}))
+        Ok(fields.into_row(|_| {}))
     };
     for &raw in &document.jobs {
         let (job, line) = reader.parse(raw)?;
-        reader.add(judge(job, line).map_err(|error: InputError| error.at_line(line))?);
+        reader.add(into_row(job, line).map_err(|error: InputError| error.at_line(line))?);
     }
     let mut notes = Vec::from_iter(labeller.note());
     if let Some((name, line)) = of_work.first() {

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::{
     json::{self, JobReader, Parsed, count, seconds},
     labeller::Labeller,
-    row::{Conventions, Essentials, Identity, NEVER_STARTED, NOT_FINISHED, Rule, Verdict},
+    row::{CommonFields, Conventions, Identity, NEVER_STARTED, NOT_FINISHED, ParsedRow, Rule},
 };
 use crate::workload::{DEFAULT_URGENCY, job::HIGHEST_URGENCY, size::Size};
 
@@ -78,13 +78,13 @@ fn read_job<'a>(
         (None, Some(_)) => {}
         (Some(Scalar(id)), Some([_, ..])) => {
             inner_path.extend([id.trim(), "/"]);
-            reader.add(Verdict::Skip(INSTANCE));
+            reader.add(ParsedRow::Skip(INSTANCE));
         }
         (Some(Scalar(id)), _) => {
             let user = text(&job.username).or(text(&job.userid)).unwrap_or("");
             let labels = labeller.labels(text(&job.name).unwrap_or(""), user, queue);
-            let verdict = judge(&job, &format!("{path}{}", id.trim()), labels, line);
-            reader.add(verdict.map_err(|error| error.at_line(line))?);
+            let parsed = into_row(&job, &format!("{path}{}", id.trim()), labels, line);
+            reader.add(parsed.map_err(|error| error.at_line(line))?);
         }
     }
     for &raw in nested.unwrap_or_default() {
@@ -117,17 +117,17 @@ fn limit(job: &ListedJob, start: Time) -> Result<Option<Delay>, InputError> {
     })
 }
 
-fn judge(job: &ListedJob, id: &str, labels: Labels, line: u64) -> Result<Verdict, InputError> {
+fn into_row(job: &ListedJob, id: &str, labels: Labels, line: u64) -> Result<ParsedRow, InputError> {
     // Flux writes 0 for a state that the job has not reached.
     let reached = |key, value: &Option<Scalar>| {
         let time = seconds(key, value.as_ref())?.map(|since_1970| Time::ZERO + since_1970);
         Ok::<_, InputError>(time.filter(|&time| time > Time::ZERO))
     };
     let Some(start) = reached("t_run", &job.t_run)? else {
-        return Ok(Verdict::Skip(NEVER_STARTED));
+        return Ok(ParsedRow::Skip(NEVER_STARTED));
     };
     let Some(end) = reached("t_cleanup", &job.t_cleanup)? else {
-        return Ok(Verdict::Skip(NOT_FINISHED));
+        return Ok(ParsedRow::Skip(NOT_FINISHED));
     };
     let urgency = count("urgency", job.urgency.as_ref())?.unwrap_or(DEFAULT_URGENCY.into());
     if urgency > HIGHEST_URGENCY.into() {
@@ -136,7 +136,7 @@ fn judge(job: &ListedJob, id: &str, labels: Labels, line: u64) -> Result<Verdict
             "give 0 to 31",
         ));
     }
-    let essentials = Essentials {
+    let fields = CommonFields {
         id,
         labels,
         start: Some(start),
@@ -150,7 +150,7 @@ fn judge(job: &ListedJob, id: &str, labels: Labels, line: u64) -> Result<Verdict
         },
         line,
     };
-    Ok(essentials.judge(|row| {
+    Ok(fields.into_row(|row| {
         (row.job.urgency, row.is_dated) = (urgency as u8, true);
         row.identity = Identity::Unique;
     }))

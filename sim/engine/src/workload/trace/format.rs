@@ -7,7 +7,7 @@ use super::{
     columns::{self, ColumnNames},
     flux,
     native::{self, Native},
-    row::{Conventions, Rows, Verdict},
+    row::{Conventions, ParsedRow, Rows},
     sacct::{self, Sacct},
     sacct_json,
     swf::{self, Swf},
@@ -134,12 +134,12 @@ struct LeavingOut {
 }
 
 impl Rows for LeavingOut {
-    fn next_row(&mut self) -> Result<Option<Verdict>, InputError> {
-        let mut verdict = self.rows.next_row()?;
-        if let Some(Verdict::Use(row)) = &mut verdict {
+    fn next_row(&mut self) -> Result<Option<ParsedRow>, InputError> {
+        let mut parsed = self.rows.next_row()?;
+        if let Some(ParsedRow::Use(row)) = &mut parsed {
             row.leave_out(&self.columns);
         }
-        Ok(verdict)
+        Ok(parsed)
     }
 
     fn notes(&self) -> Vec<String> {

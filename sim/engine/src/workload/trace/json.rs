@@ -12,7 +12,7 @@ use hiersim_base::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::row::{Conventions, Row, Rows, Rule, Verdict};
+use super::row::{Conventions, ParsedRow, Row, Rows, Rule};
 
 /// The rows of a document that was read whole.
 pub(super) struct Parsed {
@@ -24,9 +24,9 @@ pub(super) struct Parsed {
 }
 
 impl Rows for Parsed {
-    fn next_row(&mut self) -> Result<Option<Verdict>, InputError> {
-        let skipped = self.skipped.pop().map(Verdict::Skip);
-        Ok(skipped.or_else(|| self.used.next().map(Verdict::Use)))
+    fn next_row(&mut self) -> Result<Option<ParsedRow>, InputError> {
+        let skipped = self.skipped.pop().map(ParsedRow::Skip);
+        Ok(skipped.or_else(|| self.used.next().map(ParsedRow::Use)))
     }
 
     fn conventions(&self) -> Conventions {
@@ -74,10 +74,10 @@ impl<'a> JobReader<'a> {
         ))
     }
 
-    pub(super) fn add(&mut self, verdict: Verdict) {
-        match verdict {
-            Verdict::Use(row) => self.used.push(row),
-            Verdict::Skip(rule) => self.skipped.push(rule),
+    pub(super) fn add(&mut self, parsed: ParsedRow) {
+        match parsed {
+            ParsedRow::Use(row) => self.used.push(row),
+            ParsedRow::Skip(rule) => self.skipped.push(rule),
         }
     }
 

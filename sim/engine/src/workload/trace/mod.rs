@@ -3,7 +3,6 @@
 mod batsim;
 mod columns;
 mod counts;
-mod doubts;
 mod flux;
 mod format;
 mod fractions;
@@ -22,6 +21,7 @@ mod slurm;
 mod spread;
 mod survey;
 mod swf;
+mod unit_check;
 mod units;
 
 pub use columns::ColumnNames;

@@ -14,7 +14,7 @@ use super::{
     columns::{self, ColumnNames},
     labeller::Labeller,
     memory::{Memory, MemoryUnit},
-    row::{Conventions, Essentials, Identity, NEVER_STARTED, Rows, Rule, Verdict},
+    row::{CommonFields, Conventions, Identity, NEVER_STARTED, ParsedRow, Rows, Rule},
     units::Unit,
 };
 use crate::workload::{DEFAULT_URGENCY, JobName, job::HIGHEST_URGENCY, size::Size};
@@ -276,7 +276,7 @@ impl Native {
 }
 
 impl Rows for Native {
-    fn next_row(&mut self) -> Result<Option<Verdict>, InputError> {
+    fn next_row(&mut self) -> Result<Option<ParsedRow>, InputError> {
         if !self.table.advance()? {
             return Ok(None);
         }
@@ -286,7 +286,7 @@ impl Rows for Native {
             .iter()
             .any(|word| word.eq_ignore_ascii_case(table.text(self.id)))
         {
-            return Ok(Some(Verdict::Skip(TOTALS)));
+            return Ok(Some(ParsedRow::Skip(TOTALS)));
         }
         let [class, user, queue] = self.labels.map(|column| original(table.text(column)));
         let labels = self.labeller.labels(class, user, queue);
@@ -296,11 +296,11 @@ impl Rows for Native {
             None => (None, false),
         };
         if self.never_started(submit)? {
-            return Ok(Some(Verdict::Skip(NEVER_STARTED)));
+            return Ok(Some(ParsedRow::Skip(NEVER_STARTED)));
         }
         let count = |column| table.count(column).map(Option::unwrap_or_default);
         let has_size = self.nodes.or(self.cores).is_some();
-        let essentials = Essentials {
+        let fields = CommonFields {
             id: original(table.text(self.id)),
             submit,
             start: self.start(is_dated),
@@ -319,7 +319,7 @@ impl Rows for Native {
         let (urgency, is_barrier) = (self.urgency()?, self.is_barrier()?);
         let memory = Memory::read(table, self.memory, self.memory_unit)?;
         let cancel = submit.map_or(Ok(None), |_| self.cancel(is_dated))?;
-        Ok(Some(essentials.judge(|row| {
+        Ok(Some(fields.into_row(|row| {
             (row.job.urgency, row.job.is_barrier, row.is_dated) = (urgency, is_barrier, is_dated);
             (row.memory, row.identity) = (memory, self.identity);
             row.job.cancel = cancel.map(|cancel| cancel.max(row.job.submit));

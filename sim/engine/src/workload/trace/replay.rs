@@ -6,7 +6,7 @@ use hiersim_base::{input::InputError, time::Time};
 
 use super::{
     request::Requests,
-    row::{Row, Rows, Verdict},
+    row::{ParsedRow, Row, Rows},
     sacct::{CUT_GPUS, CUT_MEMORY},
     survey::Trace,
 };
@@ -69,8 +69,8 @@ impl Replay {
             let kept = self.trace.kept.as_deref().unwrap_or_default();
             return Ok(kept.get(self.ordinal as usize).cloned());
         };
-        while let Some(verdict) = file.next_row()? {
-            if let Verdict::Use(row) = verdict {
+        while let Some(parsed) = file.next_row()? {
+            if let ParsedRow::Use(row) = parsed {
                 return Ok(Some(row));
             }
         }

@@ -23,7 +23,7 @@ const NO_ESTIMATE: Rule = "no estimate, so no limit";
 
 /// A reader of one format.
 pub(super) trait Rows: Send {
-    fn next_row(&mut self) -> Result<Option<Verdict>, InputError>;
+    fn next_row(&mut self) -> Result<Option<ParsedRow>, InputError>;
 
     /// What the user should know of the file as a whole.
     fn notes(&self) -> Vec<String> {
@@ -62,7 +62,7 @@ pub(super) enum Identity {
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly every row is used")]
-pub(super) enum Verdict {
+pub(super) enum ParsedRow {
     Use(Row),
     Skip(Rule),
 }
@@ -123,7 +123,7 @@ fn is_unset(time: Option<Time>, other: Option<Time>) -> bool {
 }
 
 /// What every format has to say of a job. `None` is a value that is missing or negative.
-pub(super) struct Essentials<'a> {
+pub(super) struct CommonFields<'a> {
     pub(super) id: &'a str,
     pub(super) submit: Option<Time>,
     /// When it really started.
@@ -135,15 +135,15 @@ pub(super) struct Essentials<'a> {
     pub(super) line: u64,
 }
 
-impl Essentials<'_> {
+impl CommonFields<'_> {
     /// Applies the rules that all formats share, and lets the format add to a row that is used.
-    pub(super) fn judge(self, finish: impl FnOnce(&mut Row)) -> Verdict {
+    pub(super) fn into_row(self, finish: impl FnOnce(&mut Row)) -> ParsedRow {
         let (submit, runtime) = match (self.submit, self.runtime) {
-            _ if is_unset(self.start, self.submit) => return Verdict::Skip(NEVER_STARTED),
-            _ if is_unset(self.submit, self.start) => return Verdict::Skip(NO_SUBMIT),
-            (None, _) => return Verdict::Skip(NO_SUBMIT),
-            (_, None) => return Verdict::Skip(NO_RUNTIME),
-            _ if self.size.nodes == 0 && self.size.cores == 0 => return Verdict::Skip(NO_SIZE),
+            _ if is_unset(self.start, self.submit) => return ParsedRow::Skip(NEVER_STARTED),
+            _ if is_unset(self.submit, self.start) => return ParsedRow::Skip(NO_SUBMIT),
+            (None, _) => return ParsedRow::Skip(NO_SUBMIT),
+            (_, None) => return ParsedRow::Skip(NO_RUNTIME),
+            _ if self.size.nodes == 0 && self.size.cores == 0 => return ParsedRow::Skip(NO_SIZE),
             (Some(submit), Some(runtime)) => (submit, runtime),
         };
         let limit = self
@@ -180,6 +180,6 @@ impl Essentials<'_> {
         };
         row.repairs.extend(self.id.is_empty().then_some(NO_ID));
         finish(&mut row);
-        Verdict::Use(row)
+        ParsedRow::Use(row)
     }
 }

@@ -16,7 +16,7 @@ use super::{
     labeller::Labeller,
     memory::{MEGABYTE, Memory, MemoryUnit, Per},
     realign::Layout,
-    row::{Conventions, Essentials, Identity, Rows, Rule, Verdict},
+    row::{CommonFields, Conventions, Identity, ParsedRow, Rows, Rule},
     slurm::{self, Trackable, gres_gpus, is_word},
     units::Unit,
 };
@@ -355,16 +355,20 @@ impl Sacct {
         }
     }
 
-    fn read_row(&mut self, repairs: [Option<Rule>; 2]) -> Result<Verdict, InputError> {
+    fn read_row(&mut self, repairs: [Option<Rule>; 2]) -> Result<ParsedRow, InputError> {
         let [class, user, queue] = self.labels.map(|column| self.table.text(column));
         let labels = match self.id()? {
             Some(_) => self.labeller.labels(class, user, queue),
-            None => return Ok(Verdict::Skip(STEP)),
+            None => return Ok(ParsedRow::Skip(STEP)),
         };
         self.read_job(labels, repairs)
     }
 
-    fn read_job(&self, labels: Labels, repairs: [Option<Rule>; 2]) -> Result<Verdict, InputError> {
+    fn read_job(
+        &self,
+        labels: Labels,
+        repairs: [Option<Rule>; 2],
+    ) -> Result<ParsedRow, InputError> {
         let (table, runtime) = (&self.table, self.runtime()?);
         let node_list = self.node_list.map(|column| table.text(column));
         let (submit, start) = (self.date(Some(self.submit))?, self.date(self.start));
@@ -374,14 +378,14 @@ impl Sacct {
         let has_start = self.start.is_none() || !start.as_ref().is_ok_and(is_unset);
         if let Some(rule) = slurm::unplayable(table.text(self.state), node_list, has_start, runtime)
         {
-            return Ok(Verdict::Skip(rule));
+            return Ok(ParsedRow::Skip(rule));
         }
         let id = self.id()?.unwrap_or_default();
         let (id, component) = (id.split_once('+'))
             .and_then(|(id, offset)| Some((id, Some(offset.parse().ok()?))))
             .unwrap_or((id, None));
         let (size, memory, cuts) = self.size()?;
-        let job = Essentials {
+        let job = CommonFields {
             id,
             submit,
             start: start.ok().flatten(),
@@ -391,7 +395,7 @@ impl Sacct {
             labels,
             line: table.line(),
         };
-        Ok(slurm::judge(
+        Ok(slurm::into_row(
             job,
             self.date(self.eligible)?,
             component,
@@ -420,7 +424,7 @@ impl Sacct {
 }
 
 impl Rows for Sacct {
-    fn next_row(&mut self) -> Result<Option<Verdict>, InputError> {
+    fn next_row(&mut self) -> Result<Option<ParsedRow>, InputError> {
         while self.table.advance()? {
             // Only Slurm's `-P` leaves delimiters and line breaks unquoted.
             if self.table.delimiter() != '|' {
@@ -434,20 +438,20 @@ impl Rows for Sacct {
             {
                 rejoined = Some(REJOINED);
             }
-            let verdict = match self.table.surplus() {
+            let parsed = match self.table.surplus() {
                 None if self.has_row && self.layout.continues_last_column(&self.table) => continue,
-                None => Verdict::Skip(INCOMPLETE),
+                None => ParsedRow::Skip(INCOMPLETE),
                 Some(0) => self.read_row([rejoined, None])?,
                 Some(surplus) => {
                     if self.layout.realign(&mut self.table, surplus) {
                         self.read_row([rejoined, Some(REALIGNED)])?
                     } else {
-                        Verdict::Skip(TANGLED)
+                        ParsedRow::Skip(TANGLED)
                     }
                 }
             };
             self.has_row = true;
-            return Ok(Some(verdict));
+            return Ok(Some(parsed));
         }
         Ok(None)
     }

@@ -11,7 +11,7 @@ use super::{
     json::{JobReader, Parsed},
     labeller::Labeller,
     memory::{MEGABYTE, Memory, MemoryUnit, Per},
-    row::{Conventions, Essentials, Verdict},
+    row::{CommonFields, Conventions, ParsedRow},
     slurm::{self, Trackable},
 };
 use crate::workload::size::Size;
@@ -197,7 +197,7 @@ pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
     for listing in serde_json::Deserializer::from_str(text).into_iter::<Listing>() {
         for raw in listing.map_err(|error| json_error(&error, "JSON", 1))?.jobs {
             let (job, line) = reader.parse(raw)?;
-            reader.add(judge(job, line, &mut labeller));
+            reader.add(into_row(job, line, &mut labeller));
         }
     }
     let conventions = Conventions {
@@ -207,7 +207,7 @@ pub(super) fn read(text: &str) -> Result<Parsed, InputError> {
     Ok(reader.finish(labeller.note(), conventions))
 }
 
-fn judge(job: AccountedJob, line: u64, labeller: &mut Labeller) -> Verdict {
+fn into_row(job: AccountedJob, line: u64, labeller: &mut Labeller) -> ParsedRow {
     let state = match job.state.map(|state| state.current) {
         Some(Words::One(state)) => state,
         Some(Words::Several(words)) => words.into_iter().next().unwrap_or_default(),
@@ -223,7 +223,7 @@ fn judge(job: AccountedJob, line: u64, labeller: &mut Labeller) -> Verdict {
         .or(span.map(|(start, end)| (end - start).saturating_sub(suspended)));
     let has_start = start.is_some() || job.time.start.is_none();
     if let Some(rule) = slurm::unplayable(&state, job.nodes.as_deref(), has_start, runtime) {
-        return Verdict::Skip(rule);
+        return ParsedRow::Skip(rule);
     }
     let mut trackable = Trackable::default();
     let allocated = job.tres.allocated.filter(|list| !list.is_empty());
@@ -255,7 +255,7 @@ fn judge(job: AccountedJob, line: u64, labeller: &mut Labeller) -> Verdict {
         }
     };
     let [class, user, queue] = [job.name, job.user, job.partition].map(Option::unwrap_or_default);
-    let essentials = Essentials {
+    let fields = CommonFields {
         id: &id,
         submit: job.time.submission.get().map(Time::from_secs),
         start,
@@ -271,7 +271,7 @@ fn judge(job: AccountedJob, line: u64, labeller: &mut Labeller) -> Verdict {
         line,
     };
     let (eligible, node_list) = (job.time.eligible.instant(), job.nodes.as_deref());
-    slurm::judge(essentials, eligible, component, node_list, |row| {
+    slurm::into_row(fields, eligible, component, node_list, |row| {
         row.memory = memory
     })
 }

@@ -4,7 +4,7 @@ use hiersim_base::time::{Delay, Time};
 
 use super::{
     memory::Memory,
-    row::{Essentials, Identity, NEVER_STARTED, NOT_FINISHED, Row, Rule, Verdict},
+    row::{CommonFields, Identity, NEVER_STARTED, NOT_FINISHED, ParsedRow, Row, Rule},
 };
 
 const HELD: Rule = "eligible after it was submitted, so submitted then";
@@ -37,19 +37,19 @@ pub(super) fn is_word(text: &str, word: &str) -> bool {
 
 /// A job that waits for a dependency, a begin time or a release is not in the scheduler's queue
 /// until it is `eligible`.
-pub(super) fn judge(
-    mut job: Essentials,
+pub(super) fn into_row(
+    mut job: CommonFields,
     eligible: Option<Time>,
     component: Option<u32>,
     node_list: Option<&str>,
     finish: impl FnOnce(&mut Row),
-) -> Verdict {
+) -> ParsedRow {
     let eligible = eligible.map(|eligible| eligible.min(job.start.unwrap_or(Time::NEVER)));
     let is_held = job.submit.is_some() && eligible > job.submit;
     if is_held {
         job.submit = eligible;
     }
-    job.judge(|row| {
+    job.into_row(|row| {
         (row.is_dated, row.component) = (true, component);
         (row.identity, row.host) = (Identity::Unique, node_list.and_then(first_host));
         row.repairs.extend(is_held.then_some(HELD));

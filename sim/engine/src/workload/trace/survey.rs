@@ -12,10 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     columns::ColumnNames,
     counts::RowCounts,
-    doubts::Doubts,
     format::Format,
     joining::{RepeatWatch, drop_repeats, join_components},
-    row::{Conventions, Row, Rows, Verdict},
+    row::{Conventions, ParsedRow, Row, Rows},
+    unit_check::UnitCheck,
 };
 use crate::workload::{MachineSize, job::check_job_count};
 
@@ -38,7 +38,7 @@ pub(super) struct Survey {
     counts: RowCounts,
     pub(super) notes: Vec<String>,
     pub(super) conventions: Conventions,
-    doubts: Doubts,
+    unit_check: UnitCheck,
     /// The earliest and the latest submission.
     range: Option<(Time, Time)>,
     is_dated: bool,
@@ -76,7 +76,7 @@ impl Survey {
         if let Some(queue) = row.job.labels.queue() {
             *self.queues.entry(queue).or_default() += 1;
         }
-        self.doubts.add(row);
+        self.unit_check.add(row);
         self.labels.insert(row.job.labels);
         self.counts.used += 1;
         for rule in &row.repairs {
@@ -96,11 +96,11 @@ impl Survey {
             (format.open(source, columns)?, Survey::default(), Vec::new());
         let mut repeats = RepeatWatch::default();
         survey.counts.format = format.name();
-        while let Some(verdict) = rows.next_row()? {
+        while let Some(parsed) = rows.next_row()? {
             survey.counts.rows += 1;
-            match verdict {
-                Verdict::Skip(rule) => *survey.counts.skipped.entry(rule).or_default() += 1,
-                Verdict::Use(row) => {
+            match parsed {
+                ParsedRow::Skip(rule) => *survey.counts.skipped.entry(rule).or_default() += 1,
+                ParsedRow::Use(row) => {
                     survey.add(&row).map_err(|error| error.at_line(row.line))?;
                     survey.needs_memory = survey.needs_memory || repeats.may_be_repeat(&row);
                     kept.extend((survey.counts.used <= most_kept).then_some(row));
@@ -111,7 +111,7 @@ impl Survey {
         survey.conventions = rows.conventions();
         survey
             .notes
-            .extend(survey.doubts.check(&survey.conventions)?);
+            .extend(survey.unit_check.check(&survey.conventions)?);
         Ok((survey, kept))
     }
 
@@ -188,7 +188,7 @@ impl Trace {
     pub(super) fn check_memory(&self, machine: &MachineSize) -> Result<(), InputError> {
         let kinds = machine.site.iter().flat_map(|site| site.whole().kinds);
         let most = kinds.map(|kind| kind.size.memory).max().unwrap_or(0);
-        (self.survey.doubts).check_memory(self.columns.heading("memory"), most)
+        (self.survey.unit_check).check_memory(self.columns.heading("memory"), most)
     }
 
     pub(super) fn leaves_out(&self, ours: &str) -> bool {

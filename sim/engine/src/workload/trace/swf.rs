@@ -15,7 +15,7 @@ use super::{
     columns::ColumnNames,
     labeller::Labeller,
     memory::{KILOBYTE, Memory, MemoryUnit, Per},
-    row::{Conventions, Essentials, Identity, Row, Rows, Rule, Verdict},
+    row::{CommonFields, Conventions, Identity, ParsedRow, Row, Rows, Rule},
     units::Unit,
 };
 use crate::workload::{JobName, size::Size};
@@ -65,7 +65,7 @@ struct Units {
 
 /// A line of the log.
 struct Record {
-    verdict: Verdict,
+    parsed: ParsedRow,
     /// If its status says that it is one run of a preempted job: that job, and the run's length.
     part: Option<(JobName, Delay)>,
 }
@@ -114,31 +114,31 @@ impl Swf {
 }
 
 impl Rows for Swf {
-    fn next_row(&mut self) -> Result<Option<Verdict>, InputError> {
-        while let Some(Record { verdict, part }) = self.next_record()? {
+    fn next_row(&mut self) -> Result<Option<ParsedRow>, InputError> {
+        while let Some(Record { parsed, part }) = self.next_record()? {
             let is_part = part.is_some();
-            match (&mut self.held, part, verdict) {
+            match (&mut self.held, part, parsed) {
                 (Some((held, is_parts)), Some((name, length)), _) if held.job.name == name => {
                     if *is_parts {
                         held.job.runtime = (held.job.runtime + length).min(Delay::LONGEST);
                     }
-                    return Ok(Some(Verdict::Skip(PART)));
+                    return Ok(Some(ParsedRow::Skip(PART)));
                 }
-                (Some((held, true)), None, Verdict::Use(summary))
+                (Some((held, true)), None, ParsedRow::Use(summary))
                     if held.job.name == summary.job.name =>
                 {
                     self.held = Some((summary, false));
-                    return Ok(Some(Verdict::Skip(PART)));
+                    return Ok(Some(ParsedRow::Skip(PART)));
                 }
-                (_, _, Verdict::Use(row)) => {
+                (_, _, ParsedRow::Use(row)) => {
                     if let Some((earlier, _)) = self.held.replace((row, is_part)) {
-                        return Ok(Some(Verdict::Use(earlier)));
+                        return Ok(Some(ParsedRow::Use(earlier)));
                     }
                 }
                 (_, _, skip) => return Ok(Some(skip)),
             }
         }
-        Ok(self.held.take().map(|(last, _)| Verdict::Use(last)))
+        Ok(self.held.take().map(|(last, _)| ParsedRow::Use(last)))
     }
 
     fn notes(&self) -> Vec<String> {
@@ -239,7 +239,7 @@ fn read_record(
             .unwrap_or("")
     };
     let (submit, runtime) = (seconds(2)?.map(|submit| Time::ZERO + submit), seconds(4)?);
-    let essentials = Essentials {
+    let common = CommonFields {
         id: fields[0],
         submit,
         start: (submit.zip(Delay::from_decimal(fields[2]))).map(|(submit, wait)| submit + wait),
@@ -256,7 +256,7 @@ fn read_record(
     Ok(Record {
         part: matches!(fields[10], "2" | "3" | "4")
             .then(|| (JobName::new(fields[0]), runtime.unwrap_or_default())),
-        verdict: essentials.judge(|row| {
+        parsed: common.into_row(|row| {
             row.memory = requested_memory.or(used_memory).unwrap_or_default();
             if !is_unknown(fields[0]) {
                 row.identity = Identity::Unique;

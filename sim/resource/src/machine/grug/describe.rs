@@ -8,7 +8,7 @@ use crate::machine::graph::{Machine, Subsystem, VertexId};
 
 /// Consecutive siblings that are alike all the way down, with consecutive ids or none.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Row {
+struct LikeSiblings {
     /// An index of the distinct subtrees.
     subtree: usize,
     first_id: i32,
@@ -16,7 +16,7 @@ struct Row {
 }
 
 /// A template's id, and the rows of children.
-type Subtree = (u32, Vec<Row>);
+type Subtree = (u32, Vec<LikeSiblings>);
 
 struct Describer<'a> {
     machine: &'a Machine,
@@ -79,10 +79,10 @@ impl Recipe {
 
 impl Describer<'_> {
     fn classify(&mut self, vertex: VertexId) -> usize {
-        let mut rows: Vec<Row> = Vec::new();
+        let mut rows: Vec<LikeSiblings> = Vec::new();
         for child in self.containment.children(vertex) {
             let (subtree, id) = (self.classify(child), self.machine.id(child));
-            let next_id = |row: &Row| match row.first_id {
+            let next_id = |row: &LikeSiblings| match row.first_id {
                 -1 => -1,
                 first => i64::from(first) + i64::from(row.count),
             };
@@ -90,7 +90,7 @@ impl Describer<'_> {
                 Some(row) if row.subtree == subtree && next_id(row) == i64::from(id) => {
                     row.count += 1
                 }
-                _ => rows.push(Row {
+                _ => rows.push(LikeSiblings {
                     subtree,
                     first_id: id,
                     count: 1,

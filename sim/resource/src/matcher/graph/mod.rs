@@ -147,7 +147,7 @@ impl Graph {
         self.layout.sites[place.index()].kind
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn size(&self, catalog: &Catalog, place: Place) -> u64 {
         let facts = catalog.facts(self.kind(place));
         if facts.smallest_size == facts.largest_size {

@@ -30,7 +30,6 @@ impl Vertices {
         }
     }
 
-    #[inline(always)]
     pub(super) fn at(&self, place: Place) -> VertexId {
         if place.0 < self.leading_count {
             self.leading[place.index()]

@@ -15,7 +15,6 @@ impl BitSet {
         }
     }
 
-    #[inline(always)]
     pub(super) fn set(&mut self, number: usize, is_member: bool) {
         let (index, word) = (number / 64, &mut self.words[number / 64]);
         let was_empty = *word == 0;
@@ -26,7 +25,6 @@ impl BitSet {
     }
 
     /// The smallest member that is at least `from`, and whose bit is not set in `skipped`.
-    #[inline(always)]
     pub(super) fn first_outside(&self, mut from: usize, skipped: &[u64]) -> Option<usize> {
         loop {
             let (first, word) = self.word_from(from, skipped)?;
@@ -39,7 +37,6 @@ impl BitSet {
 
     /// The first word with a member that is at least `from`: the number of its lowest bit, and
     /// those members less the `skipped` ones.
-    #[inline(always)]
     pub(super) fn word_from(&self, from: usize, skipped: &[u64]) -> Option<(usize, u64)> {
         let mut index = from / 64;
         let mut word = self.words.get(index)? & (u64::MAX << (from % 64));

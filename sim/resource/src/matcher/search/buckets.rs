@@ -80,7 +80,6 @@ impl Members<'_> {
     }
 
     /// The next word of the bucket at hand, as [`BitSet::word_from`] gives it, without moving on.
-    #[inline(always)]
     fn word_from(&self, from: usize) -> Option<(usize, u64)> {
         self.buckets.first()?.members.word_from(from, self.skipped)
     }
@@ -92,7 +91,6 @@ impl Members<'_> {
 
 /// Visits the numbers of both, heaviest first and then smallest first, until `is_enough` says so.
 /// It leaves out those whose bit is set in `barred`.
-#[inline(always)]
 pub(super) fn merge_until(
     mut sides: [Members; 2],
     barred: &[u64],

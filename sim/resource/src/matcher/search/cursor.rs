@@ -41,14 +41,13 @@ pub(super) enum Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    /// With `only_open`, closed children may be left out, and so may the `misfits`. `spare` lends a buffer.
-    #[inline(always)]
+    /// With `only_open`, closed children may be left out, and so may the `unusable` ranks. `spare` lends a buffer.
     pub(super) fn new(
         probe: &Probe<'a>,
         parent: Place,
         is_wanted: impl Fn(ResourceType) -> bool,
         (order, only_open): (Order, bool),
-        misfits: &'a [u64],
+        unusable: &'a [u64],
         spare: &mut Vec<Vec<Turn>>,
     ) -> Cursor<'a> {
         let graph = probe.graph;
@@ -76,12 +75,12 @@ impl<'a> Cursor<'a> {
             && runs().all(|run| run.stride > 1)
         {
             let barred = probe.admitted.map_or(&[][..], |it| &it.barred_ranks);
-            let [misfits, barred] = [misfits, barred]
+            let [unusable, barred] = [unusable, barred]
                 .map(|ranks| ranks.get(queue.first_rank as usize / 64..).unwrap_or(&[]));
-            let closed = (!only_open).then(|| queue.closed.iter(misfits));
+            let closed = (!only_open).then(|| queue.closed.iter(unusable));
             return Cursor::Queued {
                 children: &queue.children,
-                sides: [queue.open.iter(misfits), closed.unwrap_or_default()],
+                sides: [queue.open.iter(unusable), closed.unwrap_or_default()],
                 barred,
             };
         }
@@ -121,13 +120,12 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Whether the index ranks these children, so that misfits among them can be marked.
+    /// Whether the index ranks these children, so that unusable ones can be marked.
     pub(super) fn is_ranked(&self) -> bool {
         matches!(self, Cursor::Queued { .. })
     }
 
     /// Visits the children until `is_enough` says so.
-    #[inline(always)]
     pub(super) fn until(&mut self, mut is_enough: impl FnMut(Place) -> bool) {
         match self {
             &mut Cursor::Row { next, step, left } => {
@@ -141,12 +139,7 @@ impl<'a> Cursor<'a> {
                 children,
                 sides,
                 barred,
-            } => merge_until(
-                *sides,
-                barred,
-                #[inline(always)]
-                |rank| is_enough(children[rank]),
-            ),
+            } => merge_until(*sides, barred, |rank| is_enough(children[rank])),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
-use super::{Visits, fillings::most_slots, findings::Findings, probe::Probe};
+use super::{Visits, failure_reasons::FailureReasons, or_slots::most_slots, probe::Probe};
 use crate::{
     machine::{ResourceType, VertexId},
     matcher::{
@@ -12,7 +12,7 @@ use crate::{
         catalog::Amounts,
         graph::Place,
         request::{Entry, Level},
-        selection::{Choice, Row},
+        selection::{Choice, Siblings},
     },
 };
 
@@ -41,7 +41,7 @@ pub(super) struct Walk<'a> {
     entered: FxHashSet<Place>,
     pub(super) visits: Visits,
     /// Collected only to explain a failure, which also turns pruning off.
-    pub(super) findings: Option<Findings>,
+    pub(super) reasons: Option<FailureReasons>,
 }
 
 impl<'a> Walk<'a> {
@@ -51,7 +51,7 @@ impl<'a> Walk<'a> {
             visitor: probe.matcher.policy.visitor(),
             entered: FxHashSet::default(),
             visits: Visits::default(),
-            findings: None,
+            reasons: None,
         }
     }
 
@@ -101,7 +101,7 @@ impl<'a> Walk<'a> {
         };
         let mut choices = self.fill(&entry.with, offers)?;
         choices.push(Choice {
-            row: Row::of(place),
+            row: Siblings::of(place),
             entry: index as u32,
         });
         Some(Candidate {
@@ -114,12 +114,12 @@ impl<'a> Walk<'a> {
     fn enter(&mut self, place: Place, entry: Option<&Entry>, level: &Level) -> bool {
         let graph = self.probe.graph;
         if let Some(obstacle) = self.probe.obstacle(place, entry) {
-            if let Some(findings) = &mut self.findings {
-                findings.note_obstacle(&self.probe, place, entry.is_some(), obstacle);
+            if let Some(reasons) = &mut self.reasons {
+                reasons.note_obstacle(&self.probe, place, entry.is_some(), obstacle);
             }
             return false;
         }
-        let is_pruned = self.findings.is_none() && self.is_pruned(place, entry, level);
+        let is_pruned = self.reasons.is_none() && self.is_pruned(place, entry, level);
         if is_pruned || (graph.has_twins() && !self.entered.insert(graph.first_twin(place))) {
             return false;
         }
@@ -177,16 +177,16 @@ impl<'a> Walk<'a> {
         offers
     }
 
-    /// Whether a vertex has direct children of every type that a slot, or one of its fillings, lists.
+    /// Whether a vertex has direct children of every type that a slot, or one of its configurations, lists.
     fn hosts(&self, place: Place, slot: usize) -> bool {
         let Probe { graph, request, .. } = self.probe;
         let has_child =
             |kind: Option<ResourceType>| graph.children(place).any(|c| Some(graph.kind(c)) == kind);
         let members = &request.entries[request.entries[slot].with.clone()];
-        match &request.entries[slot].fillings[..] {
+        match &request.entries[slot].configs[..] {
             [] => members.iter().all(|member| has_child(member.kind)),
-            fillings => (fillings.iter())
-                .any(|filling| filling.iter().all(|&(at, _)| has_child(members[at].kind))),
+            configs => (configs.iter())
+                .any(|config| config.iter().all(|&(at, _)| has_child(members[at].kind))),
         }
     }
 
@@ -202,16 +202,16 @@ impl<'a> Walk<'a> {
             }
         }
         // For each slot to form: what it takes of each member.
-        let amounts: Box<dyn Iterator<Item = Vec<(usize, u64)>>> = match &entries[slot].fillings[..]
+        let amounts: Box<dyn Iterator<Item = Vec<(usize, u64)>>> = match &entries[slot].configs[..]
         {
             [] => {
                 let grants = (members.clone().zip(&offers))
                     .map(|(e, c)| self.grant(e, c).unwrap_or(u64::MAX));
                 Box::new(std::iter::repeat(grants.enumerate().collect()))
             }
-            fillings => {
+            configs => {
                 let offered = offers.iter().map(|all| all.iter().map(|c| c.size).sum());
-                Box::new(most_slots(fillings, offered.collect()).into_iter())
+                Box::new(most_slots(configs, offered.collect()).into_iter())
             }
         };
         let mut rests: Vec<_> = offers.into_iter().map(Vec::into_iter).collect();
@@ -254,8 +254,8 @@ impl<'a> Walk<'a> {
     fn grant(&mut self, index: usize, candidates: &[Candidate]) -> Option<u64> {
         let offer = candidates.iter().map(|candidate| candidate.size).sum();
         let grant = self.probe.request.entries[index].count.grant(offer);
-        if let Some(findings) = &mut self.findings {
-            findings.note_offer(index, offer, grant.is_some());
+        if let Some(reasons) = &mut self.reasons {
+            reasons.note_offer(index, offer, grant.is_some());
         }
         grant
     }

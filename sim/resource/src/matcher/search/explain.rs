@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::{
     exhaustive::Walk,
-    findings::Findings,
+    failure_reasons::FailureReasons,
     probe::{Obstacle, Probe},
 };
 use crate::{
@@ -15,9 +15,9 @@ use crate::{
 /// One clause for each level that ran short, from the top down, and then what was in the way.
 pub(in crate::matcher) fn explain(probe: Probe) -> String {
     let mut walk = Walk::new(probe);
-    walk.findings = Some(Findings::default());
+    walk.reasons = Some(FailureReasons::default());
     let matched = walk.search(Place::ROOT).is_some();
-    let findings = walk.findings.take().unwrap_or_default();
+    let reasons = walk.reasons.take().unwrap_or_default();
     if matched {
         return if probe.request.holds_something() || probe.whole_nodes {
             "it matches".to_owned()
@@ -26,16 +26,16 @@ pub(in crate::matcher) fn explain(probe: Probe) -> String {
         };
     }
     let mut clauses = Vec::new();
-    shortfalls(&probe, &findings, &probe.request.top, None, &mut clauses);
+    shortfalls(&probe, &reasons, &probe.request.top, None, &mut clauses);
     let machine = &probe.catalog.machine;
-    for (&(kind, obstacle), count) in &findings.obstacles {
+    for (&(kind, obstacle), count) in &reasons.obstacles {
         let state = match obstacle {
             Obstacle::Busy => "busy".to_owned(),
             Obstacle::Down => "down".to_owned(),
             Obstacle::CutOff => "cut off by something down in an auxiliary subsystem".to_owned(),
             Obstacle::Constraint => "ruled out by the constraint".to_owned(),
             Obstacle::PoolFull => {
-                let pool = pool_at_fault(&probe, &findings.short_of_room);
+                let pool = pool_at_fault(&probe, &reasons.short_of_room);
                 format!("short of room in {pool}")
             }
             Obstacle::Partial => "only partly in this instance".to_owned(),
@@ -48,7 +48,7 @@ pub(in crate::matcher) fn explain(probe: Probe) -> String {
 /// `within` is the entry that the level belongs to.
 fn shortfalls(
     probe: &Probe,
-    findings: &Findings,
+    reasons: &FailureReasons,
     level: &Level,
     within: Option<usize>,
     clauses: &mut Vec<String>,
@@ -60,7 +60,7 @@ fn shortfalls(
             .map_or("slot", |k| probe.catalog.machine.kind_name(k))
     };
     for index in level.clone() {
-        let Some(&offer) = findings.best_short_offers.get(&index) else {
+        let Some(&offer) = reasons.best_short_offers.get(&index) else {
             continue;
         };
         let (entry, needed) = (&entries[index], entries[index].count.min());
@@ -95,7 +95,7 @@ fn shortfalls(
                 name(outer)
             ));
         }
-        shortfalls(probe, findings, &entry.with, Some(index), clauses);
+        shortfalls(probe, reasons, &entry.with, Some(index), clauses);
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
         graph::{Place, Run},
         policy::ById,
         request::{Entry, Level},
-        selection::{Row, Selection},
+        selection::{Selection, Siblings},
     },
 };
 
@@ -35,7 +35,7 @@ pub(super) struct Scratch {
     pub(super) parts: Vec<Run>,
     pub(super) pattern: Vec<u64>,
     /// The vertices that offered nothing, if the probe asks for them. Whoever asked empties this.
-    pub(super) misfits: Vec<Place>,
+    pub(super) unusable: Vec<Place>,
     /// Likewise, how many shared nodes had room, if they were too few.
     pub(super) too_few_nodes: Option<u64>,
 }
@@ -46,7 +46,7 @@ pub(super) struct Walk<'a> {
     scoring: ById,
     early_stop: bool,
     /// The ranks of the vertices that are known to offer nothing at present.
-    known_misfits: &'a [u64],
+    known_unusable: &'a [u64],
     scratch: &'a mut Scratch,
     pub(super) visits: Visits,
 }
@@ -63,8 +63,8 @@ impl<'a> Walk<'a> {
             entries,
             scoring,
             early_stop: probe.matcher.policy.early_stop,
-            known_misfits: (probe.matcher.index.as_ref())
-                .map_or(&[], |index| index.misfits(probe.request)),
+            known_unusable: (probe.matcher.index.as_ref())
+                .map_or(&[], |index| index.unusable(probe.request)),
             scratch,
             visits: Visits::default(),
         }
@@ -102,20 +102,20 @@ impl<'a> Walk<'a> {
     }
 
     /// None are known of a later time, nor beneath a vertex that the walk has to itself.
-    fn misfits(&self) -> &'a [u64] {
+    fn unusable(&self) -> &'a [u64] {
         if self.probe.is_present() {
-            self.known_misfits
+            self.known_unusable
         } else {
             &[]
         }
     }
 
-    fn note_misfit(&mut self, place: Place) {
-        if self.probe.notes_misfits
+    fn note_unusable(&mut self, place: Place) {
+        if self.probe.notes_unusable
             && self.probe.is_present()
             && self.probe.graph.branch(place).is_some()
         {
-            self.scratch.misfits.push(place);
+            self.scratch.unusable.push(place);
         }
     }
 
@@ -123,13 +123,13 @@ impl<'a> Walk<'a> {
         let (graph, top) = (self.probe.graph, self.probe.request.top.start);
         let entry = &self.entries[index];
         let only_open = self.probe.skips_closed(entry);
-        let misfits = self.misfits();
+        let unusable = self.unusable();
         self.clear(&(index..index + 1));
         // The last parent, and its bias if the way down to it is clear.
         let mut known: Option<(Option<Place>, Option<i64>)> = None;
         let (mut from, taken) = (0, self.probe.taken().filter(|_| entry.exclusive));
         while self.scratch.offers[top].total < self.entries[top].count.largest()
-            && let Some(rank) = ranking.next(from, only_open.then_some(misfits))
+            && let Some(rank) = ranking.next(from, only_open.then_some(unusable))
         {
             from = rank + 1;
             let place = ranking.places[rank];
@@ -157,7 +157,7 @@ impl<'a> Walk<'a> {
                     let size = if index == top { offer.size } else { 1 };
                     self.scratch.offers[top].push(Offer { size, ..offer });
                 }
-                None if only_open => self.note_misfit(place),
+                None if only_open => self.note_unusable(place),
                 None => {}
             }
         }
@@ -188,7 +188,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    #[inline(always)]
     fn candidate(&mut self, place: Place, index: usize, bias: i64) -> Option<Offer> {
         self.visits.seen += 1;
         let Probe { catalog, graph, .. } = self.probe;
@@ -197,7 +196,7 @@ impl<'a> Walk<'a> {
             return None;
         }
         let mark = self.scratch.links.len();
-        let mut chain = self.scratch.links.single(Row::of(place), index);
+        let mut chain = self.scratch.links.single(Siblings::of(place), index);
         if !entry.with.is_empty() {
             let when = self.probe.when;
             if entry.exclusive {
@@ -265,7 +264,7 @@ impl<'a> Walk<'a> {
             self.visits.seen += u64::from(row.count);
             self.visits.entered += u64::from(row.count);
             let (first, count) = (row.first, row.count);
-            let taken = self.scratch.links.single(Row { first, count }, index);
+            let taken = self.scratch.links.single(Siblings { first, count }, index);
             *chain = self.scratch.links.join(*chain, taken);
         }
         takes_all
@@ -316,8 +315,8 @@ impl<'a> Walk<'a> {
         };
         let only_open = self.probe.is_present() && entries.iter().all(|e| e.needs_free_core);
         let is_wanted = |kind| is_candidate(kind) || leads_on(kind);
-        let misfits = if level.len() == 1 {
-            self.misfits()
+        let unusable = if level.len() == 1 {
+            self.unusable()
         } else {
             &[]
         };
@@ -327,10 +326,10 @@ impl<'a> Walk<'a> {
             place,
             is_wanted,
             (order, only_open),
-            misfits,
+            unusable,
             spare,
         );
-        let notes_misfits = children.is_ranked() && level.len() == 1;
+        let notes_unusable = children.is_ranked() && level.len() == 1;
         children.until(|child| {
             let has_enough = |walk: &Self, index: usize| {
                 walk.early_stop && walk.scratch.offers[index].total >= goals[index - level.start]
@@ -341,8 +340,8 @@ impl<'a> Walk<'a> {
             {
                 let before = self.scratch.offers[level.start].total;
                 self.visit(child, level, goes_deeper, bias);
-                if notes_misfits && self.scratch.offers[level.start].total == before {
-                    self.note_misfit(child);
+                if notes_unusable && self.scratch.offers[level.start].total == before {
+                    self.note_unusable(child);
                 }
             }
             level.clone().all(|index| has_enough(self, index))
@@ -362,14 +361,14 @@ impl<'a> Walk<'a> {
             (self.probe.graph, self.probe.ledger, self.probe.is_present());
         let only_open = is_present && entry.needs_free_core;
         let is_wanted = |kind| Some(kind) == entry.kind;
-        let misfits = self.misfits();
+        let unusable = self.unusable();
         let spare = &mut self.scratch.spare_turns;
         let mut children = Cursor::new(
             &self.probe,
             parent,
             is_wanted,
             (order, only_open),
-            misfits,
+            unusable,
             spare,
         );
         let (mut in_open_bundle, is_ranked) = (0, children.is_ranked());
@@ -384,7 +383,7 @@ impl<'a> Walk<'a> {
                     (in_open_bundle, bundles) = (0, bundles - 1);
                 }
             } else if is_ranked {
-                self.note_misfit(child);
+                self.note_unusable(child);
             }
             bundles == 0
         });

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{bitset::BitSet, buckets::Buckets, misfits::Misfits, probe::Probe};
+use super::{bitset::BitSet, buckets::Buckets, probe::Probe, unusable::UnusableVertices};
 use crate::{
     machine::ResourceType,
     matcher::{
@@ -40,7 +40,7 @@ impl Turn {
 pub(super) struct Queue {
     /// By descending serial. The buckets hold indices of these.
     pub(super) children: Vec<Place>,
-    /// What its ranks are counted from among misfits: a multiple of 64.
+    /// Where its ranks start in the bit sets of unusable vertices: a multiple of 64.
     pub(super) first_rank: u32,
     pub(super) open: Buckets,
     pub(super) closed: Buckets,
@@ -84,7 +84,7 @@ pub(in crate::matcher) struct Index {
     /// By branch. Empty if no vertex is wide.
     filings: Vec<Option<Filing>>,
     rankings: Vec<Ranking>,
-    misfits: Option<Box<Misfits>>,
+    unusable: Option<Box<UnusableVertices>>,
 }
 
 impl Index {
@@ -156,29 +156,29 @@ impl Index {
 
     /// The ranks of the vertices that are known to offer a request nothing at present.
     #[inline]
-    pub(super) fn misfits(&self, request: &Request) -> &[u64] {
-        let known = self.misfits.as_ref().zip(request.shape.as_ref());
-        known.map_or(&[], |(misfits, shape)| misfits.of(shape))
+    pub(super) fn unusable(&self, request: &Request) -> &[u64] {
+        let known = self.unusable.as_ref().zip(request.shape.as_ref());
+        known.map_or(&[], |(unusable, shape)| unusable.of(shape))
     }
 
     /// The places must have children, and be in a queue or in the request's ranking.
-    pub(super) fn mark_misfits(&mut self, graph: &Graph, request: &Request, places: &[Place]) {
+    pub(super) fn mark_unusable(&mut self, graph: &Graph, request: &Request, places: &[Place]) {
         let Some(shape) = &request.shape else { return };
-        let mut misfits = self.misfits.take().unwrap_or_default();
+        let mut unusable = self.unusable.take().unwrap_or_default();
         let ranking = self.ranking(request);
         let ranked = places.iter().map(|&place| {
-            let branch = graph.branch(place).expect("a misfit has children");
+            let branch = graph.branch(place).expect("only branches are marked");
             let rank = match ranking {
                 Some((ranking, _)) => ranking.ranks[place.index()],
                 None => {
-                    let filing = self.filings[branch].expect("a misfit is in a queue");
+                    let filing = self.filings[branch].expect("it is in a queue");
                     self.queues[filing.queue as usize].first_rank + filing.rank
                 }
             };
             (branch as u32, rank)
         });
-        misfits.mark(shape, ranked);
-        self.misfits = Some(misfits);
+        unusable.mark(shape, ranked);
+        self.unusable = Some(unusable);
     }
 
     /// A bit for the rank of each of the places that is in a queue.
@@ -194,12 +194,11 @@ impl Index {
     }
 
     /// Something has come up, and so any vertex may have more to offer.
-    pub(in crate::matcher) fn forget_misfits(&mut self) {
-        self.misfits = None;
+    pub(in crate::matcher) fn forget_unusable(&mut self) {
+        self.unusable = None;
     }
 
     /// Catches up with the ledger's new state of a branch.
-    #[inline(always)]
     pub(in crate::matcher) fn refile(
         &mut self,
         (place, branch): (Place, usize),
@@ -209,8 +208,8 @@ impl Index {
         for ranking in &mut self.rankings {
             ranking.set_open(place, !closed);
         }
-        if let Some(misfits) = self.misfits.as_mut().filter(|_| change == Change::Unbook) {
-            misfits.unmark(branch);
+        if let Some(unusable) = self.unusable.as_mut().filter(|_| change == Change::Unbook) {
+            unusable.unmark(branch);
         }
         if let Some(Some(filing)) = self.filings.get_mut(branch)
             && (weight, closed) != (filing.weight, filing.closed)
@@ -288,16 +287,15 @@ impl Ranking {
         Some(ranking)
     }
 
-    /// The first rank from `from` on. Given `misfits`, it leaves out those and the closed ones.
+    /// The first rank from `from` on. Given `unusable` ranks, it leaves out those and the closed ones.
     #[inline]
-    pub(super) fn next(&self, from: usize, misfits: Option<&[u64]>) -> Option<usize> {
-        match misfits {
-            Some(misfits) => self.open.first_outside(from, misfits),
+    pub(super) fn next(&self, from: usize, unusable: Option<&[u64]>) -> Option<usize> {
+        match unusable {
+            Some(unusable) => self.open.first_outside(from, unusable),
             None => Some(from).filter(|&rank| rank < self.places.len()),
         }
     }
 
-    #[inline(always)]
     fn set_open(&mut self, place: Place, is_open: bool) {
         let rank = self.ranks[place.index()];
         if rank != u32::MAX {

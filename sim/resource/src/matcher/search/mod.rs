@@ -6,19 +6,19 @@ mod components;
 mod cursor;
 mod exhaustive;
 mod explain;
+mod failure_reasons;
 mod fast;
-mod fillings;
-mod findings;
 mod in_node;
 mod index;
-mod misfits;
 mod nodes;
 mod offers;
+mod or_slots;
 mod plain;
+mod pool_limits;
 mod probe;
 mod ranked;
-mod ration;
 mod scattered;
+mod unusable;
 
 use std::cell::RefCell;
 
@@ -31,7 +31,7 @@ use rustc_hash::FxHashSet;
 use super::{
     Graph, Matcher, Request, Selection,
     graph::Place,
-    selection::{Choice, Row},
+    selection::{Choice, Siblings},
     state::Draws,
 };
 
@@ -51,7 +51,8 @@ impl std::ops::AddAssign for Visits {
 }
 
 thread_local! {
-    /// One for each thread, and not for each matcher, of which there can be 100,000.
+    /// One for each thread, and not for each matcher, of which there can be 100,000. No search
+    /// leaves anything in it for the next.
     static SCRATCH: RefCell<fast::Scratch> = RefCell::default();
 }
 
@@ -65,13 +66,13 @@ pub(super) fn search(probe: Probe, top: Place, visits: &mut Visits) -> Option<(S
         return Some((components::search(probe, top, visits)?, Draws::new()));
     }
     let admitted =
-        (probe.request.constraint.as_ref()).and_then(|_| probe.matcher.stretches(probe.request));
+        (probe.request.constraint.as_ref()).and_then(|_| probe.matcher.node_runs(probe.request));
     let mut probe = probe;
     probe.admitted = admitted.as_deref();
     if probe.request.demands.is_empty() {
         return Some((walk(probe, top, visits)?, Draws::new()));
     }
-    ration::search(probe, &mut FxHashSet::default(), |probe| {
+    pool_limits::search(probe, &mut FxHashSet::default(), |probe| {
         walk(probe, top, visits)
     })
 }
@@ -90,22 +91,24 @@ pub(super) fn prepare_ranking(matcher: &mut Matcher, request: &Request) {
             Some(by_id) => by_id.score(probe.catalog.machine.id(probe.graph.vertex(place)), bias),
             None => visitor.post_order(&exhaustive::view(&probe, place)),
         });
-        (matcher.index.iter_mut().zip(ranking)).for_each(|(index, ranking)| index.add(ranking));
+        if let (Some(index), Some(ranking)) = (&mut matcher.index, ranking) {
+            index.add(ranking);
+        }
     }
 }
 
-/// Enters in the index what a search with [`Probe::notes_misfits`] has listed.
+/// Enters in the index what a search with [`Probe::notes_unusable`] has listed.
 #[inline]
-pub(super) fn mark_misfits(index: &mut Index, graph: &Graph, request: &Request) {
+pub(super) fn mark_unusable(index: &mut Index, graph: &Graph, request: &Request) {
     SCRATCH.with_borrow_mut(|scratch| {
-        if !scratch.misfits.is_empty() {
-            index.mark_misfits(graph, request, &scratch.misfits);
-            scratch.misfits.clear();
+        if !scratch.unusable.is_empty() {
+            index.mark_unusable(graph, request, &scratch.unusable);
+            scratch.unusable.clear();
         }
     });
 }
 
-/// What a failed search with [`Probe::notes_scarcity`] has counted, if anything.
+/// What a failed search with [`Probe::notes_node_count`] has counted, if anything.
 pub(super) fn take_too_few_nodes() -> Option<u64> {
     SCRATCH.with_borrow_mut(|scratch| scratch.too_few_nodes.take())
 }
@@ -115,12 +118,12 @@ pub(super) fn explain(probe: Probe) -> String {
     if !probe.request.components.is_empty() {
         return components::explain(probe);
     }
-    let mut priced_out = FxHashSet::default();
-    ration::search(probe, &mut priced_out, |p| {
+    let mut excluded_nodes = FxHashSet::default();
+    pool_limits::search(probe, &mut excluded_nodes, |p| {
         walk(p, Place::ROOT, &mut Visits::default())
     });
     let mut probe = probe;
-    probe.priced_out = Some(&priced_out);
+    probe.excluded_nodes = Some(&excluded_nodes);
     explain::explain(probe)
 }
 
@@ -141,10 +144,14 @@ fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
             &mut Vec::new(),
         )
     };
-    let Some(scoring) = probe.matcher.fast_scoring.filter(|_| !request.has_fillings) else {
+    let Some(scoring) = probe
+        .matcher
+        .fast_scoring
+        .filter(|_| !request.needs_exhaustive_walk)
+    else {
         let mut walk = exhaustive::Walk::new(probe);
         let ranked = SCRATCH.with_borrow_mut(|scratch| {
-            let ranked = RankedWalk::new(probe, &mut walk, &mut scratch.misfits);
+            let ranked = RankedWalk::new(probe, &mut walk, &mut scratch.unusable);
             ranked
                 .filter(|_| top == Place::ROOT)
                 .map(RankedWalk::search)
@@ -170,7 +177,7 @@ fn walk(probe: Probe, top: Place, visits: &mut Visits) -> Option<Selection> {
             }
             let leaves = words.iter().flat_map(|word| word.places());
             return select(&mut leaves.map(|leaf| Choice {
-                row: Row::of(leaf),
+                row: Siblings::of(leaf),
                 entry: 0,
             }));
         }

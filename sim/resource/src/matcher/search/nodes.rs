@@ -17,9 +17,9 @@ use crate::{
         Selection,
         bits::{Taken, Word},
         graph::{Place, Run},
+        node_runs::NodeRuns,
         policy::ById,
         request::Entry,
-        stretches::Stretches,
     },
 };
 
@@ -32,7 +32,7 @@ const MOST_PLACES_TO_COMPARE: u32 = if cfg!(test) { 80 } else { 192 };
 /// The last node that was tested.
 #[derive(Clone, Copy)]
 struct Sample {
-    stretch: Run,
+    run: Run,
     node: Place,
     fits: bool,
 }
@@ -42,14 +42,14 @@ struct Walk<'a> {
     entry: &'a Entry,
     node: ResourceType,
     in_node: InNode<'a>,
-    stretches: &'a Stretches,
+    node_runs: &'a NodeRuns,
     /// Whether the job has each node to itself.
     is_alone: bool,
     /// Whether a node can be down, or short of power.
     tests_each_node: bool,
-    known_misfits: &'a [u64],
+    known_unusable: &'a [u64],
     sample: Option<Sample>,
-    /// In walk order. The nodes of one are of one stretch, and have the same places taken.
+    /// In walk order. The nodes of one are of one run of like nodes, and have the same places taken.
     parts: &'a mut Vec<Run>,
     found: u64,
     visits: &'a mut Visits,
@@ -84,7 +84,7 @@ pub(super) fn search(
         When::Idle => Taken::nothing(&mut scratch.zeros, probe.graph.len()),
         _ => probe.taken()?,
     };
-    let stretches = probe.matcher.stretches(request)?;
+    let node_runs = probe.matcher.node_runs(request)?;
     let index = probe.matcher.index.as_ref().filter(|_| probe.is_present());
     scratch.parts.clear();
     let mut walk = Walk {
@@ -97,21 +97,21 @@ pub(super) fn search(
             entry.with_any_depth,
             taken,
         )?,
-        stretches: &stretches,
+        node_runs: &node_runs,
         is_alone,
         tests_each_node: probe.has_changing_restrictions(),
-        known_misfits: index.map_or(&[], |index| index.misfits(request)),
+        known_unusable: index.map_or(&[], |index| index.unusable(request)),
         sample: None,
         parts: &mut scratch.parts,
         found: 0,
         visits,
     };
     match ranking {
-        Some((ranking, _)) => walk.go_down(ranking, &mut scratch.misfits),
-        None => walk.visit(Place::ROOT, &mut scratch.spare_turns, &mut scratch.misfits),
+        Some((ranking, _)) => walk.go_down(ranking, &mut scratch.unusable),
+        None => walk.visit(Place::ROOT, &mut scratch.spare_turns, &mut scratch.unusable),
     }
     if walk.found < entry.count.min() {
-        let is_telling = probe.notes_scarcity && !is_alone && entry.with_any_depth;
+        let is_telling = probe.notes_node_count && !is_alone && entry.with_any_depth;
         scratch.too_few_nodes = is_telling.then_some(walk.found);
         return Some(None);
     }
@@ -120,13 +120,13 @@ pub(super) fn search(
 }
 
 impl Walk<'_> {
-    fn go_down(&mut self, ranking: &Ranking, misfits: &mut Vec<Place>) {
+    fn go_down(&mut self, ranking: &Ranking, unusable: &mut Vec<Place>) {
         let (probe, graph) = (self.probe, self.probe.graph);
         let only_open = probe.skips_closed(self.entry);
         // The last parent, and whether the way down to it is clear.
         let (mut from, mut way) = (0, (None, false));
         while self.found < self.entry.count.min()
-            && let Some(rank) = ranking.next(from, only_open.then_some(self.known_misfits))
+            && let Some(rank) = ranking.next(from, only_open.then_some(self.known_unusable))
         {
             from = rank + 1;
             let node = ranking.places[rank];
@@ -135,19 +135,19 @@ impl Walk<'_> {
                 way = (graph.parent(node), is_clear);
             }
             if way.1 && !self.take_if_fit(node) && only_open {
-                self.note_misfit(node, misfits);
+                self.note_unusable(node, unusable);
             }
         }
     }
 
-    fn note_misfit(&self, place: Place, misfits: &mut Vec<Place>) {
-        if self.probe.notes_misfits && self.probe.graph.branch(place).is_some() {
-            misfits.push(place);
+    fn note_unusable(&self, place: Place, unusable: &mut Vec<Place>) {
+        if self.probe.notes_unusable && self.probe.graph.branch(place).is_some() {
+            unusable.push(place);
         }
     }
 
     /// For a vertex above the nodes. It aims at the full count, whatever its siblings have found.
-    fn visit(&mut self, parent: Place, spare: &mut Vec<Vec<Turn>>, misfits: &mut Vec<Place>) {
+    fn visit(&mut self, parent: Place, spare: &mut Vec<Vec<Turn>>, unusable: &mut Vec<Place>) {
         let (probe, node) = (self.probe, self.node);
         self.visits.seen += 1;
         if probe.obstacle(parent, None).is_some()
@@ -168,17 +168,17 @@ impl Walk<'_> {
             probe.is_present() && self.entry.needs_free_core,
         );
         let is_wanted = |kind| kind == node || leads_on(kind);
-        let mut children = Cursor::new(probe, parent, is_wanted, order, self.known_misfits, spare);
+        let mut children = Cursor::new(probe, parent, is_wanted, order, self.known_unusable, spare);
         let is_ranked = children.is_ranked();
         children.until(|child| {
             let before = self.found;
             if has_only_nodes || probe.graph.kind(child) == node {
                 self.take_if_fit(child);
             } else if leads_on(probe.graph.kind(child)) {
-                self.visit(child, spare, misfits);
+                self.visit(child, spare, unusable);
             }
             if is_ranked && self.found == before {
-                self.note_misfit(child, misfits);
+                self.note_unusable(child, unusable);
             }
             self.found >= goal
         });
@@ -189,10 +189,10 @@ impl Walk<'_> {
     /// takes them all. Returns whether it did.
     fn take_all_beneath(&mut self, parent: Place) -> bool {
         let (probe, wanted) = (self.probe, self.entry.count.min());
-        let stretches = self.stretches.within(parent..probe.graph.end(parent));
+        let node_runs = self.node_runs.within(parent..probe.graph.end(parent));
         let children = (probe.graph.branch(parent)).map_or(0, |it| probe.graph.child_count(it));
         if self.tests_each_node
-            || stretches
+            || node_runs
                 .first()
                 .is_some_and(|it| it.stride > MOST_PLACES_TO_COMPARE)
             || (probe.is_present() && u64::from(children) / NODES_SCANNED_FOR_EACH > wanted)
@@ -201,8 +201,8 @@ impl Walk<'_> {
             return false;
         }
         let (parts, found) = (self.parts.len(), self.found);
-        for &stretch in stretches {
-            for part in self.in_node.taken.like_parts(stretch) {
+        for &run in node_runs {
+            for part in self.in_node.taken.like_parts(run) {
                 self.visits.seen += u64::from(part.count);
                 if !self.fits(part) {
                     continue;
@@ -238,13 +238,13 @@ impl Walk<'_> {
         if !self.tests_each_node && self.extend_last_part(node) {
             return true;
         }
-        let near = self.sample.filter(|it| it.stretch.range().contains(&node));
+        let near = self.sample.filter(|it| it.run.range().contains(&node));
         let taken = self.in_node.taken;
         let like = near.filter(|it| {
-            it.stretch.stride <= MOST_PLACES_TO_COMPARE
-                && taken.is_same_at(it.node, node, it.stretch.stride)
+            it.run.stride <= MOST_PLACES_TO_COMPARE
+                && taken.is_same_at(it.node, node, it.run.stride)
         });
-        let Some(Sample { stretch, fits, .. }) = like.or_else(|| self.test(node, near)) else {
+        let Some(Sample { run, fits, .. }) = like.or_else(|| self.test(node, near)) else {
             return false;
         };
         if !fits || (self.tests_each_node && self.probe.obstacle(node, Some(self.entry)).is_some())
@@ -254,7 +254,7 @@ impl Walk<'_> {
         if !(self.tests_each_node && self.extend_last_part(node)) {
             self.visits.entered += 1;
             self.found += 1;
-            self.parts.push(stretch.part(node, 1));
+            self.parts.push(run.part(node, 1));
         }
         true
     }
@@ -263,13 +263,12 @@ impl Walk<'_> {
     /// come from the last to the first.
     #[inline]
     fn extend_last_part(&mut self, node: Place) -> bool {
-        let (Some(last), Some(Sample { stretch, .. })) = (self.parts.last_mut(), &self.sample)
-        else {
+        let (Some(last), Some(Sample { run, .. })) = (self.parts.last_mut(), &self.sample) else {
             return false;
         };
         let is_like = last.first.0 == node.0 + last.stride
-            && stretch.first <= node
-            && last.first.0 < stretch.first.0 + stretch.count * stretch.stride
+            && run.first <= node
+            && last.first.0 < run.first.0 + run.count * run.stride
             && (self.in_node.taken).is_same_at(last.first, node, last.stride);
         if is_like {
             (last.first, last.count) = (node, last.count + 1);
@@ -282,15 +281,9 @@ impl Walk<'_> {
     /// `None` if the node does not meet the constraint.
     #[inline(never)]
     fn test(&mut self, node: Place, near: Option<Sample>) -> Option<Sample> {
-        let stretch = near
-            .map(|it| it.stretch)
-            .or_else(|| self.stretches.of(node))?;
-        let fits = self.fits(stretch.part(node, 1));
-        Some(*self.sample.insert(Sample {
-            stretch,
-            node,
-            fits,
-        }))
+        let run = near.map(|it| it.run).or_else(|| self.node_runs.of(node))?;
+        let fits = self.fits(run.part(node, 1));
+        Some(*self.sample.insert(Sample { run, node, fits }))
     }
 
     /// Leaves as many nodes as are wanted, in preorder.
@@ -328,13 +321,13 @@ impl Walk<'_> {
         words.clear();
         // The node that the pattern is of.
         let mut model: Option<Place> = None;
-        let (mut stretch, mut weighed) = (Place::ROOT..Place::ROOT, 0);
+        let (mut run, mut weighed) = (Place::ROOT..Place::ROOT, 0);
         for &part in self.parts.iter() {
             if self.is_alone {
                 words.extend(Word::covering(part.range()));
                 continue;
-            } else if !stretch.contains(&part.first) {
-                stretch = self.stretches.of(part.first).unwrap_or(part).range();
+            } else if !run.contains(&part.first) {
+                run = self.node_runs.of(part.first).unwrap_or(part).range();
                 model = None;
                 if self.probe.matcher.policy.early_stop {
                     weighed = branches_beneath(self.probe.graph, part.first);

@@ -2,7 +2,7 @@
 
 use crate::{
     jobspec::Count,
-    matcher::selection::{Choice, Row},
+    matcher::selection::{Choice, Siblings},
 };
 
 const END: u32 = u32::MAX;
@@ -34,7 +34,7 @@ impl Links {
         self.0.truncate(length);
     }
 
-    pub(super) fn single(&mut self, row: Row, entry: usize) -> Chain {
+    pub(super) fn single(&mut self, row: Siblings, entry: usize) -> Chain {
         let (head, entry) = (self.0.len() as u32, entry as u32);
         self.0.push((Choice { row, entry }, END));
         Chain { head, tail: head }

@@ -45,7 +45,6 @@ pub(super) struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     /// `None` if the search is not of this kind.
-    #[inline(always)]
     pub(super) fn new(
         probe: &'a Probe<'a>,
         words: &'a mut Vec<Word>,
@@ -92,7 +91,6 @@ impl<'a> Walk<'a> {
     }
 
     /// On success, the chosen places are left in the list.
-    #[inline(always)]
     pub(super) fn search(&mut self, top: Place, scoring: ById) -> bool {
         self.visit(top, self.probe.graph.end(top));
         let wanted = self.entry.count.min();
@@ -136,7 +134,6 @@ impl<'a> Walk<'a> {
         (self.words).extend(places[..wanted as usize].iter().copied().map(Word::of));
     }
 
-    #[inline(always)]
     fn visit(&mut self, place: Place, end: Place) {
         let (probe, graph) = (self.probe, self.probe.graph);
         self.visits.seen += 1;
@@ -149,7 +146,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    #[inline(always)]
     fn enter(&mut self, place: Place) {
         let (probe, graph) = (self.probe, self.probe.graph);
         let is_sought = graph.kind(place) == self.kind;
@@ -168,13 +164,11 @@ impl<'a> Walk<'a> {
         }
     }
 
-    #[inline(always)]
     fn take(&mut self, word: Word, count: u64) {
         self.words.push(word);
         self.found += count;
     }
 
-    #[inline(always)]
     fn take_if_vacant(&mut self, place: Place) {
         let subtree = place..Place(place.0 + self.extent);
         if !self.taken.has_any_of(subtree.clone()) {
@@ -210,7 +204,6 @@ impl<'a> Walk<'a> {
     }
 
     /// Takes the free leaves of a row from its end, up to the full count.
-    #[inline(always)]
     fn take_from(&mut self, row: Run) {
         let mut wanted = self.entry.count.min();
         for word in Word::covering(row.range()).rev() {
@@ -260,7 +253,6 @@ impl<'a> Walk<'a> {
     }
 
     /// Visits such a vertex with one look at the masks. `leaves` has a bit for each, counting from the vertex.
-    #[inline(always)]
     fn take_from_bare_row(&mut self, parent: Place, leaves: u64) {
         self.visits.seen += 1;
         let free = self.taken.free_from(parent);
@@ -305,29 +297,23 @@ impl<'a> Walk<'a> {
         let mut children = Cursor::new(probe, parent, is_wanted, order, &[], self.spare_turns);
         if let Some(run) = like.filter(|&&run| self.is_of_bare_rows(run)) {
             let all_of_row = u64::MAX >> (64 - run.stride) & !1;
-            children.until(
-                #[inline(always)]
-                |child| {
-                    self.take_from_bare_row(child, all_of_row);
-                    self.found >= goal
-                },
-            );
+            children.until(|child| {
+                self.take_from_bare_row(child, all_of_row);
+                self.found >= goal
+            });
             return children.finish(self.spare_turns);
         }
-        children.until(
-            #[inline(always)]
-            |child| {
-                match like {
-                    Some(run) if run.kind == sought => {
-                        self.visits.seen += 1;
-                        self.take_if_vacant(child);
-                    }
-                    Some(run) => self.visit(child, Place(child.0 + run.stride)),
-                    None => self.visit(child, probe.graph.end(child)),
+        children.until(|child| {
+            match like {
+                Some(run) if run.kind == sought => {
+                    self.visits.seen += 1;
+                    self.take_if_vacant(child);
                 }
-                self.found >= goal
-            },
-        );
+                Some(run) => self.visit(child, Place(child.0 + run.stride)),
+                None => self.visit(child, probe.graph.end(child)),
+            }
+            self.found >= goal
+        });
         children.finish(self.spare_turns);
     }
 }

@@ -10,10 +10,10 @@ use crate::{
         bits::{PlaceSet, Taken},
         catalog::{Amounts, Catalog},
         graph::{Graph, Place},
+        node_runs::NodeRuns,
         policy::ById,
         request::{Entry, Leaves, Request},
         state::{Budget, Calendar, Conditions, Ledger, PoolKey, Timeline},
-        stretches::Stretches,
     },
 };
 
@@ -46,14 +46,14 @@ pub(in crate::matcher) struct Probe<'a> {
     pub(in crate::matcher) request: &'a Request,
     pub(in crate::matcher) when: When,
     /// Nodes that earlier rounds of the search found no room for in a pool.
-    pub(in crate::matcher) priced_out: Option<&'a FxHashSet<Place>>,
+    pub(in crate::matcher) excluded_nodes: Option<&'a FxHashSet<Place>>,
     /// The nodes that meet the constraint, if there is one and they are listed.
-    pub(super) admitted: Option<&'a Stretches>,
+    pub(super) admitted: Option<&'a NodeRuns>,
     pub(in crate::matcher) whole_nodes: bool,
     /// Whether the search is to list the vertices that offer it nothing.
-    pub(in crate::matcher) notes_misfits: bool,
+    pub(in crate::matcher) notes_unusable: bool,
     /// Whether a search that finds too few nodes is to say how many.
-    pub(in crate::matcher) notes_scarcity: bool,
+    pub(in crate::matcher) notes_node_count: bool,
     timeline: Option<&'a Timeline>,
     /// `None` also if it has nothing to add to the ledger.
     calendar: Option<&'a Calendar>,
@@ -66,7 +66,6 @@ pub(in crate::matcher) struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    #[inline(always)]
     pub(in crate::matcher) fn new(matcher: &'a Matcher, request: &'a Request, when: When) -> Self {
         let whole_nodes = matcher.policy.whole_nodes && !request.is_share;
         let calendar = matcher.calendar.as_deref();
@@ -82,8 +81,8 @@ impl<'a> Probe<'a> {
             _ => (None, false),
         };
         Probe {
-            notes_misfits: false,
-            notes_scarcity: false,
+            notes_unusable: false,
+            notes_node_count: false,
             calendar,
             is_turned,
             matcher,
@@ -92,7 +91,7 @@ impl<'a> Probe<'a> {
             ledger: &matcher.ledger,
             request,
             when,
-            priced_out: None,
+            excluded_nodes: None,
             admitted: None,
             whole_nodes,
             status: (when != When::Idle).then_some(&matcher.conditions),
@@ -121,16 +120,15 @@ impl<'a> Probe<'a> {
     {
         Probe {
             request,
-            priced_out: Some(taken),
+            excluded_nodes: Some(taken),
             admitted: None,
-            notes_misfits: false,
+            notes_unusable: false,
             has_restrictions: true,
             ..self
         }
     }
 
     /// What keeps the walk out of a vertex, be it a candidate for `entry` or only on the way.
-    #[inline(always)]
     pub(super) fn obstacle(&self, place: Place, entry: Option<&Entry>) -> Option<Obstacle> {
         let exclusive = entry.is_some_and(|entry| entry.exclusive);
         let taken_whole = self.whole_nodes && Some(self.graph.kind(place)) == self.catalog.node;
@@ -149,7 +147,6 @@ impl<'a> Probe<'a> {
     }
 
     /// Whether nobody holds the vertex or, if `alone`, even passes through it.
-    #[inline(always)]
     pub(in crate::matcher) fn is_vacant(&self, place: Place, alone: bool) -> bool {
         if self.calendar.is_some() && self.when != When::Idle {
             return self.is_vacant_in_calendar(place, alone);
@@ -175,7 +172,6 @@ impl<'a> Probe<'a> {
     }
 
     /// A job that passes through a vertex holds something beneath it.
-    #[inline(always)]
     fn is_vacant_in_calendar(&self, place: Place, alone: bool) -> bool {
         match (self.taken(), alone) {
             (Some(taken), false) => !taken.contains(place),
@@ -213,7 +209,6 @@ impl<'a> Probe<'a> {
     }
 
     /// What jobs hold at the time, if masks say so. Only for the fast traversal's matchers.
-    #[inline(always)]
     pub(super) fn taken(&self) -> Option<Taken<'a>> {
         match self.calendar {
             None => self.is_present().then(|| self.allocated()),
@@ -232,7 +227,6 @@ impl<'a> Probe<'a> {
     }
 
     /// Whether enough leaves are free beneath a vertex. Only `false` is certain.
-    #[inline(always)]
     pub(super) fn may_have_leaves(&self, place: Place, leaves: &Leaves) -> bool {
         let calendar = self.calendar.filter(|_| self.when != When::Idle);
         calendar.is_none_or(|calendar| {
@@ -301,7 +295,6 @@ impl<'a> Probe<'a> {
     }
 
     /// Whether the totals beneath the top of a search allow for the request.
-    #[inline(always)]
     pub(in crate::matcher) fn has_totals(&self, top: Place) -> bool {
         match self.catalog.facts(self.graph.kind(top)).column {
             None => self.may_have(top, &self.request.needs),
@@ -334,7 +327,7 @@ impl<'a> Probe<'a> {
         } else if status.is_some_and(|status| status.is_cut_off(self.catalog, vertex)) {
             Some(Obstacle::CutOff)
         } else if self
-            .priced_out
+            .excluded_nodes
             .is_some_and(|nodes| nodes.contains(&self.graph.first_twin(place)))
             || draws.any(|(pool, amount)| self.room(pool) < amount)
         {
@@ -353,7 +346,6 @@ impl<'a> Probe<'a> {
     }
 
     /// Whether the totals beneath a vertex allow for the amounts. Only `false` is certain.
-    #[inline(always)]
     pub(in crate::matcher) fn may_have(&self, place: Place, needs: &Amounts) -> bool {
         let Some(branch) = self.graph.branch(place) else {
             return *needs == Amounts::default();

@@ -16,9 +16,9 @@ pub(super) struct RankedWalk<'a, 'w> {
     walk: &'w mut Walk<'a>,
     ranking: &'a Ranking,
     /// The ranks that are known to offer nothing.
-    known_misfits: &'a [u64],
+    known_unusable: &'a [u64],
     /// Takes those that prove to, if the probe asks for them.
-    misfits: &'w mut Vec<Place>,
+    unusable: &'w mut Vec<Place>,
     chosen: Vec<Candidate>,
     /// The size that is still to be found.
     missing: u64,
@@ -29,7 +29,7 @@ impl<'a, 'w> RankedWalk<'a, 'w> {
     pub(super) fn new(
         probe: Probe<'a>,
         walk: &'w mut Walk<'a>,
-        misfits: &'w mut Vec<Place>,
+        unusable: &'w mut Vec<Place>,
     ) -> Option<Self> {
         let (matcher, request) = (probe.matcher, probe.request);
         let index = (matcher.index.as_ref()).filter(|_| matcher.fast_scoring.is_none())?;
@@ -38,8 +38,8 @@ impl<'a, 'w> RankedWalk<'a, 'w> {
             probe,
             walk,
             ranking,
-            known_misfits: index.misfits(request),
-            misfits,
+            known_unusable: index.unusable(request),
+            unusable,
             chosen: Vec::new(),
             missing: request.entries[entry].count.largest(),
         })
@@ -112,7 +112,7 @@ impl<'a, 'w> RankedWalk<'a, 'w> {
         let only_open = probe.skips_closed(&probe.request.entries[top]);
         loop {
             if only_open {
-                let open = (self.ranking.open).first_outside(ranks.start, self.known_misfits);
+                let open = (self.ranking.open).first_outside(ranks.start, self.known_unusable);
                 ranks.start = open.map_or(ranks.end, |rank| rank.min(ranks.end));
             }
             let place = self.ranking.places[ranks.next()?];
@@ -122,8 +122,8 @@ impl<'a, 'w> RankedWalk<'a, 'w> {
             self.walk.visits.seen += 1;
             if let Some(candidate) = self.walk.candidate(place, top) {
                 return Some((place, candidate));
-            } else if only_open && probe.notes_misfits && probe.graph.branch(place).is_some() {
-                self.misfits.push(place);
+            } else if only_open && probe.notes_unusable && probe.graph.branch(place).is_some() {
+                self.unusable.push(place);
             }
         }
     }

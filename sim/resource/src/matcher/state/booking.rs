@@ -70,7 +70,9 @@ impl Booking {
     }
 
     pub(in crate::matcher) fn set_turn(&mut self, turn: u32) {
-        (self.extras.iter_mut()).for_each(|extras| extras.turn = Some(turn));
+        if let Some(extras) = &mut self.extras {
+            extras.turn = Some(turn);
+        }
     }
 
     /// The amount of each totalled type that it holds beneath the root, as `count` gives it.

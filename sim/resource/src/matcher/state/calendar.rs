@@ -11,7 +11,7 @@ use std::{
 
 use hiersim_base::time::{Delay, Time, Window};
 
-use super::{Bookings, Kept, Slot, scarcity::Scarcity};
+use super::{Bookings, ReservationCache, Slot, node_counts::NodeCounts};
 use crate::{
     machine::ResourceType,
     matcher::{
@@ -25,8 +25,8 @@ use crate::{
 
 #[derive(Debug)]
 pub(in crate::matcher) struct Calendar {
-    pub(in crate::matcher) kept: Kept,
-    pub(in crate::matcher) scarcity: Scarcity,
+    pub(in crate::matcher) cache: ReservationCache,
+    pub(in crate::matcher) node_counts: NodeCounts,
     /// The amount held beneath the root, for each column.
     totals: Planner,
     /// By end.
@@ -96,8 +96,8 @@ impl Calendar {
         let nothing = Amounts::default();
         let totals = (graph.branch(Place::ROOT)).map(|root| graph.totals(root));
         Calendar {
-            kept: Kept::default(),
-            scarcity: Scarcity::default(),
+            cache: ReservationCache::default(),
+            node_counts: NodeCounts::default(),
             totals: Planner::new(totals.unwrap_or(&nothing[..catalog.columns.len()])),
             allocations: BTreeSet::new(),
             lasting: PlaceSet::new(graph.len()),
@@ -162,7 +162,7 @@ impl Calendar {
         let booking = bookings.at(slot);
         let window = booking.window;
         self.totals.unbook(window, totals);
-        self.scarcity.clear();
+        self.node_counts.clear();
         if !booking.is_reservation() {
             self.allocations.remove(&(window.end, slot));
             return self.lasting.remove(booking.selection.words());
@@ -209,7 +209,6 @@ impl Calendar {
     }
 
     /// Whether a range has as many leaves of each type as are wanted, apart from those taken.
-    #[inline(always)]
     pub(in crate::matcher) fn has_leaves(
         &self,
         taken: Taken,

@@ -8,7 +8,7 @@ use crate::matcher::{
     bits::{PlaceSet, Word},
     catalog::Catalog,
     graph::{CoreRow, Graph, Place},
-    selection::Row,
+    selection::Siblings,
 };
 
 #[derive(Debug)]
@@ -95,7 +95,6 @@ impl Ledger {
 
     /// Enters or strikes out an allocation. Fluxion sets weights when it selects, and leaves them
     /// stale when a job ends. `touched` hears of each branch of the selection.
-    #[inline(always)]
     pub(in crate::matcher) fn apply(
         &mut self,
         (catalog, graph): (&Catalog, &Graph),
@@ -106,7 +105,7 @@ impl Ledger {
     ) {
         self.mark(graph, selection, change);
         // `following` is the next row's place. A branch is settled with the last row that it holds.
-        let mut enter = |row: Row, following: Place| {
+        let mut enter = |row: Siblings, following: Place| {
             let column = catalog.facts(graph.kind(row.first)).column;
             let amount = column.map(|column| (column, row.amount(catalog, graph)));
             let mut next = Some(row.first);
@@ -138,7 +137,6 @@ impl Ledger {
     }
 
     /// [`Ledger::apply`] for one leaf of a graph without twins.
-    #[inline(always)]
     pub(in crate::matcher) fn apply_leaf(
         &mut self,
         (catalog, graph): (&Catalog, &Graph),
@@ -169,13 +167,11 @@ impl Ledger {
         }
     }
 
-    #[inline(always)]
     pub(in crate::matcher) fn has_no_free_core(&self, row: &CoreRow) -> bool {
         self.free[row.above[0].cores as usize] == 0
     }
 
     /// The last core of the row that is free, unless something above it is held.
-    #[inline(always)]
     pub(in crate::matcher) fn last_free(&self, row: &CoreRow) -> Option<Place> {
         if (row.above.iter()).any(|above| self.branches[above.branch as usize].closed) {
             return None;
@@ -190,7 +186,6 @@ impl Ledger {
     }
 
     /// [`Ledger::apply`] for one core of the row, under an early stop.
-    #[inline(always)]
     pub(in crate::matcher) fn apply_core(&mut self, row: &CoreRow, core: Place, change: Change) {
         match change {
             Change::Book => self.held.insert(&[Word::of(core)]),
@@ -213,7 +208,6 @@ impl Ledger {
         }
     }
 
-    #[inline(always)]
     pub(in crate::matcher) fn prefetch(&self) {
         prefetch_index(self.held.words(), 0);
         prefetch_index(&self.branches[..], 0);
@@ -221,7 +215,6 @@ impl Ledger {
     }
 
     /// Opens or closes a branch.
-    #[inline(always)]
     fn settle(&mut self, (catalog, graph): (&Catalog, &Graph), place: Place, branch: usize) {
         let is_spent =
             |cores: usize| self.free(branch)[cores] == 0 && graph.totals(branch)[cores] > 0;
@@ -234,7 +227,6 @@ impl Ledger {
         }
     }
 
-    #[inline(always)]
     fn mark(&mut self, graph: &Graph, selection: &Selection, change: Change) {
         let mut mark = |words: &[Word]| match change {
             Change::Book => self.held.insert(words),
@@ -254,7 +246,6 @@ impl Ledger {
     /// Sets the weight of a branch that has been selected, by a selection that is `booked` or only
     /// looked at. Returns whether the weight is now up to date: one that has none of its gauge
     /// beneath it keeps its first weight until a type that Fluxion tracks is held there.
-    #[inline(always)]
     pub(in crate::matcher) fn weigh(
         &mut self,
         (catalog, graph): (&Catalog, &Graph),

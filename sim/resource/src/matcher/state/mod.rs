@@ -4,9 +4,9 @@ mod booking;
 mod budget;
 mod calendar;
 mod conditions;
-mod kept;
 mod ledger;
-mod scarcity;
+mod node_counts;
+mod reservation_cache;
 mod tally;
 mod timeline;
 
@@ -15,8 +15,8 @@ pub(super) use booking::{Booking, Bookings, Draws, PoolKey, Slot};
 pub(super) use budget::Budget;
 pub(super) use calendar::Calendar;
 pub(super) use conditions::Conditions;
-pub(super) use kept::{Kept, Question};
 pub(super) use ledger::{BranchState, Ledger};
+pub(super) use reservation_cache::{CacheKey, ReservationCache};
 pub(super) use timeline::Timeline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

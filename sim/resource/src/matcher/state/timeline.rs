@@ -59,48 +59,42 @@ impl Timeline {
             self.ends.remove(&window.end);
         }
         let (is_reservation, has_twins) = (booking.is_reservation(), graph.has_twins());
-        for_each_tally(
-            catalog,
-            graph,
-            &booking.selection,
-            #[inline(always)]
-            |pick, branch, tally| {
-                // No search gets past the held vertex above, unless there is another way in.
-                if tally.is_covered && !has_twins {
-                    return;
-                }
-                let place = pick.place();
-                let entry = &mut self.entries[place.index()];
-                if is_reservation {
-                    change.apply(&mut entry.reservations, 1);
-                } else if branch.is_none() {
-                    entry.allocated_until = match change {
-                        Change::Book => window.end,
-                        Change::Unbook => Time::ZERO,
-                    };
-                    return;
-                }
-                if entry.planner == 0 {
-                    let totals = branch.map_or(&[][..], |branch| graph.totals(branch));
-                    self.planners
-                        .push(Planner::new(&[&[OCCUPANCY], totals].concat()));
-                    entry.planner = self.planners.len() as u32;
-                }
-                let mut counts = [if pick.is_held() { OCCUPANCY } else { 1 }; 1 + MOST_COLUMNS];
-                // A held vertex is skipped whatever is beneath it, but the root's totals are consulted.
-                let skips_totals = pick.is_held() && place != Place::ROOT;
-                counts[1..].copy_from_slice(&if skips_totals {
-                    Amounts::default()
-                } else {
-                    tally.held
-                });
-                let planner = &mut self.planners[entry.planner as usize - 1];
-                match change {
-                    Change::Book => planner.book(window, &counts),
-                    Change::Unbook => planner.unbook(window, &counts),
-                }
-            },
-        );
+        for_each_tally(catalog, graph, &booking.selection, |pick, branch, tally| {
+            // No search gets past the held vertex above, unless there is another way in.
+            if tally.is_covered && !has_twins {
+                return;
+            }
+            let place = pick.place();
+            let entry = &mut self.entries[place.index()];
+            if is_reservation {
+                change.apply(&mut entry.reservations, 1);
+            } else if branch.is_none() {
+                entry.allocated_until = match change {
+                    Change::Book => window.end,
+                    Change::Unbook => Time::ZERO,
+                };
+                return;
+            }
+            if entry.planner == 0 {
+                let totals = branch.map_or(&[][..], |branch| graph.totals(branch));
+                self.planners
+                    .push(Planner::new(&[&[OCCUPANCY], totals].concat()));
+                entry.planner = self.planners.len() as u32;
+            }
+            let mut counts = [if pick.is_held() { OCCUPANCY } else { 1 }; 1 + MOST_COLUMNS];
+            // A held vertex is skipped whatever is beneath it, but the root's totals are consulted.
+            let skips_totals = pick.is_held() && place != Place::ROOT;
+            counts[1..].copy_from_slice(&if skips_totals {
+                Amounts::default()
+            } else {
+                tally.held
+            });
+            let planner = &mut self.planners[entry.planner as usize - 1];
+            match change {
+                Change::Book => planner.book(window, &counts),
+                Change::Unbook => planner.unbook(window, &counts),
+            }
+        });
     }
 
     pub(in crate::matcher) fn has_reservations(&self, place: Place) -> bool {

@@ -9,9 +9,9 @@ use hiersim_base::time::{Delay, Time};
 use super::Booking;
 
 #[derive(Debug, Default)]
-pub(in crate::matcher) struct Kept {
+pub(in crate::matcher) struct ReservationCache {
     /// In the order in which they were made, starting with no reservation live.
-    made: Vec<Made>,
+    made: Vec<CachedReservation>,
     /// How many reservations are live, if they are the first ones of `made`.
     live: Option<usize>,
     /// Counts the changes to all that a search reads, apart from the reservations.
@@ -20,15 +20,15 @@ pub(in crate::matcher) struct Kept {
 
 /// What a reservation was searched for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::matcher) struct Question {
+pub(in crate::matcher) struct CacheKey {
     /// The serial of the request.
     pub(in crate::matcher) request: u64,
     pub(in crate::matcher) duration: Delay,
 }
 
 #[derive(Debug)]
-struct Made {
-    question: Question,
+struct CachedReservation {
+    key: CacheKey,
     /// From before the search, so it is out of date if the reservation itself changed a weight.
     version: u64,
     /// What the search was charged.
@@ -37,7 +37,7 @@ struct Made {
     booking: Option<Booking>,
 }
 
-impl Kept {
+impl ReservationCache {
     /// An allocation, a weight or a condition has changed.
     #[inline]
     pub(in crate::matcher) fn outdate(&mut self) {
@@ -48,15 +48,14 @@ impl Kept {
     /// `live` counts the reservations that are booked.
     pub(in crate::matcher) fn recall(
         &mut self,
-        question: Question,
+        key: CacheKey,
         live: usize,
         now: Time,
     ) -> Option<(Booking, u64)> {
         let (version, turn) = (self.version, self.turn(live)?);
         let made = self.made.get_mut(turn)?;
         let holds = |booking: &mut Booking| {
-            (made.question, made.version) == (question, version)
-                && booking.window.start > now + Delay::TICK
+            (made.key, made.version) == (key, version) && booking.window.start > now + Delay::TICK
         };
         let booking = made.booking.take_if(holds)?;
         self.live = Some(live + 1);
@@ -66,13 +65,13 @@ impl Kept {
     /// Notes a reservation that was searched for, and is about to be booked after `live` others.
     pub(in crate::matcher) fn note(
         &mut self,
-        question: Question,
+        key: CacheKey,
         live: usize,
         (booking, modelled): (&mut Booking, u64),
     ) {
         let Some(turn) = self.turn(live) else { return };
-        let made = Made {
-            question,
+        let made = CachedReservation {
+            key,
             version: self.version,
             modelled,
             booking: None,

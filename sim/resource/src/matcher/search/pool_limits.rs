@@ -2,7 +2,7 @@
 //!
 //! A walk turns away a node whose pools have no room even for it, but it cannot know how many
 //! neighbours will be chosen. So its selection is admitted node by node. If a pool fills up on the
-//! way, the other nodes on that pool are priced out, and the walk runs again.
+//! way, the other nodes on that pool are excluded, and the walk runs again.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -16,10 +16,10 @@ use crate::matcher::{
     state::{Budget, Draws, PoolKey},
 };
 
-/// Each round prices out at least one more node, so this ends.
+/// Each round excludes at least one more node, so this ends.
 pub(super) fn search(
     probe: Probe,
-    priced_out: &mut FxHashSet<Place>,
+    excluded_nodes: &mut FxHashSet<Place>,
     mut walk: impl FnMut(Probe) -> Option<Selection>,
 ) -> Option<(Selection, Draws)> {
     let Probe {
@@ -31,7 +31,7 @@ pub(super) fn search(
     let draws_of = |node: Place| Budget::draws_of(catalog, request, graph.vertex(node));
     loop {
         let mut round = probe;
-        round.priced_out = Some(priced_out);
+        round.excluded_nodes = Some(excluded_nodes);
         let selection = walk(round)?;
 
         let mut drawn: BTreeMap<PoolKey, u64> = BTreeMap::new();
@@ -50,12 +50,12 @@ pub(super) fn search(
         if admitted.len() == nodes.len() {
             return Some((selection, drawn.into_iter().collect()));
         }
-        let before = priced_out.len();
+        let before = excluded_nodes.len();
         let others = graph
             .of_kind(catalog.node)
             .filter(|node| !admitted.contains(node));
-        priced_out.extend(others.filter(|&node| !has_room(&drawn, node)));
-        if priced_out.len() == before {
+        excluded_nodes.extend(others.filter(|&node| !has_room(&drawn, node)));
+        if excluded_nodes.len() == before {
             // The nodes come with something above them, such as a whole rack.
             return None;
         }

@@ -9,21 +9,21 @@ use super::{error::InputError, names::suggest};
 /// serde tells an error type the facts, such as an unknown key and the known ones. This keeps them.
 #[derive(Debug, thiserror::Error)]
 #[error("{error}")]
-pub(super) struct Complaint {
+pub(super) struct DeserializeError {
     pub(super) error: InputError,
     /// The byte at which the innermost key or value at fault begins.
     pub(super) offset: Option<usize>,
 }
 
-impl Complaint {
-    fn new(problem: impl Into<String>, remedy: impl Into<String>) -> Complaint {
-        Complaint {
+impl DeserializeError {
+    fn new(problem: impl Into<String>, remedy: impl Into<String>) -> DeserializeError {
+        DeserializeError {
             error: InputError::new(problem, remedy),
             offset: None,
         }
     }
 
-    pub(super) fn at(mut self, offset: usize) -> Complaint {
+    pub(super) fn at(mut self, offset: usize) -> DeserializeError {
         self.offset.get_or_insert(offset);
         self
     }
@@ -45,40 +45,40 @@ pub(super) fn give(expected: &str) -> String {
     format!("give {wanted}, without quotes")
 }
 
-impl de::Error for Complaint {
+impl de::Error for DeserializeError {
     /// Our own types pass their errors as [`InputError::in_one_line`] writes them.
-    fn custom<T: Display>(message: T) -> Complaint {
+    fn custom<T: Display>(message: T) -> DeserializeError {
         let message = message.to_string();
         let parts = message.split_once("; ");
         let (problem, remedy) = parts.unwrap_or((&message, "correct it at this line"));
-        Complaint::new(problem, remedy)
+        DeserializeError::new(problem, remedy)
     }
 
-    fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Complaint {
-        Complaint::new(
+    fn invalid_type(found: Unexpected, expected: &dyn Expected) -> DeserializeError {
+        DeserializeError::new(
             format!("invalid type: {found}"),
             give(&expected.to_string()),
         )
     }
 
-    fn invalid_value(found: Unexpected, expected: &dyn Expected) -> Complaint {
-        Complaint::new(
+    fn invalid_value(found: Unexpected, expected: &dyn Expected) -> DeserializeError {
+        DeserializeError::new(
             format!("invalid value: {found}"),
             give(&expected.to_string()),
         )
     }
 
-    fn unknown_variant(name: &str, known: &'static [&'static str]) -> Complaint {
+    fn unknown_variant(name: &str, known: &'static [&'static str]) -> DeserializeError {
         let remedy = suggest(name, known.iter().copied());
-        Complaint::new(format!("unknown variant `{name}`"), remedy)
+        DeserializeError::new(format!("unknown variant `{name}`"), remedy)
     }
 
-    fn unknown_field(name: &str, known: &'static [&'static str]) -> Complaint {
+    fn unknown_field(name: &str, known: &'static [&'static str]) -> DeserializeError {
         let remedy = suggest(name, known.iter().copied());
-        Complaint::new(format!("unknown field `{name}`"), remedy)
+        DeserializeError::new(format!("unknown field `{name}`"), remedy)
     }
 
-    fn missing_field(name: &'static str) -> Complaint {
-        Complaint::new(format!("missing field `{name}`"), "add it")
+    fn missing_field(name: &'static str) -> DeserializeError {
+        DeserializeError::new(format!("missing field `{name}`"), "add it")
     }
 }

@@ -13,7 +13,7 @@ const MOST_COUNTS: usize = 32;
 
 /// It holds until anything is released or cancelled, or comes up.
 #[derive(Debug, Default)]
-pub(in crate::matcher) struct Scarcity(Vec<Count>);
+pub(in crate::matcher) struct NodeCounts(Vec<Count>);
 
 #[derive(Debug)]
 struct Count {
@@ -26,7 +26,7 @@ struct Count {
     last_reserved: Time,
 }
 
-impl Scarcity {
+impl NodeCounts {
     pub(in crate::matcher) fn clear(&mut self) {
         self.0.clear();
     }

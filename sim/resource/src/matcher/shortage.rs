@@ -25,7 +25,7 @@ impl Matcher {
         let calendar = self.calendar.as_deref()?;
         let taken = calendar.taken();
         let Some((entry, mut missing)) = request.nodes_at_top(&self.catalog) else {
-            let admitted = (request.constraint.as_ref()).and_then(|_| self.stretches(request));
+            let admitted = (request.constraint.as_ref()).and_then(|_| self.node_runs(request));
             let short =
                 |&(kind, wanted): &(ResourceType, u64)| match (calendar.places_of(kind), &admitted)
                 {
@@ -48,8 +48,8 @@ impl Matcher {
             missing = taken.vacancy_shortfall(fields, missing);
             return (missing > 0).then_some(Shortage::Nodes(missing, entry));
         }
-        let stretches = self.stretches(request)?;
-        for part in stretches
+        let node_runs = self.node_runs(request)?;
+        for part in node_runs
             .all()
             .iter()
             .flat_map(|&run| taken.like_parts(run))
@@ -89,7 +89,6 @@ impl Matcher {
     }
 }
 
-#[inline(always)]
 fn may_fit(
     calendar: &Calendar,
     graph: &Graph,
@@ -112,7 +111,7 @@ fn nodes_gained(
 ) -> u64 {
     let (mut gained, mut from) = (0, Place::ROOT);
     while let Some(place) = freed.first_held_from(from) {
-        // What lies above the nodes counts for none, as the census takes no notice of it.
+        // What lies above the nodes counts for none, as the count of nodes takes no notice of it.
         let node = graph.enclosing(place, catalog.node);
         gained += u64::from(node.is_some_and(&may_fit));
         from = node.map_or(Place(place.0 + 1), |node| graph.end(node));

@@ -1,4 +1,4 @@
-//! A graph's nodes as stretches of like ones, so that a search or a count can take many at once.
+//! A graph's nodes as runs of like ones, so that a search or a count can take many at once.
 //!
 //! Each constraint has its own list, of the nodes that meet it. A node's properties are thus read
 //! once, and not by every search.
@@ -17,7 +17,7 @@ use crate::jobspec::Constraint;
 const MOST_CONSTRAINTS: usize = if cfg!(test) { 2 } else { 1024 };
 
 #[derive(Debug, Default)]
-pub(super) struct Stretches {
+pub(super) struct NodeRuns {
     /// In preorder. The nodes of one have the same parent and the same layout.
     runs: Vec<Run>,
     /// All the graph but the nodes that are left out, in preorder.
@@ -27,12 +27,12 @@ pub(super) struct Stretches {
 }
 
 #[derive(Debug)]
-pub(super) struct StretchCache {
-    all: Arc<Stretches>,
-    by_constraint: Mutex<FxHashMap<Constraint, Arc<Stretches>>>,
+pub(super) struct NodeRunCache {
+    all: Arc<NodeRuns>,
+    by_constraint: Mutex<FxHashMap<Constraint, Arc<NodeRuns>>>,
 }
 
-impl Stretches {
+impl NodeRuns {
     pub(super) fn all(&self) -> &[Run] {
         &self.runs
     }
@@ -53,13 +53,13 @@ impl Stretches {
 impl Matcher {
     /// The nodes that meet the request's constraint. `None` for the exhaustive traversal, and where
     /// nodes lie within nodes.
-    pub(super) fn stretches(&self, request: &Request) -> Option<Arc<Stretches>> {
+    pub(super) fn node_runs(&self, request: &Request) -> Option<Arc<NodeRuns>> {
         let is_fast = self.fast_scoring.is_some() || self.index.is_some();
         if !is_fast || self.catalog.facts(self.catalog.node?).holds_nodes {
             return None;
         }
-        let cache = self.stretch_cache.get_or_init(|| {
-            Box::new(StretchCache {
+        let cache = self.node_run_cache.get_or_init(|| {
+            Box::new(NodeRunCache {
                 all: Arc::new(self.like_nodes()),
                 by_constraint: Mutex::default(),
             })
@@ -68,17 +68,17 @@ impl Matcher {
             return Some(Arc::clone(&cache.all));
         };
         let mut known = (cache.by_constraint.lock()).unwrap_or_else(PoisonError::into_inner);
-        if let Some(stretches) = known.get(constraint) {
-            return Some(Arc::clone(stretches));
+        if let Some(node_runs) = known.get(constraint) {
+            return Some(Arc::clone(node_runs));
         } else if known.len() == MOST_CONSTRAINTS {
             known.clear();
         }
-        let stretches = Arc::new(self.meeting(constraint, &cache.all));
-        known.insert(constraint.clone(), Arc::clone(&stretches));
-        Some(stretches)
+        let node_runs = Arc::new(self.meeting(constraint, &cache.all));
+        known.insert(constraint.clone(), Arc::clone(&node_runs));
+        Some(node_runs)
     }
 
-    fn like_nodes(&self) -> Stretches {
+    fn like_nodes(&self) -> NodeRuns {
         let (graph, mut runs) = (&self.graph, Vec::<Run>::new());
         for &node in self.nodes() {
             let is_continued = |run: &&mut Run| {
@@ -97,14 +97,14 @@ impl Matcher {
                 }),
             }
         }
-        Stretches {
+        NodeRuns {
             runs,
-            ..Stretches::default()
+            ..NodeRuns::default()
         }
     }
 
-    fn meeting(&self, constraint: &Constraint, all: &Stretches) -> Stretches {
-        let (mut kept, mut barred) = (Stretches::default(), Vec::new());
+    fn meeting(&self, constraint: &Constraint, all: &NodeRuns) -> NodeRuns {
+        let (mut kept, mut barred) = (NodeRuns::default(), Vec::new());
         let mut open_from = Place::ROOT;
         for &run in &all.runs {
             for node in run.places() {

@@ -7,7 +7,7 @@ use crate::{machine::ResourceType, matcher::graph::Place};
 
 /// What a walk met.
 #[derive(Default)]
-pub(super) struct Findings {
+pub(super) struct FailureReasons {
     pub(super) obstacles: BTreeMap<(ResourceType, Obstacle), u64>,
     /// By entry: the most on offer anywhere that was still too little.
     pub(super) best_short_offers: BTreeMap<usize, u64>,
@@ -15,7 +15,7 @@ pub(super) struct Findings {
     pub(super) short_of_room: Vec<Place>,
 }
 
-impl Findings {
+impl FailureReasons {
     pub(super) fn note_obstacle(
         &mut self,
         probe: &Probe,

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::jobspec::Filling;
+use crate::jobspec::SlotConfig;
 
-/// Bounds the work where there are very many mixtures. Past it, those that use the later fillings
+/// Bounds the work where there are very many mixtures. Past it, those that use the later configurations
 /// are not followed.
 const MOST_MIXTURES: usize = 4096;
 
@@ -12,15 +12,15 @@ const MOST_MIXTURES: usize = 4096;
 struct Mixture {
     /// The amount of each member that it leaves.
     left: Vec<u64>,
-    /// The index of the mixture of one slot fewer that it adds to, and of the filling that it adds.
+    /// The index of the mixture of one slot fewer that it adds to, and of the configuration that it adds.
     step: (usize, usize),
 }
 
 /// For each slot, the amount that it takes of each member by position. Of the longest such lists,
-/// this is the one that uses the earliest fillings first.
-pub(super) fn most_slots(fillings: &[Filling], offered: Vec<u64>) -> Vec<Vec<(usize, u64)>> {
-    let takes = |filling: usize, left: &[u64]| -> Option<Vec<(usize, u64)>> {
-        let members = fillings[filling].iter();
+/// this is the one that uses the earliest configurations first.
+pub(super) fn most_slots(configs: &[SlotConfig], offered: Vec<u64>) -> Vec<Vec<(usize, u64)>> {
+    let takes = |config: usize, left: &[u64]| -> Option<Vec<(usize, u64)>> {
+        let members = configs[config].iter();
         members
             .map(|&(member, count)| Some((member, count.grant(left[member])?)))
             .collect()
@@ -29,8 +29,8 @@ pub(super) fn most_slots(fillings: &[Filling], offered: Vec<u64>) -> Vec<Vec<(us
     loop {
         let (mut longer, mut seen) = (Vec::new(), FxHashSet::default());
         for (index, before) in left_by_index.iter().enumerate() {
-            for filling in 0..fillings.len() {
-                let Some(taken) = takes(filling, before) else {
+            for config in 0..configs.len() {
+                let Some(taken) = takes(config, before) else {
                     continue;
                 };
                 let mut left = before.clone();
@@ -40,7 +40,7 @@ pub(super) fn most_slots(fillings: &[Filling], offered: Vec<u64>) -> Vec<Vec<(us
                 if longer.len() < MOST_MIXTURES && seen.insert(left.clone()) {
                     longer.push(Mixture {
                         left,
-                        step: (index, filling),
+                        step: (index, config),
                     });
                 }
             }
@@ -63,8 +63,8 @@ pub(super) fn most_slots(fillings: &[Filling], offered: Vec<u64>) -> Vec<Vec<(us
         index = steps[index].0;
     }
     let mut left = offered;
-    let take = |filling| {
-        let taken = takes(filling, &left)?;
+    let take = |config| {
+        let taken = takes(config, &left)?;
         taken
             .iter()
             .for_each(|&(member, amount)| left[member] -= amount);
@@ -100,9 +100,9 @@ mod tests {
             sizes in prop::collection::vec([1..5_u64, 1..5_u64], 1..4),
             offered in [0..8_u64, 0..8_u64],
         ) {
-            let filling = |size: &[u64; 2]| size.iter().map(|&n| Count::exactly(n)).enumerate().collect();
-            let fillings: Vec<Filling> = sizes.iter().map(filling).collect();
-            prop_assert_eq!(most_slots(&fillings, offered.to_vec()), by_trial(&sizes, offered));
+            let config = |size: &[u64; 2]| size.iter().map(|&n| Count::exactly(n)).enumerate().collect();
+            let configs: Vec<SlotConfig> = sizes.iter().map(config).collect();
+            prop_assert_eq!(most_slots(&configs, offered.to_vec()), by_trial(&sizes, offered));
         }
     }
 }

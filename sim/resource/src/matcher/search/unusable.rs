@@ -15,7 +15,7 @@ const FEWEST: usize = if cfg!(test) { 1 } else { 8 };
 const MOST_SHAPES: usize = if cfg!(test) { 3 } else { 256 };
 
 #[derive(Debug, Default)]
-pub(super) struct Misfits {
+pub(super) struct UnusableVertices {
     /// An index of `sets`.
     numbers: FxHashMap<Shape, u32>,
     /// A bit for each rank. They grow as needed.
@@ -24,25 +24,25 @@ pub(super) struct Misfits {
     marks: FxHashMap<u32, SmallVec<[(u32, u32); 2]>>,
 }
 
-impl Misfits {
+impl UnusableVertices {
     /// The ranks to skip. Those past the end are not marked.
     pub(super) fn of(&self, shape: &Shape) -> &[u64] {
         (self.numbers.get(shape)).map_or(&[], |&number| &self.sets[number as usize])
     }
 
-    /// Each misfit is a branch and its rank.
+    /// Each vertex is given as its branch and its rank.
     pub(super) fn mark(
         &mut self,
         shape: &Shape,
-        misfits: impl ExactSizeIterator<Item = (u32, u32)>,
+        unusable: impl ExactSizeIterator<Item = (u32, u32)>,
     ) {
         let number = match self.numbers.get(shape) {
             Some(&number) => number,
-            None if misfits.len() < FEWEST => return,
+            None if unusable.len() < FEWEST => return,
             None => self.add(shape),
         };
         let set = &mut self.sets[number as usize];
-        for (branch, rank) in misfits {
+        for (branch, rank) in unusable {
             set.resize(set.len().max(rank as usize / 64 + 1), 0);
             set[rank as usize / 64] |= 1 << (rank % 64);
             self.marks.entry(branch).or_default().push((number, rank));
@@ -51,7 +51,7 @@ impl Misfits {
 
     fn add(&mut self, shape: &Shape) -> u32 {
         if self.sets.len() == MOST_SHAPES {
-            *self = Misfits::default();
+            *self = UnusableVertices::default();
         }
         self.numbers.insert(shape.clone(), self.sets.len() as u32);
         self.sets.push(Vec::new());

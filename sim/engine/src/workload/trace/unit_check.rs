@@ -15,9 +15,9 @@ const LARGER_UNITS: [(u64, &str, &str); 2] = [(60, "minutes", "min"), (3600, "ho
 /// A scheduler takes a while to kill a job that has reached its limit.
 const GRACE: Delay = Delay::from_secs(600);
 
-/// Counts of jobs.
+/// Counts of the jobs whose values suggest another unit.
 #[derive(Debug, Default)]
-pub(super) struct Doubts {
+pub(super) struct UnitCheck {
     jobs: u64,
     submitted_in_spreadsheet_days: u64,
     submitted_at_a_fraction: u64,
@@ -29,7 +29,7 @@ pub(super) struct Doubts {
     by_memory: BTreeMap<u64, u64>,
 }
 
-impl Doubts {
+impl UnitCheck {
     pub(super) fn add(&mut self, row: &Row) {
         let job = &row.job;
         self.jobs += 1;
