@@ -10,7 +10,6 @@ mod limit;
 mod lines;
 mod memory;
 mod names;
-mod opened;
 mod printable;
 mod source;
 pub mod table;
@@ -24,8 +23,7 @@ pub use limit::{Limit, check_positive};
 pub use lines::LineReader;
 pub use memory::require_memory;
 pub use names::{Scalar, choose, suggest};
-pub use opened::{is_input, note_input};
 pub use printable::printable;
-pub use source::{InputFile, Preset, Source, decoding_notes};
+pub use source::{InputFile, Preset, Source};
 
 pub use crate::named_enum;

@@ -1,13 +1,12 @@
 //! Opens a preset, a file or text in memory. A file may be gzipped, and in UTF-8 or UTF-16.
 
 use std::{
-    collections::BTreeSet,
     fs::File,
     io::{self, BufRead, BufReader, Read},
     ops::Deref,
     path::{Path, PathBuf},
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
 };
@@ -16,26 +15,12 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use sha2::{Digest, Sha256};
 
-use super::{error::InputError, memory::require_memory, names::suggest, note_input};
+use super::{error::InputError, memory::require_memory, names::suggest};
 
 /// The most that a file read whole may hold, after decompression. The parsers of TOML, YAML and XML
 /// take tens of times as much memory.
 const LARGEST_TEXT_BYTES: u64 = 8 << 20;
 const LARGEST_JSON_BYTES: u64 = 512 << 20;
-
-/// The files in which a byte was replaced. A set, since most files are read more than once.
-static UNDECODABLE_FILES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-
-/// A note for each file read so far that had a byte that does not decode.
-pub fn decoding_notes() -> Vec<String> {
-    let files = (UNDECODABLE_FILES.lock()).unwrap_or_else(PoisonError::into_inner);
-    let note = |file| {
-        format!(
-            "{file}: bytes that are not UTF-8 were replaced by \u{fffd}; save it as UTF-8 to keep them"
-        )
-    };
-    files.iter().map(note).collect()
-}
 
 /// A file of the repository that is embedded in the binary: its name and its text.
 pub type Preset = (&'static str, &'static str);
@@ -227,8 +212,6 @@ impl Source {
             && text.contains(char::REPLACEMENT_CHARACTER)
         {
             file.has_replaced_bytes.store(true, Ordering::Relaxed);
-            let mut files = (UNDECODABLE_FILES.lock()).unwrap_or_else(PoisonError::into_inner);
-            files.insert(self.name());
         }
     }
 
@@ -259,10 +242,7 @@ impl Source {
 
     fn raw(&self) -> io::Result<Box<dyn BufRead + Send>> {
         Ok(match self {
-            Source::File(path) => {
-                note_input(path);
-                Box::new(BufReader::new(File::open(&**path)?))
-            }
+            Source::File(path) => Box::new(BufReader::new(File::open(&**path)?)),
             Source::Preset((_, text)) => Box::new(text.as_bytes()),
             Source::Text { text, .. } => Box::new(io::Cursor::new(Arc::clone(text))),
         })
