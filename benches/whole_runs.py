@@ -10,6 +10,7 @@ is run at two sizes, and gives the larger run's time over that of the smaller.
 
 import argparse
 import os
+import random
 import shlex
 import subprocess
 import sys
@@ -27,6 +28,7 @@ FLAT = {
     "huge": "--machine huge --workload mixed",
 }
 TEXTBOOK = "--cost ideal --queue-depth all --reservations floating"
+WIDE_LOG = "--machine node:49152/core:16 --queue-policy easy --workload"
 
 ROWS = {
     **{
@@ -39,6 +41,12 @@ ROWS = {
     "textbook/kth-fcfs": f"{FLAT['kth']} {TEXTBOOK}",
     "textbook/kth-easy": f"{FLAT['kth']} {TEXTBOOK} --queue-policy easy",
     "textbook/kth-conservative": f"{FLAT['kth']} {TEXTBOOK} --queue-policy conservative-compress",
+    "log/whole-nodes": f"{WIDE_LOG} {{made}}/whole-nodes.csv",
+    "log/nodes-and-cores": f"{WIDE_LOG} {{made}}/nodes-and-cores.csv",
+    "log/uneven-totals": (
+        "--machine node:400/core:16+memory:64@1GB --queue-policy easy "
+        "--workload {made}/uneven-totals.csv"
+    ),
     "corner/deep-conservative": (
         "--machine node:128/core:16 --workload mixed --load 5 --njobs 1000 --cost ideal "
         "--queue-policy conservative --queue-depth all"
@@ -88,6 +96,24 @@ def measure(hiersim: Path, settings: str) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def make_logs(folder: Path) -> None:
+    """Write the same jobs three times, with their sizes stated in different ways."""
+    draw = random.Random(1)
+    jobs = [
+        (draw.randint(60, 40000), 64 << draw.choice([0, 0, 0, 1, 1, 2, 3, 4, 5]))
+        for _ in range(600)
+    ]
+    forms = {
+        "whole-nodes": ("nodes", [f"{8 * size}" for _, size in jobs]),
+        "nodes-and-cores": ("nodes,cores", [f"{8 * size},{128 * size}" for _, size in jobs]),
+        "uneven-totals": ("cores,memory", [f"{size + 1},{2 * size + 3}" for _, size in jobs]),
+    }
+    for name, (columns, sizes) in forms.items():
+        rows = [f"{n},{900 * n},{run},{2 * run},{sizes[n]}\n" for n, (run, _) in enumerate(jobs)]
+        header = f"job_id,submit,runtime,limit,{columns}\n"
+        (folder / f"{name}.csv").write_text(header + "".join(rows))
+
+
 def find_logs(folder: Path | None) -> dict[str, str]:
     paths = sorted(folder.iterdir()) if folder else []
     return {
@@ -105,7 +131,9 @@ def main() -> None:
     parser.add_argument("--only", default="")
     parser.add_argument("--repeat", type=int, default=3)
     options = parser.parse_args()
-    logs = find_logs(options.traces)
+    made = tempfile.TemporaryDirectory()
+    make_logs(Path(made.name))
+    logs = find_logs(options.traces) | {"made": shlex.quote(made.name)}
 
     def best(settings: str) -> tuple[float, float]:
         return min(measure(options.hiersim, settings) for _ in range(options.repeat))

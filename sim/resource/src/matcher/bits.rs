@@ -199,6 +199,8 @@ impl Taken<'_> {
         self.free_of(Word::of(place)).bits == 0
     }
 
+    // It is part of the innermost loop of `plain::Walk::visit_children`, which gives the gain.
+    #[inline(always)]
     pub(super) fn has_any_of(self, places: Range<Place>) -> bool {
         match short_mask(&places) {
             Some(mask) => bits_from(places.start, |index| self.word(index)) & mask != 0,

@@ -158,7 +158,6 @@ impl Matcher {
         }
         if let Some(calendar) = &mut self.calendar {
             calendar.cache.outdate();
-            calendar.node_counts.clear();
         }
     }
 }

@@ -279,29 +279,14 @@ impl Matcher {
         probe.notes_unusable =
             request.shape.is_some() && self.index.is_some() && probe.is_unplanned();
         let mut visits = Visits::default();
-        let calendar = self.calendar.as_deref();
-        probe.notes_node_count = calendar.is_some() && request.shape.is_some();
-        let is_ruled_out =
-            calendar.is_some_and(|it| it.node_counts.rules_out(&self.catalog, request, window));
-        let found = if is_ruled_out {
-            None
-        } else {
-            search::search(probe, top, &mut visits)
-        };
+        let found = search::search(probe, top, &mut visits);
         let modelled = match &found {
             Some((selection, _)) => self.modelled_walk(selection, self.ledger.walk_size()),
             None if probe.has_totals(top) => self.ledger.walk_size(),
             None => 1,
         };
-        let too_few = (probe.notes_node_count && found.is_none()).then(search::take_too_few_nodes);
         if let (true, Some(index)) = (probe.notes_unusable, &mut self.index) {
             search::mark_unusable(index, &self.graph, request);
-        }
-        if let Some((nodes, calendar)) = too_few.flatten().zip(self.calendar.as_mut()) {
-            let last_reserved = calendar.last_shown_start();
-            calendar
-                .node_counts
-                .note(request, nodes, window.start, last_reserved);
         }
         self.effort = Effort { visits, modelled };
         found.map(|(selection, draws)| Booking::new(selection, window, false, draws))

@@ -382,31 +382,6 @@ proptest! {
 }
 
 #[test]
-fn one_failed_search_serves_the_later_jobs_of_a_pass_until_something_is_released() {
-    let machine = Arc::new(Machine::load("node:4/core:4").unwrap());
-    let mut matcher = matcher(&machine, "first", Traversal::Fast, "");
-    let [three_of_each, two_of_two] = [(4, 3), (2, 2)].map(|(nodes, cores)| {
-        let resources = format!("{{type: node, count: {nodes}, with: [{{type: core, count: {cores}, exclusive: true}}]}}");
-        let mut jobspec = drawing(&resources, "", 1);
-        jobspec.resources[0].with_any_depth = true;
-        Request::new(matcher.catalog(), &jobspec).unwrap()
-    });
-    let place = |matcher: &mut Matcher, request, if_busy| {
-        matcher.place(request, Time::ZERO, Delay::from_secs(60), if_busy)
-    };
-    let running = place(&mut matcher, &three_of_each, IfBusy::Fail).unwrap();
-    assert!(place(&mut matcher, &three_of_each, IfBusy::Reserve).is_some());
-    let efforts = [(); 2].map(|()| {
-        assert!(place(&mut matcher, &two_of_two, IfBusy::Fail).is_none());
-        matcher.effort()
-    });
-    assert_eq!(efforts.map(|effort| effort.visits.seen > 0), [true, false]);
-    assert_eq!(efforts[0].modelled, efforts[1].modelled);
-    matcher.cancel(running);
-    assert!(place(&mut matcher, &two_of_two, IfBusy::Fail).is_some());
-}
-
-#[test]
 fn a_search_does_not_look_at_the_nodes_of_other_partitions() {
     let machine = Arc::new(Machine::load("node:2000/core:4").unwrap());
     let mut matcher = matcher(&machine, "first", Traversal::Fast, "");

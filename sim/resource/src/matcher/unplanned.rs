@@ -1,5 +1,7 @@
 //! Allocations by a matcher that never reserves. Most jobs of a large run take one core, which
 //! needs no booking there, and within one node no search.
+//!
+//! With a search for each, `default/million` of `benches/whole_runs.py` takes 16% more instructions.
 
 use std::borrow::Cow;
 

@@ -36,6 +36,8 @@ struct LineStyle {
 type CacheKey = (u64, u64);
 
 /// Remembers the lines that it has made, as most nodes have the same ones and come up in many jobs.
+/// That halves the instructions of a `query` that prints the matches of `reserve-256-nodes-low` in
+/// `benches/matcher.rs`.
 #[derive(Default)]
 pub(super) struct LineWriter {
     /// Types may be numbered anew when a command changes the machine.

@@ -91,6 +91,8 @@ impl Members<'_> {
 
 /// Visits the numbers of both, heaviest first and then smallest first, until `is_enough` says so.
 /// It leaves out those whose bit is set in `barred`.
+// It is part of the innermost loop of `plain::Walk::visit_children`, which gives the gain.
+#[inline(always)]
 pub(super) fn merge_until(
     mut sides: [Members; 2],
     barred: &[u64],

@@ -126,6 +126,8 @@ impl<'a> Cursor<'a> {
     }
 
     /// Visits the children until `is_enough` says so.
+    // It is part of the innermost loop of `plain::Walk::visit_children`, which gives the gain.
+    #[inline(always)]
     pub(super) fn until(&mut self, mut is_enough: impl FnMut(Place) -> bool) {
         match self {
             &mut Cursor::Row { next, step, left } => {
@@ -139,7 +141,12 @@ impl<'a> Cursor<'a> {
                 children,
                 sides,
                 barred,
-            } => merge_until(*sides, barred, |rank| is_enough(children[rank])),
+            } => merge_until(
+                *sides,
+                barred,
+                #[inline(always)]
+                |rank| is_enough(children[rank]),
+            ),
         }
     }
 }

@@ -1,4 +1,7 @@
 //! Orders that the fast traversal keeps up to date, so that it need not scan what is busy.
+//!
+//! Without the queues, `growth/twelve-cores` of `benches/whole_runs.py` takes over ten times as long.
+//! Without the rankings, `fill-2592-high` of `benches/matcher.rs` takes 60% more instructions.
 
 use rustc_hash::FxHashMap;
 

@@ -108,11 +108,6 @@ pub(super) fn mark_unusable(index: &mut Index, graph: &Graph, request: &Request)
     });
 }
 
-/// What a failed search with [`Probe::notes_node_count`] has counted, if anything.
-pub(super) fn take_too_few_nodes() -> Option<u64> {
-    SCRATCH.with_borrow_mut(|scratch| scratch.too_few_nodes.take())
-}
-
 /// Says why [`search`] fails.
 pub(super) fn explain(probe: Probe) -> String {
     if !probe.request.components.is_empty() {

@@ -2,6 +2,8 @@
 //! perhaps GPUs or memory.
 //!
 //! Neighbouring nodes are mostly alike and used alike, so what is found for one serves for many.
+//!
+//! Without this walk, `log/nodes-and-cores` of `benches/whole_runs.py` takes several times as long.
 
 use super::{
     Visits,
@@ -111,8 +113,6 @@ pub(super) fn search(
         None => walk.visit(Place::ROOT, &mut scratch.spare_turns, &mut scratch.unusable),
     }
     if walk.found < entry.count.min() {
-        let is_telling = probe.notes_node_count && !is_alone && entry.with_any_depth;
-        scratch.too_few_nodes = is_telling.then_some(walk.found);
         return Some(None);
     }
     walk.keep_best(scoring);

@@ -2,6 +2,8 @@
 //! nodes, anywhere.
 //!
 //! Such a request has no levels to keep apart, so a plain list of words takes the place of offers.
+//!
+//! Without this walk, `default/huge-easy` of `benches/whole_runs.py` takes four times as long.
 
 use super::{
     Visits,
@@ -77,6 +79,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The type and extent of the subtrees that are wanted, if place alone says which are best.
+    /// Taking them by words nearly halves the time of `log/whole-nodes` in `benches/whole_runs.py`.
     fn like_subtrees(probe: &Probe) -> Option<(ResourceType, u32)> {
         let kind = probe.request.whole_subtrees(probe.catalog)?;
         let is_worth_it = probe.request.entries[0].count.min() >= FEWEST_SUBTREES;
@@ -169,6 +172,7 @@ impl<'a> Walk<'a> {
         self.found += count;
     }
 
+    #[inline(always)]
     fn take_if_vacant(&mut self, place: Place) {
         let subtree = place..Place(place.0 + self.extent);
         if !self.taken.has_any_of(subtree.clone()) {
@@ -253,6 +257,9 @@ impl<'a> Walk<'a> {
     }
 
     /// Visits such a vertex with one look at the masks. `leaves` has a bit for each, counting from the vertex.
+    ///
+    /// Without it, `default/curie-easy` of `benches/whole_runs.py` takes 40% longer.
+    #[inline(always)]
     fn take_from_bare_row(&mut self, parent: Place, leaves: u64) {
         self.visits.seen += 1;
         let free = self.taken.free_from(parent);
@@ -279,6 +286,9 @@ impl<'a> Walk<'a> {
     }
 
     /// A vertex aims at the full count, whatever its siblings have found.
+    ///
+    /// Its loops run once for each node, so all that they call is `#[inline(always)]`. Left to the
+    /// compiler, `default/curie-easy` of `benches/whole_runs.py` takes 30% more instructions.
     fn visit_children(&mut self, parent: Place) {
         let (probe, sought) = (self.probe, self.kind);
         let is_wanted = |kind| kind == sought || probe.catalog.facts(kind).has_beneath(sought);
@@ -297,23 +307,29 @@ impl<'a> Walk<'a> {
         let mut children = Cursor::new(probe, parent, is_wanted, order, &[], self.spare_turns);
         if let Some(run) = like.filter(|&&run| self.is_of_bare_rows(run)) {
             let all_of_row = u64::MAX >> (64 - run.stride) & !1;
-            children.until(|child| {
-                self.take_from_bare_row(child, all_of_row);
-                self.found >= goal
-            });
+            children.until(
+                #[inline(always)]
+                |child| {
+                    self.take_from_bare_row(child, all_of_row);
+                    self.found >= goal
+                },
+            );
             return children.finish(self.spare_turns);
         }
-        children.until(|child| {
-            match like {
-                Some(run) if run.kind == sought => {
-                    self.visits.seen += 1;
-                    self.take_if_vacant(child);
+        children.until(
+            #[inline(always)]
+            |child| {
+                match like {
+                    Some(run) if run.kind == sought => {
+                        self.visits.seen += 1;
+                        self.take_if_vacant(child);
+                    }
+                    Some(run) => self.visit(child, Place(child.0 + run.stride)),
+                    None => self.visit(child, probe.graph.end(child)),
                 }
-                Some(run) => self.visit(child, Place(child.0 + run.stride)),
-                None => self.visit(child, probe.graph.end(child)),
-            }
-            self.found >= goal
-        });
+                self.found >= goal
+            },
+        );
         children.finish(self.spare_turns);
     }
 }

@@ -52,8 +52,6 @@ pub(in crate::matcher) struct Probe<'a> {
     pub(in crate::matcher) whole_nodes: bool,
     /// Whether the search is to list the vertices that offer it nothing.
     pub(in crate::matcher) notes_unusable: bool,
-    /// Whether a search that finds too few nodes is to say how many.
-    pub(in crate::matcher) notes_node_count: bool,
     timeline: Option<&'a Timeline>,
     /// `None` also if it has nothing to add to the ledger.
     calendar: Option<&'a Calendar>,
@@ -82,7 +80,6 @@ impl<'a> Probe<'a> {
         };
         Probe {
             notes_unusable: false,
-            notes_node_count: false,
             calendar,
             is_turned,
             matcher,

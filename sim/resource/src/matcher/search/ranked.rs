@@ -1,6 +1,8 @@
 //! The fast traversal for `locality` and `variation`. A vertex's score under either does not depend
 //! on what is free, so the top level's candidates can be tested best first. Beneath each of them,
 //! the plain scoring walk chooses.
+//!
+//! Without this walk, `growth/locality` of `benches/whole_runs.py` takes over ten times as long.
 
 use std::{cmp::Reverse, collections::BinaryHeap, ops::Range};
 

@@ -1,5 +1,7 @@
 //! The fast traversal of totals that may lie on any nodes, such as 100 cores and 300 GB, under an
 //! early stop. A log's job asks for those when they do not divide among its nodes.
+//!
+//! Without this walk, `log/uneven-totals` of `benches/whole_runs.py` takes ten times as long.
 
 use smallvec::SmallVec;
 

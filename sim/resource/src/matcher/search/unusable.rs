@@ -2,6 +2,8 @@
 //!
 //! A node whose GPUs are all taken stays of no use to a job that needs one until something on it is
 //! released, however many cores it has free.
+//!
+//! Without these marks, `growth/one-gpu` of `benches/whole_runs.py` takes seven times as long.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

@@ -11,7 +11,7 @@ use std::{
 
 use hiersim_base::time::{Delay, Time, Window};
 
-use super::{Bookings, ReservationCache, Slot, node_counts::NodeCounts};
+use super::{Bookings, ReservationCache, Slot};
 use crate::{
     machine::ResourceType,
     matcher::{
@@ -26,7 +26,6 @@ use crate::{
 #[derive(Debug)]
 pub(in crate::matcher) struct Calendar {
     pub(in crate::matcher) cache: ReservationCache,
-    pub(in crate::matcher) node_counts: NodeCounts,
     /// The amount held beneath the root, for each column.
     totals: Planner,
     /// By end.
@@ -97,7 +96,6 @@ impl Calendar {
         let totals = (graph.branch(Place::ROOT)).map(|root| graph.totals(root));
         Calendar {
             cache: ReservationCache::default(),
-            node_counts: NodeCounts::default(),
             totals: Planner::new(totals.unwrap_or(&nothing[..catalog.columns.len()])),
             allocations: BTreeSet::new(),
             lasting: PlaceSet::new(graph.len()),
@@ -162,7 +160,6 @@ impl Calendar {
         let booking = bookings.at(slot);
         let window = booking.window;
         self.totals.unbook(window, totals);
-        self.node_counts.clear();
         if !booking.is_reservation() {
             self.allocations.remove(&(window.end, slot));
             return self.lasting.remove(booking.selection.words());
@@ -320,11 +317,6 @@ impl Calendar {
     /// Whether any reservation lies in the window that it is turned to.
     pub(in crate::matcher) fn shows_reservations(&self) -> bool {
         !self.shown.is_empty()
-    }
-
-    /// The start of the last of those, or else zero.
-    pub(in crate::matcher) fn last_shown_start(&self) -> Time {
-        self.shown.last().map_or(Time::ZERO, |it| it.window.start)
     }
 
     /// The bookings that lie in a window, whichever it is turned to. With `at_present`, only reservations.

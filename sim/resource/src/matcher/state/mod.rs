@@ -5,7 +5,6 @@ mod budget;
 mod calendar;
 mod conditions;
 mod ledger;
-mod node_counts;
 mod reservation_cache;
 mod tally;
 mod timeline;
