@@ -17,7 +17,7 @@ pub(super) struct Context<'a> {
 
 impl Context<'_> {
     /// What policies may know of a job.
-    #[inline(always)]
+    #[inline]
     pub(super) fn describe(&self, key: JobKey) -> WaitingJob {
         let (job, attributes) = (&self.jobs[key], self.jobs.attributes(key));
         WaitingJob {

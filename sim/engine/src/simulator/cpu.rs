@@ -89,7 +89,7 @@ impl Cpu {
     }
 
     /// How many decisions the wall time of the next stands for. 0 if it need not be timed.
-    #[inline(always)]
+    #[inline]
     pub(super) fn timing_weight(&self) -> u64 {
         if self.times_all_decisions || self.decisions < ALWAYS_TIMED {
             1
@@ -130,7 +130,7 @@ impl Cpu {
     }
 
     /// Has an event come after the work. A shared host may put that off, but never brings it forward.
-    #[inline(always)]
+    #[inline]
     pub(super) fn run_parallel(&mut self, work: ParallelWork, event: Event, out: &mut Outbox) {
         match &mut self.host {
             Some(host) if work.cpu > Delay::ZERO => {

@@ -42,11 +42,11 @@ pub(super) enum Event {
     JobAllocated { at: InstanceId, job: JobKey },
     /// It has run to its end or its limit.
     JobFinished { at: InstanceId, job: JobKey },
-    /// Its processes are gone, whether or not they ever ran.
-    JobStopped { at: InstanceId, job: JobKey },
+    /// It was running, and has been cancelled or has lost a node.
+    JobKilled { at: InstanceId, job: JobKey },
     /// It has been released after a failure, and is to start over.
     JobRequeued { at: InstanceId, job: JobKey },
-    /// Its fate is settled, and it is in no queue. This comes exactly once for each job.
+    /// Its fate is settled before it has had resources, and it is in no queue.
     JobEnded { at: InstanceId, job: JobKey },
 
     // Clients. Each runs in the instance that is its `owner`.
@@ -59,6 +59,8 @@ pub(super) enum Event {
     BrokersPassed { at: InstanceId, stage: Stage, work: Work },
     /// A service thread has done its part, and is free.
     WorkServed { at: InstanceId, stage: Stage, work: Work },
+    /// The work took no time, and so needed no thread.
+    ServiceSkipped { at: InstanceId, stage: Stage, work: Work },
     /// The stage's delay is over too.
     WorkPassed { at: InstanceId, stage: Stage, work: Work },
     /// The stage's backlog has grown enough to start another thread.
@@ -123,56 +125,3 @@ pub(super) enum Event {
 }
 
 const _: () = assert!(size_of::<Event>() <= 16);
-
-impl Event {
-    /// The instance that must be reviewed for this: the one that it reaches, unless the event is
-    /// only passing through. A needless review is harmless, but is slow and can reorder ties.
-    #[inline(always)]
-    pub(super) fn instance_to_review(self) -> Option<InstanceId> {
-        use Event::*;
-        match self {
-            WorkServed { at, stage, .. } => (stage == Stage::Schedule).then_some(at),
-            WorkPassed { at, stage, work } => match (stage, work) {
-                (Stage::Ingest | Stage::Start, _) | (Stage::Release, Work::Job(_)) => Some(at),
-                _ => None,
-            },
-            JobWithdrawn { at, .. }
-            | JobEvicted { at, .. }
-            | JobReturned { at, .. }
-            | JobRequeued { at, .. }
-            | JobEnded { at, .. }
-            | ReservationDue { at }
-            | ChildSubmitted { at, .. }
-            | ShareReturned { at, .. }
-            | DrainOrdered { at }
-            | DrainCalledOff { at, .. }
-            | SubtreeEmptied { at }
-            | JobHeld { at }
-            | LoadChanged { at }
-            | LinkLoaded { at }
-            | OrdersDelivered { at }
-            | NoticesDelivered { at }
-            | ResizeOrdered { at }
-            | ResizeNoticed { at, .. }
-            | IdleTimeUp { at }
-            | NodeFreed { at }
-            | NodeChanged { at, .. }
-            | NodeLost { at, .. }
-            | CapacityLost { at } => Some(at),
-            // Whatever these leave to decide comes as an event of its own.
-            JobArrived { .. }
-            | CancellationArrived { .. }
-            | JobKept { .. }
-            | BacklogGrew { .. } => None,
-            CancellationMetJob { .. } | WideJobAccepted { .. } => None,
-            CloseOrdered { .. } | ShutdownOrdered { .. } => None,
-            Resized { .. } | NodesRecalled { .. } => None,
-            JobsSubmitted | BarrierLifted | JobUnblocked { .. } | JobCancelled { .. } => None,
-            JobReassigned { .. } | JobStolen { .. } | HostDue => None,
-            JobAllocated { .. } | JobFinished { .. } | JobStopped { .. } => None,
-            WorkSubmitted { .. } | ClientFreed { .. } | BrokersPassed { .. } => None,
-            OutageListed { .. } | NodeFailed | NodeRepaired { .. } => None,
-            NodeRetired { .. } | OutageSettled => None,
-        }
-    }
-}

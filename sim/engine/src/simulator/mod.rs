@@ -1,8 +1,20 @@
 //! Runs one simulation and emits records. No file I/O.
 //!
 //! The model has three parts with private state: `world`, `parent` and `instance`. They have effects
-//! only through the `outbox`, which also carries facts to `measure`. This file keeps the clock, and
-//! `wiring` hands each event to its part. `docs/architecture.md` has a diagram.
+//! through the `outbox`, which also carries facts to `measure`. This file keeps the clock: at each
+//! instant it delivers the events that are due, and then reviews the instances that they reached.
+//!
+//! To follow one job from submission to release, read these in order:
+//!
+//! 1. `wiring.rs`: its whole way, from event to event. Each of the others is one step of that.
+//! 2. `jobs/lifecycle.rs`: its phases, and every change of its state.
+//! 3. `parent/dispatch.rs`: a parent's router picks a child for it, in `route`.
+//! 4. `instance/stages.rs`: it waits for a thread and is charged, at ingest, schedule, launch and release.
+//! 5. `review.rs` and `instance/scheduling.rs`: the leaf's scheduler gives it resources, in `decide`.
+//! 6. `world/nodes.rs`: its processes start, in `begin_run`.
+//!
+//! The steps that every job takes are marked `#[inline(always)]`, so that each is compiled for one
+//! stage and one kind of fact.
 
 /// Logs a line with the simulated time and the instance. Nothing is formatted unless it is wanted.
 macro_rules! note {
@@ -31,7 +43,7 @@ mod jobs;
 mod measure;
 mod memory;
 mod outbox;
-mod packing;
+
 mod parent;
 mod prefetch;
 mod requests;
@@ -50,10 +62,11 @@ use std::rc::Rc;
 use context::Context;
 use cpu::Cpu;
 pub use ended_job::EndedJob;
+use events::Event;
 use facts::Fact;
 use hiersim_base::{input::InputError, time::Time};
-use ids::InstanceState;
 pub use ids::Stage;
+use ids::Work;
 use instance::Instances;
 use jobs::Jobs;
 use measure::Measure;
@@ -64,6 +77,7 @@ pub use measure::{
 };
 use outbox::Driver;
 use parent::Parents;
+use prefetch::prefetch;
 use requests::Requests;
 use resizing::Resizing;
 use review_queue::ReviewQueue;
@@ -72,10 +86,8 @@ use world::{Arrivals, Nodes, Outages, Submitters};
 use crate::policy::PolicyHost;
 pub use crate::settings::Simulation;
 
-/// How far ahead in the event queue, in words, what an event is about is fetched into the cache. The ledger
-/// comes later, as its instance says where it is.
-const WORDS_FOR_JOB_AND_INSTANCE: usize = 4;
-const WORDS_FOR_LEDGER: usize = 0;
+/// How many events ahead a job and its instance are fetched into the cache.
+const PREFETCHED_EVENTS: usize = 4;
 /// This many stay in a core's own cache by themselves, at about 2 KB each.
 const FEW_INSTANCES: usize = 512;
 /// With no more than this in the event queue, fetching ahead costs more than it saves.
@@ -93,8 +105,8 @@ struct Engine<'a> {
     instances: Instances,
     /// `None` unless the tree is elastic.
     resizing: Option<Box<Resizing>>,
-    /// A mistake in the workload that showed only when its job was read.
-    failure: Option<InputError>,
+    /// Set once the root has exited, or a mistake in the workload has shown as its job was read.
+    end: Option<Result<(), InputError>>,
 }
 
 /// Rises with each release whose runs may give other results than those of the last. Saved runs
@@ -154,7 +166,7 @@ impl Simulation {
             parents: Parents::new(shares, &instances, &policies, &cx),
             instances,
             cx,
-            failure: None,
+            end: None,
         };
         engine.run(&policies)?;
         policies.finish()?;
@@ -172,6 +184,9 @@ impl Engine<'_> {
         let deadline =
             (self.cx.simulation.deadline).map_or(Time::NEVER, |length| first_submission + length);
         self.settle();
+        if self.arrivals.is_exhausted() {
+            return Ok(());
+        }
         while !self.is_over() {
             self.handle_due_events();
             if self.is_over() {
@@ -201,30 +216,28 @@ impl Engine<'_> {
                 self.driver.advance(&mut self.cx.out, next);
             }
         }
-        self.failure.take().map_or(Ok(()), Err)
+        self.end.take().unwrap_or(Ok(()))
     }
 
     fn has_work_left(&self) -> bool {
         !self.cx.jobs.is_empty() || !self.arrivals.is_exhausted()
     }
 
-    #[inline(always)]
+    #[inline]
     fn is_over(&self) -> bool {
-        (self.instances.root().state() == InstanceState::Stopped && self.arrivals.is_exhausted())
-            || self.failure.is_some()
-            || self.driver.measure(&self.cx.out).is_abandoned()
+        self.end.is_some() || self.driver.measure(&self.cx.out).is_abandoned()
     }
 
     /// Stops early if the run is over.
-    #[inline(always)]
+    #[inline]
     fn handle_due_events(&mut self) {
         let is_crowded = self.driver.event_queue(&self.cx.out).len() > FEW_EVENTS;
-        while let Some(due) = self.driver.due_event(&mut self.cx.out) {
+        while let Some(event) = self.driver.due_event(&mut self.cx.out) {
             if is_crowded {
-                self.prefetch_for_coming_events();
+                self.prefetch_for_coming_event();
             }
-            self.handle(due.event());
-            if self.is_over() {
+            self.handle(event);
+            if self.end.is_some() {
                 return;
             }
         }
@@ -260,25 +273,22 @@ impl Engine<'_> {
         }
     }
 
-    /// A million jobs or 100,000 instances fit no cache, and each event is about another of them.
-    #[inline(always)]
-    fn prefetch_for_coming_events(&self) {
+    #[inline]
+    fn prefetch_for_coming_event(&self) {
         let event_queue = self.driver.event_queue(&self.cx.out);
-        let Some(word) = event_queue.glimpse(WORDS_FOR_JOB_AND_INSTANCE) else {
-            return;
-        };
-        self.cx.jobs.prefetch(packing::job_in(word));
-        if self.instances.0.len() > FEW_INSTANCES {
-            let at = packing::instance_in(word);
-            self.instances[at].prefetch();
-            self.driver.measure(&self.cx.out).prefetch(at);
-
-            if let Some(at) = event_queue
-                .glimpse(WORDS_FOR_LEDGER)
-                .map(packing::instance_in)
-            {
-                self.instances[at].matcher().prefetch_ledger();
+        let (at, work) = match event_queue.peek_ahead(PREFETCHED_EVENTS) {
+            Some(&(Event::WorkServed { at, work, .. } | Event::WorkPassed { at, work, .. })) => {
+                (at, work)
             }
+            Some(&Event::JobFinished { at, job }) => (at, Work::Job(job)),
+            _ => return,
+        };
+        if let Work::Job(job) = work {
+            prefetch(&self.cx.jobs[job]);
+        }
+        if self.instances.0.len() > FEW_INSTANCES {
+            prefetch(&self.instances[at]);
+            self.driver.measure(&self.cx.out).prefetch(at);
         }
     }
 

@@ -3,12 +3,7 @@
 use hiersim_base::time::{Delay, Time};
 use smallvec::SmallVec;
 
-use super::{
-    event_queue::{Due, EventQueue},
-    events::Event,
-    facts::Fact,
-    measure::Measure,
-};
+use super::{event_queue::EventQueue, events::Event, facts::Fact, measure::Measure};
 
 pub(super) struct Outbox<'a> {
     now: Time,
@@ -26,7 +21,7 @@ impl<'a> Outbox<'a> {
 
     /// Has an event handled as soon as the sender returns. Messages go in the order of sending,
     /// and each with all that follows from it comes before the next, as if they were calls.
-    #[inline(always)]
+    #[inline]
     pub(super) fn send(&mut self, event: Event) {
         match self.first_message {
             None => self.first_message = Some(event),
@@ -81,7 +76,7 @@ impl Driver {
         (Driver(()), outbox)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn has_messages(&self, out: &Outbox) -> bool {
         out.first_message.is_some()
     }
@@ -94,18 +89,21 @@ impl Driver {
         messages
     }
 
-    /// Takes the message, if there is exactly one.
-    #[inline(always)]
-    pub(super) fn only_message(&self, out: &mut Outbox) -> Option<Event> {
-        out.first_message.take_if(|_| out.more_messages.is_empty())
+    pub(super) fn has_several_messages(&self, out: &Outbox) -> bool {
+        !out.more_messages.is_empty()
+    }
+
+    /// There must be no more than one.
+    pub(super) fn take_message(&self, out: &mut Outbox) -> Option<Event> {
+        out.first_message.take()
     }
 
     pub(super) fn event_queue<'o>(&self, out: &'o Outbox) -> &'o EventQueue<Event> {
         &out.event_queue
     }
 
-    #[inline(always)]
-    pub(super) fn due_event(&self, out: &mut Outbox) -> Option<Due<Event>> {
+    #[inline]
+    pub(super) fn due_event(&self, out: &mut Outbox) -> Option<Event> {
         out.event_queue.pop(out.now)
     }
 

@@ -142,13 +142,13 @@ impl Requests {
     }
 
     /// Whether any child accepts only some jobs.
-    #[inline(always)]
+    #[inline]
     pub(super) fn has_accepts(&self) -> bool {
         self.access_lists.differ()
     }
 
     /// Whether the labels of the request's jobs let them go to an instance.
-    #[inline(always)]
+    #[inline]
     pub(super) fn may_go_to(&self, number: u32, id: InstanceId) -> bool {
         !self.has_accepts()
             || self.access_lists.access(self.needs(number).access_list, id) != Access::Closed

@@ -135,7 +135,7 @@ impl Engine<'_> {
     }
 
     /// Whether the instance has had its last job, and is to exit.
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_done(&self, at: InstanceId) -> bool {
         let expects_no_more = self.instances[at].is_draining()
             || (at == InstanceId::ROOT && self.arrivals.is_exhausted());
@@ -151,7 +151,7 @@ impl Engine<'_> {
     }
 
     /// A review ends with a report of its own.
-    #[inline(always)]
+    #[inline]
     pub(super) fn report_unless_reviewed(&mut self, at: InstanceId) {
         self.settle();
         if !self.reviews.is_booked(at) {

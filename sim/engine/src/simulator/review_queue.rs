@@ -36,7 +36,7 @@ impl ReviewQueue {
 
     /// Returns whether any instance is booked. Parents come before their children, so that what
     /// they send is seen at once.
-    #[inline(always)]
+    #[inline]
     pub(super) fn begin_round(&mut self) -> bool {
         if self.booked.is_empty() {
             return false;
@@ -48,7 +48,7 @@ impl ReviewQueue {
         true
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn next(&mut self) -> Option<InstanceId> {
         self.round.pop().inspect(|&id| self.is_booked[id] = false)
     }

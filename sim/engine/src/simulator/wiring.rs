@@ -1,7 +1,10 @@
 //! Hands each event to the part that it concerns. Every event of a run comes through `deliver`.
 //!
 //! After `deliver` come the steps of a job's way, in order: `submit_due_jobs`, `arrive`, `ingest`,
-//! `enqueue`, `occupy_nodes`, `pass_on` and `end_job`.
+//! `enqueue`, `occupy_nodes`, `start`, `stop`, `release` and `end_job`. Between them it passes an
+//! instance's stages, by `end_service` and `pass_on`.
+
+use hiersim_base::time::Delay;
 
 use super::{
     Engine,
@@ -9,50 +12,51 @@ use super::{
     facts::Fact,
     ids::{InstanceId, InstanceState, Stage, Work},
     jobs::Fate,
+    prefetch::prefetch,
     world,
 };
 use crate::queue::JobKey;
 
+/// How far ahead of a run through an inbox its jobs are fetched into the cache.
+const PREFETCHED_JOBS: usize = 16;
+
 impl Engine<'_> {
     /// Delivers an event, and then the messages that follow from it.
-    #[inline(never)]
-    pub(super) fn handle(&mut self, mut event: Event) {
-        // A chain of single messages, such as a job's way down a deep tree, takes no more stack than one.
-        loop {
-            self.deliver(event);
-            if !self.driver.has_messages(&self.cx.out) {
-                return;
-            }
-            match self.driver.only_message(&mut self.cx.out) {
-                Some(message) => event = message,
-                None => return self.handle_several_messages(),
-            }
-        }
+    #[inline]
+    pub(super) fn handle(&mut self, event: Event) {
+        self.cx.out.send(event);
+        self.settle();
     }
 
-    /// Handles the messages that parts have sent, and all that follow from them.
+    /// Delivers the messages that have been sent, and all that follow from them.
     #[inline(always)]
     pub(super) fn settle(&mut self) {
-        if self.driver.has_messages(&self.cx.out) {
-            match self.driver.only_message(&mut self.cx.out) {
-                Some(message) => self.handle(message),
-                None => self.handle_several_messages(),
+        // A chain of single messages, such as a job's way down a deep tree, takes no more stack than one.
+        while self.driver.has_messages(&self.cx.out) {
+            if self.driver.has_several_messages(&self.cx.out) {
+                return self.settle_one_by_one();
             }
+            self.deliver();
         }
     }
 
     #[inline(never)]
-    fn handle_several_messages(&mut self) {
+    fn settle_one_by_one(&mut self) {
         for message in self.driver.all_messages(&mut self.cx.out) {
             self.handle(message);
         }
     }
 
-    #[inline(always)]
-    fn deliver(&mut self, event: Event) {
-        if let Some(at) = event.instance_to_review() {
-            self.reviews.book(at);
-        }
+    /// Takes the only message out of the outbox, and hands it to its part.
+    ///
+    /// An event that may leave an instance something to decide books a review of it. A needless
+    /// review is slow, and can reorder ties.
+    #[inline(never)]
+    fn deliver(&mut self) {
+        let Some(event) = self.driver.take_message(&mut self.cx.out) else {
+            return;
+        };
+
         let Engine {
             arrivals,
             instances,
@@ -60,6 +64,7 @@ impl Engine<'_> {
             submitters,
             nodes,
             outages,
+            reviews,
             cx,
             ..
         } = self;
@@ -67,16 +72,22 @@ impl Engine<'_> {
             // The way of every job.
             Event::JobsSubmitted => self.submit_due_jobs(),
             Event::JobArrived { at, job } => self.arrive(at, job),
-            Event::WorkServed { at, stage, work } => {
-                instances[at].free_thread(stage, work, cx);
-                self.serve_backlog(at, stage);
-            }
+            // Naming the stage has the same call compiled once for each.
+            Event::WorkServed { at, stage, work } => match stage {
+                Stage::Ingest => self.end_service(at, Stage::Ingest, work),
+                Stage::Schedule => self.end_service(at, Stage::Schedule, work),
+                Stage::Launch => self.end_service(at, Stage::Launch, work),
+                Stage::Release => self.end_service(at, Stage::Release, work),
+                Stage::Start | Stage::Shutdown => self.end_service(at, stage, work),
+            },
+            Event::ServiceSkipped { at, stage, work } => self.await_delay(at, stage, work),
             Event::WorkPassed { at, stage, work } => self.pass_on(at, stage, work),
             Event::JobAllocated { at, job } => self.occupy_nodes(at, job),
-            Event::JobFinished { job, .. } => nodes.finish_run(job, cx),
-            Event::JobStopped { at, job } => {
-                instances[at].enter(Stage::Release, Work::Job(job), cx)
-            }
+            Event::JobFinished { at, job } => match nodes.stretched_runtime(job, cx) {
+                Some(runtime) => cx.jobs.run_for(job, runtime, &mut cx.out),
+                None => self.stop(at, job),
+            },
+            Event::JobKilled { at, job } => self.stop(at, job),
             Event::JobEnded { at, job } => self.end_job(at, job),
 
             // Dependencies and cancellations.
@@ -104,10 +115,12 @@ impl Engine<'_> {
             }
             Event::WideJobAccepted { at, job } => self.ingest(at, job),
             Event::JobWithdrawn { at, job } => {
+                reviews.book(at);
                 parents.withdraw(at, job, cx);
                 instances[at].withdraw(job, cx);
             }
             Event::JobEvicted { at, job } => {
+                reviews.book(at);
                 if parents.must_divert(at, job, instances, cx) {
                     parents.divert(at, job, instances, cx);
                 } else {
@@ -115,12 +128,16 @@ impl Engine<'_> {
                 }
             }
             Event::JobReturned { at, job } => {
+                reviews.book(at);
                 cx.jobs.return_to_parent(job, &mut cx.out);
                 parents.take_back(at, job, cx);
             }
             Event::JobReassigned { thief, job } => parents.assign(thief, job, cx),
             Event::JobStolen { thief, job } => parents.carry_job(thief, job, cx),
-            Event::JobRequeued { at, job } => self.free_resources(at, job),
+            Event::JobRequeued { at, job } => {
+                reviews.book(at);
+                self.free_resources(at, job);
+            }
 
             // Clients, brokers and threads.
             Event::WorkSubmitted { owner, work } => self.finish_submission(owner, work),
@@ -134,26 +151,47 @@ impl Engine<'_> {
                 }
                 self.cx.cpu.reset_alarm(&mut self.cx.out);
             }
-            Event::ReservationDue { at } => instances[at].wake(),
+            Event::ReservationDue { at } => {
+                reviews.book(at);
+                instances[at].wake();
+            }
 
             // Parents and children.
-            Event::ChildSubmitted { at, child } => self.submit_child(at, child),
+            Event::ChildSubmitted { at, child } => {
+                reviews.book(at);
+                self.submit_child(at, child);
+            }
             Event::ShareReturned { at, child } => {
+                reviews.book(at);
                 parents.take_back_share(at, child, instances[at].ledger())
             }
-            Event::DrainOrdered { at } => instances[at].set_draining(true, cx),
+            Event::DrainOrdered { at } => {
+                reviews.book(at);
+                instances[at].set_draining(true, cx);
+            }
             Event::DrainCalledOff { at, child } => {
+                reviews.book(at);
                 instances[child].set_draining(false, cx);
                 parents.retry(at);
             }
             Event::CloseOrdered { at } => instances[at].close(cx),
             Event::ShutdownOrdered { at } => instances[at].shut_down(cx),
-            Event::OrdersDelivered { at } => parents.deliver_orders(at, cx),
-            Event::NoticesDelivered { at } => parents.deliver_notices(at, cx),
+            Event::OrdersDelivered { at } => {
+                reviews.book(at);
+                parents.deliver_orders(at, cx);
+            }
+            Event::NoticesDelivered { at } => {
+                reviews.book(at);
+                parents.deliver_notices(at, cx);
+            }
 
             // Resizing, of which only an elastic tree has any.
-            Event::ResizeOrdered { at } => elastic(&mut self.resizing).deliver_order(at, cx),
+            Event::ResizeOrdered { at } => {
+                reviews.book(at);
+                elastic(&mut self.resizing).deliver_order(at, cx);
+            }
             Event::ResizeNoticed { at, child } => {
+                reviews.book(at);
                 elastic(&mut self.resizing).deliver_notice((at, child), instances[at].ledger(), cx)
             }
             Event::Resized { at } => {
@@ -175,6 +213,7 @@ impl Engine<'_> {
             Event::NodeRepaired { node } => outages.repair(node, instances, cx),
             Event::NodeRetired { node } => parents.retire(node),
             Event::NodeChanged { at, node, is_down } => {
+                reviews.book(at);
                 instances[at].set_down(node, is_down);
                 if let Some(resizing) = &mut self.resizing {
                     resizing.note_outage(at);
@@ -182,21 +221,25 @@ impl Engine<'_> {
                 parents.set_down(at, node, is_down, &instances[at], cx);
             }
             Event::NodeLost { at, node } => {
+                reviews.book(at);
                 for job in nodes.jobs_on(node, at, cx) {
                     (self.cx.jobs).cut_short(job, Fate::NodeFailed, &mut self.cx.out);
                     self.settle();
                 }
             }
-            Event::CapacityLost { at } => parents.evict_stranded(at, instances, cx),
+            Event::CapacityLost { at } => {
+                reviews.book(at);
+                parents.evict_stranded(at, instances, cx);
+            }
             Event::OutageSettled => parents.retry_stranded(cx),
 
-            // The review that was booked above does all that these call for.
-            Event::SubtreeEmptied { .. }
-            | Event::IdleTimeUp { .. }
-            | Event::NodeFreed { .. }
-            | Event::JobHeld { .. }
-            | Event::LoadChanged { .. }
-            | Event::LinkLoaded { .. } => {}
+            // A review does all that these call for.
+            Event::SubtreeEmptied { at }
+            | Event::IdleTimeUp { at }
+            | Event::NodeFreed { at }
+            | Event::JobHeld { at }
+            | Event::LoadChanged { at }
+            | Event::LinkLoaded { at } => reviews.book(at),
         }
     }
 
@@ -210,7 +253,7 @@ impl Engine<'_> {
         while self.arrivals.has_job_due(self.cx.out.now()) {
             let root = self.instances.root().matcher();
             if let Err(error) = self.arrivals.submit_next(root, &mut self.cx) {
-                self.failure = Some(error);
+                self.end = Some(Err(error));
                 return;
             }
             self.settle();
@@ -219,7 +262,7 @@ impl Engine<'_> {
     }
 
     /// A parent routes the job, so that it arrives at a child. A leaf takes it in.
-    #[inline(always)]
+    #[inline]
     fn arrive(&mut self, at: InstanceId, job: JobKey) {
         let Engine {
             instances,
@@ -262,6 +305,7 @@ impl Engine<'_> {
             ..
         } = self;
         cx.out.tell(Fact::Ingested { at });
+        self.reviews.book(at);
         let is_wide = !instances[at].is_leaf();
         if is_wide {
             parents.withdraw(at, job, cx);
@@ -280,7 +324,7 @@ impl Engine<'_> {
     }
 
     /// The job has its resources, and is in the schedule stage until that decision has been paid for.
-    #[inline(always)]
+    #[inline]
     fn occupy_nodes(&mut self, at: InstanceId, job: JobKey) {
         let (instance, cx) = (&self.instances[at], &self.cx);
         if !instance.is_leaf() {
@@ -293,13 +337,33 @@ impl Engine<'_> {
         }
     }
 
+    /// A thread has done its part of a stage, and goes on to the stage's backlog.
+    #[inline(always)]
+    fn end_service(&mut self, at: InstanceId, stage: Stage, work: Work) {
+        if stage == Stage::Schedule {
+            self.reviews.book(at);
+        }
+        self.instances[at].free_thread(stage);
+        self.await_delay(at, stage, work);
+        self.serve_backlog(at, stage);
+    }
+
+    /// Work has had its CPU time, and passes the stage once the stage's delay is over.
+    #[inline(always)]
+    fn await_delay(&mut self, at: InstanceId, stage: Stage, work: Work) {
+        match self.instances[at].draw_delay(stage, work, &mut self.cx) {
+            Some(Delay::ZERO) => self.pass_on(at, stage, work),
+            Some(delay) => (self.cx.out).after(delay, Event::WorkPassed { at, stage, work }),
+            None => {}
+        }
+    }
+
     /// Hands work to whatever comes after a stage. A child passes its parent's stages as a job does.
     #[inline(always)]
     fn pass_on(&mut self, at: InstanceId, stage: Stage, work: Work) {
         let Engine {
             instances,
             parents,
-            nodes,
             cx,
             ..
         } = self;
@@ -309,17 +373,13 @@ impl Engine<'_> {
                 cx.out.tell(Fact::JobScheduled(&cx.jobs[job]));
                 instances[at].enter(Stage::Launch, work, cx);
             }
-            (Stage::Launch, Work::Job(job)) => nodes.begin_run(job, &instances[at], cx),
-            (Stage::Release, Work::Job(job)) => {
-                instances[at].count_release();
-                if !instances[at].is_leaf() {
-                    parents.replan(at);
-                }
-                nodes.vacate(job, cx.out.now());
-                (cx.jobs).release(job, instances[at].matcher(), &cx.requests, &mut cx.out);
-            }
+            (Stage::Launch, Work::Job(job)) => self.start(at, job),
+            (Stage::Release, Work::Job(job)) => self.release(at, job),
 
-            (Stage::Ingest, Work::Child(child)) => instances[at].enqueue_child(child),
+            (Stage::Ingest, Work::Child(child)) => {
+                self.reviews.book(at);
+                instances[at].enqueue_child(child);
+            }
             (Stage::Schedule, Work::Child(_)) => instances[at].enter(Stage::Launch, work, cx),
             (Stage::Launch, Work::Child(child)) => instances[child].boot(cx),
             (Stage::Release, Work::Child(child)) => {
@@ -330,15 +390,57 @@ impl Engine<'_> {
             (Stage::Start, _) => self.come_up(at),
             (Stage::Shutdown, _) => match cx.tree[at].parent {
                 Some(parent) => instances[parent].enter(Stage::Release, Work::Child(at), cx),
-                None => instances[at].exit(cx),
+                None => {
+                    instances[at].exit(cx);
+                    self.end = Some(Ok(()));
+                }
             },
             (_, Work::Own) => unreachable!("only jobs and children pass these stages"),
+        }
+    }
+
+    /// The job has been launched, and runs until `JobFinished`.
+    #[inline(always)]
+    fn start(&mut self, at: InstanceId, job: JobKey) {
+        let cx = &mut self.cx;
+        if cx.jobs[job].is_cut_short() {
+            return self.stop(at, job);
+        }
+        let start = self.nodes.begin_run(job, &self.instances[at], cx);
+        cx.jobs.start(job, start, &mut cx.out);
+    }
+
+    /// The job's processes are gone, and it enters the release stage.
+    #[inline(always)]
+    fn stop(&mut self, at: InstanceId, job: JobKey) {
+        self.cx.jobs.stop(job, &mut self.cx.out);
+        if let Some(next) = self.instances[at].next_job() {
+            prefetch(&self.cx.jobs[next]);
+        }
+        self.instances[at].enter(Stage::Release, Work::Job(job), &mut self.cx);
+    }
+
+    /// The job has passed the release stage. It ends, or after a failure may start over.
+    #[inline(always)]
+    fn release(&mut self, at: InstanceId, job: JobKey) {
+        let (instance, cx) = (&mut self.instances[at], &mut self.cx);
+        instance.count_release();
+        if !instance.is_leaf() {
+            self.parents.replan(at);
+        }
+        self.nodes.vacate(job, cx.out.now());
+        (cx.jobs).release(job, instance.matcher(), &cx.requests, &mut cx.out);
+        if cx.jobs.will_requeue(job) {
+            cx.jobs.requeue(job, &mut cx.out);
+        } else {
+            self.end_job(at, job);
         }
     }
 
     /// Records the job, frees its resources and the jobs that depend on it, and forgets it.
     #[inline]
     fn end_job(&mut self, at: InstanceId, job: JobKey) {
+        self.reviews.book(at);
         let cx = &mut self.cx;
         let ended = (cx.jobs).view(job, self.instances[at].matcher(), &cx.requests);
         cx.out.tell(Fact::JobEnded(ended));
@@ -394,16 +496,18 @@ impl Engine<'_> {
     /// An instance has started. It starts its children, and takes in the jobs that came early.
     #[inline(never)]
     fn come_up(&mut self, at: InstanceId) {
+        self.reviews.book(at);
         let inbox = self.instances[at].come_up(&mut self.cx);
+        self.settle();
         if !self.instances[at].is_leaf() {
             (self.parents).start_children(at, self.instances[at].ledger(), &mut self.cx);
             self.settle();
         }
         for (index, &job) in inbox.iter().enumerate() {
-            if let Some(&coming) = inbox.get(index + 16) {
-                self.cx.jobs.prefetch(coming);
+            if let Some(&coming) = inbox.get(index + PREFETCHED_JOBS) {
+                prefetch(&self.cx.jobs[coming]);
             }
-            self.cx.out.send(Event::JobArrived { at, job });
+            self.arrive(at, job);
             self.settle();
         }
         // Its parent may have been waiting for this, to close.

@@ -13,7 +13,7 @@ pub(super) struct Backlogs(Option<Box<[Progressions; 4]>>);
 /// In a backlog, a job is its key, and a child this plus its id.
 const FIRST_CHILD: u64 = 1 << 32;
 
-#[inline(always)]
+#[inline]
 fn work_of(number: u64) -> Work {
     if number < FIRST_CHILD {
         Work::Job(JobKey(number as u32))
@@ -23,12 +23,12 @@ fn work_of(number: u64) -> Work {
 }
 
 impl Backlogs {
-    #[inline(always)]
+    #[inline]
     fn of(&self, stage: Stage) -> Option<&Progressions> {
         self.0.as_ref()?.get(stage as usize)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn len(&self, stage: Stage) -> usize {
         self.of(stage).map_or(0, Progressions::len)
     }
@@ -47,7 +47,7 @@ impl Backlogs {
         self.0.get_or_insert_default()[stage as usize].push_back(number);
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn pop(&mut self, stage: Stage) -> Option<Work> {
         let backlog = &mut self.0.as_mut()?[stage as usize];
         let work = work_of(backlog.pop_front()?);

@@ -22,7 +22,7 @@ impl Instance {
         self.is_draining
     }
 
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn takes_work(&self) -> bool {
         // One that resizes can get others.
         let has_lost_all_nodes =

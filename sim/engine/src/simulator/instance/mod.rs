@@ -25,7 +25,6 @@ use super::{
     facts::{Fact, Status},
     ids::{ByInstance, InstanceId, InstanceState, Stage, Work},
     jobs::Phase,
-    prefetch::CacheLines,
     tree::InstanceInfo,
 };
 use crate::{
@@ -35,10 +34,7 @@ use crate::{
 
 pub(super) type Instances = ByInstance<Instance>;
 
-/// Its fields are in order of size, as `repr(C)` keeps them where they are put.
-#[repr(C)]
 pub(super) struct Instance {
-    lines: CacheLines,
     scheduler: Scheduler,
     stages: Stages,
     /// Jobs that arrived before it was up.
@@ -87,7 +83,6 @@ impl Instance {
                 .collect()
         };
         Instance {
-            lines: CacheLines::default(),
             nodes_up: info.nodes - down.len() as u32,
             cores_down: down.iter().map(|&node| cores_on(matcher, node)).sum(),
             scheduler,
@@ -138,6 +133,11 @@ impl Instance {
         self.scheduler.waiting()
     }
 
+    /// The job that its scheduler will try first.
+    pub(super) fn next_job(&self) -> Option<JobKey> {
+        self.scheduler.next_job()
+    }
+
     pub(super) fn inbox(&self) -> &[JobKey] {
         &self.inbox
     }
@@ -156,12 +156,8 @@ impl Instance {
         cores.saturating_sub(down)
     }
 
-    pub(super) fn prefetch(&self) {
-        self.lines.prefetch::<Instance>();
-    }
-
     /// For a job that has arrived early.
-    #[inline(always)]
+    #[inline]
     pub(super) fn hold_until_up(&mut self, job: JobKey, cx: &mut Context) {
         self.inbox.push(job);
         if self.inbox.len() == 1 {
@@ -169,7 +165,7 @@ impl Instance {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn ingest(&mut self, job: JobKey, cx: &mut Context) {
         cx.out.tell(Fact::Ingesting {
             at: self.id,
@@ -205,16 +201,22 @@ impl Instance {
         )
     }
 
-    #[inline(always)]
-    pub(super) fn free_thread(&mut self, stage: Stage, work: Work, cx: &mut Context) {
+    #[inline]
+    pub(super) fn free_thread(&mut self, stage: Stage) {
         if stage == Stage::Schedule {
             self.scheduler_warmup = Delay::ZERO;
         }
-        self.stages.free_thread(stage, work, cx);
+        self.stages.free_thread(stage);
+    }
+
+    /// As [`Stages::draw_delay`].
+    #[inline(always)]
+    pub(super) fn draw_delay(&self, stage: Stage, work: Work, cx: &mut Context) -> Option<Delay> {
+        self.stages.draw_delay(stage, work, cx)
     }
 
     /// Whether the stage has a backlog, and a thread for it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn can_serve_backlog(&self, stage: Stage) -> bool {
         self.stages.can_serve_backlog(stage)
     }
@@ -226,7 +228,7 @@ impl Instance {
     }
 
     /// A parent holds the jobs that it runs itself, and not those that it has passed down.
-    #[inline(always)]
+    #[inline]
     fn held(&self, cx: &Context) -> u32 {
         if self.is_leaf {
             cx.jobs.outstanding(self.id)

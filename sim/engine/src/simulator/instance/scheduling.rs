@@ -26,7 +26,7 @@ pub(in crate::simulator) enum Progress {
 }
 
 impl Instance {
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn enqueue(&mut self, key: JobKey, cx: &mut Context) {
         let job = cx.describe(key);
 
@@ -56,6 +56,11 @@ impl Instance {
         if !may_place && self.stages.backlogs.len(Stage::Schedule) == 0 {
             return Progress::NothingToDecide;
         }
+        self.make_decision(youngest, cx)
+    }
+
+    #[inline(never)]
+    fn make_decision(&mut self, youngest: Option<u32>, cx: &mut Context) -> Progress {
         let weight = cx.cpu.timing_weight();
         let decided = match self.stages.backlogs.pop(Stage::Schedule) {
             Some(subject @ Work::Child(child)) => {
@@ -114,7 +119,7 @@ impl Instance {
         Progress::NothingToDecide
     }
 
-    #[inline]
+    #[inline(always)]
     fn charge(&mut self, mut decision: Decision, work: Work, cx: &mut Context) {
         let random = cx.cpu.cost_stream(Stage::Schedule);
         let cpu = (self.costs().matching).cpu(decision.effort.modelled, decision.wall, random);
@@ -126,7 +131,7 @@ impl Instance {
     }
 
     /// Returns the decision, not yet charged, and the work that goes on from it.
-    #[inline(always)]
+    #[inline]
     fn place_job(
         &mut self,
         youngest: u32,
@@ -141,7 +146,7 @@ impl Instance {
         Some(self.follow(step, wall, weight, cx))
     }
 
-    #[inline]
+    #[inline(always)]
     fn follow(
         &mut self,
         step: Step,
@@ -195,7 +200,7 @@ impl Instance {
     }
 
     /// Gives back to the matcher what the job with this ordinal held.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn free_resources(
         &mut self,
         holding: Holding,
@@ -210,7 +215,7 @@ impl Instance {
     }
 
     /// Asks to be woken when a kept reservation falls due, even if nothing else happens then.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn await_reservation(&mut self, cx: &mut Context) {
         let due = self.scheduler.next_due().filter(|_| self.may_launch());
         let (alarm, event) = (

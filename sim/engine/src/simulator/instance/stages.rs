@@ -1,6 +1,6 @@
 //! An instance's stages: queues in front of service threads, which compete for cores.
 //!
-//! Work that has had its CPU time and then its delay leaves as a `WorkPassed` event.
+//! Work waits for a thread, has its CPU time there until `WorkServed`, and then the stage's delay.
 
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ pub(super) struct Stages {
     own_cpu_per_broker: Delay,
 }
 
-#[inline(always)]
+#[inline]
 fn costs_of(stage: Stage, costs: &Costs) -> Option<&cost::Stage> {
     match stage {
         Stage::Ingest => Some(&costs.ingest),
@@ -49,7 +49,7 @@ fn costs_of(stage: Stage, costs: &Costs) -> Option<&cost::Stage> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn place_of(stage: Stage) -> CpuPlace {
     match stage {
         Stage::Ingest => CpuPlace::Processes,
@@ -116,7 +116,7 @@ impl Stages {
     }
 
     /// Whether the ingest, launch or release stage has a backlog, and a thread for it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn can_serve_backlog(&self, stage: Stage) -> bool {
         let waiting = self.backlogs.len(stage);
         waiting > 0 && stage != Stage::Schedule && self.has_free_thread(stage, || waiting)
@@ -125,10 +125,6 @@ impl Stages {
     #[inline(always)]
     pub(super) fn serve_backlog(&mut self, stage: Stage, held: u32, cx: &mut Context) {
         if let Some(next) = self.backlogs.pop(stage) {
-            // Its record has long left the cache, and is read when this service ends.
-            if let Work::Job(job) = next {
-                cx.jobs.prefetch(job);
-            }
             self.serve(stage, next, Delay::ZERO, held, cx);
         }
     }
@@ -191,41 +187,36 @@ impl Stages {
         cx: &mut Context,
     ) {
         if time == Delay::ZERO {
-            return self.await_delay(stage, work, cx);
+            let at = self.at;
+            return cx.out.send(Event::ServiceSkipped { at, stage, work });
         }
         self.threads[stage as usize].busy += 1;
         self.threads_at_work += 1;
         cx.cpu.run(self.at, stage, work, time, &mut cx.out);
     }
 
-    #[inline(always)]
-    pub(super) fn free_thread(&mut self, stage: Stage, work: Work, cx: &mut Context) {
+    #[inline]
+    pub(super) fn free_thread(&mut self, stage: Stage) {
         self.threads[stage as usize].busy -= 1;
         self.threads_at_work -= 1;
-        self.await_delay(stage, work, cx);
     }
 
+    /// What must pass after the work's CPU time. `None` for a failed match, which goes no further,
+    /// and where the other brokers have work to do first, after which `WorkPassed` comes by itself.
     #[inline(always)]
-    fn await_delay(&self, stage: Stage, work: Work, cx: &mut Context) {
-        let at = self.at;
-        let delay = match (costs_of(stage, &self.costs), work) {
-            (Some(_), Work::Own) => return,
-            (Some(costs), _) => costs.delay.draw(cx.cpu.cost_stream(stage)),
+    pub(super) fn draw_delay(&self, stage: Stage, work: Work, cx: &mut Context) -> Option<Delay> {
+        match (costs_of(stage, &self.costs), work) {
+            (Some(_), Work::Own) => None,
+            (Some(costs), _) => Some(costs.delay.draw(cx.cpu.cost_stream(stage))),
             (None, _) if self.own_cpu_per_broker > Delay::ZERO => {
-                return self.await_other_brokers(stage, cx);
+                self.await_other_brokers(stage, cx);
+                None
             }
             (None, _) => {
-                cx.out.tell(Fact::Served {
-                    at,
-                    stage,
-                    time: self.own_delay,
-                });
-                self.own_delay
+                let (at, time) = (self.at, self.own_delay);
+                cx.out.tell(Fact::Served { at, stage, time });
+                Some(time)
             }
-        };
-        match delay {
-            Delay::ZERO => cx.out.send(Event::WorkPassed { at, stage, work }),
-            _ => cx.out.after(delay, Event::WorkPassed { at, stage, work }),
         }
     }
 

@@ -78,7 +78,7 @@ impl SharedAttributes {
     }
 
     /// Panics on `None`, which the check of the index does for nothing.
-    #[inline(always)]
+    #[inline]
     pub(super) fn get(&self, id: Option<AttributesId>) -> &Attributes {
         &self.all[id.map_or(0, |id| id.0.get()).wrapping_sub(1) as usize]
     }

@@ -141,7 +141,7 @@ impl LiveJob {
 /// The way of a job to which nothing untoward happens, in order.
 impl Jobs {
     /// The job begins blocked, at the root.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn submit(
         &mut self,
         job: &Job,
@@ -167,7 +167,7 @@ impl Jobs {
     }
 
     /// Its instance has chosen a child for it, where it counts from now on.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn assign(
         &mut self,
         key: JobKey,
@@ -180,7 +180,7 @@ impl Jobs {
     }
 
     /// It has been ingested, and joins its instance's queue.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn enqueue(&mut self, key: JobKey, out: &mut Outbox) {
         self.slot(key).phase = Phase::Waiting;
         let submit = self.attributes(key).submit;
@@ -188,7 +188,7 @@ impl Jobs {
     }
 
     /// Its instance's matcher has given it resources.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn allocate(
         &mut self,
         key: JobKey,
@@ -207,7 +207,7 @@ impl Jobs {
     }
 
     /// It has been launched. Its `start` may still lie ahead.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn start(&mut self, key: JobKey, start: Time, out: &mut Outbox) {
         let job = self.slot(key);
         (job.phase, job.start) = (Phase::Running, start);
@@ -235,16 +235,14 @@ impl Jobs {
     }
 
     /// Its processes are gone, whether or not they ever ran.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn stop(&mut self, key: JobKey, out: &mut Outbox) {
         self.slot(key).phase = Phase::Releasing;
         out.tell(Fact::JobStopped(&self[key], self.end_time(key)));
-        let at = self[key].instance;
-        out.send(Event::JobStopped { at, job: key });
     }
 
-    /// It has passed the release stage. It ends, or after a failure may start over.
-    #[inline(always)]
+    /// It has passed the release stage.
+    #[inline]
     pub(in crate::simulator) fn release(
         &mut self,
         key: JobKey,
@@ -255,18 +253,6 @@ impl Jobs {
         let (at, cores) = (self[key].instance, self[key].cores_held);
         self.subtrees.add_busy_cores(at, -(cores as i32));
         out.tell(Fact::JobReleased(self.view(key, matcher, requests)));
-        if self.will_requeue(key) {
-            self.requeue(key, out);
-        } else {
-            self.end(key, out);
-        }
-    }
-
-    /// For a job that is in no queue, and whose fate is settled.
-    #[inline(always)]
-    pub(in crate::simulator) fn end(&self, key: JobKey, out: &mut Outbox) {
-        let at = self[key].instance;
-        out.send(Event::JobEnded { at, job: key });
     }
 
     /// The caller gives the allocation back to the matcher.
@@ -275,7 +261,7 @@ impl Jobs {
     }
 
     /// It has ended and has been recorded. Its key is free for another job.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn retire(&mut self, key: JobKey, out: &mut Outbox) {
         let mut next = Some(self[key].instance);
         while let Some(at) = next {
@@ -302,6 +288,13 @@ impl Jobs {
     pub(in crate::simulator) fn return_to_parent(&mut self, key: JobKey, out: &mut Outbox) {
         let at = self[key].instance;
         self.slot(key).instance = self.subtrees.remove_job(at, out).unwrap_or(at);
+    }
+
+    /// For a job that is in no queue, has no resources, and whose fate is settled.
+    #[inline]
+    pub(in crate::simulator) fn end(&self, key: JobKey, out: &mut Outbox) {
+        let at = self[key].instance;
+        out.send(Event::JobEnded { at, job: key });
     }
 
     pub(in crate::simulator) fn reject(&mut self, key: JobKey, why: Rejection, out: &mut Outbox) {
@@ -343,21 +336,21 @@ impl Jobs {
                     job.start = Time::NEVER;
                 }
                 out.revoke(Event::JobFinished { at, job: key });
-                self.stop(key, out);
+                out.send(Event::JobKilled { at, job: key });
             }
             // It ends where it next comes to rest.
             Phase::Arriving | Phase::Launching | Phase::Releasing => {}
         }
     }
 
-    fn will_requeue(&self, key: JobKey) -> bool {
+    pub(in crate::simulator) fn will_requeue(&self, key: JobKey) -> bool {
         let job = &self[key];
         job.fate == Fate::NodeFailed && self.requeues_on_failure && job.requeues < MOST_REQUEUES
     }
 
     /// It starts over from the root.
     #[cold]
-    fn requeue(&mut self, key: JobKey, out: &mut Outbox) {
+    pub(in crate::simulator) fn requeue(&mut self, key: JobKey, out: &mut Outbox) {
         let job = self.slot(key);
         let (at, had_started) = (job.instance, job.start < Time::NEVER);
         (job.fate, job.start) = (Fate::Completes, Time::NEVER);

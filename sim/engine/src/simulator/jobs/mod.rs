@@ -17,7 +17,7 @@ use hiersim_base::{
 };
 use hiersim_resource::matcher::Matcher;
 pub(super) use lifecycle::{Fate, LiveJob, Phase};
-use prefetch_index::prefetch_index;
+
 pub(super) use rejection::Rejection;
 use rustc_hash::FxHashMap;
 use subtrees::Subtrees;
@@ -113,7 +113,7 @@ impl Jobs {
     }
 
     /// What the measurements are shown of a job. `matcher` is that of its instance.
-    #[inline(always)]
+    #[inline]
     pub(super) fn view<'a>(
         &'a self,
         key: JobKey,
@@ -199,7 +199,7 @@ impl Jobs {
         key
     }
 
-    #[inline(always)]
+    #[inline]
     fn occupy(&mut self, job: LiveJob) -> JobKey {
         self.live += 1;
         if self.live <= self.slots.len() {
@@ -227,19 +227,19 @@ impl Jobs {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn attributes(&self, key: JobKey) -> &Attributes {
         self.attributes.get(self[key].attributes)
     }
 
     /// Its number among the run's distinct requests.
-    #[inline(always)]
+    #[inline]
     pub(super) fn request(&self, key: JobKey) -> u32 {
         self.attributes(key).request
     }
 
     /// When its run ends, or the job does if it has none. `Time::NEVER` until that is known.
-    #[inline(always)]
+    #[inline]
     pub(super) fn end_time(&self, key: JobKey) -> Time {
         let attributes = self.attributes(key);
         match attributes.altered_end {
@@ -297,24 +297,17 @@ impl Jobs {
         (slot.attributes.is_some() && slot.ordinal == ordinal).then_some(key)
     }
 
-    #[inline(always)]
+    #[inline]
     fn slot(&mut self, key: JobKey) -> &mut LiveJob {
         debug_assert!(self.slots[key.0 as usize].attributes.is_some());
         &mut self.slots[key.0 as usize]
-    }
-
-    /// A record can lie across two cache lines.
-    #[inline(always)]
-    pub(super) fn prefetch(&self, key: JobKey) {
-        prefetch_index(&self.slots[..], key.0 as usize);
-        prefetch_index(&self.slots[..], key.0 as usize + 1);
     }
 }
 
 impl Index<JobKey> for Jobs {
     type Output = LiveJob;
 
-    #[inline(always)]
+    #[inline]
     fn index(&self, key: JobKey) -> &LiveJob {
         debug_assert!(self.slots[key.0 as usize].attributes.is_some());
         &self.slots[key.0 as usize]

@@ -39,7 +39,7 @@ impl Subtrees {
     }
 
     /// For a job that the instances above count already.
-    #[inline(always)]
+    #[inline]
     pub(super) fn add_job(&mut self, at: InstanceId, out: &mut Outbox) {
         self.0[at].jobs += 1;
         if self.0[at].jobs == 1 {
@@ -49,7 +49,7 @@ impl Subtrees {
     }
 
     /// Returns the instance's parent, which still counts the job.
-    #[inline(always)]
+    #[inline]
     pub(super) fn remove_job(&mut self, at: InstanceId, out: &mut Outbox) -> Option<InstanceId> {
         let subtree = &mut self.0[at];
         subtree.jobs -= 1;
@@ -62,7 +62,7 @@ impl Subtrees {
     }
 
     /// To the instance and to all above it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn add_busy_cores(&mut self, at: InstanceId, change: i32) {
         let mut next = Some(at);
         while let Some(id) = next {

@@ -11,7 +11,7 @@ use crate::simulator::{
     facts::Status,
     ids::{ByInstance, InstanceId, InstanceState},
     jobs::LiveJob,
-    prefetch::CacheLines,
+    prefetch::prefetch,
     tree::{InstanceInfo, Tree},
 };
 
@@ -40,9 +40,7 @@ struct Interval {
 }
 
 #[derive(Default)]
-#[repr(C)]
 struct InstanceAccount {
-    lines: CacheLines,
     interval: Interval,
     has_queue: bool,
     /// Jobs that a client has yet to submit to it.
@@ -72,7 +70,7 @@ pub(super) struct Account {
 
 impl Interval {
     /// Cores that are down count only as part of those that are free.
-    #[inline(always)]
+    #[inline]
     fn has_no_cores(&self) -> bool {
         self.free == 0 && self.reserved | self.moving == 0
     }
@@ -163,7 +161,7 @@ impl Account {
     }
 
     pub(super) fn prefetch(&self, id: InstanceId) {
-        self.instances[id].lines.prefetch::<InstanceAccount>();
+        prefetch(&self.instances[id]);
     }
 
     pub(super) fn end_makespan(&mut self) {
@@ -237,7 +235,7 @@ impl Account {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn allocate(&mut self, id: InstanceId, cores: u32) {
         // This job will be released, so the makespan lasts at least until now.
         self.jobs_holding_cores += 1;
@@ -262,7 +260,7 @@ impl Account {
         self.unconfirmed.shrink_to(self.instances.0.len().min(1024));
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn begin_launch(&mut self, id: InstanceId, cores: u32) {
         let own = &mut self.instances[id];
         own.deciding_cores -= cores;
@@ -281,14 +279,14 @@ impl Account {
     }
 
     /// A job's cores pass from one use to the next.
-    #[inline(always)]
+    #[inline]
     pub(super) fn pass(&mut self, job: &LiveJob, (from, to): (CoreUse, CoreUse), at: Time) {
         let time = &mut self.instances[job.instance()].time;
         time.add(from, job.cores_held().into(), at.as_nanos());
         time.add(to, -i64::from(job.cores_held()), at.as_nanos());
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn release(&mut self, id: InstanceId, cores: u32) {
         let now = self.now.time;
         let own = self.with_next_interval(id);

@@ -7,7 +7,7 @@ use hiersim_base::time::{Delay, Time};
 use super::{account::Account, core_time::CoreTime};
 use crate::simulator::{
     ids::{ByInstance, InstanceId, Stage},
-    prefetch::CacheLines,
+    prefetch::prefetch,
     tree::Tree,
 };
 
@@ -54,9 +54,7 @@ impl Stopwatch {
 }
 
 #[derive(Default)]
-#[repr(C)]
 pub(super) struct Activity {
-    lines: CacheLines,
     parent: Option<InstanceId>,
     /// Those that ended here.
     pub(super) jobs: u32,
@@ -90,7 +88,7 @@ impl Activities {
     }
 
     pub(super) fn prefetch(&self, id: InstanceId) {
-        self.0[id].lines.prefetch::<Activity>();
+        prefetch(&self.0[id]);
     }
 
     pub(super) fn start(&mut self, id: InstanceId) {

@@ -41,7 +41,7 @@ impl Backlog {
     }
 
     /// All of `starts` lie after `since`, so there is nothing to do until the time moves.
-    #[inline(always)]
+    #[inline]
     pub(super) fn advance(&mut self, now: Delay, meter: &mut UsageMeter) {
         if now != self.since {
             self.move_to(now, meter);

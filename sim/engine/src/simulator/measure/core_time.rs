@@ -108,7 +108,7 @@ pub(super) struct CoreTimeSum {
 }
 
 impl CoreTimeSum {
-    #[inline(always)]
+    #[inline]
     pub(super) fn add(&mut self, part: CoreUse, cores: i64, nanos: u64) {
         let amount = (i64::try_from(nanos).ok()).and_then(|nanos| nanos.checked_mul(cores));
         match amount.and_then(|amount| amount.checked_add(self.parts[part as usize])) {

@@ -69,7 +69,7 @@ impl<'a> Reporter<'a> {
         self.recorder.wants_profiles()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn decision(&mut self, now: Time, decision: &Decision, jobs: &Jobs) {
         self.decisions += 1;
         if self.decisions.is_multiple_of(STEPS_BETWEEN_PROGRESS) {
@@ -105,7 +105,7 @@ impl<'a> Reporter<'a> {
         });
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn job(&mut self, ended: &JobAt) {
         self.jobs_ended += 1;
         if self.jobs_ended.is_multiple_of(STEPS_BETWEEN_PROGRESS) {

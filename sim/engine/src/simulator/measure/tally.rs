@@ -11,7 +11,7 @@ use super::{
 const SLOWDOWN_BOUND_S: f64 = 10.0;
 
 #[inline]
-pub(super) fn bounded_slowdown(wait_s: f64, run_s: f64) -> f64 {
+fn bounded_slowdown(wait_s: f64, run_s: f64) -> f64 {
     ((wait_s + run_s) / run_s.max(SLOWDOWN_BOUND_S)).max(1.0)
 }
 

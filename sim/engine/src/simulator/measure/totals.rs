@@ -10,7 +10,7 @@ use super::{
     records::{FinalState, ratio, rejection_reason},
     resources::{Bound, Demand, Resource},
     summary::Summary,
-    tally::bounded_slowdown,
+    tally::Tally,
     usage::{Level, UsageMeter},
     waits::Waits,
 };
@@ -38,15 +38,14 @@ pub(super) struct Totals {
     /// A run stays on one thread, so its own are the rise in that thread's count.
     planner_operations_before: u64,
     jobs_without_limit: u64,
+    tally: Tally,
     usage: UsageMeter,
     backlog: Backlog,
     /// The latest that a job would have ended, had each started on its submission.
     ideal_end: Time,
     /// Of the jobs that started.
     cores: Demand,
-    waits: Waits,
     logged_waits: Waits,
-    total_slowdown: f64,
     first_rejection: Option<String>,
 }
 
@@ -81,7 +80,7 @@ impl Totals {
         self.total_ingest_nanos += u128::from(since_submission.as_nanos());
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn decide(&mut self, decision: &Decision) {
         self.outcome.summary.decisions += 1;
         self.outcome.summary.vertices_visited += decision.effort.visits.seen;
@@ -96,7 +95,7 @@ impl Totals {
         self.peak_live_jobs = self.peak_live_jobs.max(self.live_jobs);
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn start(&mut self, now: Time, job: &LiveJob) {
         if job.start() > now {
             (self.backlog).leave_later(job.ordinal(), self.elapsed(job.start()))
@@ -131,48 +130,31 @@ impl Totals {
     }
 
     pub(super) fn end(&mut self, now: Time, ended: &JobAt) {
-        let (job, summary) = (&ended.jobs[ended.key], &mut self.outcome.summary);
-        summary.jobs += 1;
-        match FinalState::of(job) {
-            FinalState::Completed => summary.completed += 1,
-            FinalState::KilledAtLimit | FinalState::KilledByFailure => summary.killed += 1,
-            FinalState::Unfinished => summary.unfinished += 1,
-            FinalState::Cancelled => {
-                summary.cancelled += 1;
-                self.last_cancelled = Some(now);
-            }
-            FinalState::Rejected => {
-                summary.rejected += 1;
-                let first = || {
-                    format!(
-                        "job {}, because {}",
-                        ended.jobs.name(ended.key),
-                        rejection_reason(ended)
-                    )
-                };
-                self.first_rejection.get_or_insert_with(first);
-            }
+        let (job, submit) = (
+            &ended.jobs[ended.key],
+            ended.jobs.attributes(ended.key).submit,
+        );
+        let (state, cores) = (FinalState::of(job), job.cores_held());
+        let run =
+            (job.start() < Time::NEVER).then(|| (job.start(), ended.jobs.end_time(ended.key)));
+        self.tally.add(state, submit, run, cores);
+        if state == FinalState::Cancelled {
+            self.last_cancelled = Some(now);
+        } else if state == FinalState::Rejected && self.first_rejection.is_none() {
+            let (name, reason) = (ended.jobs.name(ended.key), rejection_reason(ended));
+            self.first_rejection = Some(format!("job {name}, because {reason}"));
         }
-        if job.start() == Time::NEVER {
-            self.backlog.leave(self.elapsed(now), &mut self.usage);
-        } else {
-            let (submit, run) = (
-                ended.jobs.attributes(ended.key).submit,
-                ended.jobs.end_time(ended.key) - job.start(),
-            );
-            self.ideal_end = self.ideal_end.max(submit + run);
-            self.cores
-                .add(run, job.cores_held().into(), job.cores_held().into());
-            self.waits.add(job.start() - submit);
-            if let Some(wait) = ended.jobs.logged_wait(ended.key) {
-                self.logged_waits.add(wait);
-            }
-            let (wait, run) = ((job.start() - submit).as_secs_f64(), run.as_secs_f64());
-            self.total_slowdown += bounded_slowdown(wait, run);
+        let Some((start, end)) = run else {
+            return self.backlog.leave(self.elapsed(now), &mut self.usage);
+        };
+        self.ideal_end = self.ideal_end.max(submit + (end - start));
+        self.cores.add(end - start, cores.into(), cores.into());
+        if let Some(wait) = ended.jobs.logged_wait(ended.key) {
+            self.logged_waits.add(wait);
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn elapsed(&self, time: Time) -> Delay {
         time - self.first_submit.unwrap_or(time)
     }
@@ -194,12 +176,19 @@ impl Totals {
         let ((origin, makespan), warnings) = (self.makespan(now), self.warnings(tree));
         let (makespan_s, root) = (makespan.as_secs_f64(), tree.root());
         let cores = u64::from(root.cores) + root.settings.costs.cores.reserved;
-        let started = self.waits.count() as f64;
+        let started = self.tally.waits.count() as f64;
         let by_cores =
             (core_time.seconds(CoreUse::Useful) / cores as f64).max(self.cores.waves_s(cores));
         let by_arrivals = (self.ideal_end - origin).as_secs_f64();
-        let (waits, logged) = (&self.waits, &self.logged_waits);
+        let (waits, logged) = (&self.tally.waits, &self.logged_waits);
         let summary = Summary {
+            jobs: self.tally.jobs,
+            completed: self.tally.completed,
+            killed: self.tally.killed,
+            rejected: self.tally.rejected,
+            cancelled: self.tally.cancelled,
+            unfinished: self.tally.unfinished,
+
             peak_live_jobs: Some(self.peak_live_jobs),
             makespan_s,
             total_s: (self.outcome.root_start + (now - origin)).as_secs_f64(),
@@ -218,7 +207,7 @@ impl Totals {
             p95_wait_s: waits.quantile(0.95),
             p99_wait_s: waits.quantile(0.99),
             max_wait_s: waits.longest(),
-            mean_bounded_slowdown: ratio(self.total_slowdown, started).unwrap_or(0.0),
+            mean_bounded_slowdown: self.tally.mean_slowdown().unwrap_or(0.0),
             logged_mean_wait_s: logged.mean(),
             logged_p50_wait_s: logged.quantile(0.5),
             logged_p95_wait_s: logged.quantile(0.95),
@@ -242,8 +231,12 @@ impl Totals {
     }
 
     fn warnings(&self, tree: &Tree) -> Vec<String> {
-        let (summary, mut warnings) = (&self.outcome.summary, Vec::new());
-        let (jobs, rejected, unlimited) = (summary.jobs, summary.rejected, self.jobs_without_limit);
+        let mut warnings = Vec::new();
+        let (jobs, rejected, unlimited) = (
+            self.tally.jobs,
+            self.tally.rejected,
+            self.jobs_without_limit,
+        );
         if let Some(first) = &self.first_rejection {
             warnings.push(format!(
                 "{rejected} of {jobs} jobs were rejected. The first was {first}"

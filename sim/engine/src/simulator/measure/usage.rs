@@ -69,7 +69,7 @@ impl UsageMeter {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn widen_for(&mut self, time: Delay) {
         while time.as_nanos() >> self.scale >= MOST_STEPS as u64 {
             self.double_steps();

@@ -131,7 +131,7 @@ impl Fit {
         *known.or_insert_with(|| instances[id].first_matcher().satisfies(wide))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn fits_some_child(
         &mut self,
         id: InstanceId,
@@ -175,7 +175,7 @@ impl Fit {
             && (self.is_all_up() || self.survives(id, request, Outlook::Now, instances, cx))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn some_child_can_run(
         &mut self,
         id: InstanceId,

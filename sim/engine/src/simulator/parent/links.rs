@@ -75,7 +75,7 @@ impl Links {
         Links(slow.map(idle).collect())
     }
 
-    #[inline(always)]
+    #[inline]
     fn get(&mut self, child: InstanceId) -> Option<&mut Link> {
         if self.0.is_empty() {
             None
@@ -92,7 +92,7 @@ impl Links {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn carry_job(&mut self, at: InstanceId, job: JobKey, cx: &mut Context) {
         self.carry_down(at, Event::JobArrived { at, job }, cx);
     }
@@ -134,7 +134,7 @@ impl Links {
     }
 
     /// Called when the child is reviewed, so that all of one instant can share a batch.
-    #[inline(always)]
+    #[inline]
     pub(super) fn send_batches(&mut self, at: InstanceId, cx: &mut Context) {
         if let Some(link) = self.get(at) {
             link.orders

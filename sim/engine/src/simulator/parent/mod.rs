@@ -86,7 +86,7 @@ impl Parents {
     }
 
     /// A job has arrived at a parent that is up. It is passed down, held, or kept as a wide job.
-    #[inline(always)]
+    #[inline]
     pub(super) fn receive(
         &mut self,
         at: InstanceId,
@@ -242,7 +242,7 @@ impl Parents {
     }
 
     /// Tells the instances above `from`, one after another, that a job has ended.
-    #[inline(always)]
+    #[inline]
     pub(super) fn send_notice(&mut self, from: InstanceId, job: JobKey, cx: &mut Context) {
         if self.sends_notices {
             self.pass_notice(from, &cx.describe(job), cx);
@@ -263,7 +263,7 @@ impl Parents {
     }
 
     /// Sends what waits to cross the link between a child and its parent.
-    #[inline(always)]
+    #[inline]
     pub(super) fn send_batches(&mut self, child: InstanceId, cx: &mut Context) {
         self.links.send_batches(child, cx);
     }

@@ -10,7 +10,7 @@ use crate::{
 
 impl Parents {
     /// Whether a job needs nodes of the instance that are down, and is not to wait for them in its queue.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn must_divert(
         &mut self,
         at: InstanceId,

@@ -74,12 +74,12 @@ impl AccessLists {
     }
 
     /// Whether any child has an `accepts`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn differ(&self) -> bool {
         !self.with_accepts.is_empty()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn of(&mut self, labels: Labels, tree: &Tree) -> u32 {
         if self.differ() {
             self.find(labels, tree)

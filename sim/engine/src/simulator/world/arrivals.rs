@@ -180,7 +180,7 @@ impl Arrivals {
     }
 
     /// Sends a job that waits for nothing more to the root.
-    #[inline(always)]
+    #[inline]
     fn let_in(job: JobKey, cx: &mut Context) {
         cx.out.send(Event::JobArrived {
             at: InstanceId::ROOT,

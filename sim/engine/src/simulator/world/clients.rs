@@ -110,7 +110,7 @@ impl Submitters {
 }
 
 /// Whether submitting the work to an instance takes any time. If not, it is ingested at once.
-#[inline(always)]
+#[inline]
 pub(in crate::simulator) fn needs_client(at: InstanceId, work: Work, cx: &Context) -> bool {
     let is_instant = cx.simulation.client == Client::Instant && matches!(work, Work::Job(_));
     !is_instant && cost(at, work, true, cx) != (Delay::ZERO, Delay::ZERO)

@@ -60,7 +60,7 @@ impl Nodes {
     }
 
     /// The job has been given resources by this matcher.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn occupy(&mut self, key: JobKey, matcher: &Matcher, cx: &Context) {
         let job = &cx.jobs[key];
         if let Some((occupancy, holding)) = self.occupancy.as_mut().zip(job.holding()) {
@@ -75,29 +75,25 @@ impl Nodes {
         }
     }
 
-    /// The instance has launched the job. What it still waits for is shared with other instances.
+    /// The instance has launched the job. Returns when it starts, after a wait for what all instances share.
     #[inline]
     pub(in crate::simulator) fn begin_run(
         &mut self,
         key: JobKey,
         instance: &Instance,
-        cx: &mut Context,
-    ) {
-        let (job, now) = (&cx.jobs[key], cx.out.now());
-        let Some(holding) = job.holding().filter(|_| !job.is_cut_short()) else {
-            return cx.jobs.stop(key, &mut cx.out);
-        };
-        let start = self.start_processes(now, instance, holding);
-        let start =
-            self.pass_shared_service(now, start, &cx.tree.root().settings.costs.shared_service);
+        cx: &Context,
+    ) -> Time {
+        let now = cx.out.now();
+        let holding = cx.jobs[key].holding().expect("it has been allocated");
         if let Some(occupancy) = &mut self.occupancy {
             occupancy.begin_run(now, key);
         }
-        cx.jobs.start(key, start, &mut cx.out);
+        let ready = self.start_processes(now, instance, holding);
+        self.pass_shared_service(now, ready, &cx.tree.root().settings.costs.shared_service)
     }
 
     /// When a process has started on each of the job's cores.
-    #[inline(always)]
+    #[inline]
     fn start_processes(&mut self, now: Time, instance: &Instance, holding: &Holding) -> Time {
         let (interval, matcher) = (
             instance.costs().processes.start_interval,
@@ -115,7 +111,7 @@ impl Nodes {
     }
 
     /// When the service has dealt with a job that is `ready` for it.
-    #[inline(always)]
+    #[inline]
     fn pass_shared_service(&mut self, now: Time, mut ready: Time, service: &SharedService) -> Time {
         let time = service.time.draw(&mut self.service_stream);
         if time > Delay::ZERO {
@@ -133,25 +129,23 @@ impl Nodes {
         ready
     }
 
-    /// The job's planned end has come. Its neighbours may have made it longer since.
-    #[inline(always)]
-    pub(in crate::simulator) fn finish_run(&self, key: JobKey, cx: &mut Context) {
-        let job = &cx.jobs[key];
-        if let Some((occupancy, longest)) = self
-            .occupancy
-            .as_ref()
-            .zip(cx.simulation.runtime_on_full_node)
-        {
-            let alone = cx.jobs.attributes(key).runtime;
-            let most = longest.saturating_sub(alone);
-            let runtime = alone + most.scaled(occupancy.fullness(cx.out.now(), key));
-            if job.fate() == Fate::Completes
-                && cx.jobs.end_time(key) - job.start() < runtime.scaled(1.0 - STRETCH_TOLERANCE)
-            {
-                return cx.jobs.run_for(key, runtime, &mut cx.out);
-            }
-        }
-        cx.jobs.stop(key, &mut cx.out);
+    /// For a job whose planned end has come: its new run time, if its neighbours have made that longer.
+    #[inline]
+    pub(in crate::simulator) fn stretched_runtime(
+        &self,
+        key: JobKey,
+        cx: &Context,
+    ) -> Option<Delay> {
+        let (occupancy, longest) = (
+            self.occupancy.as_ref()?,
+            cx.simulation.runtime_on_full_node?,
+        );
+        let (job, alone) = (&cx.jobs[key], cx.jobs.attributes(key).runtime);
+        let most = longest.saturating_sub(alone);
+        let runtime = alone + most.scaled(occupancy.fullness(cx.out.now(), key));
+        let has_run = cx.jobs.end_time(key) - job.start();
+        (job.fate() == Fate::Completes && has_run < runtime.scaled(1.0 - STRETCH_TOLERANCE))
+            .then_some(runtime)
     }
 
     /// The jobs that an instance has placed on a node, in order of submission.
@@ -173,7 +167,7 @@ impl Nodes {
     }
 
     /// The job has been released.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn vacate(&mut self, key: JobKey, now: Time) {
         if let Some(occupancy) = &mut self.occupancy {
             occupancy.vacate(now, key);

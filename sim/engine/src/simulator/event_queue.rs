@@ -1,15 +1,12 @@
-//! Hands out what is to happen in order of time, and then of insertion.
-
-mod lane;
+//! The future events of a run. They leave in order of time, and then of insertion.
 
 use std::{
     cmp::{Ordering, Reverse},
-    collections::BinaryHeap,
+    collections::{BinaryHeap, VecDeque},
     hash::Hash,
 };
 
 use hiersim_base::time::Time;
-use lane::{Lane, Next, Order, time_of};
 use priority_queue::PriorityQueue;
 use rustc_hash::FxBuildHasher;
 
@@ -21,50 +18,81 @@ const PROBES: usize = 3;
 /// One more lane takes events of any delay that happen to come in order.
 const MIXED: usize = LANES;
 
-/// An event that may fit a word whose lowest bit is 0, as it must to join a lane.
-pub(super) trait Compact: Hash + Eq + Sized {
-    fn pack(&self) -> Option<u64>;
-    fn unpack(word: u64) -> Self;
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Order {
+    time: Time,
+    /// How many events have been added, with this one.
+    number: u64,
 }
 
-/// An event as it is handed out. A packed one can be dispatched without being unpacked.
-pub(super) enum Due<T> {
-    Packed(u64),
-    Whole(T),
+impl Order {
+    const LAST: Order = Order {
+        time: Time::NEVER,
+        number: u64::MAX,
+    };
 }
 
-impl<T: Compact> Due<T> {
-    #[inline(always)]
-    pub(super) fn event(self) -> T {
-        match self {
-            Due::Packed(word) => T::unpack(word),
-            Due::Whole(event) => event,
-        }
+impl Ord for Order {
+    /// As one number, which needs no branch.
+    #[inline]
+    fn cmp(&self, other: &Order) -> Ordering {
+        let wide = |it: &Order| u128::from(it.time.as_nanos()) << 64 | u128::from(it.number);
+        wide(self).cmp(&wide(other))
     }
 }
 
-/// An event that is sure to happen, and fits no lane. The earliest is the greatest.
-struct Loose<T>(Order, Due<T>);
+impl PartialOrd for Order {
+    #[inline]
+    fn partial_cmp(&self, other: &Order) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
 
-impl<T> Ord for Loose<T> {
+/// The earliest is the greatest, so that it is the top of a heap.
+struct Entry<T> {
+    order: Order,
+    event: T,
+}
+
+impl<T> Ord for Entry<T> {
     fn cmp(&self, other: &Self) -> Ordering {
-        other.0.cmp(&self.0)
+        other.order.cmp(&self.order)
     }
 }
 
-impl<T> PartialOrd for Loose<T> {
+impl<T> PartialOrd for Entry<T> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl<T> PartialEq for Loose<T> {
+impl<T> PartialEq for Entry<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
+        self.order == other.order
     }
 }
 
-impl<T> Eq for Loose<T> {}
+impl<T> Eq for Entry<T> {}
+
+/// Events that came in order. Those that nothing can come between form a *run*, and share the order of
+/// its first. Every running job has an event, and in a burst this halves their memory.
+struct Lane<T> {
+    /// In nanoseconds, that of the event that it began with.
+    delay: u64,
+    events: VecDeque<T>,
+    /// How many events have left it.
+    popped: u64,
+    /// All but the first run: how many events came before each, and its order.
+    later_runs: VecDeque<(u64, Order)>,
+    last_run: Order,
+}
+
+impl<T> Lane<T> {
+    /// Whether an event for this time can join the last run.
+    fn can_extend_run(&self, time: Time, last_stray: u64) -> bool {
+        self.last_run.time == time && self.last_run.number > last_stray && !self.events.is_empty()
+    }
+}
 
 /// The first event of a lane.
 #[derive(Clone, Copy)]
@@ -74,40 +102,45 @@ struct Front {
 }
 
 const NO_FRONT: Front = Front {
-    order: Order::MAX,
+    order: Order::LAST,
     lane: MIXED,
 };
 
 /// Events with the same delay arrive already sorted, and most runs have only a few delays. Each of
-/// those gets a lane, which costs nothing to join. Other events go to a heap, and those that may
-/// become void to the priority queue, which can find them again but is several times slower.
+/// those gets a first-in, first-out lane. Other events go to a heap, and those that may become void
+/// to the priority queue, which can find them again but is several times slower.
 pub(super) struct EventQueue<T> {
-    lanes: [Lane; LANES + 1],
+    lanes: [Lane<T>; LANES + 1],
     /// The earliest of all lanes, and those of the other lanes that have events, with the earliest last.
     first: Front,
     others: Vec<Front>,
-    loose: BinaryHeap<Loose<T>>,
+    heap: BinaryHeap<Entry<T>>,
     revocable: PriorityQueue<T, Reverse<Order>, FxBuildHasher>,
-    /// The first of those two. `Order::MAX` if there is none.
+    /// The first of those two.
     first_unsorted: Order,
-    /// The insertion number of the last *stray*: an event that did not join the lane of its delay.
-    /// Events that are added at one instant for one time have one delay, and so one lane. Only a stray
-    /// can come between two of them, so those since the last stray can be tied.
+    /// The number of the last *stray*: an event that did not join the lane of its delay. Events that are
+    /// added at one instant for one time have one delay, and so one lane. Only a stray can come between them.
     last_stray: u64,
     pushed: u64,
     popped: u64,
     removed: u64,
 }
 
-impl<T: Compact> Default for EventQueue<T> {
+impl<T: Hash + Eq> Default for EventQueue<T> {
     fn default() -> EventQueue<T> {
         EventQueue {
-            lanes: std::array::from_fn(|_| Lane::default()),
+            lanes: std::array::from_fn(|_| Lane {
+                delay: 0,
+                events: VecDeque::new(),
+                popped: 0,
+                later_runs: VecDeque::new(),
+                last_run: Order::LAST,
+            }),
             first: NO_FRONT,
             others: Vec::new(),
-            loose: BinaryHeap::new(),
+            heap: BinaryHeap::new(),
             revocable: PriorityQueue::with_default_hasher(),
-            first_unsorted: Order::MAX,
+            first_unsorted: Order::LAST,
             last_stray: 0,
             pushed: 0,
             popped: 0,
@@ -116,12 +149,11 @@ impl<T: Compact> Default for EventQueue<T> {
     }
 }
 
-impl<T: Compact> EventQueue<T> {
+impl<T: Hash + Eq> EventQueue<T> {
     /// Adds an event that may become void. It replaces an equal one that was added in this way.
     pub(super) fn set(&mut self, time: Time, event: T) {
-        self.pushed += 1;
-        self.last_stray = self.pushed;
-        let order = self.order_of_newest(time);
+        let order = self.next_order(time);
+        self.last_stray = order.number;
         let replaced = self.revocable.push(event, Reverse(order));
         self.removed += u64::from(replaced.is_some());
         self.note_first_unsorted();
@@ -140,46 +172,47 @@ impl<T: Compact> EventQueue<T> {
         self.revocable.contains(&event)
     }
 
-    #[inline(always)]
-    fn order_of_newest(&self, time: Time) -> Order {
-        Order::from(time.as_nanos()) << 64 | Order::from(self.pushed)
+    fn next_order(&mut self, time: Time) -> Order {
+        self.pushed += 1;
+        let number = self.pushed;
+        Order { time, number }
     }
 
     fn note_first_unsorted(&mut self) {
-        let revocable = self.revocable.peek().map_or(Order::MAX, |(_, next)| next.0);
-        self.first_unsorted = self
-            .loose
+        let revocable = self
+            .revocable
             .peek()
-            .map_or(revocable, |next| next.0.min(revocable));
+            .map_or(Order::LAST, |(_, next)| next.0);
+        self.first_unsorted =
+            (self.heap.peek()).map_or(revocable, |next| next.order.min(revocable));
     }
 
     /// Adds an event that is sure to happen. `now` must never fall from one call to the next.
     #[inline(always)]
     pub(super) fn push(&mut self, now: Time, time: Time, event: T) {
-        self.pushed += 1;
-        let Some(word) = event.pack() else {
-            return self.push_loose(self.order_of_newest(time), Due::Whole(event));
-        };
+        let order = self.next_order(time);
         let delay = time.as_nanos().wrapping_sub(now.as_nanos());
         let lane = &mut self.lanes[home_of(delay)];
-        if lane.delay != delay || !lane.tie(time, self.last_stray, word) {
-            self.push_with_order(delay, time, word);
+        if lane.delay == delay && lane.can_extend_run(time, self.last_stray) {
+            lane.events.push_back(event);
+        } else {
+            self.push_slowly(delay, order, event);
         }
     }
 
     #[inline(never)]
-    fn push_with_order(&mut self, delay: u64, time: Time, word: u64) {
-        let (home, order) = (home_of(delay), self.order_of_newest(time));
+    fn push_slowly(&mut self, delay: u64, order: Order, event: T) {
+        let home = home_of(delay);
         let choices = || (home..home + PROBES).map(|lane| lane % LANES);
         let number = (choices().find(|&lane| self.lanes[lane].delay == delay))
-            .or_else(|| choices().find(|&lane| self.lanes[lane].is_empty()))
+            .or_else(|| choices().find(|&lane| self.lanes[lane].events.is_empty()))
             .unwrap_or(MIXED);
         if number == MIXED {
-            self.last_stray = self.pushed;
+            self.last_stray = order.number;
         }
         let lane = &mut self.lanes[number];
-        if lane.is_empty() {
-            lane.begin(delay, order, word);
+        if lane.events.is_empty() {
+            (lane.delay, lane.last_run) = (delay, order);
             let mut front = Front {
                 order,
                 lane: number,
@@ -187,69 +220,70 @@ impl<T: Compact> EventQueue<T> {
             if order < self.first.order {
                 std::mem::swap(&mut front, &mut self.first);
             }
-            if front.order < Order::MAX {
+            if front.order < Order::LAST {
                 self.others.push(front);
                 sink_last(&mut self.others, front);
             }
-        } else if !lane.tie(time, self.last_stray, word) && !lane.append(order, word) {
-            self.push_loose(order, Due::Packed(word));
+        } else if order < lane.last_run {
+            self.last_stray = order.number;
+            self.first_unsorted = self.first_unsorted.min(order);
+            return self.heap.push(Entry { order, event });
+        } else if !lane.can_extend_run(order.time, self.last_stray) {
+            let before = lane.popped + lane.events.len() as u64;
+            lane.later_runs.push_back((before, order));
+            lane.last_run = order;
         }
-    }
-
-    fn push_loose(&mut self, order: Order, event: Due<T>) {
-        self.loose.push(Loose(order, event));
-        self.first_unsorted = self.first_unsorted.min(order);
-        self.last_stray = self.pushed;
+        lane.events.push_back(event);
     }
 
     #[inline]
     pub(super) fn next_time(&self) -> Option<Time> {
         let first = self.first.order.min(self.first_unsorted);
-        (first < Order::MAX).then(|| time_of(first))
+        (first < Order::LAST).then_some(first.time)
     }
 
     /// Takes the next event, unless it is later than `now`, which must not be `Time::NEVER`.
-    #[inline(always)]
-    pub(super) fn pop(&mut self, now: Time) -> Option<Due<T>> {
+    #[inline]
+    pub(super) fn pop(&mut self, now: Time) -> Option<T> {
         if self.first_unsorted < self.first.order {
-            return (time_of(self.first_unsorted) <= now).then(|| self.pop_unsorted())?;
-        } else if time_of(self.first.order) > now {
+            return (self.first_unsorted.time <= now).then(|| self.pop_unsorted())?;
+        } else if self.first.order.time > now {
             return None;
         }
         self.popped += 1;
-        let (word, next) = self.lanes[self.first.lane].pop(&self.first.order);
-        match next {
-            Next::Tied => {}
-            Next::Nothing => self.first = self.others.pop().unwrap_or(NO_FRONT),
-            Next::At(order) => match self.others.last() {
+        let lane = &mut self.lanes[self.first.lane];
+        let event = lane.events.pop_front();
+        lane.popped += 1;
+        if lane.events.is_empty() {
+            self.first = self.others.pop().unwrap_or(NO_FRONT);
+        } else if let Some((_, order)) = lane.later_runs.pop_front_if(|run| run.0 == lane.popped) {
+            match self.others.last() {
                 Some(&second) if second.order < order => {
                     let lane = std::mem::replace(&mut self.first, second).lane;
                     sink_last(&mut self.others, Front { order, lane });
                 }
                 _ => self.first.order = order,
-            },
+            }
         }
-        Some(Due::Packed(word))
+        event
     }
 
     #[inline(never)]
-    fn pop_unsorted(&mut self) -> Option<Due<T>> {
-        let is_loose = (self.loose.peek()).is_some_and(|next| next.0 == self.first_unsorted);
-        let first = if is_loose {
-            self.loose.pop().map(|Loose(_, event)| event)
+    fn pop_unsorted(&mut self) -> Option<T> {
+        let first = if (self.heap.peek()).is_some_and(|next| next.order == self.first_unsorted) {
+            self.heap.pop().map(|entry| entry.event)
         } else {
-            (self.revocable.pop())
-                .map(|(event, _)| event.pack().map_or(Due::Whole(event), Due::Packed))
+            self.revocable.pop().map(|(event, _)| event)
         };
         self.popped += 1;
         self.note_first_unsorted();
         first
     }
 
-    /// The word of an event that will come soon, after at least `words / 2` others.
-    #[inline(always)]
-    pub(super) fn glimpse(&self, words: usize) -> Option<u64> {
-        self.lanes[self.first.lane].glimpse(words)
+    /// An event that will come soon, after at least so many others.
+    #[inline]
+    pub(super) fn peek_ahead(&self, others: usize) -> Option<&T> {
+        self.lanes[self.first.lane].events.get(others)
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -261,14 +295,13 @@ impl<T: Compact> EventQueue<T> {
     }
 }
 
-/// The first lane that a delay may have.
-#[inline(always)]
+/// The first lane that a delay may have, by Fibonacci hashing.
 fn home_of(delay: u64) -> usize {
     (delay.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LANE_BITS)) as usize
 }
 
 /// Puts a front in place of the last, and moves it up to where it belongs.
-#[inline(always)]
+#[inline]
 fn sink_last(fronts: &mut [Front], front: Front) {
     let mut at = fronts.len() - 1;
     while at > 0 && fronts[at - 1].order < front.order {
@@ -284,16 +317,6 @@ mod tests {
 
     use super::*;
 
-    impl Compact for usize {
-        fn pack(&self) -> Option<u64> {
-            (!self.is_multiple_of(9)).then_some(2 * *self as u64)
-        }
-
-        fn unpack(word: u64) -> usize {
-            word as usize / 2
-        }
-    }
-
     proptest! {
         #![proptest_config(hiersim_base::testing::seeded(200))]
 
@@ -307,14 +330,13 @@ mod tests {
                     prop_assert_eq!(event_queue.next_time(), expected.map(|(time, _)| time));
                     if let Some((time, event)) = expected {
                         let before = time.as_nanos().checked_sub(1).map(Time::from_nanos);
-                        prop_assert_eq!(before.and_then(|before| event_queue.pop(before)).map(Due::event), None);
-                        prop_assert_eq!(event_queue.pop(time).map(Due::event), Some(event));
+                        prop_assert_eq!(before.and_then(|before| event_queue.pop(before)), None);
+                        prop_assert_eq!(event_queue.pop(time), Some(event));
                     }
                     now = expected.map_or(now, |(time, _)| now.max(time.as_nanos()));
                     continue;
                 }
-                // Some are in the past, and some too far ahead to follow another in a lane. With few
-                // delays, many are tied.
+                // Some are in the past, and some far ahead. With few delays, many are for one time.
                 let delay = if delay == 11 && now < 1 << 62 { 1 << 62 } else { delay / spacing * spacing };
                 let time = Time::from_nanos((now + delay).saturating_sub(2));
                 let revocable = 1000 + number % 3;
@@ -339,13 +361,13 @@ mod tests {
             let (mut event_queue, mut twin, mut now) = (EventQueue::default(), Vec::new(), 0);
             for (number, (wait, extra)) in steps.into_iter().enumerate() {
                 now += u64::from(wait == 0);
-                let (time, event) = (Time::from_nanos(100 + number as u64 / 4 + extra), 9 * number + 1);
+                let (time, event) = (Time::from_nanos(100 + number as u64 / 4 + extra), number);
                 event_queue.push(Time::from_nanos(now), time, event);
                 twin.push((time, event));
             }
             twin.sort_by_key(|&(time, _)| time);
             for (time, event) in twin {
-                prop_assert_eq!(event_queue.pop(time).map(Due::event), Some(event));
+                prop_assert_eq!(event_queue.pop(time), Some(event));
             }
         }
     }
