@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fmt::Display};
 
 use hiersim_base::{
-    input::{named_enum, table::inert},
+    input::{named_enum, table::escape_formula},
     time::{Delay, Time},
 };
 
@@ -168,7 +168,7 @@ fn csv_row(job: &Job, jobs: &Jobs) -> String {
 }
 
 pub(super) fn quoted(text: String) -> String {
-    let text = inert(&text).into_owned();
+    let text = escape_formula(&text).into_owned();
     if text.contains([',', '"', '\n', '\r']) {
         format!("\"{}\"", text.replace('"', "\"\""))
     } else {

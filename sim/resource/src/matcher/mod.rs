@@ -1,4 +1,15 @@
 //! Which resources? Matches requests to a graph as Fluxion does, and keeps track of the result.
+//!
+//! | Word | In this module |
+//! | --- | --- |
+//! | Place | A vertex's position in the preorder of one instance's graph, so a subtree is a range |
+//! | Twins | The places of one vertex that has several parents |
+//! | Branch | A vertex that has children. Any other is a leaf. |
+//! | Word | 64 consecutive places, as the bits of a mask |
+//! | Entry | One line of a jobspec's `resources`: a type or a slot, with a count |
+//! | Closed | Held by a job, or with all of its cores held |
+//! | Early stop | A policy such as `first`, whose walk ends as soon as it has enough |
+//! | Weight | What was free beneath a branch when it was last selected. An early stop visits the heaviest first. |
 
 mod amend;
 mod api;

@@ -1,4 +1,5 @@
-//! Counts what a request could have in a window, which rules out most times without a search.
+//! Counts the free leaves or nodes in a window. If they are too few for a request, the search for
+//! its reservation skips to the time when enough jobs have ended.
 //!
 //! Without the count, `corner/deep-conservative` of `benches/whole_runs.py` takes four times as long.
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use hiersim_base::{
-    input::table::inert,
+    input::table::escape_formula,
     time::{Delay, Time},
 };
 use hiersim_engine::workload::JobName;
@@ -50,7 +50,7 @@ impl CsvWriter {
 
     /// Text that came from a user's file.
     pub(super) fn label(&mut self, text: &str) -> &mut CsvWriter {
-        self.text(&inert(text))
+        self.text(&escape_formula(text))
     }
 
     pub(super) fn is_sound(&self) -> bool {

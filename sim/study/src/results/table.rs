@@ -2,7 +2,7 @@
 
 use std::{borrow::Borrow, io, path::Path};
 
-use hiersim_base::input::table::inert;
+use hiersim_base::input::table::escape_formula;
 use hiersim_engine::simulator::Field;
 use serde::{Deserialize, Serialize};
 
@@ -54,7 +54,7 @@ pub fn write_rows(
             if index == 0 {
                 writer.write_record(row.iter().map(|(column, _)| column))?;
             }
-            let cells: Vec<_> = row.iter().map(|(_, value)| inert(value)).collect();
+            let cells: Vec<_> = row.iter().map(|(_, value)| escape_formula(value)).collect();
             writer.write_record(cells.iter().map(|cell| cell.as_bytes()))?;
         }
         Ok(writer.flush()?)

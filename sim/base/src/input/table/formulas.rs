@@ -10,7 +10,7 @@ fn needs_apostrophe(text: &str) -> bool {
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
-pub fn inert(text: &str) -> Cow<'_, str> {
+pub fn escape_formula(text: &str) -> Cow<'_, str> {
     if needs_apostrophe(text) {
         format!("'{text}").into()
     } else {
@@ -18,7 +18,7 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// The text that [`inert`] was given.
+/// The text that [`escape_formula`] was given.
 pub fn original(cell: &str) -> &str {
     (cell
         .strip_prefix('\'')
@@ -41,7 +41,7 @@ mod tests {
             ("'-5", "'-5"),
             ("", ""),
         ] {
-            assert_eq!((&*inert(text), original(written)), (written, text));
+            assert_eq!((&*escape_formula(text), original(written)), (written, text));
         }
     }
 }

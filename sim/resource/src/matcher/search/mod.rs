@@ -1,4 +1,15 @@
 //! Finds resources for a request at one time. A search changes nothing.
+//!
+//! `walk` takes the first of these that serves the request. All select what `exhaustive` does.
+//!
+//! | Walk | Serves |
+//! | --- | --- |
+//! | `plain` | So many cores or whole nodes, under an early stop |
+//! | `nodes` | So many nodes, each with so many cores, GPUs and memory |
+//! | `scattered` | Totals of several types on any nodes, under an early stop |
+//! | `fast` | Any other request under a policy that scores by id |
+//! | `ranked` | `locality` and `variation` |
+//! | `exhaustive` | Everything |
 
 mod bitset;
 mod buckets;

@@ -31,7 +31,7 @@ const NODES_SCANNED_FOR_EACH: u64 = if cfg!(test) { 4 } else { 16 };
 /// To compare nodes of more places takes longer than to count the cores of a busy one.
 const MOST_PLACES_TO_COMPARE: u32 = if cfg!(test) { 80 } else { 192 };
 
-/// The last node that was tested.
+/// The last node that was tested, whose answer holds for its like neighbours.
 #[derive(Clone, Copy)]
 struct Sample {
     run: Run,

@@ -1,4 +1,4 @@
-//! Vertices that a search has found no use for, so that later searches for the like need not look again.
+//! Marks the vertices that offered a request nothing, so that searches for like requests skip them.
 //!
 //! A node whose GPUs are all taken stays of no use to a job that needs one until something on it is
 //! released, however many cores it has free.
@@ -20,7 +20,7 @@ const MOST_SHAPES: usize = if cfg!(test) { 3 } else { 256 };
 pub(super) struct UnusableVertices {
     /// An index of `sets`.
     numbers: FxHashMap<Shape, u32>,
-    /// A bit for each rank. They grow as needed.
+    /// A bit for each vertex, by its rank in the order that searches test them. They grow as needed.
     sets: Vec<Vec<u64>>,
     /// By branch: the sets that it is in, each with its rank there.
     marks: FxHashMap<u32, SmallVec<[(u32, u32); 2]>>,

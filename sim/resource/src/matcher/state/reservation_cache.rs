@@ -20,7 +20,7 @@ pub(in crate::matcher) struct ReservationCache {
     version: u64,
 }
 
-/// What a reservation was searched for.
+/// What a reservation was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::matcher) struct CacheKey {
     /// The serial of the request.
