@@ -71,6 +71,8 @@ pub(super) fn search(
         && entry.kind == Some(node)
         && entry.count.min() == entry.count.largest()
         && entry.count.min() > 0
+        // The other walks look at fewer nodes for a child's share.
+        && !request.is_share
         // The other walks are as quick for bare nodes that nothing restricts.
         && (!entry.with.is_empty() || (is_alone && !probe.is_unrestricted()))
         && probe.catalog.facts(node).largest_size == 1
