@@ -162,6 +162,13 @@ fn limits_that_look_like_minutes_are_refused_until_their_unit_is_stated() {
         read_with(table, "--columns limit=wall:s", "limit"),
         ["60", "60", "10"]
     );
+    // Most jobs of a real log end long before their limit.
+    let with_short_jobs = format!("{table}{}", "3,20,60\n".repeat(12));
+    assert_refused(
+        &with_short_jobs,
+        "--columns limit=wall",
+        "may be in minutes",
+    );
     let swf: String = (1..=9)
         .map(|id| format!("{id} 0 0 1800 1 -1 -1 1 60 {SWF_TAIL}\n"))
         .collect();

@@ -100,8 +100,9 @@ impl UnitCheck {
     /// `heading` is empty if the column is one that its format defines to be in seconds. It takes
     /// more jobs to doubt that, as a short trace may be written to have them killed.
     fn check_limits(&self, heading: &str) -> Result<(), InputError> {
-        let fewest = if heading.is_empty() { 8 } else { 2 };
-        if self.far_over_limit < fewest || self.far_over_limit * 2 <= self.with_limit {
+        // Over one in `part` must outrun their limit. Many never would, as they end at once.
+        let (fewest, part) = if heading.is_empty() { (8, 2) } else { (2, 10) };
+        if self.far_over_limit < fewest || self.far_over_limit * part <= self.with_limit {
             return Ok(());
         }
         let mut units = LARGER_UNITS.iter().zip(self.still_over);
