@@ -218,6 +218,17 @@ fn jobs_of_several_nodes_share_them_if_their_megabytes_fit() {
 }
 
 #[test]
+fn memory_does_not_count_in_a_partition_that_states_none() {
+    let machine = "NodeName=a CPUs=8 RealMemory=8192\nNodeName=b CPUs=8\n\
+        PartitionName=stated Nodes=a\nPartitionName=unstated Nodes=b\n";
+    for (partition, expected) in [("stated", "0 60"), ("unstated", "0 0")] {
+        let rows = [1, 2].map(|id| format!("{id}|{partition}|1|1|mem=5G"));
+        let log = sacct(&rows.each_ref().map(String::as_str));
+        assert_eq!(starts(machine, &log), expected);
+    }
+}
+
+#[test]
 fn totals_may_lie_on_unlike_nodes() {
     let machine = "NodeName=a1 CPUs=16 RealMemory=16384 Gres=gpu:2\nNodeName=b1 CPUs=32 RealMemory=65536 Gres=gpu:4\n";
     for (cells, expected) in [

@@ -207,6 +207,14 @@ impl Requests {
     /// Also tells whether it fits. Where the nodes differ in their threads and the log does not say
     /// which it ran on, a job has as many cores as it may have had.
     fn request_in(&self, partition: &Partition, logged: &Logged) -> (Size, Jobspec, bool) {
+        // Other partitions may state their memory where this one does not.
+        let is_unstated = partition.constraint.is_some()
+            && partition.kinds.iter().all(|kind| kind.size.memory == 0);
+        let memory = if is_unstated {
+            Memory::default()
+        } else {
+            logged.memory
+        };
         let on = |partition: &Partition, threads: u64| {
             let size = &logged.size;
             let cores = (size.cores.div_ceil(threads)).max(size.nodes.min(size.cores));
@@ -217,7 +225,7 @@ impl Requests {
             let nodes = Nodes::new(partition, &self.machine);
             let unit = self.machine.memory_unit;
             let copies = nodes.count_for(&size, 0);
-            nodes.request(size, logged.memory.bytes(copies, logged.size.cores, unit))
+            nodes.request(size, memory.bytes(copies, logged.size.cores, unit))
         };
         let mut counts: Vec<u64> = partition.kinds.iter().map(threads).collect();
         counts.sort_unstable();
