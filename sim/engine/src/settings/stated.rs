@@ -224,6 +224,7 @@ mod tests {
     #[test]
     fn a_policy_of_the_site_that_cannot_be_simulated_must_be_replaced() {
         let simulation = at_site("homemade");
+        assert_eq!(simulation.run().unwrap_err().line(), Some(5));
         let refused = simulation.clone().with_settings(&Stated::new());
         assert_eq!(refused.unwrap_err().error.line(), Some(5));
         let replaced = simulation.match_policies(["high".parse().unwrap()]);

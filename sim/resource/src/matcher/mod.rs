@@ -11,12 +11,12 @@
 //! | Early stop | A policy such as `first`, whose walk ends as soon as it has enough |
 //! | Weight | What was free beneath a branch when it was last selected. An early stop visits the heaviest first. |
 
+mod allowed_shares;
 mod amend;
 mod api;
 mod bits;
 mod book;
 mod catalog;
-mod fence;
 mod graph;
 mod inspect;
 mod node_runs;
@@ -38,9 +38,9 @@ mod unplanned;
 
 use std::sync::{Arc, OnceLock};
 
+pub use allowed_shares::{Access, AllowedShares};
 use catalog::Amounts;
 pub use catalog::Catalog;
-pub use fence::{Access, Fence};
 pub(crate) use graph::Graph;
 pub use graph::Place;
 use hiersim_base::time::{Delay, Time, Window};

@@ -9,7 +9,7 @@ use hiersim_base::input::InputError;
 use smallvec::SmallVec;
 
 use super::{
-    Fence,
+    AllowedShares,
     catalog::{Amounts, Catalog},
 };
 use crate::{
@@ -45,7 +45,7 @@ pub struct Request {
     /// A lower bound on what the whole request takes.
     pub(super) needs: Amounts,
     pub(super) constraint: Option<Constraint>,
-    pub(super) fence: Option<Box<Fence>>,
+    pub(super) allowed_shares: Option<Box<AllowedShares>>,
     /// Those of a heterogeneous job, which are searched for in place of its entries, their totals.
     pub(super) components: Vec<Request>,
     /// The amount for each node, by index of the catalog's supplies.
@@ -168,7 +168,7 @@ impl Request {
             entries: compiler.entries,
             top,
             constraint: jobspec.constraint.clone(),
-            fence: None,
+            allowed_shares: None,
             components: Vec::new(),
             demands,
             is_share: false,
@@ -232,7 +232,7 @@ impl Request {
     /// Whether it can tell apart graphs that have the same form.
     pub fn depends_on_identity(&self) -> bool {
         self.constraint.is_some()
-            || self.fence.is_some()
+            || self.allowed_shares.is_some()
             || !self.demands.is_empty()
             || self.components.iter().any(Request::depends_on_identity)
     }

@@ -3,7 +3,7 @@
 use std::{rc::Rc, sync::Arc};
 
 use hiersim_base::labels::Labels;
-use hiersim_resource::matcher::{Access, Fence, Grant};
+use hiersim_resource::matcher::{Access, AllowedShares, Grant};
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -151,9 +151,9 @@ impl AccessLists {
     }
 
     /// `None` if the access list is the whole tree.
-    pub(super) fn restriction(&self, access_list: u32) -> Option<Fence> {
+    pub(super) fn restriction(&self, access_list: u32) -> Option<AllowedShares> {
         let access = self.access.get(access_list as usize)?;
-        (access[0] != Access::Full).then(|| Fence {
+        (access[0] != Access::Full).then(|| AllowedShares {
             owners: Arc::clone(&self.owners),
             access: Arc::clone(access),
         })

@@ -78,7 +78,7 @@ pub(super) fn search(
         && probe.catalog.facts(node).largest_size == 1
         && probe.graph.kind(Place::ROOT) != node
         && probe.are_only_nodes_down()
-        && request.fence.is_none()
+        && request.allowed_shares.is_none()
         && probe.matcher.survey(node).is_orderly_within;
     let ranking = (probe.matcher.index.as_ref()).and_then(|index| index.ranking(request));
     if !is_of_this_kind || (ranking.is_none() && !probe.matcher.policy.early_stop) {

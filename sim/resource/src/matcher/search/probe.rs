@@ -95,7 +95,7 @@ impl<'a> Probe<'a> {
             timeline: matcher.timeline.as_deref(),
             has_restrictions: !matcher.conditions.all_up()
                 || request.constraint.is_some()
-                || request.fence.is_some()
+                || request.allowed_shares.is_some()
                 || !request.demands.is_empty(),
         }
     }
@@ -301,8 +301,8 @@ impl<'a> Probe<'a> {
 
     #[inline(never)]
     fn restriction(&self, place: Place, takes_all: bool) -> Option<Obstacle> {
-        if let Some(fence) = &self.request.fence
-            && fence.bars(self.catalog, self.graph, place, takes_all)
+        if let Some(allowed_shares) = &self.request.allowed_shares
+            && allowed_shares.bars(self.catalog, self.graph, place, takes_all)
         {
             return Some(Obstacle::Constraint);
         }

@@ -40,7 +40,7 @@ pub(super) fn search(
     let is_of_this_kind = probe.matcher.policy.early_stop
         && request.top.len() > 1
         && !probe.whole_nodes
-        && request.fence.is_none()
+        && request.allowed_shares.is_none()
         && probe.are_only_nodes_down()
         && probe.matcher.survey(node).is_orderly_within
         && (request.leaves.iter()).all(|&(kind, _)| !probe.matcher.survey(kind).is_outside_nodes);

@@ -13,16 +13,16 @@ pub enum Access {
     Full,
 }
 
-/// Unlike a constraint, it can divide a node.
+/// The instances whose shares a job may use. Unlike a constraint, this can divide a node.
 #[derive(Clone, Debug)]
-pub struct Fence {
+pub struct AllowedShares {
     /// By vertex: the deepest instance that has all of it.
     pub owners: Arc<[u32]>,
     /// By instance.
     pub access: Arc<[Access]>,
 }
 
-impl Fence {
+impl AllowedShares {
     /// Whether a job must keep out of a vertex. With `takes_all`, it would hold all that is beneath.
     #[cold]
     pub(super) fn bars(
@@ -64,12 +64,12 @@ impl Matcher {
 }
 
 impl Request {
-    /// The same request, for nothing outside the fence.
-    pub fn within(&self, fence: Fence) -> Request {
-        let within = |component: &Request| component.within(fence.clone());
+    /// The same request, for nothing outside those shares.
+    pub fn within(&self, allowed_shares: AllowedShares) -> Request {
+        let within = |component: &Request| component.within(allowed_shares.clone());
         Request {
             components: self.components.iter().map(within).collect(),
-            fence: Some(Box::new(fence)),
+            allowed_shares: Some(Box::new(allowed_shares)),
             serial: Request::next_serial(),
             shape: None,
             is_one_core: false,
