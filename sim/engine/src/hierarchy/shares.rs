@@ -107,7 +107,7 @@ pub(crate) fn plan_shares(
 /// The smallest partitions are served first, as a larger one may have their nodes and others.
 fn pack_in_partitions(
     parent: &Matcher,
-    mut tied: Vec<(&[Place], &Vec<(usize, &Group)>)>,
+    mut tied: Vec<(&[Place], &Vec<Child>)>,
 ) -> (Vec<usize>, Vec<Option<Portion>>) {
     if tied.is_empty() {
         return Default::default();
@@ -164,6 +164,9 @@ enum Ask {
     WholeNodes(u64),
     Amounts(Vec<(ResourceType, u64)>),
 }
+
+/// Its position among its siblings, and its group.
+type Child<'a> = (usize, &'a Group);
 
 /// A node, and how many of its cores no child has.
 type FreeNode = (Place, u64);
