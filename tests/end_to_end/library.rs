@@ -1,6 +1,6 @@
 //! Runs, sweeps, advice and checks through the library, and what the command line makes of the same.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, sync::Mutex, thread};
+use std::{collections::BTreeMap, num::NonZeroUsize, sync::Mutex, thread, time::Duration};
 
 use hiersim::{
     Budget, Cancellation, CheckPlan, Control, Criteria, Delay, Detail, Error, JobRecord, Metric,
@@ -240,6 +240,23 @@ fn cancelling_stops_each_call_even_in_the_middle_of_a_run() {
     assert!(is_cancelled_at(1, |control| hiersim::record_baseline(
         &gate, control
     )));
+}
+
+/// These two report no progress within a run. Whenever the cancellation comes, they must end.
+#[test]
+fn another_thread_can_cancel_a_search_and_a_check() {
+    let control = Control::default();
+    let gate = CheckPlan::new(&settings(ENDLESS)).unwrap();
+    let plan = Plan::for_advice(&settings(&format!("{ENDLESS} shape=1x2"))).unwrap();
+    thread::scope(|scope| {
+        let search = scope.spawn(|| hiersim::advise(plan, at_most(2), &control).err());
+        let check = scope.spawn(|| hiersim::record_baseline(&gate, &control).err());
+        thread::sleep(Duration::from_millis(100));
+        control.cancellation.cancel();
+        for call in [search, check] {
+            assert!(matches!(call.join().unwrap(), Some(Error::Cancelled)));
+        }
+    });
 }
 
 #[test]
