@@ -8,13 +8,13 @@ use hiersim::{Budget, Control, Error, Metric, Plan, Progress, Settings};
 
 fn main() -> Result<(), Error> {
     let campaign = Settings::new([
-        ("machine", "node:8/core:16"),
-        ("njobs", "2000"),
+        ("machine", "node:32/core:36"),
+        ("njobs", "10000"),
         ("runtime", "1s"),
     ])?;
 
     let mut trees = campaign.clone();
-    trees.set("shape", "1,1x2,1x8,1x8x4")?;
+    trees.set("shape", "1,1x4,1x32,1x32x6")?;
     let show = |progress: Progress| eprint!("\r{:.1} runs are done", progress.done);
     let control = Control {
         progress: Some(&show),

@@ -10,9 +10,9 @@ use hiersim_base::{
 use hiersim_engine::{
     cost::CostProfile,
     hierarchy::Shape,
-    settings::Key,
+    settings::{Key, Setting},
     simulator::Simulation,
-    workload::{ExportFormat, Exporter, MachineSize, Workload, WorkloadOptions, read_disruptions},
+    workload::{ExportFormat, Exporter, MachineSize, Workload, WorkloadOptions},
 };
 use hiersim_resource::{
     jobspec::{Hostlist, IdSet, Jobspec, Traverser},
@@ -132,9 +132,8 @@ pub fn workload(path: &str) -> Outcome {
 
 /// The table of cancellations and outages.
 pub fn events(path: &str) -> Outcome {
-    let source = Source::File(path.into());
     let mut simulation = simulation()?.shape(Shape::load("1x2")?);
-    simulation.failures.listed = Some((source.clone(), read_disruptions(&source)?.into()));
+    Setting::Events.apply(path, &mut simulation, &mut WorkloadOptions::default())?;
     simulation.run().map(drop)
 }
 

@@ -14,6 +14,6 @@ pub(crate) use count::Count;
 pub use hostlist::Hostlist;
 pub use idset::IdSet;
 pub use read::Refusal;
-pub(crate) use read::Traverser;
+pub use read::Traverser;
 pub(crate) use spec::SlotConfig;
 pub use spec::{Demand, Jobspec, Resource};
