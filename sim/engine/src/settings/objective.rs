@@ -23,16 +23,19 @@ named_enum!(Objective, "objective", {
 });
 
 impl Objective {
+    #[doc(hidden)]
     pub fn is_higher_better(self) -> bool {
         self == Objective::Completed
     }
 
     /// Whether it measures how long jobs wait, and not how soon the work is done.
+    #[doc(hidden)]
     pub fn is_of_waits(self) -> bool {
         !matches!(self, Objective::Makespan | Objective::Completed)
     }
 
     /// How many times as good `value` is as `other`. It is infinite if a time falls to zero.
+    #[doc(hidden)]
     pub fn gain(self, value: f64, other: f64) -> f64 {
         if value == other {
             1.0
@@ -44,6 +47,7 @@ impl Objective {
     }
 
     /// As it stands in a sentence.
+    #[doc(hidden)]
     pub fn noun(self) -> &'static str {
         match self {
             Objective::Makespan => "makespan",
@@ -55,6 +59,7 @@ impl Objective {
     }
 
     /// A value that has been shown, with what it is.
+    #[doc(hidden)]
     pub fn phrase(self, shown: &str) -> String {
         match self {
             Objective::Makespan => shown.to_owned(),
@@ -64,6 +69,7 @@ impl Objective {
     }
 
     /// For an axis, with the unit.
+    #[doc(hidden)]
     pub fn label(self) -> String {
         let (first, rest) = self.noun().split_at(1);
         let unit = match self {
@@ -73,6 +79,7 @@ impl Objective {
         format!("{}{rest}{unit}", first.to_uppercase())
     }
 
+    #[doc(hidden)]
     pub fn show(self, value: f64) -> String {
         match self {
             Objective::Completed => format!("{value:.0}"),

@@ -11,26 +11,35 @@ pub(super) const XOR_SLOT: &str = "xor_slot";
 /// A request for resources.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Jobspec {
+    #[doc(hidden)]
     pub resources: Vec<Resource>,
     /// `None` is until the horizon.
+    #[doc(hidden)]
     pub duration: Option<Delay>,
+    #[doc(hidden)]
     pub constraint: Option<Constraint>,
     /// What each selected node draws from the pools above it.
+    #[doc(hidden)]
     pub demands: Vec<Demand>,
     /// The parts of a heterogeneous job in a log, each for nodes of its own. `resources` then has
     /// their totals.
+    #[doc(hidden)]
     pub components: Vec<Jobspec>,
     /// For errors that show only against a machine.
+    #[doc(hidden)]
     pub file: Option<String>,
 }
 
 /// One entry of `resources` or of a `with`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Resource {
+    #[doc(hidden)]
     pub type_name: String,
+    #[doc(hidden)]
     pub count: Count,
     /// Whether it says `exclusive: true`.
     pub(crate) exclusive: bool,
+    #[doc(hidden)]
     pub with: Vec<Resource>,
     /// Whether `with` may match at any depth, as the top level does. No file can say so; it is for
     /// requests made from a trace, which knows nothing of sockets.
@@ -53,6 +62,7 @@ pub struct Demand {
 }
 
 impl Jobspec {
+    #[doc(hidden)]
     pub fn of(resources: Vec<Resource>) -> Jobspec {
         Jobspec {
             resources,
@@ -74,6 +84,7 @@ impl Jobspec {
 }
 
 impl Resource {
+    #[doc(hidden)]
     pub fn shared(type_name: &str, count: u64) -> Resource {
         Resource {
             type_name: type_name.to_owned(),
@@ -87,6 +98,7 @@ impl Resource {
         }
     }
 
+    #[doc(hidden)]
     pub fn exclusive(type_name: &str, count: u64) -> Resource {
         Resource {
             exclusive: true,
@@ -94,6 +106,7 @@ impl Resource {
         }
     }
 
+    #[doc(hidden)]
     pub fn holding_at_any_depth(self, with: Vec<Resource>) -> Resource {
         Resource {
             with,

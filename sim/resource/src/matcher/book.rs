@@ -8,6 +8,7 @@ use super::{
 
 impl Matcher {
     #[inline]
+    #[doc(hidden)]
     pub fn release(&mut self, holding: Holding) {
         match holding.leaf() {
             Some(leaf) => self.release_leaf(leaf),

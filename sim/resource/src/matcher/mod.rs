@@ -117,6 +117,7 @@ impl Grant {
         self.start
     }
 
+    #[doc(hidden)]
     pub fn into_holding(self) -> Holding {
         self.holding
     }
@@ -150,6 +151,7 @@ pub enum IfBusy {
 }
 
 impl Matcher {
+    #[doc(hidden)]
     pub fn whole(catalog: Arc<Catalog>, policy: MatchPolicy, traversal: Traversal) -> Matcher {
         let graph = Graph::whole(&catalog);
         let budget = Budget::whole(&catalog, &graph);
@@ -198,6 +200,7 @@ impl Matcher {
     }
 
     /// Allocates or reserves. A grant that starts after `now` is a reservation.
+    #[doc(hidden)]
     pub fn place(
         &mut self,
         request: &Request,
@@ -342,6 +345,7 @@ impl Matcher {
     }
 
     /// What the request would get with no job anywhere and everything up, and the visits it took.
+    #[doc(hidden)]
     pub fn select_when_idle(&self, request: &Request) -> (Option<Selection>, Visits) {
         let mut visits = Visits::default();
         let found = search::search(
@@ -352,6 +356,7 @@ impl Matcher {
         (found.map(|(selection, _)| selection), visits)
     }
 
+    #[doc(hidden)]
     pub fn satisfies(&self, request: &Request) -> bool {
         self.select_when_idle(request).0.is_some()
     }
@@ -364,6 +369,7 @@ impl Matcher {
         ))
     }
 
+    #[doc(hidden)]
     pub fn why_never(&self, request: &Request) -> String {
         search::explain(Probe::new(self, request, When::Idle))
     }
@@ -377,21 +383,25 @@ impl Matcher {
         self.bookings.at(grant.holding.slot())
     }
 
+    #[doc(hidden)]
     pub fn selection(&self, grant: &Grant) -> &Selection {
         &self.booking(grant).selection
     }
 
+    #[doc(hidden)]
     pub fn planned_window(&self, grant: &Grant) -> Window {
         self.window_of(&grant.holding)
     }
 
     /// Not for a holding from [`Matcher::allocate_unplanned`].
+    #[doc(hidden)]
     pub fn window_of(&self, holding: &Holding) -> Window {
         self.bookings.at(holding.slot()).window
     }
 
     /// The cores that an allocation for the request keeps from all other jobs.
     #[inline]
+    #[doc(hidden)]
     pub fn cores_taken(&self, request: &Request, holding: &Holding) -> u32 {
         let is_exact = request.unit_leaves == self.catalog.core && !self.policy.whole_nodes;
         match request.unit_leaves.filter(|_| is_exact) {
@@ -400,23 +410,28 @@ impl Matcher {
         }
     }
 
+    #[doc(hidden)]
     pub fn effort(&self) -> Effort {
         self.effort
     }
 
+    #[doc(hidden)]
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
     }
 
+    #[doc(hidden)]
     pub fn machine(&self) -> &Machine {
         &self.catalog.machine
     }
 
+    #[doc(hidden)]
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
 
     /// In preorder.
+    #[doc(hidden)]
     pub fn nodes(&self) -> &[Place] {
         (self.nodes).get_or_init(|| Box::new(self.graph.of_kind(self.catalog.node).collect()))
     }

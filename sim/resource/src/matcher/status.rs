@@ -9,26 +9,31 @@ use crate::machine::{Properties, VertexId};
 
 impl Matcher {
     /// Running jobs are not affected.
+    #[doc(hidden)]
     pub fn set_down(&mut self, vertex: VertexId, down: bool) {
         self.forget_searches();
         self.conditions.set_down(&self.catalog, vertex, down);
     }
 
+    #[doc(hidden)]
     pub fn is_all_up(&self) -> bool {
         self.conditions.all_up()
     }
 
     /// Whether the policy gives a job all of each node that it touches.
+    #[doc(hidden)]
     pub fn takes_whole_nodes(&self) -> bool {
         self.policy.whole_nodes
     }
 
     /// The vertex's own status, whatever its ancestors' is.
+    #[doc(hidden)]
     pub fn is_down(&self, vertex: VertexId) -> bool {
         self.conditions.is_down(vertex)
     }
 
     /// Whether the request would fit with no job anywhere, and only these vertices down.
+    #[doc(hidden)]
     pub fn satisfies_without(
         &self,
         request: &Request,
@@ -38,6 +43,7 @@ impl Matcher {
     }
 
     /// What the request would get in that case.
+    #[doc(hidden)]
     pub fn select_without(
         &self,
         request: &Request,
@@ -64,6 +70,7 @@ impl Matcher {
     }
 
     /// Whether a place and all above it are up.
+    #[doc(hidden)]
     pub fn is_reachable(&self, place: Place) -> bool {
         let mut upwards = std::iter::once(place).chain(self.graph.ancestors(place));
         self.conditions.all_up() || !upwards.any(|above| self.is_down(self.graph.vertex(above)))

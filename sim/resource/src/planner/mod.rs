@@ -181,6 +181,7 @@ impl Planner {
         with_tracks!(&self.storage, tracks => tracks.available(resource, |used| used.peak(window)))
     }
 
+    #[doc(hidden)]
     pub fn fits_window(&self, window: Window, counts: &[u64]) -> bool {
         count_operation();
         window.start < Time::NEVER
@@ -188,11 +189,13 @@ impl Planner {
     }
 
     /// Adds without a check or a receipt, for callers that keep their own record.
+    #[doc(hidden)]
     pub fn book(&mut self, window: Window, counts: &[u64]) {
         self.shift(window, counts, true);
     }
 
     /// Undoes [`Planner::book`].
+    #[doc(hidden)]
     pub fn unbook(&mut self, window: Window, counts: &[u64]) {
         self.shift(window, counts, false);
     }

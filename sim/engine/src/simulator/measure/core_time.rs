@@ -44,7 +44,9 @@ named_enum!(CoreUse, "use of a core", {
 });
 
 impl CoreUse {
+    #[doc(hidden)]
     pub const COUNT: usize = 16;
+    #[doc(hidden)]
     pub const ALL: [CoreUse; CoreUse::COUNT] = {
         use CoreUse::*;
         [
@@ -67,11 +69,13 @@ impl CoreUse {
         ]
     };
 
+    #[doc(hidden)]
     pub fn column(self) -> String {
         format!("{self}_core_s")
     }
 
     /// Follows "core time is spent".
+    #[doc(hidden)]
     pub fn meaning(self) -> &'static str {
         match self {
             CoreUse::Useful => "running jobs",
