@@ -351,25 +351,3 @@ mod another_scheduler {
             .says(&["save one with --scheduler"]);
     }
 }
-
-#[test]
-fn a_baseline_from_the_earlier_meaning_of_flux_is_pointed_out() {
-    let (said, jobs) = ("earlier meaning", "--machine node:2/core:2 --njobs 12");
-    for (cost, is_said) in [
-        ("", true),
-        ("--cost ideal:flux-mock", true),
-        ("--cost flux-v1", false),
-    ] {
-        let sandbox = saved(Sandbox::new(), &format!("{jobs} {cost}"));
-        let says_so = || {
-            let outcome = compare(&sandbox, "").exits(0);
-            (outcome.out + &outcome.messages).contains(said)
-        };
-        assert!(!says_so());
-        let earlier = sandbox
-            .read("baseline.json")
-            .replace("\"flux_presets_version\": 2,", "");
-        sandbox.write("baseline.json", &earlier);
-        assert_eq!(says_so(), is_said, "{cost}");
-    }
-}

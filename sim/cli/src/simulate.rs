@@ -149,7 +149,11 @@ impl SimulateArgs {
         if results.is_err() {
             interrupt::explain_resuming(destination.path());
         }
-        summary::conclude(&results?, destination.path(), self.json)
+        let results = results?;
+        if let Some(warning) = results.release_warning() {
+            crate::warn(&warning);
+        }
+        summary::conclude(&results, destination.path(), self.json)
     }
 
     fn count_runs(&self, plan: &Plan, shard: Shard) -> Result<(), Failure> {

@@ -2,6 +2,7 @@
 
 pub mod cost;
 pub mod hierarchy;
+pub mod migrate;
 pub mod policy;
 pub mod queue;
 pub mod routing;

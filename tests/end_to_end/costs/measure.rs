@@ -114,7 +114,6 @@ fn the_default_profile_has_the_ceilings_that_threads_imply() {
     assert!((600.0..800.0).contains(&rate("--njobs 4000 --cost flux-mock")));
     assert!((150.0..200.0).contains(&rate("--njobs 4000 --cost-scale 2")));
     assert!((6.0..8.0).contains(&rate("--njobs 100 --client loop")));
-    assert!((148.0..153.0).contains(&rate("--njobs 4000 --cost flux-v1")));
 }
 
 #[test]

@@ -30,12 +30,18 @@ impl Sandbox {
         Sandbox::new().with("costs.toml", costs)
     }
 
+    /// With `flux-v1.toml`, whose costs are those of stages alone.
+    pub(crate) fn with_stage_costs() -> Sandbox {
+        let costs = fs::read(repository("topologies/costs/retired/flux-v1.toml")).unwrap();
+        Sandbox::with_costs().with("flux-v1.toml", costs)
+    }
+
     /// With a sample of each kind of input.
     pub(crate) fn with_samples() -> Sandbox {
         let recipe = fs::read(repository("topologies/tiny.graphml")).unwrap();
         Sandbox::new()
             .with("tiny.graphml", recipe)
-            .with_data("formats", "")
+            .with_data("formats/01227e2", "")
             .with_data("inputs", "")
             .with_data("workloads", "")
     }

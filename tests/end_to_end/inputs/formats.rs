@@ -1,7 +1,31 @@
 //! Every release must open the samples in `tests/data/formats`, and refuse files from a later one.
 
+use serde_json::{Value, json};
+
 use super::{LENIENT, simulated_jobs};
 use crate::harness::Sandbox;
+
+const MIXED: &str = "these results are of different releases";
+
+/// With the files of one release at the top, and its `folders` of results.
+fn with_release(release: &str, folders: &[&str]) -> Sandbox {
+    let top = Sandbox::new().with_data(&format!("formats/{release}"), "");
+    folders.iter().fold(top, |sandbox, folder| {
+        sandbox.with_data(&format!("formats/{release}/{folder}"), folder)
+    })
+}
+
+/// Every cell of the table `old` is in `new`, under the same heading.
+#[track_caller]
+fn assert_kept(sandbox: &Sandbox, old: &str, new: &str) {
+    let (old, new) = (sandbox.rows(old), sandbox.rows(new));
+    assert_eq!(old.len(), new.len());
+    for (old, new) in old.iter().zip(new) {
+        for (column, cell) in old {
+            assert_eq!(&new[column], cell, "{column}");
+        }
+    }
+}
 
 #[test]
 fn a_study_of_version_1_runs_with_its_workload_hierarchy_and_profile() {
@@ -9,13 +33,10 @@ fn a_study_of_version_1_runs_with_its_workload_hierarchy_and_profile() {
     sandbox
         .run("sweep study.toml --no-report --out out")
         .exits(0);
-    let table = sandbox.read("out/runs.csv");
-    let runs: Vec<&str> = table.lines().skip(1).collect();
-    assert_eq!(runs.len(), 2);
-    for (run, policy) in runs.iter().zip(["fcfs", "easy"]) {
-        let cells = format!(",workload,hierarchy,{policy},first,profile,3,12,12,0,0,");
-        assert!(run.contains(&cells), "{run}");
-    }
+    let columns = "workload shape queue_policy cost seed completed makespan_s";
+    let expected = ["fcfs", "easy"]
+        .map(|policy| format!("workload,hierarchy,{policy},profile,3,12,59.894365503"));
+    assert_eq!(sandbox.column("out/runs.csv", columns), expected);
 }
 
 #[test]
@@ -61,4 +82,160 @@ fn a_newer_version_is_named_before_any_key_that_it_brought() {
             .run_capped(&format!("{command} newer.txt"))
             .refuses(&[refusal]);
     }
+}
+
+#[test]
+fn a_sweep_of_the_first_release_keeps_its_cells_and_its_jobs() {
+    let sandbox = with_release("01227e2", &["sweep"]);
+    let merged = sandbox.json("merge sweep --out again --no-report");
+    for table in ["runs.csv", "timing.csv"] {
+        assert_kept(
+            &sandbox,
+            &format!("sweep/{table}"),
+            &format!("again/{table}"),
+        );
+    }
+    let best = &merged["rankings"][0]["entrants"][0];
+    assert_eq!([&best["shape"], &best["limited_by"]], ["1", "arrivals"]);
+    assert_eq!(best["p95_wait_s"], Value::Null);
+
+    sandbox.run("report sweep").exits(0);
+    assert!(sandbox.path("sweep/charts/waits.png").exists());
+    // Each lane of a core became a part of its job's bar.
+    let job = json!(["2", "0.1", 0.92664257, 1099.570491108, [[464, 510]]]);
+    assert!(sandbox.read("sweep/report.html").contains(&job.to_string()));
+}
+
+#[test]
+fn a_run_and_a_sweep_of_the_second_release_are_drawn() {
+    let sandbox = with_release("272bbef", &["run", "sweep"]);
+    for (folder, charts) in [
+        ("run", ["core-time", "utilization"]),
+        ("sweep", ["groups", "waits"]),
+    ] {
+        sandbox.run(&format!("report {folder}")).exits(0);
+        for chart in charts {
+            assert!(
+                sandbox
+                    .path(&format!("{folder}/charts/{chart}.svg"))
+                    .exists()
+            );
+        }
+        let page = sandbox.read(&format!("{folder}/report.html"));
+        assert!(page.contains("flux-v1") && !page.contains(MIXED));
+        for makespan in sandbox.column(&format!("{folder}/runs.csv"), "makespan_s") {
+            assert!(page.contains(&format!(r#""makespan_s":{makespan}"#)));
+        }
+    }
+}
+
+#[test]
+fn shards_of_the_second_release_merge_into_what_they_did() {
+    let sandbox = with_release("272bbef", &["shard-0", "shard-1", "sweep"]);
+    let merged = sandbox.json("merge shard-0 shard-1 --out all --no-report");
+    assert_eq!(merged["rankings"], sandbox.read_json("rankings.json"));
+    assert_eq!(merged["warnings"], json!([]));
+    assert_eq!(sandbox.rows("all/runs.csv"), sandbox.rows("sweep/runs.csv"));
+    assert_eq!(
+        sandbox.read("all/groups.csv"),
+        sandbox.read("sweep/groups.csv")
+    );
+}
+
+#[test]
+fn a_sweep_that_mixes_two_releases_says_so() {
+    let sandbox = with_release("272bbef", &["shard-0", "sweep"]);
+    let (sweep, before) = (
+        "sweep study.toml --no-report",
+        sandbox.rows("sweep/runs.csv"),
+    );
+    let resume = format!("{sweep} --out sweep --resume");
+    assert!(!sandbox.run(&resume).exits(0).messages.contains(MIXED));
+    assert_eq!(sandbox.rows("sweep/runs.csv"), before);
+
+    let journal = sandbox.read("sweep/runs.jsonl");
+    sandbox.write("sweep/runs.jsonl", journal.split_once('\n').unwrap().1);
+    sandbox
+        .run(&resume)
+        .exits(0)
+        .says(&[MIXED, "3 of the 4 runs", "--force"]);
+    assert!(sandbox.read("sweep/manifest.json").contains(MIXED));
+
+    sandbox
+        .run(&format!("{sweep} --shard 1/2 --out shard-1"))
+        .exits(0);
+    let merge = sandbox.run("merge shard-0 shard-1 --out all --no-report");
+    let said = merge.exits(0).says(&["2 of the 4 runs"]).messages;
+    assert_eq!(said.matches(MIXED).count(), 1);
+}
+
+#[test]
+fn files_that_name_a_retired_cost_give_what_they_gave() {
+    let sandbox = with_release("272bbef", &["sweep"]);
+    sandbox
+        .run("sweep study.toml --no-report --out now")
+        .exits(0);
+    let columns = "cost shape makespan_s total_s mean_wait_s ingest_core_s launch_core_s";
+    assert_eq!(
+        sandbox.column("now/runs.csv", columns),
+        sandbox.column("sweep/runs.csv", columns)
+    );
+    sandbox
+        .run("check --baseline baseline-flux-v1.json")
+        .exits(0);
+    sandbox
+        .run("check --baseline baseline.json")
+        .exits(0)
+        .prints(&["0 of 4 cases"]);
+}
+
+#[test]
+fn flux_in_a_baseline_of_the_first_release_keeps_its_meaning() {
+    let sandbox = with_release("272bbef", &[]);
+    for flag in [None, Some(json!(["flux"]))] {
+        let mut baseline = sandbox.read_json("baseline-flux-v1.json");
+        for (object, key) in [
+            ("", "flux_presets_version"),
+            ("/subject/flags", "cost"),
+            ("/cases/0/settings", "cost"),
+        ] {
+            let fields = baseline.pointer_mut(object).unwrap().as_object_mut();
+            fields.unwrap().shift_remove(key).unwrap();
+        }
+        if let Some(flag) = flag {
+            baseline["subject"]["flags"]["cost"] = flag;
+        }
+        sandbox.write("first.json", baseline.to_string());
+        sandbox.run("check --baseline first.json").exits(0);
+        sandbox
+            .run("check --baseline first.json --cost flux")
+            .exits(1)
+            .prints(&["cost was flux-v1, and is now flux"]);
+    }
+}
+
+#[test]
+fn a_retired_cost_is_refused_as_a_flag() {
+    let sandbox = with_release("272bbef", &[]);
+    for command in [
+        "run --cost flux-v1",
+        "sweep --cost ideal,flux:flux-mock-v1",
+        "advise --cost flux-v1",
+        "check --save new.json --cost flux-v1",
+        "calibrate trace.csv --out new.toml --from flux-v1",
+    ] {
+        sandbox
+            .run(command)
+            .refuses(&["is no longer a cost preset", "topologies/costs/retired/"]);
+    }
+}
+
+#[test]
+fn a_campaign_trace_of_the_second_release_is_fitted_and_replayed() {
+    let sandbox = with_release("272bbef", &[]);
+    sandbox.run("calibrate trace.csv --out site.toml").exits(0);
+    assert_eq!(sandbox.read("site.toml"), sandbox.read("calibrated.toml"));
+    let run =
+        sandbox.simulate("--machine node:2/core:6 --workload trace.csv --cost calibrated.toml");
+    assert_eq!(run["completed"], "24");
 }

@@ -13,7 +13,7 @@ use crate::{
 
 /// As version 1 of the format was written. It must never be regenerated.
 fn with_sample() -> Sandbox {
-    Sandbox::with_costs().with_data("formats/results-1", "sample")
+    Sandbox::with_costs().with_data("formats/01227e2/sweep", "sample")
 }
 
 #[test]
@@ -30,20 +30,6 @@ fn a_moved_folder_is_redrawn_without_its_inputs() {
     }
     sandbox.run("report moved").exits(0);
     assert!(sandbox.snapshot("moved") == before);
-}
-
-#[test]
-fn a_folder_of_format_1_still_opens() {
-    let sandbox = with_sample();
-    sandbox.run("report sample").exits(0);
-    let page = sandbox.read("sample/report.html");
-    assert!(page.contains("A sample of format 1") && page.contains(r#""lanes":[{"#));
-    assert!(sandbox.path("sample/charts/waits.png").exists());
-    sandbox.run("merge sample --out again --no-report").exits(0);
-    assert_eq!(
-        sandbox.read("sample/runs.csv"),
-        sandbox.read("again/runs.csv")
-    );
 }
 
 #[test]

@@ -260,7 +260,7 @@ fn a_resource_that_runs_out_is_named_and_bounds_the_makespan() {
 
 #[test]
 fn a_deadline_ends_the_run_as_it_stood() {
-    let sandbox = Sandbox::with_costs();
+    let sandbox = Sandbox::with_stage_costs();
     sandbox.run("run --machine node:1/core:4 --njobs 20 --runtime 10 --cost ideal --deadline 20 --no-report --out out").exits(0);
     assert_eq!(
         ["completed", "unfinished", "makespan_s"]
@@ -270,7 +270,7 @@ fn a_deadline_ends_the_run_as_it_stood() {
     let mut random = Pcg64Mcg::seed_from_u64(15);
     for seed in 0..12 {
         let run = format!(
-            "run --machine node:4/core:4 --workload mixed --njobs 80 --runtime 0.3 --load 3 --cost flux-v1 --tune schedule.cpu=50ms \
+            "run --machine node:4/core:4 --workload mixed --njobs 80 --runtime 0.3 --load 3 --cost flux-v1.toml --tune schedule.cpu=50ms \
              --tune shared_service.time=20ms --node-mtbf 20s --node-repair 1s --on-failure requeue --shape {} --routing {} --seed {seed} --no-report --force",
             ["1", "1x2", "1x2x2"][seed % 3],
             ["pull", "steal"][seed % 2],

@@ -153,8 +153,8 @@ fn losing_jobs_does_not_win() {
 
 #[test]
 fn each_cost_profile_has_its_own_winner() {
-    let sweep = "sweep --machine node:4/core:8 --njobs 2000 --runtime 10ms --shape 1x3,1 --routing random --cost ideal,flux-v1 --no-report";
-    let rankings = &Sandbox::with_costs().json(sweep)["rankings"];
+    let sweep = "sweep --machine node:4/core:8 --njobs 2000 --runtime 10ms --shape 1x3,1 --routing random --cost ideal,flux-v1.toml --no-report";
+    let rankings = &Sandbox::with_stage_costs().json(sweep)["rankings"];
     assert_eq!(each(rankings, "problem"), json!(["ideal", "flux-v1"]));
     assert_eq!(rankings[0]["entrants"][0]["shape"], "1");
     assert_eq!(rankings[1]["entrants"][0]["shape"], "1x3");

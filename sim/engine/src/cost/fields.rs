@@ -1,6 +1,6 @@
 //! A profile field by field, under dotted names such as `link.latency`: for tuning and fitting.
 
-use std::{fmt::Write, sync::Arc};
+use std::sync::Arc;
 
 use hiersim_base::{
     input::{InputError, parse_toml},
@@ -156,12 +156,12 @@ impl CostProfile {
             if table.is_empty() {
                 continue;
             } else if table != open {
-                let _cannot_fail = writeln!(text, "\n[{table}]");
+                text += &format!("\n[{table}]\n");
             }
             let line = format!("{key} = {value}");
-            let _cannot_fail = match remark(&format!("{table}.{key}")) {
-                Some(remark) => writeln!(text, "{line:<32} # {remark}"),
-                None => writeln!(text, "{line}"),
+            text += &match remark(&format!("{table}.{key}")) {
+                Some(remark) => format!("{line:<32} # {remark}\n"),
+                None => format!("{line}\n"),
             };
             open = table;
         }

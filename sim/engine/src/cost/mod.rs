@@ -35,11 +35,6 @@ const PRESETS: &[Preset] = &[
     ("measured", include_str!("../../costs/measured.toml")),
     ("flux", include_str!("../../costs/flux.toml")),
     ("flux-mock", include_str!("../../costs/flux-mock.toml")),
-    ("flux-v1", include_str!("../../costs/flux-v1.toml")),
-    (
-        "flux-mock-v1",
-        include_str!("../../costs/flux-mock-v1.toml"),
-    ),
     ("flux-2022", include_str!("../../costs/flux-2022.toml")),
     ("flux-2020", include_str!("../../costs/flux-2020.toml")),
 ];
@@ -61,6 +56,7 @@ pub struct CostProfile {
 impl CostProfile {
     /// Loads a preset, such as `flux` or `ideal`, or a TOML file.
     pub fn load(name: &str) -> Result<CostProfile, InputError> {
+        crate::migrate::refuse_retired_costs(name)?;
         CostProfile::read(Source::find("cost", name, PRESETS)?)
     }
 
@@ -90,10 +86,7 @@ impl CostProfile {
 
     /// Whether it is a preset that was fitted to runs on a single host of two cores.
     pub fn is_from_one_small_host(&self) -> bool {
-        matches!(
-            self.source,
-            Source::Preset(("flux" | "flux-mock" | "flux-v1" | "flux-mock-v1", _))
-        )
+        matches!(self.source, Source::Preset(("flux" | "flux-mock", _)))
     }
 
     #[doc(hidden)]

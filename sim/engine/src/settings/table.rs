@@ -14,8 +14,8 @@ use hiersim_base::{
 
 use super::simulation::{Levels, Simulation};
 use crate::{
-    cost::CostProfile,
     hierarchy::{Group, PerLevel},
+    migrate,
     policy::PolicyCommand,
     queue::QueuePolicy,
     routing::Routing,
@@ -111,8 +111,8 @@ settings! { |value|
         Run(failures.repair_time = value.parse()?);
     OnFailure: Choice, "on_failure", "ACTION", "kill", "kill or requeue the jobs on a node that fails",
         Run(failures.on_failure = value.parse()?);
-    Cost: Problem, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020, flux-v1, flux-mock-v1 or a TOML file",
-        ByLevel(cost = PerLevel::parse(value.text, CostProfile::load)?);
+    Cost: Problem, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020 or a TOML file",
+        ByLevel(cost = PerLevel::parse(value.text, migrate::stored_cost)?);
     HostCores: Problem, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
         Run(host_cores = Some(value.whole::<NonZeroU32>()?.get()));
     QueuePolicy: Choice, "queue_policy", "POLICY", "fcfs", "fcfs, easy, hybrid, conservative or conservative-compress",

@@ -21,8 +21,8 @@ impl Advice {
         let (ranking, best) = (self.ranking(), self.best());
         let others = ranking.iter().filter(|(_, is_advised)| !is_advised);
         let others = others.take(Advice::PLACES_SHOWN - 1);
-        let mut advised = (best.as_ref()).map_or(json!({"label": "1", "shape": "1"}), entrant);
-        advised["regret"] = json!(self.regret);
+        let advised = (best.as_ref()).map_or(json!({"label": "1", "shape": "1"}), entrant);
+
         json!({
             "best": advised,
             "runners_up": others.map(|(other, _)| entrant(other)).collect::<Vec<_>>(),

@@ -11,22 +11,28 @@ use rustc_hash::FxHashMap;
 use super::confidence::margin;
 use crate::results::{Column, Finished, Metric, Results};
 
-/// Runs that agree in some settings.
+/// Runs that agree in some settings. In a ranking, they are those that differ only in their seed.
 pub struct Entrant<'a> {
     /// The values of those settings, in words.
     pub label: String,
+    /// At least one.
     pub runs: Vec<&'a Finished>,
+    /// What it is judged by.
     pub objective: Objective,
     /// From 1, and shared by a tie. `None` if it has a flaw, or has not been ranked.
     pub rank: Option<usize>,
+    /// Whether the noise of the seeds hides its difference from a neighbour.
     pub is_tied: bool,
+    /// Why it has no rank.
     pub flaw: Option<Flaw>,
 }
 
 /// What keeps an entrant from winning, where a rival is free of it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Flaw {
+    /// It draws more power or bandwidth than a pool has.
     BreaksACap,
+    /// It rejects more jobs.
     RejectsJobs,
 }
 
@@ -100,7 +106,7 @@ impl<'a> Entrant<'a> {
         self.runs.iter().filter_map(move |run| run.number(column))
     }
 
-    /// Of a column of `runs.csv` or `timing.csv`.
+    /// The mean over its runs of a column of `runs.csv` or `timing.csv`. `None` if none has a value.
     pub fn mean(&self, column: impl Into<Column> + Copy) -> Option<f64> {
         let count = self.values(column).count();
         (count > 0).then(|| self.values(column).sum::<f64>() / count as f64)
@@ -122,6 +128,7 @@ impl<'a> Entrant<'a> {
         scores.iter().sum::<f64>() / scores.len().max(1) as f64
     }
 
+    #[doc(hidden)]
     pub fn standing(&self) -> Standing {
         let ended = self.counted(Metric::Completed) + self.counted(Metric::Rejected);
         let is_done = self.count(Metric::Unfinished) == 0.0 || ended == self.counted(Metric::Jobs);
@@ -133,7 +140,7 @@ impl<'a> Entrant<'a> {
         }
     }
 
-    /// As [`Entrant::margin`].
+    /// As [`Entrant::margin`], for its score.
     pub fn score_margin(&self) -> Option<f64> {
         margin(&self.scores())
     }
@@ -144,11 +151,13 @@ impl<'a> Entrant<'a> {
     }
 
     /// As [`Entrant::count`], over the jobs that the objective counts.
+    #[doc(hidden)]
     pub fn counted(&self, metric: Metric) -> f64 {
         self.count(self.runs[0].counted(metric))
     }
 
     /// The column of its score.
+    #[doc(hidden)]
     pub fn metric(&self) -> Metric {
         self.runs[0].counted(Metric::of(self.objective))
     }
@@ -159,6 +168,7 @@ impl<'a> Entrant<'a> {
     }
 
     /// To follow a score, as in ` for sim and task`. Empty if all jobs count.
+    #[doc(hidden)]
     pub fn scope(&self) -> String {
         match ClassList::from(self.runs[0].settings.get(Setting::ObjectiveClasses)).in_words() {
             classes if classes.is_empty() => classes,
@@ -191,6 +201,7 @@ impl<'a> Entrant<'a> {
     }
 
     /// As a table shows it: `2`, `2=` for a tie, or `-`.
+    #[doc(hidden)]
     pub fn place(&self) -> String {
         let tie = if self.is_tied { "=" } else { "" };
         self.rank

@@ -25,15 +25,18 @@ const DEPTH_FACTOR: u32 = 4;
 /// Which runs are run again.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reruns {
+    /// Bottlenecks are then estimated from the uses of core time.
     None,
     /// Those that are quick, and in a large sweep only the leaders and the baselines.
     Auto,
+    /// However long they take.
     All,
 }
 named_enum!(Reruns, "choice of reruns", { None => "none", Auto => "auto", All => "all" });
 
 impl Reruns {
     /// `None` if the run is left out, or `goes_on` stops it.
+    #[doc(hidden)]
     pub fn measure(
         self,
         simulation: &Simulation,

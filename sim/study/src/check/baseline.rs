@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use hiersim_base::input::{InputError, Source, check_format_version, json_error};
+use hiersim_engine::simulator::MODEL_REVISION;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -14,20 +15,15 @@ use super::{
 use crate::{Control, Error};
 
 const FORMAT_VERSION: u32 = 1;
-/// Counts the meanings that the cost presets `flux` and `flux-mock` have had.
-pub(super) const FLUX_PRESETS_VERSION: u32 = 2;
-
-fn first_version() -> u32 {
-    1
-}
 
 /// What the cases of a check gave, for a later check to compare with.
 #[derive(Serialize, Deserialize)]
 pub struct Baseline {
     format_version: u32,
     pub(super) tool_version: String,
-    #[serde(default = "first_version")]
-    pub(super) flux_presets_version: u32,
+    /// Tells a later release what its settings meant.
+    #[serde(skip_deserializing)]
+    model_revision: u32,
     pub(super) subject: Subject,
     /// The program whose matching jobs these are, if they are not hiersim's own cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -92,7 +88,7 @@ impl Baseline {
         Ok(Baseline {
             format_version: FORMAT_VERSION,
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
-            flux_presets_version: FLUX_PRESETS_VERSION,
+            model_revision: MODEL_REVISION,
             subject: suite.subject.clone(),
             scheduler: None,
             inputs: suite.inputs.clone(),
@@ -107,7 +103,7 @@ impl Baseline {
         Baseline {
             format_version: FORMAT_VERSION,
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
-            flux_presets_version: FLUX_PRESETS_VERSION,
+            model_revision: MODEL_REVISION,
             subject: Subject::default(),
             scheduler: Some(name.to_owned()),
             inputs: BTreeMap::new(),
@@ -135,7 +131,8 @@ impl Baseline {
         };
         let header: Header = serde_json::from_str(text).map_err(damaged)?;
         check_format_version(header.format_version.as_i64())?;
-        let baseline: Baseline = serde_json::from_str(text).map_err(damaged)?;
+        let baseline: Baseline =
+            serde_json::from_str(&crate::migrate::baseline(text)).map_err(damaged)?;
         baseline.subject.check()?;
         if baseline.cases.is_empty() {
             Err(InputError::new("the baseline has no cases", remedy))

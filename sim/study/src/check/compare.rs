@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use hiersim_engine::settings::Setting;
-
 use super::{
-    baseline::{Baseline, FLUX_PRESETS_VERSION, SavedCase},
-    case::{Case, Work},
+    baseline::{Baseline,  SavedCase},
+    case::Case,
     comparison::{CaseReport, Comparison, Finding},
     judge::{Criteria, Timed, judge, judge_wall_times},
     suite::{Suite, default_of},
@@ -114,15 +112,6 @@ fn changed_settings(saved: &SavedCase, case: &Case) -> Vec<String> {
     keys.into_iter().filter_map(change).collect()
 }
 
-fn was_saved_under_flux((_, saved, case): &Pair) -> bool {
-    let cost = saved.settings.get(Setting::Cost.key());
-    let mut levels = cost
-        .map_or(Setting::Cost.default(), String::as_str)
-        .split(':');
-    matches!(case.work, Work::Simulating(_))
-        && levels.any(|cost| matches!(cost, "flux" | "flux-mock"))
-}
-
 /// How this run was set up otherwise than the baseline's. None of it fails the gate by itself.
 fn differences(baseline: &Baseline, suite: &Suite, pairs: &[Pair], is_timed: bool) -> Vec<String> {
     let mut lines = Vec::new();
@@ -153,18 +142,6 @@ fn differences(baseline: &Baseline, suite: &Suite, pairs: &[Pair], is_timed: boo
         } else {
             format!("{change}, in {cases} of {} cases", pairs.len())
         });
-    }
-    let version = baseline.flux_presets_version;
-    let under_flux = pairs
-        .iter()
-        .filter(|pair| was_saved_under_flux(pair))
-        .count();
-    if version < FLUX_PRESETS_VERSION && under_flux > 0 {
-        lines.push(format!(
-            "the baseline was saved under the earlier meaning of the cost `flux` or `flux-mock`, which is now \
-             `flux-v{version}` or `flux-mock-v{version}`, in {under_flux} of {} cases; name that cost, or save the baseline again",
-            pairs.len()
-        ));
     }
     for (file, hash) in &suite.inputs {
         if baseline.inputs.get(file).is_some_and(|saved| saved != hash) {

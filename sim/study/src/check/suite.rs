@@ -69,7 +69,7 @@ impl Subject {
                 "write the jobs to a file, and give that as `workload`",
             ));
         }
-        let flags = settings.applied_to(Study::default());
+        let flags = settings.applied_to(Study::default())?;
         let axes = flags.axes.into_iter();
         Ok(Subject {
             policies: flags.policies,

@@ -13,7 +13,7 @@ use hiersim_engine::settings::Setting;
 
 use super::{
     Evidence, Measure, Reading, Trial, median,
-    metrics::{JOBS_FOR_A_RATE, Metric},
+    metrics::{JOBS_FOR_A_RATE, MeasuredFigure},
     setup::Setup,
     trial::Experiment,
 };
@@ -61,7 +61,7 @@ struct Repeats {
     values: BTreeMap<Measure, Vec<f64>>,
 }
 
-struct Row<'a>(&'a Table);
+struct MeasurementRow<'a>(&'a Table);
 
 pub fn read_measured_runs(
     source: &Source,
@@ -81,7 +81,7 @@ pub fn read_measured_runs(
     while table.advance()? {
         table.check_width()?;
         rows += 1;
-        let row = Row(&table);
+        let row = MeasurementRow(&table);
         if let Some((key, runtime)) = row.stretch()? {
             stretches.insert(key, runtime);
         }
@@ -181,7 +181,7 @@ fn ignored_columns(table: &Table, reading: &Reading) -> Result<Option<String>, I
 
 type Measurements = (Setup, Vec<(Measure, f64)>);
 
-impl Row<'_> {
+impl MeasurementRow<'_> {
     fn text(&self, name: &str) -> Result<&str, InputError> {
         Ok(original(self.0.text(self.0.column(&[name])?)))
     }
@@ -274,7 +274,8 @@ impl Row<'_> {
         }
         // The throughput of jobs of unknown length says nothing of the scheduler.
         let is_usable = is_described && (name != "throughput" || length.is_some());
-        let Some(metric) = Metric::find(&name, reading.throughput_over).filter(|_| is_usable)
+        let Some(metric) =
+            MeasuredFigure::find(&name, reading.throughput_over).filter(|_| is_usable)
         else {
             return Ok(None);
         };

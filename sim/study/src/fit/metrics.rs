@@ -12,7 +12,7 @@ pub(crate) const BENCHMARK_START: &[&str] = &["warmup", "client.start_cpu"];
 const AFTER_INGEST: &[&str] = &["schedule", "match", "launch", "release", "rank0", "node"];
 const AFTER_RC1: &[&str] = &["start.broker.cpu_per_broker", "start.broker.delay"];
 
-pub(super) struct Metric {
+pub(super) struct MeasuredFigure {
     pub(super) measure: Measure,
     pub(super) unit: Unit,
     /// `None` if the row states them.
@@ -21,8 +21,8 @@ pub(super) struct Metric {
     pub(super) waived: Vec<&'static str>,
 }
 
-impl Metric {
-    pub(super) fn find(name: &str, throughput_over: Period) -> Option<Metric> {
+impl MeasuredFigure {
+    pub(super) fn find(name: &str, throughput_over: Period) -> Option<MeasuredFigure> {
         use Measure::*;
         use Unit::*;
         let (one, many) = (Some(1), Some(JOBS_FOR_A_RATE));
@@ -49,7 +49,7 @@ impl Metric {
             ("shutdown", _) => (StartAndShutdown, Seconds, one, &[&["start"]]),
             _ => return None,
         };
-        Some(Metric {
+        Some(MeasuredFigure {
             measure,
             unit,
             jobs,

@@ -2,8 +2,11 @@
 //! crate knows that there was an older form.
 //!
 //! The first release is commit 01227e2 and the second 272bbef. `tests/data/formats` has files of both.
+//! The names of retired cost presets are resolved in [`hiersim_engine::migrate`].
 
+mod baseline;
 mod diagnosis;
 mod journal;
 
+pub(crate) use baseline::baseline;
 pub(crate) use journal::journal_line;

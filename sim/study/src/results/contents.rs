@@ -90,10 +90,13 @@ pub(super) fn files_in(folder: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Vec<
             .flatten()
         {
             let path = inner.join(entry.file_name());
-            match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                _ if !is_wanted(&path) => {}
-                true => open.push(path),
-                false => files.push(path),
+            if !is_wanted(&path) {
+                continue;
+            }
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                open.push(path);
+            } else {
+                files.push(path);
             }
         }
     }

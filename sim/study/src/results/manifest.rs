@@ -20,6 +20,7 @@ pub(crate) const MOST_RUNS: usize = 1_000_000;
 const MOST_VALUES_SHOWN: usize = 8;
 
 /// Every `count`th run, from run number `index`. Slow runs are neighbours, and this spreads them.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Shard {
     pub(crate) index: usize,
@@ -62,35 +63,49 @@ impl fmt::Display for Shard {
     }
 }
 
+/// What a run or a sweep was asked for, as `manifest.json` has it.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Manifest {
     pub(crate) format_version: u32,
     pub(crate) tool: String,
+    /// Of the hiersim that wrote it.
     pub tool_version: String,
     pub(crate) command: String,
+    /// From the study file.
     pub title: Option<String>,
+    /// Likewise.
     pub note: Option<String>,
     /// A hash of all that decides the results, but for the shard.
     pub fingerprint: String,
     /// Of the whole sweep.
     pub(crate) runs: usize,
+    /// The part of the sweep that these results hold.
     pub shard: Shard,
     pub(crate) record: String,
+    /// The flags that limited what was recorded, if any did.
     pub focus: String,
     #[serde(default)]
+    /// What the jobs were grouped by.
     pub group_by: Option<String>,
+    /// The list of values of each setting, with the defaults.
     pub settings: Map<String, Value>,
+    /// The settings that have several values.
     pub varied: Vec<Key>,
+    #[doc(hidden)]
     pub charts: Vec<ChartSpec>,
     pub(crate) inputs: Vec<Value>,
     pub(crate) traces: Vec<Value>,
     pub(crate) warnings: Vec<Warning>,
+    /// In the order of their numbers.
     pub failures: Vec<FailedRun>,
 }
 
+/// A run that gave no results.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct FailedRun {
+    /// Its number in the sweep.
     pub run: usize,
+    /// What went wrong, and the remedy.
     pub error: String,
 }
 
@@ -102,6 +117,7 @@ struct Header {
 }
 
 impl Manifest {
+    #[doc(hidden)]
     pub fn read(folder: &Path) -> Result<Manifest, InputError> {
         let path = folder.join(MANIFEST);
         let text = fs::read(&path).map_err(|cause| InputError::unreadable(&path, &cause))?;

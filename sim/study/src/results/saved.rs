@@ -70,6 +70,12 @@ impl Results {
         shared.map(|each| each.warning.as_str())
     }
 
+    /// The one of [`Results::input_warnings`] that says that its runs are of different releases.
+    #[doc(hidden)]
+    pub fn release_warning(&self) -> Option<&str> {
+        (self.input_warnings()).find(|warning| warning.starts_with(MIXED_MODELS))
+    }
+
     /// Each distinct warning of the runs once. Unless all gave it, it names the first that did.
     pub fn run_warnings(&self) -> impl ExactSizeIterator<Item = String> {
         let runs = self.finished.iter();

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use hiersim_base::input::InputError;
 use hiersim_engine::{
+    migrate::refuse_retired_costs,
     policy::PolicyCommand,
     settings::{Key, Setting},
     simulator::Detail,
@@ -102,10 +103,12 @@ impl Settings {
 
     pub(crate) fn load_study(&self) -> Result<Study, InputError> {
         let study = self.study.as_deref().map(Study::load).transpose()?;
-        Ok(self.applied_to(study.unwrap_or_default()))
+        self.applied_to(study.unwrap_or_default())
     }
 
-    pub(crate) fn applied_to(&self, mut study: Study) -> Study {
+    pub(crate) fn applied_to(&self, mut study: Study) -> Result<Study, InputError> {
+        let mut costs = self.values.get(&Setting::Cost.into()).into_iter().flatten();
+        costs.try_for_each(|text| refuse_retired_costs(text))?;
         for (key, texts) in &self.values {
             study.set(key.clone(), texts.iter().map(String::as_str));
         }
@@ -126,7 +129,7 @@ impl Settings {
                 },
             );
         }
-        Study {
+        Ok(Study {
             workloads: self.workloads.clone(),
             record: self.record.or(study.record),
             group_by: self.group_by.or(study.group_by),
@@ -135,7 +138,7 @@ impl Settings {
             reruns: self.reruns,
             policies: self.distinct_policies(),
             ..study
-        }
+        })
     }
 }
 
@@ -156,7 +159,7 @@ impl Plan {
         } else {
             Study {
                 is_default: true,
-                ..settings.applied_to(Study::load(DEFAULT_STUDY)?)
+                ..settings.applied_to(Study::load(DEFAULT_STUDY)?)?
             }
         };
         if study.has(Setting::Shape) || study.varies() {

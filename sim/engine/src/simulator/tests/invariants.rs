@@ -77,7 +77,14 @@ pub(super) fn with_random_settings(dice: &mut Dice, mut scenario: Scenario) -> S
         ("reservations", &["pinned", "floating"]),
         ("match_policy", &MATCH_POLICIES),
         ("routing", &ROUTINGS),
-        ("cost", &["ideal", "flux", "flux-v1"]),
+        (
+            "cost",
+            &[
+                "ideal",
+                "flux",
+                concat!(env!("CARGO_MANIFEST_DIR"), "/costs/retired/flux-v1.toml"),
+            ],
+        ),
     ] {
         scenario = scenario.with(key, &format!("{}:{}", dice.pick(values), dice.pick(values)));
     }
