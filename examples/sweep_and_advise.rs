@@ -22,12 +22,12 @@ fn main() -> Result<(), Error> {
     };
     let results = hiersim::sweep(&Plan::for_sweep(&trees)?, &control)?;
     eprintln!();
-    for (_, entrants) in hiersim::rankings(&results) {
-        for entrant in &entrants {
-            let makespan = entrant.mean(Metric::Makespan).unwrap_or(f64::NAN);
-            println!("{:6} {makespan:6.1} s", entrant.label);
+    for (_, configurations) in hiersim::rankings(&results) {
+        for configuration in &configurations {
+            let makespan = configuration.mean(Metric::Makespan).unwrap_or(f64::NAN);
+            println!("{:6} {makespan:6.1} s", configuration.label);
         }
-        println!("{}", hiersim::bottleneck(&entrants[0]));
+        println!("{}", hiersim::bottleneck(&configurations[0]));
     }
 
     // With a limit on runs and none on time, the advice is the same on every host.

@@ -74,15 +74,15 @@ pub use hiersim_resource::{
 pub use hiersim_study::{
     Cancellation, Control, Error, Progress,
     advise::{Advice, Budget, advise},
-    analysis::{Entrant, Reruns, account, bottleneck, rankings},
+    analysis::{Configuration, Reruns, bottleneck, core_time, rankings},
     check::{
         Baseline, CheckPlan, Comparison, Criteria, Reference, WallTime, check, record_baseline,
     },
     external::Program,
     launch::LaunchPlan,
     results::{
-        Column, DecisionTime, FailedRun, Finished, Focus, GroupBy, JobGroup, Manifest, Metric,
-        PoolDraw, Results, RunFile, RunSettings, Timing, WriteError,
+        Column, DecisionTime, FailedRun, Focus, GroupBy, JobGroup, Manifest, Metric, PoolDraw,
+        Results, RunFile, RunResult, RunSettings, Timing, WriteError,
     },
     sweep::{InputNote, Plan, Settings, run, sweep},
 };

@@ -9,7 +9,7 @@ use hiersim_engine::{
 };
 use hiersim_study::{
     advise::Advice,
-    analysis::{Entrant, bottleneck, ranking::Flaw},
+    analysis::{Configuration, bottleneck, ranking::Flaw},
     results::Metric,
 };
 
@@ -25,7 +25,7 @@ pub(super) fn text(advice: &Advice) -> String {
     let places = ranking.into_iter().enumerate();
     let shown =
         places.filter(|&(place, (_, is_advised))| place < Advice::PLACES_SHOWN || is_advised);
-    let shown: Vec<Entrant> = shown.map(|(_, (entrant, _))| entrant).collect();
+    let shown: Vec<Configuration> = shown.map(|(_, (configuration, _))| configuration).collect();
     let ending = if advice.has_converged {
         "found nothing better near the best"
     } else {
@@ -35,7 +35,7 @@ pub(super) fn text(advice: &Advice) -> String {
         WideJobs::Reject
             if shown
                 .iter()
-                .any(|entrant| entrant.flaw == Some(Flaw::RejectsJobs)) =>
+                .any(|configuration| configuration.flaw == Some(Flaw::RejectsJobs)) =>
         {
             "Those jobs fit no leaf. With --wide-jobs drain they would run at a parent, but the launch script cannot do that.\n"
         }
@@ -73,7 +73,7 @@ fn assumptions(advice: &Advice) -> Vec<String> {
 }
 
 /// `first` is the one that leads at the assumed costs.
-fn reasons(advice: &Advice, best: &Entrant, first: &Entrant) -> Vec<String> {
+fn reasons(advice: &Advice, best: &Configuration, first: &Configuration) -> Vec<String> {
     let (objective, row) = (best.objective, &best.runs[0].settings);
     let mut figure = objective.phrase(&objective.show(best.score())) + &best.scope();
     if let Some(makespan) = best.standing().done_in_s {
@@ -181,7 +181,7 @@ fn own_children(shape: &str) -> Option<String> {
     (!own.is_empty()).then(|| sentences + "The other jobs share the rest.")
 }
 
-fn against_flat(advice: &Advice, best: &Entrant) -> String {
+fn against_flat(advice: &Advice, best: &Configuration) -> String {
     let Some(flat) = advice.flat() else {
         return ". There was no time to simulate flat".to_owned();
     };
@@ -210,7 +210,7 @@ fn against_flat(advice: &Advice, best: &Entrant) -> String {
 }
 
 /// Marks advice that the launch script cannot run, and gives the figure of what it can.
-fn departure(advice: &Advice, best: &Entrant) -> Option<String> {
+fn departure(advice: &Advice, best: &Configuration) -> Option<String> {
     let named = |setting| {
         format!(
             "{} {}",
@@ -237,7 +237,7 @@ fn departure(advice: &Advice, best: &Entrant) -> Option<String> {
     })
 }
 
-fn gain(of: &Entrant, over: &Entrant) -> f64 {
+fn gain(of: &Configuration, over: &Configuration) -> f64 {
     of.standing().gain_over(over.standing())
 }
 

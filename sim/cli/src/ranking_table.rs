@@ -1,9 +1,9 @@
-//! Entrants side by side, in a table for the terminal.
+//! Configurations side by side, in a table for the terminal.
 
 use hiersim_base::time::{readable_time_like, three_digits};
 use hiersim_study::{
     analysis::{
-        Entrant,
+        Configuration,
         ranking::{Flaw, shortfalls},
     },
     results::Metric,
@@ -30,14 +30,17 @@ const COLUMNS: [(Metric, &str); 14] = [
 ];
 
 /// The first `most` of one ranking, and what its marks mean.
-pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
-    let shown = &entrants[..entrants.len().min(most)];
-    let rows = shown
-        .iter()
-        .map(|entrant| ([entrant.place(), entrant.label.clone()], entrant));
+pub(super) fn ranking_table(configurations: &[Configuration], most: usize) -> String {
+    let shown = &configurations[..configurations.len().min(most)];
+    let rows = shown.iter().map(|configuration| {
+        (
+            [configuration.place(), configuration.label.clone()],
+            configuration,
+        )
+    });
     let mut text = table(["rank", "shape"], rows.collect());
     let objective = shown[0].objective;
-    if entrants.len() > 1 {
+    if configurations.len() > 1 {
         text += &format!(
             "Ranked by {}{} (--objective {objective}).\n",
             objective.noun(),
@@ -53,35 +56,40 @@ pub(super) fn ranking_table(entrants: &[Entrant], most: usize) -> String {
             shown[0].scope()
         );
     }
-    if shown.iter().any(|entrant| entrant.is_tied) {
+    if shown.iter().any(|configuration| configuration.is_tied) {
         text += "= marks a tie: they are equal in that, or within noise of each other.\n";
     }
-    let mut losses = shown.iter().zip(shortfalls(entrants));
-    if losses.any(|(entrant, shortfall)| entrant.rank.is_some() && shortfall.lost > 0.0) {
+    let mut losses = shown.iter().zip(shortfalls(configurations));
+    if losses.any(|(configuration, shortfall)| configuration.rank.is_some() && shortfall.lost > 0.0)
+    {
         text += "One that loses more jobs ranks lower, however quick it is.\n";
     }
-    let has = |flaw| shown.iter().any(|entrant| entrant.flaw == Some(flaw));
+    let has = |flaw| {
+        shown
+            .iter()
+            .any(|configuration| configuration.flaw == Some(flaw))
+    };
     if has(Flaw::BreaksACap) {
         text += "- marks one that breaks a cap which another keeps, and so cannot win.\n";
     }
     if has(Flaw::RejectsJobs) {
         text += "- marks one that rejected jobs which another ran, and so cannot win.\n";
     }
-    if entrants.len() > most {
-        let count = entrants.len();
+    if configurations.len() > most {
+        let count = configurations.len();
         text += &format!("These are the best {most} of {count}. runs.csv has all.\n");
     }
     text
 }
 
 /// Percentiles of the wait, where it is the objective. Those that a log gives go beside them.
-pub(super) fn waits_table(entrant: &Entrant) -> Option<String> {
+pub(super) fn waits_table(configuration: &Configuration) -> Option<String> {
     use Metric::*;
-    let has_log = entrant.mean(LoggedMeanWait).is_some();
-    (entrant.mean(P50Wait)).filter(|_| has_log || entrant.objective.is_of_waits())?;
+    let has_log = configuration.mean(LoggedMeanWait).is_some();
+    (configuration.mean(P50Wait)).filter(|_| has_log || configuration.objective.is_of_waits())?;
     let mut table = Table::new(["wait", "mean", "median", "p95", "p99", "longest"]);
     let mut row = |name: &str, metrics: &[Metric]| {
-        let cells = (metrics.iter()).map(|&metric| cell(entrant.mean(metric), metric, None));
+        let cells = (metrics.iter()).map(|&metric| cell(configuration.mean(metric), metric, None));
         let blanks = std::iter::repeat(String::new());
         table.row(
             [name.to_owned()]
@@ -96,12 +104,14 @@ pub(super) fn waits_table(entrant: &Entrant) -> Option<String> {
     Some(table.to_string())
 }
 
-/// For problems that have one entrant each, and so nothing to rank.
-pub(super) fn unrivalled_table(rankings: &[(String, Vec<Entrant>)], most: usize) -> String {
-    let rows = rankings
-        .iter()
-        .take(most)
-        .map(|(problem, entrants)| ([problem.clone(), entrants[0].label.clone()], &entrants[0]));
+/// For problems that have one configuration each, and so nothing to rank.
+pub(super) fn unrivalled_table(rankings: &[(String, Vec<Configuration>)], most: usize) -> String {
+    let rows = rankings.iter().take(most).map(|(problem, configurations)| {
+        (
+            [problem.clone(), configurations[0].label.clone()],
+            &configurations[0],
+        )
+    });
     let mut text = table(["problem", "shape"], rows.collect());
     if rankings.len() > most {
         text += &format!("These are the first {most} of {}.\n", rankings.len());
@@ -109,19 +119,21 @@ pub(super) fn unrivalled_table(rankings: &[(String, Vec<Entrant>)], most: usize)
     text + "Each is a problem of its own, so they are not ranked.\n"
 }
 
-fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Entrant)>) -> String {
+fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Configuration)>) -> String {
     let objective = rows[0].1.objective;
-    let any = |test: &dyn Fn(&Entrant) -> bool| rows.iter().any(|(_, entrant)| test(entrant));
+    let any = |test: &dyn Fn(&Configuration) -> bool| {
+        rows.iter().any(|(_, configuration)| test(configuration))
+    };
     // A column of zeros would be noise.
     let is_told = |&(metric, _): &(Metric, &str)| match metric {
         _ if metric == rows[0].1.metric() => false,
         Metric::Makespan | Metric::Utilization | Metric::MeanWait | Metric::Completed => true,
         Metric::Throughput => !objective.is_of_waits(),
         Metric::Slowdown | Metric::P95Wait => objective.is_of_waits(),
-        _ => any(&|entrant| entrant.count(metric) > 0.0),
+        _ => any(&|configuration| configuration.count(metric) > 0.0),
     };
     let columns: Vec<_> = COLUMNS.into_iter().filter(is_told).collect();
-    let has_seeds = any(&|entrant| entrant.runs.len() > 1);
+    let has_seeds = any(&|configuration| configuration.runs.len() > 1);
     let mark = if rows[0].1.is_limited() { "*" } else { "" };
     let own = COLUMNS
         .iter()
@@ -133,22 +145,22 @@ fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Entrant)>) -> Strin
         .chain(columns.iter().map(|&(_, heading)| heading));
     let mut table = Table::new(headings);
     let top = rows[0].1;
-    for (first_cells, entrant) in &rows {
+    for (first_cells, configuration) in &rows {
         let own = |value, top| cell(value, Metric::of(objective), top);
-        let is_alike = entrant.objective == objective;
+        let is_alike = configuration.objective == objective;
         let mut cells = first_cells.to_vec();
         let score = if is_alike {
-            Some(entrant.score())
+            Some(configuration.score())
         } else {
-            entrant.mean(entrant.runs[0].counted(Metric::of(objective)))
+            configuration.mean(configuration.runs[0].counted(Metric::of(objective)))
         };
         cells.push(own(score, Some(top.score())));
-        let margin = entrant.score_margin().filter(|_| is_alike);
+        let margin = configuration.score_margin().filter(|_| is_alike);
         cells.extend(has_seeds.then(|| own(margin, top.score_margin())));
         cells.extend(
             columns
                 .iter()
-                .map(|&(metric, _)| cell(entrant.mean(metric), metric, top.mean(metric))),
+                .map(|&(metric, _)| cell(configuration.mean(metric), metric, top.mean(metric))),
         );
         table.row(cells);
     }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use hiersim_base::time::readable_time;
 use hiersim_study::{
-    analysis::{Entrant, account, bottleneck, rankings},
-    results::{Finished, Metric, Results, Shard},
+    analysis::{Configuration, bottleneck, core_time, rankings},
+    results::{Metric, Results, RunResult, Shard},
 };
 
 use super::{
@@ -64,7 +64,11 @@ fn text(results: &Results) -> String {
         ));
     }
     let rankings = rankings(results);
-    if rankings.len() > 1 && rankings.iter().all(|(_, entrants)| entrants.len() == 1) {
+    if rankings.len() > 1
+        && rankings
+            .iter()
+            .all(|(_, configurations)| configurations.len() == 1)
+    {
         paragraphs.push(unrivalled_table(&rankings, MOST_ROWS_PRINTED));
     } else {
         paragraphs.extend(
@@ -98,7 +102,7 @@ fn text(results: &Results) -> String {
 
 /// The paragraphs on one problem.
 fn ranking_paragraphs(
-    (problem, entrants): &(String, Vec<Entrant>),
+    (problem, configurations): &(String, Vec<Configuration>),
     results: &Results,
 ) -> Vec<String> {
     let heading = if problem.is_empty() {
@@ -106,14 +110,17 @@ fn ranking_paragraphs(
     } else {
         format!("{problem}:\n")
     };
-    let (best, table) = (&entrants[0], ranking_table(entrants, MOST_ROWS_PRINTED));
+    let (best, table) = (
+        &configurations[0],
+        ranking_table(configurations, MOST_ROWS_PRINTED),
+    );
     let mut paragraphs = vec![heading + &table];
     if let [run] = &results.finished[..] {
         paragraphs.extend([account_table(best), bottleneck(best) + "\n", instances(run)]);
     } else if best.count(Metric::Rejected) == best.count(Metric::Jobs) {
         paragraphs.push("None wins, because no job can run.\n".to_owned());
     } else {
-        let tie = match entrants
+        let tie = match configurations
             .iter()
             .filter(|other| other.rank == best.rank)
             .count()
@@ -133,12 +140,12 @@ fn ranking_paragraphs(
     paragraphs
 }
 
-fn account_table(entrant: &Entrant) -> String {
-    if entrant.mean(Metric::Makespan) == Some(0.0) {
+fn account_table(configuration: &Configuration) -> String {
+    if configuration.mean(Metric::Makespan) == Some(0.0) {
         return String::new();
     }
     let mut table = Table::new(["core time", "amount", "share", "spent"]);
-    for (part, seconds, share) in account(entrant)
+    for (part, seconds, share) in core_time(configuration)
         .into_iter()
         .filter(|&(_, seconds, _)| seconds > 0.0)
     {
@@ -153,7 +160,7 @@ fn account_table(entrant: &Entrant) -> String {
 }
 
 /// The groups and the outliers. Empty for a flat run.
-fn instances(run: &Finished) -> String {
+fn instances(run: &RunResult) -> String {
     let Some(diagnosis) = run
         .diagnosis
         .as_ref()

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use hiersim_engine::settings::Setting;
 use hiersim_study::{
-    analysis::Entrant,
-    results::{FailedRun, Finished, Results},
+    analysis::Configuration,
+    results::{FailedRun, Results, RunResult},
 };
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
@@ -15,7 +15,7 @@ pub(super) struct Summary<'a> {
     out: String,
     rankings: Vec<Ranking<'a>>,
     #[serde(serialize_with = "each_run")]
-    runs: &'a [Finished],
+    runs: &'a [RunResult],
     failures: &'a [FailedRun],
     warnings: Vec<&'a str>,
 }
@@ -24,20 +24,20 @@ pub(super) struct Summary<'a> {
 struct Ranking<'a> {
     problem: &'a str,
     objective: &'static str,
-    #[serde(serialize_with = "each_entrant")]
-    entrants: &'a [Entrant<'a>],
+    #[serde(rename = "entrants", serialize_with = "each_configuration")]
+    configurations: &'a [Configuration<'a>],
 }
 
 impl<'a> Summary<'a> {
     pub(super) fn new(
         results: &'a Results,
-        rankings: &'a [(String, Vec<Entrant<'a>>)],
+        rankings: &'a [(String, Vec<Configuration<'a>>)],
         destination: &Path,
     ) -> Summary<'a> {
-        let rankings = rankings.iter().map(|(problem, entrants)| Ranking {
+        let rankings = rankings.iter().map(|(problem, configurations)| Ranking {
             problem,
-            objective: entrants[0].objective.name(),
-            entrants,
+            objective: configurations[0].objective.name(),
+            configurations,
         });
         Summary {
             out: destination.display().to_string(),
@@ -49,15 +49,18 @@ impl<'a> Summary<'a> {
     }
 }
 
-fn each_entrant<S: Serializer>(entrants: &[Entrant], out: S) -> Result<S::Ok, S::Error> {
-    out.collect_seq(entrants.iter().map(Entrant::json))
+fn each_configuration<S: Serializer>(
+    configurations: &[Configuration],
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    out.collect_seq(configurations.iter().map(Configuration::json))
 }
 
-fn each_run<S: Serializer>(runs: &[Finished], out: S) -> Result<S::Ok, S::Error> {
+fn each_run<S: Serializer>(runs: &[RunResult], out: S) -> Result<S::Ok, S::Error> {
     out.collect_seq(runs.iter().map(cells))
 }
 
-fn cells(run: &Finished) -> Map<String, Value> {
+fn cells(run: &RunResult) -> Map<String, Value> {
     let cell = |(column, text): (&str, &str)| {
         // A name stays a string, even if it is the shape `1`.
         let is_name = [

@@ -6,10 +6,10 @@ use hiersim_engine::{
 };
 use hiersim_study::{
     analysis::{
-        Entrant, account,
+        Configuration, core_time,
         ranking::{baseline, describe, group, rankings},
     },
-    results::{ChartSpec, Column, DecisionTime, Finished, Metric, PoolDraw, Results},
+    results::{ChartSpec, Column, DecisionTime, Metric, PoolDraw, Results, RunResult},
 };
 
 use super::{
@@ -41,12 +41,12 @@ pub(crate) fn figures(results: &Results) -> Vec<Figure> {
         rankings,
         keys,
     };
-    // What the entrants were ranked by comes first. Makespan is always drawn.
+    // What the configurations were ranked by comes first. Makespan is always drawn.
     let mut figures: Vec<Figure> = Vec::new();
     let objectives = charts
         .rankings
         .iter()
-        .map(|(_, entrants)| entrants[0].objective);
+        .map(|(_, configurations)| configurations[0].objective);
     for objective in objectives.chain([Objective::Makespan]) {
         if figures.iter().all(|figure| figure.name != objective.name()) {
             figures.push(charts.objective(objective));
@@ -68,8 +68,8 @@ pub(crate) fn figures(results: &Results) -> Vec<Figure> {
 
 struct Charts<'a> {
     results: &'a Results,
-    finished: &'a [Finished],
-    rankings: Vec<(String, Vec<Entrant<'a>>)>,
+    finished: &'a [RunResult],
+    rankings: Vec<(String, Vec<Configuration<'a>>)>,
     /// The settings that tell one row from another.
     keys: Vec<Key>,
 }
@@ -111,7 +111,7 @@ impl Charts<'_> {
             (true, false, Body::Rows(_)) => "Means over seeds. ",
             _ => "",
         };
-        let is_elastic = |run| Entrant::of([run]).is_elastic();
+        let is_elastic = |run| Configuration::of([run]).is_elastic();
         let elastic =
             if self.finished.iter().any(is_elastic) && self.results.manifest.note.is_none() {
                 "Children resize, which Flux cannot do. "
@@ -129,13 +129,16 @@ impl Charts<'_> {
         }
     }
 
-    /// A row for the best entrants and the baseline of each ranking, and a remark on what is shown.
+    /// A row for the best configurations and the baseline of each ranking, and a remark on what is shown.
     fn ranked_rows(
         &self,
-        mark: impl Fn(&Entrant) -> Option<Mark>,
+        mark: impl Fn(&Configuration) -> Option<Mark>,
     ) -> (Vec<(String, usize, Mark)>, String) {
-        let has_marks =
-            |entrants: &&Vec<Entrant>| entrants.iter().any(|entrant| mark(entrant).is_some());
+        let has_marks = |configurations: &&Vec<Configuration>| {
+            configurations
+                .iter()
+                .any(|configuration| mark(configuration).is_some())
+        };
         let rankings = Vec::from_iter(
             self.rankings
                 .iter()
@@ -143,31 +146,35 @@ impl Charts<'_> {
                 .filter(has_marks),
         );
         let mut rows = Vec::new();
-        for (series, entrants) in rankings.iter().enumerate() {
+        for (series, configurations) in rankings.iter().enumerate() {
             let places = Vec::from_iter(shortlist(
-                entrants.len(),
-                baseline(entrants),
+                configurations.len(),
+                baseline(configurations),
                 MOST_ROWS / rankings.len(),
             ));
             if rows.len() + places.len() > MOST_ROWS {
                 break;
             }
-            for entrant in places.into_iter().map(|place| &entrants[place]) {
-                let flag = (entrant.flaw).map_or(String::new(), |flaw| format!(" ({flaw})"));
+            for configuration in places.into_iter().map(|place| &configurations[place]) {
+                let flag = (configuration.flaw).map_or(String::new(), |flaw| format!(" ({flaw})"));
                 rows.extend(
-                    mark(entrant).map(|mark| (label(entrant, &self.keys) + &flag, series, mark)),
+                    mark(configuration)
+                        .map(|mark| (label(configuration, &self.keys) + &flag, series, mark)),
                 );
             }
         }
         let mut remarks = String::new();
-        let jobs = |entrants: &Vec<Entrant>| entrants[0].runs[0].summary.jobs;
+        let jobs = |configurations: &Vec<Configuration>| configurations[0].runs[0].summary.jobs;
         if let Some(first) = rankings
             .first()
             .filter(|first| rankings.iter().all(|other| jobs(other) == jobs(first)))
         {
             remarks += &format!("{} jobs. ", jobs(first));
         }
-        let total: usize = rankings.iter().map(|entrants| entrants.len()).sum();
+        let total: usize = rankings
+            .iter()
+            .map(|configurations| configurations.len())
+            .sum();
         if rows.len() < total {
             remarks += &format!(
                 "{} of {total} are shown: the best, and the baseline. ",
@@ -182,17 +189,21 @@ impl Charts<'_> {
     }
 
     fn objective(&self, objective: Objective) -> Figure {
-        let is_shown =
-            |entrant: &Entrant| [entrant.objective, Objective::Makespan].contains(&objective);
-        let (rows, mut remarks) = self.ranked_rows(|entrant| {
-            bar(entrant, entrant.runs[0].counted(Metric::of(objective)))
-                .filter(|_| is_shown(entrant))
+        let is_shown = |configuration: &Configuration| {
+            [configuration.objective, Objective::Makespan].contains(&objective)
+        };
+        let (rows, mut remarks) = self.ranked_rows(|configuration| {
+            bar(
+                configuration,
+                configuration.runs[0].counted(Metric::of(objective)),
+            )
+            .filter(|_| is_shown(configuration))
         });
         let scope = self.rankings[0].1[0].scope();
         let ranked_by = Vec::from_iter(
             self.rankings
                 .iter()
-                .map(|(_, entrants)| entrants[0].objective),
+                .map(|(_, configurations)| configurations[0].objective),
         );
         if rows.len() > 1 && ranked_by.iter().all(|&other| other == ranked_by[0]) {
             remarks += &format!("Ranked by {}, with the best first.", ranked_by[0].noun());
@@ -213,7 +224,7 @@ impl Charts<'_> {
     /// Of the only run.
     fn core_time(&self) -> Figure {
         let run = group(self.finished, &[Setting::Shape.into()]).remove(0);
-        let spent = account(&run)
+        let spent = core_time(&run)
             .into_iter()
             .filter(|&(.., share)| (1e4 * share).round() > 0.0);
         let rows = spent.map(|(part, _, share)| {
@@ -235,7 +246,7 @@ impl Charts<'_> {
         self.figure("core-time", &title, "", Body::Rows(chart))
     }
 
-    fn utilization(&self, run: &Finished) -> Option<Figure> {
+    fn utilization(&self, run: &RunResult) -> Option<Figure> {
         let (cores, end) = (run.summary.machine_cores as f64, run.summary.makespan_s);
         let curve = |label: &str, look, points| Curve {
             label: label.to_owned(),
@@ -262,8 +273,12 @@ impl Charts<'_> {
     }
 
     fn decision_time(&self) -> Figure {
-        let (rows, remarks) = self.ranked_rows(|entrant| {
-            let seconds = |percentile| entrant.mean(percentile).map(|nanos| nanos.max(1.0) / 1e9);
+        let (rows, remarks) = self.ranked_rows(|configuration| {
+            let seconds = |percentile| {
+                configuration
+                    .mean(percentile)
+                    .map(|nanos| nanos.max(1.0) / 1e9)
+            };
             Some(Mark::Box([
                 seconds(DecisionTime::P05)?,
                 seconds(DecisionTime::P25)?,
@@ -287,7 +302,7 @@ impl Charts<'_> {
     fn throughput(&self) -> Figure {
         let (column, label) = (Metric::Throughput, "Throughput (jobs/s)");
         if !self.varies(Setting::Njobs) {
-            let (rows, remarks) = self.ranked_rows(|entrant| bar(entrant, column));
+            let (rows, remarks) = self.ranked_rows(|configuration| bar(configuration, column));
             let body = Body::Rows(RowChart {
                 axis: Axis::linear(label),
                 rows,
@@ -338,12 +353,13 @@ impl Charts<'_> {
                 (Body::Lines(chart), remarks)
             }
             None => {
-                let is_shown = |entrant: &Entrant| {
-                    let workload = entrant.runs[0].settings.get(Setting::Workload);
+                let is_shown = |configuration: &Configuration| {
+                    let workload = configuration.runs[0].settings.get(Setting::Workload);
                     spec.workload.as_ref().is_none_or(|only| only == workload)
                 };
-                let (mut rows, remarks) =
-                    self.ranked_rows(|entrant| bar(entrant, &y).filter(|_| is_shown(entrant)));
+                let (mut rows, remarks) = self.ranked_rows(|configuration| {
+                    bar(configuration, &y).filter(|_| is_shown(configuration))
+                });
                 let series = rows.last().map_or(0, |row| row.1 + 1);
                 let references = spec.references.iter();
                 rows.extend(
@@ -411,8 +427,8 @@ impl Charts<'_> {
     }
 }
 
-fn bar(entrant: &Entrant, column: impl Into<Column> + Copy) -> Option<Mark> {
-    interval(entrant, column).map(|[least, value, most]| Mark::Bar { value, least, most })
+fn bar(configuration: &Configuration, column: impl Into<Column> + Copy) -> Option<Mark> {
+    interval(configuration, column).map(|[least, value, most]| Mark::Bar { value, least, most })
 }
 
 /// A column's heading as the label of an axis, which knows a time by its ` (s)`.

@@ -4,7 +4,7 @@ use hiersim_base::time::Delay;
 use hiersim_engine::settings::{Key, Setting};
 use hiersim_study::{
     analysis::{
-        Entrant,
+        Configuration,
         ranking::{Flaw, baseline, group},
     },
     results::{Column, Results},
@@ -19,8 +19,14 @@ use super::{
 const MOST_CURVES: usize = 8;
 
 /// The mean over seeds, between the ends of its 95% confidence interval.
-pub(super) fn interval(entrant: &Entrant, column: impl Into<Column> + Copy) -> Option<[f64; 3]> {
-    let (mean, margin) = (entrant.mean(column)?, entrant.margin(column).unwrap_or(0.0));
+pub(super) fn interval(
+    configuration: &Configuration,
+    column: impl Into<Column> + Copy,
+) -> Option<[f64; 3]> {
+    let (mean, margin) = (
+        configuration.mean(column)?,
+        configuration.margin(column).unwrap_or(0.0),
+    );
     Some([(mean - margin).max(0.0), mean, mean + margin])
 }
 
@@ -37,16 +43,16 @@ pub(super) fn curves(
     if keys.is_empty() {
         keys.push(Setting::Shape.into());
     }
-    let points = |family: &Entrant| {
+    let points = |family: &Configuration| {
         // A setting may be a time, such as `10ms`.
-        let time = |at: &Entrant| {
+        let time = |at: &Configuration| {
             at.runs[0]
                 .cell(&x.into())
                 .parse()
                 .ok()
                 .map(Delay::as_secs_f64)
         };
-        let point = |at: &Entrant| Some((at.mean(x).or_else(|| time(at))?, interval(at, y)?));
+        let point = |at: &Configuration| Some((at.mean(x).or_else(|| time(at))?, interval(at, y)?));
         let mut points = Vec::from_iter(
             group(family.runs.iter().copied(), along)
                 .iter()
@@ -58,7 +64,7 @@ pub(super) fn curves(
     let (mut families, mut remark) = (group(&results.finished, &keys), String::new());
     let count = families.len();
     if count > MOST_CURVES {
-        let peak = |family: &Entrant| {
+        let peak = |family: &Configuration| {
             points(family)
                 .iter()
                 .map(|point| point.1[1])

@@ -3,8 +3,8 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use hiersim_study::{
-    analysis::{Entrant, ranking::baseline, rankings},
-    results::{Finished, GroupBy, Results},
+    analysis::{Configuration, ranking::baseline, rankings},
+    results::{GroupBy, Results, RunResult},
 };
 
 use super::{
@@ -13,23 +13,23 @@ use super::{
 };
 
 const MOST_ROWS: usize = 24;
-const MOST_ENTRANTS: usize = 3;
+const MOST_CONFIGURATIONS: usize = 3;
 
-/// A bar for each group under each of a few entrants. `None` if the jobs were not grouped.
+/// A bar for each group under each of a few configurations. `None` if the jobs were not grouped.
 pub(super) fn figure(results: &Results) -> Option<Figure> {
     let by: GroupBy = results.manifest.group_by.as_ref()?.parse().ok()?;
     let (rankings, keys) = (rankings(results), telling_keys(results, true));
-    let mut shown: Vec<&Entrant> = Vec::new();
-    for (_, entrants) in &rankings {
-        let most = MOST_ENTRANTS / rankings.len();
-        let places = shortlist(entrants.len(), baseline(entrants), most);
-        shown.extend(places.map(|place| &entrants[place]));
+    let mut shown: Vec<&Configuration> = Vec::new();
+    for (_, configurations) in &rankings {
+        let most = MOST_CONFIGURATIONS / rankings.len();
+        let places = shortlist(configurations.len(), baseline(configurations), most);
+        shown.extend(places.map(|place| &configurations[place]));
     }
-    shown.truncate(MOST_ENTRANTS);
+    shown.truncate(MOST_CONFIGURATIONS);
 
     // By name: the first place that it has in a run, and the most jobs.
     let mut groups: BTreeMap<&str, (usize, u64)> = BTreeMap::new();
-    let runs = shown.iter().flat_map(|entrant| &entrant.runs);
+    let runs = shown.iter().flat_map(|configuration| &configuration.runs);
     for (place, group) in runs.flat_map(|run| run.groups.iter().enumerate()) {
         let (_, jobs) = groups.entry(&group.name).or_insert((place, 0));
         *jobs = group.jobs.max(*jobs);
@@ -47,23 +47,30 @@ pub(super) fn figure(results: &Results) -> Option<Figure> {
             (_, "") => format!("no {by}"),
             _ => name.to_owned(),
         };
-        for (series, entrant) in shown.iter().enumerate() {
+        for (series, configuration) in shown.iter().enumerate() {
             let text = match shown.len() {
                 1 => group.clone(),
-                _ => format!("{group}: {}", label(entrant, &keys)),
+                _ => format!("{group}: {}", label(configuration, &keys)),
             };
-            rows.extend(mean_wait(entrant, name).map(|wait| (text, series, Mark::bar(wait))));
+            rows.extend(mean_wait(configuration, name).map(|wait| (text, series, Mark::bar(wait))));
         }
     }
     let mut caption = "From submission to start, over the jobs that started.".to_owned();
-    if shown.iter().any(|entrant| entrant.runs.len() > 1) {
+    if shown
+        .iter()
+        .any(|configuration| configuration.runs.len() > 1)
+    {
         caption += " Means over seeds.";
     }
-    let entrants: usize = rankings.iter().map(|(_, entrants)| entrants.len()).sum();
-    if shown.len() < entrants {
+    let configurations: usize = rankings
+        .iter()
+        .map(|(_, configurations)| configurations.len())
+        .sum();
+    if shown.len() < configurations {
         let count = shown.len();
-        caption +=
-            &format!(" {count} of {entrants} entrants are shown: the best, and the baseline.");
+        caption += &format!(
+            " {count} of {configurations} configurations are shown: the best, and the baseline."
+        );
     }
     if groups.len() < total {
         let count = groups.len();
@@ -81,8 +88,8 @@ pub(super) fn figure(results: &Results) -> Option<Figure> {
 }
 
 /// Over the seeds in which a job of the group started.
-fn mean_wait(entrant: &Entrant, name: &str) -> Option<f64> {
-    let wait = |run: &&Finished| (run.groups.iter().find(|group| group.name == name))?.mean_wait_s;
-    let waits: Vec<f64> = entrant.runs.iter().filter_map(wait).collect();
+fn mean_wait(configuration: &Configuration, name: &str) -> Option<f64> {
+    let wait = |run: &&RunResult| (run.groups.iter().find(|group| group.name == name))?.mean_wait_s;
+    let waits: Vec<f64> = configuration.runs.iter().filter_map(wait).collect();
     (!waits.is_empty()).then(|| waits.iter().sum::<f64>() / waits.len() as f64)
 }

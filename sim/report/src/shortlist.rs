@@ -1,8 +1,8 @@
-//! Chooses which entrants a chart or the page has room for, and what to call them.
+//! Chooses which configurations a chart or the page has room for, and what to call them.
 
 use hiersim_engine::settings::{Key, Role, Setting};
 use hiersim_study::{
-    analysis::{Entrant, ranking::describe},
+    analysis::{Configuration, ranking::describe},
     results::Results,
 };
 
@@ -19,16 +19,16 @@ pub(super) fn shortlist(count: usize, baseline: usize, most: usize) -> impl Iter
     })
 }
 
-/// The settings that tell a ranking's entrants apart, with the shape first. If `has_problems`,
+/// The settings that tell a ranking's configurations apart, with the shape first. If `has_scenarios`,
 /// those that tell rankings apart follow. Seeds and job counts are never among them.
-pub(super) fn telling_keys(results: &Results, has_problems: bool) -> Vec<Key> {
+pub(super) fn telling_keys(results: &Results, has_scenarios: bool) -> Vec<Key> {
     let varied = results.manifest.varied.iter();
     let others = varied.filter(|&key| *key != Setting::Shape && *key != Setting::Njobs);
     let mut keys: Vec<Key> = others
-        .filter(|key| key.role() == Role::Choice || (has_problems && key.role() == Role::Problem))
+        .filter(|key| key.role() == Role::Choice || (has_scenarios && key.role() == Role::Scenario))
         .cloned()
         .collect();
-    keys.sort_by_key(|key| key.role() == Role::Problem);
+    keys.sort_by_key(|key| key.role() == Role::Scenario);
     // A case of a study may change the shape, which the sweep then does not list as varied.
     let mut shapes = results
         .finished
@@ -51,8 +51,8 @@ pub(super) fn in_words(keys: &[Key]) -> String {
 }
 
 /// Alone in a legend, a 1 does not look like a shape.
-pub(super) fn label(entrant: &Entrant, keys: &[Key]) -> String {
-    let label = describe(entrant.runs[0], keys);
+pub(super) fn label(configuration: &Configuration, keys: &[Key]) -> String {
+    let label = describe(configuration.runs[0], keys);
     match label.strip_prefix('1') {
         Some(rest) if rest.is_empty() || rest.starts_with(',') => format!("1 (flat){rest}"),
         _ => label,

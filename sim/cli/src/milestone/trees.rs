@@ -9,8 +9,8 @@ use hiersim_engine::{
 };
 use hiersim_report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart};
 use hiersim_study::{
-    analysis::{Entrant, Reruns, account, bottleneck_name},
-    results::{Finished, NamedCells},
+    analysis::{Configuration, Reruns, bottleneck_name, core_time},
+    results::{NamedCells, RunResult},
     sweep::{Plan, Study},
 };
 
@@ -112,15 +112,15 @@ fn simulate(
     let began = Instant::now();
     let outcome = run.simulation.run_with(&mut ProfilesOnly)?;
     let wall = began.elapsed().as_secs_f64();
-    let mut finished = Finished::new(0, &run.settings, began.elapsed(), &outcome);
+    let mut finished = RunResult::new(0, &run.settings, began.elapsed(), &outcome);
     finished.reruns = Reruns::Auto.measure(&run.simulation, &finished, &|| true);
-    let entrant = &Entrant::of([&finished]);
+    let configuration = &Configuration::of([&finished]);
     let scheduling = || {
         let each = outcome.profiles.iter();
         each.map(|profile| profile.stage_times[Stage::Schedule as usize].as_secs_f64())
     };
 
-    let (makespan_s, bottleneck) = (outcome.summary.makespan_s, bottleneck_name(entrant));
+    let (makespan_s, bottleneck) = (outcome.summary.makespan_s, bottleneck_name(configuration));
     let scheduler_busiest_s = scheduling().fold(0.0, f64::max);
 
     let mut row = NamedCells::default();
@@ -140,7 +140,7 @@ fn simulate(
     ] {
         row.push(column, format!("{seconds:.4}"));
     }
-    for (part, _, share) in account(entrant) {
+    for (part, _, share) in core_time(configuration) {
         row.push(&format!("{part}_share"), format!("{share:.4}"));
     }
     Ok(TreeRun {

@@ -63,7 +63,7 @@ impl Key {
         match self {
             Key::Setting(setting) => setting.role(),
             Key::Tuned(_) => Setting::Cost.role(),
-            Key::Case => Role::Problem,
+            Key::Case => Role::Scenario,
         }
     }
 

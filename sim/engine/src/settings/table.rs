@@ -26,10 +26,10 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// It says what is to be done. Only runs that agree in all of these compete.
-    Problem,
+    Scenario,
     /// It says how, and so is what a ranking decides.
     Choice,
-    /// Runs that differ only in this are samples of one entrant.
+    /// Runs that differ only in this are samples of one configuration.
     Sample,
 }
 
@@ -83,37 +83,37 @@ macro_rules! settings {
 // Name: role, key, name of the value, default, help, and then what it sets. An empty default leaves
 // the field alone. A sweep varies later rows faster.
 settings! { |value|
-    Machine: Problem, "machine", "MACHINE", "small", "Preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, GRUG, JGF, or hwloc XML as node.xml:32. A log that states its machine replaces the default",
+    Machine: Scenario, "machine", "MACHINE", "small", "Preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, GRUG, JGF, or hwloc XML as node.xml:32. A log that states its machine replaces the default",
         Loaded;
-    Workload: Problem, "workload", "WORKLOAD", "throughput", "Preset, TOML definition or trace file",
+    Workload: Scenario, "workload", "WORKLOAD", "throughput", "Preset, TOML definition or trace file",
         Loaded;
-    Njobs: Problem, "njobs", "N", "", "Number of synthetic jobs, or how many of a trace to keep",
+    Njobs: Scenario, "njobs", "N", "", "Number of synthetic jobs, or how many of a trace to keep",
         Jobs(njobs = Some(value.whole()?));
-    Runtime: Problem, "runtime", "TIME", "", "Run time of every synthetic job: 0, 90, 1ms, 1.5h",
+    Runtime: Scenario, "runtime", "TIME", "", "Run time of every synthetic job: 0, 90, 1ms, 1.5h",
         Jobs(runtime = Some(value.parse()?));
-    CoresPerJob: Problem, "cores_per_job", "N", "", "Size of every synthetic job",
+    CoresPerJob: Scenario, "cores_per_job", "N", "", "Size of every synthetic job",
         Jobs(cores_per_job = Some(value.whole()?));
-    RuntimeOnFullNode: Problem, "runtime_on_full_node", "TIME", "", "Run times stretch towards this as a job's node fills",
+    RuntimeOnFullNode: Scenario, "runtime_on_full_node", "TIME", "", "Run times stretch towards this as a job's node fills",
         Run(runtime_on_full_node = Some(value.parse()?));
-    From: Problem, "from", "TIME", "", "Keep the jobs submitted this long after the first, or later",
+    From: Scenario, "from", "TIME", "", "Keep the jobs submitted this long after the first, or later",
         Jobs(from = Some(value.parse()?));
-    Until: Problem, "until", "TIME", "", "Keep the jobs submitted less than this long after the first",
+    Until: Scenario, "until", "TIME", "", "Keep the jobs submitted less than this long after the first",
         Jobs(until = Some(value.parse()?));
-    LoadScale: Problem, "load_scale", "FACTOR", "", "Divide the gaps between submissions by this",
+    LoadScale: Scenario, "load_scale", "FACTOR", "", "Divide the gaps between submissions by this",
         Jobs(load_scale = Some(value.factor()?));
-    Load: Problem, "load", "FRACTION", "", "Scale submissions to offer this much of the machine's cores",
+    Load: Scenario, "load", "FRACTION", "", "Scale submissions to offer this much of the machine's cores",
         Jobs(load = Some(value.factor()?));
-    Events: Problem, "events", "FILE", "", "Table of cancellations, and of nodes going down and coming back",
+    Events: Scenario, "events", "FILE", "", "Table of cancellations, and of nodes going down and coming back",
         Run(failures.listed = Some(value.events()?));
-    NodeMtbf: Problem, "node_mtbf", "TIME", "", "Mean time between chance failures of each node",
+    NodeMtbf: Scenario, "node_mtbf", "TIME", "", "Mean time between chance failures of each node",
         Run(failures.mtbf = Some(value.second_or_more()?));
-    NodeRepair: Problem, "node_repair", "TIME", "1h", "How long a chance failure lasts",
+    NodeRepair: Scenario, "node_repair", "TIME", "1h", "How long a chance failure lasts",
         Run(failures.repair_time = value.parse()?);
     OnFailure: Choice, "on_failure", "ACTION", "kill", "kill or requeue the jobs on a node that fails",
         Run(failures.on_failure = value.parse()?);
-    Cost: Problem, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020 or a TOML file",
+    Cost: Scenario, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020 or a TOML file",
         ByLevel(cost = PerLevel::parse(value.text, migrate::stored_cost)?);
-    HostCores: Problem, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
+    HostCores: Scenario, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
         Run(host_cores = Some(value.whole::<NonZeroU32>()?.get()));
     QueuePolicy: Choice, "queue_policy", "POLICY", "fcfs", "fcfs, easy, hybrid, conservative or conservative-compress",
         ByLevel(queue_policy = value.policies(QueuePolicy::find)?);
@@ -137,21 +137,21 @@ settings! { |value|
         Run(pull_depth = value.whole()?);
     WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain or shrink children for a job that no leaf can hold, or reject it. Flux cannot shrink",
         Run(wide_jobs = value.parse()?);
-    Columns: Problem, "columns", "OURS=THEIRS", "", "A table's name and unit for one of our columns, as in limit=time_limit:min. memory= leaves one out. Repeatable",
+    Columns: Scenario, "columns", "OURS=THEIRS", "", "A table's name and unit for one of our columns, as in limit=time_limit:min. memory= leaves one out. Repeatable",
         Loaded;
-    Deadline: Problem, "deadline", "TIME", "", "End the allocation this long after the first submission",
+    Deadline: Scenario, "deadline", "TIME", "", "End the allocation this long after the first submission",
         Run(deadline = Some(value.parse()?));
-    Objective: Problem, "objective", "OBJECTIVE", "", "What to rank by: makespan, mean-wait, p95-wait, slowdown or completed. The default suits the jobs",
+    Objective: Scenario, "objective", "OBJECTIVE", "", "What to rank by: makespan, mean-wait, p95-wait, slowdown or completed. The default suits the jobs",
         Run(objective = Some(value.parse()?));
-    NodesPerJob: Problem, "nodes_per_job", "N", "", "Spread the cores of every synthetic job over this many nodes",
+    NodesPerJob: Scenario, "nodes_per_job", "N", "", "Spread the cores of every synthetic job over this many nodes",
         Jobs(nodes_per_job = Some(value.whole::<NonZeroU32>()?.get().into()));
-    Client: Problem, "client", "CLIENT", "instant", "What submits the jobs: instant, bulk (--cc, bulksubmit, Python) or loop (a flux submit each)",
+    Client: Scenario, "client", "CLIENT", "instant", "What submits the jobs: instant, bulk (--cc, bulksubmit, Python) or loop (a flux submit each)",
         Run(client = value.parse()?);
     Clients: Choice, "clients", "COUNT", "per-leaf", "per-leaf, or one client for all leaves",
         Run(clients = value.parse()?);
-    Brokers: Problem, "brokers", "COUNT", "per-node", "per-node, or per-instance for one broker in each instance",
+    Brokers: Scenario, "brokers", "COUNT", "per-node", "per-node, or per-instance for one broker in each instance",
         Run(brokers = value.parse()?);
-    CostScale: Problem, "cost_scale", "FACTOR", "1", "Multiply every CPU time of the cost profile by this",
+    CostScale: Scenario, "cost_scale", "FACTOR", "1", "Multiply every CPU time of the cost profile by this",
         Run(cost_scale = value.scale()?);
     Resize: Choice, "resize", "WHEN", "never", "never, or on-demand: children give up idle nodes and ask for more. Flux cannot do this",
         Run(resize = value.parse()?);
@@ -159,7 +159,7 @@ settings! { |value|
         Run(resize_idle = value.parse()?);
     Order: Choice, "order", "CLASSES", "", "Among jobs that come at one instant, submit these classes first, as in macro:sim",
         Run(workload.order = value.text.into());
-    ObjectiveClasses: Problem, "objective_classes", "CLASSES", "", "Judge the objective by the jobs of only these classes, as in sim,task",
+    ObjectiveClasses: Scenario, "objective_classes", "CLASSES", "", "Judge the objective by the jobs of only these classes, as in sim,task",
         Run(objective_classes = value.text.into());
     // Moving a row renumbers the runs of every sweep that varies it, which orphans their saved shards.
     Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, with a child for a class as in macro=150+1x32, a hierarchy file, or auto in a sweep",

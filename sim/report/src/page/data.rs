@@ -5,42 +5,47 @@ use std::cmp::Reverse;
 use hiersim_base::time::TIME_UNITS;
 use hiersim_engine::{settings::Setting, simulator::CoreUse};
 use hiersim_study::{
-    analysis::{Entrant, ranking::baseline, rankings_of_all_sizes},
-    results::{Finished, Metric, Results},
+    analysis::{Configuration, ranking::baseline, rankings_of_all_sizes},
+    results::{Metric, Results, RunResult},
 };
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::shortlist::{in_words, label, shortlist, telling_keys};
 
-const MOST_ENTRANTS: usize = 600;
+const MOST_CONFIGURATIONS: usize = 600;
 const MOST_VALUES: usize = 20;
 const MOST_NOTE_BYTES: usize = 300_000;
-/// With the entrants and the figures, this keeps the page under 5 MB.
+/// With the configurations and the figures, this keeps the page under 5 MB.
 const MOST_DIAGNOSIS_BYTES: usize = 2_500_000;
 
 pub(crate) fn data(results: &Results) -> Value {
     let (manifest, mut rankings) = (&results.manifest, rankings_of_all_sizes(results));
-    let total: usize = rankings.iter().map(|(_, entrants)| entrants.len()).sum();
+    let total: usize = rankings
+        .iter()
+        .map(|(_, configurations)| configurations.len())
+        .sum();
     if manifest.varied.contains(&Setting::Njobs.into()) {
-        let njobs = |entrant: &Entrant| entrant.mean(Setting::Njobs).map(|count| count as u64);
-        rankings.sort_by_key(|(_, entrants)| Reverse(njobs(&entrants[0])));
+        let njobs = |configuration: &Configuration| {
+            configuration.mean(Setting::Njobs).map(|count| count as u64)
+        };
+        rankings.sort_by_key(|(_, configurations)| Reverse(njobs(&configurations[0])));
     }
-    rankings.truncate(MOST_ENTRANTS / 2);
-    let each = MOST_ENTRANTS / rankings.len().max(1);
+    rankings.truncate(MOST_CONFIGURATIONS / 2);
+    let each = MOST_CONFIGURATIONS / rankings.len().max(1);
 
     let (keys, mut by_priority, mut shown) = (telling_keys(results, false), Vec::new(), Vec::new());
-    for (problem, entrants) in &rankings {
-        let (baseline, objective) = (baseline(entrants), entrants[0].objective);
-        let entrant = |place: usize| {
-            let (entrant, run) = (&entrants[place], entrants[place].runs[0]);
+    for (problem, configurations) in &rankings {
+        let (baseline, objective) = (baseline(configurations), configurations[0].objective);
+        let configuration = |place: usize| {
+            let (configuration, run) = (&configurations[place], configurations[place].runs[0]);
             by_priority.push((if place == baseline { 0 } else { place }, run));
-            let mut value = entrant.json();
-            value["label"] = json!(label(entrant, &keys));
+            let mut value = configuration.json();
+            value["label"] = json!(label(configuration, &keys));
             value["runs"] = Value::Null;
             value["run"] = json!(run.run);
-            value["seeds"] = json!(entrant.runs.len());
-            value["isElastic"] = json!(entrant.is_elastic());
+            value["seeds"] = json!(configuration.runs.len());
+            value["isElastic"] = json!(configuration.is_elastic());
             value["isBaseline"] = json!(place == baseline);
             value
         };
@@ -48,13 +53,13 @@ pub(crate) fn data(results: &Results) -> Value {
             "problem": problem,
             "choices": in_words(&keys),
             "objective": {
-                "label": objective.label().trim_end_matches(" (s)").to_owned() + &entrants[0].scope(),
+                "label": objective.label().trim_end_matches(" (s)").to_owned() + &configurations[0].scope(),
                 "axisLabel": objective.label().trim_end_matches(" (s)"),
-                "column": entrants[0].metric().name(),
+                "column": configurations[0].metric().name(),
                 "isTime": Metric::of(objective).is_time(),
                 "isHigherBetter": objective.is_higher_better(),
             },
-            "entrants": Vec::from_iter(shortlist(entrants.len(), baseline, each).map(entrant)),
+            "entrants": Vec::from_iter(shortlist(configurations.len(), baseline, each).map(configuration)),
         }));
     }
     by_priority.sort_by_key(|&(place, _)| place);
@@ -104,7 +109,7 @@ fn notes(results: &Results) -> Vec<String> {
 }
 
 /// As many as fit, by their runs. Gantt views take only the room that all the rest leaves.
-fn diagnoses<'a>(runs: impl Iterator<Item = &'a Finished>) -> Map<String, Value> {
+fn diagnoses<'a>(runs: impl Iterator<Item = &'a RunResult>) -> Map<String, Value> {
     let (mut kept, mut room) = (Vec::new(), MOST_DIAGNOSIS_BYTES);
     let mut fits = |value: &Value| {
         let left = room.checked_sub(value.to_string().len());

@@ -38,7 +38,7 @@ function showRanking(ranking) {
   show("ranking", list);
   show("ranking-note", "Click a heading to sort, and a row for its diagnosis below.",
     any((entrant) => entrant.tied) ? " = marks a tie: they are within noise of each other." : "",
-    shown < data.entrantCount ? ` The page has ${shown} of ${number(data.entrantCount)} entrants; runs.csv has all.` : "");
+    shown < data.entrantCount ? ` The page has ${shown} of ${number(data.entrantCount)} configurations; runs.csv has all.` : "");
   show("verdict", verdict(ranking));
 
   const leaders = entrants.filter((entrant, at) => at < MOST_BARS || entrant.isBaseline);
@@ -68,7 +68,7 @@ function gain(ranking, best) {
   const [baseline, { objective }] = [baselineOf(ranking), ranking];
   const isFlat = baseline.levels === 1 && ranking.entrants.some((entrant) => entrant.levels > 1);
   if (baseline === best) return isFlat ? "No tree beats flat." : "";
-  const name = isFlat ? "flat" : `the sweep's first entrant, ${baseline.label}`;
+  const name = isFlat ? "flat" : `the sweep's first configuration, ${baseline.label}`;
   if (baseline.rank === null) return `There is no gain to state over ${name}, which ${baseline.unranked_for}.`;
   if (baseline.rank === best.rank) return `That is within noise of ${name}.`;
   if (objective.isHigherBetter && best.objective_value === baseline.objective_value) {

@@ -11,9 +11,9 @@ use hiersim_engine::{
 };
 
 use crate::{
-    analysis::Entrant,
+    analysis::Configuration,
     launch::limits::{self, LIMITS, QUEUE_POLICIES, ROUTINGS, Usage},
-    results::{Finished, Metric},
+    results::{Metric, RunResult},
     sweep::Run,
 };
 
@@ -69,13 +69,13 @@ impl Candidate {
 pub(super) struct Trial {
     pub(super) candidate: Candidate,
     /// One for each seed.
-    pub(super) runs: Vec<Finished>,
+    pub(super) runs: Vec<RunResult>,
     pub(super) wall: Duration,
 }
 
 impl Trial {
-    pub(super) fn entrant(&self) -> Entrant<'_> {
-        let entrant = Entrant::of(&self.runs);
+    pub(super) fn configuration(&self) -> Configuration<'_> {
+        let configuration = Configuration::of(&self.runs);
         let mut keys = vec![Key::from(Setting::Shape)];
         keys.extend((self.candidate.shape != FLAT).then(|| Setting::Routing.into()));
         let is_reordered = !self.runs[0].settings.get(Setting::Order).is_empty();
@@ -85,7 +85,7 @@ impl Trial {
         let told =
             changed.filter(|setting| ![Setting::WideJobs, Setting::Resize].contains(setting));
         keys.extend(told.map(Key::from));
-        entrant.labelled_by(&keys)
+        configuration.labelled_by(&keys)
     }
 
     /// Lower is simpler to start and to reason about.
@@ -102,10 +102,10 @@ impl Trial {
 
     /// The settings of this trial that the launch script cannot follow, each with the nearest that it can.
     pub(super) fn unrunnable(&self) -> Vec<(Setting, String)> {
-        let entrant = self.entrant();
+        let configuration = self.configuration();
         let usage = Usage {
-            is_tree: entrant.count(Metric::Instances) > 1.0,
-            has_drained: entrant.mean(CoreUse::Draining) > Some(0.0),
+            is_tree: configuration.count(Metric::Instances) > 1.0,
+            has_drained: configuration.mean(CoreUse::Draining) > Some(0.0),
         };
         let nearest = |setting: Setting| {
             let levels = self.runs[0].settings.get(setting).split(':').map(str::trim);

@@ -54,10 +54,10 @@ pub(super) fn choose<'a>(
     let scores = pending.iter().map(|&(trial, ref pending)| {
         let scaled = pending
             .iter()
-            .filter_map(|each| Some(each.wait(deadline)?.ok()?.entrant().standing()));
+            .filter_map(|each| Some(each.wait(deadline)?.ok()?.configuration().standing()));
         Scores {
             trial,
-            values: [trial.entrant().standing()]
+            values: [trial.configuration().standing()]
                 .into_iter()
                 .chain(scaled)
                 .collect(),
@@ -115,17 +115,22 @@ fn gains<'a>(of: &'a Scores, over: &'a Scores) -> impl Iterator<Item = f64> + 'a
 /// costs favour other sizes. None of them loses jobs that the best does not, or misses a deadline
 /// that it meets.
 fn leaders(trials: &[Trial]) -> Vec<&Trial> {
-    let (trials, entrants): (Vec<_>, Vec<_>) = ranked(trials).into_iter().unzip();
-    let (best, shortfalls) = (entrants[0].standing(), shortfalls(&entrants));
+    let (trials, configurations): (Vec<_>, Vec<_>) = ranked(trials).into_iter().unzip();
+    let (best, shortfalls) = (configurations[0].standing(), shortfalls(&configurations));
     let is_in_time =
-        |at: usize| best.done_in_s.is_none() || entrants[at].standing().done_in_s.is_some();
+        |at: usize| best.done_in_s.is_none() || configurations[at].standing().done_in_s.is_some();
     let sound = (0..trials.len()).filter(|&at| shortfalls[at] == shortfalls[0] && is_in_time(at));
     let mut simple: Vec<usize> = sound.clone().collect();
-    simple.retain(|&at| best.gain_over(entrants[at].standing()) <= 1.0 + AS_GOOD);
+    simple.retain(|&at| best.gain_over(configurations[at].standing()) <= 1.0 + AS_GOOD);
     simple.sort_by_key(|&at| trials[at].complexity());
     let mut octaves = BTreeSet::new();
-    let sizes = sound
-        .filter(|&at| octaves.insert((entrants[at].count(Metric::Leaves) as u64).max(1).ilog2()));
+    let sizes = sound.filter(|&at| {
+        octaves.insert(
+            (configurations[at].count(Metric::Leaves) as u64)
+                .max(1)
+                .ilog2(),
+        )
+    });
     let mut seen = BTreeSet::new();
     let all = [0]
         .into_iter()

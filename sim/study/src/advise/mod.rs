@@ -25,9 +25,9 @@ pub(crate) use space::shapes_for_classes;
 
 use crate::{
     Control, Error,
-    analysis::{Entrant, Reruns},
+    analysis::{Configuration, Reruns},
     launch::{LaunchPlan, limits::ROUTINGS},
-    results::{Finished, Metric, RunSettings, grouped_warnings},
+    results::{Metric, RunResult, RunSettings, grouped_warnings},
     sweep::Plan,
 };
 
@@ -94,7 +94,8 @@ pub fn advise(plan: Plan, budget: Budget, control: &Control) -> Result<Advice, E
         advice.conclude(&space, &runner, clock.deadline());
     }
     cancellation.check()?;
-    let rejects_all = |best: Entrant| best.count(Metric::Rejected) == best.count(Metric::Jobs);
+    let rejects_all =
+        |best: Configuration| best.count(Metric::Rejected) == best.count(Metric::Jobs);
     if advice.best().is_some_and(rejects_all) {
         let warnings = advice.warnings();
         return Err(Error::NoJobCanRun { warnings });
@@ -113,7 +114,7 @@ impl Advice {
         let Some(trial) = self.advised.map(|at| &mut self.trials[at]) else {
             return;
         };
-        let start = |(seed, run): (usize, &Finished)| {
+        let start = |(seed, run): (usize, &RunResult)| {
             let (seeds, candidate) = (Arc::clone(&runner.seeds), trial.candidate.clone());
             let run = run.clone();
             runner.start(move |is_wanted| {
@@ -133,7 +134,7 @@ impl Advice {
     }
 
     /// Each shape under its best routing and order, or the advised ones, best first, and whether it is advised.
-    pub fn ranking(&self) -> Vec<(Entrant<'_>, bool)> {
+    pub fn ranking(&self) -> Vec<(Configuration<'_>, bool)> {
         let advised = self.advised.map(|at| &self.trials[at]);
         let all = advised
             .into_iter()
@@ -141,14 +142,19 @@ impl Advice {
         let mut seen = BTreeSet::new();
         let shapes = ranked(all.filter(|trial| seen.insert(&trial.candidate.shape))).into_iter();
         shapes
-            .map(|(trial, entrant)| (entrant, advised.is_some_and(|own| std::ptr::eq(own, trial))))
+            .map(|(trial, configuration)| {
+                (
+                    configuration,
+                    advised.is_some_and(|own| std::ptr::eq(own, trial)),
+                )
+            })
             .collect()
     }
 
     /// The advised tree. `None` if every tree rejects jobs, and flat did not end in time: then run flat.
-    pub fn best(&self) -> Option<Entrant<'_>> {
+    pub fn best(&self) -> Option<Configuration<'_>> {
         let mut ranking = self.ranking().into_iter();
-        ranking.find_map(|(entrant, is_advised)| is_advised.then_some(entrant))
+        ranking.find_map(|(configuration, is_advised)| is_advised.then_some(configuration))
     }
 
     /// How many times as good as flat the advised tree is, at the assumed costs.
@@ -164,12 +170,12 @@ impl Advice {
     }
 
     /// One flat instance. `None` if it did not end in time.
-    pub fn flat(&self) -> Option<Entrant<'_>> {
+    pub fn flat(&self) -> Option<Configuration<'_>> {
         let flat = self
             .trials
             .iter()
             .find(|trial| trial.candidate.is_baseline());
-        flat.map(Trial::entrant)
+        flat.map(Trial::configuration)
     }
 
     /// Whether the advice is to submit the classes in another order than flat's.
@@ -180,7 +186,7 @@ impl Advice {
     /// The warnings of the search and of the advised runs.
     pub fn warnings(&self) -> Vec<String> {
         let runs = self.advised.iter().flat_map(|&at| &self.trials[at].runs);
-        let seed = |run: &Finished| format!("seed {}", run.settings.get(Setting::Seed));
+        let seed = |run: &RunResult| format!("seed {}", run.settings.get(Setting::Seed));
         let of_runs = grouped_warnings(runs.map(|run| (seed(run), &run.warnings[..])));
         self.gaps.iter().cloned().chain(of_runs).collect()
     }
@@ -208,8 +214,8 @@ impl Advice {
     }
 
     /// If the launch script cannot run what is advised: the nearest to it that the script can.
-    pub fn runnable(&self) -> Option<Entrant<'_>> {
-        self.runnable.as_ref().map(Trial::entrant)
+    pub fn runnable(&self) -> Option<Configuration<'_>> {
+        self.runnable.as_ref().map(Trial::configuration)
     }
 
     /// The tree to start: the advised one, or else the best of the shapes that were named.

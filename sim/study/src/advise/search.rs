@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Control,
-    analysis::{Entrant, ranking},
+    analysis::{Configuration, ranking},
 };
 
 /// The search ends early once every neighbour of this many of the best shapes has been tried.
@@ -161,8 +161,8 @@ impl Search {
         for each in &pending {
             match each.wait(self.stop(runner, budget)) {
                 Some(Ok(trial)) => {
-                    let entrant = trial.entrant();
-                    log::debug!("{}: {}", entrant.label, entrant.score());
+                    let configuration = trial.configuration();
+                    log::debug!("{}: {}", configuration.label, configuration.score());
                     self.trials.push(trial);
                     control.report((self.trials.len() * runner.seeds.len()) as f64, None);
                 }
@@ -195,13 +195,13 @@ impl Search {
 /// The best first, and among equals the simplest.
 pub(super) fn ranked<'a>(
     trials: impl IntoIterator<Item = &'a Trial>,
-) -> Vec<(&'a Trial, Entrant<'a>)> {
+) -> Vec<(&'a Trial, Configuration<'a>)> {
     let mut trials: Vec<&Trial> = trials.into_iter().collect();
     trials.sort_by_key(|trial| trial.complexity());
-    let ranking = ranking::rank(trials.iter().map(|trial| trial.entrant()).collect());
-    let with_trial = |entrant: Entrant<'a>| {
-        let is_own = |trial: &&&Trial| std::ptr::eq(&trial.runs[0], entrant.runs[0]);
-        Some((*trials.iter().find(is_own)?, entrant))
+    let ranking = ranking::rank(trials.iter().map(|trial| trial.configuration()).collect());
+    let with_trial = |configuration: Configuration<'a>| {
+        let is_own = |trial: &&&Trial| std::ptr::eq(&trial.runs[0], configuration.runs[0]);
+        Some((*trials.iter().find(is_own)?, configuration))
     };
     ranking.into_iter().filter_map(with_trial).collect()
 }

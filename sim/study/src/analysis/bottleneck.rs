@@ -1,4 +1,4 @@
-//! Finds what holds an entrant back: the thing that would help most if it were taken away.
+//! Finds what holds a configuration back: the thing that would help most if it were taken away.
 
 use hiersim_engine::{
     cost::CostKind,
@@ -7,10 +7,10 @@ use hiersim_engine::{
 };
 
 use super::{
-    Entrant,
-    account::{WORTHWHILE, cost_uses},
+    Configuration,
+    core_time::{WORTHWHILE, cost_uses},
 };
-use crate::results::{Metric, Relief};
+use crate::results::{Metric, WhatIf};
 
 /// A resource is exhausted if this much of it is in use while jobs are queued.
 pub(super) const EXHAUSTED: f64 = 0.85;
@@ -44,10 +44,10 @@ pub(crate) enum Bottleneck {
     Unknown,
 }
 
-/// The objective with a relief and without it, as means over the seeds that were run again.
+/// The objective with a change and without it, as means over the seeds that were run again.
 #[derive(Clone, Copy)]
 pub(super) struct Gain {
-    pub(super) relief: Relief,
+    pub(super) what_if: WhatIf,
     pub(super) with: f64,
     pub(super) without: f64,
 }
@@ -95,9 +95,12 @@ impl Bottleneck {
         }
     }
 
-    /// Of all of an entrant's core time.
-    pub(super) fn share(self, entrant: &Entrant) -> f64 {
-        self.uses().iter().map(|&part| entrant.share(part)).sum()
+    /// Of all of a configuration's core time.
+    pub(super) fn share(self, configuration: &Configuration) -> f64 {
+        self.uses()
+            .iter()
+            .map(|&part| configuration.share(part))
+            .sum()
     }
 }
 
@@ -116,28 +119,31 @@ impl Gain {
     }
 }
 
-pub(super) fn find(entrant: &Entrant) -> Finding {
-    let objective = entrant.objective;
-    let is_estimate = entrant.can_gain() && entrant.runs.iter().all(|run| run.reruns.is_none());
-    let all_free = worthwhile_gain(entrant, Relief::AllFree);
-    let (bottleneck, gain, other_gain) = match (by_reruns(entrant, all_free), scarcest(entrant)) {
-        (Some((_, gain)), Some((resource, busy)))
-            if busy >= FULL && only_reorders(entrant, gain) =>
-        {
-            (Bottleneck::Resource(resource), None, Some(gain))
-        }
-        // Many small costs, and no stage that holds the jobs up.
-        (Some((_, gain)), Some((resource, _)))
-            if !gain.is_worthwhile(objective) && utilization(entrant, resource) >= EXHAUSTED =>
-        {
-            (Bottleneck::Resource(resource), None, all_free)
-        }
-        (Some((bottleneck, gain)), _) => {
-            let is_far_more = |all: &Gain| all.amount(objective) > 2.0 * gain.amount(objective);
-            (bottleneck, Some(gain), all_free.filter(is_far_more))
-        }
-        (None, _) => (by_account(entrant, is_estimate), None, None),
-    };
+pub(super) fn find(configuration: &Configuration) -> Finding {
+    let objective = configuration.objective;
+    let is_estimate =
+        configuration.can_gain() && configuration.runs.iter().all(|run| run.reruns.is_none());
+    let all_free = worthwhile_gain(configuration, WhatIf::AllFree);
+    let (bottleneck, gain, other_gain) =
+        match (by_reruns(configuration, all_free), scarcest(configuration)) {
+            (Some((_, gain)), Some((resource, busy)))
+                if busy >= FULL && only_reorders(configuration, gain) =>
+            {
+                (Bottleneck::Resource(resource), None, Some(gain))
+            }
+            // Many small costs, and no stage that holds the jobs up.
+            (Some((_, gain)), Some((resource, _)))
+                if !gain.is_worthwhile(objective)
+                    && utilization(configuration, resource) >= EXHAUSTED =>
+            {
+                (Bottleneck::Resource(resource), None, all_free)
+            }
+            (Some((bottleneck, gain)), _) => {
+                let is_far_more = |all: &Gain| all.amount(objective) > 2.0 * gain.amount(objective);
+                (bottleneck, Some(gain), all_free.filter(is_far_more))
+            }
+            (None, _) => (by_core_time(configuration, is_estimate), None, None),
+        };
     Finding {
         bottleneck,
         gain,
@@ -148,32 +154,32 @@ pub(super) fn find(entrant: &Entrant) -> Finding {
 
 /// Whether it comes from another policy or shape, and leaves most of the waiting that a larger
 /// machine would take away.
-fn only_reorders(entrant: &Entrant, gain: Gain) -> bool {
+fn only_reorders(configuration: &Configuration, gain: Gain) -> bool {
     matches!(
-        gain.relief,
-        Relief::Backfill | Relief::DeeperQueue | Relief::Pull | Relief::Flat
-    ) && entrant.objective != Objective::Makespan
-        && 2.0 * gain.amount(entrant.objective) < (gain.without - entrant.ideal()).abs()
+        gain.what_if,
+        WhatIf::Backfill | WhatIf::DeeperQueue | WhatIf::Pull | WhatIf::Flat
+    ) && configuration.objective != Objective::Makespan
+        && 2.0 * gain.amount(configuration.objective) < (gain.without - configuration.ideal()).abs()
 }
 
-fn by_reruns(entrant: &Entrant, all_free: Option<Gain>) -> Option<(Bottleneck, Gain)> {
-    let amount = |gain: Gain| gain.amount(entrant.objective);
-    let cost = all_free.and_then(|_| measured_cost(entrant));
+fn by_reruns(configuration: &Configuration, all_free: Option<Gain>) -> Option<(Bottleneck, Gain)> {
+    let amount = |gain: Gain| gain.amount(configuration.objective);
+    let cost = all_free.and_then(|_| measured_cost(configuration));
     let cost = cost.map(|(kind, gain)| ((Bottleneck::Cost(kind), gain), amount(gain)));
-    let tree_loss = tree_loss(entrant);
+    let tree_loss = tree_loss(configuration);
     let others = [
-        (Bottleneck::Failures, Relief::NoFailures, 1.0),
-        (Bottleneck::Fragmentation, Relief::Backfill, EXPLAINS),
-        (Bottleneck::Fragmentation, Relief::DeeperQueue, EXPLAINS),
-        (Bottleneck::Imbalance, Relief::Pull, EXPLAINS),
-        (tree_loss, Relief::Flat, EXPLAINS * EXPLAINS),
+        (Bottleneck::Failures, WhatIf::NoFailures, 1.0),
+        (Bottleneck::Fragmentation, WhatIf::Backfill, EXPLAINS),
+        (Bottleneck::Fragmentation, WhatIf::DeeperQueue, EXPLAINS),
+        (Bottleneck::Imbalance, WhatIf::Pull, EXPLAINS),
+        (tree_loss, WhatIf::Flat, EXPLAINS * EXPLAINS),
     ];
     let others = others
         .into_iter()
-        .filter_map(|(bottleneck, relief, weight)| {
-            let gain = worthwhile_gain(entrant, relief)?;
+        .filter_map(|(bottleneck, what_if, weight)| {
+            let gain = worthwhile_gain(configuration, what_if)?;
             // A flat instance is also rid of the tree's costs, which may be all that it gains.
-            let is_of_costs = relief == Relief::Flat
+            let is_of_costs = what_if == WhatIf::Flat
                 && tree_loss != Bottleneck::Draining
                 && all_free.is_some_and(|all| amount(all) >= EXPLAINS * amount(gain));
             (!is_of_costs).then(|| ((bottleneck, gain), weight * amount(gain)))
@@ -183,50 +189,52 @@ fn by_reruns(entrant: &Entrant, all_free: Option<Gain>) -> Option<(Bottleneck, G
 
 /// The cost that gains most by being free. Two slow stages hide each other, so that neither gains:
 /// then it is the cost that does most harm alone.
-fn measured_cost(entrant: &Entrant) -> Option<(CostKind, Gain)> {
-    let most = |relief: fn(CostKind) -> Relief, sign: f64| {
-        let amount = |kind| Some(mean_gain(entrant, relief(kind))?.amount(entrant.objective));
+fn measured_cost(configuration: &Configuration) -> Option<(CostKind, Gain)> {
+    let most = |what_if: fn(CostKind) -> WhatIf, sign: f64| {
+        let amount =
+            |kind| Some(mean_gain(configuration, what_if(kind))?.amount(configuration.objective));
         // A tie goes to the cost that a job meets first.
         let kinds = CostKind::ALL.iter().rev();
         largest(kinds.filter_map(|&kind| Some((kind, sign * amount(kind)?))))
     };
-    let with_gain = |(kind, _)| Some((kind, mean_gain(entrant, Relief::Free(kind))?));
-    let freed = most(Relief::Free, 1.0).and_then(with_gain)?;
-    if freed.1.is_worthwhile(entrant.objective) {
+    let with_gain = |(kind, _)| Some((kind, mean_gain(configuration, WhatIf::Free(kind))?));
+    let freed = most(WhatIf::Free, 1.0).and_then(with_gain)?;
+    if freed.1.is_worthwhile(configuration.objective) {
         Some(freed)
     } else {
-        most(Relief::Only, -1.0).and_then(with_gain).or(Some(freed))
+        most(WhatIf::Only, -1.0).and_then(with_gain).or(Some(freed))
     }
 }
 
 /// What a flat instance would be rid of.
-fn tree_loss(entrant: &Entrant) -> Bottleneck {
+fn tree_loss(configuration: &Configuration) -> Bottleneck {
     let weighted = [
         (Bottleneck::Fragmentation, 1.0),
         (Bottleneck::Imbalance, 1.0),
         (Bottleneck::Draining, 1.0 / DRAINING_EXPLAINS),
     ];
-    let shares = weighted.map(|(loss, weight)| (loss, weight * loss.share(entrant)));
+    let shares = weighted.map(|(loss, weight)| (loss, weight * loss.share(configuration)));
     largest(shares.into_iter()).map_or(Bottleneck::Draining, |(loss, _)| loss)
 }
 
-fn worthwhile_gain(entrant: &Entrant, relief: Relief) -> Option<Gain> {
-    mean_gain(entrant, relief).filter(|gain| gain.is_worthwhile(entrant.objective))
+fn worthwhile_gain(configuration: &Configuration, what_if: WhatIf) -> Option<Gain> {
+    mean_gain(configuration, what_if).filter(|gain| gain.is_worthwhile(configuration.objective))
 }
 
-fn mean_gain(entrant: &Entrant, relief: Relief) -> Option<Gain> {
+fn mean_gain(configuration: &Configuration, what_if: WhatIf) -> Option<Gain> {
     let (mut with, mut without, mut count, mut is_tried) = (0.0, 0.0, 0.0, false);
-    for run in &entrant.runs {
-        let Some((reruns, own)) = run.reruns.as_ref().zip(run.score(entrant.objective)) else {
+    for run in &configuration.runs {
+        let Some((reruns, own)) = run.reruns.as_ref().zip(run.score(configuration.objective))
+        else {
             continue;
         };
-        let rerun = reruns.iter().find(|rerun| rerun.relief == relief);
+        let rerun = reruns.iter().find(|rerun| rerun.what_if == what_if);
         // Where it was not worth trying, it gains nothing.
         with += rerun.map_or(own, |rerun| rerun.value);
         (without, count, is_tried) = (without + own, count + 1.0, is_tried || rerun.is_some());
     }
     is_tried.then(|| Gain {
-        relief,
+        what_if,
         with: with / count,
         without: without / count,
     })
@@ -238,8 +246,8 @@ fn largest<T>(shares: impl Iterator<Item = (T, f64)>) -> Option<(T, f64)> {
 }
 
 /// Over the whole makespan.
-pub(super) fn utilization(entrant: &Entrant, resource: Resource) -> f64 {
-    entrant.count(match resource {
+pub(super) fn utilization(configuration: &Configuration, resource: Resource) -> f64 {
+    configuration.count(match resource {
         Resource::Cores => Metric::Utilization,
         Resource::Gpus => Metric::GpuUtilization,
         Resource::Memory => Metric::MemoryUtilization,
@@ -249,13 +257,16 @@ pub(super) fn utilization(entrant: &Entrant, resource: Resource) -> f64 {
 
 /// The resource that is busiest while jobs are queued, and how much of what jobs may have of it is
 /// then in use. `None` if no job was ever queued.
-pub(super) fn scarcest(entrant: &Entrant) -> Option<(Resource, f64)> {
-    let resource = entrant.runs.iter().find_map(|run| run.summary.scarcest)?;
-    let mut usable = 1.0 - entrant.share(CoreUse::Down);
+pub(super) fn scarcest(configuration: &Configuration) -> Option<(Resource, f64)> {
+    let resource = configuration
+        .runs
+        .iter()
+        .find_map(|run| run.summary.scarcest)?;
+    let mut usable = 1.0 - configuration.share(CoreUse::Down);
     if resource == Resource::Cores {
-        usable -= entrant.share(CoreUse::Reserved);
+        usable -= configuration.share(CoreUse::Reserved);
     }
-    let busy = entrant.mean(Metric::ScarcestUse)? / usable.max(f64::MIN_POSITIVE);
+    let busy = configuration.mean(Metric::ScarcestUse)? / usable.max(f64::MIN_POSITIVE);
     Some((resource, busy.min(1.0)))
 }
 
@@ -267,49 +278,50 @@ const SCHEDULE_LOSSES: [Bottleneck; 3] = [
 ];
 
 /// Where reruns were made, they have ruled out the costs and the failures.
-fn by_account(entrant: &Entrant, is_estimate: bool) -> Bottleneck {
-    if entrant.is_limited() {
+fn by_core_time(configuration: &Configuration, is_estimate: bool) -> Bottleneck {
+    if configuration.is_limited() {
         return Bottleneck::Unknown;
-    } else if !entrant.can_gain() {
-        return at_the_bound(entrant);
+    } else if !configuration.can_gain() {
+        return at_the_bound(configuration);
     }
-    let with_share = |loss: Bottleneck| (loss, loss.share(entrant));
+    let with_share = |loss: Bottleneck| (loss, loss.share(configuration));
     let losses = SCHEDULE_LOSSES.map(with_share);
     let (loss, lost) = largest(losses.into_iter()).unwrap_or(losses[0]);
-    let useful = entrant.share(CoreUse::Useful);
+    let useful = configuration.share(CoreUse::Useful);
     if is_estimate {
         let costs = (CostKind::ALL.iter()).map(|&kind| with_share(Bottleneck::Cost(kind)));
         let all: f64 = costs.clone().map(|(_, share)| share).sum();
-        let cost = largest(costs).filter(|_| entrant.may_be_held_by_costs());
+        let cost = largest(costs).filter(|_| configuration.may_be_held_by_costs());
         let suspects = cost.map(|(cost, _)| (cost, all)).into_iter();
         if let Some((suspect, share)) = largest(suspects.chain([with_share(Bottleneck::Failures)]))
             && share > lost.max((WORTHWHILE - 1.0) * useful)
         {
-            let is_busy = |&(resource, _): &_| utilization(entrant, resource) >= EXHAUSTED;
-            return match scarcest(entrant).filter(is_busy) {
-                _ if explains(entrant, suspect) => suspect,
+            let is_busy = |&(resource, _): &_| utilization(configuration, resource) >= EXHAUSTED;
+            return match scarcest(configuration).filter(is_busy) {
+                _ if explains(configuration, suspect) => suspect,
                 Some((resource, _)) => Bottleneck::Resource(resource),
                 None => Bottleneck::Unknown,
             };
         }
     }
-    let idle = entrant.share(CoreUse::Idle);
-    let queued = entrant.count(Metric::Queued) / entrant.count(Metric::Makespan);
-    let (resource, busy) = scarcest(entrant).unwrap_or((Resource::Cores, 0.0));
-    let is_exhausted = if entrant.objective.is_of_waits() && !is_estimate {
+    let idle = configuration.share(CoreUse::Idle);
+    let queued = configuration.count(Metric::Queued) / configuration.count(Metric::Makespan);
+    let (resource, busy) = scarcest(configuration).unwrap_or((Resource::Cores, 0.0));
+    let is_exhausted = if configuration.objective.is_of_waits() && !is_estimate {
         busy >= CROWDED
     } else {
         busy >= EXHAUSTED
     };
     // Time without a queue lengthens a makespan, but no wait.
-    let is_starved = match entrant.objective {
-        Objective::Makespan => idle > queued || bounding_resource(entrant).is_none(),
+    let is_starved = match configuration.objective {
+        Objective::Makespan => idle > queued || bounding_resource(configuration).is_none(),
         Objective::Completed => idle > queued,
         _ => false,
     };
-    let is_starved =
-        is_starved && utilization(entrant, resource) < EXHAUSTED && (is_exhausted || idle > lost);
-    let found = if is_starved || entrant.completes_nothing() {
+    let is_starved = is_starved
+        && utilization(configuration, resource) < EXHAUSTED
+        && (is_exhausted || idle > lost);
+    let found = if is_starved || configuration.completes_nothing() {
         Bottleneck::Arrivals
     } else if is_exhausted {
         Bottleneck::Resource(resource)
@@ -319,7 +331,7 @@ fn by_account(entrant: &Entrant, is_estimate: bool) -> Bottleneck {
         // Queued jobs lack nothing, so what jobs wait for is each other.
         Bottleneck::Arrivals
     };
-    if is_estimate && !explains(entrant, found) {
+    if is_estimate && !explains(configuration, found) {
         return Bottleneck::Unknown;
     }
     found
@@ -331,31 +343,33 @@ pub(super) fn is_close(share: f64, largest: f64) -> bool {
 }
 
 /// Whether the account gives it enough core time to be named with no rerun to show it.
-fn explains(entrant: &Entrant, suspect: Bottleneck) -> bool {
-    let objective = entrant.objective;
-    let unused = 1.0 - entrant.share(CoreUse::Useful) - entrant.share(CoreUse::Reserved);
+fn explains(configuration: &Configuration, suspect: Bottleneck) -> bool {
+    let objective = configuration.objective;
+    let unused =
+        1.0 - configuration.share(CoreUse::Useful) - configuration.share(CoreUse::Reserved);
     let least = if objective.is_of_waits() {
         // No job waits while there is no queue.
-        ESTIMATE_EXPLAINS * (unused - entrant.share(CoreUse::Idle))
+        ESTIMATE_EXPLAINS * (unused - configuration.share(CoreUse::Idle))
     } else {
-        let to_gain = 1.0 - 1.0 / objective.gain(entrant.ideal(), entrant.score());
+        let to_gain = 1.0 - 1.0 / objective.gain(configuration.ideal(), configuration.score());
         (ESTIMATE_EXPLAINS * to_gain.min(unused)).max(1.0 - 1.0 / WORTHWHILE)
     };
-    let own = suspect.share(entrant);
+    let own = suspect.share(configuration);
     let with_its_kind: f64 = match suspect {
         // Jobs may wait as long for one stage as for another, and only one be the cause.
         Bottleneck::Cost(kind)
             if CostKind::ALL.iter().any(|&other| {
-                other != kind && is_close(Bottleneck::Cost(other).share(entrant), own)
+                other != kind && is_close(Bottleneck::Cost(other).share(configuration), own)
             }) =>
         {
             return false;
         }
-        Bottleneck::Cost(_) => cost_uses().map(|(_, part)| entrant.share(part)).sum(),
-        Bottleneck::Draining | Bottleneck::Imbalance | Bottleneck::Fragmentation => {
-            SCHEDULE_LOSSES.iter().map(|loss| loss.share(entrant)).sum()
-        }
-        Bottleneck::Arrivals if entrant.completes_nothing() => return true,
+        Bottleneck::Cost(_) => cost_uses().map(|(_, part)| configuration.share(part)).sum(),
+        Bottleneck::Draining | Bottleneck::Imbalance | Bottleneck::Fragmentation => SCHEDULE_LOSSES
+            .iter()
+            .map(|loss| loss.share(configuration))
+            .sum(),
+        Bottleneck::Arrivals if configuration.completes_nothing() => return true,
         Bottleneck::Failures | Bottleneck::Arrivals => own,
         // It is named only if it is seen to be exhausted.
         Bottleneck::Resource(_) | Bottleneck::Unknown => return true,
@@ -364,16 +378,16 @@ fn explains(entrant: &Entrant, suspect: Bottleneck) -> bool {
 }
 
 /// `None` if the times of submission set the lower bound.
-pub(super) fn bounding_resource(entrant: &Entrant) -> Option<Resource> {
-    match entrant.runs[0].summary.lower_bound_by {
+pub(super) fn bounding_resource(configuration: &Configuration) -> Option<Resource> {
+    match configuration.runs[0].summary.lower_bound_by {
         Bound::Arrivals => None,
         Bound::Resource(resource) => Some(resource),
     }
 }
 
-fn at_the_bound(entrant: &Entrant) -> Bottleneck {
-    let is_full = entrant.count(Metric::Utilization) > EXHAUSTED;
-    let resource = bounding_resource(entrant).or(is_full.then_some(Resource::Cores));
-    let resource = resource.filter(|_| entrant.objective == Objective::Makespan);
+fn at_the_bound(configuration: &Configuration) -> Bottleneck {
+    let is_full = configuration.count(Metric::Utilization) > EXHAUSTED;
+    let resource = bounding_resource(configuration).or(is_full.then_some(Resource::Cores));
+    let resource = resource.filter(|_| configuration.objective == Objective::Makespan);
     resource.map_or(Bottleneck::Arrivals, Bottleneck::Resource)
 }

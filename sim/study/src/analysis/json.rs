@@ -1,12 +1,12 @@
-//! An entrant as `--json` and the page give it.
+//! A configuration as `--json` and the page give it.
 
 use hiersim_engine::settings::Setting;
 use serde_json::{Value, json};
 
-use super::{Entrant, account, bottleneck::find, verdict};
+use super::{Configuration, bottleneck::find, core_time, verdict};
 use crate::results::Metric;
 
-impl Entrant<'_> {
+impl Configuration<'_> {
     /// Its means over seeds, for the page and for `--json`.
     pub fn json(&self) -> Value {
         let finding = find(self);
@@ -31,7 +31,7 @@ impl Entrant<'_> {
         for &metric in Metric::ALL.iter().filter(|metric| metric.is_headline()) {
             value[metric.name()] = json!(self.mean(metric));
         }
-        for (part, seconds, _) in account(self) {
+        for (part, seconds, _) in core_time(self) {
             value["core_seconds"][part.name()] = json!(seconds);
         }
         value

@@ -1,8 +1,8 @@
 //! What finished runs mean: their ranking, their diagnosis and the statistics behind both.
 
-mod account;
 mod bottleneck;
 mod confidence;
+mod core_time;
 pub(crate) mod diagnosis;
 mod json;
 mod objective;
@@ -11,8 +11,8 @@ mod rerun;
 pub(crate) mod shift;
 mod verdict;
 
-pub use account::account;
-pub use ranking::{Entrant, rankings, rankings_of_all_sizes};
+pub use core_time::core_time;
+pub use ranking::{Configuration, rankings, rankings_of_all_sizes};
 pub use rerun::Reruns;
 pub(crate) use rerun::run_quietly;
 pub use verdict::{bottleneck, bottleneck_name};

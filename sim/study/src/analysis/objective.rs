@@ -3,9 +3,9 @@
 use hiersim_base::time::Delay;
 use hiersim_engine::settings::{Objective, Setting};
 
-use crate::results::{Finished, Metric};
+use crate::results::{Metric, RunResult};
 
-impl Finished {
+impl RunResult {
     /// The one that was asked for, or else the one that suits the run's jobs.
     pub(crate) fn objective(&self) -> Objective {
         match self.settings.get(Setting::Objective).parse() {

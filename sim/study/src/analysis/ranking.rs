@@ -9,14 +9,14 @@ use hiersim_engine::{
 use rustc_hash::FxHashMap;
 
 use super::confidence::margin;
-use crate::results::{Column, Finished, Metric, Results};
+use crate::results::{Column, Metric, Results, RunResult};
 
 /// Runs that agree in some settings. In a ranking, they are those that differ only in their seed.
-pub struct Entrant<'a> {
+pub struct Configuration<'a> {
     /// The values of those settings, in words.
     pub label: String,
     /// At least one.
-    pub runs: Vec<&'a Finished>,
+    pub runs: Vec<&'a RunResult>,
     /// What it is judged by.
     pub objective: Objective,
     /// From 1, and shared by a tie. `None` if it has a flaw, or has not been ranked.
@@ -27,7 +27,7 @@ pub struct Entrant<'a> {
     pub flaw: Option<Flaw>,
 }
 
-/// What keeps an entrant from winning, where a rival is free of it.
+/// What keeps a configuration from winning, where a rival is free of it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Flaw {
     /// It draws more power or bandwidth than a pool has.
@@ -45,7 +45,7 @@ impl fmt::Display for Flaw {
     }
 }
 
-/// How far an entrant falls short of its rivals in doing the work, which counts before its objective.
+/// How far a configuration falls short of its rivals in doing the work, which counts before its objective.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Shortfall {
     breaks_a_cap: bool,
@@ -55,7 +55,7 @@ pub struct Shortfall {
     pub lost: f64,
 }
 
-/// What one entrant is compared with another by.
+/// What one configuration is compared with another by.
 #[derive(Clone, Copy)]
 pub struct Standing {
     objective: Objective,
@@ -81,11 +81,11 @@ impl Standing {
     }
 }
 
-impl<'a> Entrant<'a> {
+impl<'a> Configuration<'a> {
     /// Of at least one run. It has no label and no rank.
-    pub fn of(runs: impl IntoIterator<Item = &'a Finished>) -> Entrant<'a> {
+    pub fn of(runs: impl IntoIterator<Item = &'a RunResult>) -> Configuration<'a> {
         let runs = Vec::from_iter(runs);
-        Entrant {
+        Configuration {
             label: String::new(),
             objective: runs[0].objective(),
             runs,
@@ -95,8 +95,8 @@ impl<'a> Entrant<'a> {
         }
     }
 
-    pub(crate) fn labelled_by(self, keys: &[Key]) -> Entrant<'a> {
-        Entrant {
+    pub(crate) fn labelled_by(self, keys: &[Key]) -> Configuration<'a> {
+        Configuration {
             label: describe(self.runs[0], keys),
             ..self
         }
@@ -140,7 +140,7 @@ impl<'a> Entrant<'a> {
         }
     }
 
-    /// As [`Entrant::margin`], for its score.
+    /// As [`Configuration::margin`], for its score.
     pub fn score_margin(&self) -> Option<f64> {
         margin(&self.scores())
     }
@@ -150,7 +150,7 @@ impl<'a> Entrant<'a> {
         self.mean(metric).unwrap_or(0.0)
     }
 
-    /// As [`Entrant::count`], over the jobs that the objective counts.
+    /// As [`Configuration::count`], over the jobs that the objective counts.
     #[doc(hidden)]
     pub fn counted(&self, metric: Metric) -> f64 {
         self.count(self.runs[0].counted(metric))
@@ -182,19 +182,19 @@ impl<'a> Entrant<'a> {
         self.count(Metric::Jobs) - kept
     }
 
-    /// One seed gives every entrant the same jobs, so they are compared seed by seed.
-    fn is_within_noise_of(&self, other: &Entrant) -> bool {
+    /// One seed gives every configuration the same jobs, so they are compared seed by seed.
+    fn is_within_noise_of(&self, other: &Configuration) -> bool {
         let objective = if self.standing().is_decided_by_time(other.standing()) {
             Objective::Makespan
         } else {
             self.objective
         };
-        let value = |run: &Finished| run.score(objective);
+        let value = |run: &RunResult| run.score(objective);
         let by_seed: FxHashMap<&str, f64> = (other.runs.iter())
             .filter_map(|run| Some((run.settings.get(Setting::Seed), value(run)?)))
             .collect();
         let gap =
-            |run: &&Finished| Some(value(run)? - by_seed.get(run.settings.get(Setting::Seed))?);
+            |run: &&RunResult| Some(value(run)? - by_seed.get(run.settings.get(Setting::Seed))?);
         let gaps: Vec<f64> = self.runs.iter().filter_map(gap).collect();
         let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
         mean.abs() <= margin(&gaps).unwrap_or(0.0)
@@ -219,31 +219,37 @@ impl<'a> Entrant<'a> {
     }
 }
 
-/// The index of the entrant that the others are measured against. Where flat competes with trees,
+/// The index of the configuration that the others are measured against. Where flat competes with trees,
 /// it is the best flat one. Otherwise it is the one that the sweep lists first.
-pub fn baseline(entrants: &[Entrant]) -> usize {
-    let is_flat = |entrant: &Entrant| entrant.mean(Metric::Levels) == Some(1.0);
-    let flat = entrants.iter().position(is_flat);
-    let first = (0..entrants.len()).min_by_key(|&index| entrants[index].runs[0].run);
-    let baseline = flat.filter(|_| !entrants.iter().all(is_flat)).or(first);
+pub fn baseline(configurations: &[Configuration]) -> usize {
+    let is_flat = |configuration: &Configuration| configuration.mean(Metric::Levels) == Some(1.0);
+    let flat = configurations.iter().position(is_flat);
+    let first = (0..configurations.len()).min_by_key(|&index| configurations[index].runs[0].run);
+    let baseline = flat
+        .filter(|_| !configurations.iter().all(is_flat))
+        .or(first);
     baseline.unwrap_or(0)
 }
 
 /// Keeps the order in which groups first appear.
-pub fn group<'a>(runs: impl IntoIterator<Item = &'a Finished>, keys: &[Key]) -> Vec<Entrant<'a>> {
-    let (mut groups, mut index_of): (Vec<Entrant>, FxHashMap<String, usize>) = Default::default();
+pub fn group<'a>(
+    runs: impl IntoIterator<Item = &'a RunResult>,
+    keys: &[Key],
+) -> Vec<Configuration<'a>> {
+    let (mut groups, mut index_of): (Vec<Configuration>, FxHashMap<String, usize>) =
+        Default::default();
     for run in runs {
         let index = *index_of.entry(describe(run, keys)).or_insert(groups.len());
         match groups.get_mut(index) {
             Some(group) => group.runs.push(run),
-            None => groups.push(Entrant::of([run]).labelled_by(keys)),
+            None => groups.push(Configuration::of([run]).labelled_by(keys)),
         }
     }
     groups
 }
 
 /// The values that a run gives to some keys, in words.
-pub fn describe(run: &Finished, keys: &[Key]) -> String {
+pub fn describe(run: &RunResult, keys: &[Key]) -> String {
     let mut keys: Vec<&Key> = keys.iter().collect();
     keys.sort_by_key(|&key| *key != Setting::Shape);
     let phrases: Vec<String> = keys
@@ -253,48 +259,48 @@ pub fn describe(run: &Finished, keys: &[Key]) -> String {
     phrases.join(", ")
 }
 
-/// One ranking for each problem, with its description. The best comes first.
+/// One ranking for each scenario, with its description. The best comes first.
 ///
 /// Where the number of jobs varies, only the largest is ranked: the others are there for the curve.
-pub fn rankings(results: &Results) -> Vec<(String, Vec<Entrant<'_>>)> {
-    let njobs = |run: &Finished| run.number(Setting::Njobs);
+pub fn rankings(results: &Results) -> Vec<(String, Vec<Configuration<'_>>)> {
+    let njobs = |run: &RunResult| run.number(Setting::Njobs);
     let most = results.finished.iter().filter_map(njobs).reduce(f64::max);
     let sizes_vary = results.manifest.varied.contains(&Setting::Njobs.into());
     let largest = (results.finished.iter()).filter(|run| !sizes_vary || njobs(run) == most);
-    rank_each_problem(&results.manifest.varied, largest)
+    rank_each_scenario(&results.manifest.varied, largest)
 }
 
-pub fn rankings_of_all_sizes(results: &Results) -> Vec<(String, Vec<Entrant<'_>>)> {
-    rank_each_problem(&results.manifest.varied, &results.finished)
+pub fn rankings_of_all_sizes(results: &Results) -> Vec<(String, Vec<Configuration<'_>>)> {
+    rank_each_scenario(&results.manifest.varied, &results.finished)
 }
 
-fn rank_each_problem<'a>(
+fn rank_each_scenario<'a>(
     varied: &[Key],
-    runs: impl IntoIterator<Item = &'a Finished>,
-) -> Vec<(String, Vec<Entrant<'a>>)> {
+    runs: impl IntoIterator<Item = &'a RunResult>,
+) -> Vec<(String, Vec<Configuration<'a>>)> {
     let having = |role| varied.iter().filter(move |key| key.role() == role).cloned();
-    let problem: Vec<Key> = having(Role::Problem).collect();
+    let scenario: Vec<Key> = having(Role::Scenario).collect();
     let mut choices: Vec<Key> = having(Role::Choice)
         .filter(|key| *key != Setting::Shape)
         .collect();
     choices.push(Setting::Shape.into());
-    let contests = group(runs, &problem).into_iter();
-    contests
-        .map(|contest| (contest.label, rank(group(contest.runs, &choices))))
+    let rankings = group(runs, &scenario).into_iter();
+    rankings
+        .map(|ranking| (ranking.label, rank(group(ranking.runs, &choices))))
         .collect()
 }
 
-/// For each entrant: whether it breaks a cap that a rival keeps. Shedding work is no way to keep
+/// For each configuration: whether it breaks a cap that a rival keeps. Shedding work is no way to keep
 /// one, so that rival must reject no more jobs than any other that heeds the same pools.
-fn beaten_on_caps(entrants: &[Entrant]) -> Vec<bool> {
-    let mut breaks_a_cap = Vec::from_iter(entrants.iter().map(Entrant::breaks_a_cap));
+fn beaten_on_caps(configurations: &[Configuration]) -> Vec<bool> {
+    let mut breaks_a_cap = Vec::from_iter(configurations.iter().map(Configuration::breaks_a_cap));
     if !breaks_a_cap.contains(&true) {
         return breaks_a_cap;
     }
     let mut fewest_rejected: FxHashMap<&str, f64> = FxHashMap::default();
-    let work = entrants.iter().map(|entrant| {
-        let heeded = entrant.runs[0].settings.get(Setting::MatchSubsystems);
-        (heeded, entrant.count(Metric::Rejected))
+    let work = configurations.iter().map(|configuration| {
+        let heeded = configuration.runs[0].settings.get(Setting::MatchSubsystems);
+        (heeded, configuration.count(Metric::Rejected))
     });
     for (heeded, rejected) in work.clone() {
         let fewest = fewest_rejected.entry(heeded).or_insert(rejected);
@@ -308,50 +314,55 @@ fn beaten_on_caps(entrants: &[Entrant]) -> Vec<bool> {
     breaks_a_cap
 }
 
-/// For each entrant. Those that keep every cap set the measure, if there are any.
-pub fn shortfalls(entrants: &[Entrant]) -> Vec<Shortfall> {
-    let breaks_a_cap = beaten_on_caps(entrants);
-    let excess = |of: &dyn Fn(&Entrant) -> f64| -> Vec<f64> {
-        let all = entrants.iter().zip(&breaks_a_cap);
+/// For each configuration. Those that keep every cap set the measure, if there are any.
+pub fn shortfalls(configurations: &[Configuration]) -> Vec<Shortfall> {
+    let breaks_a_cap = beaten_on_caps(configurations);
+    let excess = |of: &dyn Fn(&Configuration) -> f64| -> Vec<f64> {
+        let all = configurations.iter().zip(&breaks_a_cap);
         let lawful = all
             .filter(|&(_, &breaks)| !breaks)
-            .map(|(entrant, _)| of(entrant));
+            .map(|(configuration, _)| of(configuration));
         let least = lawful.fold(f64::INFINITY, f64::min);
         // Means of equal counts may differ in their last bits.
-        let excess = |entrant: &Entrant| ((of(entrant).max(least) - least) * 1e6).round() / 1e6;
-        entrants.iter().map(excess).collect()
+        let excess = |configuration: &Configuration| {
+            ((of(configuration).max(least) - least) * 1e6).round() / 1e6
+        };
+        configurations.iter().map(excess).collect()
     };
-    let rejected = excess(&|entrant| entrant.count(Metric::Rejected));
-    let lost = excess(&|entrant| entrant.lost());
-    let undone = excess(&|entrant| -entrant.count(Metric::Completed));
-    // A slow entrant has jobs cancelled in its queue that a quick one starts and kills at their
+    let rejected = excess(&|configuration| configuration.count(Metric::Rejected));
+    let lost = excess(&|configuration| configuration.lost());
+    let undone = excess(&|configuration| -configuration.count(Metric::Completed));
+    // A slow configuration has jobs cancelled in its queue that a quick one starts and kills at their
     // limit. So a loss counts only as far as fewer jobs were completed too.
-    let shortfall = |(at, entrant): (usize, &Entrant)| Shortfall {
+    let shortfall = |(at, configuration): (usize, &Configuration)| Shortfall {
         breaks_a_cap: breaks_a_cap[at],
         rejected: rejected[at],
-        lost: match entrant.objective {
+        lost: match configuration.objective {
             Objective::Completed => 0.0,
             _ => lost[at].min(undone[at]),
         },
     };
-    entrants.iter().enumerate().map(shortfall).collect()
+    configurations.iter().enumerate().map(shortfall).collect()
 }
 
-/// Sorts the entrants of one problem, and gives a rank to each that has no flaw.
-pub(crate) fn rank(entrants: Vec<Entrant>) -> Vec<Entrant> {
-    let mut ranked: Vec<_> = shortfalls(&entrants).into_iter().zip(entrants).collect();
+/// Sorts the configurations of one scenario, and gives a rank to each that has no flaw.
+pub(crate) fn rank(configurations: Vec<Configuration>) -> Vec<Configuration> {
+    let mut ranked: Vec<_> = shortfalls(&configurations)
+        .into_iter()
+        .zip(configurations)
+        .collect();
     // None of these is negative, so their bits are in the order of their values.
-    ranked.sort_by_cached_key(|(shortfall, entrant)| {
-        let score = if entrant.objective.is_higher_better() {
-            !entrant.score().to_bits()
+    ranked.sort_by_cached_key(|(shortfall, configuration)| {
+        let score = if configuration.objective.is_higher_better() {
+            !configuration.score().to_bits()
         } else {
-            entrant.score().to_bits()
+            configuration.score().to_bits()
         };
-        // Short waits all give a slowdown of 1, and many entrants may complete every job.
-        let tie_break = match entrant.objective {
+        // Short waits all give a slowdown of 1, and many configurations may complete every job.
+        let tie_break = match configuration.objective {
             Objective::Makespan => 0.0,
-            Objective::Completed => entrant.counted(Metric::Makespan),
-            _ => entrant.count(Metric::MeanWait),
+            Objective::Completed => configuration.counted(Metric::Makespan),
+            _ => configuration.count(Metric::MeanWait),
         };
         (
             shortfall.breaks_a_cap,
@@ -361,21 +372,23 @@ pub(crate) fn rank(entrants: Vec<Entrant>) -> Vec<Entrant> {
             tie_break.to_bits(),
         )
     });
-    let (shortfalls, mut entrants): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
+    let (shortfalls, mut configurations): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
     let mut leader = 0;
-    for index in 0..entrants.len() {
+    for index in 0..configurations.len() {
         let is_tied = index > leader
             && shortfalls[index] == shortfalls[leader]
-            && entrants[index].is_within_noise_of(&entrants[leader]);
-        entrants[index].flaw = match shortfalls[index] {
+            && configurations[index].is_within_noise_of(&configurations[leader]);
+        configurations[index].flaw = match shortfalls[index] {
             shortfall if shortfall.breaks_a_cap => Some(Flaw::BreaksACap),
             shortfall => (shortfall.rejected > 0.0).then_some(Flaw::RejectsJobs),
         };
-        let is_ranked = entrants[index].flaw.is_none();
+        let is_ranked = configurations[index].flaw.is_none();
         leader = if is_tied { leader } else { index };
-        entrants[index].rank = is_ranked.then_some(leader + 1);
-        (entrants[index].is_tied, entrants[leader].is_tied) =
-            (is_ranked && is_tied, is_ranked && is_tied);
+        configurations[index].rank = is_ranked.then_some(leader + 1);
+        (
+            configurations[index].is_tied,
+            configurations[leader].is_tied,
+        ) = (is_ranked && is_tied, is_ranked && is_tied);
     }
-    entrants
+    configurations
 }

@@ -14,8 +14,8 @@ use hiersim_engine::{
 };
 use rayon::prelude::*;
 
-use super::{Entrant, account::WORTHWHILE};
-use crate::results::{Finished, Metric, Relief, Rerun, RunSettings};
+use super::{Configuration, core_time::WORTHWHILE};
+use crate::results::{Metric, Rerun, RunResult, RunSettings, WhatIf};
 
 /// A run of more work than this takes about half a second, and there may be ten reruns or more.
 const MOST_WORK: f64 = 1.5e6;
@@ -40,43 +40,48 @@ impl Reruns {
     pub fn measure(
         self,
         simulation: &Simulation,
-        run: &Finished,
+        run: &RunResult,
         goes_on: &(dyn Fn() -> bool + Sync),
     ) -> Option<Vec<Rerun>> {
-        let entrant = Entrant::of([run]);
-        let reliefs = reliefs(&entrant);
+        let configuration = Configuration::of([run]);
+        let what_ifs = what_ifs(&configuration);
         let is_left_out =
-            self == Reruns::None || (self == Reruns::Auto && work(&entrant) > MOST_WORK);
-        if is_left_out && !reliefs.is_empty() {
+            self == Reruns::None || (self == Reruns::Auto && work(&configuration) > MOST_WORK);
+        if is_left_out && !what_ifs.is_empty() {
             return None;
         }
-        let measure_each = |reliefs: Vec<Relief>| -> Vec<Rerun> {
-            let rerun = |relief| {
-                let eased = relieved(simulation, run, relief).ok()?;
+        let measure_each = |what_ifs: Vec<WhatIf>| -> Vec<Rerun> {
+            let rerun = |what_if| {
+                let eased = changed(simulation, run, what_if).ok()?;
                 let again = run_quietly(&eased, &run.settings, goes_on).ok()?;
-                let value = again.score(entrant.objective)?;
+                let value = again.score(configuration.objective)?;
                 // A setting that gains by shedding jobs is no remedy.
                 let sheds = again.summary.rejected > run.summary.rejected;
                 // Nor is one that gains by breaking a cap.
-                let breaks_a_cap = |run: &Finished| run.summary.peak_pool_load > Some(1.0);
+                let breaks_a_cap = |run: &RunResult| run.summary.peak_pool_load > Some(1.0);
                 let is_of_costs =
-                    matches!(relief, Relief::AllFree | Relief::Free(_) | Relief::Only(_));
+                    matches!(what_if, WhatIf::AllFree | WhatIf::Free(_) | WhatIf::Only(_));
                 let overdraws = !is_of_costs && breaks_a_cap(&again) && !breaks_a_cap(run);
-                (!sheds && !overdraws).then_some(Rerun { relief, value })
+                (!sheds && !overdraws).then_some(Rerun { what_if, value })
             };
-            reliefs.into_par_iter().filter_map(rerun).collect()
+            what_ifs.into_par_iter().filter_map(rerun).collect()
         };
-        let mut reruns = measure_each(reliefs);
-        let any_gains = |reruns: &[Rerun], is_wanted: fn(Relief) -> bool| {
-            let mut wanted = reruns.iter().filter(|rerun| is_wanted(rerun.relief));
-            wanted.any(|rerun| entrant.objective.gain(rerun.value, entrant.score()) > WORTHWHILE)
+        let mut reruns = measure_each(what_ifs);
+        let any_gains = |reruns: &[Rerun], is_wanted: fn(WhatIf) -> bool| {
+            let mut wanted = reruns.iter().filter(|rerun| is_wanted(rerun.what_if));
+            wanted.any(|rerun| {
+                configuration
+                    .objective
+                    .gain(rerun.value, configuration.score())
+                    > WORTHWHILE
+            })
         };
-        if any_gains(&reruns, |relief| relief == Relief::AllFree) {
+        if any_gains(&reruns, |what_if| what_if == WhatIf::AllFree) {
             let kinds = CostKind::ALL.iter().copied();
             let kinds = kinds.filter(|&kind| is_charged(simulation, kind));
-            reruns.extend(measure_each(kinds.clone().map(Relief::Free).collect()));
-            if !any_gains(&reruns, |relief| matches!(relief, Relief::Free(_))) {
-                reruns.extend(measure_each(kinds.map(Relief::Only).collect()));
+            reruns.extend(measure_each(kinds.clone().map(WhatIf::Free).collect()));
+            if !any_gains(&reruns, |what_if| matches!(what_if, WhatIf::Free(_))) {
+                reruns.extend(measure_each(kinds.map(WhatIf::Only).collect()));
             }
         }
         goes_on().then_some(reruns)
@@ -84,51 +89,53 @@ impl Reruns {
 }
 
 /// In events, with the other work at about its cost beside one. Wall time would not repeat.
-fn work(entrant: &Entrant) -> f64 {
-    entrant.count(Metric::EventsHandled)
-        + entrant.count(Metric::VerticesVisited) / 8.0
-        + entrant.count(Metric::MachineCores) / 2.0
-        + entrant.count(Metric::Instances) * 10.0
+fn work(configuration: &Configuration) -> f64 {
+    configuration.count(Metric::EventsHandled)
+        + configuration.count(Metric::VerticesVisited) / 8.0
+        + configuration.count(Metric::MachineCores) / 2.0
+        + configuration.count(Metric::Instances) * 10.0
 }
 
 /// Those that are worth a run. A remedy that is on already is not among them.
-fn reliefs(entrant: &Entrant) -> Vec<Relief> {
-    let setting = |setting: Setting| entrant.runs[0].settings.get(setting);
-    let is_tree = entrant.count(Metric::Instances) > 1.0;
+fn what_ifs(configuration: &Configuration) -> Vec<WhatIf> {
+    let setting = |setting: Setting| configuration.runs[0].settings.get(setting);
+    let is_tree = configuration.count(Metric::Instances) > 1.0;
     let lacks_backfilling = setting(Setting::QueuePolicy)
         .split(':')
         .any(|name| name.trim() == "fcfs");
     let lacks_pull = is_tree && setting(Setting::Routing) != "pull";
     // Nearly every tree loses a little as its last jobs end, which is not worth a run.
-    let is_large = |loss| entrant.share(loss) > (WORTHWHILE - 1.0) * entrant.share(CoreUse::Useful);
-    let tree_may_lose = entrant.may_be_held_by(CoreUse::Draining)
+    let is_large = |loss| {
+        configuration.share(loss) > (WORTHWHILE - 1.0) * configuration.share(CoreUse::Useful)
+    };
+    let tree_may_lose = configuration.may_be_held_by(CoreUse::Draining)
         || is_large(CoreUse::Imbalance)
         || is_large(CoreUse::Fragmentation);
     let failures_may_matter =
-        entrant.may_be_held_by(CoreUse::Down) || entrant.may_be_held_by(CoreUse::Lost);
+        configuration.may_be_held_by(CoreUse::Down) || configuration.may_be_held_by(CoreUse::Lost);
     let worth = [
-        (Relief::AllFree, entrant.may_be_held_by_costs()),
+        (WhatIf::AllFree, configuration.may_be_held_by_costs()),
         (
-            Relief::Backfill,
-            lacks_backfilling && entrant.may_be_held_by(CoreUse::Fragmentation),
+            WhatIf::Backfill,
+            lacks_backfilling && configuration.may_be_held_by(CoreUse::Fragmentation),
         ),
         (
-            Relief::DeeperQueue,
+            WhatIf::DeeperQueue,
             !lacks_backfilling
-                && deeper_queue(entrant.runs[0]).is_some()
-                && entrant.may_be_held_by(CoreUse::Fragmentation),
+                && deeper_queue(configuration.runs[0]).is_some()
+                && configuration.may_be_held_by(CoreUse::Fragmentation),
         ),
         (
-            Relief::Pull,
-            lacks_pull && entrant.may_be_held_by(CoreUse::Imbalance),
+            WhatIf::Pull,
+            lacks_pull && configuration.may_be_held_by(CoreUse::Imbalance),
         ),
-        (Relief::Flat, is_tree && tree_may_lose),
-        (Relief::NoFailures, failures_may_matter),
+        (WhatIf::Flat, is_tree && tree_may_lose),
+        (WhatIf::NoFailures, failures_may_matter),
     ];
     let worth = worth
         .into_iter()
-        .filter(|&(_, is_worth)| is_worth && entrant.can_gain());
-    worth.map(|(relief, _)| relief).collect()
+        .filter(|&(_, is_worth)| is_worth && configuration.can_gain());
+    worth.map(|(what_if, _)| what_if).collect()
 }
 
 /// The groups of a hierarchy file may have profiles of their own.
@@ -138,7 +145,7 @@ fn is_charged(simulation: &Simulation, kind: CostKind) -> bool {
 }
 
 /// A value of `--queue-depth` that looks further than the run's. `None` if that sees every job.
-pub(super) fn deeper_queue(run: &Finished) -> Option<String> {
+pub(super) fn deeper_queue(run: &RunResult) -> Option<String> {
     let levels = run.settings.get(Setting::QueueDepth).split(':');
     let depths = Vec::from_iter(levels.map(|depth| depth.trim().parse::<u32>().ok()));
     let jobs = run.summary.jobs;
@@ -153,26 +160,26 @@ pub(super) fn deeper_queue(run: &Finished) -> Option<String> {
     hides_jobs.then(|| Vec::from_iter(deeper).join(":"))
 }
 
-fn relieved(
+fn changed(
     simulation: &Simulation,
-    run: &Finished,
-    relief: Relief,
+    run: &RunResult,
+    what_if: WhatIf,
 ) -> Result<Simulation, InputError> {
     let mut eased = simulation.clone();
     let levels = &mut eased.levels;
-    match relief {
-        Relief::Free(kind) => levels.change_costs(CostChange::Free(kind)),
-        Relief::Only(_) | Relief::AllFree => (CostKind::ALL.iter())
-            .filter(|&&kind| relief != Relief::Only(kind))
+    match what_if {
+        WhatIf::Free(kind) => levels.change_costs(CostChange::Free(kind)),
+        WhatIf::Only(_) | WhatIf::AllFree => (CostKind::ALL.iter())
+            .filter(|&&kind| what_if != WhatIf::Only(kind))
             .for_each(|&kind| levels.change_costs(CostChange::Free(kind))),
-        Relief::Backfill => levels.set(Setting::QueuePolicy.key(), "easy")?,
-        Relief::DeeperQueue => levels.set(
+        WhatIf::Backfill => levels.set(Setting::QueuePolicy.key(), "easy")?,
+        WhatIf::DeeperQueue => levels.set(
             Setting::QueueDepth.key(),
             &deeper_queue(run).unwrap_or_default(),
         )?,
-        Relief::Pull => levels.set(Setting::Routing.key(), "pull")?,
-        Relief::Flat => eased.shape = Shape::default(),
-        Relief::NoFailures => eased.failures.keep_nodes_up(),
+        WhatIf::Pull => levels.set(Setting::Routing.key(), "pull")?,
+        WhatIf::Flat => eased.shape = Shape::default(),
+        WhatIf::NoFailures => eased.failures.keep_nodes_up(),
     }
     Ok(eased)
 }
@@ -182,7 +189,7 @@ pub(crate) fn run_quietly(
     simulation: &Simulation,
     settings: &RunSettings,
     goes_on: &dyn Fn() -> bool,
-) -> Result<Finished, InputError> {
+) -> Result<RunResult, InputError> {
     struct Watch<'a>(&'a dyn Fn() -> bool);
 
     impl Recorder for Watch<'_> {
@@ -196,5 +203,5 @@ pub(crate) fn run_quietly(
     }
 
     let outcome = telemetry::muted(|| simulation.run_with(&mut Watch(goes_on)))?;
-    Ok(Finished::new(0, settings, Duration::ZERO, &outcome))
+    Ok(RunResult::new(0, settings, Duration::ZERO, &outcome))
 }

@@ -1,4 +1,4 @@
-//! Puts an entrant's bottleneck into words.
+//! Puts a configuration's bottleneck into words.
 
 use hiersim_base::time::readable_time;
 use hiersim_engine::{
@@ -8,29 +8,29 @@ use hiersim_engine::{
 };
 
 use super::{
-    Entrant,
-    account::WORTHWHILE,
+    Configuration,
     bottleneck::{
         Bottleneck, EXHAUSTED, Finding, Gain, bounding_resource, find, is_close, scarcest,
         utilization,
     },
+    core_time::WORTHWHILE,
     rerun::deeper_queue,
 };
-use crate::results::{Metric, Relief};
+use crate::results::{Metric, WhatIf};
 
 /// As in `scheduling` or `the GPUs`.
-pub fn bottleneck_name(entrant: &Entrant) -> &'static str {
-    noun(entrant, find(entrant).bottleneck)
+pub fn bottleneck_name(configuration: &Configuration) -> &'static str {
+    noun(configuration, find(configuration).bottleneck)
 }
 
-fn noun(entrant: &Entrant, bottleneck: Bottleneck) -> &'static str {
+fn noun(configuration: &Configuration, bottleneck: Bottleneck) -> &'static str {
     match bottleneck {
-        Bottleneck::Cost(kind) => cost_nouns(entrant, kind).0,
+        Bottleneck::Cost(kind) => cost_nouns(configuration, kind).0,
         Bottleneck::Resource(Resource::Cores) => "the cores",
         Bottleneck::Resource(Resource::Gpus) => "the GPUs",
         Bottleneck::Resource(Resource::Memory) => "memory",
         Bottleneck::Resource(Resource::Pool) => "a shared pool",
-        Bottleneck::Draining if entrant.is_elastic() => "making room for wide jobs",
+        Bottleneck::Draining if configuration.is_elastic() => "making room for wide jobs",
         Bottleneck::Failures => "the loss of cores to failed nodes",
         Bottleneck::Arrivals => "the workload",
         other => other.name(),
@@ -38,10 +38,10 @@ fn noun(entrant: &Entrant, bottleneck: Bottleneck) -> &'static str {
 }
 
 /// The work, and what is had without its cost.
-fn cost_nouns(entrant: &Entrant, kind: CostKind) -> (&'static str, &'static str) {
+fn cost_nouns(configuration: &Configuration, kind: CostKind) -> (&'static str, &'static str) {
     let (starts, resizes) = (
-        entrant.share(CoreUse::Startup),
-        entrant.share(CoreUse::Resize),
+        configuration.share(CoreUse::Startup),
+        configuration.share(CoreUse::Resize),
     );
     match kind {
         CostKind::Client => ("the client", "an instant client"),
@@ -57,70 +57,80 @@ fn cost_nouns(entrant: &Entrant, kind: CostKind) -> (&'static str, &'static str)
 }
 
 /// A few sentences: what it is, and the evidence.
-pub fn bottleneck(entrant: &Entrant) -> String {
-    if entrant.count(Metric::Makespan) == 0.0 {
+pub fn bottleneck(configuration: &Configuration) -> String {
+    if configuration.count(Metric::Makespan) == 0.0 {
         return "The run took no time, so it has no bottleneck.".to_owned();
     }
-    let finding = find(entrant);
+    let finding = find(configuration);
     if finding.bottleneck == Bottleneck::Unknown {
-        let reason = if entrant.is_limited() {
-            without_account(entrant, finding.is_estimate)
+        let reason = if configuration.is_limited() {
+            without_gain(configuration, finding.is_estimate)
         } else {
-            unexplained(entrant)
+            unexplained(configuration)
         };
-        return [vec![reason], caveats(entrant, &finding)]
+        return [vec![reason], caveats(configuration, &finding)]
             .concat()
             .join(" ");
     }
-    let opening = format!("The bottleneck is {}", noun(entrant, finding.bottleneck));
+    let opening = format!(
+        "The bottleneck is {}",
+        noun(configuration, finding.bottleneck)
+    );
     let mut sentences = vec![match finding.gain {
-        Some(gain) if gain.is_worthwhile(entrant.objective) => {
-            format!("{opening}. {}", comparison(entrant, gain))
+        Some(gain) if gain.is_worthwhile(configuration.objective) => {
+            format!("{opening}. {}", comparison(configuration, gain))
         }
         Some(_) => {
             format!("{opening}, but other costs are so close behind that it gains little alone.")
         }
-        None => format!("{opening}: {}.", evidence(entrant, finding.bottleneck)),
+        None => format!(
+            "{opening}: {}.",
+            evidence(configuration, finding.bottleneck)
+        ),
     }];
-    sentences.extend(finding.other_gain.map(|gain| comparison(entrant, gain)));
-    sentences.extend(caveats(entrant, &finding));
+    sentences.extend(
+        finding
+            .other_gain
+            .map(|gain| comparison(configuration, gain)),
+    );
+    sentences.extend(caveats(configuration, &finding));
     sentences.join(" ")
 }
 
 /// What a reader must know as well, so as not to be misled.
-fn caveats(entrant: &Entrant, finding: &Finding) -> Vec<String> {
+fn caveats(configuration: &Configuration, finding: &Finding) -> Vec<String> {
     let mut caveats = Vec::new();
     if finding.is_estimate && finding.bottleneck != Bottleneck::Unknown {
         let text = "That is an estimate from the account of core time; --reruns all measures it.";
         caveats.push(text.to_owned());
     }
-    if let Some((resource, _)) = scarcest(entrant).filter(|_| finding.gain.is_some())
-        && utilization(entrant, resource) >= EXHAUSTED
+    if let Some((resource, _)) = scarcest(configuration).filter(|_| finding.gain.is_some())
+        && utilization(configuration, resource) >= EXHAUSTED
     {
         caveats.push(format!(
             "Jobs already use {} of {}.",
-            percent(utilization(entrant, resource)),
-            noun(entrant, Bottleneck::Resource(resource))
+            percent(utilization(configuration, resource)),
+            noun(configuration, Bottleneck::Resource(resource))
         ));
     }
-    let failed = Bottleneck::Failures.share(entrant);
+    let failed = Bottleneck::Failures.share(configuration);
     if failed > WORTHWHILE - 1.0 && finding.bottleneck != Bottleneck::Failures {
         caveats.push(format!(
             "Failed nodes take {} of core time.",
             percent(failed)
         ));
     }
-    if entrant.breaks_a_cap() {
+    if configuration.breaks_a_cap() {
         let text = "Its jobs overdraw a shared pool, and are not slowed for it; \
                     --match-subsystems says which pools the matcher heeds.";
         caveats.push(text.to_owned());
     }
-    if is_cut_off(entrant) {
-        let effect = match entrant.objective {
+    if is_cut_off(configuration) {
+        let effect = match configuration.objective {
             Objective::Makespan => "so it sets the makespan",
             _ => "and those that had not started are in no wait or slowdown",
         };
-        let unfinished = entrant.count(Metric::Unfinished).ceil();
+        let unfinished = configuration.count(Metric::Unfinished).ceil();
         caveats.push(format!(
             "The deadline leaves {unfinished} of the jobs unfinished, {effect}."
         ));
@@ -129,13 +139,13 @@ fn caveats(entrant: &Entrant, finding: &Finding) -> Vec<String> {
 }
 
 /// Whether a deadline ended it with jobs left over, which its objective does not show.
-fn is_cut_off(entrant: &Entrant) -> bool {
-    entrant.objective != Objective::Completed && entrant.count(Metric::Unfinished) > 0.0
+fn is_cut_off(configuration: &Configuration) -> bool {
+    configuration.objective != Objective::Completed && configuration.count(Metric::Unfinished) > 0.0
 }
 
 /// For an estimate that finds nothing large enough to name.
-fn unexplained(entrant: &Entrant) -> String {
-    let mut losses = Vec::from(CoreUse::ALL.map(|part| (part, entrant.share(part))));
+fn unexplained(configuration: &Configuration) -> String {
+    let mut losses = Vec::from(CoreUse::ALL.map(|part| (part, configuration.share(part))));
     losses.retain(|&(part, _)| part != CoreUse::Useful);
     losses.sort_by(|a, b| b.1.total_cmp(&a.1));
     let largest = losses
@@ -151,10 +161,14 @@ fn unexplained(entrant: &Entrant) -> String {
 }
 
 /// For an objective that counts only some classes, where no rerun shows a gain.
-fn without_account(entrant: &Entrant, lacks_reruns: bool) -> String {
-    let figure = format!("the {}{}", entrant.objective.noun(), entrant.scope());
+fn without_gain(configuration: &Configuration, lacks_reruns: bool) -> String {
+    let figure = format!(
+        "the {}{}",
+        configuration.objective.noun(),
+        configuration.scope()
+    );
     let percent = 100.0 * (WORTHWHILE - 1.0);
-    if !entrant.can_gain() {
+    if !configuration.can_gain() {
         format!("No scheduler could better {figure} by over {percent:.0}%.")
     } else if lacks_reruns {
         "The account of core time covers all classes, so it cannot name the bottleneck of some; \
@@ -167,25 +181,25 @@ fn without_account(entrant: &Entrant, lacks_reruns: bool) -> String {
     }
 }
 
-fn comparison(entrant: &Entrant, gain: Gain) -> String {
-    let change = match gain.relief {
-        Relief::Free(kind) => cost_nouns(entrant, kind).1,
-        Relief::Only(kind) => &format!("no cost but {}", cost_nouns(entrant, kind).0),
-        Relief::AllFree => "no costs at all",
-        Relief::Backfill => "--queue-policy easy",
-        Relief::DeeperQueue => {
-            let depth = deeper_queue(entrant.runs[0]).unwrap_or_default();
+fn comparison(configuration: &Configuration, gain: Gain) -> String {
+    let change = match gain.what_if {
+        WhatIf::Free(kind) => cost_nouns(configuration, kind).1,
+        WhatIf::Only(kind) => &format!("no cost but {}", cost_nouns(configuration, kind).0),
+        WhatIf::AllFree => "no costs at all",
+        WhatIf::Backfill => "--queue-policy easy",
+        WhatIf::DeeperQueue => {
+            let depth = deeper_queue(configuration.runs[0]).unwrap_or_default();
             &format!("--queue-depth {depth}")
         }
-        Relief::Pull => "--routing pull",
-        Relief::Flat => "one flat instance",
-        Relief::NoFailures => "no failures",
+        WhatIf::Pull => "--routing pull",
+        WhatIf::Flat => "one flat instance",
+        WhatIf::NoFailures => "no failures",
     };
-    let objective = entrant.objective;
+    let objective = configuration.objective;
     let (with, without) = (objective.show(gain.with), objective.show(gain.without));
     format!(
         "With {change}: {}, not {without}.",
-        objective.phrase(&with) + &entrant.scope()
+        objective.phrase(&with) + &configuration.scope()
     )
 }
 
@@ -197,24 +211,24 @@ fn percent(part: f64) -> String {
     }
 }
 
-fn evidence(entrant: &Entrant, bottleneck: Bottleneck) -> String {
+fn evidence(configuration: &Configuration, bottleneck: Bottleneck) -> String {
     let spent = || {
         let uses = bottleneck.uses().into_iter();
         let meanings = uses
-            .filter(|&part| entrant.share(part) > 0.0)
+            .filter(|&part| configuration.share(part) > 0.0)
             .map(CoreUse::meaning);
         match Vec::from_iter(meanings).join(" or ") {
             meaning if meaning.is_empty() => "no job waits for resources".to_owned(),
             meaning => format!(
                 "{} of core time is spent {meaning}",
-                percent(bottleneck.share(entrant))
+                percent(bottleneck.share(configuration))
             ),
         }
     };
-    let (objective, limit) = (entrant.objective, percent(WORTHWHILE - 1.0));
-    let seen = match (bottleneck, scarcest(entrant)) {
+    let (objective, limit) = (configuration.objective, percent(WORTHWHILE - 1.0));
+    let seen = match (bottleneck, scarcest(configuration)) {
         (Bottleneck::Resource(resource), scarcest) => {
-            let overall = utilization(entrant, resource);
+            let overall = utilization(configuration, resource);
             match scarcest.filter(|&(which, _)| which == resource && overall < EXHAUSTED) {
                 Some((_, busy)) => format!(
                     "{} in use while jobs are queued, and {} over the whole run",
@@ -225,18 +239,18 @@ fn evidence(entrant: &Entrant, bottleneck: Bottleneck) -> String {
             }
         }
         (Bottleneck::Fragmentation, Some((resource, busy))) => {
-            let scarce = noun(entrant, Bottleneck::Resource(resource));
+            let scarce = noun(configuration, Bottleneck::Resource(resource));
             format!(
                 "{}. While jobs are queued, others hold {} of {scarce}",
                 spent(),
                 percent(busy)
             )
         }
-        (Bottleneck::Arrivals, _) => of_workload(entrant, spent()),
+        (Bottleneck::Arrivals, _) => of_workload(configuration, spent()),
         _ => spent(),
     };
     match objective {
-        _ if entrant.can_gain() || is_cut_off(entrant) => seen,
+        _ if configuration.can_gain() || is_cut_off(configuration) => seen,
         Objective::Completed => {
             format!("{seen}, and no scheduler could complete over {limit} more")
         }
@@ -247,27 +261,27 @@ fn evidence(entrant: &Entrant, bottleneck: Bottleneck) -> String {
     }
 }
 
-fn of_workload(entrant: &Entrant, idleness: String) -> String {
-    let count = |metric| entrant.count(metric).round();
-    match entrant.objective {
-        _ if entrant.completes_nothing() && entrant.count(Metric::Unfinished) > 0.0 => {
+fn of_workload(configuration: &Configuration, idleness: String) -> String {
+    let count = |metric| configuration.count(metric).round();
+    match configuration.objective {
+        _ if configuration.completes_nothing() && configuration.count(Metric::Unfinished) > 0.0 => {
             "the deadline comes before any job can end".to_owned()
         }
-        Objective::Completed if !entrant.can_gain() => {
+        Objective::Completed if !configuration.can_gain() => {
             format!(
                 "{} of its {} jobs complete",
                 count(Metric::Completed),
                 count(Metric::Jobs)
             )
         }
-        _ if !entrant.can_gain() => idleness,
+        _ if !configuration.can_gain() => idleness,
         // The lower bound leaves dependencies out.
-        Objective::Makespan if 2.0 * entrant.ideal() < entrant.score() => {
+        Objective::Makespan if 2.0 * configuration.ideal() < configuration.score() => {
             format!("{idleness}, as when jobs wait for each other")
         }
-        Objective::Makespan if bounding_resource(entrant).is_none() => format!(
+        Objective::Makespan if bounding_resource(configuration).is_none() => format!(
             "{idleness}, and it would take {} even if no job waited",
-            readable_time(entrant.count(Metric::LowerBound))
+            readable_time(configuration.count(Metric::LowerBound))
         ),
         Objective::Makespan | Objective::Completed => idleness,
         _ => "jobs wait while resources are free, as for the jobs that they depend on".to_owned(),

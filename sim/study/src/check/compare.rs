@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::{
-    baseline::{Baseline,  SavedCase},
+    baseline::{Baseline, SavedCase},
     case::Case,
     comparison::{CaseReport, Comparison, Finding},
     judge::{Criteria, Timed, judge, judge_wall_times},

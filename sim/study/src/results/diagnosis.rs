@@ -51,7 +51,8 @@ pub(crate) struct Subtree {
     pub(crate) up_s: f32,
     pub(crate) last_release_s: f32,
     /// The part of its core time that went to each use.
-    pub(crate) account: Vec<f32>,
+    #[serde(rename = "account")]
+    pub(crate) core_time: Vec<f32>,
 }
 
 impl Diagnosis {

@@ -11,7 +11,7 @@ use std::{
 
 use hiersim_base::input::InputError;
 
-use super::{Finished, WriteError, contents::JOURNAL};
+use super::{RunResult, WriteError, contents::JOURNAL};
 
 pub(crate) struct Journal {
     path: PathBuf,
@@ -38,7 +38,7 @@ impl Journal {
         Ok(Journal { path, file })
     }
 
-    pub(crate) fn append(&self, run: &Finished) -> Result<(), WriteError> {
+    pub(crate) fn append(&self, run: &RunResult) -> Result<(), WriteError> {
         let append = || {
             let mut line = serde_json::to_vec(run)?;
             line.push(b'\n');
@@ -55,7 +55,7 @@ impl Journal {
     /// Leaves out lines that are torn or damaged, so those runs count as not done.
     pub(crate) fn read(
         folder: &Path,
-        mut take: impl FnMut(Finished) -> Result<(), InputError>,
+        mut take: impl FnMut(RunResult) -> Result<(), InputError>,
     ) -> Result<(), InputError> {
         let path = folder.join(JOURNAL);
         let unreadable = |cause| InputError::unreadable(&path, &cause);
@@ -64,7 +64,7 @@ impl Journal {
             opened => opened.map_err(unreadable)?,
         };
         for line in whole_lines(file) {
-            if let Some(run) = Finished::from_line(&line.map_err(unreadable)?) {
+            if let Some(run) = RunResult::from_line(&line.map_err(unreadable)?) {
                 take(run)?;
             }
         }

@@ -2,7 +2,7 @@
 
 use hiersim_base::input::{InputError, require_memory};
 
-use super::Finished;
+use super::RunResult;
 
 /// The remedy for a sweep that does not fit.
 pub(crate) const MEMORY_REMEDY: &str =
@@ -18,7 +18,7 @@ const ROWS_BETWEEN_CHECKS: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct KeptRuns {
-    runs: Vec<Finished>,
+    runs: Vec<RunResult>,
 
     unchecked_rows: usize,
 }
@@ -33,7 +33,7 @@ impl KeptRuns {
         Ok(())
     }
 
-    pub(crate) fn push(&mut self, mut run: Finished) -> Result<(), InputError> {
+    pub(crate) fn push(&mut self, mut run: RunResult) -> Result<(), InputError> {
         self.unchecked_rows += 2 + run.groups.len() + run.warnings.len();
         if self.unchecked_rows >= ROWS_BETWEEN_CHECKS {
             self.unchecked_rows = 0;
@@ -46,11 +46,11 @@ impl KeptRuns {
     }
 
     /// In the order in which they came.
-    pub(crate) fn runs(&self) -> &[Finished] {
+    pub(crate) fn runs(&self) -> &[RunResult] {
         &self.runs
     }
 
-    pub(super) fn into_runs(self) -> Vec<Finished> {
+    pub(super) fn into_runs(self) -> Vec<RunResult> {
         self.runs
     }
 

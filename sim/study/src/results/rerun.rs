@@ -6,14 +6,15 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Rerun {
-    pub(crate) relief: Relief,
+    #[serde(rename = "relief")]
+    pub(crate) what_if: WhatIf,
     pub(crate) value: f64,
 }
 
 /// A change that takes one possible bottleneck away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
-pub(crate) enum Relief {
+pub(crate) enum WhatIf {
     Free(CostKind),
     /// All other costs are free.
     Only(CostKind),
@@ -27,40 +28,40 @@ pub(crate) enum Relief {
 
 const ONLY: &str = "only-";
 
-impl From<Relief> for String {
-    fn from(relief: Relief) -> String {
-        match relief {
-            Relief::Free(kind) => kind.name(),
-            Relief::Only(kind) => return format!("{ONLY}{kind}"),
-            Relief::AllFree => "all",
-            Relief::Backfill => "backfill",
-            Relief::DeeperQueue => "depth",
-            Relief::Pull => "pull",
-            Relief::Flat => "flat",
-            Relief::NoFailures => "failures",
+impl From<WhatIf> for String {
+    fn from(what_if: WhatIf) -> String {
+        match what_if {
+            WhatIf::Free(kind) => kind.name(),
+            WhatIf::Only(kind) => return format!("{ONLY}{kind}"),
+            WhatIf::AllFree => "all",
+            WhatIf::Backfill => "backfill",
+            WhatIf::DeeperQueue => "depth",
+            WhatIf::Pull => "pull",
+            WhatIf::Flat => "flat",
+            WhatIf::NoFailures => "failures",
         }
         .to_owned()
     }
 }
 
-impl TryFrom<String> for Relief {
+impl TryFrom<String> for WhatIf {
     type Error = InputError;
 
-    fn try_from(name: String) -> Result<Relief, InputError> {
+    fn try_from(name: String) -> Result<WhatIf, InputError> {
         if let Some(kind) = name.strip_prefix(ONLY) {
-            return kind.parse().map(Relief::Only);
+            return kind.parse().map(WhatIf::Only);
         }
         let others = [
-            Relief::AllFree,
-            Relief::Backfill,
-            Relief::DeeperQueue,
-            Relief::Pull,
-            Relief::Flat,
-            Relief::NoFailures,
+            WhatIf::AllFree,
+            WhatIf::Backfill,
+            WhatIf::DeeperQueue,
+            WhatIf::Pull,
+            WhatIf::Flat,
+            WhatIf::NoFailures,
         ];
         let other = others
             .into_iter()
-            .find(|&relief| String::from(relief) == name);
-        other.map_or_else(|| name.parse().map(Relief::Free), Ok)
+            .find(|&what_if| String::from(what_if) == name);
+        other.map_or_else(|| name.parse().map(WhatIf::Free), Ok)
     }
 }

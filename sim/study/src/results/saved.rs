@@ -5,7 +5,7 @@ use std::path::Path;
 use hiersim_base::input::{InputError, Inputs};
 
 use super::{
-    Finished, JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, RunFiles, Staging, Warning,
+    JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, RunFiles, RunResult, Staging, Warning,
     WriteError, grouped_warnings, groups::write_groups, unfinished_in, write_rows,
 };
 
@@ -16,7 +16,7 @@ pub struct Results {
     /// The settings, the inputs, and the runs that failed.
     pub manifest: Manifest,
     /// In the order of their numbers.
-    pub finished: Vec<Finished>,
+    pub finished: Vec<RunResult>,
     pub(crate) files: RunFiles,
     /// What they were made from, if this process made them. Saving replaces none of it.
     pub(crate) inputs: Inputs,
@@ -88,11 +88,11 @@ impl Results {
         let top = staging.path();
         write_rows(
             &top.join("runs.csv"),
-            self.finished.iter().map(Finished::cells),
+            self.finished.iter().map(RunResult::cells),
         )?;
         write_rows(
             &top.join("timing.csv"),
-            self.finished.iter().map(Finished::timing_cells),
+            self.finished.iter().map(RunResult::timing_cells),
         )?;
         let runs = self.finished.iter();
         let groups = runs.flat_map(|run| run.groups.iter().map(|group| (run.run, group)));
@@ -112,7 +112,7 @@ impl Results {
 }
 
 /// Resuming or merging may put together runs that different releases made.
-fn mixed_models(runs: &[Finished]) -> Option<Warning> {
+fn mixed_models(runs: &[RunResult]) -> Option<Warning> {
     let newest = runs.iter().map(|run| run.model_revision).max()?;
     let mut earlier = runs.iter().filter(|run| run.model_revision < newest);
     let first = earlier.next()?.run;

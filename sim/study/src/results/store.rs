@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use super::{Finished, RunFile, RunFiles, WriteError};
+use super::{RunFile, RunFiles, RunResult, WriteError};
 
 /// The path that errors give, and where the bytes go.
 pub(crate) type OpenFile = (PathBuf, Box<dyn Write>);
@@ -17,7 +17,7 @@ pub(crate) trait Store: Sync {
     fn create(&self, folder: &Path, name: &str) -> Result<OpenFile, WriteError>;
 
     /// Told of each run once its files are whole, and again if its reruns are measured later.
-    fn finished(&self, run: &Finished) -> Result<(), WriteError>;
+    fn finished(&self, run: &RunResult) -> Result<(), WriteError>;
 
     /// Drops all that is in a folder, after a failure.
     fn discard(&self, folder: &Path);
@@ -55,7 +55,7 @@ impl Store for MemoryStore {
     }
 
     /// The results themselves hold the runs.
-    fn finished(&self, _: &Finished) -> Result<(), WriteError> {
+    fn finished(&self, _: &RunResult) -> Result<(), WriteError> {
         Ok(())
     }
 

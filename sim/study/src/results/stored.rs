@@ -9,7 +9,7 @@ use hiersim_engine::{
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
-    Column, Diagnosis, Finished, JobGroup, NamedCells, PoolDraw, Rerun, RunSettings, Timing,
+    Column, Diagnosis, JobGroup, NamedCells, PoolDraw, Rerun, RunResult, RunSettings, Timing,
 };
 use crate::migrate;
 
@@ -32,7 +32,7 @@ struct StoredGroup {
     row: NamedCells,
 }
 
-impl Serialize for Finished {
+impl Serialize for RunResult {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let group = |group: &JobGroup| StoredGroup { row: group.cells() };
         let stored = StoredRun {
@@ -50,9 +50,9 @@ impl Serialize for Finished {
     }
 }
 
-impl Finished {
+impl RunResult {
     /// `None` if the line is damaged, as it is if any column is missing or of the wrong type.
-    pub(super) fn from_line(line: &[u8]) -> Option<Finished> {
+    pub(super) fn from_line(line: &[u8]) -> Option<RunResult> {
         let current = migrate::journal_line(line)?;
         let stored: StoredRun = serde_json::from_slice(&current).ok()?;
         let (row, timing) = (&stored.row, &stored.timing);
@@ -63,7 +63,7 @@ impl Finished {
         let wall_s = timing.field(&Column::WallTime.to_string())?;
         let decision_ns = |time| timing.field(&Column::DecisionTime(time).to_string());
         let groups = (stored.groups.iter()).map(|group| JobGroup::from_cells(&group.row));
-        Some(Finished {
+        Some(RunResult {
             run: stored.run,
             settings: settings(row)?,
             summary: Box::new(Summary::from_cells(|metric| row.get(metric.name())).ok()?),
@@ -104,9 +104,9 @@ mod tests {
         let (mut outcome, mut settings) = (Outcome::default(), RunSettings::blank());
         (outcome.summary.makespan_s, outcome.summary.p95_wait_s) = (1.0 / 3.0, Some(2.5));
         settings.set(Key::Case, "a case");
-        let run = Finished::new(7, &settings, Duration::from_millis(3), &outcome);
+        let run = RunResult::new(7, &settings, Duration::from_millis(3), &outcome);
         let line = serde_json::to_value(&run).unwrap();
-        let read = |line: &Value| Finished::from_line(line.to_string().as_bytes());
+        let read = |line: &Value| RunResult::from_line(line.to_string().as_bytes());
         let whole = read(&line).unwrap();
         assert_eq!(whole.summary.makespan_s, 0.333_333_333);
         assert_eq!((whole.summary, whole.settings), (run.summary, settings));

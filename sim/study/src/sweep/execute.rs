@@ -19,8 +19,8 @@ use crate::{
         diagnosis::{Peers, diagnose},
     },
     results::{
-        FailedRun, Finished, KeptRuns, Manifest, MemoryStore, RecordFiles, Recording, Results,
-        RunFolder, Shard, Store, WriteError, write_pools, write_profiles,
+        FailedRun, KeptRuns, Manifest, MemoryStore, RecordFiles, Recording, Results, RunFolder,
+        RunResult, Shard, Store, WriteError, write_pools, write_profiles,
     },
 };
 
@@ -165,7 +165,7 @@ impl<'a> Execution<'a> {
         (self.control).report(*done as f64 / STEPS_PER_RUN as f64, Some(total));
     }
 
-    fn keep(&self, run: Finished, store: &dyn Store) -> Result<(), WriteError> {
+    fn keep(&self, run: RunResult, store: &dyn Store) -> Result<(), WriteError> {
         store.finished(&run)?;
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(kept.push(run)?)
@@ -207,7 +207,7 @@ impl<'a> Execution<'a> {
         Some((failed, error))
     }
 
-    fn run_one(&self, index: usize, folder: &RunFolder) -> Result<Finished, WriteError> {
+    fn run_one(&self, index: usize, folder: &RunFolder) -> Result<RunResult, WriteError> {
         let (run, recording) = (self.plan.run(index)?, &self.recording);
         let mut reported = 0;
         let progress = |ended: u64, total: Option<u64>| {
@@ -276,7 +276,7 @@ impl<'a> Execution<'a> {
             "ended: {} jobs, {} decisions and {} events in {seconds:.3} s of wall time",
             summary.jobs, summary.decisions, summary.events_handled,
         );
-        let mut finished = Finished::new(index, &run.settings, wall, &outcome);
+        let mut finished = RunResult::new(index, &run.settings, wall, &outcome);
         if index < MOST_POOL_RUNS {
             finished.pools = outcome.pools.into_iter().map(Into::into).collect();
         }

@@ -24,17 +24,27 @@ pub(super) fn rerun(
     let (ranked, of_all_sizes) = (rankings(results), rankings_of_all_sizes(results));
     // Every winner comes first, then what it is measured against, and then the runners-up.
     let mut turns = Vec::new();
-    for (_, entrants) in &ranked {
-        turns.extend([(0, &entrants[0]), (1, &entrants[baseline(entrants)])]);
-        turns.extend((2..).zip(entrants.iter().take(LEADING_PLACES).skip(1)));
+    for (_, configurations) in &ranked {
+        turns.extend([
+            (0, &configurations[0]),
+            (1, &configurations[baseline(configurations)]),
+        ]);
+        turns.extend((2..).zip(configurations.iter().take(LEADING_PLACES).skip(1)));
     }
     // The page shows the smaller sizes too.
-    for (_, entrants) in &of_all_sizes {
-        turns.push((LEADING_PLACES + 1, &entrants[baseline(entrants)]));
+    for (_, configurations) in &of_all_sizes {
+        turns.push((
+            LEADING_PLACES + 1,
+            &configurations[baseline(configurations)],
+        ));
     }
     let mut leaders = Vec::new();
-    for (turn, entrant) in turns {
-        let seeds = entrant.runs.iter().enumerate().take(MOST_LEADING_RUNS);
+    for (turn, configuration) in turns {
+        let seeds = configuration
+            .runs
+            .iter()
+            .enumerate()
+            .take(MOST_LEADING_RUNS);
         leaders.extend(seeds.map(|(seed, &run)| ((seed > 0, turn, seed), run)));
     }
     // Each has one seed measured before any has a second.

@@ -15,8 +15,8 @@ use super::{Layout, Plan, execute::Execution, identity};
 use crate::{
     Control, Error,
     results::{
-        Finished, GROUPS, JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, OpenFile, OutputFolder,
-        RUNS, Results, RunFile, RunFiles, Shard, Staging, Store, WriteError, check_vacant,
+        GROUPS, JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, OpenFile, OutputFolder, RUNS,
+        Results, RunFile, RunFiles, RunResult, Shard, Staging, Store, WriteError, check_vacant,
         results_contents, unfinished, unfinished_in,
     },
 };
@@ -43,7 +43,7 @@ impl Store for FolderStore<'_> {
         Ok((path, Box::new(file)))
     }
 
-    fn finished(&self, run: &Finished) -> Result<(), WriteError> {
+    fn finished(&self, run: &RunResult) -> Result<(), WriteError> {
         self.journal.append(run)
     }
 

@@ -38,7 +38,7 @@ pub(crate) fn diagnose(outcome: &Outcome, peers: &Peers, focus: &Focus, gantt: G
             outlier: peers.reason(index).to_owned(),
             up_s: profile.up.as_secs_f64() as f32,
             last_release_s: *last as f32,
-            account: CoreUse::ALL
+            core_time: CoreUse::ALL
                 .map(|part| ((time.share(part) * 1e4).round() / 1e4) as f32)
                 .into(),
         }

@@ -1,4 +1,4 @@
-//! An entrant's account of core time, and what it rules out as the bottleneck.
+//! Where a configuration's core time went, and what that rules out as the bottleneck.
 
 use hiersim_engine::{
     cost::CostKind,
@@ -6,17 +6,17 @@ use hiersim_engine::{
     simulator::CoreUse,
 };
 
-use super::Entrant;
+use super::Configuration;
 use crate::results::Metric;
 
-/// A change that does not make the objective this many times as good is no relief.
+/// A change that does not make the objective this many times as good is not worthwhile.
 pub(super) const WORTHWHILE: f64 = 1.05;
 /// A loss under this part of what it is compared with cannot be the bottleneck.
 const NEGLIGIBLE: f64 = 0.01;
 
 /// Each use, with its core-seconds and its part of all core time.
-pub fn account(entrant: &Entrant) -> [(CoreUse, f64, f64); CoreUse::COUNT] {
-    let seconds = CoreUse::ALL.map(|part| (part, entrant.mean(part).unwrap_or(0.0)));
+pub fn core_time(configuration: &Configuration) -> [(CoreUse, f64, f64); CoreUse::COUNT] {
+    let seconds = CoreUse::ALL.map(|part| (part, configuration.mean(part).unwrap_or(0.0)));
     let total: f64 = seconds.iter().map(|&(_, seconds)| seconds).sum();
     seconds.map(|(part, seconds)| (part, seconds, seconds / total.max(f64::MIN_POSITIVE)))
 }
@@ -29,12 +29,11 @@ pub(super) fn cost_uses() -> impl Iterator<Item = (CostKind, CoreUse)> {
         .chain([(CostKind::Startup, CoreUse::Resize)])
 }
 
-impl Entrant<'_> {
+impl Configuration<'_> {
     /// Of all core time.
     pub(super) fn share(&self, part: CoreUse) -> f64 {
-        let mut account = account(self).into_iter();
-        account
-            .find(|&(each, ..)| each == part)
+        let mut uses = core_time(self).into_iter();
+        uses.find(|&(each, ..)| each == part)
             .map_or(0.0, |(.., share)| share)
     }
 

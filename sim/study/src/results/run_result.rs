@@ -14,7 +14,7 @@ use super::{
 
 /// The settings and the results of one run. Its figures are to nine places, as they are saved.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Finished {
+pub struct RunResult {
     /// Its number in its sweep, from 0.
     pub run: usize,
     /// What it was run with.
@@ -40,14 +40,14 @@ pub struct Finished {
     pub(super) model_revision: u32,
 }
 
-impl Finished {
+impl RunResult {
     /// With the figures and the warnings of `outcome`, and none of its detail.
     #[doc(hidden)]
-    pub fn new(run: usize, settings: &RunSettings, wall: Duration, outcome: &Outcome) -> Finished {
+    pub fn new(run: usize, settings: &RunSettings, wall: Duration, outcome: &Outcome) -> RunResult {
         let quantile = |time: DecisionTime| {
             (outcome.wall_times).quantile(f64::from(time.percentile()) / 100.0)
         };
-        Finished {
+        RunResult {
             run,
             settings: settings.clone(),
             summary: Box::new(outcome.summary.rounded()),
