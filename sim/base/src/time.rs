@@ -117,7 +117,8 @@ impl Delay {
 
     #[doc(hidden)]
     pub fn scaled(self, factor: f64) -> Delay {
-        Delay((self.0 as f64 * factor).round() as u64)
+        // This gives what `round` does, which is a library call on the oldest x86-64.
+        Delay((self.0 as f64 * factor + 0.5_f64.next_down()) as u64)
     }
 
     #[doc(hidden)]

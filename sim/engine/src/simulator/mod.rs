@@ -232,11 +232,13 @@ impl Engine<'_> {
     #[inline]
     fn handle_due_events(&mut self) {
         let is_crowded = self.driver.event_queue(&self.cx.out).len() > FEW_EVENTS;
-        while let Some(event) = self.driver.due_event(&mut self.cx.out) {
+        while self.driver.has_event_due(&self.cx.out) {
+            self.driver.send_next_event(&mut self.cx.out);
             if is_crowded {
                 self.prefetch_for_coming_event();
             }
-            self.handle(event);
+            self.deliver();
+            self.settle();
             if self.end.is_some() {
                 return;
             }
@@ -289,6 +291,12 @@ impl Engine<'_> {
         if self.instances.0.len() > FEW_INSTANCES {
             prefetch(&self.instances[at]);
             self.driver.measure(&self.cx.out).prefetch(at);
+            // A ledger comes later, as its instance says where it is.
+            if let Some(&(Event::WorkServed { at, .. } | Event::WorkPassed { at, .. })) =
+                event_queue.peek_ahead(0)
+            {
+                self.instances[at].matcher().prefetch_ledger();
+            }
         }
     }
 

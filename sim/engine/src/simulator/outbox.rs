@@ -102,9 +102,14 @@ impl Driver {
         &out.event_queue
     }
 
+    /// Makes the next event a message, which must be the only one.
     #[inline]
-    pub(super) fn due_event(&self, out: &mut Outbox) -> Option<Event> {
-        out.event_queue.pop(out.now)
+    pub(super) fn send_next_event(&self, out: &mut Outbox) {
+        out.first_message = Some(out.event_queue.pop());
+    }
+
+    pub(super) fn has_event_due(&self, out: &Outbox) -> bool {
+        out.event_queue.is_due(out.now)
     }
 
     pub(super) fn advance(&self, out: &mut Outbox, now: Time) {

@@ -21,13 +21,6 @@ use crate::queue::JobKey;
 const PREFETCHED_JOBS: usize = 16;
 
 impl Engine<'_> {
-    /// Delivers an event, and then the messages that follow from it.
-    #[inline]
-    pub(super) fn handle(&mut self, event: Event) {
-        self.cx.out.send(event);
-        self.settle();
-    }
-
     /// Delivers the messages that have been sent, and all that follow from them.
     #[inline(always)]
     pub(super) fn settle(&mut self) {
@@ -43,7 +36,8 @@ impl Engine<'_> {
     #[inline(never)]
     fn settle_one_by_one(&mut self) {
         for message in self.driver.all_messages(&mut self.cx.out) {
-            self.handle(message);
+            self.cx.out.send(message);
+            self.settle();
         }
     }
 
@@ -52,7 +46,7 @@ impl Engine<'_> {
     /// An event that may leave an instance something to decide books a review of it. A needless
     /// review is slow, and can reorder ties.
     #[inline(never)]
-    fn deliver(&mut self) {
+    pub(super) fn deliver(&mut self) {
         let Some(event) = self.driver.take_message(&mut self.cx.out) else {
             return;
         };
@@ -324,7 +318,7 @@ impl Engine<'_> {
     }
 
     /// The job has its resources, and is in the schedule stage until that decision has been paid for.
-    #[inline]
+    #[inline(always)]
     fn occupy_nodes(&mut self, at: InstanceId, job: JobKey) {
         let (instance, cx) = (&self.instances[at], &self.cx);
         if !instance.is_leaf() {
@@ -502,6 +496,9 @@ impl Engine<'_> {
         if !self.instances[at].is_leaf() {
             (self.parents).start_children(at, self.instances[at].ledger(), &mut self.cx);
             self.settle();
+        }
+        for &job in inbox.iter().take(PREFETCHED_JOBS) {
+            prefetch(&self.cx.jobs[job]);
         }
         for (index, &job) in inbox.iter().enumerate() {
             if let Some(&coming) = inbox.get(index + PREFETCHED_JOBS) {

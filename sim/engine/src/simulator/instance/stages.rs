@@ -16,6 +16,7 @@ use crate::{
         events::Event,
         facts::Fact,
         ids::{InstanceId, Stage, Work},
+        prefetch::prefetch,
     },
 };
 
@@ -125,6 +126,10 @@ impl Stages {
     #[inline(always)]
     pub(super) fn serve_backlog(&mut self, stage: Stage, held: u32, cx: &mut Context) {
         if let Some(next) = self.backlogs.pop(stage) {
+            // Its record has long left the cache, and is read when this service ends.
+            if let Work::Job(job) = next {
+                prefetch(&cx.jobs[job]);
+            }
             self.serve(stage, next, Delay::ZERO, held, cx);
         }
     }

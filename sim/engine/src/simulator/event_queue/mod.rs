@@ -1,11 +1,14 @@
 //! The future events of a run. They leave in order of time, and then of insertion.
 
+mod fifo;
+
 use std::{
     cmp::{Ordering, Reverse},
     collections::{BinaryHeap, VecDeque},
     hash::Hash,
 };
 
+use fifo::Fifo;
 use hiersim_base::time::Time;
 use priority_queue::PriorityQueue;
 use rustc_hash::FxBuildHasher;
@@ -79,8 +82,9 @@ impl<T> Eq for Entry<T> {}
 struct Lane<T> {
     /// In nanoseconds, that of the event that it began with.
     delay: u64,
-    events: VecDeque<T>,
-    /// How many events have left it.
+    events: Fifo<T>,
+    /// How many events have joined it, and how many have left.
+    pushed: u64,
     popped: u64,
     /// All but the first run: how many events came before each, and its order.
     later_runs: VecDeque<(u64, Order)>,
@@ -88,9 +92,13 @@ struct Lane<T> {
 }
 
 impl<T> Lane<T> {
+    fn is_empty(&self) -> bool {
+        self.pushed == self.popped
+    }
+
     /// Whether an event for this time can join the last run.
     fn can_extend_run(&self, time: Time, last_stray: u64) -> bool {
-        self.last_run.time == time && self.last_run.number > last_stray && !self.events.is_empty()
+        self.last_run.time == time && self.last_run.number > last_stray && !self.is_empty()
     }
 }
 
@@ -126,12 +134,13 @@ pub(super) struct EventQueue<T> {
     removed: u64,
 }
 
-impl<T: Hash + Eq> Default for EventQueue<T> {
+impl<T: Copy + Hash + Eq> Default for EventQueue<T> {
     fn default() -> EventQueue<T> {
         EventQueue {
             lanes: std::array::from_fn(|_| Lane {
                 delay: 0,
-                events: VecDeque::new(),
+                events: Fifo::new(),
+                pushed: 0,
                 popped: 0,
                 later_runs: VecDeque::new(),
                 last_run: Order::LAST,
@@ -149,7 +158,7 @@ impl<T: Hash + Eq> Default for EventQueue<T> {
     }
 }
 
-impl<T: Hash + Eq> EventQueue<T> {
+impl<T: Copy + Hash + Eq> EventQueue<T> {
     /// Adds an event that may become void. It replaces an equal one that was added in this way.
     pub(super) fn set(&mut self, time: Time, event: T) {
         let order = self.next_order(time);
@@ -192,26 +201,41 @@ impl<T: Hash + Eq> EventQueue<T> {
     pub(super) fn push(&mut self, now: Time, time: Time, event: T) {
         let order = self.next_order(time);
         let delay = time.as_nanos().wrapping_sub(now.as_nanos());
-        let lane = &mut self.lanes[home_of(delay)];
-        if lane.delay == delay && lane.can_extend_run(time, self.last_stray) {
-            lane.events.push_back(event);
+        let home = home_of(delay);
+        let usual = &self.lanes[home];
+        let lane = if usual.delay == delay && usual.can_extend_run(time, self.last_stray) {
+            Some(home)
         } else {
-            self.push_slowly(delay, order, event);
+            self.prepare_lane(delay, order)
+        };
+        if let Some(lane) = lane {
+            self.lanes[lane].pushed += 1;
+            self.lanes[lane].events.push(event);
+        } else {
+            self.push_to_heap(Entry { order, event });
         }
     }
 
     #[inline(never)]
-    fn push_slowly(&mut self, delay: u64, order: Order, event: T) {
+    fn push_to_heap(&mut self, entry: Entry<T>) {
+        self.last_stray = entry.order.number;
+        self.first_unsorted = self.first_unsorted.min(entry.order);
+        self.heap.push(entry);
+    }
+
+    /// Finds a lane that the next event can join, and begins a run there if it must.
+    #[inline(never)]
+    fn prepare_lane(&mut self, delay: u64, order: Order) -> Option<usize> {
         let home = home_of(delay);
         let choices = || (home..home + PROBES).map(|lane| lane % LANES);
         let number = (choices().find(|&lane| self.lanes[lane].delay == delay))
-            .or_else(|| choices().find(|&lane| self.lanes[lane].events.is_empty()))
+            .or_else(|| choices().find(|&lane| self.lanes[lane].is_empty()))
             .unwrap_or(MIXED);
         if number == MIXED {
             self.last_stray = order.number;
         }
         let lane = &mut self.lanes[number];
-        if lane.events.is_empty() {
+        if lane.is_empty() {
             (lane.delay, lane.last_run) = (delay, order);
             let mut front = Front {
                 order,
@@ -225,15 +249,12 @@ impl<T: Hash + Eq> EventQueue<T> {
                 sink_last(&mut self.others, front);
             }
         } else if order < lane.last_run {
-            self.last_stray = order.number;
-            self.first_unsorted = self.first_unsorted.min(order);
-            return self.heap.push(Entry { order, event });
+            return None;
         } else if !lane.can_extend_run(order.time, self.last_stray) {
-            let before = lane.popped + lane.events.len() as u64;
-            lane.later_runs.push_back((before, order));
+            lane.later_runs.push_back((lane.pushed, order));
             lane.last_run = order;
         }
-        lane.events.push_back(event);
+        Some(number)
     }
 
     #[inline]
@@ -242,19 +263,22 @@ impl<T: Hash + Eq> EventQueue<T> {
         (first < Order::LAST).then_some(first.time)
     }
 
-    /// Takes the next event, unless it is later than `now`, which must not be `Time::NEVER`.
-    #[inline]
-    pub(super) fn pop(&mut self, now: Time) -> Option<T> {
-        if self.first_unsorted < self.first.order {
-            return (self.first_unsorted.time <= now).then(|| self.pop_unsorted())?;
-        } else if self.first.order.time > now {
-            return None;
-        }
+    /// Whether the next event is no later than `now`, which must not be `Time::NEVER`.
+    pub(super) fn is_due(&self, now: Time) -> bool {
+        self.first.order.time <= now || self.first_unsorted.time <= now
+    }
+
+    /// Takes the next event. Panics if there is none.
+    #[inline(always)]
+    pub(super) fn pop(&mut self) -> T {
         self.popped += 1;
+        if self.first_unsorted < self.first.order {
+            return self.pop_unsorted();
+        }
         let lane = &mut self.lanes[self.first.lane];
-        let event = lane.events.pop_front();
+        let event = lane.events.pop();
         lane.popped += 1;
-        if lane.events.is_empty() {
+        if lane.is_empty() {
             self.first = self.others.pop().unwrap_or(NO_FRONT);
         } else if let Some((_, order)) = lane.later_runs.pop_front_if(|run| run.0 == lane.popped) {
             match self.others.last() {
@@ -269,21 +293,20 @@ impl<T: Hash + Eq> EventQueue<T> {
     }
 
     #[inline(never)]
-    fn pop_unsorted(&mut self) -> Option<T> {
+    fn pop_unsorted(&mut self) -> T {
         let first = if (self.heap.peek()).is_some_and(|next| next.order == self.first_unsorted) {
             self.heap.pop().map(|entry| entry.event)
         } else {
             self.revocable.pop().map(|(event, _)| event)
         };
-        self.popped += 1;
         self.note_first_unsorted();
-        first
+        first.expect("`first_unsorted` is that of an event")
     }
 
     /// An event that will come soon, after at least so many others.
     #[inline]
     pub(super) fn peek_ahead(&self, others: usize) -> Option<&T> {
-        self.lanes[self.first.lane].events.get(others)
+        self.lanes[self.first.lane].events.peek(others)
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -330,8 +353,8 @@ mod tests {
                     prop_assert_eq!(event_queue.next_time(), expected.map(|(time, _)| time));
                     if let Some((time, event)) = expected {
                         let before = time.as_nanos().checked_sub(1).map(Time::from_nanos);
-                        prop_assert_eq!(before.and_then(|before| event_queue.pop(before)), None);
-                        prop_assert_eq!(event_queue.pop(time), Some(event));
+                        prop_assert!(event_queue.is_due(time) && !before.is_some_and(|before| event_queue.is_due(before)));
+                        prop_assert_eq!(event_queue.pop(), event);
                     }
                     now = expected.map_or(now, |(time, _)| now.max(time.as_nanos()));
                     continue;
@@ -366,8 +389,8 @@ mod tests {
                 twin.push((time, event));
             }
             twin.sort_by_key(|&(time, _)| time);
-            for (time, event) in twin {
-                prop_assert_eq!(event_queue.pop(time), Some(event));
+            for (_, event) in twin {
+                prop_assert_eq!(event_queue.pop(), event);
             }
         }
     }
