@@ -318,7 +318,7 @@ impl Engine<'_> {
     }
 
     /// The job has its resources, and is in the schedule stage until that decision has been paid for.
-    #[inline(always)]
+    #[inline]
     fn occupy_nodes(&mut self, at: InstanceId, job: JobKey) {
         let (instance, cx) = (&self.instances[at], &self.cx);
         if !instance.is_leaf() {

@@ -26,7 +26,7 @@ pub(in crate::simulator) enum Progress {
 }
 
 impl Instance {
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn enqueue(&mut self, key: JobKey, cx: &mut Context) {
         let job = cx.describe(key);
 
@@ -57,6 +57,11 @@ impl Instance {
             return Progress::NothingToDecide;
         }
 
+        self.make_decision(youngest, cx)
+    }
+
+    #[inline(never)]
+    fn make_decision(&mut self, youngest: Option<u32>, cx: &mut Context) -> Progress {
         let weight = cx.cpu.timing_weight();
         let decided = match self.stages.backlogs.pop(Stage::Schedule) {
             Some(subject @ Work::Child(child)) => {
@@ -196,7 +201,7 @@ impl Instance {
     }
 
     /// Gives back to the matcher what the job with this ordinal held.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn free_resources(
         &mut self,
         holding: Holding,
@@ -211,7 +216,7 @@ impl Instance {
     }
 
     /// Asks to be woken when a kept reservation falls due, even if nothing else happens then.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn await_reservation(&mut self, cx: &mut Context) {
         let due = self.scheduler.next_due().filter(|_| self.may_launch());
         let (alarm, event) = (

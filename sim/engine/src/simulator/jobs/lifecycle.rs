@@ -188,7 +188,7 @@ impl Jobs {
     }
 
     /// Its instance's matcher has given it resources.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn allocate(
         &mut self,
         key: JobKey,
@@ -207,7 +207,7 @@ impl Jobs {
     }
 
     /// It has been launched. Its `start` may still lie ahead.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn start(&mut self, key: JobKey, start: Time, out: &mut Outbox) {
         let job = self.slot(key);
         (job.phase, job.start) = (Phase::Running, start);
@@ -235,14 +235,14 @@ impl Jobs {
     }
 
     /// Its processes are gone, whether or not they ever ran.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn stop(&mut self, key: JobKey, out: &mut Outbox) {
         self.slot(key).phase = Phase::Releasing;
         out.tell(Fact::JobStopped(&self[key], self.end_time(key)));
     }
 
     /// It has passed the release stage.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn release(
         &mut self,
         key: JobKey,

@@ -235,7 +235,7 @@ impl Account {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn allocate(&mut self, id: InstanceId, cores: u32) {
         // This job will be released, so the makespan lasts at least until now.
         self.jobs_holding_cores += 1;
@@ -260,7 +260,7 @@ impl Account {
         self.unconfirmed.shrink_to(self.instances.0.len().min(1024));
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn begin_launch(&mut self, id: InstanceId, cores: u32) {
         let own = &mut self.instances[id];
         own.deciding_cores -= cores;

@@ -76,7 +76,7 @@ impl Nodes {
     }
 
     /// The instance has launched the job. Returns when it starts, after a wait for what all instances share.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn begin_run(
         &mut self,
         key: JobKey,
@@ -167,7 +167,7 @@ impl Nodes {
     }
 
     /// The job has been released.
-    #[inline(always)]
+    #[inline]
     pub(in crate::simulator) fn vacate(&mut self, key: JobKey, now: Time) {
         if let Some(occupancy) = &mut self.occupancy {
             occupancy.vacate(now, key);

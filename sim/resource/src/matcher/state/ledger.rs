@@ -186,6 +186,7 @@ impl Ledger {
     }
 
     /// [`Ledger::apply`] for one core of the row, under an early stop.
+    #[inline(always)]
     pub(in crate::matcher) fn apply_core(&mut self, row: &CoreRow, core: Place, change: Change) {
         match change {
             Change::Book => self.held.insert(&[Word::of(core)]),
