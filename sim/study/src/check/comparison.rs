@@ -1,7 +1,5 @@
 //! The outcome of a comparison, and its forms for people and for CI servers.
 
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-
 /// A remark may quote every resource of a wide job.
 const LONGEST_REMARK: usize = 400;
 
@@ -85,7 +83,7 @@ impl Finding {
         }
     }
 
-    fn in_one_line(&self) -> String {
+    pub(super) fn in_one_line(&self) -> String {
         let values = if self.before.is_empty() {
             String::new()
         } else {
@@ -120,12 +118,12 @@ impl CaseReport {
         }
     }
 
-    fn with(&self, verdict: Verdict) -> impl Iterator<Item = &Finding> {
+    pub(super) fn with(&self, verdict: Verdict) -> impl Iterator<Item = &Finding> {
         (self.findings.iter()).filter(move |finding| finding.verdict == verdict)
     }
 
     /// One measure that regressed outweighs any that improved.
-    fn verdict(&self) -> Verdict {
+    pub(super) fn verdict(&self) -> Verdict {
         let verdicts = self.findings.iter().map(|finding| finding.verdict);
         verdicts.max().unwrap_or(Verdict::Same)
     }
@@ -233,34 +231,6 @@ impl Comparison {
             );
         }
         text
-    }
-
-    /// A test for each case, which fails if any of its measures regressed.
-    pub fn junit(&self) -> String {
-        let mut suite = TestSuite::new("hiersim check");
-        for case in &self.cases {
-            let failures = case.with(Verdict::Regressed).map(Finding::in_one_line);
-            let failures: Vec<String> = failures.collect();
-            let mut status = match case.verdict() {
-                Verdict::Regressed => TestCaseStatus::non_success(NonSuccessKind::Failure),
-                Verdict::New => TestCaseStatus::skipped(),
-                _ => TestCaseStatus::success(),
-            };
-            if let Some(first) = failures.first() {
-                let failure = status.set_type("regression").set_message(first);
-                failure.set_description(failures.join("\n"));
-            }
-            let all: Vec<String> = case.findings.iter().map(Finding::in_one_line).collect();
-            let mut test = TestCase::new(&case.name, status);
-            test.set_classname("hiersim.check")
-                .set_system_out(all.join("\n"));
-            suite.add_test_case(test);
-        }
-        suite.set_system_out(self.differences.join("\n"));
-        let mut report = Report::new("hiersim check");
-        let xml = report.add_test_suite(suite).to_string();
-        // XML has no way to write these two, and quick-junit removes only control characters.
-        (xml.expect("a string takes any text")).replace(['\u{fffe}', '\u{ffff}'], " ")
     }
 }
 

@@ -5,6 +5,7 @@ mod case;
 mod compare;
 mod comparison;
 mod judge;
+mod junit;
 mod matching;
 mod plan;
 mod schedule;
