@@ -323,6 +323,10 @@ fn a_log_that_states_its_machine_is_replayed_on_it() {
             ["0", "0"]
         );
     }
+    sandbox.write("unsized", format!("; MaxNodes: 2\n{jobs}"));
+    sandbox
+        .run_capped("run --workload unsized")
+        .refuses(&["2 nodes but not their size", "--machine"]);
     sandbox.write("other", format!("; MaxProcs: 8\n{jobs}"));
     sandbox
         .run_capped("sweep --workload log,other")

@@ -150,12 +150,17 @@ impl Workload {
     /// The machine that the logs among `workloads` state, as shorthand, for a user who gave none.
     #[doc(hidden)]
     pub fn stated_machine(workloads: &[Workload]) -> Result<Option<String>, InputError> {
-        let mut stated = workloads
-            .iter()
-            .filter_map(|workload| match &workload.content {
-                Content::Synthetic(_) => None,
-                Content::Trace(trace) => Some((workload.name(), trace.stated_machine()?)),
-            });
+        let mut stated = Vec::new();
+        for workload in workloads {
+            if let Content::Trace(trace) = &workload.content {
+                stated.extend(
+                    trace
+                        .stated_machine()?
+                        .map(|machine| (workload.name(), machine)),
+                );
+            }
+        }
+        let mut stated = stated.into_iter();
         let Some((name, machine)) = stated.next() else {
             return Ok(None);
         };

@@ -167,7 +167,7 @@ pub(super) fn read(text: &str, names: &ColumnNames) -> Result<Parsed, InputError
     }
     let hosts = count("nb_res", document.nb_res.as_ref()).ok().flatten();
     let conventions = Conventions {
-        machine: hosts.filter(|&hosts| hosts > 0).map(|hosts| (hosts, hosts)),
+        processors: hosts.filter(|&hosts| hosts > 0),
         limit_without_unit: limit_unit.is_none().then(String::new),
         ..Conventions::default()
     };

@@ -64,7 +64,7 @@ impl Requests {
             &survey.conventions,
         );
         let kinds = site.whole().kinds;
-        let stated_processors = conventions.machine.map(|(_, processors)| processors);
+        let stated_processors = conventions.processors.or(conventions.nodes);
         let mut requests = Requests {
             machine: machine.clone(),
             counts_cpus: conventions.counts_cpus && stated_processors != Some(machine.cores),

@@ -37,8 +37,9 @@ pub(super) trait Rows: Send {
 /// How a file means its values.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Conventions {
-    /// The nodes and the processors of the machine that was logged, if the file says.
-    pub(super) machine: Option<(u64, u64)>,
+    /// Of the machine that was logged, if the file says.
+    pub(super) nodes: Option<u64>,
+    pub(super) processors: Option<u64>,
     /// Whether its cores are Slurm's CPUs, which may be hardware threads.
     pub(super) counts_cpus: bool,
     /// Whether a job that has no queue was given none. In a log, that is more likely left out.

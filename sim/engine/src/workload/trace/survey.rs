@@ -45,6 +45,7 @@ pub(super) struct Survey {
     labels: FxHashSet<Labels>,
     /// Whether rows are out of order, name each other, repeat each other or are parts of one job.
     needs_memory: bool,
+    most_cores: u64,
     pub(super) with_gpus: u64,
     pub(super) with_memory: u64,
     /// The rows of each queue.
@@ -71,6 +72,7 @@ impl Survey {
         self.range = Some((earliest, latest));
         self.is_dated = row.is_dated;
         self.needs_memory |= submit < latest || !row.after.is_empty() || row.component.is_some();
+        self.most_cores = self.most_cores.max(row.size.cores);
         self.with_gpus += u64::from(row.size.gpus > 0);
         self.with_memory += u64::from(row.memory.is_some());
         if let Some(queue) = row.job.labels.queue() {
@@ -177,11 +179,25 @@ impl Trace {
     }
 
     /// The machine that was logged, as shorthand, if the log says.
-    pub(in crate::workload) fn stated_machine(&self) -> Option<String> {
-        let (nodes, processors) = self.survey.conventions.machine?;
-        let nodes = Some(nodes).filter(|&nodes| processors.is_multiple_of(nodes));
+    pub(in crate::workload) fn stated_machine(&self) -> Result<Option<String>, InputError> {
+        let (stated, most_cores) = (&self.survey.conventions, self.survey.most_cores);
+        let processors = match (stated.processors, stated.nodes) {
+            (Some(processors), _) => processors,
+            (None, Some(nodes)) if most_cores <= nodes => nodes,
+            (None, Some(nodes)) => {
+                let problem = format!(
+                    "the log states {nodes} nodes but not their size, and a job has {most_cores} processors"
+                );
+                let remedy = "give --machine, or add `; MaxProcs: N` to the header";
+                return Err(InputError::new(problem, remedy).in_file(&self.source.name()));
+            }
+            (None, None) => return Ok(None),
+        };
+        let nodes = stated
+            .nodes
+            .filter(|&nodes| processors.is_multiple_of(nodes));
         let nodes = nodes.unwrap_or(processors);
-        Some(format!("node:{nodes}/core:{}", processors / nodes))
+        Ok(Some(format!("node:{nodes}/core:{}", processors / nodes)))
     }
 
     /// Refuses memory in a named column that the machine shows to be in another unit than its own.

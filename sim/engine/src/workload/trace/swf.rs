@@ -146,9 +146,9 @@ impl Rows for Swf {
     }
 
     fn conventions(&self) -> Conventions {
-        let processors = self.processors.or(self.nodes);
         Conventions {
-            machine: processors.map(|processors| (self.nodes.unwrap_or(processors), processors)),
+            nodes: self.nodes,
+            processors: self.processors,
             counts_cpus: self.counts_cpus,
             numbers_queues: true,
             limit_without_unit: self.units.limit.is_none().then(String::new),
