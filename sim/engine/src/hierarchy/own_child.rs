@@ -1,6 +1,6 @@
 //! A child that some classes have to themselves, as a shape such as `macro=150+1x32` gives it.
 
-use std::fmt;
+use std::{fmt, num::IntErrorKind};
 
 /// Written `CLASS=NODES`, or `CLASS=362n12c4g` for a part of each node. Fan-outs may follow.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,8 +116,12 @@ fn unescaped(name: &str) -> String {
 
 const TIMES: [char; 3] = ['x', 'X', '×'];
 
+/// A number that is too large counts as the largest, so that the limit which it passes is named.
 fn positive(text: &str) -> Option<u64> {
-    text.trim().parse().ok().filter(|&number| number > 0)
+    match text.trim().parse::<u64>() {
+        Err(cause) if *cause.kind() == IntErrorKind::PosOverflow => Some(u64::MAX),
+        parsed => parsed.ok().filter(|&number| number > 0),
+    }
 }
 
 /// Reads `1x32x36`. There is at least one, and none is 0.

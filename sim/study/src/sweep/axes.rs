@@ -59,7 +59,9 @@ fn seeds(text: &str) -> impl Iterator<Item = String> {
         .split_once("..")
         .and_then(|(first, last)| Some(number(first)?..=number(last)?));
     let range = range.filter(|range| !range.is_empty());
-    let single = range.is_none().then(|| text.to_owned());
+    // An end that is no seed is refused as a single one would be, which names the cause.
+    let bad_end = (text.splitn(2, "..")).find(|end| !end.is_empty() && number(end).is_none());
+    let single = range.is_none().then(|| bad_end.unwrap_or(text).to_owned());
     range
         .into_iter()
         .flatten()
