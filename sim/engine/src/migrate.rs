@@ -20,6 +20,10 @@ fn retired_cost(name: &str) -> Option<Preset> {
     RETIRED_COSTS.into_iter().find(|&(known, _)| known == name)
 }
 
+pub(crate) fn is_retired_cost(source: &Source) -> bool {
+    matches!(source, Source::Preset(preset) if RETIRED_COSTS.contains(preset))
+}
+
 /// As [`CostProfile::load`], for a name that a study, a baseline or a hierarchy file may have given.
 pub(crate) fn stored_cost(name: &str) -> Result<CostProfile, InputError> {
     match retired_cost(name) {

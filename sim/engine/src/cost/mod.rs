@@ -87,6 +87,7 @@ impl CostProfile {
     /// Whether it is a preset that was fitted to runs on a single host of two cores.
     pub fn is_from_one_small_host(&self) -> bool {
         matches!(self.source, Source::Preset(("flux" | "flux-mock", _)))
+            || crate::migrate::is_retired_cost(&self.source)
     }
 
     #[doc(hidden)]
