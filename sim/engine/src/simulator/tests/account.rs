@@ -227,6 +227,8 @@ proptest! {
             held += (pair[1] - pair[0]).as_secs_f64() * running.map(|job| job.3).sum::<usize>() as f64;
         }
         let part = outcome.summary.scarcest_use.unwrap_or(0.0);
-        prop_assert!((outcome.summary.queued_s - queued).abs() < 1e-3 && (32.0 * part * queued - held).abs() < 0.1);
+        // The summary gives the part to six decimals.
+        let tolerance = 0.1 + 32.0 * 0.5e-6 * queued;
+        prop_assert!((outcome.summary.queued_s - queued).abs() < 1e-3 && (32.0 * part * queued - held).abs() < tolerance);
     }
 }
