@@ -276,6 +276,9 @@ fn a_whole_number_that_is_too_large_is_refused_as_that() {
         .run_capped(&format!("run --shape 1x{HUGE}"))
         .refuses(&["over the limit"]);
     sandbox
+        .run_capped(&format!("sweep --shard 0/{HUGE}"))
+        .refuses(&["at most"]);
+    sandbox
         .run_capped("run --nodes-per-job 4294967297")
         .refuses(&["at most 4294967295"]);
     for column in ["nodes", "cores", "gpus", "urgency"] {

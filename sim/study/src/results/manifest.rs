@@ -40,9 +40,13 @@ impl FromStr for Shard {
     type Err = InputError;
 
     fn from_str(text: &str) -> Result<Shard, InputError> {
+        let number = |digits: &str| match digits.parse::<usize>() {
+            Err(cause) if *cause.kind() == std::num::IntErrorKind::PosOverflow => Some(usize::MAX),
+            parsed => parsed.ok(),
+        };
         let numbers = text
             .split_once('/')
-            .and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+            .and_then(|(index, count)| Some((number(index)?, number(count)?)));
         match numbers {
             Some((_, count)) if count > MOST_RUNS => Err(InputError::new(
                 format!("`{text}` has more shards than a sweep can have runs"),
