@@ -25,7 +25,7 @@
 //! let mut settings = Settings::new([("machine", "node:4/core:16"), ("njobs", "500")])?;
 //! settings.set("shape", "1,1x4")?;
 //! let results = hiersim::sweep(&Plan::for_sweep(&settings)?, &Control::default())?;
-//! let (_problem, ranking) = &hiersim::rankings(&results)[0];
+//! let (_scenario, ranking) = &hiersim::rankings(&results)[0];
 //! assert_eq!((ranking.len(), results.finished.len()), (2, 2));
 //! println!("{} wins. {}", ranking[0].label, hiersim::bottleneck(&ranking[0]));
 //! # Ok::<(), hiersim::Error>(())
@@ -41,6 +41,8 @@
 //! Each takes a [`Control`], for progress and cancellation.
 //!
 //! To add a match policy, implement [`Visitor`]. To add a queue policy, implement [`Queueing`].
+
+#![warn(missing_docs)]
 
 #[cfg(fuzzing)]
 #[doc(hidden)]
@@ -62,7 +64,7 @@ pub use hiersim_engine::{
     simulator::{
         Bound, CoreUse, Detail, EndedJob, FinalState, MetricValue, Resource, Simulation, Summary,
     },
-    workload::{JobRecord, Workload},
+    workload::{Submission, Workload},
 };
 pub use hiersim_report::{Report, draw};
 pub use hiersim_resource::{

@@ -50,6 +50,7 @@ pub struct CostProfile {
     components: Arc<[String]>,
     /// Multiplies the document's CPU times.
     cpu_scale: f64,
+    #[doc(hidden)]
     pub costs: Arc<Costs>,
 }
 

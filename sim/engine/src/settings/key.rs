@@ -12,6 +12,7 @@ use crate::workload::WorkloadOptions;
 pub const TUNE_PREFIX: &str = "tune.";
 const CASE: &str = "case";
 
+/// What a sweep can vary: a setting, a field of the cost profile, or a study's named case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum Key {

@@ -5,6 +5,7 @@ use hiersim_base::{
     time::{readable_time, three_digits},
 };
 
+/// The result by which runs are ranked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Objective {
     Makespan,

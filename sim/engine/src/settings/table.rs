@@ -44,7 +44,7 @@ enum Target {
     ByLevel(fn(&mut Levels, Value) -> Result<(), InputError>),
 }
 
-struct Row {
+struct Definition {
     key: &'static str,
     role: Role,
     value_name: &'static str,
@@ -66,7 +66,7 @@ macro_rules! settings {
             pub const ALL: &[Setting] = &[$(Setting::$name),+];
         }
 
-        const ROWS: &[Row] = &[$(Row {
+        const DEFINITIONS: &[Definition] = &[$(Definition {
             key: $key,
             role: Role::$role,
             value_name: $value_name,
@@ -169,6 +169,7 @@ settings! { |value|
 }
 
 impl Setting {
+    #[doc(hidden)]
     pub fn find(key: &str) -> Option<Setting> {
         Setting::ALL
             .iter()
@@ -176,43 +177,47 @@ impl Setting {
             .find(|known| known.key() == key)
     }
 
-    fn row(self) -> &'static Row {
-        &ROWS[self as usize]
+    fn definition(self) -> &'static Definition {
+        &DEFINITIONS[self as usize]
     }
 
     /// As a column, or in a file. The flag has hyphens for its underscores.
     pub fn key(self) -> &'static str {
-        self.row().key
+        self.definition().key
     }
 
     pub(crate) fn role(self) -> Role {
-        self.row().role
+        self.definition().role
     }
 
+    #[doc(hidden)]
     pub fn value_name(self) -> &'static str {
-        self.row().value_name
+        self.definition().value_name
     }
 
     /// Empty if it is off, or the workload's own, unless given.
     pub fn default(self) -> &'static str {
-        self.row().default
+        self.definition().default
     }
 
+    #[doc(hidden)]
     pub fn help(self) -> &'static str {
-        self.row().help
+        self.definition().help
     }
 
+    #[doc(hidden)]
     pub fn is_by_level(self) -> bool {
-        matches!(self.row().target, Target::ByLevel(_))
+        matches!(self.definition().target, Target::ByLevel(_))
     }
 
     /// Whether a sweep loads it, and [`Setting::apply`] does nothing.
     pub fn is_loaded(self) -> bool {
-        matches!(self.row().target, Target::Loaded)
+        matches!(self.definition().target, Target::Loaded)
     }
 
+    #[doc(hidden)]
     pub fn changes_jobs(self) -> bool {
-        matches!(self.row().target, Target::Jobs(_))
+        matches!(self.definition().target, Target::Jobs(_))
     }
 
     /// The options must then be given to the workload, which checks them together.
@@ -228,7 +233,7 @@ impl Setting {
             commands: &Arc::clone(&simulation.levels.policy_commands),
         };
         simulation.levels.refused_defaults.remove(&self);
-        match self.row().target {
+        match self.definition().target {
             Target::Loaded => Ok(()),
             Target::Jobs(set) => set(options, value),
             Target::Run(set) => set(simulation, value),
@@ -246,7 +251,7 @@ impl fmt::Display for Setting {
 impl Levels {
     /// For a group of a hierarchy file, which may give any setting that is by level.
     pub fn set(&mut self, key: &str, text: &str) -> Result<(), InputError> {
-        match Setting::find(key).map(|setting| (setting, setting.row().target)) {
+        match Setting::find(key).map(|setting| (setting, setting.definition().target)) {
             Some((setting, Target::ByLevel(set))) => {
                 let commands = &Arc::clone(&self.policy_commands);
                 set(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hiersim_base::{
     input::{
         InputError, Source,
-        table::{Table, original},
+        table::{Table, unescape_formula},
     },
     time::Delay,
 };
@@ -183,7 +183,7 @@ type Measurements = (Setup, Vec<(Measure, f64)>);
 
 impl MeasurementRow<'_> {
     fn text(&self, name: &str) -> Result<&str, InputError> {
-        Ok(original(self.0.text(self.0.column(&[name])?)))
+        Ok(unescape_formula(self.0.text(self.0.column(&[name])?)))
     }
 
     fn count(&self, name: &str) -> Result<Option<u64>, InputError> {

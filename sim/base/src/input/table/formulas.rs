@@ -19,7 +19,7 @@ pub fn escape_formula(text: &str) -> Cow<'_, str> {
 }
 
 /// The text that [`escape_formula`] was given.
-pub fn original(cell: &str) -> &str {
+pub fn unescape_formula(cell: &str) -> &str {
     (cell
         .strip_prefix('\'')
         .filter(|rest| needs_apostrophe(rest)))
@@ -41,7 +41,10 @@ mod tests {
             ("'-5", "'-5"),
             ("", ""),
         ] {
-            assert_eq!((&*escape_formula(text), original(written)), (written, text));
+            assert_eq!(
+                (&*escape_formula(text), unescape_formula(written)),
+                (written, text)
+            );
         }
     }
 }

@@ -11,7 +11,7 @@ mod tests;
 mod values;
 
 pub use dates::clock_length;
-pub use formulas::{escape_formula, original};
+pub use formulas::{escape_formula, unescape_formula};
 pub use header::Column;
 pub use rows::Table;
 pub use values::{Instant, is_endless, is_missing, length_in};

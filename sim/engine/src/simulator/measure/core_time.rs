@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use hiersim_base::input::named_enum;
 
+/// What a core's time went on. Over a run, these add up to all of the machine's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CoreUse {
     Useful,

@@ -5,7 +5,7 @@ use std::{num::IntErrorKind, sync::Arc};
 use hiersim_base::{
     input::{
         InputError,
-        table::{Column, Instant, Table, is_missing, original},
+        table::{Column, Instant, Table, is_missing, unescape_formula},
     },
     time::{Delay, Time},
 };
@@ -203,7 +203,7 @@ impl Native {
     /// The words of a cell that holds a list.
     fn words(&self, column: Option<Column>) -> impl Iterator<Item = &str> {
         let text = Some(self.table.text(column)).filter(|text| !is_missing(text));
-        original(text.unwrap_or(""))
+        unescape_formula(text.unwrap_or(""))
             .split([' ', ',', ';'])
             .filter(|word| !word.is_empty())
     }
@@ -288,7 +288,9 @@ impl Rows for Native {
         {
             return Ok(Some(ParsedRow::Skip(TOTALS)));
         }
-        let [class, user, queue] = self.labels.map(|column| original(table.text(column)));
+        let [class, user, queue] = self
+            .labels
+            .map(|column| unescape_formula(table.text(column)));
         let labels = self.labeller.labels(class, user, queue);
         let (submit, is_dated) = match table.instant(self.submit)? {
             Some(Instant::Date(time)) => (Some(time), true),
@@ -301,7 +303,7 @@ impl Rows for Native {
         let count = |column| table.count(column).map(Option::unwrap_or_default);
         let has_size = self.nodes.or(self.cores).is_some();
         let fields = CommonFields {
-            id: original(table.text(self.id)),
+            id: unescape_formula(table.text(self.id)),
             submit,
             start: self.start(is_dated),
             runtime: self.runtime()?,
