@@ -1,4 +1,5 @@
 //! Machines, as sites describe them.
 
 mod formats;
+mod memory;
 mod sites;

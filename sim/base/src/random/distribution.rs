@@ -104,6 +104,15 @@ impl Distribution {
         value.max(self.min).min(self.max)
     }
 
+    /// Whether it is a constant or a choice, with a value that is not whole.
+    pub fn lists_a_fraction(&self) -> bool {
+        match &self.law {
+            Law::Constant(value) => value.fract() > 0.0,
+            Law::Among { values, .. } => values.iter().any(|value| value.fract() > 0.0),
+            _ => false,
+        }
+    }
+
     /// A whole number. Rounding a uniform sample would halve the chance of each end.
     pub fn sample_count(&self, rng: &mut Pcg64Mcg) -> u64 {
         match self.law {

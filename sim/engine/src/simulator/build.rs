@@ -3,7 +3,10 @@
 use std::{rc::Rc, sync::Arc, time::Instant};
 
 use hiersim_base::input::{InputError, require_memory};
-use hiersim_resource::matcher::{Catalog, Grant, Matcher};
+use hiersim_resource::{
+    machine::Machine,
+    matcher::{Catalog, Grant, Matcher},
+};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -25,8 +28,10 @@ const BYTES_PER_INSTANCE: u64 = 2600;
 const BYTES_PER_VERTEX_AND_LEVEL: u64 = 45;
 
 /// Returns the tree, its instances, and the share of each but the root in its parent's matcher.
+/// `divided` is the simulation's machine, with its memory at the run's grain.
 pub(super) fn build(
     simulation: &Simulation,
+    divided: Arc<Machine>,
     policies: &Rc<PolicyHost>,
 ) -> Result<(Tree, Instances, Vec<Grant>), InputError> {
     let (shape, options) = (&simulation.shape, &simulation.matching);
@@ -34,18 +39,14 @@ pub(super) fn build(
     simulation.machine.require_cores()?;
     let (machine, cores) = (simulation.machine.name(), simulation.machine.total("core"));
     shape.check_leaves(machine, cores)?;
-    let vertices = simulation.machine.vertex_count() as u64;
+    let vertices = divided.vertex_count() as u64;
     require_memory(
         shape.instance_count() * BYTES_PER_INSTANCE
             + shape.level_count().min(3) * vertices * BYTES_PER_VERTEX_AND_LEVEL,
         || format!("shape `{shape}` on machine `{machine}`"),
         "use fewer instances or a smaller machine, or give hiersim more memory",
     )?;
-    let catalog = Catalog::new(
-        Arc::clone(&simulation.machine),
-        options.subsystems,
-        &options.filters,
-    )?;
+    let catalog = Catalog::new(divided, options.subsystems, &options.filters)?;
     let mut builder = Builder {
         simulation,
         policies,

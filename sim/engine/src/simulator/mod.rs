@@ -57,7 +57,7 @@ mod tree;
 mod wiring;
 mod world;
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::Arc};
 
 use context::Context;
 use cpu::Cpu;
@@ -83,8 +83,8 @@ use resizing::Resizing;
 use review_queue::ReviewQueue;
 use world::{Arrivals, Nodes, Outages, Submitters};
 
-use crate::policy::PolicyHost;
 pub use crate::settings::Simulation;
+use crate::{policy::PolicyHost, workload::MachineSize};
 
 /// How many events ahead a job and its instance are fetched into the cache.
 const PREFETCHED_EVENTS: usize = 4;
@@ -124,14 +124,23 @@ impl Simulation {
 
     /// Fails if the shape does not fit the machine, without simulating.
     pub fn check_tree(&self) -> Result<(), InputError> {
-        build::build(self, &Rc::new(PolicyHost::trial())).map(drop)
+        build::build(
+            self,
+            Arc::clone(&self.machine),
+            &Rc::new(PolicyHost::trial()),
+        )
+        .map(drop)
     }
 
     /// Runs to the end, and hands each record to `recorder` as it comes.
     pub fn run_with(&self, recorder: &mut dyn Recorder) -> Result<Outcome, InputError> {
         let policies = Rc::<PolicyHost>::default();
-        let (tree, mut instances, mut shares) = build::build(self, &policies)?;
-        let (arrivals, root) = (Arrivals::new(self)?, instances.root().matcher());
+        let size = MachineSize::of(&self.machine);
+        let grain = self.workload.grain_on(&size, self.seed)?;
+        let (tree, mut instances, mut shares) =
+            build::build(self, grain.divide(&self.machine)?, &policies)?;
+        let stream = self.workload.jobs_at(grain, &size, self.seed)?;
+        let (arrivals, root) = (Arrivals::new(self, stream), instances.root().matcher());
         let outages = Outages::new(self, root)?;
         Jobs::check_room_for(self.workload.jobs_at_once())?;
         let cpu = Cpu::new(self, recorder.detail() == Detail::Decisions);

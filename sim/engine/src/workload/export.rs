@@ -154,7 +154,7 @@ fn csv_row(job: &Job, jobs: &Jobs) -> String {
         amount(size.nodes),
         amount(size.cores),
         amount(size.gpus),
-        amount(size.memory),
+        optional(jobs.jobspecs().memory(job.jobspec)),
         job.urgency.to_string(),
         quoted(after.join(" ")),
         amount(job.is_barrier.into()),

@@ -6,8 +6,10 @@ use hiersim_base::{
     input::{InputError, Inputs, Preset, Source},
     labels::Labels,
 };
+use hiersim_resource::machine::Site;
 
 use super::{
+    grain::{Grain, amounts_of},
     options::WorkloadOptions,
     order::ClassList,
     size::MachineSize,
@@ -185,13 +187,47 @@ impl Workload {
         }
     }
 
+    /// The machine's site, if its memory is an amount and the jobs may ask for fractions of a gigabyte.
+    fn site_to_divide<'a>(&self, machine: &'a MachineSize) -> Option<&'a Site> {
+        amounts_of(machine).filter(|_| match &self.content {
+            Content::Synthetic(definition) => definition.counts_megabytes(),
+            Content::Trace(trace) => trace.states_memory(),
+        })
+    }
+
+    /// That at which a run matches its jobs. Finding it may take a pass over them.
+    pub(crate) fn grain_on(&self, machine: &MachineSize, seed: u64) -> Result<Grain, InputError> {
+        let Some(site) = self.site_to_divide(machine) else {
+            return Ok(Grain::of(machine));
+        };
+        // A load would take a pass of its own, and changes no job's size.
+        let mut unscaled = self.clone();
+        unscaled.options.load = None;
+        Grain::for_jobs(unscaled.jobs(machine, seed)?, site)
+    }
+
     /// The same machine size and seed always give the same jobs.
     #[doc(hidden)]
     pub fn jobs(&self, machine: &MachineSize, seed: u64) -> Result<Jobs, InputError> {
+        let site = self.site_to_divide(machine);
+        self.jobs_at(
+            site.map_or(Grain::of(machine), |_| Grain::MEGABYTE),
+            machine,
+            seed,
+        )
+    }
+
+    /// The same, with memory counted in `grain`.
+    pub(crate) fn jobs_at(
+        &self,
+        grain: Grain,
+        machine: &MachineSize,
+        seed: u64,
+    ) -> Result<Jobs, InputError> {
         let options = &self.options;
         let jobs = match &self.content {
             Content::Synthetic(definition) => {
-                let generator = Generator::new(definition, options, machine, seed)?;
+                let generator = Generator::new(definition, options, machine, grain, seed)?;
                 let supplier = || Ok(Supplier::Synthetic(Box::new(generator.clone())));
                 // The generator has met the load itself.
                 let rest = WorkloadOptions {
@@ -201,7 +237,8 @@ impl Workload {
                 Jobs::new(supplier, &rest, machine)
             }
             Content::Trace(trace) => {
-                let supplier = || Replay::new(Arc::clone(trace), machine).map(Supplier::Trace);
+                let supplier =
+                    || Replay::new(Arc::clone(trace), machine, grain).map(Supplier::Trace);
                 Jobs::new(supplier, options, machine)
             }
         };

@@ -3,6 +3,7 @@
 mod classes;
 mod events;
 mod export;
+mod grain;
 mod in_memory;
 mod job;
 mod load;

@@ -9,6 +9,7 @@ use hiersim_resource::{
 use rustc_hash::FxHashMap;
 
 use super::{
+    grain::Grain,
     job::{Job, JobspecId},
     trace::{GIGABYTE, bytes_in},
 };
@@ -164,6 +165,11 @@ impl Size {
         self.cores > nodes && !self.cores.is_multiple_of(nodes) || !self.gpus.is_multiple_of(nodes)
     }
 
+    /// Whether it asks for its totals on any nodes, and not for a part on each.
+    pub(super) fn is_loose(&self, is_uneven: bool) -> bool {
+        is_uneven && self.cores > 0 && self.demands.is_empty()
+    }
+
     /// Its totals are those of the `components`, which must each be placed.
     pub(super) fn jobspec_of_components(&self, components: Vec<Jobspec>) -> Jobspec {
         let totals = [
@@ -187,7 +193,7 @@ impl Size {
     /// A request for nodes asks the same of each, so an uneven one asks for exactly its totals, on
     /// any nodes.
     pub(super) fn jobspec_on(&self, nodes: u64, is_uneven: bool) -> Jobspec {
-        let is_loose = is_uneven && self.cores > 0 && self.demands.is_empty();
+        let is_loose = self.is_loose(is_uneven);
         let sharers = if is_loose { 1 } else { nodes };
         let parts: Vec<_> = [
             ("core", self.cores),
@@ -248,26 +254,37 @@ fn total_of(type_name: &str, resources: &[Resource]) -> u64 {
 #[derive(Clone, Debug)]
 pub(super) struct Jobspecs {
     machine: MachineSize,
+    /// What the entries count memory in.
+    grain: Grain,
     entries: Vec<(Size, Jobspec)>,
     ids: FxHashMap<Size, JobspecId>,
 }
 
 impl Jobspecs {
-    pub(super) fn new(machine: &MachineSize) -> Jobspecs {
+    pub(super) fn new(machine: &MachineSize, grain: Grain) -> Jobspecs {
         Jobspecs {
             machine: machine.clone(),
+            grain,
             entries: Vec::new(),
             ids: FxHashMap::default(),
         }
     }
 
-    /// For a size that a definition requests.
+    /// Whether its grain is finer than the machine's unit.
+    pub(super) fn is_divided(&self) -> bool {
+        self.grain.bytes < self.machine.memory_unit
+    }
+
+    /// For a size that a definition requests. If the unit is divided, its memory is in bytes.
     pub(super) fn intern_evened(&mut self, size: &Size) -> JobspecId {
         if let Some(&id) = self.ids.get(size) {
             return id;
         }
-        let asked = size.evened(&self.machine);
+        let mut asked = size.evened(&self.machine);
         let nodes = asked.nodes_on(&self.machine);
+        if self.is_divided() {
+            asked.memory = self.grain.count_on_each(size.memory, nodes);
+        }
         let jobspec = asked.jobspec_on(nodes, asked.is_uneven_on(nodes));
         let id = self.push(asked, jobspec);
         self.ids.insert(size.clone(), id);
@@ -290,6 +307,12 @@ impl Jobspecs {
 
     pub(super) fn size(&self, id: JobspecId) -> &Size {
         &self.entries[id.0 as usize].0
+    }
+
+    /// The total, in the machine's unit. `None` if it asks for none.
+    pub(super) fn memory(&self, id: JobspecId) -> Option<f64> {
+        let (grains, unit) = (self.size(id).memory, self.machine.memory_unit);
+        (grains > 0).then(|| grains as f64 * (self.grain.bytes as f64 / unit as f64))
     }
 
     /// The core-seconds that a job offers. One that is larger than the machine offers none.

@@ -178,6 +178,11 @@ impl Jobs {
         }
     }
 
+    /// A window may leave fewer.
+    pub(super) fn most_left(&self) -> u64 {
+        self.remaining
+    }
+
     /// Unknown when there is a window.
     pub(crate) fn total(&self) -> Option<u64> {
         self.total

@@ -72,7 +72,7 @@ impl Summary {
                 asked(size.nodes),
                 Some(size.cores_on(machine)),
                 asked(size.gpus),
-                asked(size.memory),
+                jobs.jobspecs().memory(job.jobspec),
                 Some(job.runtime.as_secs_f64()),
                 job.limit.map(Delay::as_secs_f64),
             ];

@@ -14,6 +14,7 @@ use crate::jobspec::{Hostlist, IdSet};
 /// Each host of a list is spelt out, unlike the nodes of a recipe.
 const MOST_HOSTS: u64 = if cfg!(fuzzing) { 1 << 8 } else { 1 << 20 };
 
+pub(super) const BYTES_PER_MB: u64 = 1 << 20;
 pub(super) const MEGABYTES_PER_GB: u64 = 1024;
 
 /// As in the DNS.
@@ -60,7 +61,7 @@ impl Part {
         }
     }
 
-    /// A job takes a vertex whole, so there is one for each gigabyte, the unit that jobs ask in.
+    /// A job takes a vertex whole, so there is one for each gigabyte, until a run needs a finer grain.
     pub(super) fn memory(megabytes: u64) -> Part {
         Part {
             unit: "GB",

@@ -5,6 +5,7 @@ mod edit;
 mod flux_config;
 mod flux_queues;
 mod format;
+mod grain;
 mod graph;
 pub(crate) mod grug;
 mod hosts;

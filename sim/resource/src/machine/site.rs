@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     graph::{Machine, NodeSize, ResourceType},
-    hosts::{Host, MEGABYTES_PER_GB},
+    hosts::{BYTES_PER_MB, Host},
 };
 use crate::jobspec::{Constraint, IdSet};
 
@@ -19,6 +19,8 @@ pub struct Site {
     host_kinds: FxHashMap<String, usize>,
     partitions: Partitions,
     pub(super) settings: Vec<SiteSetting>,
+    /// The bytes that its kinds count memory in, if that is not as it was read.
+    pub(super) grain: Option<u64>,
 }
 
 /// The value that a site's scheduler has for one of a run's settings.
@@ -72,9 +74,9 @@ pub struct Partition {
 }
 
 impl NodeKind {
-    /// The gigabytes that a job holds on such a node, if it has that much. They are rounded up,
+    /// The vertices of `grain` bytes that a job holds on such a node, if it fits. They are rounded up,
     /// unless only the rounding would take a job over its cores' part of the node's memory.
-    pub fn memory_for(&self, megabytes: u64, cores: u64) -> Option<u64> {
+    pub fn memory_for(&self, megabytes: u64, cores: u64, grain: u64) -> Option<u64> {
         let installed = self.megabytes.filter(|&all| megabytes <= all)?;
         let node_cores = self.size.cores.max(1);
         let part_of = |all: u64| all.saturating_mul(cores.min(node_cores)) / node_cores;
@@ -83,7 +85,7 @@ impl NodeKind {
         } else {
             self.size.memory
         };
-        Some(megabytes.div_ceil(MEGABYTES_PER_GB).min(most))
+        Some((megabytes * BYTES_PER_MB).div_ceil(grain).min(most))
     }
 
     fn among(&self, wanted: &IdSet) -> Option<NodeKind> {
@@ -146,6 +148,30 @@ impl Site {
             kind.ranks = Some(IdSet::sorted(ranks));
         }
         site
+    }
+
+    /// Of all its nodes. 0 unless its files state memory as an amount.
+    pub fn megabytes(&self) -> u64 {
+        let of_kind = |kind: &NodeKind| kind.megabytes.unwrap_or(0) * kind.count;
+        self.kinds.iter().map(of_kind).sum()
+    }
+
+    /// The same, with each stated amount of memory counted in `grain` bytes, rounded down.
+    pub fn with_grain(&self, grain: u64) -> Site {
+        let mut site = self.clone();
+        for kind in &mut site.kinds {
+            if let Some(megabytes) = kind.megabytes {
+                kind.size.memory = megabytes * BYTES_PER_MB / grain;
+                site.grain = Some(grain);
+            }
+        }
+        site
+    }
+
+    pub(super) fn kind_of_rank(&self, rank: i32) -> Option<&NodeKind> {
+        let rank = u64::try_from(rank).ok()?;
+        let has_node = |ranks: &IdSet| ranks.contains(rank);
+        (self.kinds.iter()).find(|kind| kind.ranks.as_ref().is_some_and(has_node))
     }
 
     pub fn has_partitions(&self) -> bool {

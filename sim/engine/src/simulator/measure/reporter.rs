@@ -160,10 +160,7 @@ impl<'a> Reporter<'a> {
         for id in self.tree.ids() {
             let (info, activity, matcher) = (&self.tree[id], activities.of(id), matcher(id));
             let (catalog, graph) = (matcher.catalog(), matcher.graph());
-            let total = |name| {
-                let places = graph.of_kind(catalog.machine.kind_named(name));
-                places.map(|place| graph.size(catalog, place)).sum()
-            };
+            let places = |name| graph.of_kind(catalog.machine.kind_named(name));
             self.set_resources(matcher, graph.of_kind(catalog.core));
             self.set_name(id);
             self.recorder.instance(&InstanceRecord {
@@ -171,8 +168,9 @@ impl<'a> Reporter<'a> {
                 children: info.children.len(),
                 nodes: info.nodes,
                 cores: info.cores,
-                gpus: total("gpu"),
-                memory: total("memory"),
+                gpus: places("gpu").map(|place| graph.size(catalog, place)).sum(),
+                memory: (catalog.machine)
+                    .memory_of(places("memory").map(|place| graph.vertex(place))),
                 resources: &self.resources,
                 jobs: activity.jobs.into(),
                 decisions: activity.decisions,

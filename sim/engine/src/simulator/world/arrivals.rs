@@ -19,7 +19,7 @@ use crate::{
         ids::{InstanceId, JobHandle},
         jobs::Rejection,
     },
-    workload::{DisruptionKind, Job, JobName, Jobs, MachineSize},
+    workload::{DisruptionKind, Job, JobName, Jobs},
 };
 
 /// With the room that lists and tables keep for growth.
@@ -48,7 +48,7 @@ pub(in crate::simulator) struct Arrivals {
 }
 
 impl Arrivals {
-    pub(in crate::simulator) fn new(simulation: &Simulation) -> Result<Arrivals, InputError> {
+    pub(in crate::simulator) fn new(simulation: &Simulation, stream: Jobs) -> Arrivals {
         let mut cancellations = FxHashMap::default();
         for disruption in simulation
             .failures
@@ -60,9 +60,8 @@ impl Arrivals {
                 cancellations.entry(name.clone()).or_insert(disruption.time);
             }
         }
-        Ok(Arrivals {
-            stream: (simulation.workload)
-                .jobs(&MachineSize::of(&simulation.machine), simulation.seed)?,
+        Arrivals {
+            stream,
             next: None,
             cancellations,
             ended: VecDeque::new(),
@@ -72,7 +71,7 @@ impl Arrivals {
             blockers: FxHashMap::default(),
             behind_barrier: VecDeque::new(),
             held: FxHashSet::default(),
-        })
+        }
     }
 
     /// How many jobs there will be, if that is known.

@@ -13,7 +13,7 @@ use super::{
     class::Class,
     mix::Mix,
 };
-use crate::workload::{WorkloadOptions, job::check_job_count};
+use crate::workload::{WorkloadOptions, job::check_job_count, size::Size};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -129,6 +129,17 @@ impl Definition {
         } else {
             1
         }
+    }
+
+    /// Whether a class lists a fraction for its memory, and no jobspec file ties it to whole units.
+    pub(in crate::workload) fn counts_megabytes(&self) -> bool {
+        let mut laws = self
+            .classes
+            .iter()
+            .filter_map(|(class, _)| class.memory.as_ref());
+        let mut files = self.classes.iter().filter_map(|(_, file)| file.as_ref());
+        laws.any(|law| law.lists_a_fraction())
+            && files.all(|file| Size::of_jobspec(file).memory == 0)
     }
 
     pub(in crate::workload) fn labels(&self) -> Vec<Labels> {

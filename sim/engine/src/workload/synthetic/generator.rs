@@ -9,7 +9,8 @@ use super::{
     sampler::{ClassSampler, Setting},
 };
 use crate::workload::{
-    Job, MachineSize, WorkloadOptions, job::check_submit, offered::Offered, size::Jobspecs,
+    Job, MachineSize, WorkloadOptions, grain::Grain, job::check_submit, offered::Offered,
+    size::Jobspecs,
 };
 
 #[derive(Clone, Debug)]
@@ -31,6 +32,7 @@ impl Generator {
         definition: &Definition,
         options: &WorkloadOptions,
         machine: &MachineSize,
+        grain: Grain,
         seed: u64,
     ) -> Result<Generator, InputError> {
         let setting = Setting {
@@ -39,7 +41,7 @@ impl Generator {
             fit_machine: definition.fit_machine,
             seed,
         };
-        let mut jobspecs = Jobspecs::new(machine);
+        let mut jobspecs = Jobspecs::new(machine, grain);
         let classes = (definition.classes.iter().zip(0..))
             .map(|(class, index)| ClassSampler::new(class, index, &setting, &mut jobspecs))
             .collect();

@@ -17,6 +17,7 @@ use crate::workload::{
     DEFAULT_URGENCY, Job, JobName, JobspecId, MachineSize, WorkloadOptions,
     job::HIGHEST_URGENCY,
     size::{Jobspecs, Size},
+    trace::GIGABYTE,
 };
 
 /// A distribution with a stream of its own, so that changing one quantity never moves another.
@@ -40,6 +41,15 @@ impl Variable {
 
     pub(super) fn count(&mut self) -> u64 {
         self.law.sample_count(&mut self.rng)
+    }
+
+    /// For a law of gigabytes. Only a fraction that it lists is kept.
+    fn bytes(&mut self) -> u64 {
+        if self.law.lists_a_fraction() {
+            (self.number() * GIGABYTE as f64).ceil() as u64
+        } else {
+            self.count().saturating_mul(GIGABYTE)
+        }
     }
 
     fn delay(&mut self) -> Delay {
@@ -91,7 +101,11 @@ impl SizeSampler {
         self.size.nodes = nodes.map_or(0, |nodes| nodes.min(self.most_nodes).max(1));
         self.size.cores = cores.map_or(0, |cores| cores.min(self.most_cores).max(1));
         self.size.gpus = self.gpus.as_mut().map_or(0, Variable::count);
-        self.size.memory = self.memory.as_mut().map_or(0, Variable::count);
+        self.size.memory = match &mut self.memory {
+            None => 0,
+            Some(memory) if jobspecs.is_divided() => memory.bytes(),
+            Some(memory) => memory.count(),
+        };
         for ((_, amount), variable) in self.size.demands.iter_mut().zip(&mut self.demands) {
             *amount = variable.count();
         }

@@ -6,7 +6,7 @@ use hiersim_base::input::{
 };
 
 pub(super) const KILOBYTE: u64 = 1 << 10;
-pub(super) const MEGABYTE: u64 = 1 << 20;
+pub(in crate::workload) const MEGABYTE: u64 = 1 << 20;
 pub(in crate::workload) const GIGABYTE: u64 = 1 << 30;
 
 /// The bytes in `M`, `MB`, `MiB` and the like. Schedulers mean powers of 1,024 by all of them.

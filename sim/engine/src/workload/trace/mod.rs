@@ -27,6 +27,6 @@ mod units;
 pub use columns::ColumnNames;
 pub(super) use columns::WRITTEN as NATIVE_COLUMNS;
 pub(crate) use counts::RowCounts;
-pub(super) use memory::{GIGABYTE, bytes_in};
+pub(super) use memory::{GIGABYTE, MEGABYTE, bytes_in};
 pub(super) use replay::Replay;
 pub(super) use survey::Trace;

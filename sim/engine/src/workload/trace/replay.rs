@@ -10,7 +10,7 @@ use super::{
     sacct::{CUT_GPUS, CUT_MEMORY},
     survey::Trace,
 };
-use crate::workload::{Job, JobName, MachineSize, size::Jobspecs};
+use crate::workload::{Job, JobName, MachineSize, grain::Grain, size::Jobspecs};
 
 pub(in crate::workload) struct Replay {
     trace: Arc<Trace>,
@@ -26,10 +26,11 @@ impl Replay {
     pub(in crate::workload) fn new(
         trace: Arc<Trace>,
         machine: &MachineSize,
+        grain: Grain,
     ) -> Result<Replay, InputError> {
         let requests = check_nothing_is_cut(&trace, machine)
             .and_then(|()| trace.check_memory(machine))
-            .and_then(|()| Requests::new(&trace.survey, machine))
+            .and_then(|()| Requests::new(&trace.survey, machine, grain))
             .map_err(|error| error.in_file(&trace.source().name()))?;
         let file = trace.kept.is_none().then(|| trace.open());
         Ok(Replay {
@@ -107,7 +108,7 @@ impl Replay {
                 survey.with_gpus
             ));
         }
-        if self.machine.memory == 0 && survey.with_memory > 0 {
+        if !self.requests.has_memory && survey.with_memory > 0 {
             notes.push(format!(
                 "the machine states no memory, so that of {} of the trace's jobs does not count",
                 survey.with_memory

@@ -1,5 +1,5 @@
 //! Turns what a log says of a job into a jobspec for one machine: its partition into a constraint,
-//! its CPUs into cores, and its memory into the machine's unit.
+//! its CPUs into cores, and its memory into grains.
 
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
@@ -13,13 +13,14 @@ use smallvec::SmallVec;
 
 use super::{
     fractions::Surplus,
-    memory::{GIGABYTE, Memory, MemoryUnit, Per},
+    memory::{Memory, MemoryUnit, Per},
     row::Row,
     spread::Nodes,
     survey::Survey,
 };
 use crate::workload::{
     JobspecId, MachineSize,
+    grain::{Grain, amounts_of},
     size::{Jobspecs, Size},
 };
 
@@ -39,7 +40,10 @@ struct Logged {
 
 pub(super) struct Requests {
     machine: MachineSize,
+    /// Its kinds count memory in the grain.
     site: Arc<Site>,
+    grain: Grain,
+    pub(super) has_memory: bool,
     counts_cpus: bool,
     has_mixed_threads: bool,
     /// By queue. That of jobs with none has the empty name.
@@ -58,15 +62,22 @@ fn threads(kind: &NodeKind) -> u64 {
 }
 
 impl Requests {
-    pub(super) fn new(survey: &Survey, machine: &MachineSize) -> Result<Requests, InputError> {
-        let (site, conventions) = (
-            machine.site.clone().unwrap_or_default(),
-            &survey.conventions,
-        );
+    pub(super) fn new(
+        survey: &Survey,
+        machine: &MachineSize,
+        grain: Grain,
+    ) -> Result<Requests, InputError> {
+        let site = match amounts_of(machine) {
+            Some(site) => Arc::new(site.with_grain(grain.bytes)),
+            None => machine.site.clone().unwrap_or_default(),
+        };
+        let conventions = &survey.conventions;
         let kinds = site.whole().kinds;
         let stated_processors = conventions.processors.or(conventions.nodes);
         let mut requests = Requests {
             machine: machine.clone(),
+            grain,
+            has_memory: machine.memory > 0 || site.megabytes() > 0,
             counts_cpus: conventions.counts_cpus && stated_processors != Some(machine.cores),
             has_mixed_threads: (kinds.windows(2))
                 .any(|pair| threads(&pair[0]) != threads(&pair[1])),
@@ -74,7 +85,7 @@ impl Requests {
             by_log: FxHashMap::default(),
             surpluses: FxHashMap::default(),
             by_result: FxHashMap::default(),
-            jobspecs: Jobspecs::new(machine),
+            jobspecs: Jobspecs::new(machine, grain),
             notes: Vec::new(),
             site,
         };
@@ -145,13 +156,14 @@ impl Requests {
         let mut logged: SmallVec<[Logged; 1]> = rows.map(|row| self.logged(row)).collect();
         let (id, surplus) = self.rounded_up(&logged);
         let nodes = logged[0].size.nodes.max(1);
-        let spare = (self.surpluses.entry((logged[0].queue, nodes)).or_default()).carry(surplus);
+        let spare = (self.surpluses.entry((logged[0].queue, nodes)).or_default())
+            .carry(surplus, self.grain.bytes);
         if spare == 0 {
             return id;
         }
         let on_each = self.jobspecs.size(id).memory.div_ceil(nodes);
-        let gigabytes = on_each.saturating_sub(spare).saturating_mul(nodes);
-        logged[0].memory = Memory::new(gigabytes as f64, MemoryUnit::of(GIGABYTE, Per::Job));
+        let grains = on_each.saturating_sub(spare).saturating_mul(nodes);
+        logged[0].memory = Memory::new(grains as f64, MemoryUnit::of(self.grain.bytes, Per::Job));
         self.rounded_up(&logged).0
     }
 
@@ -161,10 +173,10 @@ impl Requests {
         }
         let result = joined(logged.iter().map(|logged| self.request(logged)).collect());
         let surplus = match (logged, self.partitions.get(logged[0].queue)) {
-            ([only], Some(partition)) => {
+            ([only], Some(partition)) if !self.grain.is_exact => {
                 let nodes = only.size.nodes.max(1);
                 let bytes = (only.memory).bytes(nodes, only.size.cores, self.machine.memory_unit);
-                Surplus::of(&result.0, bytes, partition)
+                Surplus::of(&result.0, bytes, partition, self.grain.bytes)
             }
             _ => Surplus::default(),
         };
@@ -182,7 +194,7 @@ impl Requests {
     fn logged(&self, row: &Row) -> Logged {
         let host = row.host.as_deref().filter(|_| self.has_mixed_threads);
         let queue = (row.job.labels.queue()).filter(|_| self.site.has_partitions());
-        let memory = Some(row.memory).filter(|_| self.machine.memory > 0);
+        let memory = Some(row.memory).filter(|_| self.has_memory);
         Logged {
             size: row.size.clone(),
             memory: memory.unwrap_or_default(),
@@ -209,7 +221,10 @@ impl Requests {
     fn request_in(&self, partition: &Partition, logged: &Logged) -> (Size, Jobspec, bool) {
         // Other partitions may state their memory where this one does not.
         let is_unstated = partition.constraint.is_some()
-            && partition.kinds.iter().all(|kind| kind.size.memory == 0);
+            && partition
+                .kinds
+                .iter()
+                .all(|kind| kind.size.memory == 0 && kind.megabytes.is_none());
         let memory = if is_unstated {
             Memory::default()
         } else {
@@ -222,7 +237,7 @@ impl Requests {
                 cores,
                 ..size.clone()
             };
-            let nodes = Nodes::new(partition, &self.machine);
+            let nodes = Nodes::new(partition, &self.machine, self.grain);
             let unit = self.machine.memory_unit;
             let copies = nodes.count_for(&size, 0);
             nodes.request(size, memory.bytes(copies, logged.size.cores, unit))

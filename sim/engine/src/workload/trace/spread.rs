@@ -9,22 +9,28 @@ use hiersim_resource::{
 };
 
 use super::memory::MEGABYTE;
-use crate::workload::{MachineSize, size::Size};
+use crate::workload::{MachineSize, grain::Grain, size::Size};
 
 /// Those that a job may use.
 pub(super) struct Nodes<'a> {
     partition: &'a Partition,
     totals: MachineSize,
+    /// What the partition's kinds count memory in.
+    grain: Grain,
 }
 
 impl<'a> Nodes<'a> {
-    pub(super) fn new(partition: &'a Partition, machine: &MachineSize) -> Nodes<'a> {
+    pub(super) fn new(partition: &'a Partition, machine: &MachineSize, grain: Grain) -> Nodes<'a> {
         let totals = if partition.constraint.is_some() && !partition.kinds.is_empty() {
             machine.of_only(&partition.kinds)
         } else {
             machine.clone()
         };
-        Nodes { partition, totals }
+        Nodes {
+            partition,
+            totals,
+            grain,
+        }
     }
 
     /// Those that it states, or else the fewest that hold it. Memory takes no more than one for
@@ -56,7 +62,7 @@ impl<'a> Nodes<'a> {
     }
 
     fn bytes_of(&self, kind: &NodeKind) -> u64 {
-        let rounded = kind.size.memory.saturating_mul(self.totals.memory_unit);
+        let rounded = kind.size.memory.saturating_mul(self.grain.bytes);
         (kind.megabytes).map_or(rounded, |megabytes| megabytes.saturating_mul(MEGABYTE))
     }
 
@@ -115,10 +121,14 @@ impl<'a> Nodes<'a> {
             .into_iter()
     }
 
-    /// In the machine's unit. A site's nodes have fractions of that, which a job may have had too.
+    /// In grains. A site's nodes have fractions of one, which a job may have had too.
     fn memory(&self, size: &Size, bytes: u64, nodes: u64, is_even: bool) -> u64 {
-        let rounded_up = bytes.div_ceil(self.totals.memory_unit);
-        if !is_even {
+        let is_on_each = is_even && !size.is_loose(size.is_uneven_on(nodes));
+        if self.grain.is_exact && is_on_each {
+            return self.grain.count_on_each(bytes, nodes);
+        }
+        let rounded_up = bytes.div_ceil(self.grain.bytes);
+        if !is_even || self.grain.is_exact {
             let largest = || self.largest(nodes, &|kind| kind.size.memory);
             let sum = |of: &dyn Fn(&NodeKind) -> u64| {
                 (largest().map(|(kind, count)| of(kind).saturating_mul(count)))
@@ -126,14 +136,17 @@ impl<'a> Nodes<'a> {
             };
             let fits = bytes <= sum(&|kind| self.bytes_of(kind));
             return if fits {
-                rounded_up.min(sum(&|kind| kind.size.memory))
+                self.grain
+                    .count_for(bytes)
+                    .min(sum(&|kind| kind.size.memory))
             } else {
                 rounded_up
             };
         }
         let megabytes = bytes.div_ceil(nodes).div_ceil(MEGABYTE);
+        let cores = size.cores.div_ceil(nodes);
         let on_each = (self.fitting(size, bytes, nodes))
-            .filter_map(|kind| kind.memory_for(megabytes, size.cores.div_ceil(nodes)));
+            .filter_map(|kind| kind.memory_for(megabytes, cores, self.grain.bytes));
         (on_each.min()).map_or(rounded_up, |each| {
             rounded_up.min(each.saturating_mul(nodes))
         })

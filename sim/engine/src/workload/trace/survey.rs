@@ -173,6 +173,10 @@ impl Trace {
         &self.survey.counts
     }
 
+    pub(in crate::workload) fn states_memory(&self) -> bool {
+        self.survey.with_memory > 0
+    }
+
     /// In no particular order.
     pub(in crate::workload) fn labels(&self) -> Vec<Labels> {
         self.survey.labels.iter().copied().collect()

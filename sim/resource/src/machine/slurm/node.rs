@@ -124,7 +124,8 @@ impl NodeSettings {
         parts.push(Part::memory(megabytes));
         Ok(Host {
             cpus: Some(cpus),
-            megabytes: (megabytes > 0).then_some(megabytes),
+            // 1 is Slurm's default, which stands for an amount that is not stated.
+            megabytes: (megabytes > 1).then_some(megabytes),
             properties,
             parts: parts.into(),
             ..Host::default()

@@ -68,10 +68,13 @@ fn shortfalls(
             Some(outer) => (format!(" in a {}", name(outer)), "at most "),
             None => (String::new(), ""),
         };
+        let text = |amount| probe.catalog.machine.amount_text(name(index), amount);
         clauses.push(format!(
-            "{}{scope}: {at_most}{offer} of {needed}, short by {}",
+            "{}{scope}: {at_most}{} of {}, short by {}",
             name(index),
-            needed - offer
+            text(offer),
+            text(needed),
+            text(needed - offer)
         ));
         let members = &entries[entry.with.clone()];
         if offer == 0 && entry.kind.is_none() {
