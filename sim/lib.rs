@@ -64,7 +64,7 @@ pub use hiersim_engine::{
     simulator::{
         Bound, CoreUse, Detail, EndedJob, FinalState, MetricValue, Resource, Simulation, Summary,
     },
-    workload::{Submission, Workload},
+    workload::{SubmittedJob, Workload},
 };
 pub use hiersim_report::{Report, draw};
 pub use hiersim_resource::{

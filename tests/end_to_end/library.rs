@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, num::NonZeroUsize, sync::Mutex, thread, time::D
 
 use hiersim::{
     Budget, Cancellation, CheckPlan, Control, Criteria, Delay, Detail, Error, Metric, Plan,
-    Progress, Reference, Results, RunFile, Settings, Submission, Time, Workload,
+    Progress, Reference, Results, RunFile, Settings, SubmittedJob, Time, Workload,
 };
 use serde_json::{Value, json};
 
@@ -277,7 +277,7 @@ fn a_check_passes_its_own_baseline_and_fails_dearer_costs() {
 #[test]
 fn workloads_in_memory_are_swept_by_their_names() {
     let workload = |name: &str, seconds| {
-        let job = |id| Submission::new(id, Time::ZERO, Delay::from_secs(seconds)).cores(4);
+        let job = |id| SubmittedJob::new(id, Time::ZERO, Delay::from_secs(seconds)).cores(4);
         Workload::from_jobs(name, ["a", "b", "c"].map(job)).unwrap()
     };
     let mut both = settings("machine=node:2/core:4 cost=ideal");

@@ -13,7 +13,7 @@ use hiersim_base::{
 
 use super::{DEFAULT_URGENCY, Workload, export::quoted};
 
-/// The order of [`Submission::cells`].
+/// The order of [`SubmittedJob::cells`].
 const COLUMNS: [&str; 13] = [
     "job_id", "submit", "runtime", "limit", "nodes", "cores", "gpus", "memory", "urgency", "after",
     "class", "user", "queue",
@@ -21,7 +21,7 @@ const COLUMNS: [&str; 13] = [
 
 /// One job for [`Workload::from_jobs`]. Each method sets the column of that name in a CSV trace.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Submission {
+pub struct SubmittedJob {
     id: String,
     submit: Time,
     runtime: Delay,
@@ -35,10 +35,10 @@ pub struct Submission {
     labels: Labels,
 }
 
-impl Submission {
+impl SubmittedJob {
     /// A job of one core, with no limit. It runs for `runtime` if nothing stops it.
-    pub fn new(id: impl Display, submit: Time, runtime: Delay) -> Submission {
-        Submission {
+    pub fn new(id: impl Display, submit: Time, runtime: Delay) -> SubmittedJob {
+        SubmittedJob {
             id: id.to_string(),
             submit,
             runtime,
@@ -54,49 +54,49 @@ impl Submission {
     }
 
     /// The estimate that schedulers plan with, at which the job is killed.
-    pub fn limit(mut self, limit: Delay) -> Submission {
+    pub fn limit(mut self, limit: Delay) -> SubmittedJob {
         self.limit = Some(limit);
         self
     }
 
-    /// Whole nodes, or with [`Submission::cores`], the nodes that those are spread over.
-    pub fn nodes(mut self, nodes: u64) -> Submission {
+    /// Whole nodes, or with [`SubmittedJob::cores`], the nodes that those are spread over.
+    pub fn nodes(mut self, nodes: u64) -> SubmittedJob {
         self.nodes = Some(nodes);
         self
     }
 
     /// Cores in total.
-    pub fn cores(mut self, cores: u64) -> Submission {
+    pub fn cores(mut self, cores: u64) -> SubmittedJob {
         self.cores = Some(cores);
         self
     }
 
     /// GPUs in total.
-    pub fn gpus(mut self, gpus: u64) -> Submission {
+    pub fn gpus(mut self, gpus: u64) -> SubmittedJob {
         self.gpus = Some(gpus);
         self
     }
 
     /// Memory in total, in units of 2^30 bytes.
-    pub fn memory_gb(mut self, gigabytes: f64) -> Submission {
+    pub fn memory_gb(mut self, gigabytes: f64) -> SubmittedJob {
         self.memory_gb = Some(gigabytes);
         self
     }
 
     /// From 0 to 31, and 16 by default. The highest goes first.
-    pub fn urgency(mut self, urgency: u8) -> Submission {
+    pub fn urgency(mut self, urgency: u8) -> SubmittedJob {
         self.urgency = urgency;
         self
     }
 
     /// Its class, user and queue.
-    pub fn labels(mut self, labels: Labels) -> Submission {
+    pub fn labels(mut self, labels: Labels) -> SubmittedJob {
         self.labels = labels;
         self
     }
 
     /// The ids of earlier jobs that must end, in any state, before this one is queued.
-    pub fn after(mut self, ids: impl IntoIterator<Item = impl Display>) -> Submission {
+    pub fn after(mut self, ids: impl IntoIterator<Item = impl Display>) -> SubmittedJob {
         self.after = ids.into_iter().map(|id| id.to_string()).collect();
         self
     }
@@ -144,12 +144,12 @@ impl Workload {
     /// whose row would be skipped, such as one of no cores, is an error.
     ///
     /// ```
-    /// use hiersim::{CostProfile, Delay, Submission, Machine, Simulation, Time, Workload};
+    /// use hiersim::{CostProfile, Delay, SubmittedJob, Machine, Simulation, Time, Workload};
     ///
     /// let minute = Delay::from_secs(60);
     /// let jobs = [
-    ///     Submission::new("mesh", Time::ZERO, minute).cores(4),
-    ///     Submission::new("solve", Time::ZERO, minute).nodes(1).after(["mesh"]),
+    ///     SubmittedJob::new("mesh", Time::ZERO, minute).cores(4),
+    ///     SubmittedJob::new("solve", Time::ZERO, minute).nodes(1).after(["mesh"]),
     /// ];
     /// let workload = Workload::from_jobs("pipeline", jobs)?;
     /// let simulation = Simulation::new(Machine::load("node:2/core:4")?.into(), workload);
@@ -158,13 +158,13 @@ impl Workload {
     /// ```
     pub fn from_jobs(
         name: &str,
-        jobs: impl IntoIterator<Item = Submission>,
+        jobs: impl IntoIterator<Item = SubmittedJob>,
     ) -> Result<Workload, InputError> {
         read(name, &Vec::from_iter(jobs)).map_err(|error| error.in_file(name))
     }
 }
 
-fn read(name: &str, jobs: &[Submission]) -> Result<Workload, InputError> {
+fn read(name: &str, jobs: &[SubmittedJob]) -> Result<Workload, InputError> {
     super::job::check_job_count(jobs.len() as u64)?;
     // Without a `queue` column, jobs go to the machine's default partition, as submissions do.
     let has_queues = jobs.iter().any(|job| job.labels.queue().is_some());
@@ -209,8 +209,8 @@ mod tests {
     use super::*;
     use crate::{settings::Simulation, simulator::EndedJob};
 
-    fn job(id: &str, submit: u64, runtime: u64) -> Submission {
-        Submission::new(id, Time::from_secs(submit), Delay::from_secs(runtime))
+    fn job(id: &str, submit: u64, runtime: u64) -> SubmittedJob {
+        SubmittedJob::new(id, Time::from_secs(submit), Delay::from_secs(runtime))
     }
 
     fn ended_jobs(workload: Workload) -> Vec<String> {

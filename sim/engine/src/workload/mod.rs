@@ -21,7 +21,7 @@ mod trace;
 pub use classes::{ClassDemand, Classes};
 pub(crate) use events::{Disruption, DisruptionKind, read_disruptions};
 pub use export::{ExportFormat, Exporter};
-pub use in_memory::Submission;
+pub use in_memory::SubmittedJob;
 pub use job::JobName;
 pub(crate) use job::{DEFAULT_URGENCY, Job, JobspecId};
 pub use load::Workload;

@@ -7,7 +7,7 @@ use hiersim_base::{
     random::random_stream,
     time::{Delay, Time},
 };
-use hiersim_engine::simulator::{Detail, Outcome, Recorder, Simulation, Submission};
+use hiersim_engine::simulator::{Detail, JobRecord, Outcome, Recorder, Simulation};
 use hiersim_resource::{jobspec::Jobspec, matcher::Matcher, planner, planner::Planner};
 use rand::RngExt;
 
@@ -54,7 +54,7 @@ impl Recorder for Observer<'_> {
         Detail::Jobs
     }
 
-    fn job(&mut self, job: &Submission) {
+    fn job(&mut self, job: &JobRecord) {
         self.schedule.push_ended(job);
     }
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use hiersim_base::time::Time;
-use hiersim_engine::simulator::Submission;
+use hiersim_engine::simulator::JobRecord;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -34,7 +34,7 @@ pub(super) struct Fingerprint {
 }
 
 impl Schedule {
-    pub(super) fn push_ended(&mut self, job: &Submission) {
+    pub(super) fn push_ended(&mut self, job: &JobRecord) {
         let fate = match job.start {
             Some(start) => format!(
                 "runs from {start} s to {} s on cores {} in instance {} ({})",

@@ -2,7 +2,7 @@
 
 use hiersim_engine::{
     settings::Simulation,
-    simulator::{Detail, InstanceRecord, Recorder, Submission},
+    simulator::{Detail, InstanceRecord, JobRecord, Recorder},
 };
 use hiersim_resource::jobspec::IdSet;
 use rustc_hash::FxHashMap;
@@ -65,7 +65,7 @@ impl Recorder for Forecast {
         !self.cancellation.is_cancelled()
     }
 
-    fn job(&mut self, record: &Submission) {
+    fn job(&mut self, record: &JobRecord) {
         if let Some(start) = record.start {
             self.prediction.tasks_run += 1;
             self.total_runtime_s += (record.end - start).as_secs_f64();
