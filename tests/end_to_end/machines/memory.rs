@@ -123,10 +123,7 @@ fn memory_is_reported_in_gigabytes_at_any_grain() {
     let memory = sandbox.column("out/instances.csv", "memory");
     assert_eq!(memory, ["48", "24", "24"]);
     let reasons = sandbox.column("out/jobs.csv", "reason").concat();
-    assert!(
-        reasons.contains("24 of 25.5, short by 1.5"),
-        "{reasons}"
-    );
+    assert!(reasons.contains("24 of 25.5, short by 1.5"), "{reasons}");
     (sandbox.run("workload gen w --machine m"))
         .exits(0)
         .prints(&[",1.5,", ",25.5,"]);
