@@ -177,7 +177,7 @@ impl Weights {
         Ok(Weights(totals.iter().map(|total| total / sum).collect()))
     }
 
-    pub fn len(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.0.len()
     }
 

@@ -13,12 +13,14 @@ use crate::policy::{PolicyError, PolicyHost, PolicyInstance};
 
 /// A policy that fails leaves every job waiting, until the engine sees that and ends the run.
 pub(super) struct InstancePolicy {
-    queueing: Box<dyn Queueing>,
+    /// Of a built-in policy: how many of the jobs that must wait get reservations in a pass.
+    reservation_depth: u32,
     /// `None` for a built-in policy, which goes by urgency, remembers no job and cannot fail.
     custom: Option<Box<Custom>>,
 }
 
 struct Custom {
+    queueing: Box<dyn Queueing>,
     what: String,
     instance: String,
     host: Rc<PolicyHost>,
@@ -35,16 +37,20 @@ struct KnownJob {
 
 impl Custom {
     /// Once any policy of the run has failed, none is called again.
-    fn guard<T>(&self, call: impl FnOnce() -> Result<T, PolicyError>) -> Option<T> {
-        let answer = (!self.host.has_failed()).then(call)?;
+    #[inline(never)]
+    fn guard<T>(
+        &mut self,
+        call: impl FnOnce(&mut dyn Queueing) -> Result<T, PolicyError>,
+    ) -> Option<T> {
+        let answer = (!self.host.has_failed()).then(|| call(&mut *self.queueing))?;
         (answer.inspect_err(|error| self.host.fail(&self.what, &self.instance, error))).ok()
     }
 }
 
 impl InstancePolicy {
-    pub(super) fn built_in(queueing: impl Queueing + 'static) -> InstancePolicy {
+    pub(super) fn built_in(reservation_depth: u32) -> InstancePolicy {
         InstancePolicy {
-            queueing: Box::new(queueing),
+            reservation_depth,
             custom: None,
         }
     }
@@ -55,6 +61,7 @@ impl InstancePolicy {
         instance: PolicyInstance,
     ) -> InstancePolicy {
         let custom = Custom {
+            queueing,
             what: format!("queue policy `{name}`"),
             instance: instance.name,
             host: instance.host,
@@ -62,7 +69,7 @@ impl InstancePolicy {
             has_asked_to_reserve: false,
         };
         InstancePolicy {
-            queueing,
+            reservation_depth: 0,
             custom: Some(Box::new(custom)),
         }
     }
@@ -73,7 +80,7 @@ impl InstancePolicy {
         let Some(custom) = &mut self.custom else {
             return job.urgency.into();
         };
-        let priority = (custom.guard(|| self.queueing.priority(job, now))).unwrap_or(0);
+        let priority = (custom.guard(|policy| policy.priority(job, now))).unwrap_or(0);
         let known = KnownJob {
             job: *job,
             priority,
@@ -104,19 +111,21 @@ impl InstancePolicy {
                 new
             });
         };
-        custom.guard(|| self.queueing.reorder(Priorities(&mut update), now));
+        custom.guard(|policy| policy.reorder(Priorities(&mut update), now));
         custom.jobs = jobs;
     }
 
     #[inline]
     pub(super) fn attempt(&mut self, job: &WaitingJob, pass: &Pass, now: Time) -> Attempt {
-        let answer = match &self.custom {
-            None => self.queueing.attempt(job, pass, now).ok(),
-            Some(custom) => custom.guard(|| self.queueing.attempt(job, pass, now)),
+        let Some(custom) = &mut self.custom else {
+            return if pass.reserved < self.reservation_depth as usize {
+                Attempt::StartOrReserve
+            } else {
+                Attempt::Start
+            };
         };
-        if let Some(custom) = &mut self.custom {
-            custom.has_asked_to_reserve |= answer == Some(Attempt::StartOrReserve);
-        }
+        let answer = custom.guard(|policy| policy.attempt(job, pass, now));
+        custom.has_asked_to_reserve |= answer == Some(Attempt::StartOrReserve);
         answer.unwrap_or(Attempt::EndPass)
     }
 
@@ -129,7 +138,7 @@ impl InstancePolicy {
     pub(super) fn started(&mut self, job: &WaitingJob, now: Time) {
         if let Some(custom) = &mut self.custom {
             (custom.jobs.entry(job.id)).and_modify(|known| known.start = Some(now));
-            custom.guard(|| self.queueing.started(job, now));
+            custom.guard(|policy| policy.started(job, now));
         }
     }
 
@@ -138,7 +147,7 @@ impl InstancePolicy {
         if let Some(custom) = &mut self.custom
             && let Some(KnownJob { job, start, .. }) = custom.jobs.remove(&id)
         {
-            custom.guard(|| (self.queueing).ended(&job, start.map(|start| now - start), now));
+            custom.guard(|policy| policy.ended(&job, start.map(|start| now - start), now));
         }
     }
 }

@@ -2,17 +2,10 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use hiersim_base::{
-    input::{InputError, Limit, choose},
-    time::Time,
-};
+use hiersim_base::input::{InputError, Limit, choose};
 
-use super::{
-    instance_policy::InstancePolicy,
-    process::ProcessQueueing,
-    queueing::{Attempt, Pass, Queueing, WaitingJob},
-};
-use crate::policy::{PolicyCommand, PolicyError, PolicyInstance, Remote};
+use super::{instance_policy::InstancePolicy, process::ProcessQueueing, queueing::Queueing};
+use crate::policy::{PolicyCommand, PolicyInstance, Remote};
 
 /// Fluxion's default for `hybrid`.
 const HYBRID_RESERVATIONS: u32 = 64;
@@ -42,21 +35,6 @@ const NAMED: [(&str, PolicyKind); 5] = [
     ("conservative", PolicyKind::Conservative),
     ("conservative-compress", PolicyKind::ConservativeCompress),
 ];
-
-/// The built-in policies: each job is tried, and the first ones that must wait get reservations.
-struct BuiltIn {
-    reservation_depth: u32,
-}
-
-impl Queueing for BuiltIn {
-    fn attempt(&mut self, _: &WaitingJob, pass: &Pass, _: Time) -> Result<Attempt, PolicyError> {
-        Ok(if pass.reserved < self.reservation_depth as usize {
-            Attempt::StartOrReserve
-        } else {
-            Attempt::Start
-        })
-    }
-}
 
 impl QueuePolicy {
     /// One that is built in, or else one of `commands`.
@@ -89,7 +67,7 @@ impl QueuePolicy {
         reservation_depth: Option<Limit>,
         instance: impl FnOnce() -> PolicyInstance,
     ) -> InstancePolicy {
-        let reserving = |reservation_depth| InstancePolicy::built_in(BuiltIn { reservation_depth });
+        let reserving = InstancePolicy::built_in;
         match &self.0 {
             // It reserves nothing, and the scheduler ends its pass at the first job that must wait.
             PolicyKind::Fcfs => reserving(0),

@@ -237,8 +237,11 @@ impl Workload {
                 Jobs::new(supplier, &rest, machine)
             }
             Content::Trace(trace) => {
-                let supplier =
-                    || Replay::new(Arc::clone(trace), machine, grain).map(Supplier::Trace);
+                let supplier = || {
+                    Replay::new(Arc::clone(trace), machine, grain)
+                        .map(Box::new)
+                        .map(Supplier::Trace)
+                };
                 Jobs::new(supplier, options, machine)
             }
         };

@@ -18,7 +18,7 @@ use super::{
 
 pub(super) enum Supplier {
     Synthetic(Box<Generator>),
-    Trace(Replay),
+    Trace(Box<Replay>),
 }
 
 /// Jobs in order of submission, made on demand.

@@ -15,6 +15,7 @@ use super::{
 impl Matcher {
     /// Allocates what [`Matcher::place`] would. The holding may have no window, so the matcher must
     /// from then on neither reserve nor move to other nodes.
+    #[inline]
     pub fn allocate_unplanned(
         &mut self,
         request: &Request,
@@ -61,6 +62,7 @@ impl Matcher {
         }
     }
 
+    #[inline]
     pub(super) fn release_leaf(&mut self, leaf: Place) {
         match self.graph.core_row().filter(|_| self.index.is_none()) {
             Some(row) if row.places.contains(&leaf) => {

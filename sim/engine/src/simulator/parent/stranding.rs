@@ -149,13 +149,13 @@ impl Parents {
             cx.out.send(Event::JobWithdrawn { at, job });
             cx.jobs.reject(job, Rejection::KeptByPolicy, &mut cx.out);
         } else if has_moved && cx.tree[at].settings.has_custom_policy && !own.is_leaf() {
-            return;
+            // The user's policy keeps it for now, and may start it after what has just moved.
         } else if let Some((job, parent)) = head.zip(parent) {
             cx.out.send(Event::JobWithdrawn { at, job });
             cx.jobs.send_up(job, parent, &mut cx.out);
             cx.out.send(Event::JobKept { at: parent, job });
         } else if has_moved {
-            return;
+            // The root rejects nothing until it has seen what comes of that move.
         } else if let Some(job) = head.or(stranded) {
             cx.out.send(Event::JobWithdrawn { at, job });
             cx.jobs.reject(job, Rejection::NodesTooFrail, &mut cx.out);

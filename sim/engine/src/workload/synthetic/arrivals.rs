@@ -181,5 +181,5 @@ fn bend(steady: f64, cycle: &Weights) -> f64 {
     let days = steady / SECONDS_PER_DAY;
     let part = cycle.index_at(days.fract());
     let within = (days.fract() - cycle.share_before(part)) / cycle.share(part);
-    (days.trunc() + (part as f64 + within) / cycle.len() as f64) * SECONDS_PER_DAY
+    (days.trunc() + (part as f64 + within) / cycle.count() as f64) * SECONDS_PER_DAY
 }

@@ -161,7 +161,7 @@ impl Sequence {
         }
         match (&self.mix.weights, self.mix.counts[self.block]) {
             (Some(weights), None) => {
-                let class = if weights.len() == 1 {
+                let class = if weights.count() == 1 {
                     0
                 } else {
                     weights.pick(&mut self.rng)

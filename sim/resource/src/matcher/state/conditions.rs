@@ -24,6 +24,7 @@ struct Changes {
 }
 
 impl Conditions {
+    #[inline]
     pub(in crate::matcher) fn all_up(&self) -> bool {
         self.changes
             .as_ref()

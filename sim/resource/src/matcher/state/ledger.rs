@@ -167,11 +167,13 @@ impl Ledger {
         }
     }
 
+    #[inline]
     pub(in crate::matcher) fn has_no_free_core(&self, row: &CoreRow) -> bool {
         self.free[row.above[0].cores as usize] == 0
     }
 
     /// The last core of the row that is free, unless something above it is held.
+    #[inline]
     pub(in crate::matcher) fn last_free(&self, row: &CoreRow) -> Option<Place> {
         if (row.above.iter()).any(|above| self.branches[above.branch as usize].closed) {
             return None;
@@ -209,6 +211,7 @@ impl Ledger {
         }
     }
 
+    #[inline]
     pub(in crate::matcher) fn prefetch(&self) {
         prefetch_index(self.held.words(), 0);
         prefetch_index(&self.branches[..], 0);
