@@ -300,12 +300,6 @@ impl Engine<'_> {
         if self.instances.0.len() > FEW_INSTANCES {
             prefetch(&self.instances[at]);
             self.driver.measure(&self.cx.out).prefetch(at);
-            // A ledger comes later, as its instance says where it is.
-            if let Some(&(Event::WorkServed { at, .. } | Event::WorkPassed { at, .. })) =
-                event_queue.peek_ahead(0)
-            {
-                self.instances[at].matcher().prefetch_ledger();
-            }
         }
     }
 

@@ -72,11 +72,6 @@ impl Matcher {
         }
     }
 
-    #[inline]
-    pub fn prefetch_ledger(&self) {
-        self.ledger.prefetch();
-    }
-
     #[inline(never)]
     fn apply_leaf(&mut self, leaf: Place, change: Change) {
         let parts = (&*self.catalog, &self.graph);

@@ -1,7 +1,5 @@
 //! What is held at present. Without reservations, this is all that a search needs.
 
-use prefetch_index::prefetch_index;
-
 use super::Change;
 use crate::matcher::{
     Selection,
@@ -209,13 +207,6 @@ impl Ledger {
                 state.weight = self.free[gauge as usize];
             }
         }
-    }
-
-    #[inline]
-    pub(in crate::matcher) fn prefetch(&self) {
-        prefetch_index(self.held.words(), 0);
-        prefetch_index(&self.branches[..], 0);
-        prefetch_index(&self.free[..], 0);
     }
 
     /// Opens or closes a branch.
