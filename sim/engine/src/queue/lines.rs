@@ -35,6 +35,8 @@ pub(super) struct PlaceInPass {
     pub(super) last_was_placed: bool,
     /// Whether the pass is to look at no more of its jobs.
     pub(super) is_finished: bool,
+    /// Whether it has finished at a job that has no reservation to protect its nodes.
+    pub(super) is_exposed: bool,
 }
 
 impl PlaceInPass {
@@ -81,18 +83,19 @@ impl Lines {
     }
 
     /// The line whose next job comes first. Under `fcfs`, a job that stays waiting also ends the
-    /// pass for later jobs that could take its nodes.
+    /// pass for later jobs that could take its nodes, as an exposed one does under any policy.
     fn next_in_pass(&mut self, is_in_order: bool) -> Option<usize> {
         let is_stuck = |line: &Line| line.place.is_finished || line.place.is_blocked(is_in_order);
         loop {
             let open = (self.all.iter_mut().enumerate()).filter(|(_, line)| !is_stuck(line));
             let (_, next) =
                 (open.filter_map(|(index, line)| Some((line.next_order()?, index)))).min()?;
-            let mut rivals = self.all[next].rivals.iter();
-            if !(is_in_order && rivals.any(|&rival| is_stuck(&self.all[rival]))) {
+            let bars = |line: &Line| line.place.is_exposed || (is_in_order && is_stuck(line));
+            if !(self.all[next].rivals.iter()).any(|&rival| bars(&self.all[rival])) {
                 return Some(next);
             }
-            self.all[next].place.is_finished = true;
+            let place = &mut self.all[next].place;
+            (place.is_finished, place.is_exposed) = (true, true);
         }
     }
 }

@@ -5,7 +5,7 @@ mod access_lists;
 use access_lists::AccessLists;
 use hiersim_base::input::InputError;
 use hiersim_resource::{
-    jobspec::{Constraint, Jobspec},
+    jobspec::{Constraint, IdSet, Jobspec},
     matcher::{Access, Grant, Matcher, Request},
 };
 use rustc_hash::FxHashMap;
@@ -22,6 +22,8 @@ pub(super) struct Requests {
     has_lanes: bool,
     /// Each with a number from 1 on, if the machine has partitions.
     partitions: FxHashMap<Constraint, u32>,
+    /// The ranks of the nodes of each, in the order of those numbers.
+    partition_ranks: Vec<IdSet>,
 }
 
 /// The types of resource, other than cores, whose use is measured.
@@ -53,6 +55,7 @@ impl Requests {
             has_lanes: access_lists.differ()
                 || instances.root().matcher().machine().has_partitions(),
             partitions: FxHashMap::default(),
+            partition_ranks: Vec::new(),
             access_lists,
             compiled: Vec::new(),
             needs: Vec::new(),
@@ -112,6 +115,9 @@ impl Requests {
         {
             let next = self.partitions.len() as u32 + 1;
             needs.partition = *self.partitions.entry(constraint.clone()).or_insert(next);
+            if needs.partition == next {
+                (self.partition_ranks).push(root.ranks_of(root.nodes_allowed(&request)));
+            }
         }
         self.compiled.push(request);
         self.compiled.extend(restricted);
@@ -139,6 +145,16 @@ impl Requests {
     /// Whether `accepts` or partitions tie jobs to some of the resources.
     pub(super) fn has_lanes(&self) -> bool {
         self.has_lanes
+    }
+
+    /// Whether any job so far is tied to a partition.
+    pub(super) fn has_partitions(&self) -> bool {
+        !self.partition_ranks.is_empty()
+    }
+
+    /// Of the nodes of a [`Needs::partition`]. `None` if that is every node.
+    pub(super) fn ranks_of(&self, partition: u32) -> Option<&IdSet> {
+        Some(&self.partition_ranks[partition.checked_sub(1)? as usize])
     }
 
     /// Whether any child accepts only some jobs.

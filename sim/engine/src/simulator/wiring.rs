@@ -322,7 +322,7 @@ impl Engine<'_> {
     fn occupy_nodes(&mut self, at: InstanceId, job: JobKey) {
         let (instance, cx) = (&self.instances[at], &self.cx);
         if !instance.is_leaf() {
-            self.parents.withdraw(at, job, cx);
+            self.parents.note_allocated(at, job, cx);
         }
         self.nodes.occupy(job, instance.matcher(), cx);
         self.outages.note_progress();
@@ -420,7 +420,7 @@ impl Engine<'_> {
         let (instance, cx) = (&mut self.instances[at], &mut self.cx);
         instance.count_release();
         if !instance.is_leaf() {
-            self.parents.replan(at);
+            self.parents.note_released(at, job, cx);
         }
         self.nodes.vacate(job, cx.out.now());
         (cx.jobs).release(job, instance.matcher(), &cx.requests, &mut cx.out);

@@ -9,12 +9,22 @@ use hiersim_base::input::InputError;
 pub struct IdSet(Vec<RangeInclusive<u64>>);
 
 impl IdSet {
-    pub(crate) fn contains(&self, id: u64) -> bool {
+    #[doc(hidden)]
+    pub fn contains(&self, id: u64) -> bool {
         self.0.iter().any(|range| range.contains(&id))
     }
 
     pub fn ranges(&self) -> &[RangeInclusive<u64>] {
         &self.0
+    }
+
+    /// Whether the two have an id in common. Both must be in ascending order.
+    #[doc(hidden)]
+    pub fn overlaps(&self, other: &IdSet) -> bool {
+        self.0.iter().any(|own| {
+            let next = other.0.partition_point(|range| range.end() < own.start());
+            (other.0.get(next)).is_some_and(|range| range.start() <= own.end())
+        })
     }
 
     pub fn clear(&mut self) {
@@ -150,6 +160,7 @@ mod tests {
         #[test]
         fn ranges_combine_as_their_ids_do(a in sets(), b in sets()) {
             prop_assert_eq!(a.merged(&b), IdSet::sorted(a.iter().chain(b.iter())));
+            prop_assert_eq!(a.overlaps(&b), a.iter().any(|id| b.contains(id)));
             let left: Vec<u64> = a.without(&IdSet::sorted(b.iter())).iter().collect();
             prop_assert_eq!(left, a.iter().filter(|&id| !b.contains(id)).collect::<Vec<_>>());
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Catalog, Graph, Matcher, Place, Request};
+use crate::jobspec::IdSet;
 
 /// How much of an instance's share a job may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,16 +50,27 @@ impl AllowedShares {
 }
 
 impl Matcher {
-    /// Those on the nodes that meet the request's constraint.
+    /// Those that meet the request's constraint.
     #[doc(hidden)]
-    pub fn cores_allowed(&self, request: &Request) -> u32 {
-        let is_allowed = |&&node: &&Place| {
+    pub fn nodes_allowed(&self, request: &Request) -> impl Iterator<Item = Place> {
+        self.nodes().iter().copied().filter(move |&node| {
             let meets =
                 |rule| (self.conditions).meets(self.machine(), self.graph.vertex(node), rule);
             request.constraint.as_ref().is_none_or(meets)
-        };
-        let allowed = self.nodes().iter().filter(is_allowed);
-        let places = allowed.flat_map(|&node| self.graph.subtree(node));
+        })
+    }
+
+    /// In ascending order.
+    #[doc(hidden)]
+    pub fn ranks_of(&self, nodes: impl IntoIterator<Item = Place>) -> IdSet {
+        let rank = |node| u64::try_from(self.machine().rank(self.graph.vertex(node))).ok();
+        IdSet::sorted(nodes.into_iter().filter_map(rank))
+    }
+
+    /// Those on the nodes that meet the request's constraint.
+    #[doc(hidden)]
+    pub fn cores_allowed(&self, request: &Request) -> u32 {
+        let places = (self.nodes_allowed(request)).flat_map(|node| self.graph.subtree(node));
         (places.filter(|&place| Some(self.graph.kind(place)) == self.catalog.core)).count() as u32
     }
 }

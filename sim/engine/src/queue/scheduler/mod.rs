@@ -127,7 +127,7 @@ impl Scheduler {
         // A policy of the user's sees all jobs, with their partitions, and makes its own rules.
         let is_built_in = settings.is_in_order || settings.backfills;
         let mut waiting = WaitingJobs::default();
-        if is_built_in && !has_children && matcher.machine().has_partitions() {
+        if is_built_in && matcher.machine().has_partitions() {
             waiting.lines = Some(Box::new(Lines::new(matcher.machine().site())));
         }
         Scheduler {
@@ -306,8 +306,10 @@ impl Scheduler {
             let is_exposed =
                 self.has_children && if_busy == IfBusy::Reserve && !progress.place.last_was_placed;
             let is_blocked = progress.place.is_blocked(self.settings.is_in_order);
-            if is_exposed || (is_blocked && self.waiting.line_count() == 1) {
+            if (is_exposed || is_blocked) && self.waiting.line_count() == 1 {
                 self.progress = None;
+            } else if is_exposed {
+                (progress.place.is_finished, progress.place.is_exposed) = (true, true);
             }
             return Some(Decision {
                 job: entry.key,

@@ -21,6 +21,7 @@ impl Scheduler {
         let duration = job.limit.unwrap_or(Delay::FOREVER);
         let grant = self.matcher.place(request, now, duration, IfBusy::Fail)?;
         let order = (Reverse(self.policy.priority_of(job)), job.id);
+        self.turn_to_line_of(job);
         self.restart_pass_if_beyond(order);
         self.waiting.remove(order);
         self.policy.started(job, now);

@@ -8,7 +8,12 @@ use std::{
 
 use rand_pcg::Pcg64Mcg;
 
-use super::{fit::Fit, lanes::Lanes, wide::Holds};
+use super::{
+    drain::Drainer,
+    fit::Fit,
+    lanes::{Lane, Lanes},
+    wide::{Head, Hold, Holds, LineId},
+};
 use crate::{
     policy::{PolicyError, PolicyInstance},
     queue::{JobKey, WaitingJob},
@@ -134,25 +139,72 @@ impl Dispatcher {
         Some((lanes, lanes.find(cx.jobs.request(key), cx)?))
     }
 
+    fn line_of(&self, key: JobKey, cx: &Context) -> LineId {
+        LineId::of(cx.jobs.request(key), self.at, cx)
+    }
+
     /// The first unrouted job that a wide one must let go first, if it ranks after it.
     pub(super) fn first_rival(
         &self,
         wide: JobKey,
-        is_at_work: impl Fn(usize) -> bool,
+        drainer: &Drainer,
         cx: &Context,
     ) -> Option<Rank> {
-        match self.lane_of(wide, cx) {
-            Some((lanes, lane)) => lanes.first_rival(lane, is_at_work),
-            None => self.unrouted.keys().next().copied(),
-        }
+        let Some((lanes, own)) = self.lane_of(wide, cx) else {
+            return self.unrouted.keys().next().copied();
+        };
+        let head = Head {
+            line: self.line_of(wide, cx),
+            job: wide,
+        };
+        let is_rival = |&(rank, lane): &(Rank, &Lane)| {
+            // Only a pause in the wide jobs restarts a child.
+            let is_stalled = || !lane.by_load().any(|child| drainer.is_at_work(child));
+            let shares_a_child = lane.shares_a_child_with(&lanes[own]);
+            let Some(line) = self.line_apart_from(head.line, rank, cx) else {
+                return shares_a_child || is_stalled();
+            };
+            // A pause is of no use while wide jobs have the job's own nodes. Nor may a drain that
+            // has begun be called off for the stall that it causes, or it would never end.
+            shares_a_child
+                && is_stalled()
+                && !drainer.wide.is_taken_before(line, rank, cx)
+                && drainer.wide.has_place(head, cx) != Some(true)
+        };
+        let firsts = lanes.first_unrouted(head.line.section);
+        firsts.filter(is_rival).map(|(rank, _)| rank).min()
     }
 
-    /// Whether a job could delay a wide one of its section that ranks before it, from `first` on.
-    pub(super) fn could_delay(&self, key: JobKey, first: Rank, cx: &Context) -> bool {
-        let rank = cx.jobs[key].rank();
-        first < rank
-            && (self.lane_of(key, cx))
-                .is_none_or(|(lanes, lane)| lanes.has_wide_rival(lane, first..rank))
+    /// That of an unrouted job in the same section, if it can use none of a line's nodes.
+    fn line_apart_from(&self, line: LineId, unrouted: Rank, cx: &Context) -> Option<LineId> {
+        let own = (line.partition > 0).then(|| self.line_of(self.unrouted[&unrouted], cx));
+        own.filter(|own| !own.overlaps(line, cx))
+    }
+
+    /// Whether an unrouted job that can use none of a line's nodes could go to a child.
+    pub(super) fn has_other_use_for(&self, child: usize, line: LineId, cx: &Context) -> bool {
+        self.lanes().is_some_and(|lanes| {
+            lanes.first_unrouted(line.section).any(|(rank, lane)| {
+                lane.has_child(child) && self.line_apart_from(line, rank, cx).is_some()
+            })
+        })
+    }
+
+    /// Whether one of these holds is on a job, as it could delay a wide one that ranks before it.
+    pub(super) fn is_held(&self, key: JobKey, holds: &[Hold], cx: &Context) -> bool {
+        if holds.is_empty() {
+            return false;
+        }
+        let (rank, line) = (cx.jobs[key].rank(), self.line_of(key, cx));
+        let first = holds.partition_point(|hold| hold.line.section < line.section);
+        let mut holds = (holds[first..].iter()).take_while(|it| it.line.section == line.section);
+        holds.any(|hold| {
+            hold.rank < rank
+                && hold.is_on_others != line.overlaps(hold.line, cx)
+                && (self.lane_of(key, cx)).is_none_or(|(lanes, lane)| {
+                    lanes.has_wide_rival(lane, hold.line, hold.rank..rank)
+                })
+        })
     }
 
     /// A wide job has begun or ceased to wait at the parent.
@@ -160,10 +212,11 @@ impl Dispatcher {
         if let Some(lanes) = &mut self.lanes
             && let Some(lane) = lanes.find(cx.jobs.request(key), cx)
         {
+            let place = (LineId::of(cx.jobs.request(key), self.at, cx), lane);
             if is_waiting {
-                lanes.add_wide(lane, cx.jobs[key].rank());
+                lanes.add_wide(place, cx.jobs[key].rank());
             } else {
-                lanes.remove_wide(lane, cx.jobs[key].rank());
+                lanes.remove_wide(place, cx.jobs[key].rank());
                 self.may_route_more |= !self.unrouted.is_empty();
             }
         }
@@ -341,12 +394,7 @@ impl Dispatcher {
         !self.unrouted.is_empty() && self.holds.iter().any(is_lifted)
     }
 
-    fn is_held(&self, section: u32, key: JobKey, cx: &Context) -> bool {
-        let hold = self.holds.binary_search_by_key(&section, |hold| hold.0);
-        hold.is_ok_and(|index| self.could_delay(key, self.holds[index].1, cx))
-    }
-
-    /// Jobs that rank after the hold on their section will not be offered.
+    /// Jobs that one of the holds is on will not be offered.
     pub(super) fn begin_offers(&mut self, holds: Holds, cx: &Context) -> Offers {
         let has_news = std::mem::take(&mut self.may_route_more);
         let pulls = self.handover == Handover::Pull;
@@ -379,8 +427,8 @@ impl Dispatcher {
         let (pulls, first) = (self.handover == Handover::Pull, self.first_child);
         while let Some(lanes) = &mut self.lanes {
             let (rank, lane) = lanes.next_offer(pulls)?;
-            let (section, key) = (lanes[lane].section, self.unrouted[&rank]);
-            if self.is_held(section, key, cx) {
+            let key = self.unrouted[&rank];
+            if self.is_held(key, &self.holds, cx) {
                 continue;
             }
             let child = self.route(key, fit, random, instances, cx);
@@ -400,7 +448,7 @@ impl Dispatcher {
         while !offers.is_over {
             let mut later =
                 (self.unrouted).range((offers.last.map_or(Unbounded, Excluded), Unbounded));
-            let is_free = |&(_, &key): &(&Rank, &JobKey)| !self.is_held(0, key, cx);
+            let is_free = |&(_, &key): &(&Rank, &JobKey)| !self.is_held(key, &self.holds, cx);
             let (&rank, &key) = later.next().filter(is_free)?;
             if let Some(child) = self.route(key, fit, random, instances, cx) {
                 self.unrouted.remove(&rank);

@@ -1,17 +1,24 @@
 //! A parent's hold on its children: it starts them, and drains them for a job that is too wide for any.
 //!
-//! Only the job at the head of a section's line drains children. Jobs that rank after a wide one
-//! are not routed to its section until its children have been chosen.
+//! Only the job at the head of a line drains children. Jobs that rank after a wide one are not
+//! routed to its nodes until its children have been chosen.
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeSet, BinaryHeap},
+    collections::{BTreeMap, BTreeSet, BinaryHeap},
 };
 
 use hiersim_base::time::Time;
-use hiersim_resource::matcher::{Grant, IfBusy, Lease, Matcher};
+use hiersim_resource::{
+    jobspec::IdSet,
+    matcher::{Grant, IfBusy, Lease, Matcher},
+};
+use smallvec::SmallVec;
 
-use super::wide::{Head, WideJobLines, has_head};
+use super::{
+    dispatch::Dispatcher,
+    wide::{Head, LineId, WideJobLines, has_head},
+};
 use crate::simulator::{
     context::Context,
     events::Event,
@@ -33,12 +40,14 @@ pub(super) struct Drainer {
     first_child: u32,
     /// Each is `None` only while it changes.
     shares: Vec<Option<Share>>,
+    /// Of the nodes in each share, if the machine has partitions.
+    ranks: Vec<IdSet>,
     /// Stopped children whose shares may be free.
     startable: BTreeSet<usize>,
     /// The other stopped ones. The parent's own jobs hold part of their shares.
     displaced: Vec<usize>,
-    /// Children that have been told to drain, and have not exited.
-    leaving: BTreeSet<usize>,
+    /// Children that have been told to drain, and have not exited, and the lines that need that.
+    leaving: BTreeMap<usize, SmallVec<[LineId; 1]>>,
     pub(super) wide: WideJobLines,
 }
 
@@ -47,8 +56,19 @@ impl Drainer {
         at: InstanceId,
         children: &std::ops::Range<u32>,
         shares: impl Iterator<Item = Grant>,
+        matcher: &Matcher,
     ) -> Drainer {
-        let mut shares: Vec<_> = shares.map(|grant| Some(Share::Held(grant))).collect();
+        let (mut ranks, has_partitions) = (Vec::new(), matcher.machine().has_partitions());
+        let hold = |grant: Grant| {
+            if has_partitions {
+                let nodes = matcher
+                    .selection(&grant)
+                    .nodes(matcher.catalog(), matcher.graph());
+                ranks.push(matcher.ranks_of(nodes));
+            }
+            Some(Share::Held(grant))
+        };
+        let mut shares: Vec<_> = shares.map(hold).collect();
         shares.resize_with(children.len(), || Some(Share::Elastic));
         Drainer {
             at,
@@ -56,7 +76,8 @@ impl Drainer {
             startable: (0..shares.len()).collect(),
             displaced: Vec::new(),
             shares,
-            leaving: BTreeSet::new(),
+            ranks,
+            leaving: BTreeMap::new(),
             wide: WideJobLines::new(at),
         }
     }
@@ -65,26 +86,39 @@ impl Drainer {
         InstanceId(self.first_child + child as u32)
     }
 
-    fn section(&self, child: usize, cx: &Context) -> u32 {
-        cx.tree[self.id(child)].section
+    /// Whether the child has a node that the jobs of a line could use.
+    fn is_of_use_to(&self, line: LineId, child: usize, cx: &Context) -> bool {
+        cx.tree[self.id(child)].section == line.section
+            && (cx.requests.ranks_of(line.partition))
+                .is_none_or(|it| self.ranks[child].overlaps(it))
+    }
+
+    /// Those that could use a node of the child.
+    fn heads_on(&self, child: usize, heads: &[Head], cx: &Context) -> impl Iterator<Item = Head> {
+        let section = cx.tree[self.id(child)].section;
+        let first = heads.partition_point(|head| head.line.section < section);
+        (heads[first..].iter().copied())
+            .take_while(move |head| head.line.section == section)
+            .filter(move |head| self.is_of_use_to(head.line, child, cx))
     }
 
     /// Whether it is neither stopped nor told to drain.
     pub(super) fn is_at_work(&self, child: usize) -> bool {
         matches!(self.shares[child], Some(Share::Held(_) | Share::Elastic))
-            && !self.leaving.contains(&child)
+            && !self.leaving.contains_key(&child)
     }
 
     /// For when the parent's free resources have changed.
     pub(super) fn forget_plans(&mut self) {
-        self.wide.forget_plans_but_of(&[]);
+        self.wide.forget_plans();
         self.startable.extend(self.displaced.drain(..));
     }
 
-    /// Drains children for the wide jobs whose turn it is, and has the other sections at work again.
+    /// Drains children for the wide jobs whose turn it is, and has the others at work again.
     pub(super) fn make_room(
         &mut self,
         heads: &[Head],
+        dispatcher: &Dispatcher,
         own: &mut Ledger,
         children: &[Instance],
         cx: &mut Context,
@@ -93,12 +127,15 @@ impl Drainer {
         if self.wide.is_empty() && self.leaving.is_empty() && self.startable.is_empty() {
             return;
         }
-        self.wide.forget_plans_but_of(heads);
-        if heads.len() < cx.tree[self.at].sections as usize {
-            let is_clear = |section| !has_head(heads, section);
-            for child in self.take_leaving(is_clear, cx) {
+        self.wide.turn_to(heads);
+        let has_partitions = heads.iter().any(|head| head.line.partition > 0);
+        if heads.len() < cx.tree[self.at].sections as usize || has_partitions {
+            for child in self.spare(|line| !has_head(heads, line)) {
                 self.set_draining(child, false, children, cx);
             }
+            let is_clear = |own: &Drainer, child, cx: &Context| {
+                own.heads_on(child, heads, cx).next().is_none()
+            };
             self.start_children(is_clear, own.matcher_mut(), cx);
             // What a share needs of a pool can also come free as a sibling exits.
             if heads.is_empty() && own.matcher().machine().subsystems().len() == 1 {
@@ -106,7 +143,7 @@ impl Drainer {
             }
         }
         for &head in heads {
-            if !self.wide.has_plan_for(head, cx) {
+            if self.wide.has_place(head, cx).is_none() {
                 note!(
                     cx,
                     Debug,
@@ -114,17 +151,31 @@ impl Drainer {
                     "makes room for job {}",
                     cx.jobs.name(head.job)
                 );
-                let has_place = self.drain_for(head, own, children, cx);
+                let has_place = self.drain_for(head, heads, own, children, cx);
                 self.wide.note_plan(head, has_place, cx);
             }
         }
+        if has_partitions {
+            // A job that has no place yet keeps no child from the jobs of other partitions.
+            let is_wanted = |own: &Drainer, child, cx: &Context| {
+                own.heads_on(child, heads, cx).all(|head| {
+                    own.wide.has_place(head, cx) == Some(false)
+                        && dispatcher.has_other_use_for(child, head.line, cx)
+                })
+            };
+            self.start_children(is_wanted, own.matcher_mut(), cx);
+        }
     }
 
-    fn take_leaving(&mut self, in_section: impl Fn(u32) -> bool, cx: &Context) -> BTreeSet<usize> {
-        let (taken, others) = (std::mem::take(&mut self.leaving).into_iter())
-            .partition(|&child| in_section(self.section(child, cx)));
-        self.leaving = others;
-        taken
+    /// Some lines need no child to drain any more. Returns those that no other line needs to.
+    fn spare(&mut self, is_content: impl Fn(LineId) -> bool) -> BTreeSet<usize> {
+        let mut spared = BTreeSet::new();
+        self.leaving.retain(|&child, lines| {
+            lines.retain(|line| !is_content(*line));
+            spared.extend(lines.is_empty().then_some(child));
+            !lines.is_empty()
+        });
+        spared
     }
 
     /// Asks the matcher where the job would go if the children with the least work were gone, and
@@ -133,15 +184,15 @@ impl Drainer {
     fn drain_for(
         &mut self,
         head: Head,
+        heads: &[Head],
         own: &mut Ledger,
         children: &[Instance],
         cx: &mut Context,
     ) -> bool {
-        let (is_last_wide_job, now) = (self.wide.queued_in(head.section) == 1, cx.out.now());
+        let (is_last_wide_job, now) = (self.wide.is_last(head, cx), cx.out.now());
         let number = cx.requests.as_wide(cx.jobs.request(head.job));
         let (matcher, request) = (own.matcher_mut(), cx.requests.get(number));
         let duration = cx.jobs.attributes(head.job).limit;
-        let in_section = |section| section == head.section;
         let in_children: u32 = cx
             .tree
             .children(self.at)
@@ -176,17 +227,21 @@ impl Drainer {
         };
         let has_place = trial.is_some();
         if let Some(trial) = trial {
-            let mut spared = self.take_leaving(in_section, cx);
+            let mut spared = self.spare(|line| line == head.line);
             for &child in &suspended {
                 spared.remove(&child);
-                let is_in_the_way = !self.resume_share(child, matcher, now);
-                self.set_draining(child, is_in_the_way, children, cx);
-                self.leaving.extend(is_in_the_way.then_some(child));
+                if !self.resume_share(child, matcher, now) {
+                    self.leaving.entry(child).or_default().push(head.line);
+                }
+                self.set_draining(child, self.leaving.contains_key(&child), children, cx);
             }
             (spared.into_iter()).for_each(|child| self.set_draining(child, false, children, cx));
             // With more wide jobs to come, a child that starts now would only be drained again.
             if is_last_wide_job {
-                self.start_children(in_section, matcher, cx);
+                let is_its_own = |own: &Drainer, child, cx: &Context| {
+                    (own.heads_on(child, heads, cx).map(|it| it.line)).eq([head.line])
+                };
+                self.start_children(is_its_own, matcher, cx);
             }
             matcher.cancel(trial);
         }
@@ -219,17 +274,17 @@ impl Drainer {
         }
     }
 
-    /// Submits each stopped child of some sections whose share is free.
+    /// Submits each stopped child that may start, if its share is free.
     pub(super) fn start_children(
         &mut self,
-        in_section: impl Fn(u32) -> bool,
+        may_start: impl Fn(&Drainer, usize, &Context) -> bool,
         matcher: &mut Matcher,
         cx: &mut Context,
     ) {
         let mut startable = std::mem::take(&mut self.startable);
         startable.retain(|&child| {
-            let is_free = in_section(self.section(child, cx))
-                && self.resume_share(child, matcher, cx.out.now());
+            let is_free =
+                may_start(self, child, cx) && self.resume_share(child, matcher, cx.out.now());
             if is_free {
                 let (at, child) = (self.at, self.id(child));
                 cx.out.send(Event::ChildSubmitted { at, child });

@@ -11,6 +11,7 @@ use hiersim_base::time::Time;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::wide::LineId;
 use crate::{
     policy::PolicyError,
     queue::WaitingJob,
@@ -24,7 +25,6 @@ use crate::{
 
 /// The children that some jobs may go to.
 pub(super) struct Lane {
-    pub(super) section: u32,
     /// Of each among all the parent's children.
     positions: Vec<usize>,
     children: Vec<Child>,
@@ -67,8 +67,12 @@ impl Lane {
         self.by_load.iter().map(|&(_, child)| self.positions[child])
     }
 
-    fn shares_a_child_with(&self, other: &Lane) -> bool {
-        (self.positions.iter()).any(|child| other.positions.binary_search(child).is_ok())
+    pub(super) fn has_child(&self, position: usize) -> bool {
+        self.positions.binary_search(&position).is_ok()
+    }
+
+    pub(super) fn shares_a_child_with(&self, other: &Lane) -> bool {
+        self.positions.iter().any(|&child| other.has_child(child))
     }
 
     /// Whether one child has room while the most loaded has more than it can run.
@@ -94,8 +98,8 @@ pub(super) struct Lanes {
     /// By a job's id and the position of a divided child: its lane, its index there, and how many
     /// times it counts. A job may be sent again before the parent has heard that it left.
     in_divided: FxHashMap<(u32, usize), (usize, usize, u32)>,
-    /// By lane: the wide jobs that wait at the parent. No set is empty.
-    wide: BTreeMap<usize, BTreeSet<Rank>>,
+    /// By line and lane: the wide jobs that wait at the parent. No set is empty.
+    wide: BTreeMap<(LineId, usize), BTreeSet<Rank>>,
     uneven: BTreeSet<usize>,
     /// Those whose jobs are to be offered from the first on.
     woken: BTreeSet<usize>,
@@ -160,7 +164,6 @@ impl Lanes {
                 (self.by_child.entry(positions[index]).or_default()).push((lane, index));
             }
             self.all.push(Lane {
-                section,
                 by_load: (children.iter().map(|it| it.pressure(0)).zip(0..)).collect(),
                 positions,
                 children,
@@ -240,38 +243,29 @@ impl Lanes {
         self.all[lane].unrouted.remove(&rank);
     }
 
-    /// The first unrouted job that the wide jobs of a lane must let go first: one that could go to
-    /// the same child, or none of whose children `is_at_work`, as only a pause restarts them.
-    pub(super) fn first_rival(
-        &self,
-        wide: usize,
-        is_at_work: impl Fn(usize) -> bool,
-    ) -> Option<Rank> {
-        let wide = &self.all[wide];
-        let lanes = self.by_section.get(&wide.section)?.iter();
-        let first = |lane: &Lane| {
-            let first = *lane.unrouted.first()?;
-            (lane.shares_a_child_with(wide) || !lane.by_load().any(&is_at_work)).then_some(first)
-        };
-        lanes.filter_map(|&lane| first(&self.all[lane])).min()
+    /// The first unrouted job of each lane in a section.
+    pub(super) fn first_unrouted(&self, section: u32) -> impl Iterator<Item = (Rank, &Lane)> {
+        let lanes = self.by_section.get(&section).into_iter().flatten();
+        lanes.filter_map(|&lane| Some((*self.all[lane].unrouted.first()?, &self.all[lane])))
     }
 
-    pub(super) fn add_wide(&mut self, lane: usize, rank: Rank) {
-        self.wide.entry(lane).or_default().insert(rank);
+    pub(super) fn add_wide(&mut self, place: (LineId, usize), rank: Rank) {
+        self.wide.entry(place).or_default().insert(rank);
     }
 
-    pub(super) fn remove_wide(&mut self, lane: usize, rank: Rank) {
-        if let Some(ranks) = self.wide.get_mut(&lane)
+    pub(super) fn remove_wide(&mut self, place: (LineId, usize), rank: Rank) {
+        if let Some(ranks) = self.wide.get_mut(&place)
             && ranks.remove(&rank)
             && ranks.is_empty()
         {
-            self.wide.remove(&lane);
+            self.wide.remove(&place);
         }
     }
 
-    /// Whether a wide job among these ranks could use a child of the lane.
-    pub(super) fn has_wide_rival(&self, lane: usize, ranks: Range<Rank>) -> bool {
-        self.wide.iter().any(|(&other, wide)| {
+    /// Whether a wide job of the line, among these ranks, could use a child of the lane.
+    pub(super) fn has_wide_rival(&self, lane: usize, line: LineId, ranks: Range<Rank>) -> bool {
+        let mut lanes = self.wide.range((line, 0)..=(line, usize::MAX));
+        lanes.any(|(&(_, other), wide)| {
             wide.range(ranks.clone()).next().is_some()
                 && self.all[lane].shares_a_child_with(&self.all[other])
         })

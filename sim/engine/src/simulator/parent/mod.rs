@@ -21,7 +21,7 @@ use hiersim_resource::{machine::VertexId, matcher::Grant};
 use links::Links;
 use rand_pcg::Pcg64Mcg;
 use stealing::{Steal, WorkStealer};
-pub(super) use wide::Head;
+pub(super) use wide::{Head, LineId};
 
 use super::{
     context::Context,
@@ -68,7 +68,12 @@ impl Parents {
             let (children, introduction) = (&tree[id].children, tree.introduce(id, seed, host));
             dispatchers[id] = Some(Box::new(Dispatcher::new(id, introduction, tree, instances)));
             let shares = shares.by_ref().take(children.len());
-            drainers[id] = Some(Box::new(Drainer::new(id, children, shares)));
+            drainers[id] = Some(Box::new(Drainer::new(
+                id,
+                children,
+                shares,
+                instances[id].matcher(),
+            )));
         }
         Parents {
             sends_notices: dispatchers
@@ -103,10 +108,7 @@ impl Parents {
             own.open_lane(request, instances, cx);
         }
         let wide = &of_parent(&mut self.drainers, at).wide;
-        if !wide.is_empty()
-            && (wide.first_unplanned(wide.section_of(job, cx), &instances[at], cx))
-                .is_some_and(|first| own.could_delay(job, first, cx))
-        {
+        if !wide.is_empty() && own.is_held(job, &wide.holds(Some(job), &instances[at], cx), cx) {
             own.retry();
         } else if own.handover() != Handover::Pull
             && let Some(child) =
@@ -152,6 +154,20 @@ impl Parents {
         of_parent(&mut self.dispatchers, at).note_wide(job, true, cx);
     }
 
+    /// A wide job has been given its resources.
+    pub(super) fn note_allocated(&mut self, at: InstanceId, job: JobKey, cx: &Context) {
+        self.withdraw(at, job, cx);
+        of_parent(&mut self.drainers, at).wide.count_start(job, cx);
+    }
+
+    /// A wide job has given them back.
+    pub(super) fn note_released(&mut self, at: InstanceId, job: JobKey, cx: &Context) {
+        of_parent(&mut self.drainers, at)
+            .wide
+            .count_release(job, cx);
+        self.replan(at);
+    }
+
     /// The job no longer waits at the instance to be routed, ingested or placed, if it did.
     pub(super) fn withdraw(&mut self, at: InstanceId, job: JobKey, cx: &Context) {
         if cx.jobs[job].phase() == Phase::Unrouted {
@@ -176,7 +192,7 @@ impl Parents {
     }
 
     pub(super) fn begin_offers(&mut self, at: InstanceId, own: &Instance, cx: &Context) -> Offers {
-        let holds = of_parent(&mut self.drainers, at).wide.holds(own, cx);
+        let holds = of_parent(&mut self.drainers, at).wide.holds(None, own, cx);
         of_parent(&mut self.dispatchers, at).begin_offers(holds, cx)
     }
 
@@ -194,7 +210,7 @@ impl Parents {
 
     /// Whether scheduling has freed unrouted jobs that were held for a wide one.
     pub(super) fn holds_too_much(&mut self, at: InstanceId, own: &Instance, cx: &Context) -> bool {
-        let holds = of_parent(&mut self.drainers, at).wide.holds(own, cx);
+        let holds = of_parent(&mut self.drainers, at).wide.holds(None, own, cx);
         of_parent(&mut self.dispatchers, at).holds_too_much(&holds)
     }
 
@@ -297,9 +313,7 @@ impl Parents {
         let own = self.dispatchers[at]
             .as_ref()
             .zip(self.drainers[at].as_ref());
-        let first = own.and_then(|(dispatcher, drainer)| {
-            dispatcher.first_rival(wide, |child| drainer.is_at_work(child), cx)
-        });
+        let first = own.and_then(|(dispatcher, drainer)| dispatcher.first_rival(wide, drainer, cx));
         first.is_none_or(|first| cx.jobs[wide].rank() < first)
     }
 
@@ -314,12 +328,18 @@ impl Parents {
             .collect()
     }
 
-    /// The wide jobs that only those of other sections are ahead of, so that they may start out of turn.
+    /// The wide jobs that only those of other lines are ahead of, so that they may start out of turn.
     pub(super) fn overtakers(&self, at: InstanceId, own: &Instance, cx: &Context) -> Vec<JobKey> {
-        if cx.tree[at].sections < 2 || cx.tree[at].settings.has_custom_policy {
+        let has_partitions = cx.requests.has_partitions();
+        if (cx.tree[at].sections < 2 && !has_partitions) || cx.tree[at].settings.has_custom_policy {
             return Vec::new();
         }
-        let front = own.waiting().front().map(|front| front.key);
+        // With partitions, even the front job's turn can come with nothing to cause a pass.
+        let front = own
+            .waiting()
+            .front()
+            .filter(|_| !has_partitions)
+            .map(|front| front.key);
         let jobs = (self.eligible_heads(at, own, cx).into_iter()).map(|head| head.job);
         jobs.filter(|&job| Some(job) != front).collect()
     }
@@ -333,7 +353,8 @@ impl Parents {
         children: &[Instance],
         cx: &mut Context,
     ) {
-        of_parent(&mut self.drainers, at).make_room(heads, &mut own, children, cx);
+        let dispatcher = of_parent(&mut self.dispatchers, at);
+        of_parent(&mut self.drainers, at).make_room(heads, dispatcher, &mut own, children, cx);
     }
 
     /// In an elastic tree, in place of [`Parents::make_room`]: each of `heads` has had its plan, or found none.
@@ -345,17 +366,17 @@ impl Parents {
         cx: &Context,
     ) {
         let wide = &mut of_parent(&mut self.drainers, at).wide;
-        wide.forget_plans_but_of(heads);
+        wide.turn_to(heads);
         (heads.iter()).for_each(|&head| wide.note_plan(head, has_place(head), cx));
     }
 
-    /// One of the parent's own jobs has given back its resources.
-    pub(super) fn replan(&mut self, at: InstanceId) {
+    /// The parent's free resources have changed.
+    fn replan(&mut self, at: InstanceId) {
         of_parent(&mut self.drainers, at).forget_plans();
     }
 
     pub(super) fn start_children(&mut self, at: InstanceId, mut own: Ledger, cx: &mut Context) {
-        of_parent(&mut self.drainers, at).start_children(|_| true, own.matcher_mut(), cx);
+        of_parent(&mut self.drainers, at).start_children(|_, _, _| true, own.matcher_mut(), cx);
     }
 
     /// Closes an instance that has had its last job, unless a child of it is still starting.

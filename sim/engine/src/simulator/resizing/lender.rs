@@ -1,7 +1,8 @@
 //! A parent's side of resizing: it lends its nodes to its children, and recalls them.
 //!
 //! The oldest job goes first, whether it waits at the parent or in a child. Nodes are gathered for
-//! one job of a section at a time, and never from a child that has an older one waiting, so none starves.
+//! one at a time of the jobs that could use the same nodes, and never from a child in which an older
+//! one of those waits, so none starves.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,7 +23,7 @@ use crate::{
         facts::{Decision, Fact, Operation},
         ids::{InstanceId, Rank, Stage, Work},
         instance::Ledger,
-        parent::Head,
+        parent::{Head, LineId},
     },
 };
 
@@ -33,10 +34,10 @@ const NODES_PER_REPLAN: usize = 32;
 /// A job that nodes must be gathered for: a wide one, or one that its child has too few nodes for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Claim {
-    section: u32,
     rank: Rank,
     request: u32,
     child: Option<InstanceId>,
+    line: LineId,
 }
 
 struct Plan {
@@ -70,9 +71,9 @@ pub(super) struct Lender {
     /// Those of them whose first job no longer fits them.
     blocked: BTreeSet<InstanceId>,
     recalls: BTreeMap<InstanceId, Recall>,
-    /// By section.
-    plans: BTreeMap<u32, Plan>,
-    /// The first claim of each section when plans were last sought, and how many children had an older job.
+    /// No two are of lines that overlap.
+    plans: BTreeMap<LineId, Plan>,
+    /// The first claim of each line when plans were last sought, and how many children had an older job.
     planned_for: (Vec<Claim>, usize),
     /// Nodes that have come free since. `usize::MAX` if the plan may no longer hold.
     changes: usize,
@@ -143,6 +144,14 @@ impl Lender {
         }
     }
 
+    /// That in which the first job of a child's demand would wait here.
+    fn line_of(&self, child: InstanceId, demand: Demand, cx: &Context) -> LineId {
+        LineId {
+            section: cx.tree[child].section,
+            ..LineId::of(demand.request, self.at, cx)
+        }
+    }
+
     /// The oldest first.
     fn demands(&self) -> impl Iterator<Item = (InstanceId, Demand)> {
         (self.queue.iter()).filter_map(|&(_, child)| Some((child, self.borrower(child).demand?)))
@@ -182,8 +191,8 @@ impl Lender {
         !self.planned_for.0.is_empty()
     }
 
-    pub(super) fn has_plan_for_wide_job(&self, section: u32) -> bool {
-        (self.plans.get(&section)).is_some_and(|it| it.claim.child.is_none())
+    pub(super) fn has_plan_for_wide_job(&self, line: LineId) -> bool {
+        (self.plans.get(&line)).is_some_and(|it| it.claim.child.is_none())
     }
 
     pub(super) fn hear(
@@ -221,36 +230,41 @@ impl Lender {
     }
 
     /// Lends spare nodes to the children that come before the wide jobs, and plans for the first
-    /// claim of each section.
+    /// claim of each line.
     pub(super) fn serve_first(&mut self, wide: &[Head], it: &mut LenderContext, cx: &mut Context) {
         let on_demand = cx.simulation.resize == Resize::OnDemand;
         let blocked = (self.blocked.iter().take_while(|_| on_demand))
             .filter_map(|&child| Some((child, self.borrower(child).demand?)));
         let blocked = blocked.map(|(child, it)| Claim {
-            section: cx.tree[child].section,
+            line: self.line_of(child, it, cx),
             rank: it.rank,
             request: it.request,
             child: Some(child),
         });
         let wide = wide.iter().map(|head| Claim {
-            section: head.section,
+            line: head.line,
             rank: cx.jobs[head.job].rank(),
             request: cx.requests.as_wide(cx.jobs.request(head.job)),
             child: None,
         });
         let mut claims: Vec<Claim> = blocked.chain(wide).collect();
-        claims.sort_unstable();
-        let by_section = || claims.chunk_by(|a, b| a.section == b.section);
-        let firsts: Vec<Claim> = by_section().map(|claims| claims[0]).collect();
+        claims.sort_unstable_by_key(|&claim| (claim.line, claim));
+        let by_line = claims.chunk_by(|a, b| a.line == b.line);
+        let firsts: Vec<Claim> = by_line.map(|claims| claims[0]).collect();
         let last = firsts.iter().map(|first| first.rank).max();
         let is_older = |&(child, it): &(InstanceId, Demand)| {
-            let first = firsts.binary_search_by_key(&cx.tree[child].section, |it| it.section);
-            first.is_ok_and(|index| it.rank < firsts[index].rank)
+            let line = self.line_of(child, it, cx);
+            let start = firsts.partition_point(|first| first.line.section < line.section);
+            let rivals = (firsts[start..].iter())
+                .take_while(|first| first.line.section == line.section)
+                .filter(|first| first.line.overlaps(line, cx));
+            Some(it.rank) < rivals.map(|first| first.rank).min()
         };
         let early = self.demands().take_while(|(_, it)| Some(it.rank) < last);
         let older: Vec<_> = early.filter(is_older).collect();
         for &(child, demand) in &older {
-            let nodes = self.pick(child, demand.nodes_for_first, &BTreeSet::new(), it, cx);
+            let barred = self.spare_outside(self.line_of(child, demand, cx), it, cx);
+            let nodes = self.pick(child, demand.nodes_for_first, &barred, it, cx);
             if !nodes.is_empty() {
                 self.lend(child, nodes, it, cx);
                 self.replan();
@@ -259,10 +273,14 @@ impl Lender {
         let situation = (firsts, older.len());
         let is_stale = self.changes > it.holder.nodes().len() / NODES_PER_REPLAN;
         if is_stale || situation != self.planned_for {
-            let mut plans = BTreeMap::new();
-            for claims in by_section() {
-                let plan = (claims.iter()).find_map(|&claim| self.plan_for(claim, &plans, it, cx));
-                plans.extend(plan.map(|plan| (plan.claim.section, plan)));
+            let mut plans: BTreeMap<LineId, Plan> = BTreeMap::new();
+            claims.sort_unstable_by_key(|&claim| (claim.line.section, claim));
+            for claim in claims {
+                let line = claim.line;
+                if !(plans.range(line.neighbours())).any(|(other, _)| other.overlaps(line, cx)) {
+                    let plan = self.plan_for(claim, &plans, it, cx);
+                    plans.extend(plan.map(|plan| (line, plan)));
+                }
             }
             self.plans = plans;
             (self.planned_for, self.changes, self.has_news) = (situation, 0, true);
@@ -275,6 +293,19 @@ impl Lender {
         for (child, nodes) in Vec::from_iter(self.plans.values().filter_map(ready)) {
             self.lend(child, nodes, it, cx);
         }
+    }
+
+    /// The spare nodes that a line's jobs cannot use. Lent for the sake of one, such a node could be
+    /// recalled for another line and lent again without end.
+    fn spare_outside(&self, line: LineId, it: &LenderContext, cx: &Context) -> BTreeSet<NodeId> {
+        let Some(ranks) = cx.requests.ranks_of(line.partition) else {
+            return BTreeSet::new();
+        };
+        let is_outside = |&node: &NodeId| {
+            let rank = it.own.matcher().machine().rank(it.table[node].vertex);
+            !u64::try_from(rank).is_ok_and(|rank| ranks.contains(rank))
+        };
+        it.holder.spare().filter(is_outside).collect()
     }
 
     /// Lends the spare nodes that the plan does not need.
@@ -405,18 +436,25 @@ impl Lender {
         charged
     }
 
-    /// `others` are the new plans of other sections.
+    /// `others` are the new plans of other lines.
     fn plan_for(
         &self,
         claim: Claim,
-        others: &BTreeMap<u32, Plan>,
+        others: &BTreeMap<LineId, Plan>,
         it: &LenderContext,
         cx: &Context,
     ) -> Option<Plan> {
         let demand = claim.child.and_then(|child| self.borrower(child).demand);
         let origin = demand.map(|it| it.origin);
-        let has_older_job =
-            |child| (self.borrower(child).demand).is_some_and(|it| it.rank < claim.rank);
+        let has_older_job = |child| {
+            self.borrower(child).demand.is_some_and(|it| {
+                let line = LineId {
+                    section: claim.line.section,
+                    ..self.line_of(child, it, cx)
+                };
+                it.rank < claim.rank && line.overlaps(claim.line, cx)
+            })
+        };
         let candidate = |&node: &NodeId| {
             let (state, borrower) = (&it.table[node], self.loans.get(&node).map(|loan| loan.0));
             let is_suitable = (claim.child).is_none_or(|child| self.may_lend(node, child, it));
@@ -435,8 +473,7 @@ impl Lender {
                     _ => Source::InUse,
                 },
                 free_from: state.free_from.max(cx.out.now()),
-                is_new: !(self.plans.get(&claim.section))
-                    .is_some_and(|it| it.nodes.contains(&node)),
+                is_new: !(self.plans.get(&claim.line)).is_some_and(|it| it.nodes.contains(&node)),
                 jobs: state.jobs,
                 node,
             })

@@ -169,7 +169,7 @@ impl Resizing {
     }
 
     /// Serves the children whose jobs are older than the parent's own, and gathers nodes for the
-    /// oldest job of each section that needs that.
+    /// oldest job of each line that needs that.
     pub(super) fn serve_first(
         &mut self,
         at: InstanceId,
@@ -183,7 +183,7 @@ impl Resizing {
     }
 
     pub(super) fn has_plan_for(&self, at: InstanceId, wide: Head) -> bool {
-        (self.lenders[at].as_ref()).is_some_and(|it| it.has_plan_for_wide_job(wide.section))
+        (self.lenders[at].as_ref()).is_some_and(|it| it.has_plan_for_wide_job(wide.line))
     }
 
     /// Has a parent lend the nodes that it has left.
