@@ -306,7 +306,10 @@ mod another_scheduler {
             with_good_program(),
             "--scheduler good --wall-time --repeats 5",
         );
-        edit_baseline(&sandbox, "/cases/0/measures/peak_memory_mb", json!(0.1));
+        for case in 0..12 {
+            let pointer = format!("/cases/{case}/measures/peak_memory_mb");
+            edit_baseline(&sandbox, &pointer, json!(if case == 0 { 0.1 } else { 1e6 }));
+        }
         compare(&sandbox, "--scheduler good")
             .exits(1)
             .prints(&["peak_memory_mb"])
