@@ -3,6 +3,7 @@
 pub mod input;
 pub mod labels;
 pub mod random;
+pub mod reference_workload;
 pub mod telemetry;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;

@@ -1,17 +1,14 @@
 //! Times cases against a reference workload, which cancels the speed of the host.
 
 use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BinaryHeap},
     env::consts::{ARCH, OS},
-    hint::black_box,
     io::{self, Write},
     path::Path,
     process::{Command, Stdio},
     time::Instant,
 };
 
-use hiersim_base::input::InputError;
+use hiersim_base::{input::InputError, reference_workload::reference_workload};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use statrs::statistics::{Data, Median};
@@ -26,8 +23,6 @@ pub const SERVE_TIMINGS: &str = "serve-timings";
 const TIMINGS_PER_SAMPLE: usize = 5;
 /// A case this long is interrupted whenever it runs, so more timings would only cost time.
 const LONG_CASE_S: f64 = 0.25;
-/// About a millisecond, as the built-in cases are: less than a time slice of a busy host.
-const REFERENCE_STEPS: u64 = 6000;
 const PROCESSES: usize = 10;
 
 /// The kind of program whose times can be compared.
@@ -38,28 +33,6 @@ pub(super) fn build() -> String {
         "release"
     };
     format!("a {profile} build for {ARCH} {OS}")
-}
-
-/// Fixed work of the simulator's kind: an event heap, an ordered map and small allocations.
-/// It calls nothing of hiersim's, so that no regression can cancel itself.
-/// Changing it spoils every saved wall time.
-fn reference_workload() {
-    let (mut heap, mut map) = (BinaryHeap::new(), BTreeMap::new());
-    let mut state = black_box(1_u64);
-    for step in 0..REFERENCE_STEPS {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1);
-        let key = state >> 50;
-        heap.push(Reverse((step + key % 512, key)));
-        map.insert(key, vec![step; 1 + key as usize % 8]);
-        if heap.len() > 256
-            && let Some(Reverse((_, due))) = heap.pop()
-        {
-            map.remove(&due);
-        }
-    }
-    black_box((heap, map));
 }
 
 /// How wall time is sampled.
