@@ -14,6 +14,12 @@ use crate::policy::PolicyError;
 ///
 /// ```
 /// use std::collections::HashMap;
+/// # mod hiersim {
+/// #     pub use hiersim_base::{input::InputError, time::*};
+/// #     pub use hiersim_engine::{cost::*, hierarchy::*, policy::*, queue::*, routing::*};
+/// #     pub use hiersim_engine::{settings::Simulation, workload::*};
+/// #     pub use hiersim_resource::machine::Machine;
+/// # }
 /// use hiersim::{
 ///     Attempt, Delay, Machine, Pass, PolicyError, Priorities, QueuePolicy, Queueing, Simulation,
 ///     Time, WaitingJob, Workload,

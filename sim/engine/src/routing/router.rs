@@ -13,6 +13,12 @@ use crate::{policy::PolicyError, queue::WaitingJob};
 /// An error fails the run. A job that no child could hold is a wide job, and is never offered.
 ///
 /// ```
+/// # mod hiersim {
+/// #     pub use hiersim_base::{input::InputError, time::*};
+/// #     pub use hiersim_engine::{cost::*, hierarchy::*, policy::*, queue::*, routing::*};
+/// #     pub use hiersim_engine::{settings::Simulation, workload::*};
+/// #     pub use hiersim_resource::machine::Machine;
+/// # }
 /// use hiersim::*;
 ///
 /// /// Gives every job to the first child that can take it.

@@ -144,6 +144,12 @@ impl Workload {
     /// whose row would be skipped, such as one of no cores, is an error.
     ///
     /// ```
+    /// # mod hiersim {
+    /// #     pub use hiersim_base::{input::InputError, time::*};
+    /// #     pub use hiersim_engine::{cost::*, hierarchy::*, policy::*, queue::*, routing::*};
+    /// #     pub use hiersim_engine::{settings::Simulation, workload::*};
+    /// #     pub use hiersim_resource::machine::Machine;
+    /// # }
     /// use hiersim::{CostProfile, Delay, SubmittedJob, Machine, Simulation, Time, Workload};
     ///
     /// let minute = Delay::from_secs(60);

@@ -64,6 +64,10 @@ use crate::machine::Machine;
 ///
 /// ```
 /// use std::sync::Arc;
+/// # mod hiersim {
+/// #     pub use hiersim_base::{input::InputError, time::*};
+/// #     pub use hiersim_resource::{jobspec::Jobspec, machine::Machine, matcher::*};
+/// # }
 /// use hiersim::{Jobspec, Machine, MatchOptions, Matcher, Time};
 ///
 /// let machine = Arc::new(Machine::load("node:1/core:4")?);

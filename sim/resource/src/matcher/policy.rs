@@ -12,6 +12,10 @@ use crate::machine::{Machine, Properties, VertexId};
 ///
 /// ```
 /// use std::sync::Arc;
+/// # mod hiersim {
+/// #     pub use hiersim_base::{input::InputError, time::*};
+/// #     pub use hiersim_resource::{jobspec::Jobspec, machine::Machine, matcher::*};
+/// # }
 /// use hiersim::{Jobspec, Machine, MatchOptions, MatchPolicy, Matcher, Vertex, Visitor};
 ///
 /// /// Takes odd-numbered resources before even ones.

@@ -34,6 +34,9 @@ fn count_operation() {
 /// number of spans, whatever their overlap, and no query changes the planner.
 ///
 /// ```
+/// # mod hiersim {
+/// #     pub use {hiersim_base::time::*, hiersim_resource::planner::*};
+/// # }
 /// use hiersim::{Delay, Planner, Time};
 ///
 /// let mut cores = Planner::new(&[36]);
