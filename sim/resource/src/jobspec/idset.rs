@@ -160,7 +160,8 @@ mod tests {
         #[test]
         fn ranges_combine_as_their_ids_do(a in sets(), b in sets()) {
             prop_assert_eq!(a.merged(&b), IdSet::sorted(a.iter().chain(b.iter())));
-            prop_assert_eq!(a.overlaps(&b), a.iter().any(|id| b.contains(id)));
+            let overlap = IdSet::sorted(a.iter()).overlaps(&IdSet::sorted(b.iter()));
+            prop_assert_eq!(overlap, a.iter().any(|id| b.contains(id)));
             let left: Vec<u64> = a.without(&IdSet::sorted(b.iter())).iter().collect();
             prop_assert_eq!(left, a.iter().filter(|&id| !b.contains(id)).collect::<Vec<_>>());
         }
