@@ -168,11 +168,11 @@ def check_gantt(page: Page, results: Path) -> None:
     with open(results / "jobs.csv") as file:
         rows = list(csv.DictReader(file))
     origin = min(float(row["submission_time"]) for row in rows)
-    own = {row["job_id"]: row for row in rows if row["instance"] == "0.1.2"}
+    own = {row["job_id"]: row for row in rows if row["instance"] == "root.1.2"}
     cores = set().union(*map(cores_of, own.values()))
-    assert any(row["instance"] in ("0", "0.1") and cores_of(row) & cores for row in rows)
-    open_instance(page, "0.1")
-    open_instance(page, "0.1.2")
+    assert any(row["instance"] in ("root", "root.1") and cores_of(row) & cores for row in rows)
+    open_instance(page, "root.1")
+    open_instance(page, "root.1.2")
     drawn, pixel = drawn_jobs(page)
     assert drawn.keys() == own.keys()
     for name, row in own.items():
@@ -219,12 +219,12 @@ def check_elastic(page: Page, results: Path) -> None:
     for part in ("accounts", "account", "instances"):
         expect(page.locator(f"#{part}")).to_contain_text("resize")
     with open(results / "jobs.csv") as file:
-        own = [row for row in csv.DictReader(file) if row["instance"] == "0.1"]
+        own = [row for row in csv.DictReader(file) if row["instance"] == "root.1"]
     with open(results / "runs.csv") as file:
         longest = float(next(csv.DictReader(file))["max_wait_s"])
     assert abs(seconds(page.locator("#waits td").last.inner_text()) / longest - 1) < 0.01
     expect(page.locator("#queue path.peak")).to_have_count(1)
-    open_instance(page, "0.1")
+    open_instance(page, "root.1")
     expect(page.locator("#instances")).to_contain_text("Cores: 32.")
     drawn = {name: job["cores"] for name, job in drawn_jobs(page)[0].items()}
     assert drawn == {row["job_id"]: cores_of(row) for row in own}
@@ -292,14 +292,14 @@ CASES: dict[str, tuple[str, Check]] = {
     "cap": ("sweep power-cap --njobs 150 --shape 1,1x2", check_cap),
     "warnings": (
         "sweep --machine node:2/core:2 --workload untidy.csv --shape 1,1x2 --cost slow.toml --deadline 1h"
-        + " --record jobs --watch 0,"
-        + ",".join(f"0.{child}" for child in range(2, 10)),
+        + " --record jobs --watch root,"
+        + ",".join(f"root.{child}" for child in range(2, 10)),
         check_warnings,
     ),
     "hostile": ("run hostile.toml --machine node:2/core:2", check_hostile),
     "million-jobs": ("run --njobs 1000000 --shape 1x32x36 --record jobs", check_huge),
     "100000-instances": (
-        "run --machine node:100000/core:4 --shape 1x100x1000 --njobs 1000000 --watch 0.7.3",
+        "run --machine node:100000/core:4 --shape 1x100x1000 --njobs 1000000 --watch root.7.3",
         check_huge,
     ),
 }

@@ -76,7 +76,14 @@ impl ReportArgs {
         }
         let staging = Staging::new(&folder)?;
         hiersim_report::draw(&results)?.stage(&staging)?;
+        let renamed = results.stage_renamed(&self.folder, &staging)?;
         staging.publish()?;
+        if renamed > 0 {
+            warn(&format!(
+                "an earlier release wrote these results, and named instances as in `0.1`. \
+                 {renamed} of its files now have `root.1`, as the page does"
+            ));
+        }
         print(&format!(
             "The report is {}\n",
             self.folder.join("report.html").display()

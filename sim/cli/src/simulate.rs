@@ -29,7 +29,7 @@ pub(super) struct SimulateArgs {
     /// summary (default of sweep), jobs, or decisions (default of run)
     #[arg(long, value_name = "DETAIL")]
     record: Option<String>,
-    /// Record only these instances and those beneath them, as in 0.3,0.7.1
+    /// Record only these instances and those beneath them, as in root.3,root.7.1
     #[arg(long, value_name = "INSTANCES", value_delimiter = ',')]
     watch: Vec<String>,
     /// Record only the start of every period of simulated time, as in 10s/5min

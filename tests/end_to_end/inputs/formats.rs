@@ -1,5 +1,6 @@
 //! Every release must open the samples in `tests/data/formats`, and refuse files from a later one.
 
+use hiersim::{Results, RunFile};
 use serde_json::{Value, json};
 
 use super::{LENIENT, simulated_jobs};
@@ -102,7 +103,7 @@ fn a_sweep_of_the_first_release_keeps_its_cells_and_its_jobs() {
     sandbox.run("report sweep").exits(0);
     assert!(sandbox.path("sweep/charts/waits.png").exists());
     // Each lane of a core became a part of its job's bar.
-    let job = json!(["2", "0.1", 0.92664257, 1099.570491108, [[464, 510]]]);
+    let job = json!(["2", "root.1", 0.92664257, 1099.570491108, [[464, 510]]]);
     assert!(sandbox.read("sweep/report.html").contains(&job.to_string()));
 }
 
@@ -151,6 +152,78 @@ fn shards_of_the_second_release_merge_into_what_they_did() {
         sandbox.read("all/groups.csv"),
         sandbox.read("sweep/groups.csv")
     );
+}
+
+const TABLES: [&str; 4] = ["jobs.csv", "decisions.csv", "instances.csv", "profiles.csv"];
+const OLD_TRACE: &str = r#"{"traceEvents":[
+{"ph":"M","pid":1,"tid":1,"name":"process_name","args":{"name":"instance 0.10"}},
+{"ph":"X","pid":1,"tid":1,"name":"job instance 0.1","ts":0,"dur":1,"args":{}}
+]}
+"#;
+
+/// Gives `folder` the tables of the sample run, and a trace.
+fn with_old_files(sandbox: Sandbox, folder: &str) -> Sandbox {
+    std::fs::create_dir_all(sandbox.path(folder)).unwrap();
+    for table in TABLES {
+        let old = sandbox.read(&format!("run/{table}"));
+        sandbox.write(&format!("{folder}/{table}"), old);
+    }
+    sandbox.with(&format!("{folder}/trace.json"), OLD_TRACE)
+}
+
+/// `folder` has what `with_old_files` gave to `old`, with new names and no other change.
+#[track_caller]
+fn assert_renamed(sandbox: &Sandbox, folder: &str) {
+    for table in TABLES {
+        let mut expected = sandbox.rows(&format!("old/{table}"));
+        for (column, cell) in expected.iter_mut().flatten() {
+            if ["instance", "parent"].contains(&&**column) || cell.starts_with("instance-") {
+                *cell = cell.replacen('0', "root", 1);
+            }
+        }
+        assert_eq!(sandbox.rows(&format!("{folder}/{table}")), expected);
+    }
+    let trace = sandbox.read(&format!("{folder}/trace.json"));
+    assert_eq!(trace, OLD_TRACE.replace("0.10", "root.10"));
+}
+
+#[test]
+fn old_names_of_instances_are_replaced_in_all_that_is_drawn_merged_resumed_or_saved() {
+    let mut sandbox = with_release("272bbef", &["run", "shard-0", "shard-1", "sweep"]);
+    for folder in ["old", "run", "shard-1/runs/3", "sweep/runs/3"] {
+        sandbox = with_old_files(sandbox, folder);
+    }
+    let loaded = Results::load(sandbox.path("run")).unwrap();
+    let instances = loaded.file(0, RunFile::Instances).unwrap().unwrap();
+    loaded.save(sandbox.path("saved")).unwrap();
+    assert_renamed(&sandbox, "saved");
+    assert_eq!(*instances, *sandbox.read("saved/instances.csv").as_bytes());
+
+    sandbox.run("report run").exits(0).says(&["5 of its files"]);
+    assert_renamed(&sandbox, "run");
+    assert_eq!(sandbox.run("report run").exits(0).messages, "");
+    assert_renamed(&sandbox, "run");
+
+    (sandbox.run("merge shard-0 shard-1 --out all --no-report")).exits(0);
+    assert_renamed(&sandbox, "all/runs/3");
+    (sandbox.run("sweep study.toml --no-report --out sweep --resume")).exits(0);
+    assert_renamed(&sandbox, "sweep/runs/3");
+    for file in ["run/report.html", "all/runs.jsonl", "sweep/runs.jsonl"] {
+        let text = sandbox.read(file);
+        assert!(text.contains(r#""root.1""#), "{file}");
+        assert!(!text.contains(r#""0.1""#), "{file}");
+    }
+}
+
+#[test]
+fn an_unfinished_sweep_of_the_second_release_is_resumed_with_new_names() {
+    let sandbox = with_old_files(with_release("272bbef", &["run", "sweep"]), "old");
+    let fingerprint = sandbox.read_json("sweep/manifest.json")["fingerprint"].take();
+    let begun = format!("cut/unfinished-{}", &fingerprint.as_str().unwrap()[..12]);
+    let sandbox = sandbox.with_data("formats/272bbef/sweep", &begun);
+    let sandbox = with_old_files(sandbox, &format!("{begun}/runs/3"));
+    (sandbox.run("sweep study.toml --no-report --out cut --resume")).exits(0);
+    assert_renamed(&sandbox, "cut/runs/3");
 }
 
 #[test]

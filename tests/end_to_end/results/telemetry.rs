@@ -7,7 +7,7 @@ use crate::{
     sweeps::SMALL,
 };
 
-const IS_UP: &str = "engine::simulator::instance::life run=0 time=2 instance=0.1 is up";
+const IS_UP: &str = "engine::simulator::instance::life run=0 time=2 instance=root.1 is up";
 
 #[track_caller]
 fn logged(sandbox: &Sandbox, status: i32, filter: &str, destination: &str) -> Outcome {
@@ -96,7 +96,7 @@ fn a_trace_has_every_job_and_decision_and_no_overlap() {
             _ => names.push(event["args"]["name"].as_str().unwrap()),
         }
     }
-    for name in ["instance 0.1", "scheduler", "core 4"] {
+    for name in ["instance root.1", "scheduler", "core 4"] {
         assert!(names.contains(&name), "{names:?}");
     }
     let slices: usize = tracks.values().map(Vec::len).sum();

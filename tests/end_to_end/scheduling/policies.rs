@@ -170,7 +170,7 @@ fn what_a_bad_policy_said_is_shown() {
         (
             "queue-policy",
             format!("{GREETING}; echo '{{\"attempt\":\"go\"}}'; exec cat >/dev/null"),
-            ["`go`", "instance 0.0"],
+            ["`go`", "instance root.0"],
         ),
     ] {
         let sandbox = Sandbox::new().with("bad.sh", script);

@@ -32,14 +32,14 @@ fn a_planted_slow_instance_is_the_only_outlier() {
         };
         assert_eq!(
             each(&run("tree.yaml")["outliers"], "instance"),
-            json!(["0.5"])
+            json!(["root.5"])
         );
         assert_eq!(run("1x8")["outliers"], json!([]));
     }
     let printed = sandbox
         .run(&format!("{TREE} --runtime 0.1 --shape tree.yaml --out out"))
         .exits(0);
-    printed.prints(&["Outlier: instance 0.5: each placement takes 60.00 ms, against 20.00 ms"]);
+    printed.prints(&["Outlier: instance root.5: each placement takes 60.00 ms, against 20.00 ms"]);
     let groups = sandbox.column("out/profiles.csv", "group");
     assert_eq!(
         groups.iter().filter(|group| **group == groups[6]).count(),
@@ -330,11 +330,12 @@ fn limits_on_detail_keep_just_those_rows() {
             .exits(0)
     };
     run("--out all");
-    run("--out watched --watch 0.0.1,0.1");
+    run("--out watched --watch root.0.1,root.1");
     run("--out windows --window 1s/20s");
     for file in ["jobs.csv", "instances.csv", "profiles.csv"] {
         let mut expected = sandbox.rows(&format!("all/{file}"));
-        expected.retain(|row| row["instance"] == "0.0.1" || row["instance"].starts_with("0.1"));
+        expected
+            .retain(|row| row["instance"] == "root.0.1" || row["instance"].starts_with("root.1"));
         assert!(expected.len() > 13 && expected == sandbox.rows(&format!("watched/{file}")));
     }
     let times = |folder| {
@@ -352,7 +353,7 @@ fn limits_on_detail_keep_just_those_rows() {
             sandbox.read(&format!("{folder}/runs.csv"))
         );
     }
-    run("--watch 0.7").says(&["--watch names 0.7, which the tree lacks"]);
+    run("--watch root.7").says(&["--watch names root.7, which the tree lacks"]);
 }
 
 #[cfg(unix)]
@@ -360,7 +361,7 @@ fn limits_on_detail_keep_just_those_rows() {
 fn a_large_tree_needs_few_files_and_little_room() {
     let sandbox = Sandbox::with_costs();
     let run = "run --machine node:10000/core:2 --shape 1x100x100 \
-               --njobs 40000 --cost costs.toml --watch 0.3.4 --trace --out out";
+               --njobs 40000 --cost costs.toml --watch root.3.4 --trace --out out";
     sandbox.run_within("-n 32", run).exits(0);
     let files = sandbox.snapshot("out");
     let bytes: usize = files.values().flatten().map(Vec::len).sum();

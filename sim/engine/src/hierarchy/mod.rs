@@ -20,3 +20,7 @@ pub(crate) use per_level::PerLevel;
 pub(crate) use sections::sections;
 pub use shape::Shape;
 pub(crate) use shares::{Round, plan_shares, root_share};
+
+/// The name of the root instance. A child has its parent's name, a dot and its position from 0, as
+/// in `root.1.0`. It starts with a letter so that no reader of a table takes it for a number.
+pub const ROOT_NAME: &str = "root";

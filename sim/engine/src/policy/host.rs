@@ -17,7 +17,7 @@ pub type PolicyError = Box<dyn Error + Send + Sync>;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyInstance {
-    /// `0` for the root, and `0.1` for its second child.
+    /// As in `root`, or `root.1` for its second child.
     pub name: String,
     /// Those of its share.
     pub cores: u32,

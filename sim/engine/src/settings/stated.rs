@@ -66,7 +66,7 @@ impl Simulation {
     ///     ("cost", "ideal"),
     /// ])?;
     /// let mut on_first_leaf = 0;
-    /// let summary = simulation.run_with_jobs(|job| on_first_leaf += u32::from(job.instance == "0.0"))?;
+    /// let summary = simulation.run_with_jobs(|job| on_first_leaf += u32::from(job.instance == "root.0"))?;
     /// assert_eq!((summary.makespan_s, on_first_leaf), (120.0, 8));
     /// # Ok::<(), hiersim_base::input::InputError>(())
     /// ```

@@ -25,7 +25,7 @@ pub struct EndedJob {
     pub end: Time,
     /// How it ended.
     pub state: FinalState,
-    /// Where it ended, as in `0.1`.
+    /// Where it ended, as in `root.1`.
     pub instance: String,
 }
 

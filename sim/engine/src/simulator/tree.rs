@@ -8,7 +8,7 @@ use hiersim_resource::matcher::{Effort, MatchPolicy};
 use super::ids::{ByInstance, InstanceId};
 use crate::{
     cost::Costs,
-    hierarchy::{Accepts, NodeBounds},
+    hierarchy::{Accepts, NodeBounds, ROOT_NAME},
     policy::{PolicyHost, PolicyInstance},
     queue::QueueSettings,
     routing::Routing,
@@ -63,10 +63,10 @@ impl Tree {
         std::iter::successors(Some(from), |&id| self[id].parent)
     }
 
-    /// `0` is the root, and `0.1` its second child.
+    /// As in `root.1`, the second child of the root.
     pub(super) fn push_name(&self, id: InstanceId, out: &mut String) {
         let Some(parent) = self[id].parent else {
-            return out.push('0');
+            return out.push_str(ROOT_NAME);
         };
         self.push_name(parent, out);
         out.push('.');

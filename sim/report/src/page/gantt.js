@@ -31,9 +31,9 @@ function omissions(gantt, instance, shown, origin) {
     gantt.starts_until_s !== null && `start in the first ${duration(gantt.starts_until_s - origin)}`,
     data.focus && `were recorded with \`${data.focus}\``,
   ].filter(Boolean);
-  const others = instance.name === "0" ? "" : " Jobs that an instance above it ran on these cores are left out.";
+  const others = instance.name === "root" ? "" : " Jobs that an instance above it ran on these cores are left out.";
   if (!limits.length) return `All ${count(shown, "job")} that it and the instances beneath it started.${others}`;
-  const remedy = instance.name === "0" ? "`--window`, or `--watch` and an instance" : `\`--watch ${instance.name}\` or \`--window\``;
+  const remedy = instance.name === "root" ? "`--window`, or `--watch` and an instance" : `\`--watch ${instance.name}\` or \`--window\``;
   const rows = gantt.core_step > 1 ? " The cores between those are not drawn." : "";
   return `${count(shown, "job")} of its ${number(instance.jobs)}: only those that ${limits.join(" and ")}.${rows} To see others, run with ${remedy}.${others}`;
 }

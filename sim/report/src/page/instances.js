@@ -29,7 +29,7 @@ function showInstance(diagnosis, wanted, isElastic) {
   const { name } = instance;
   const children = diagnosis.instances.filter((other) => parentOf(other.name) === name);
   const path = diagnosis.instances.filter((other) => isWithin(name, other.name)).map((other) => {
-    const label = other.name === "0" ? "root" : other.name;
+    const label = other.name;
     return other === instance ? label : [instanceButton(other.name, label), " › "];
   });
   const columns = [

@@ -7,6 +7,8 @@ use hiersim_engine::simulator::JobRecord;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::migrate::instance_names;
+
 /// Beyond this many jobs, several share a mark, so no fingerprint is over 128 KiB.
 const MOST_MARKS: usize = 1 << 16;
 const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
@@ -117,7 +119,12 @@ impl Schedule {
 fn digest(jobs: &[ScheduledJob]) -> [u8; 32] {
     let mut hasher = Sha256::new();
     for entry in jobs {
-        for part in [&entry.job, " ", &entry.fate, "\n"] {
+        for part in [
+            &entry.job,
+            " ",
+            &instance_names::as_hashed(&entry.fate),
+            "\n",
+        ] {
             hasher.update(part);
         }
     }

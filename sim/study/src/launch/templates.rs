@@ -111,7 +111,11 @@ pub(super) fn of(
         indices: FxHashMap::default(),
         departures: BTreeSet::new(),
     };
-    builder.add("0", simulation.shape.root(), 0)?;
+    builder.add(
+        hiersim_engine::hierarchy::ROOT_NAME,
+        simulation.shape.root(),
+        0,
+    )?;
     let mut templates: Vec<_> = builder.indices.into_iter().collect();
     templates.sort_by_key(|&(_, index)| index);
     let templates = templates.into_iter().map(|(template, _)| template);

@@ -9,7 +9,7 @@ use hiersim_engine::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::diagnosis;
+use super::{diagnosis, instance_names};
 use crate::results::{NamedCells, decimal};
 
 /// The first release could run only with the defaults of these.
@@ -77,6 +77,7 @@ pub(crate) fn journal_line(line: &[u8]) -> Option<Cow<'_, [u8]>> {
             diagnosis::of_first_release(saved)?;
         }
     }
+    instance_names::in_saved_run(&mut run);
     run["row"] = json!(row);
     run["model_revision"] = json!(if is_of_first_release { 1 } else { 2 });
     serde_json::to_vec(&run).ok().map(Cow::Owned)

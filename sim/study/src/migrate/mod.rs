@@ -6,6 +6,7 @@
 
 mod baseline;
 mod diagnosis;
+pub(crate) mod instance_names;
 mod journal;
 
 pub(crate) use baseline::baseline;

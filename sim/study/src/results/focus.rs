@@ -6,6 +6,7 @@ use hiersim_base::{
     input::InputError,
     time::{Delay, Time},
 };
+use hiersim_engine::hierarchy::ROOT_NAME;
 
 /// The instances and the times that are recorded. The default is all of them.
 #[derive(Clone, Debug, Default)]
@@ -17,14 +18,17 @@ pub struct Focus {
 }
 
 impl Focus {
-    /// As `--watch` and `--window`: the tops of subtrees, such as `0.3`, and a window such as `10s/5min`.
+    /// As `--watch` and `--window`: the tops of subtrees, such as `root.3`, and a window such as `10s/5min`.
     pub fn new(watched: &[String], window: Option<&str>) -> Result<Focus, InputError> {
         let is_index = |part: &str| part.parse::<u32>().is_ok_and(|n| n.to_string() == part);
-        let is_name = |name: &str| name.split('.').all(is_index) && name.starts_with('0');
+        let is_name = |name: &str| {
+            let mut parts = name.split('.');
+            parts.next() == Some(ROOT_NAME) && parts.all(is_index)
+        };
         if let Some(name) = watched.iter().find(|name| !is_name(name)) {
             return Err(InputError::new(
                 format!("`{name}` is not the name of an instance"),
-                "the root is 0, its second child is 0.1, and that one's first child is 0.1.0",
+                "the root is `root`, its second child is `root.1`, and that one's first child is `root.1.0`",
             ));
         }
         Ok(Focus {

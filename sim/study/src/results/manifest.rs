@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{ChartSpec, Column, MANIFEST, Warning, WriteError, write_with};
+use crate::migrate;
 
 /// Of a results folder. It rises only with a change that older folders must be migrated for.
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -134,7 +135,8 @@ impl Manifest {
         let parse = || {
             let header: Header = serde_json::from_slice(&text).map_err(damaged)?;
             check_format_version(header.format_version.as_i64())?;
-            let manifest: Manifest = serde_json::from_slice(&text).map_err(damaged)?;
+            let mut manifest: Manifest = serde_json::from_slice(&text).map_err(damaged)?;
+            migrate::instance_names::in_manifest(&mut manifest);
             manifest.shard.to_string().parse::<Shard>()?;
             let unknown = (manifest.charts.iter().flat_map(ChartSpec::columns))
                 .find(|(_, name)| Column::find(name).is_none());

@@ -46,6 +46,7 @@ pub fn merge<'a>(
     }
     manifest.failures.sort_by_key(|failed| failed.run);
     let results = Results::new(manifest, finished);
+    results.stage_renamed(staging.path(), &staging)?;
     results.stage_journal(&staging)?;
     Ok((results, staging))
 }

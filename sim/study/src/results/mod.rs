@@ -16,6 +16,7 @@ mod leftovers;
 mod manifest;
 mod merge;
 mod records;
+mod renaming;
 mod rerun;
 mod run_files;
 mod run_result;

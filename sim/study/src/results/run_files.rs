@@ -12,7 +12,7 @@ use hiersim_base::input::InputError;
 use super::{
     Journal, Manifest, OutputFolder, RUNS, Results, Staging, WriteError, results_contents,
 };
-use crate::Error;
+use crate::{Error, migrate::instance_names};
 
 /// Where the files of each run go.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +31,7 @@ impl Layout {
         }
     }
 
-    fn of(manifest: &Manifest) -> Layout {
+    pub(super) fn of(manifest: &Manifest) -> Layout {
         if manifest.command == Layout::Single.command() {
             Layout::Single
         } else {
@@ -115,15 +115,22 @@ impl Results {
     ///
     /// Results that were loaded read it from their folder, and fail if that no longer holds them.
     pub fn file(&self, run: usize, file: RunFile) -> Result<Option<Cow<'_, [u8]>>, InputError> {
-        if (self.finished.binary_search_by_key(&run, |each| each.run)).is_err() {
+        let Ok(place) = self.finished.binary_search_by_key(&run, |each| each.run) else {
             return Ok(None);
-        }
+        };
         let path = Layout::of(&self.manifest).folder_of(run).join(file.name());
         match &self.files {
             RunFiles::InMemory(files) => Ok(files.get(&path).map(|bytes| bytes[..].into())),
             RunFiles::InFolder(folder) => {
                 self.check_still_in(folder)?;
-                match fs::read(folder.join(&path)) {
+                let renamed = |bytes: Vec<u8>| {
+                    if !self.finished[place].may_have_old_names() {
+                        return Ok(bytes);
+                    }
+                    let mut copy = Vec::new();
+                    instance_names::in_file(file, &bytes[..], &mut copy).map(|()| copy)
+                };
+                match fs::read(folder.join(&path)).and_then(renamed) {
                     Ok(bytes) => Ok(Some(bytes.into())),
                     Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
                     Err(cause) => Err(InputError::unreadable(&folder.join(path), &cause)),
@@ -148,6 +155,7 @@ impl Results {
         destination.check(may_replace, &[])?;
         let staging = Staging::new(&destination)?;
         self.stage_run_files(&staging)?;
+        self.stage_renamed(staging.path(), &staging)?;
         self.stage_journal(&staging)?;
         Ok(self.publish(staging)?)
     }

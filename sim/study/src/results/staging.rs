@@ -20,7 +20,7 @@ pub struct Staging<'a> {
     _cleaner: Option<leftovers::Guard>,
     destination: &'a OutputFolder,
     /// Whether the destination's `runs` folder belongs with the new results.
-    keeps_runs: bool,
+    pub(crate) keeps_runs: bool,
 }
 
 impl<'a> Staging<'a> {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use hiersim_base::{input::InputError, telemetry};
-use hiersim_engine::simulator::Detail;
+use hiersim_engine::{hierarchy::ROOT_NAME, simulator::Detail};
 use rayon::prelude::*;
 
 use super::{Layout, Plan, identity, leaders};
@@ -272,7 +272,7 @@ impl<'a> Execution<'a> {
             .for_each(|warning| log::warn!("{warning}"));
         let (summary, seconds) = (&outcome.summary, wall.as_secs_f64());
         log::info!(
-            time = summary.total_s, instance = 0;
+            time = summary.total_s, instance = ROOT_NAME;
             "ended: {} jobs, {} decisions and {} events in {seconds:.3} s of wall time",
             summary.jobs, summary.decisions, summary.events_handled,
         );

@@ -7,7 +7,10 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Plan;
-use crate::results::{FORMAT_VERSION, Layout, MEMORY_REMEDY, Manifest, Shard};
+use crate::{
+    migrate::instance_names,
+    results::{FORMAT_VERSION, Layout, MEMORY_REMEDY, Manifest, Shard},
+};
 
 /// A value of a setting is copied as text and as JSON for the fingerprint, and again for the manifest.
 const BYTES_PER_VALUE: u64 = 384;
@@ -50,7 +53,7 @@ pub(super) fn manifest(plan: &Plan, layout: Layout, shard: Shard) -> Result<Mani
         json!(cases),
         json!(contents),
         json!(recording.detail.name()),
-        json!(focus),
+        json!(instance_names::as_hashed(&focus)),
         json!(recording.has_trace),
     ];
     // Added only if it is set, so that earlier sweeps keep their fingerprints.

@@ -91,6 +91,9 @@ impl<'a> Streaming<'a> {
         let store = self.open(&execution.manifest)?;
         execution.retell(&store, journalled)?;
         let mut results = execution.run(&store)?;
+        if self.resumes {
+            self.rename_kept_files(&results, &store.staging)?;
+        }
         results.files = RunFiles::in_folder(self.destination.path());
         Ok((results, store.staging))
     }
@@ -142,6 +145,15 @@ impl<'a> Streaming<'a> {
             })?;
         }
         Ok((kept, journalled))
+    }
+
+    /// The files of a kept run are staged if the sweep was cut short, and published if it ended.
+    fn rename_kept_files(&self, results: &Results, staging: &Staging) -> Result<(), WriteError> {
+        results.stage_renamed(staging.path(), staging)?;
+        if staging.keeps_runs {
+            results.stage_renamed(self.destination.path(), staging)?;
+        }
+        Ok(())
     }
 
     fn open(&self, manifest: &Manifest) -> Result<FolderStore<'_>, WriteError> {

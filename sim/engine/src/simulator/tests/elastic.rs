@@ -52,7 +52,7 @@ fn a_child_runs_on_beside_a_wide_job_and_gets_its_nodes_back() {
         [start("long"), start("wide"), start("pair")],
         [0.0, 1.0, 11.0]
     );
-    assert_eq!(records.job("pair").instance, "0.1");
+    assert_eq!(records.job("pair").instance, "root.1");
     assert!(records.shares.iter().all(|share| share.starts == 1));
 }
 
@@ -88,7 +88,7 @@ fn bounds_limit_how_far_children_resize() {
     };
     let nodes_used = |bounds| {
         let records = on_demand(lopsided(&tree(bounds))).run();
-        let long = records.jobs.iter().filter(|job| job.instance == "0.0");
+        let long = records.jobs.iter().filter(|job| job.instance == "root.0");
         long.flat_map(|job| job.cores.clone())
             .collect::<BTreeSet<_>>()
             .len()
@@ -185,8 +185,8 @@ proptest! {
             let fixed = scenario.and(|it| (it.wide_jobs, it.resize) = (WideJobs::Drain, Resize::Never)).run();
             for job in ended.0.jobs.iter().filter(|job| job.start.is_some()) {
                 let other = fixed.job(&job.name);
-                prop_assert!(other.start.is_none() || job.instance == "0" || other.instance != "0");
-                prop_assert!(other.start.is_none() || job.instance != "0" || other.instance == "0", "{:?}", job);
+                prop_assert!(other.start.is_none() || job.instance == "root" || other.instance != "root");
+                prop_assert!(other.start.is_none() || job.instance != "root" || other.instance == "root", "{:?}", job);
             }
         }
     }

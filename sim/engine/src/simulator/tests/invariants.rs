@@ -252,7 +252,7 @@ proptest! {
         for now in (0..600).map(Time::from_secs) {
             let live = || records.jobs.iter().filter(|job| job.submit <= now && now < job.end);
             let is_running = |job: &&Ended| job.start.is_some_and(|start| start <= now);
-            let is_idle = |leaf| !live().filter(is_running).any(|job| job.instance == format!("0.{leaf}"));
+            let is_idle = |leaf| !live().filter(is_running).any(|job| job.instance == format!("root.{leaf}"));
             prop_assert!(live().all(|job| is_running(&job)) || !(1..leaves).any(is_idle), "at {now:?}");
         }
     }

@@ -188,7 +188,7 @@ fn check(seed: u64) {
     let mut shape = "entrypoint: g0\nresources: {r1: {nodes: 2}, r2: {nodes: 3}, r3: {cores: 5}, \
         r4: {nodes: 3, cores: 3}}\ngroups:\n"
         .to_owned();
-    let root = Branch::random(dice, "0", !is_elastic, &mut shape);
+    let root = Branch::random(dice, "root", !is_elastic, &mut shape);
     // The oracle knows only cores, and a share may have all those of a node without its GPU.
     let may_lack_gpus = machine.contains("+gpu")
         && (shape.contains("resources: r3") || shape.contains("resources: r4"));
@@ -261,7 +261,7 @@ fn check(seed: u64) {
     for job in &records.jobs {
         let batch: &Batch = &batches[job.name.parse::<usize>().unwrap() - 1];
         let mut open = Vec::new();
-        root.find_open("0", batch.class, &mut open);
+        root.find_open("root", batch.class, &mut open);
         let together: BTreeSet<u64> = open
             .iter()
             .flat_map(|(name, _)| share(name).clone())

@@ -60,7 +60,7 @@ fn each_parent_has_its_own_router_which_hears_of_ended_jobs_over_the_links() {
     let (records, log) = run(scenario, |jobs_out| Ok(Some(jobs_out))).unwrap();
     assert_eq!(
         ["1", "2"].map(|name| &*records.job(name).instance),
-        ["0.0.0", "0.1.0"]
+        ["root.0.0", "root.1.0"]
     );
     assert_eq!(records.starts(), [2.0, 2.0]);
     // The run is over before a notice can cross a link, unless it has more to do.
@@ -75,7 +75,7 @@ fn each_parent_has_its_own_router_which_hears_of_ended_jobs_over_the_links() {
     .unwrap();
     assert_eq!(
         (log.len(), longer_log),
-        (0, vec!["0 left 0.0 at 7".to_owned()])
+        (0, vec!["0 left root.0 at 7".to_owned()])
     );
 }
 
@@ -98,7 +98,7 @@ fn a_router_that_errs_or_answers_nonsense_or_never_routes_fails_the_run() {
             .unwrap();
         error
             .problem()
-            .replace("routing `scripted` failed at instance 0: ", "")
+            .replace("routing `scripted` failed at instance root: ", "")
     };
     assert_eq!(problem(|_| Err("no luck".into())), "no luck");
     assert_eq!(

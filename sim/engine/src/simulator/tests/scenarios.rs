@@ -35,7 +35,7 @@ fn a_shape_is_never_shrunk() {
         .unwrap();
     assert_eq!(
         error.problem(),
-        "shape `1x2x6` does not fit at instance 0.1: it has 4 cores for 6 children"
+        "shape `1x2x6` does not fit at instance root.1: it has 4 cores for 6 children"
     );
 }
 
@@ -60,7 +60,7 @@ resources:
         records
             .jobs
             .iter()
-            .all(|job| (job.start > Some(Time::ZERO)) == (job.instance == "0.0"))
+            .all(|job| (job.start > Some(Time::ZERO)) == (job.instance == "root.0"))
     );
 }
 
@@ -73,7 +73,7 @@ fn a_wide_job_drains_only_the_children_it_needs_and_they_start_again_at_full_cos
         .costing("shutdown.exit.delay", "1")
         .run();
     assert_eq!(records.starts(), [2.0, 2.0, 2.0, 2.0, 13.0, 40.0]);
-    assert_eq!(records.job("5").instance, "0");
+    assert_eq!(records.job("5").instance, "root");
     assert_eq!(
         records
             .shares
@@ -94,7 +94,7 @@ fn a_wide_job_runs_at_the_lowest_instance_that_can_hold_it() {
     .run();
     assert_eq!(
         ["1", "2", "3"].map(|name| &*records.job(name).instance),
-        ["0.0.0", "0.1", "0"]
+        ["root.0.0", "root.1", "root"]
     );
 }
 
@@ -108,7 +108,7 @@ fn a_whole_node_is_never_part_of_one() {
     .run();
     assert_eq!(
         (&*records.jobs[0].instance, records.jobs[0].cores.len()),
-        ("0", 4)
+        ("root", 4)
     );
 }
 
@@ -218,7 +218,7 @@ fn a_failed_node_kills_or_requeues_its_job_and_its_instance_hands_back_the_queue
     );
     assert_eq!(
         (killed.starts(), &*killed.job("3").instance),
-        (vec![0.0, 0.0, 10.0, 20.0], "0.1")
+        (vec![0.0, 0.0, 10.0, 20.0], "root.1")
     );
     let requeued = scenario
         .and(|simulation| simulation.failures.on_failure = OnFailure::Requeue)
@@ -256,7 +256,7 @@ fn a_child_gets_the_part_of_each_pool_that_its_cores_are_of_the_whole() {
         .run();
     assert_eq!(
         ["1", "2"].map(|name| &*records.job(name).instance),
-        ["0.0", "0"]
+        ["root.0", "root"]
     );
 }
 

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use hiersim_base::time::readable_time;
-use hiersim_engine::simulator::{CoreTime, CoreUse, Outcome, Profile, Stage};
+use hiersim_engine::{
+    hierarchy::ROOT_NAME,
+    simulator::{CoreTime, CoreUse, Outcome, Profile, Stage},
+};
 use statrs::statistics::{Data, OrderStatistics};
 
 use crate::results::PeerGroup;
@@ -193,7 +196,7 @@ impl<'a> Peers<'a> {
 
     pub(super) fn name(&self, index: usize) -> String {
         match self.profiles[index].parent.map(|parent| parent as usize) {
-            None => "0".to_owned(),
+            None => ROOT_NAME.to_owned(),
             Some(parent) => format!(
                 "{}.{}",
                 self.name(parent),
