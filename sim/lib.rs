@@ -62,7 +62,8 @@ pub use hiersim_engine::{
     routing::{Child, Children, Handover, Router, Routing},
     settings::{Key, Objective, Setting},
     simulator::{
-        Bound, CoreUse, Detail, EndedJob, FinalState, MetricValue, Resource, Simulation, Summary,
+        Bound, CoreUse, DecisionOutcome, Detail, EndedJob, FinalState, MetricValue, Resource,
+        Simulation, Summary,
     },
     workload::{SubmittedJob, Workload},
 };
@@ -83,8 +84,8 @@ pub use hiersim_study::{
     external::Program,
     launch::LaunchPlan,
     results::{
-        Column, DecisionTime, FailedRun, Focus, GroupBy, JobGroup, Manifest, Metric, PoolDraw,
-        Results, RunFile, RunResult, RunSettings, Timing, WriteError,
+        Column, DecisionTime, FailedRun, Focus, GroupBy, JobGroup, LevelDecisions, Manifest,
+        Metric, PoolDraw, Results, RunFile, RunResult, RunSettings, Timing, WriteError,
     },
     sweep::{InputNote, Plan, Settings, run, sweep},
 };

@@ -64,6 +64,7 @@ fn results_are_replaced_only_by_force_and_other_files_stay() {
         .run(&format!("sweep {SMALL} --out out --force"))
         .exits(0);
     let expected = [
+        "levels.csv",
         "manifest.json",
         "notes.txt",
         "runs.csv",

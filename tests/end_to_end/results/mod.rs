@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod faults;
 mod folders;
+mod levels;
 #[cfg(unix)]
 mod names;
 mod telemetry;

@@ -4,6 +4,7 @@ use hiersim_base::time::{Delay, Time};
 use hiersim_resource::matcher::{Effort, IfBusy, Matcher};
 
 use super::{
+    DecisionOutcome,
     ids::{InstanceId, InstanceState, Stage, Work},
     jobs::{Jobs, LiveJob},
     requests::Needs,
@@ -76,7 +77,7 @@ pub(super) struct Decision {
     pub(super) at: InstanceId,
     pub(super) subject: Work,
     pub(super) operation: Operation,
-    pub(super) outcome: &'static str,
+    pub(super) outcome: DecisionOutcome,
     pub(super) effort: Effort,
     pub(super) charged: Delay,
     pub(super) wall: Delay,

@@ -38,6 +38,7 @@ pub fn results(path: &Path) -> Option<&'static str> {
         JOURNAL => "{\"run\":",
         "runs.csv" => "run,machine,workload,shape,",
         "timing.csv" => "run,wall_s,",
+        "levels.csv" => "run,level,outcome,",
         "groups.csv" => "run,group_by,group,",
         "jobs.csv" => ",allocated_resources,instance,",
         "decisions.csv" => "time_s,instance,job_id,",

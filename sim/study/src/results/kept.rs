@@ -9,7 +9,7 @@ pub(crate) const MEMORY_REMEDY: &str =
     "give hiersim more memory, or split the sweep into smaller ones";
 
 /// A run that has no warnings and no groups.
-const KEPT_BYTES_PER_RUN: u64 = 1500;
+const KEPT_BYTES_PER_RUN: u64 = 1800;
 /// Rankings, charts and the manifest take this much more at the end.
 const REPORTED_BYTES_PER_RUN: u64 = 1000;
 /// Covers drawing the charts, and the rows that come before memory is next looked at.
@@ -34,7 +34,7 @@ impl KeptRuns {
     }
 
     pub(crate) fn push(&mut self, mut run: RunResult) -> Result<(), InputError> {
-        self.unchecked_rows += 2 + run.groups.len() + run.warnings.len();
+        self.unchecked_rows += 2 + run.levels.len() + run.groups.len() + run.warnings.len();
         if self.unchecked_rows >= ROWS_BETWEEN_CHECKS {
             self.unchecked_rows = 0;
             self.check_room(0)?;

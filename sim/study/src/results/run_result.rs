@@ -8,8 +8,8 @@ use hiersim_engine::simulator::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Column, DecisionTime, Diagnosis, JobGroup, NamedCells, Rerun, RunSettings, Timing,
-    table::rounded,
+    Column, DecisionTime, Diagnosis, JobGroup, LevelCurves, LevelDecisions, NamedCells, Rerun,
+    RunSettings, Timing, table::rounded,
 };
 
 /// The settings and the results of one run. Its figures are to nine places, as they are saved.
@@ -24,6 +24,11 @@ pub struct RunResult {
     pub(super) core_seconds: Box<[f64; CoreUse::COUNT]>,
     /// How long hiersim took over it.
     pub timing: Timing,
+    /// What its decisions were charged, by level and outcome. Empty if an earlier release saved it.
+    pub levels: Vec<LevelDecisions>,
+    /// The same over time. A large sweep keeps none.
+    #[doc(hidden)]
+    pub charges: Option<Box<LevelCurves>>,
     /// What a reader of its results should know, such as why jobs were rejected.
     pub warnings: Vec<String>,
     /// The demand on the largest shared pool of each subsystem. Only a sweep's first runs keep it.
@@ -55,6 +60,8 @@ impl RunResult {
                 CoreUse::ALL.map(|part| rounded(outcome.core_time.seconds(part))),
             ),
             timing: Timing::of(rounded(wall.as_secs_f64()), quantile),
+            levels: outcome.levels.iter().map(LevelDecisions::of).collect(),
+            charges: None,
             warnings: outcome.warnings.clone(),
             pools: Vec::new(),
             diagnosis: None,

@@ -6,7 +6,8 @@ use hiersim_base::input::{InputError, Inputs};
 
 use super::{
     JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, RunFiles, RunResult, Staging, Warning,
-    WriteError, grouped_warnings, groups::write_groups, unfinished_in, write_rows,
+    WriteError, grouped_warnings, groups::write_groups, levels::write_levels, unfinished_in,
+    write_rows,
 };
 
 const MIXED_MODELS: &str = "these results are of different releases of hiersim";
@@ -94,6 +95,7 @@ impl Results {
             &top.join("timing.csv"),
             self.finished.iter().map(RunResult::timing_cells),
         )?;
+        write_levels(top, &self.finished)?;
         let runs = self.finished.iter();
         let groups = runs.flat_map(|run| run.groups.iter().map(|group| (run.run, group)));
         write_groups(top, groups)?;

@@ -9,7 +9,8 @@ use hiersim_engine::{
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
-    Column, Diagnosis, JobGroup, NamedCells, PoolDraw, Rerun, RunResult, RunSettings, Timing,
+    Column, Diagnosis, JobGroup, LevelCurves, LevelDecisions, NamedCells, PoolDraw, Rerun,
+    RunResult, RunSettings, Timing,
 };
 use crate::migrate;
 
@@ -19,6 +20,10 @@ struct StoredRun<'a> {
     model_revision: u32,
     row: NamedCells,
     timing: NamedCells,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    levels: Cow<'a, [LevelDecisions]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    charges: Option<Cow<'a, LevelCurves>>,
     warnings: Cow<'a, [String]>,
     pools: Cow<'a, [PoolDraw]>,
     diagnosis: Option<Cow<'a, Diagnosis>>,
@@ -40,6 +45,8 @@ impl Serialize for RunResult {
             model_revision: self.model_revision,
             row: self.cells(),
             timing: self.timing_cells(),
+            levels: Cow::Borrowed(&self.levels),
+            charges: self.charges.as_deref().map(Cow::Borrowed),
             warnings: Cow::Borrowed(&self.warnings),
             pools: Cow::Borrowed(&self.pools),
             diagnosis: self.diagnosis.as_deref().map(Cow::Borrowed),
@@ -70,6 +77,8 @@ impl RunResult {
             core_seconds,
             timing: Timing::of(wall_s, decision_ns),
             groups: groups.collect::<Option<_>>()?,
+            levels: stored.levels.into_owned(),
+            charges: (stored.charges).map(|charges| Box::new(charges.into_owned())),
             warnings: stored.warnings.into_owned(),
             pools: stored.pools.into_owned(),
             diagnosis: (stored.diagnosis).map(|diagnosis| Box::new(diagnosis.into_owned())),

@@ -19,8 +19,8 @@ use crate::{
         diagnosis::{Peers, diagnose},
     },
     results::{
-        FailedRun, KeptRuns, Manifest, MemoryStore, RecordFiles, Recording, Results, RunFolder,
-        RunResult, Shard, Store, WriteError, write_pools, write_profiles,
+        FailedRun, KeptRuns, LevelCurves, Manifest, MemoryStore, RecordFiles, Recording, Results,
+        RunFolder, RunResult, Shard, Store, WriteError, write_pools, write_profiles,
     },
 };
 
@@ -277,6 +277,7 @@ impl<'a> Execution<'a> {
             summary.jobs, summary.decisions, summary.events_handled,
         );
         let mut finished = RunResult::new(index, &run.settings, wall, &outcome);
+        finished.charges = is_diagnosed.then(|| Box::new(LevelCurves::of(&outcome.charges)));
         if index < MOST_POOL_RUNS {
             finished.pools = outcome.pools.into_iter().map(Into::into).collect();
         }

@@ -15,9 +15,9 @@ use super::{Layout, Plan, execute::Execution, identity};
 use crate::{
     Control, Error,
     results::{
-        GROUPS, JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, OpenFile, OutputFolder, RUNS,
-        Results, RunFile, RunFiles, RunResult, Shard, Staging, Store, WriteError, check_vacant,
-        results_contents, unfinished, unfinished_in,
+        GROUPS, JOURNAL, Journal, KeptRuns, LEVELS, MANIFEST, Manifest, OpenFile, OutputFolder,
+        RUNS, Results, RunFile, RunFiles, RunResult, Shard, Staging, Store, WriteError,
+        check_vacant, results_contents, unfinished, unfinished_in,
     },
 };
 
@@ -66,7 +66,7 @@ impl<'a> Streaming<'a> {
         destination.protect(&plan.inputs);
         let recording = plan.recording(layout);
         let has_jobs = layout == Layout::Single && recording.detail > Detail::Summary;
-        let mut names = vec![MANIFEST, JOURNAL, "runs.csv", "timing.csv"];
+        let mut names = vec![MANIFEST, JOURNAL, "runs.csv", "timing.csv", LEVELS];
         names.extend(has_jobs.then_some(RunFile::Jobs.name()));
         names.extend(recording.group_by.map(|_| GROUPS));
         destination.check(may_replace, &names)?;

@@ -9,6 +9,7 @@ use super::Instance;
 use crate::{
     queue::{Decision as Step, JobKey, Outcome},
     simulator::{
+        DecisionOutcome,
         context::Context,
         cpu::wall_time_since,
         events::Event,
@@ -70,7 +71,7 @@ impl Instance {
                 let (at, operation, outcome, charged) = (
                     self.id,
                     Operation::Place(IfBusy::Fail),
-                    "allocated",
+                    DecisionOutcome::Allocated,
                     Delay::ZERO,
                 );
                 Some((
@@ -158,10 +159,10 @@ impl Instance {
         let (outcome, work) = match step.outcome {
             Outcome::Allocated(holding) => {
                 self.take_resources(step.job, holding, cx);
-                ("allocated", Work::Job(step.job))
+                (DecisionOutcome::Allocated, Work::Job(step.job))
             }
-            Outcome::Reserved => ("reserved", Work::Own),
-            Outcome::Busy => ("busy", Work::Own),
+            Outcome::Reserved => (DecisionOutcome::Reserved, Work::Own),
+            Outcome::Busy => (DecisionOutcome::Busy, Work::Own),
         };
         note!(
             cx,

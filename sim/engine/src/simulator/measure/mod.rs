@@ -3,6 +3,7 @@
 mod account;
 mod activity;
 mod backlog;
+mod charges;
 mod core_time;
 mod counted;
 mod outcome;
@@ -20,6 +21,8 @@ mod waits;
 use account::Account;
 use activity::Activities;
 pub use activity::Profile;
+use charges::ChargeMeter;
+pub use charges::{ChargeCurve, ChargeCurves, LevelCharges};
 pub use core_time::{CoreTime, CoreUse};
 use counted::CountedMeter;
 use hiersim_base::time::Time;
@@ -28,7 +31,8 @@ pub use outcome::Outcome;
 use pools::PoolMeter;
 pub use pools::PoolSeries;
 pub use records::{
-    DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord, NoRecords, Recorder,
+    DecisionOutcome, DecisionRecord, Detail, FinalState, InstanceRecord, JobRecord, NoRecords,
+    Recorder,
 };
 use reporter::Reporter;
 pub use resources::Bound;
@@ -51,6 +55,7 @@ pub(super) struct Measure<'a> {
     tree: &'a Tree,
     account: Account,
     activities: Activities,
+    charges: ChargeMeter,
     pools: PoolMeter,
     devices: Devices,
     totals: Totals,
@@ -72,6 +77,7 @@ impl<'a> Measure<'a> {
             tree,
             account: Account::new(tree),
             activities: Activities::new(tree),
+            charges: ChargeMeter::new(tree, recorder.wants_profiles()),
             pools: PoolMeter::default(),
             devices: Devices::default(),
             totals: Totals::new(),
@@ -93,6 +99,7 @@ impl<'a> Measure<'a> {
         match fact {
             Fact::RootStarted(time) => {
                 totals.begin(now, time);
+                self.charges.begin(now);
                 activities.serve(InstanceId::ROOT, Stage::Start, time);
             }
             Fact::JobSubmitted { has_limit } => totals.submit(now, has_limit),
@@ -106,6 +113,7 @@ impl<'a> Measure<'a> {
             Fact::JobQueued { submit } => totals.queue(now - submit),
             Fact::Decided(decision, jobs) => {
                 totals.decide(&decision);
+                self.charges.add(now, &decision);
                 activities.decide(decision.at);
                 self.reporter.decision(now, &decision, jobs);
             }
@@ -283,6 +291,7 @@ impl<'a> Measure<'a> {
         let part = records::ratio(busiest.1, queued_s);
         summary.scarcest = part.map(|_| busiest.0);
         summary.scarcest_use = part.map(|part| (part * 1e6).round() / 1e6);
+        (outcome.levels, outcome.charges) = self.charges.conclude();
         outcome.root_shutdown =
             self.activities.of(InstanceId::ROOT).stage_times[Stage::Shutdown as usize];
         if self.reporter.wants_profiles() {

@@ -3,8 +3,13 @@
 use hiersim_base::time::Delay;
 
 use super::{
-    activity::Profile, core_time::CoreTime, pools::PoolSeries, records::WallTimes,
-    summary::Summary, usage::Usage,
+    activity::Profile,
+    charges::{ChargeCurves, LevelCharges},
+    core_time::CoreTime,
+    pools::PoolSeries,
+    records::WallTimes,
+    summary::Summary,
+    usage::Usage,
 };
 use crate::cost::CpuPlace;
 
@@ -20,6 +25,8 @@ pub struct Outcome {
     pub total_ingest_s: f64,
     pub pools: Vec<PoolSeries>,
     pub wall_times: WallTimes,
+    pub levels: Vec<LevelCharges>,
+    pub charges: ChargeCurves,
     pub warnings: Vec<String>,
     /// Adds up to the machine's cores times the makespan.
     pub core_time: CoreTime,

@@ -7,6 +7,7 @@ use hiersim_base::{
     time::{Delay, Time},
 };
 use hiersim_resource::{jobspec::IdSet, matcher::Effort};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     simulator::{
@@ -124,6 +125,33 @@ pub struct JobRecord<'a> {
     pub instance: &'a str,
     /// Why it was rejected.
     pub reason: &'a str,
+}
+
+/// What came of one call of a matcher.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DecisionOutcome {
+    /// The job, or the child instance, got resources.
+    Allocated,
+    /// They were not free, and were booked for later.
+    Reserved,
+    /// They were not free.
+    Busy,
+    /// A child gave nodes back.
+    Released,
+}
+named_enum!(DecisionOutcome, "outcome", {
+    Allocated => "allocated",
+    Reserved => "reserved",
+    Busy => "busy",
+    Released => "released",
+});
+
+impl DecisionOutcome {
+    /// Whether the match found nothing that was free at the time.
+    pub fn is_failure(self) -> bool {
+        matches!(self, DecisionOutcome::Reserved | DecisionOutcome::Busy)
+    }
 }
 
 pub struct DecisionRecord<'a> {

@@ -98,7 +98,7 @@ impl<'a> Reporter<'a> {
                 Operation::Grow => "grow",
                 Operation::Shrink => "shrink",
             },
-            outcome: decision.outcome,
+            outcome: decision.outcome.name(),
             effort: decision.effort,
             charged: decision.charged,
             wall: decision.wall,

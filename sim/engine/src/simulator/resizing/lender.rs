@@ -19,6 +19,7 @@ use super::{
 use crate::{
     settings::Resize,
     simulator::{
+        DecisionOutcome,
         context::Context,
         facts::{Decision, Fact, Operation},
         ids::{InstanceId, Rank, Stage, Work},
@@ -226,7 +227,13 @@ impl Lender {
         self.changes = self.changes.saturating_add(notice.returned.len());
         let cores = -(it.table.size_of(&notice.returned).0 as i32);
         cx.out.tell(Fact::NodesMoving { at: self.at, cores });
-        self.decide(child, (Operation::Shrink, "released"), 0, it, cx);
+        self.decide(
+            child,
+            (Operation::Shrink, DecisionOutcome::Released),
+            0,
+            it,
+            cx,
+        );
     }
 
     /// Lends spare nodes to the children that come before the wide jobs, and plans for the first
@@ -399,7 +406,13 @@ impl Lender {
             return;
         }
         let (cores, vertices) = it.table.size_of(&nodes);
-        let matching = self.decide(child, (Operation::Grow, "allocated"), vertices, it, cx);
+        let matching = self.decide(
+            child,
+            (Operation::Grow, DecisionOutcome::Allocated),
+            vertices,
+            it,
+            cx,
+        );
         self.book(child, &nodes, it);
         cx.out.tell(Fact::NodesMoving {
             at: self.at,
@@ -413,7 +426,7 @@ impl Lender {
     fn decide(
         &self,
         child: InstanceId,
-        (operation, outcome): (Operation, &'static str),
+        (operation, outcome): (Operation, DecisionOutcome),
         vertices: u64,
         it: &LenderContext,
         cx: &mut Context,
@@ -524,8 +537,13 @@ impl Lender {
         for (&child, recall) in &recalls {
             if old.remove(&child).as_ref() != Some(recall) {
                 let vertices = it.table.size_of(&recall.nodes).1;
-                let matching =
-                    self.decide(child, (Operation::Shrink, "reserved"), vertices, it, cx);
+                let matching = self.decide(
+                    child,
+                    (Operation::Shrink, DecisionOutcome::Reserved),
+                    vertices,
+                    it,
+                    cx,
+                );
                 it.mail
                     .order(child, Order::Vacate(recall.clone()), matching, cx);
             }
