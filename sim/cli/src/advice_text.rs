@@ -60,6 +60,7 @@ fn assumptions(advice: &Advice) -> Vec<String> {
         Client::Instant => "a client that takes no time to submit".to_owned(),
         Client::Bulk => format!("{clients}, which submits in bulk"),
         Client::Loop => format!("{clients}, which runs flux submit for each job"),
+        Client::Script => "the launch script".to_owned(),
     };
     let cost = advice.settings().get(Setting::Cost);
     let mut lines = vec![format!("This assumes {submitter}, and --cost {cost}.")];

@@ -8,10 +8,7 @@ use std::num::NonZeroU32;
 use hiersim_base::{input::named_enum, time::Delay};
 use serde::Deserialize;
 
-use super::{Costs, amount::scale};
-
-/// Flux's default `tbon.topo` is `kary:32`.
-const FAN_OUT: u32 = 32;
+use super::{Costs, amount::scale, overlay::FanOut};
 
 /// How many brokers an instance has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,24 +26,6 @@ impl Brokers {
             Brokers::PerInstance => 1,
         }
     }
-}
-
-/// The levels of brokers beneath rank 0.
-fn tree_depth(brokers: u32) -> u64 {
-    // The first `d` levels and rank 0 hold (32^(d+1) - 1) / 31 brokers.
-    let last_rank = u64::from(brokers.max(1) - 1);
-    (last_rank * u64::from(FAN_OUT - 1) + 1)
-        .ilog(FAN_OUT.into())
-        .into()
-}
-
-/// For work that each broker but rank 0 does, one level after another: the CPU time of them all,
-/// and how long they take if each has a core.
-pub(crate) fn other_brokers_work(each: Delay, brokers: u32) -> (Delay, Delay) {
-    (
-        each.times((brokers - 1).into()),
-        each.times(tree_depth(brokers)),
-    )
 }
 
 /// Where CPU time is spent, as far as a measurement can tell the places apart.
@@ -73,6 +52,8 @@ pub(crate) struct RankZero {
     /// Jobs that pass together share commits and broadcasts. With this many, each costs what is
     /// stated. With fewer it takes more CPU time, by the fourth root of the ratio.
     full_batch: Option<NonZeroU32>,
+    /// Every broker hears of each job, so rank 0 sends a copy to each of its children.
+    pub(crate) overlay_fanout: FanOut,
     launch: RankZeroStep,
     /// Every job pays this, a mock one too, so it has all the keeping of a job's records.
     release: RankZeroStep,
@@ -140,6 +121,11 @@ impl RankZero {
 }
 
 impl Node {
+    pub(super) fn start_one_task(&mut self) {
+        self.launch.cpu_per_task = Delay::ZERO;
+        self.release.cpu_per_task = Delay::ZERO;
+    }
+
     pub(super) fn scale_cpu(&mut self, factor: f64) {
         for step in [&mut self.launch, &mut self.release] {
             scale(
@@ -192,6 +178,13 @@ pub(crate) struct BrokerWork {
 }
 
 impl BrokerWork {
+    /// For processes on the job's own cores, which hold it up for `time`.
+    pub(crate) fn add_processes(&mut self, cpu: Delay, time: Delay) {
+        let [.., (_, processes)] = &mut self.cpu;
+        *processes += cpu;
+        self.shell += time;
+    }
+
     pub(crate) fn total_cpu(&self) -> Delay {
         self.cpu
             .iter()
@@ -219,7 +212,7 @@ impl Costs {
         };
         let (nodes, others) = (u64::from(job.nodes), u64::from(load.brokers - 1));
         let (children, age) = (
-            others.min(FAN_OUT.into()),
+            self.rank0.overlay_fanout.children_of_rank0(load.brokers),
             f64::from(load.jobs_seen).sqrt() as u32,
         );
         let threads = |step: &RankZeroStep| {
@@ -281,18 +274,5 @@ impl Costs {
                 (CpuPlace::Processes, processes),
             ],
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_level_of_brokers_has_32_for_each_of_the_level_above() {
-        assert_eq!(
-            [1, 2, 33, 34, 1057, 1058].map(tree_depth),
-            [0, 1, 1, 2, 2, 3]
-        );
     }
 }

@@ -3,7 +3,7 @@
 use hiersim_base::{input::named_enum, time::Delay};
 use serde::Deserialize;
 
-use super::amount::scale;
+use super::{amount::scale, script::ScriptCosts};
 
 /// How jobs are submitted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,8 +15,10 @@ pub enum Client {
     Bulk,
     /// By one `flux submit` for each job.
     Loop,
+    /// By the launch script, which also decides how each job is run.
+    Script,
 }
-named_enum!(Client, "client", { Instant => "instant", Bulk => "bulk", Loop => "loop" });
+named_enum!(Client, "client", { Instant => "instant", Bulk => "bulk", Loop => "loop", Script => "script" });
 
 /// How many clients submit at the same time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,14 +47,21 @@ impl ClientCosts {
     pub(crate) fn submission(&self, client: Client, is_first: bool) -> (Delay, Delay) {
         match client {
             Client::Instant => (Delay::ZERO, Delay::ZERO),
-            Client::Bulk if !is_first => (self.cpu, Delay::ZERO),
-            Client::Bulk => (self.start_cpu + self.cpu, Delay::ZERO),
+            Client::Bulk | Client::Script if !is_first => (self.cpu, Delay::ZERO),
+            Client::Bulk | Client::Script => (self.start_cpu + self.cpu, Delay::ZERO),
             Client::Loop => (self.start_cpu + self.cpu, self.delay),
         }
     }
 
     pub fn is_free(&self, client: Client) -> bool {
         self.submission(client, true) == (Delay::ZERO, Delay::ZERO)
+    }
+
+    /// The script is a bulk client in Python, so a profile that says nothing of it charges for one.
+    pub(super) fn replace_with(&mut self, script: &ScriptCosts) {
+        if *script != ScriptCosts::default() {
+            (self.start_cpu, self.cpu) = (script.start_cpu, script.job_cpu);
+        }
     }
 
     pub(super) fn scale_cpu(&mut self, factor: f64) {

@@ -4,7 +4,7 @@ use hiersim_base::input::named_enum;
 
 use super::CostProfile;
 
-const MOCK_JOBS_SKIP: &[&str] = &["launch", "rank0.launch", "node"];
+const MOCK_JOBS_SKIP: &[&str] = &["launch", "rank0.launch", "node", "script", "bundle"];
 
 /// A part of a scheduler's work that a [`CostProfile`] charges for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,13 +44,24 @@ impl CostKind {
     /// The dotted names of its tables and fields in a profile.
     fn fields(self) -> &'static [&'static str] {
         match self {
-            CostKind::Client => &["client.start_cpu", "client.cpu", "client.delay"],
+            CostKind::Client => &[
+                "client.start_cpu",
+                "client.cpu",
+                "client.delay",
+                "script.start_cpu",
+                "script.job_cpu",
+                "script.leaf_cpu",
+                "script.dispatch_cpu",
+            ],
             CostKind::Ingest => &["ingest"],
             CostKind::Schedule => &["schedule", "match"],
             CostKind::Launch => &[
                 "launch",
                 "rank0.launch",
                 "node.launch",
+                "script.runner_cpu",
+                "script.turn_cpu",
+                "bundle",
                 "processes",
                 "shared_service",
             ],

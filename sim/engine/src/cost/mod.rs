@@ -2,12 +2,16 @@
 
 mod amount;
 mod brokers;
+mod calibration;
 mod client;
 mod components;
 mod fields;
 mod kinds;
 mod memory;
+mod overlay;
 mod resize;
+mod sample;
+mod script;
 
 use std::{
     fmt,
@@ -16,9 +20,8 @@ use std::{
 
 use amount::{Cost, Factor, scale};
 pub use brokers::CpuPlace;
-pub(crate) use brokers::{
-    BrokerLoad, BrokerStep, BrokerWork, Brokers, JobWidth, other_brokers_work,
-};
+pub(crate) use brokers::{BrokerLoad, BrokerStep, BrokerWork, Brokers, JobWidth};
+pub use calibration::CostRange;
 pub use client::{Client, Clients};
 pub(crate) use components::{Charge, Components, InstanceSize};
 pub use fields::is_cpu_time;
@@ -37,6 +40,9 @@ const PRESETS: &[Preset] = &[
     ("flux-mock", include_str!("../../costs/flux-mock.toml")),
     ("flux-2022", include_str!("../../costs/flux-2022.toml")),
     ("flux-2020", include_str!("../../costs/flux-2020.toml")),
+    ("srun", include_str!("../../costs/srun.toml")),
+    ("parallel", include_str!("../../costs/parallel.toml")),
+    ("hyperqueue", include_str!("../../costs/hyperqueue.toml")),
 ];
 
 /// What each step of a scheduler instance costs in simulated time.
@@ -85,6 +91,24 @@ impl CostProfile {
         scaled
     }
 
+    /// The costs of an instance whose jobs this client submits.
+    pub(crate) fn costs_under(mut self, client: Client) -> Arc<Costs> {
+        if client == Client::Script {
+            Arc::make_mut(&mut self.costs).adapt_to_script();
+        }
+        self.costs
+    }
+
+    /// How far real costs may be from these. It is wide unless they were measured at the site.
+    pub fn range(&self) -> CostRange {
+        self.costs.calibration.range
+    }
+
+    /// What was wrong with the measurements that it was fitted to.
+    pub fn warnings(&self) -> &[String] {
+        &self.costs.calibration.warnings
+    }
+
     /// Whether it is a preset that was fitted to runs on a single host of two cores.
     pub fn is_from_one_small_host(&self) -> bool {
         matches!(self.source, Source::Preset(("flux" | "flux-mock", _)))
@@ -118,7 +142,10 @@ impl fmt::Display for CostProfile {
 pub struct Costs {
     #[serde(rename = "format_version")]
     _format_version: u32,
+    pub(crate) calibration: calibration::Calibration,
     pub client: client::ClientCosts,
+    pub(crate) script: script::ScriptCosts,
+    pub(crate) bundle: script::BundleCosts,
     pub(crate) ingest: Stage,
     pub(crate) schedule: Stage,
     pub(crate) launch: Stage,
@@ -159,6 +186,8 @@ impl Costs {
             components.scale_cpu(factor);
         }
         self.client.scale_cpu(factor);
+        self.script.scale_cpu(factor);
+        scale([&mut self.bundle.task_cpu], factor);
         self.rank0.scale_cpu(factor);
         self.node.scale_cpu(factor);
     }

@@ -129,7 +129,7 @@ impl<'a> Builder<'a> {
                 .cost
                 .at(level)
                 .scaled(self.simulation.cost_scale)
-                .costs,
+                .costs_under(self.simulation.client),
             node_bounds: group.node_bounds,
         });
         self.settings.insert((group, level), Rc::clone(&settings));

@@ -67,6 +67,8 @@ pub(super) struct Cpu {
     host: Option<Host<HostTask>>,
     /// When the pending `HostDue` event is, which is no later than the next end of a task.
     alarm: Option<Time>,
+    /// When the launch script's one dispatcher will have dealt with the tasks so far.
+    pub(super) dispatcher: Time,
     decisions: u64,
     times_all_decisions: bool,
 }
@@ -79,6 +81,7 @@ impl Cpu {
             }),
             host: simulation.host_cores.map(Host::new),
             alarm: None,
+            dispatcher: Time::ZERO,
             decisions: 0,
             times_all_decisions,
         }

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Instance;
 use crate::{
-    cost::{BrokerLoad, BrokerStep, BrokerWork, JobWidth},
+    cost::{BrokerLoad, BrokerStep, BrokerWork, Client, JobWidth},
     simulator::{
         context::Context,
         cpu::ParallelWork,
@@ -27,6 +27,8 @@ pub(super) struct BrokerClocks {
     /// `None` in an instance with one broker, as most of 100,000 are.
     nodes: Option<Box<FxHashMap<Place, Time>>>,
     only_broker: Time,
+    /// The launch script's program in this leaf.
+    pub(super) script: Time,
 }
 
 /// Whose brokers start a job's shells.
@@ -91,8 +93,14 @@ impl Instance {
             jobs_seen: self.jobs_seen,
             jobs_together: self.live + would_fit as u32,
         };
+        let mut cost = self.costs().broker_work(step, width, load);
+        let (not_before, wait) = match work {
+            Work::Job(job) if cx.simulation.client == Client::Script => {
+                self.charge_script(step, job, width, &mut cost, cx)
+            }
+            _ => (Time::ZERO, Delay::ZERO),
+        };
         let costs = self.stages.costs();
-        let cost = costs.broker_work(step, width, load);
         let (stage, next) = match step {
             BrokerStep::Launch => (Stage::Launch, &costs.launch),
             BrokerStep::Release => (Stage::Release, &costs.release),
@@ -106,15 +114,19 @@ impl Instance {
             .brokers
             .as_mut()
             .expect("only an instance with brokers' costs passes them");
-        let earliest_end = clocks.pass(cx.out.now(), &cost, &hosts);
+        let earliest_end = clocks.pass(cx.out.now(), &cost, &hosts).max(not_before);
         let time = cost.rank0 + cost.node_broker + cost.shell;
-        cx.out.tell(Fact::Served { at, stage, time });
+        cx.out.tell(Fact::Served {
+            at,
+            stage,
+            time: time + wait,
+        });
         cx.out.tell(Fact::BrokersCharged(&cost));
         let parallel = ParallelWork {
             cpu: cost.total_cpu(),
             time,
             earliest_end,
-            delay,
+            delay: delay + wait,
         };
         cx.cpu.run_parallel(parallel, event, &mut cx.out);
     }

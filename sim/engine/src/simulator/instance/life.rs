@@ -4,7 +4,7 @@ use hiersim_base::time::Delay;
 
 use super::Instance;
 use crate::{
-    cost::{Charge, Components, Costs, CpuPlace, InstanceSize, other_brokers_work},
+    cost::{Charge, Components, Costs, CpuPlace, InstanceSize},
     queue::JobKey,
     simulator::{
         context::Context,
@@ -36,7 +36,8 @@ impl Instance {
     pub(in crate::simulator) fn start_as_root(&mut self, cx: &mut Context) {
         let [start, warmup] = self.start_charges(cx);
         let brokers = cx.simulation.brokers.count(self.nodes);
-        let (others_cpu, others_time) = other_brokers_work(start.cpu_per_broker, brokers);
+        let overlay = self.costs().rank0.overlay_fanout;
+        let (others_cpu, others_time) = overlay.other_brokers_work(start.cpu_per_broker, brokers);
         let on_host = cx
             .simulation
             .host_cores

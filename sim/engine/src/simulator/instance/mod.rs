@@ -5,6 +5,7 @@ mod brokers;
 mod ledger;
 mod life;
 mod scheduling;
+mod script;
 mod size;
 mod stages;
 

@@ -230,7 +230,8 @@ impl Stages {
     fn await_other_brokers(&self, stage: Stage, cx: &mut Context) {
         let (at, delay) = (self.at, self.own_delay);
         let brokers = cx.simulation.brokers.count(cx.tree[at].nodes);
-        let (cpu, time) = cost::other_brokers_work(self.own_cpu_per_broker, brokers);
+        let overlay = self.costs.rank0.overlay_fanout;
+        let (cpu, time) = overlay.other_brokers_work(self.own_cpu_per_broker, brokers);
         cx.out
             .tell(Fact::CpuCharged(CpuPlace::StartAndShutdown, cpu));
         cx.out.tell(Fact::Served {

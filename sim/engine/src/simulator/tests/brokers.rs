@@ -169,6 +169,65 @@ fn a_parent_submits_its_children_in_turn_and_their_brokers_start_together() {
 }
 
 #[test]
+fn the_overlay_costs_a_copy_for_each_child_and_a_start_for_each_level() {
+    let outcome = |fan_out| {
+        let scenario = instant_jobs("1", 1)
+            .costing("rank0.overlay_fanout", fan_out)
+            .costing("rank0.launch.overlay_cpu_per_child", "1")
+            .costing("start.broker.cpu_per_broker", "10");
+        let summary = scenario.simulation.run().unwrap();
+        (summary.makespan_s, summary.total_s - summary.makespan_s)
+    };
+    assert_eq!(
+        ["1", "2", "32", "0"].map(outcome),
+        [(1.0, 30.0), (2.0, 20.0), (3.0, 10.0), (3.0, 10.0)]
+    );
+}
+
+fn by_script(scenario: Scenario) -> Scenario {
+    scenario
+        .costing("node.launch.shell_cpu", "1")
+        .costing("node.launch.cpu_per_task", "1000")
+        .costing("ingest.thread_start", "1000")
+        .costing("client.batch_cpu", "1000")
+        .costing("script.runner_cpu", "2")
+        .and(|it| it.client = Client::Script)
+}
+
+#[test]
+fn the_script_starts_one_process_for_a_task_and_an_instance_for_a_wide_one() {
+    let makespan = |scenario| {
+        by_script(scenario)
+            .costing("start.broker.cpu", "10")
+            .costing("start.broker.cpu_per_broker", "20")
+            .costing("shutdown.broker.delay", "40")
+            .makespan()
+    };
+    let four_cores = Scenario::new(
+        "node:4/core:4",
+        "1",
+        "job_id,submit,runtime,cores\na,0,0,4\n",
+    );
+    assert_eq!(makespan(four_cores), 1.0 + 2.0);
+    assert_eq!(makespan(one_job(2, 8)), 1.0 + 2.0 + 10.0 + 20.0 + 40.0);
+}
+
+#[test]
+fn leaves_share_the_work_of_the_script_but_for_its_dispatcher() {
+    let makespan = |shape, field| {
+        by_script(instant_jobs(shape, 16))
+            .costing(field, "100")
+            .makespan()
+    };
+    // A child is launched as a job is, with no runner.
+    assert_eq!(makespan("1", "script.leaf_cpu"), 3.0 + 1600.0);
+    assert_eq!(makespan("1x4", "script.leaf_cpu"), 1.0 + 3.0 + 400.0);
+    assert_eq!(makespan("1x4", "script.dispatch_cpu"), 1.0 + 3.0 + 1600.0);
+    assert_eq!(makespan("1", "script.start_cpu"), 3.0);
+    assert_eq!(makespan("1x4", "script.start_cpu"), 1.0 + 100.0 + 3.0);
+}
+
+#[test]
 fn jobs_are_taken_in_while_the_graph_loads() {
     let mut scenario = instant_jobs("1", 4);
     let profile = "[ingest]\ncpu = 1\n[warmup.graph]\ncpu = 10\nin_scheduler = true";

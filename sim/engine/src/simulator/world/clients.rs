@@ -82,7 +82,9 @@ impl Submitters {
                 CpuPlace::Client,
             ),
         };
-        let (cpu, wait) = cost(at, work, !submitter.has_started, cx);
+        // The launch script's program in the root is up before its clock starts.
+        let is_up = cx.simulation.client == Client::Script && owner == InstanceId::ROOT;
+        let (cpu, wait) = cost(at, work, !(submitter.has_started || is_up), cx);
         submitter.has_started |= !is_by_flux_batch(work, cx);
         submitter.wait = wait;
         cx.out.tell(Fact::CpuCharged(place, cpu));
@@ -116,9 +118,12 @@ pub(in crate::simulator) fn needs_client(at: InstanceId, work: Work, cx: &Contex
     !is_instant && cost(at, work, true, cx) != (Delay::ZERO, Delay::ZERO)
 }
 
-/// `flux batch` starts a broker on each node. A child with one broker is a job like any other.
+/// `flux batch` starts a broker on each node. A child with one broker is a job like any other,
+/// and so is every child of the launch script.
 fn is_by_flux_batch(work: Work, cx: &Context) -> bool {
-    matches!(work, Work::Child(_)) && cx.simulation.brokers == Brokers::PerNode
+    matches!(work, Work::Child(_))
+        && cx.simulation.brokers == Brokers::PerNode
+        && cx.simulation.client != Client::Script
 }
 
 /// The CPU time, and the wait for the answer, by the profile of the instance that is submitted to.
@@ -149,11 +154,18 @@ impl Simulation {
 }
 
 /// A warning if the run names a client that no leaf's profile has costs for.
-pub(in crate::simulator) fn uncharged_client(cx: &Context) -> Option<String> {
+pub(super) fn uncharged_client(cx: &Context) -> Option<String> {
     let client = cx.simulation.client;
     let leaves = cx.tree.0.iter().filter(|info| info.children.is_empty());
-    let simulated = client_under(client, leaves.map(|leaf| &*leaf.settings.costs));
-    (simulated != client).then(|| {
+    let mut profiles = leaves.map(|leaf| &*leaf.settings.costs);
+    if client == Client::Script {
+        let warning = "the launch script's own costs are left out, because the cost profile has no [script] table; \
+                       `flux` has one, and so has a profile that `calibrate` makes from it";
+        return profiles
+            .any(Costs::lacks_script)
+            .then(|| warning.to_owned());
+    }
+    (client_under(client, profiles) != client).then(|| {
         format!("--client {client} has no effect, because the cost profile has no [client] table; `flux` has one")
     })
 }

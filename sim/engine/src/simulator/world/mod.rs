@@ -6,8 +6,10 @@ mod jobs_by_node;
 mod nodes;
 mod occupancy;
 mod outages;
+mod profiles;
 
 pub(super) use arrivals::Arrivals;
-pub(super) use clients::{Submitters, needs_client, uncharged_client};
+pub(super) use clients::{Submitters, needs_client};
 pub(super) use nodes::Nodes;
 pub(super) use outages::Outages;
+pub(super) use profiles::cost_warnings as uncharged_client;

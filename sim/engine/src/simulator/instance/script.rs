@@ -1,0 +1,80 @@
+//! What the launch script adds to a job's launch and release.
+
+use hiersim_base::time::{Delay, Time};
+
+use super::Instance;
+use crate::{
+    cost::{BrokerStep, BrokerWork, CpuPlace, InstanceSize, JobWidth},
+    queue::JobKey,
+    simulator::{context::Context, facts::Fact, ids::Stage},
+};
+
+impl Instance {
+    /// Adds its processes to `work`. Returns the earliest end of the step, and a wait that follows it.
+    #[inline(never)]
+    pub(super) fn charge_script(
+        &mut self,
+        step: BrokerStep,
+        job: JobKey,
+        width: JobWidth,
+        work: &mut BrokerWork,
+        cx: &mut Context,
+    ) -> (Time, Delay) {
+        let wait = if width.nodes > 1 {
+            self.charge_own_instance(step, width, work, cx)
+        } else {
+            Delay::ZERO
+        };
+        let costs = self.costs();
+        match step {
+            BrokerStep::Launch => {
+                let cpu = costs.script.runner_cpu + costs.bundle.task_cpu;
+                work.add_processes(cpu, cpu);
+                (Time::ZERO, wait)
+            }
+            BrokerStep::Release => (self.follow_tasks(job, 1, cx), wait),
+        }
+    }
+
+    /// A task that asks for nodes runs in a Flux instance of its own. Returns the time that this waits.
+    fn charge_own_instance(
+        &self,
+        step: BrokerStep,
+        width: JobWidth,
+        work: &mut BrokerWork,
+        cx: &mut Context,
+    ) -> Delay {
+        let costs = self.costs();
+        let size = InstanceSize {
+            nodes: width.nodes.into(),
+            vertices: u64::from(width.nodes) + u64::from(width.tasks),
+            jobs_seen: 0,
+        };
+        let charge = match step {
+            BrokerStep::Launch => costs.start.draw(size, cx.cpu.cost_stream(Stage::Start)),
+            BrokerStep::Release => (costs.shutdown).draw(size, cx.cpu.cost_stream(Stage::Shutdown)),
+        };
+        let brokers = cx.simulation.brokers.count(width.nodes);
+        let overlay = costs.rank0.overlay_fanout;
+        let (others_cpu, others_time) = overlay.other_brokers_work(charge.cpu_per_broker, brokers);
+        let own = charge.cpu + charge.scheduler_cpu;
+        work.add_processes(own + others_cpu, own + others_time);
+        charge.delay
+    }
+
+    /// When the leaf's program and the dispatcher have dealt with each task of a job. Each is one
+    /// thread, which could do so from the job's start, so it holds the job up only if it falls behind.
+    fn follow_tasks(&mut self, job: JobKey, tasks: u32, cx: &mut Context) -> Time {
+        let script = &self.stages.costs().script;
+        let [leaf, dispatch] =
+            [script.leaf_cpu, script.dispatch_cpu].map(|cpu| cpu.times(tasks.into()));
+        cx.out
+            .tell(Fact::CpuCharged(CpuPlace::Client, leaf + dispatch));
+        // A job that is cut short before it starts has no start.
+        let start = cx.jobs[job].start().min(cx.out.now());
+        let clocks = self.brokers.as_mut().expect("the job is passing them");
+        clocks.script = clocks.script.max(start) + leaf;
+        cx.cpu.dispatcher = cx.cpu.dispatcher.max(start) + dispatch;
+        clocks.script.max(cx.cpu.dispatcher)
+    }
+}
