@@ -13,6 +13,7 @@ mod error;
 pub mod external;
 pub mod fit;
 pub mod launch;
+pub mod launchers;
 pub mod measure;
 mod migrate;
 pub mod results;
