@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use hiersim_base::input::{InputError, Inputs, Source};
-use hiersim_engine::cost::CostProfile;
+use hiersim_engine::cost::{CostProfile, CostRange};
 use hiersim_study::{
     calibrate::read_evidence,
-    fit::{Filter, Fit, Period, Reading, Trial},
+    fit::{Filter, Fit, Period, Reading, Trial, site_range},
     results::{check_replaceable, write_whole},
 };
 
@@ -73,15 +73,25 @@ impl CalibrateArgs {
         }
         evidence.notes.iter().for_each(|note| tell("read", note));
         let mut fit = Fit::new(&start, &self.only, &evidence.trials)?;
-        let report = format!(
-            "{}\n{}",
-            residuals(&fit, &evidence.trials)?,
-            parameters(&fit)
-        );
+        let (residuals, misfit) = residuals(&fit, &evidence.trials)?;
+        let mut warnings = evidence.doubts();
+        // The times that it leaves alone are as doubtful as they were.
+        if !self.only.is_empty() || fit.parameters.iter().any(|it| !it.is_determined()) {
+            let kept = start.warnings().iter().filter(|it| !warnings.contains(it));
+            warnings.extend(kept.cloned().collect::<Vec<_>>());
+        }
+        let range = if warnings.is_empty() {
+            site_range(&fit.profile, &evidence.trials)?
+        } else {
+            None
+        };
+        warnings.extend(misfit);
+        warnings.iter().for_each(|warning| warn(warning));
+        let report = format!("{residuals}\n{}\n{}", parameters(&fit), reach(range));
         if self.mock {
             fit.profile = fit.profile.for_mock_jobs();
         }
-        let profile = format!("{}{}", self.provenance(), fit.to_toml());
+        let profile = format!("{}{}", self.provenance(), fit.to_toml(range, &warnings));
         inputs.check_not_replaced(&self.out)?;
         write_whole(&self.out, profile.as_bytes())?;
         print(&format!(
@@ -112,7 +122,8 @@ impl CalibrateArgs {
     }
 }
 
-fn residuals(fit: &Fit, trials: &[Trial]) -> Result<Table, InputError> {
+/// With a warning, if some are large.
+fn residuals(fit: &Fit, trials: &[Trial]) -> Result<(Table, Option<String>), InputError> {
     let mut table = Table::new([
         "what was run",
         "measure",
@@ -137,12 +148,23 @@ fn residuals(fit: &Fit, trials: &[Trial]) -> Result<Table, InputError> {
             ]);
         }
     }
-    if far_out > 0 {
-        warn(&format!(
-            "{far_out} figures are out by more than a factor of 2, so the profile does not describe them"
-        ));
-    }
-    Ok(table)
+    let warning = (far_out > 0).then(|| {
+        format!("{far_out} measured figures are out by more than a factor of 2, so the profile does not describe them")
+    });
+    Ok((table, warning))
+}
+
+fn reach(range: Option<CostRange>) -> String {
+    let CostRange {
+        fastest, slowest, ..
+    } = range.unwrap_or_default();
+    let reason = match range {
+        Some(_) => "",
+        None => {
+            ", as for an unknown site. To narrow that, run the script of `hiersim measure` on idle nodes"
+        }
+    };
+    format!("Advice will allow for {fastest} to {slowest} times these costs{reason}.")
 }
 
 fn parameters(fit: &Fit) -> String {

@@ -43,7 +43,12 @@ fn the_script_writes_the_columns_that_were_recorded_and_calibrate_reads_them_all
     assert!(script.starts_with("#!/bin/sh\n") && script.contains("\n# flux: --nodes=3 "));
     let joined = script.replace("\"\n    \"", "");
     let table = sandbox.read("flux-measurements.csv");
-    assert!(joined.contains(&format!("\"{}\"", table.lines().next().unwrap())));
+    let (header, rows) = table.split_once('\n').unwrap();
+    // The recording was made before the script had these two.
+    let header = format!("{header},other_load,quiet");
+    assert!(joined.contains(&format!("\"{header}\"")));
+    let table = format!("{header}\n{}", rows.replace('\n', ",0.02,1\n"));
+    let sandbox = sandbox.with("flux-measurements.csv", table);
     let outcome = sandbox.run("calibrate flux-measurements.csv --only cost_scale --out site.toml");
     assert!(!outcome.exits(0).messages.contains("ignored"));
 }

@@ -2,3 +2,4 @@
 
 mod calibrate;
 mod measure;
+mod trust;

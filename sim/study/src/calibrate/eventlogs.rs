@@ -42,12 +42,15 @@ const FEW_JOBS: usize = 32;
 pub(super) struct Eventlogs {
     /// By id in a journal, and otherwise in the order read.
     jobs: BTreeMap<i128, JobHistory>,
+    /// Whether jobs are known to have run beside these.
+    is_partial: bool,
 }
 
 impl Eventlogs {
-    pub(super) fn of(jobs: Vec<JobHistory>) -> Eventlogs {
+    pub(super) fn of(jobs: Vec<JobHistory>, is_partial: bool) -> Eventlogs {
         Eventlogs {
             jobs: (0..).zip(jobs).collect(),
+            is_partial,
         }
     }
 
@@ -149,7 +152,8 @@ impl Eventlogs {
         };
         let mut measured = Vec::new();
         // Otherwise the jobs may have waited for others that are not in the log.
-        if stalls == 0 && (reading.machine.is_some() || jobs.len() >= FEW_JOBS) {
+        if stalls == 0 && !self.is_partial && (reading.machine.is_some() || jobs.len() >= FEW_JOBS)
+        {
             let first = jobs.iter().map(JobTimes::arrival).fold(f64::MAX, f64::min);
             let last = jobs.iter().map(|job| job.clean).fold(first, f64::max);
             measured.push((Measure::Makespan, last - first));
@@ -215,6 +219,7 @@ impl Replay<'_> {
         Ok(Trial {
             name: name.to_owned(),
             measured,
+            spreads: BTreeMap::new(),
             experiment: Experiment::Run(Box::new(Run {
                 simulation: Simulation::new(Arc::clone(&self.machine), workload),
                 series: String::new(),

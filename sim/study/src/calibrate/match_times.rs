@@ -53,6 +53,7 @@ pub(super) fn read(source: &Source, evidence: &mut Evidence) -> Result<(), Input
             name: format!("{}, {vertices} vertices", source.label()),
             experiment: Experiment::Match { vertices },
             measured: vec![(Measure::Match, median(&seconds))],
+            spreads: BTreeMap::new(),
         });
     }
     Ok(())

@@ -10,7 +10,7 @@ use hiersim_engine::settings::Setting;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::fit::{BENCHMARK_START, Evidence, Experiment, Measure, Reading, Setup, Trial, median};
+use crate::fit::{BENCHMARK_START, Evidence, Experiment, Measure, Reading, Repeats, Setup};
 
 /// The only test whose jobs are equal and end by themselves.
 const TEST: &str = "throughput";
@@ -45,7 +45,7 @@ pub(super) fn read(
 ) -> Result<(), InputError> {
     let results: Results = serde_json::from_str(&source.text_or_json()?)
         .map_err(|error| json_error(&error, "results file", 1))?;
-    let (mut makespans, mut systems) = (BTreeMap::<_, Vec<f64>>::new(), BTreeSet::new());
+    let (mut makespans, mut systems) = (BTreeMap::<_, Repeats>::new(), BTreeSet::new());
     for (at, run) in results.runs.iter().map(Record).enumerate() {
         let in_run = |error: InputError| {
             InputError::new(
@@ -56,7 +56,10 @@ pub(super) fn read(
         if run.passes(reading)?
             && let Some((setup, makespan)) = run.measurement().map_err(in_run)?
         {
-            makespans.entry(setup).or_default().push(makespan);
+            makespans
+                .entry(setup)
+                .or_default()
+                .add(true, vec![(Measure::Makespan, makespan)]);
             systems.insert(
                 ["/scheduler/name", "/flux_core_version"]
                     .map(|at| run.text(at))
@@ -66,7 +69,7 @@ pub(super) fn read(
     }
     let (name, used) = (
         source.name(),
-        makespans.values().map(Vec::len).sum::<usize>(),
+        makespans.values().map(Repeats::count).sum::<usize>(),
     );
     let why = if used < results.runs.len() {
         "; the others fail a --where, failed, ask for GPUs, or are not the throughput test"
@@ -86,11 +89,8 @@ pub(super) fn read(
     }
     let mut machines = BTreeMap::new();
     for (setup, repeats) in makespans {
-        evidence.trials.push(Trial {
-            name: setup.name(),
-            experiment: Experiment::Run(Box::new(setup.run(&mut machines)?)),
-            measured: vec![(Measure::Makespan, median(&repeats))],
-        });
+        let experiment = Experiment::Run(Box::new(setup.run(&mut machines)?));
+        repeats.conclude(setup.name(), experiment, evidence);
     }
     Ok(())
 }

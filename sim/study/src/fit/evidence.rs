@@ -30,6 +30,10 @@ pub struct Evidence {
     pub trials: Vec<Trial>,
     /// What each file gave, and what was left out.
     pub notes: Vec<String>,
+    /// The names of the trials whose every run was on a busy host.
+    pub(super) busy: Vec<String>,
+    /// And of those whose runs are far apart.
+    pub(super) unsteady: Vec<String>,
 }
 
 /// `values` must not be empty.

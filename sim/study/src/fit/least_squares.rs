@@ -114,6 +114,15 @@ impl Linearised {
             .collect()
     }
 
+    /// How far apart runs are, in what determines one parameter. Of each residual, `doubt` is given
+    /// the position and the value.
+    pub(super) fn spread(&self, axis: usize, doubt: impl Fn(usize, f64) -> f64) -> f64 {
+        let slopes = &self.slopes[axis];
+        let parts = slopes.iter().zip(&self.errors).enumerate();
+        let parts = parts.map(|(at, (slope, &error))| (slope * doubt(at, error)).powi(2));
+        (parts.sum::<f64>() / dot(slopes, slopes).max(f64::MIN_POSITIVE)).sqrt()
+    }
+
     /// The standard deviation of each of some parameters, with the others among them free. A narrow
     /// prior does not count, or it would pass for something that the data had shown.
     pub(super) fn deviations(&self, axes: Range<usize>) -> Vec<f64> {

@@ -12,7 +12,7 @@ use hiersim_base::{
 use hiersim_engine::settings::Setting;
 
 use super::{
-    Evidence, Measure, Reading, Trial, median,
+    Evidence, Measure, Reading, Repeats,
     metrics::{JOBS_FOR_A_RATE, MeasuredFigure},
     setup::Setup,
     trial::Experiment,
@@ -29,7 +29,7 @@ const KNOWN: [&str; 7] = [
 ];
 const STRETCH: Setting = Setting::RuntimeOnFullNode;
 /// The other columns that are read.
-const COLUMNS: [&str; 11] = [
+const COLUMNS: [&str; 12] = [
     "config",
     "source",
     "workload",
@@ -39,6 +39,7 @@ const COLUMNS: [&str; 11] = [
     "runtime",
     "execution",
     "quiet",
+    "other_load",
     "kind",
     "value",
 ];
@@ -56,11 +57,6 @@ const PARTS: [(&str, Measure); 10] = [
     ("release_s", Measure::Release),
 ];
 
-struct Repeats {
-    line: u64,
-    values: BTreeMap<Measure, Vec<f64>>,
-}
-
 struct MeasurementRow<'a>(&'a Table);
 
 pub fn read_measured_runs(
@@ -77,7 +73,7 @@ pub fn read_measured_runs(
     table.require(&["makespan_s", "total_s", "metric"])?;
     evidence.notes.extend(ignored_columns(&table, reading)?);
     let (mut setups, mut stretches) = (BTreeMap::new(), BTreeMap::new());
-    let (mut rows, mut used) = (0, 0);
+    let mut rows = 0;
     while table.advance()? {
         table.check_width()?;
         rows += 1;
@@ -88,15 +84,11 @@ pub fn read_measured_runs(
         let Some((setup, values)) = row.measurements(reading)? else {
             continue;
         };
-        used += 1;
-        let repeats = setups.entry(setup).or_insert_with(|| Repeats {
-            line: table.line(),
-            values: BTreeMap::new(),
-        });
-        for (measure, seconds) in values {
-            repeats.values.entry(measure).or_default().push(seconds);
-        }
+        let (_, repeats) =
+            (setups.entry(setup)).or_insert_with(|| (table.line(), Repeats::default()));
+        repeats.add(row.is_quiet()?, values);
     }
+    let used: usize = setups.values().map(|(_, repeats)| repeats.count()).sum();
     let why = if used < rows {
         "; the others fail a --where, are not quiet or not measured, have an unknown metric, or lack a machine, a job length or a time"
     } else {
@@ -108,10 +100,10 @@ pub fn read_measured_runs(
         setups.len()
     ));
 
-    let mut setups: Vec<(Setup, Repeats)> = setups.into_iter().collect();
-    setups.sort_by_key(|(_, repeats)| repeats.line);
+    let mut setups: Vec<(Setup, (u64, Repeats))> = setups.into_iter().collect();
+    setups.sort_by_key(|&(_, (line, _))| line);
     let mut machines = BTreeMap::new();
-    for (mut setup, repeats) in setups {
+    for (mut setup, (line, repeats)) in setups {
         let node = setup.machine.split_once('/').map_or("", |(_, node)| node);
         let key = [&*setup.source, &setup.workload, node].map(str::to_owned);
         setup
@@ -119,16 +111,8 @@ pub fn read_measured_runs(
             .extend(stretches.get(&key).map(|time| (STRETCH, time.to_string())));
         let run = setup
             .run(&mut machines)
-            .map_err(|error| error.at_line(repeats.line))?;
-        let medians = repeats
-            .values
-            .into_iter()
-            .map(|(measure, all)| (measure, median(&all)));
-        evidence.trials.push(Trial {
-            name: setup.name(),
-            experiment: Experiment::Run(Box::new(run)),
-            measured: medians.collect(),
-        });
+            .map_err(|error| error.at_line(line))?;
+        repeats.conclude(setup.name(), Experiment::Run(Box::new(run)), evidence);
     }
     Ok(())
 }
@@ -221,7 +205,11 @@ impl MeasurementRow<'_> {
 
     fn is_measured(&self) -> Result<bool, InputError> {
         let kind = self.text("kind")?.to_lowercase();
-        Ok(matches!(&*kind, "" | "measured") && self.count("quiet")? != Some(0))
+        Ok(matches!(&*kind, "" | "measured"))
+    }
+
+    fn is_quiet(&self) -> Result<bool, InputError> {
+        Ok(self.count("quiet")? != Some(0))
     }
 
     /// A workload's run time on a full node, for the rows of the same source and kind of node.
@@ -229,7 +217,7 @@ impl MeasurementRow<'_> {
         let has_length = self.length("job_seconds")? > Some(Delay::ZERO);
         if !self.text("metric")?.eq_ignore_ascii_case(STRETCH.key())
             || !has_length
-            || !self.is_measured()?
+            || !(self.is_measured()? && self.is_quiet()?)
         {
             return Ok(None);
         }

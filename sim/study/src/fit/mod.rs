@@ -6,6 +6,8 @@ mod least_squares;
 mod measured_runs;
 mod metrics;
 mod parameters;
+mod range;
+mod repeats;
 mod setup;
 mod trial;
 
@@ -14,6 +16,8 @@ pub use filter::Filter;
 pub use measured_runs::read_measured_runs;
 pub(crate) use metrics::{BENCHMARK_START, FIRST_USE};
 pub use parameters::{COST_SCALE, Fit};
+pub use range::site_range;
+pub(crate) use repeats::Repeats;
 pub(crate) use setup::Setup;
 pub(crate) use trial::{Experiment, Run};
 pub use trial::{Measure, Trial, Unit};

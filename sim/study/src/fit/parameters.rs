@@ -1,15 +1,20 @@
 //! A fitted profile, with how well the data determine each of its times.
 
+use std::ops::Range;
+
 use hiersim_base::input::{InputError, suggest};
-use hiersim_engine::cost::{CostProfile, is_cpu_time};
+use hiersim_engine::cost::{CostProfile, CostRange, is_cpu_time};
 
 use super::{
-    Trial,
+    Experiment, Trial,
     least_squares::{Linearised, Prior, minimise},
+    trial::TURN,
 };
 
 /// A time that may be out by more than this factor is called undetermined.
 const WIDEST_DETERMINED: f64 = 2.0;
+/// Between quiet runs on the host that `flux` was fitted to. It is assumed of what was measured once.
+const USUAL_SPREAD: f64 = 0.11;
 /// Keeps the logarithm finite where a profile charges nothing for what was measured.
 const SHORTEST_S: f64 = 1e-6;
 
@@ -28,7 +33,7 @@ pub struct Parameter {
     pub field: String,
     pub start_s: f64,
     pub fitted_s: f64,
-    /// One standard deviation, as a factor.
+    /// One standard deviation, as a factor. It includes the spread between runs.
     pub(crate) within: f64,
 }
 
@@ -65,13 +70,18 @@ impl Freedom {
                 "leave out the largest, as with --where 'jobs<=4096', and keep them to test the fit",
             ));
         }
-        // Timed matches have a fixed part, which would otherwise be put down to their vertices.
-        let has_matches = trials.iter().any(|trial| trial.run().is_none());
-        let start = if has_matches && !start.states("match.per_call") {
-            start.tuned("match.per_call", "100us")?
-        } else {
-            start.clone()
-        };
+        let mut start = start.clone();
+        for trial in trials {
+            let (field, guess) = match trial.experiment {
+                Experiment::Run(_) => continue,
+                // Timed matches have a fixed part, which would otherwise be put down to their vertices.
+                Experiment::Match { .. } => ("match.per_call", "100us"),
+                Experiment::Turn => (TURN, "1ms"),
+            };
+            if !start.states(field) {
+                start = start.tuned(field, guess)?;
+            }
+        }
         let times = start.times();
         if times.is_empty() || start.costs.matching.is_measured() {
             return Err(InputError::new(
@@ -132,18 +142,40 @@ impl Freedom {
         )
     }
 
-    /// In the order of the trials, and of what each measured.
     fn residuals(&self, point: &[f64], trials: &[Trial]) -> Result<Vec<f64>, InputError> {
-        let (profile, mut residuals) = (self.profile(&self.seconds(point))?, Vec::new());
-        for trial in trials {
-            for (simulated, &(measure, real)) in
-                trial.simulate(&profile)?.iter().zip(&trial.measured)
-            {
-                residuals.push(measure.weight() * libm::log(simulated.max(SHORTEST_S) / real));
-            }
-        }
-        Ok(residuals)
+        residuals(&self.profile(&self.seconds(point))?, trials)
     }
+}
+
+/// In the order of the trials, and of what each measured.
+pub(super) fn residuals(profile: &CostProfile, trials: &[Trial]) -> Result<Vec<f64>, InputError> {
+    let mut residuals = Vec::new();
+    for trial in trials {
+        for (simulated, &(measure, real)) in trial.simulate(profile)?.iter().zip(&trial.measured) {
+            residuals.push(measure.weight() * libm::log(simulated.max(SHORTEST_S) / real));
+        }
+    }
+    Ok(residuals)
+}
+
+/// The standard deviation of each parameter's logarithm in another run. More data make the fit's own
+/// error small, but not the spread between runs, nor that between set-ups which one profile cannot suit.
+pub(super) fn uncertainties(fit: &Linearised, axes: Range<usize>, trials: &[Trial]) -> Vec<f64> {
+    let of_trial = |trial: &Trial| {
+        let spread = |measure| trial.spreads.get(measure).copied().unwrap_or(USUAL_SPREAD);
+        Vec::from_iter(
+            trial
+                .measured
+                .iter()
+                .map(|(measure, _)| (spread(measure), measure.weight())),
+        )
+    };
+    let spreads: Vec<(f64, f64)> = trials.iter().flat_map(of_trial).collect();
+    let doubt = |at: usize, error: f64| spreads[at].0.max(error.abs() / spreads[at].1);
+    let deviations = axes.clone().zip(fit.deviations(axes));
+    deviations
+        .map(|(axis, own)| libm::hypot(own, fit.spread(axis, doubt)))
+        .collect()
 }
 
 impl Fit {
@@ -167,7 +199,7 @@ impl Fit {
         let mut parameters: Vec<_> = freedom
             .free
             .iter()
-            .zip(solution.deviations(0..count))
+            .zip(uncertainties(&solution, 0..count, trials))
             .map(parameter)
             .collect();
         if freedom.has_scale {
@@ -175,7 +207,7 @@ impl Fit {
                 field: COST_SCALE.to_owned(),
                 start_s: 1.0,
                 fitted_s: three_digits(libm::exp(solution.point[count])),
-                within: libm::exp(solution.deviations(count..count + 1)[0]),
+                within: libm::exp(uncertainties(&solution, count..count + 1, trials)[0]),
             });
         }
         Ok(Fit {
@@ -215,17 +247,30 @@ impl Fit {
         scale.map(|scale| scale.fitted_s)
     }
 
-    pub fn to_toml(&self) -> String {
-        self.profile.to_toml(|field| {
-            let parameter = self.parameters.iter().find(|known| known.field == field);
-            let is_scaled = self.cost_scale().is_some() && is_cpu_time(field);
-            let otherwise = if is_scaled {
-                "scaled with the rest"
-            } else {
-                "not fitted"
-            };
-            Some(parameter.map_or(otherwise.to_owned(), Parameter::verdict))
-        })
+    /// The file keeps a range that is the site's own, and the warnings.
+    pub fn to_toml(&self, range: Option<CostRange>, warnings: &[String]) -> String {
+        let mut text = self
+            .profile
+            .without_fields(&["calibration"])
+            .to_toml(|field| {
+                let parameter = self.parameters.iter().find(|known| known.field == field);
+                let is_scaled = self.cost_scale().is_some() && is_cpu_time(field);
+                let otherwise = if is_scaled {
+                    "scaled with the rest"
+                } else {
+                    "not fitted"
+                };
+                Some(parameter.map_or(otherwise.to_owned(), Parameter::verdict))
+            });
+        let mut kept = toml::Table::new();
+        kept.extend(range.map(|it| ("range".to_owned(), vec![it.fastest, it.slowest].into())));
+        if !warnings.is_empty() {
+            kept.insert("warnings".to_owned(), warnings.to_vec().into());
+        }
+        if !kept.is_empty() {
+            text += &format!("\n[calibration]\n{kept}");
+        }
+        text
     }
 }
 

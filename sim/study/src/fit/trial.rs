@@ -1,6 +1,6 @@
 //! One thing that was measured on real Flux, and how to do the same in simulation.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use hiersim_base::{
     input::{InputError, named_enum},
@@ -12,6 +12,9 @@ use hiersim_engine::{
     simulator::{CoreUse, NoRecords, Outcome, Simulation},
 };
 use tempfile::NamedTempFile;
+
+/// The field that [`Experiment::Turn`] times.
+pub(super) const TURN: &str = "script.turn_cpu";
 
 /// All are in seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +48,8 @@ pub enum Measure {
     /// From the end of the run to release.
     Release,
     Match,
+    /// From the end of one task of a bundle to the start of the next.
+    Turn,
 }
 named_enum!(Measure, "measure", {
     Makespan => "makespan",
@@ -65,9 +70,15 @@ named_enum!(Measure, "measure", {
     Holding => "mean holding",
     Release => "mean release",
     Match => "match",
+    Turn => "between tasks",
 });
 
 impl Measure {
+    /// Whether it is the time of a whole run.
+    pub(super) fn is_whole(self) -> bool {
+        matches!(self, Measure::Makespan | Measure::Total | Measure::Elapsed)
+    }
+
     /// The parts only share a time out among the stages, so they count for less than the whole.
     pub(crate) fn weight(self) -> f64 {
         match self {
@@ -75,6 +86,7 @@ impl Measure {
             | Measure::Total
             | Measure::Elapsed
             | Measure::Match
+            | Measure::Turn
             | Measure::Holding => 1.0,
             _ => 0.4,
         }
@@ -115,12 +127,18 @@ pub struct Trial {
     pub(crate) experiment: Experiment,
     /// Each is above zero.
     pub measured: Vec<(Measure, f64)>,
+    /// The standard deviation of the logarithm between runs, for those that were measured more than once.
+    pub(crate) spreads: BTreeMap<Measure, f64>,
 }
 
 #[derive(Clone)]
 pub(crate) enum Experiment {
     Run(Box<Run>),
-    Match { vertices: u64 },
+    Match {
+        vertices: u64,
+    },
+    /// The launch script's, between two tasks of a bundle.
+    Turn,
 }
 
 #[derive(Clone)]
@@ -145,7 +163,7 @@ impl Trial {
     pub fn run(&self) -> Option<&Run> {
         match &self.experiment {
             Experiment::Run(run) => Some(run),
-            Experiment::Match { .. } => None,
+            Experiment::Match { .. } | Experiment::Turn => None,
         }
     }
 
@@ -157,6 +175,10 @@ impl Trial {
                 let random = &mut random_stream(1, "cost", 0);
                 let cpu = profile.costs.matching.cpu(vertices, Delay::ZERO, random);
                 return Ok(vec![cpu.as_secs_f64()]);
+            }
+            Experiment::Turn => {
+                let turn = profile.times().into_iter().find(|(field, _)| field == TURN);
+                return Ok(vec![turn.map_or(0.0, |(_, seconds)| seconds)]);
             }
         };
         let mut profile = profile.without_fields(&run.waived);
@@ -218,7 +240,7 @@ impl Run {
             Measure::Launch => mean(CoreUse::Launch),
             Measure::Holding => mean(CoreUse::Launch) + mean(CoreUse::Useful),
             Measure::Release => mean(CoreUse::Release),
-            Measure::Match => unreachable!("a match is timed on its own"),
+            Measure::Match | Measure::Turn => unreachable!("these are timed on their own"),
         }
     }
 }

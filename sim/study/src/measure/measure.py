@@ -24,7 +24,8 @@ Row = Dict[str, Union[str, int, float]]
 HEADER = (
     "config,shape,nodes,cores_per_node,host_cores,brokers,client,execution,match_policy,"
     "jobs,nodes_per_job,cores_per_job,job_seconds,makespan_s,total_s,root_boot_s,launch_s,release_s,"
-    "client_cpu_s,router_cpu_s,kvs_cpu_s,scheduler_cpu_s,brokers_cpu_s,processes_cpu_s"
+    "client_cpu_s,router_cpu_s,kvs_cpu_s,scheduler_cpu_s,brokers_cpu_s,processes_cpu_s,"
+    "other_load,quiet"
 )
 MOCK_SECONDS = 0.001
 # Made up, so that the graph is large enough to time, and mock jobs never wait for cores.
@@ -39,6 +40,11 @@ CPU_PROBE = """cd /proc/$(flux getattr broker.pid)
 for task in task/*; do read name <$task/comm; read ns rest <$task/schedstat; echo thread $ns $name; done
 for pid in $(cat task/*/children); do [ $pid = $$ ] || echo child $(cat /proc/$pid/stat); done
 echo broker $(cat stat)"""
+# Prints the host's id, its CPUs, their clock ticks in each state, and the status of the local broker.
+LOAD_PROBE = """echo $(cat /proc/sys/kernel/random/boot_id) $(grep -c '^cpu[0-9]' /proc/stat) \\
+$(head -1 /proc/stat) $(cat /proc/$(flux getattr broker.pid)/stat)"""
+# A run is quiet if other work, the hypervisor's too, took no more of any host's CPU time than this.
+QUIET_LOAD = 0.15
 
 
 class Run(NamedTuple):
@@ -131,6 +137,26 @@ def plan(allocation: Allocation) -> List[Run]:
     return runs
 
 
+def process_ticks(status: str) -> List[int]:
+    """proc(5): utime, stime, cutime and cstime follow the command's name and 11 fields."""
+    return [int(field) for field in status.rsplit(")", 1)[1].split()[11:15]]
+
+
+def other_work() -> Dict[str, float]:
+    """By host, the seconds for which each CPU has worked for others, on average. Only differences
+    count. Between runs, all that was ours has ended, as a descendant of a broker or of this script."""
+    others: Dict[str, float] = {}
+    for line in command("exec", "--label-io", "sh", "-c", LOAD_PROBE).splitlines():
+        rank, host, cpus, *fields = line.split()
+        user, nice, system, _idle, _iowait, irq, softirq, steal = map(int, fields[1:9])
+        tick = 1 / (os.sysconf("SC_CLK_TCK") * int(cpus))
+        others.setdefault(host, (user + nice + system + irq + softirq + steal) * tick)
+        others[host] -= sum(process_ticks(line)) * tick
+        if rank == "0:":
+            others[host] -= sum(os.times()[:4]) / int(cpus)
+    return others
+
+
 def cpu_seconds(uri: str) -> Dict[str, float]:
     """What the instance has used so far, by column."""
     used: Dict[str, float] = defaultdict(float)
@@ -147,8 +173,7 @@ def cpu_seconds(uri: str) -> Dict[str, float]:
             elif name.startswith("sched-"):
                 used["scheduler_cpu_s"] += seconds
         elif kind:
-            # proc(5): utime, stime, cutime and cstime follow the command's name and 11 fields.
-            ticks = [int(field) for field in rest.rsplit(")", 1)[1].split()[11:15]]
+            ticks = process_ticks(rest)
             counted = ticks[2:] if kind == "broker" else ticks
             used["processes_cpu_s"] += sum(counted) / os.sysconf("SC_CLK_TCK")
     return used
@@ -260,13 +285,16 @@ def local_instance(run: Run, lifetime: Lifetime) -> Iterator[str]:
 
 
 def measure(run: Run, allocation: Allocation) -> Row:
-    lifetime = Lifetime()
+    lifetime, began, before = Lifetime(), time.time(), other_work()
     instance = (
         local_instance(run, lifetime) if run.is_local else child_instance(run, allocation, lifetime)
     )
     with instance as uri:
         row = (time_nested if run.children else time_flat)(run, allocation, uri)
         resources = flux.resource.resource_list(flux.Flux(uri)).get().all
+    others = max(seconds - before[host] for host, seconds in other_work().items())
+    load = max(others, 0.0) / (time.time() - began)
+    row.update(other_load=load, quiet=int(load <= QUIET_LOAD))
     if not run.children and not run.match_policy:
         total = lifetime.start + float(row["makespan_s"]) + lifetime.shutdown
         row.update(root_boot_s=lifetime.start, total_s=total)
@@ -304,10 +332,15 @@ def main(path: str, repeats: str) -> None:
     with open(path, "x", newline="", buffering=1) as file:
         table = csv.DictWriter(file, HEADER.split(","), lineterminator="\n")
         table.writeheader()
-        for run in plan(allocation) * int(repeats):
+        runs, busy = plan(allocation) * int(repeats), 0
+        for run in runs:
             row = measure(run, allocation)
             table.writerow(row)
-            print(f"{run.config}: {row['makespan_s']} s", flush=True)
+            busy += not row["quiet"]
+            remark = "" if row["quiet"] else f", but other work took {row['other_load']:.0%} of a host"
+            print(f"{run.config}: {row['makespan_s']} s{remark}", flush=True)
+    if busy:
+        print(f"Warning: a host was busy in {busy} of {len(runs)} runs. Measure again on idle nodes.")
     print(f"Now run: hiersim calibrate {path} --out site.toml")
 
 
