@@ -18,7 +18,7 @@ use crate::{
   hiersim validate
   hiersim validate --out results/validation")]
 pub(crate) struct ValidateArgs {
-    /// A folder with published.csv, hierarchy/runs.csv and perhaps mechanisms/runs.csv [default: the built-in ones]
+    /// A folder with published.csv, hierarchy/runs.csv and perhaps mechanisms/runs.csv and clusters/overlay.csv [default: the built-in ones]
     #[arg(value_name = "DIR")]
     data: Option<PathBuf>,
     /// The folder for the results [default: a new one under results/]

@@ -2,6 +2,7 @@
 
 mod charts;
 mod command;
+mod overlay;
 mod points;
 mod verdicts;
 
@@ -22,7 +23,7 @@ const TABLE: &str = "validation.csv";
 /// `topologies/costs/measurements/README.md` says more of each.
 pub(crate) const SOURCES: &str = "\
 mechanisms, hierarchy: measured for hiersim, with flux-core 0.88 and Fluxion 0.54 on one host of two cores
-clusters: converged-computing/performance-study (doi:10.5281/zenodo.13738495) and operator-experiments,
+clusters, overlay: converged-computing/performance-study (doi:10.5281/zenodo.13738495) and operator-experiments,
   flux-docs pull request 195, and threads and examples of flux-core, flux-sched and flux-operator
 Herbein et al.: IJHPCA 2022, doi:10.1177/10943420211051039
 Ahn et al.: FGCS 2020, doi:10.1016/j.future.2020.04.006";
@@ -39,6 +40,7 @@ const MECHANISMS: Preset = built_in!("measurements", "mechanisms/runs.csv");
 const HIERARCHY: Preset = built_in!("measurements", "hierarchy/runs.csv");
 const PUBLISHED: Preset = built_in!("measurements", "published.csv");
 const CLUSTERS: Preset = built_in!("measurements", "clusters.csv");
+const OVERLAY: Preset = built_in!("measurements", "clusters/overlay.csv");
 /// The fields that `topologies/costs/fit` moves, one on each line.
 const FITTED_FIELDS: Preset = built_in!("guesses", "flux-fitted.txt");
 
@@ -53,19 +55,24 @@ pub(crate) struct Validation {
 
 impl Validation {
     /// A folder of `data` replaces the built-in `hierarchy/runs.csv` and `published.csv`, and
-    /// `mechanisms/runs.csv` if it has that.
+    /// `mechanisms/runs.csv` and `clusters/overlay.csv` if it has those.
     pub(crate) fn run(data: Option<&Path>, inputs: &mut Inputs) -> Result<Validation, InputError> {
         let source = |preset: Preset| {
             data.map_or(Source::Preset(preset), |data| {
                 Source::File(data.join(preset.0).into())
             })
         };
-        let mechanisms = match source(MECHANISMS) {
-            Source::File(path) if !path.exists() => Source::Preset(MECHANISMS),
+        let [mechanisms, overlay] = [MECHANISMS, OVERLAY].map(|preset| match source(preset) {
+            Source::File(path) if !path.exists() => Source::Preset(preset),
             source => source,
-        };
+        });
         let (runs, published) = (source(HIERARCHY), source(PUBLISHED));
-        let sources = [mechanisms.clone(), runs.clone(), published.clone()];
+        let sources = [
+            mechanisms.clone(),
+            runs.clone(),
+            published.clone(),
+            overlay.clone(),
+        ];
         let mechanisms = read(&mechanisms, &[], Period::Makespan)?;
         let mut hierarchy = read(&runs, &[], Period::Makespan)?;
         let clusters = read(&Source::Preset(CLUSTERS), &[], Period::Makespan)?;
@@ -75,6 +82,7 @@ impl Validation {
         let herbein = read(&published, &figure_5, Period::Total)?;
         let stress = ["source=ahn2020", "metric=throughput", "workload=stress"];
         let ahn = read(&published, &stress, Period::Makespan)?;
+        let overlay = overlay::points(&overlay).map_err(|error| error.in_file(&overlay.name()))?;
         inputs.extend(sources);
 
         let flux = CostProfile::default();
@@ -120,6 +128,7 @@ impl Validation {
             });
             points.extend(simulated.collect::<Result<Vec<_>, InputError>>()?);
         }
+        points.extend(overlay);
         let cost_scale = scaled.cost_scale().expect("it was asked for");
         Ok(Validation { points, cost_scale })
     }
@@ -143,6 +152,12 @@ impl Validation {
     fn launch_latencies(&self) -> impl Iterator<Item = &Point> + Clone {
         self.of(DataSet::Clusters)
             .filter(|point| point.series == "launch_latency")
+    }
+
+    /// The public figures of more than one job, which are whole runs and rates.
+    fn runs_elsewhere(&self) -> impl Iterator<Item = &Point> + Clone {
+        let public = self.of(DataSet::Clusters).chain(self.of(DataSet::Overlay));
+        public.filter(|point| point.jobs > 1)
     }
 
     /// The folder must exist.

@@ -16,6 +16,8 @@ pub(super) enum DataSet {
     Clusters,
     /// The whole runs among them of flux-docs pull request 195, against a fit to its flat ones.
     FluxDocs,
+    /// Public rates of one instance of many brokers, against `flux` with their fan-out.
+    Overlay,
     Herbein,
     Ahn,
 }
@@ -24,19 +26,20 @@ named_enum!(DataSet, "set", {
     Hierarchy => "hierarchy",
     Clusters => "clusters",
     FluxDocs => "flux-docs195",
+    Overlay => "overlay",
     Herbein => "herbein2022",
     Ahn => "ahn2020",
 });
 
 pub(super) struct Point {
     pub(super) set: DataSet,
-    case: String,
-    source: String,
+    pub(super) case: String,
+    pub(super) source: String,
     /// The workload in a paper, or the metric of a public figure.
     pub(super) series: String,
     pub(super) shape: String,
     pub(super) jobs: u64,
-    unit: Unit,
+    pub(super) unit: Unit,
     pub(super) measured: f64,
     pub(super) simulated: f64,
     pub(super) is_fitted: bool,
@@ -74,6 +77,14 @@ impl Point {
 
     pub(super) fn error(&self) -> f64 {
         self.simulated / self.measured - 1.0
+    }
+
+    /// How many times as long as simulated the real thing took.
+    pub(super) fn slowness(&self) -> f64 {
+        match self.unit {
+            Unit::JobsPerSecond => self.simulated / self.measured,
+            Unit::Seconds | Unit::SecondsPerJob => self.measured / self.simulated,
+        }
     }
 
     pub(super) fn row(&self) -> NamedCells {

@@ -1,5 +1,6 @@
 //! The errors that hiersim promises to stay within.
 
+use hiersim_engine::cost::CostRange;
 use hiersim_study::fit::median;
 
 use super::{
@@ -49,6 +50,11 @@ impl Validation {
                 [None, None],
             ),
             errors(
+                "overlay, not fitted",
+                self.of(DataSet::Overlay),
+                [None, Some(0.30)],
+            ),
+            errors(
                 "flux-docs 195, nested runs from the flat ones",
                 self.of(DataSet::FluxDocs),
                 [None, Some(0.25)],
@@ -92,7 +98,28 @@ impl Validation {
                 bound: Some(SHOULDER),
             });
         }
+        verdicts.extend(self.reach_of_range());
         verdicts
+    }
+
+    /// The range of costs that advice allows for must hold every run and rate from elsewhere.
+    fn reach_of_range(&self) -> [Verdict; 2] {
+        let CostRange {
+            fastest, slowest, ..
+        } = CostRange::ELSEWHERE;
+        let all = || self.runs_elsewhere().map(Point::slowness);
+        let (least, most) = (all().fold(1.0, f64::min), all().fold(1.0, f64::max));
+        let verdict = |which: &str, times: f64, end: f64, figure: f64| Verdict {
+            what: format!(
+                "range of costs: the {which} took {times:.2} times as long, against {end}"
+            ),
+            figure,
+            bound: Some(1.0),
+        };
+        [
+            verdict("fastest", least, fastest, fastest / least),
+            verdict("slowest", most, slowest, most / slowest),
+        ]
     }
 }
 
