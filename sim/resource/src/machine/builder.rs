@@ -122,6 +122,7 @@ impl Builder {
 
     pub(super) fn finish(mut self) -> Machine {
         self.machine.node_sizes.take();
+        self.machine.totals.take();
         (self.machine.subsystems.iter_mut()).for_each(Subsystem::index_links);
         self.machine
     }

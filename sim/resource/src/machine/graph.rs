@@ -48,8 +48,12 @@ pub struct Machine {
     pub(super) sources: Vec<Source>,
     /// Set if it was read from a list of hosts.
     pub(super) site: Option<Arc<Site>>,
+    /// Set if it is only some nodes of that machine.
+    pub(super) whole: Option<Arc<Machine>>,
     /// Worked out once, as every run of a sweep asks.
     pub(super) node_sizes: OnceLock<BTreeMap<NodeSize, u64>>,
+    /// Likewise, by type: the summed size of its vertices.
+    pub(super) totals: OnceLock<Vec<u64>>,
 }
 
 /// What a node holds. Sizes are ordered by GPUs first.
@@ -174,9 +178,14 @@ impl Machine {
 
     /// The summed size of all vertices of a type, such as `core`.
     pub fn total(&self, resource_type: &str) -> u64 {
-        let kind = self.kind_named(resource_type);
-        let of_kind = self.vertices().filter(|&v| Some(self.kind(v)) == kind);
-        of_kind.map(|vertex| self.template(vertex).size).sum()
+        let totals = self.totals.get_or_init(|| {
+            let mut totals = vec![0; self.kinds.len()];
+            for template in self.vertices().map(|vertex| self.template(vertex)) {
+                totals[template.kind.index()] += template.size;
+            }
+            totals
+        });
+        (self.kind_named(resource_type)).map_or(0, |kind| totals[kind.index()])
     }
 
     /// Parts of the input that were left out, each with the reason.

@@ -1,5 +1,6 @@
 //! What exists? An immutable graph of resources in one or several subsystems.
 
+mod allocation;
 mod builder;
 mod edit;
 mod flux_config;

@@ -168,6 +168,34 @@ impl Site {
         site
     }
 
+    /// What is left of it on the nodes of these ranks. A partition that has none of them is gone.
+    pub(super) fn of_only(&self, kept: &IdSet) -> Site {
+        let kinds = Vec::from_iter(self.kinds.iter().map(|kind| kind.among(kept)));
+        let host_kinds = self.host_kinds.iter().filter_map(|(name, &index)| {
+            kinds[index].as_ref()?;
+            Some((name.clone(), kinds[..index].iter().flatten().count()))
+        });
+        let mut partitions = self.partitions.clone();
+        partitions.ranks.retain(|_, ranks| {
+            *ranks = ranks.without(&ranks.without(kept));
+            ranks.count() > 0
+        });
+        (partitions.default).take_if(|name| !partitions.ranks.contains_key(name));
+        Site {
+            host_kinds: host_kinds.collect(),
+            kinds: kinds.into_iter().flatten().collect(),
+            partitions,
+            settings: self.settings.clone(),
+            grain: self.grain,
+        }
+    }
+
+    /// Whether a job that names no partition may have the node of this rank.
+    pub(super) fn is_usual(&self, rank: i32) -> bool {
+        let default = self.partitions.default.as_deref();
+        default.is_none_or(|default| self.partitions_of(rank).any(|name| name == default))
+    }
+
     pub(super) fn kind_of_rank(&self, rank: i32) -> Option<&NodeKind> {
         let rank = u64::try_from(rank).ok()?;
         let has_node = |ranks: &IdSet| ranks.contains(rank);
