@@ -243,16 +243,6 @@ pub fn readable_time(seconds: f64) -> String {
     format!("{} {unit}", three_digits(seconds / length))
 }
 
-/// For a column of times: in the unit of its `first`, unless the number would then be hard to read.
-pub fn readable_time_like(seconds: f64, first: f64) -> String {
-    let (length, unit) = time_unit(first);
-    if first > 0.0 && (0.1..1000.0).contains(&(seconds / length)) {
-        format!("{} {unit}", three_digits(seconds / length))
-    } else {
-        readable_time(seconds)
-    }
-}
-
 /// Rounded to three significant digits or to a whole number, with no zeros after the last decimal.
 pub fn three_digits(value: f64) -> String {
     let scale = 10_f64.powi((2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as i32);
@@ -278,21 +268,6 @@ mod tests {
             (3.2e8, "3704 days"),
         ] {
             assert_eq!(readable_time(seconds), text);
-        }
-    }
-
-    #[test]
-    fn near_times_of_a_column_share_a_unit() {
-        for (seconds, first, text) in [
-            (7260.0, 7140.0, "121 min"),
-            (215.0, 108.0, "215 s"),
-            (88.0, 223.0, "1.47 min"),
-            (86_400.0, 2.0, "24 h"),
-            (0.004, 600.0, "4 ms"),
-            (0.0, 600.0, "0 s"),
-            (600.0, 0.0, "10 min"),
-        ] {
-            assert_eq!(readable_time_like(seconds, first), text);
         }
     }
 

@@ -18,9 +18,9 @@ mod saved;
 mod settings;
 mod simulate;
 mod summary;
-mod summary_json;
 mod table;
 mod validate;
+mod winners_text;
 mod workload;
 
 use std::{

@@ -1,6 +1,7 @@
 //! Configurations side by side, in a table for the terminal.
 
-use hiersim_base::time::{readable_time_like, three_digits};
+use hiersim_base::time::three_digits;
+use hiersim_engine::settings::{Key, Setting};
 use hiersim_study::{
     analysis::{
         Configuration,
@@ -9,11 +10,16 @@ use hiersim_study::{
     results::Metric,
 };
 
-use super::Table;
+use super::{Table, table::TimeUnit};
+
+/// Explains a mark of [`Cells`].
+pub(super) const CUT_SHORT: &str =
+    "> marks one that the deadline cut short: its jobs would have taken longer than that.\n";
 
 /// Each with its heading. The objective's own goes first.
-const COLUMNS: [(Metric, &str); 14] = [
+const COLUMNS: [(Metric, &str); 15] = [
     (Metric::Makespan, "makespan"),
+    (Metric::NodeHours, "node-hours"),
     (Metric::Throughput, "jobs/s"),
     (Metric::Utilization, "utilization"),
     (Metric::GpuUtilization, "gpus"),
@@ -38,7 +44,7 @@ pub(super) fn ranking_table(configurations: &[Configuration], most: usize) -> St
             configuration,
         )
     });
-    let mut text = table(["rank", "shape"], rows.collect());
+    let mut text = table(["rank", "shape"], rows.collect(), false);
     let objective = shown[0].objective;
     if configurations.len() > 1 {
         text += &format!(
@@ -87,99 +93,172 @@ pub(super) fn waits_table(configuration: &Configuration) -> Option<String> {
     use Metric::*;
     let has_log = configuration.mean(LoggedMeanWait).is_some();
     (configuration.mean(P50Wait)).filter(|_| has_log || configuration.objective.is_of_waits())?;
+    let columns = [
+        [Some(MeanWait), Some(LoggedMeanWait)],
+        [Some(P50Wait), Some(LoggedP50Wait)],
+        [Some(P95Wait), Some(LoggedP95Wait)],
+        [Some(P99Wait), None],
+        [Some(MaxWait), None],
+    ]
+    .map(|column| column.map(|metric| configuration.mean(metric?)));
     let mut table = Table::new(["wait", "mean", "median", "p95", "p99", "longest"]);
-    let mut row = |name: &str, metrics: &[Metric]| {
-        let cells = (metrics.iter()).map(|&metric| cell(configuration.mean(metric), metric, None));
-        let blanks = std::iter::repeat(String::new());
-        table.row(
-            [name.to_owned()]
-                .into_iter()
-                .chain(cells.chain(blanks).take(5)),
-        );
-    };
-    row("simulated", &[MeanWait, P50Wait, P95Wait, P99Wait, MaxWait]);
-    if has_log {
-        row("logged", &[LoggedMeanWait, LoggedP50Wait, LoggedP95Wait]);
+    for (row, name) in ["simulated", "logged"]
+        .into_iter()
+        .enumerate()
+        .take(1 + usize::from(has_log))
+    {
+        let cells = columns.map(|waits| {
+            let unit = TimeUnit::of(waits.into_iter().flatten());
+            waits[row].map_or(String::new(), |wait| unit.show(wait))
+        });
+        table.row([name.to_owned()].into_iter().chain(cells));
     }
     Some(table.to_string())
 }
 
-/// For problems that have one configuration each, and so nothing to rank.
-pub(super) fn unrivalled_table(rankings: &[(String, Vec<Configuration>)], most: usize) -> String {
-    let rows = rankings.iter().take(most).map(|(problem, configurations)| {
+/// For rankings that have one configuration each, and so nothing to rank.
+pub(super) fn unrivalled_table(
+    rankings: &[(String, Vec<Configuration>)],
+    varied: &[Key],
+    most: usize,
+) -> String {
+    let rows = rankings.iter().take(most).map(|(case, configurations)| {
         (
-            [problem.clone(), configurations[0].label.clone()],
+            [case.clone(), configurations[0].label.clone()],
             &configurations[0],
         )
     });
-    let mut text = table(["problem", "shape"], rows.collect());
+    let mut text = table(["case", "shape"], rows.collect(), compares_sizes(varied));
     if rankings.len() > most {
         text += &format!("These are the first {most} of {}.\n", rankings.len());
     }
-    text + "Each is a problem of its own, so they are not ranked.\n"
+    text + "They differ in the work, the machine or the costs, so they are not ranked.\n"
 }
 
-fn table(first_headings: [&str; 2], rows: Vec<([String; 2], &Configuration)>) -> String {
-    let objective = rows[0].1.objective;
-    let any = |test: &dyn Fn(&Configuration) -> bool| {
-        rows.iter().any(|(_, configuration)| test(configuration))
-    };
+/// Whether node-hours tell the rows of a table apart.
+pub(super) fn compares_sizes(varied: &[Key]) -> bool {
+    varied.contains(&Setting::Nodes.into())
+}
+
+/// That of a metric's column.
+pub(super) fn heading(metric: Metric) -> &'static str {
+    let found = COLUMNS.iter().find(|&&(known, _)| known == metric);
+    found.map_or(metric.name(), |&(_, heading)| heading)
+}
+
+fn table(
+    first_headings: [&str; 2],
+    rows: Vec<([String; 2], &Configuration)>,
+    has_node_hours: bool,
+) -> String {
+    let (top, all) = (rows[0].1, Vec::from_iter(rows.iter().map(|row| row.1)));
+    let objective = top.objective;
     // A column of zeros would be noise.
-    let is_told = |&(metric, _): &(Metric, &str)| match metric {
-        _ if metric == rows[0].1.metric() => false,
+    let is_told = |&metric: &Metric| match metric {
+        _ if metric == top.metric() => false,
         Metric::Makespan | Metric::Utilization | Metric::MeanWait | Metric::Completed => true,
+        Metric::NodeHours => has_node_hours,
         Metric::Throughput => !objective.is_of_waits(),
         Metric::Slowdown | Metric::P95Wait => objective.is_of_waits(),
-        _ => any(&|configuration| configuration.count(metric) > 0.0),
+        _ => all.iter().any(|it| it.count(metric) > 0.0),
     };
-    let columns: Vec<_> = COLUMNS.into_iter().filter(is_told).collect();
-    let has_seeds = any(&|configuration| configuration.runs.len() > 1);
-    let mark = if rows[0].1.is_limited() { "*" } else { "" };
-    let own = COLUMNS
-        .iter()
-        .find(|(metric, _)| *metric == Metric::of(objective));
-    let own = own.map(|(_, heading)| format!("{heading}{mark}"));
+    let metrics = COLUMNS
+        .into_iter()
+        .map(|(metric, _)| metric)
+        .filter(is_told);
+    let columns = Vec::from_iter(metrics.map(|metric| Cells::of_all_jobs(metric, &all)));
+    let own = Cells::of_counted_jobs(Metric::of(objective), &all);
+    let margin = |it: &Configuration| it.score_margin().filter(|_| it.objective == objective);
+    let sampled = all.iter().find(|it| margin(it).is_some());
+    let mark = if top.is_limited() { "*" } else { "" };
+    let own_heading = format!("{}{mark}", heading(own.metric));
     let headings = (first_headings.into_iter())
-        .chain(own.as_deref())
-        .chain(has_seeds.then_some("ci95"))
-        .chain(columns.iter().map(|&(_, heading)| heading));
+        .chain([own_heading.as_str()])
+        .chain(sampled.map(|_| "ci95"))
+        .chain(columns.iter().map(|column| heading(column.metric)));
     let mut table = Table::new(headings);
-    let top = rows[0].1;
     for (first_cells, configuration) in &rows {
-        let own = |value, top| cell(value, Metric::of(objective), top);
-        let is_alike = configuration.objective == objective;
         let mut cells = first_cells.to_vec();
-        let score = if is_alike {
-            Some(configuration.score())
-        } else {
-            configuration.mean(configuration.runs[0].counted(Metric::of(objective)))
-        };
-        cells.push(own(score, Some(top.score())));
-        let margin = configuration.score_margin().filter(|_| is_alike);
-        cells.extend(has_seeds.then(|| own(margin, top.score_margin())));
+        cells.push(own.cell(configuration));
         cells.extend(
-            columns
-                .iter()
-                .map(|&(metric, _)| cell(configuration.mean(metric), metric, top.mean(metric))),
+            sampled.map(|_| margin(configuration).map_or("-".to_owned(), |it| own.show(it))),
         );
+        cells.extend(columns.iter().map(|column| column.cell(configuration)));
         table.row(cells);
     }
-    table.to_string()
+    let mut text = table.to_string();
+    if let Some(sampled) = sampled {
+        let samples = sampled.samples_in_words();
+        text += &format!(
+            "Figures are means over {samples}, and ci95 is half their 95% confidence interval.\n"
+        );
+    } else if all.iter().all(|it| it.has_only_copies()) {
+        let samples = top.samples_in_words();
+        text += &format!("All {samples} give the same results, so there is no interval.\n");
+    }
+    if all.iter().any(|it| it.is_cut_short()) {
+        text += CUT_SHORT;
+    }
+    text
 }
 
-/// `top` is the first value of its column.
-fn cell(value: Option<f64>, metric: Metric, top: Option<f64>) -> String {
-    let Some(value) = value else {
-        return String::new();
-    };
-    match metric {
-        _ if metric.is_time() => readable_time_like(value, top.unwrap_or(value)),
-        Metric::Utilization
-        | Metric::GpuUtilization
-        | Metric::MemoryUtilization
-        | Metric::PeakPoolLoad => format!("{:.1}%", 100.0 * value),
-        Metric::Throughput | Metric::Slowdown => three_digits(value),
-        _ if value.fract() == 0.0 => value.to_string(),
-        _ => format!("{value:.1}"),
+/// How one column shows its metric.
+pub(super) struct Cells {
+    metric: Metric,
+    /// Whether it is for only the jobs that the objective counts.
+    is_counted: bool,
+    unit: TimeUnit,
+}
+
+impl Cells {
+    pub(super) fn of_all_jobs(metric: Metric, rows: &[&Configuration]) -> Cells {
+        Cells::new(metric, false, rows)
+    }
+
+    pub(super) fn of_counted_jobs(metric: Metric, rows: &[&Configuration]) -> Cells {
+        Cells::new(metric, true, rows)
+    }
+
+    fn new(metric: Metric, is_counted: bool, rows: &[&Configuration]) -> Cells {
+        let mut cells = Cells {
+            metric,
+            is_counted,
+            unit: TimeUnit::of([]),
+        };
+        cells.unit = TimeUnit::of(rows.iter().filter_map(|row| cells.value(row)));
+        cells
+    }
+
+    fn value(&self, row: &Configuration) -> Option<f64> {
+        if self.is_counted {
+            row.mean(row.runs[0].counted(self.metric))
+        } else {
+            row.mean(self.metric)
+        }
+    }
+
+    pub(super) fn cell(&self, row: &Configuration) -> String {
+        let is_cut_short = if self.is_counted {
+            !row.is_done()
+        } else {
+            row.is_cut_short()
+        };
+        let is_a_floor =
+            is_cut_short && matches!(self.metric, Metric::Makespan | Metric::NodeHours);
+        let mark = if is_a_floor { ">" } else { "" };
+        (self.value(row)).map_or(String::new(), |value| format!("{mark}{}", self.show(value)))
+    }
+
+    fn show(&self, value: f64) -> String {
+        match self.metric {
+            metric if metric.is_time() => self.unit.show(value),
+            Metric::Utilization
+            | Metric::GpuUtilization
+            | Metric::MemoryUtilization
+            | Metric::PeakPoolLoad => format!("{:.1}%", 100.0 * value),
+            Metric::Throughput | Metric::Slowdown | Metric::NodeHours => three_digits(value),
+            _ if value.fract() == 0.0 => value.to_string(),
+            _ => format!("{value:.1}"),
+        }
     }
 }

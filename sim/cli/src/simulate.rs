@@ -84,7 +84,10 @@ impl SweepArgs {
         if let Some(scheduler) = &self.emit {
             return self.emit_job_array(scheduler, inputs);
         }
-        let plan = Plan::for_sweep(&self.common.settings_to_simulate()?)?;
+        let mut plan = Plan::for_sweep(&self.common.settings_to_simulate()?)?;
+        if let Some(folder) = self.common.out.as_ref().filter(|_| self.resume) {
+            plan = plan.as_begun_in(folder)?;
+        }
         inputs.merge(&plan.inputs);
         (self.common).simulate(&plan, Layout::Sweep, shard, self.resume)
     }
@@ -168,13 +171,15 @@ impl SimulateArgs {
                 axes.map(|(key, values)| (key, json!(values))).collect();
             return print(&format!(
                 "{:#}\n",
-                json!({"runs": runs.len(), "varied": axes})
+                json!({"runs": runs.len(), "varied": axes, "left_out": plan.left_out().count})
             ));
         }
         let axes: String = axes
             .map(|(key, values)| format!("  {key} ({}): {}\n", values.len(), values.join(", ")))
             .collect();
-        print(&format!("{}\n{axes}", summary::count_of_runs(runs.len())))
+        let left_out = String::from_iter(plan.left_out().note().map(|note| note + "\n"));
+        let runs = summary::count_of_runs(runs.len());
+        print(&format!("{runs}\n{axes}{left_out}"))
     }
 
     fn settings(&self) -> Result<Settings, InputError> {

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use hiersim_base::time::readable_time;
 use hiersim_study::{
     analysis::{Configuration, bottleneck, core_time, rankings},
     results::{Metric, Results, RunResult, Shard},
@@ -11,13 +10,21 @@ use hiersim_study::{
 use super::{
     Failure, MOST_WARNINGS_PRINTED, Table, print, print_json,
     ranking_table::{ranking_table, unrivalled_table, waits_table},
-    summary_json::Summary,
+    table::TimeUnit,
     tell, warn_of_some,
+    winners_text::{completed_by_deadline, headline, winners_table},
 };
 
 const MOST_ROWS_PRINTED: usize = 40;
 const MOST_OUTLIERS_PRINTED: usize = 5;
 const MOST_GROUPS_PRINTED: usize = 10;
+
+#[derive(serde::Serialize)]
+struct Json<T> {
+    out: String,
+    #[serde(flatten)]
+    results: T,
+}
 
 /// Fails if any run did.
 pub(super) fn conclude(
@@ -31,7 +38,10 @@ pub(super) fn conclude(
         &results.manifest.failures,
     );
     if as_json {
-        print_json(&Summary::new(results, &rankings(results), destination))?;
+        print_json(&Json {
+            out: destination.display().to_string(),
+            results: results.lazy_json(),
+        })?;
     } else {
         let (text, folder) = (text(results), destination.display());
         print(&format!("{text}Results of {runs} are in {folder}\n"))?;
@@ -69,7 +79,11 @@ fn text(results: &Results) -> String {
             .iter()
             .all(|(_, configurations)| configurations.len() == 1)
     {
-        paragraphs.push(unrivalled_table(&rankings, MOST_ROWS_PRINTED));
+        paragraphs.push(unrivalled_table(
+            &rankings,
+            &results.manifest.varied,
+            MOST_ROWS_PRINTED,
+        ));
     } else {
         paragraphs.extend(
             rankings
@@ -77,6 +91,13 @@ fn text(results: &Results) -> String {
                 .flat_map(|ranking| ranking_paragraphs(ranking, results)),
         );
     }
+    paragraphs.extend(winners_table(results, MOST_ROWS_PRINTED));
+    paragraphs.extend(
+        results
+            .unlike_jobs_note()
+            .map(|note| format!("Note that {note}.\n")),
+    );
+    paragraphs.extend(results.left_out_note().map(|note| note + "\n"));
     let total = |column: Metric| {
         results
             .finished
@@ -100,15 +121,15 @@ fn text(results: &Results) -> String {
     (paragraphs.join("\n")).replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
-/// The paragraphs on one problem.
+/// The paragraphs on one ranking.
 fn ranking_paragraphs(
-    (problem, configurations): &(String, Vec<Configuration>),
+    (case, configurations): &(String, Vec<Configuration>),
     results: &Results,
 ) -> Vec<String> {
-    let heading = if problem.is_empty() {
+    let heading = if case.is_empty() {
         String::new()
     } else {
-        format!("{problem}:\n")
+        format!("{case}:\n")
     };
     let (best, table) = (
         &configurations[0],
@@ -116,19 +137,21 @@ fn ranking_paragraphs(
     );
     let mut paragraphs = vec![heading + &table];
     if let [run] = &results.finished[..] {
-        paragraphs.extend([account_table(best), bottleneck(best) + "\n", instances(run)]);
+        if let Some(jobs) = completed_by_deadline(best) {
+            paragraphs.insert(
+                0,
+                format!("The deadline cut this run short, with {jobs} completed.\n"),
+            );
+        }
+        paragraphs.extend([
+            core_time_table(best),
+            bottleneck(best) + "\n",
+            instances(run),
+        ]);
     } else if best.count(Metric::Rejected) == best.count(Metric::Jobs) {
         paragraphs.push("None wins, because no job can run.\n".to_owned());
     } else {
-        let tie = match configurations
-            .iter()
-            .filter(|other| other.rank == best.rank)
-            .count()
-        {
-            1 => String::new(),
-            leaders => format!(" It ties with {} more.", leaders - 1),
-        };
-        paragraphs.push(format!("Best: {}.{tie} {}\n", best.label, bottleneck(best)));
+        paragraphs.push(headline(configurations, results));
         if let Some(load) = best.mean(Metric::PeakPoolLoad).filter(|&load| load > 1.0) {
             let percent = 100.0 * load;
             paragraphs.push(format!(
@@ -140,18 +163,23 @@ fn ranking_paragraphs(
     paragraphs
 }
 
-fn account_table(configuration: &Configuration) -> String {
+fn core_time_table(configuration: &Configuration) -> String {
     if configuration.mean(Metric::Makespan) == Some(0.0) {
         return String::new();
     }
     let mut table = Table::new(["core time", "amount", "share", "spent"]);
+    let unit = TimeUnit::of(
+        core_time(configuration)
+            .into_iter()
+            .map(|(_, seconds, _)| seconds),
+    );
     for (part, seconds, share) in core_time(configuration)
         .into_iter()
         .filter(|&(_, seconds, _)| seconds > 0.0)
     {
         table.row([
             part.to_string(),
-            readable_time(seconds).replace(' ', " core-"),
+            format!("{} core-{}", unit.count(seconds), unit.name),
             format!("{:.1}%", 100.0 * share),
             part.meaning().to_owned(),
         ]);

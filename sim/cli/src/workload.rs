@@ -90,6 +90,7 @@ impl WorkloadArgs {
         let columns = (self.columns.iter()).fold(ColumnNames::default(), ColumnNames::merge);
         let workload = Workload::load_with(name.unwrap_or(Setting::Workload.default()), &columns)?
             .with_options(&WorkloadOptions {
+                period: None,
                 njobs: self.njobs,
                 runtime: self.runtime,
                 cores_per_job: self.cores_per_job,

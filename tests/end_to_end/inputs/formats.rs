@@ -147,7 +147,11 @@ fn shards_of_the_second_release_merge_into_what_they_did() {
         }
     }
     assert_eq!(merged["warnings"], json!([]));
-    assert_eq!(sandbox.rows("all/runs.csv"), sandbox.rows("sweep/runs.csv"));
+    assert_kept(&sandbox, "sweep/runs.csv", "all/runs.csv");
+    assert_eq!(
+        sandbox.column("all/runs.csv", "shape depth")[..2],
+        ["1,0", "hierarchy,"]
+    );
     assert_eq!(
         sandbox.read("all/groups.csv"),
         sandbox.read("sweep/groups.csv")
@@ -229,13 +233,11 @@ fn an_unfinished_sweep_of_the_second_release_is_resumed_with_new_names() {
 #[test]
 fn a_sweep_that_mixes_two_releases_says_so() {
     let sandbox = with_release("272bbef", &["shard-0", "sweep"]);
-    let (sweep, before) = (
-        "sweep study.toml --no-report",
-        sandbox.rows("sweep/runs.csv"),
-    );
+    let sweep = "sweep study.toml --no-report";
+    sandbox.write("before.csv", sandbox.read("sweep/runs.csv"));
     let resume = format!("{sweep} --out sweep --resume");
     assert!(!sandbox.run(&resume).exits(0).messages.contains(MIXED));
-    assert_eq!(sandbox.rows("sweep/runs.csv"), before);
+    assert_kept(&sandbox, "before.csv", "sweep/runs.csv");
 
     let journal = sandbox.read("sweep/runs.jsonl");
     sandbox.write("sweep/runs.jsonl", journal.split_once('\n').unwrap().1);

@@ -9,10 +9,12 @@ mod diagnosis;
 mod memory;
 mod ranking;
 mod runs;
+mod samples;
 mod shards;
+mod sizes;
 mod studies;
 
 /// Twelve runs with random jobs and random routing.
 pub(crate) const SWEEP: &str = "sweep --machine node:4/core:8 --workload ensemble --njobs 400 \
-    --cost costs.toml --shape 1,1x2,1x4 --routing random,pull --seed 1,2 --no-report";
+    --cost costs.toml --shape 1x2,1x4,1x8 --routing random,pull --seed 1,2 --no-report";
 pub(crate) const SMALL: &str = "--machine node:2/core:2 --njobs 8 --cost ideal --no-report";

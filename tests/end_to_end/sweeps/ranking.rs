@@ -9,7 +9,7 @@ use crate::harness::{Sandbox, each};
 fn a_dry_run_counts_and_writes_nothing() {
     let sandbox = Sandbox::with_costs();
     let printed = sandbox.run(&format!("{SWEEP} --dry-run")).exits(0);
-    printed.prints(&["12 runs\n", "shape (3): 1, 1x2, 1x4"]);
+    printed.prints(&["12 runs\n", "shape (3): 1x2, 1x4, 1x8"]);
     assert_eq!(
         sandbox.json(&format!("{SWEEP} --dry-run --shard 4/5"))["runs"],
         2

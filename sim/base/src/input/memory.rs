@@ -8,6 +8,17 @@ const MIB: u64 = 1 << 20;
 /// Asking the system takes longer than a small run does, and any machine has this much.
 const NEGLIGIBLE_BYTES: u64 = 32 * MIB;
 
+/// Every refusal says this.
+const SHORTAGE: &str = "MiB more memory, and this process has";
+
+impl InputError {
+    /// Whether [`require_memory`] gave it, so that the same input may pass on another host.
+    #[doc(hidden)]
+    pub fn is_lack_of_memory(&self) -> bool {
+        self.problem().contains(SHORTAGE)
+    }
+}
+
 /// Fails unless the process can take `bytes` more than it has now. `what` is the thing that needs them.
 pub fn require_memory(
     bytes: u64,
@@ -21,7 +32,7 @@ pub fn require_memory(
         None => Ok(()),
         Some(left) => Err(InputError::new(
             format!(
-                "{} would take about {} MiB more memory, and this process has {} MiB left",
+                "{} would take about {} {SHORTAGE} {} MiB left",
                 what(),
                 bytes / MIB,
                 left / MIB

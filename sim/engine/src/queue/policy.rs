@@ -93,6 +93,11 @@ impl QueuePolicy {
         matches!(self.0, PolicyKind::Fcfs)
     }
 
+    /// Whether `reservation_depth` limits it.
+    pub(crate) fn has_reservation_depth(&self) -> bool {
+        matches!(self.0, PolicyKind::Hybrid | PolicyKind::Conservative)
+    }
+
     pub(crate) fn is_custom(&self) -> bool {
         matches!(self.0, PolicyKind::Custom(..))
     }

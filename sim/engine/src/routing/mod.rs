@@ -84,6 +84,11 @@ impl Routing {
         self.is_built_in
     }
 
+    /// Whether its routers may go by the pull depth.
+    pub(crate) fn may_pull(&self) -> bool {
+        !self.is_built_in || self.name() == "pull"
+    }
+
     pub(crate) fn name(&self) -> &str {
         &self.name
     }

@@ -97,6 +97,9 @@ impl Key {
     pub fn describe(&self, value: &str) -> String {
         match self {
             Key::Setting(Setting::Njobs) => format!("{value} jobs"),
+            Key::Setting(Setting::Nodes) if value == "1" => "1 node".to_owned(),
+            Key::Setting(Setting::Nodes) => format!("{value} nodes"),
+            Key::Setting(Setting::Windows) => format!("window {value}"),
             Key::Setting(Setting::Order) if value.is_empty() => "own order".to_owned(),
             Key::Setting(Setting::Order) => format!("{value} first"),
             Key::Setting(Setting::Resize) => format!("resize {value}"),

@@ -4,6 +4,7 @@
 mod failures;
 mod key;
 mod objective;
+mod relevance;
 mod simulation;
 mod stated;
 mod table;

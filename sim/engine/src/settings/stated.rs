@@ -7,7 +7,7 @@ use hiersim_resource::machine::{Machine, SiteSetting};
 
 use super::{Key, Setting, Simulation};
 use crate::{
-    hierarchy::Shape,
+    hierarchy::{Regular, Shape},
     workload::{ClassList, Workload, WorkloadOptions},
 };
 
@@ -88,9 +88,18 @@ impl Simulation {
             None => Workload::stated_machine(std::slice::from_ref(&workload))?,
         };
         let machine = Machine::load(logged.as_deref().unwrap_or(value(Setting::Machine)))?;
-        let shape = Shape::load(value(Setting::Shape))?;
+        let count = |setting: Setting| given(setting).map(|text| setting.count(text)).transpose();
+        let mut machine = Arc::new(machine);
+        if let Some(nodes) = count(Setting::Nodes)? {
+            machine = machine.with_nodes(nodes)?;
+        }
+        let shape = match Regular::new(count(Setting::Breadth)?, count(Setting::Depth)?) {
+            Some(_) if given(Setting::Shape).is_some() => return Err(Regular::beside_shape()),
+            Some(regular) => regular.shape()?,
+            None => Shape::load(value(Setting::Shape))?,
+        };
         shape.check_leaves(machine.name(), machine.require_cores()?)?;
-        let simulation = Simulation::new(Arc::new(machine), workload).shape(shape);
+        let simulation = Simulation::new(machine, workload).shape(shape);
         simulation
             .with_settings(&stated)
             .map_err(|refused| refused.error)

@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    num::{IntErrorKind, NonZeroU32, ParseIntError},
+    num::{IntErrorKind, NonZeroU32, NonZeroU64, ParseIntError},
     str::FromStr,
     sync::Arc,
 };
@@ -85,6 +85,8 @@ macro_rules! settings {
 settings! { |value|
     Machine: Scenario, "machine", "MACHINE", "small", "Preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, GRUG, JGF, or hwloc XML as node.xml:32. A log that states its machine replaces the default",
         Loaded;
+    Nodes: Scenario, "nodes", "N", "", "Use only this many of the machine's nodes. In a sweep, 1..8 gives eight values",
+        Loaded;
     Workload: Scenario, "workload", "WORKLOAD", "throughput", "Preset, TOML definition or trace file",
         Loaded;
     Njobs: Scenario, "njobs", "N", "", "Number of synthetic jobs, or how many of a trace to keep",
@@ -162,8 +164,14 @@ settings! { |value|
     ObjectiveClasses: Scenario, "objective_classes", "CLASSES", "", "Judge the objective by the jobs of only these classes, as in sim,task",
         Run(objective_classes = value.text.into());
     // Moving a row renumbers the runs of every sweep that varies it, which orphans their saved shards.
+    Breadth: Choice, "breadth", "N", "", "In place of a shape: the children of every parent. With only --depth it is 2",
+        Loaded;
+    Depth: Choice, "depth", "N", "", "In place of a shape: the levels beneath the root, so 0 is flat. With only --breadth it is 1. In a sweep, 0..3 gives four values",
+        Loaded;
     Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, with a child for a class as in macro=150+1x32, a hierarchy file, or auto in a sweep",
         Loaded;
+    Windows: Sample, "windows", "N", "", "Cut a log into N periods of equal length, and compare on each as on a seed",
+        Jobs(period = Some(value.parse()?));
     Seed: Sample, "seed", "N", "1", "Seed of every random quantity. In a sweep, 1..10 gives ten",
         Run(seed = value.whole()?);
 }
@@ -218,6 +226,24 @@ impl Setting {
     #[doc(hidden)]
     pub fn changes_jobs(self) -> bool {
         matches!(self.definition().target, Target::Jobs(_))
+    }
+
+    /// Reads a value of `nodes`, `breadth` or `depth`.
+    #[doc(hidden)]
+    pub fn count(self, text: &str) -> Result<u64, InputError> {
+        let value = Value {
+            setting: self,
+            text,
+            commands: &[],
+        };
+        match self {
+            Setting::Nodes if text == "auto" => Err(InputError::new(
+                "`nodes` is `auto`, which only `advise` can work out",
+                "use `hiersim advise --deadline TIME --nodes auto`, or give a number of nodes",
+            )),
+            Setting::Depth => value.whole(),
+            _ => value.whole().map(NonZeroU64::get),
+        }
     }
 
     /// The options must then be given to the workload, which checks them together.

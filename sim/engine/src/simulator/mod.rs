@@ -135,7 +135,8 @@ impl Simulation {
     /// Runs to the end, and hands each record to `recorder` as it comes.
     pub fn run_with(&self, recorder: &mut dyn Recorder) -> Result<Outcome, InputError> {
         let policies = Rc::<PolicyHost>::default();
-        let size = MachineSize::of(&self.machine);
+        // An allocation of fewer nodes gets the same jobs, or it would only look cheaper.
+        let size = MachineSize::of(self.machine.whole());
         let grain = self.workload.grain_on(&size, self.seed)?;
         let (tree, mut instances, mut shares) =
             build::build(self, grain.divide(&self.machine)?, &policies)?;

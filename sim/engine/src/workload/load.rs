@@ -114,6 +114,10 @@ impl Workload {
         })
     }
 
+    pub(super) fn options(&self) -> &WorkloadOptions {
+        &self.options
+    }
+
     /// The combinations of labels that its jobs may have.
     #[doc(hidden)]
     pub fn labels(&self) -> Vec<Labels> {

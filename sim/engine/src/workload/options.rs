@@ -5,7 +5,7 @@ use hiersim_base::{
     time::Delay,
 };
 
-use super::job::check_job_count;
+use super::{Period, job::check_job_count};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WorkloadOptions {
@@ -18,6 +18,8 @@ pub struct WorkloadOptions {
     /// The window `[from, until)` of submit times, measured from the first submission.
     pub from: Option<Delay>,
     pub until: Option<Delay>,
+    /// Keeps only this part of the jobs that the others keep.
+    pub period: Option<Period>,
     /// Divides the gaps between submissions.
     pub load_scale: Option<f64>,
     /// The share of the machine's core time that the jobs are to ask for.
@@ -43,6 +45,11 @@ impl WorkloadOptions {
             (
                 "--nodes-per-job applies to synthetic workloads, and this is a trace",
                 "leave it out: a trace states its own sizes",
+            )
+        } else if is_synthetic && self.period.is_some() {
+            (
+                "--windows cuts a log into periods, and this workload is synthetic",
+                "take samples of it with seeds, as in --seed 1..10",
             )
         } else if self.nodes_per_job == Some(0) {
             ("--nodes-per-job is 0", "give each job at least one node")

@@ -29,7 +29,7 @@ pub struct Jobs {
     /// Multiplies the gaps between submissions.
     stretch: f64,
     /// The supplier's first submission, and the first within the window.
-    first_supplied: Option<Time>,
+    pub(super) first_supplied: Option<Time>,
     first_kept: Option<Time>,
     /// Jobs before the window, by which the supplier's ordinals exceed ours.
     passed_over: u64,
@@ -45,15 +45,23 @@ impl Jobs {
         options: &WorkloadOptions,
         machine: &MachineSize,
     ) -> Result<Jobs, InputError> {
-        let stretched = |stretch| Ok(Jobs::stretched(start()?, options, stretch));
-        let Some(target) = options.load else {
-            return stretched(options.load_scale.map_or(1.0, f64::recip));
+        let unscaled = || Ok::<_, InputError>(Jobs::stretched(start()?, options, 1.0));
+        let stretch = match options.load {
+            None => options.load_scale.map_or(1.0, f64::recip),
+            Some(target) => {
+                let (mut jobs, mut offered) = (unscaled()?, Offered::default());
+                while let Some(job) = jobs.next_job()? {
+                    offered.add(&job, jobs.jobspecs());
+                }
+                offered.stretch_for(target, machine)?
+            }
         };
-        let (mut jobs, mut offered) = (stretched(1.0)?, Offered::default());
-        while let Some(job) = jobs.next_job()? {
-            offered.add(&job, jobs.jobspecs());
-        }
-        stretched(offered.stretch_for(target, machine)?)
+        // The load is that of the whole log, so that its busy periods stay the busy ones.
+        let kept = match options.period {
+            Some(period) => &period.within(unscaled()?, options)?,
+            None => options,
+        };
+        Ok(Jobs::stretched(start()?, kept, stretch))
     }
 
     fn stretched(supplier: Supplier, options: &WorkloadOptions, stretch: f64) -> Jobs {

@@ -13,6 +13,8 @@ impl RunResult {
             Err(_) if !self.settings.get(Setting::Deadline).is_empty() => Objective::Completed,
             // The last arrival sets the makespan of a log, whatever the scheduler does.
             Err(_) if self.summary.arrival_span_s > Some(Delay::ZERO) => Objective::Slowdown,
+            // So it does in a window that happens to have all its jobs at one instant.
+            Err(_) if !self.settings.get(Setting::Windows).is_empty() => Objective::Slowdown,
             Err(_) => Objective::Makespan,
         }
     }

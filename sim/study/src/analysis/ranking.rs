@@ -1,4 +1,4 @@
-//! Groups runs that differ only in their seed, and ranks the groups that did the same work.
+//! Groups runs that differ only in their seed or window, and ranks the groups that did the same work.
 
 use std::fmt;
 
@@ -8,10 +8,11 @@ use hiersim_engine::{
 };
 use rustc_hash::FxHashMap;
 
-use super::confidence::margin;
+pub use super::grouping::{describe, group, split};
 use crate::results::{Column, Metric, Results, RunResult};
 
-/// Runs that agree in some settings. In a ranking, they are those that differ only in their seed.
+/// Runs that agree in some settings. In a ranking, they are those that differ only in their
+/// seed or their window of a log.
 pub struct Configuration<'a> {
     /// The values of those settings, in words.
     pub label: String,
@@ -21,10 +22,12 @@ pub struct Configuration<'a> {
     pub objective: Objective,
     /// From 1, and shared by a tie. `None` if it has a flaw, or has not been ranked.
     pub rank: Option<usize>,
-    /// Whether the noise of the seeds hides its difference from a neighbour.
+    /// Whether the noise of the samples hides its difference from a neighbour.
     pub is_tied: bool,
     /// Why it has no rank.
     pub flaw: Option<Flaw>,
+    /// The values that set it apart, where its first run stands for all values.
+    pub(super) shared: Vec<(Key, &'a str)>,
 }
 
 /// What keeps a configuration from winning, where a rival is free of it.
@@ -92,12 +95,13 @@ impl<'a> Configuration<'a> {
             rank: None,
             is_tied: false,
             flaw: None,
+            shared: Vec::new(),
         }
     }
 
     pub(crate) fn labelled_by(self, keys: &[Key]) -> Configuration<'a> {
         Configuration {
-            label: describe(self.runs[0], keys),
+            label: self.describe(keys),
             ..self
         }
     }
@@ -112,11 +116,6 @@ impl<'a> Configuration<'a> {
         (count > 0).then(|| self.values(column).sum::<f64>() / count as f64)
     }
 
-    /// Half the width of the 95% confidence interval of the mean. `None` with one seed.
-    pub fn margin(&self, column: impl Into<Column> + Copy) -> Option<f64> {
-        margin(&self.values(column).collect::<Vec<_>>())
-    }
-
     fn scores(&self) -> Vec<f64> {
         let each = self.runs.iter().filter_map(|run| run.score(self.objective));
         each.collect()
@@ -128,21 +127,26 @@ impl<'a> Configuration<'a> {
         scores.iter().sum::<f64>() / scores.len().max(1) as f64
     }
 
+    /// Whether a deadline left jobs unfinished in any of its runs. Its makespan is then only the deadline.
+    pub fn is_cut_short(&self) -> bool {
+        self.count(Metric::Unfinished) > 0.0
+    }
+
+    /// Whether no deadline cut off a job that its objective counts.
+    #[doc(hidden)]
+    pub fn is_done(&self) -> bool {
+        let ended = self.counted(Metric::Completed) + self.counted(Metric::Rejected);
+        !self.is_cut_short() || ended == self.counted(Metric::Jobs)
+    }
+
     #[doc(hidden)]
     pub fn standing(&self) -> Standing {
-        let ended = self.counted(Metric::Completed) + self.counted(Metric::Rejected);
-        let is_done = self.count(Metric::Unfinished) == 0.0 || ended == self.counted(Metric::Jobs);
         Standing {
             objective: self.objective,
             score: self.score(),
-            done_in_s: (self.objective == Objective::Completed && is_done)
+            done_in_s: (self.objective == Objective::Completed && self.is_done())
                 .then(|| self.counted(Metric::Makespan)),
         }
-    }
-
-    /// As [`Configuration::margin`], for its score.
-    pub fn score_margin(&self) -> Option<f64> {
-        margin(&self.scores())
     }
 
     /// The mean of a count.
@@ -177,27 +181,9 @@ impl<'a> Configuration<'a> {
     }
 
     /// Jobs that were neither completed nor withdrawn by their user.
-    fn lost(&self) -> f64 {
+    pub(super) fn lost(&self) -> f64 {
         let kept = self.count(Metric::Completed) + self.count(Metric::Cancelled);
         self.count(Metric::Jobs) - kept
-    }
-
-    /// One seed gives every configuration the same jobs, so they are compared seed by seed.
-    fn is_within_noise_of(&self, other: &Configuration) -> bool {
-        let objective = if self.standing().is_decided_by_time(other.standing()) {
-            Objective::Makespan
-        } else {
-            self.objective
-        };
-        let value = |run: &RunResult| run.score(objective);
-        let by_seed: FxHashMap<&str, f64> = (other.runs.iter())
-            .filter_map(|run| Some((run.settings.get(Setting::Seed), value(run)?)))
-            .collect();
-        let gap =
-            |run: &&RunResult| Some(value(run)? - by_seed.get(run.settings.get(Setting::Seed))?);
-        let gaps: Vec<f64> = self.runs.iter().filter_map(gap).collect();
-        let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
-        mean.abs() <= margin(&gaps).unwrap_or(0.0)
     }
 
     /// As a table shows it: `2`, `2=` for a tie, or `-`.
@@ -206,6 +192,11 @@ impl<'a> Configuration<'a> {
         let tie = if self.is_tied { "=" } else { "" };
         self.rank
             .map_or("-".to_owned(), |rank| format!("{rank}{tie}"))
+    }
+
+    /// Whether it is one instance with no children.
+    pub fn is_flat(&self) -> bool {
+        self.mean(Metric::Levels) == Some(1.0)
     }
 
     /// A shape that sheds jobs finishes early for the wrong reason.
@@ -222,41 +213,13 @@ impl<'a> Configuration<'a> {
 /// The index of the configuration that the others are measured against. Where flat competes with trees,
 /// it is the best flat one. Otherwise it is the one that the sweep lists first.
 pub fn baseline(configurations: &[Configuration]) -> usize {
-    let is_flat = |configuration: &Configuration| configuration.mean(Metric::Levels) == Some(1.0);
+    let is_flat = |configuration: &Configuration| configuration.is_flat();
     let flat = configurations.iter().position(is_flat);
     let first = (0..configurations.len()).min_by_key(|&index| configurations[index].runs[0].run);
     let baseline = flat
         .filter(|_| !configurations.iter().all(is_flat))
         .or(first);
     baseline.unwrap_or(0)
-}
-
-/// Keeps the order in which groups first appear.
-pub fn group<'a>(
-    runs: impl IntoIterator<Item = &'a RunResult>,
-    keys: &[Key],
-) -> Vec<Configuration<'a>> {
-    let (mut groups, mut index_of): (Vec<Configuration>, FxHashMap<String, usize>) =
-        Default::default();
-    for run in runs {
-        let index = *index_of.entry(describe(run, keys)).or_insert(groups.len());
-        match groups.get_mut(index) {
-            Some(group) => group.runs.push(run),
-            None => groups.push(Configuration::of([run]).labelled_by(keys)),
-        }
-    }
-    groups
-}
-
-/// The values that a run gives to some keys, in words.
-pub fn describe(run: &RunResult, keys: &[Key]) -> String {
-    let mut keys: Vec<&Key> = keys.iter().collect();
-    keys.sort_by_key(|&key| *key != Setting::Shape);
-    let phrases: Vec<String> = keys
-        .iter()
-        .filter_map(|key| Some(key.describe(run.settings.find(key)?)))
-        .collect();
-    phrases.join(", ")
 }
 
 /// One ranking for each scenario, with its description. The best comes first.
@@ -284,10 +247,14 @@ fn rank_each_scenario<'a>(
         .filter(|key| *key != Setting::Shape)
         .collect();
     choices.push(Setting::Shape.into());
-    let rankings = group(runs, &scenario).into_iter();
-    rankings
-        .map(|ranking| (ranking.label, rank(group(ranking.runs, &choices))))
-        .collect()
+    let rank_one = |ranking: Configuration<'a>| {
+        let mut configurations = group(ranking.runs.iter().copied(), &choices);
+        for configuration in &mut configurations {
+            configuration.share_values(&scenario, |key| ranking.value(key));
+        }
+        (ranking.label, rank(configurations))
+    };
+    split(runs, &scenario).into_iter().map(rank_one).collect()
 }
 
 /// For each configuration: whether it breaks a cap that a rival keeps. Shedding work is no way to keep

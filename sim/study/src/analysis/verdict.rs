@@ -101,7 +101,7 @@ pub fn bottleneck(configuration: &Configuration) -> String {
 fn caveats(configuration: &Configuration, finding: &Finding) -> Vec<String> {
     let mut caveats = Vec::new();
     if finding.is_estimate && finding.bottleneck != Bottleneck::Unknown {
-        let text = "That is an estimate from the account of core time; --reruns all measures it.";
+        let text = "That is an estimate from where the core time went; --reruns all measures it.";
         caveats.push(text.to_owned());
     }
     if let Some((resource, _)) = scarcest(configuration).filter(|_| finding.gain.is_some())
@@ -140,7 +140,7 @@ fn caveats(configuration: &Configuration, finding: &Finding) -> Vec<String> {
 
 /// Whether a deadline ended it with jobs left over, which its objective does not show.
 fn is_cut_off(configuration: &Configuration) -> bool {
-    configuration.objective != Objective::Completed && configuration.count(Metric::Unfinished) > 0.0
+    configuration.objective != Objective::Completed && configuration.is_cut_short()
 }
 
 /// For an estimate that finds nothing large enough to name.
@@ -155,7 +155,7 @@ fn unexplained(configuration: &Configuration) -> String {
     let spent =
         largest.map(|&(part, share)| format!("{} is spent {}", percent(share), part.meaning()));
     format!(
-        "No bottleneck is named, as the account of core time singles none out: {}. --reruns all looks for it.",
+        "No bottleneck is named, as no use of core time stands out: {}. --reruns all looks for it.",
         Vec::from_iter(spent).join(", and ")
     )
 }
@@ -171,7 +171,7 @@ fn without_gain(configuration: &Configuration, lacks_reruns: bool) -> String {
     if !configuration.can_gain() {
         format!("No scheduler could better {figure} by over {percent:.0}%.")
     } else if lacks_reruns {
-        "The account of core time covers all classes, so it cannot name the bottleneck of some; \
+        "Core time is counted over all classes, so it cannot name the bottleneck of some; \
          --reruns all looks for it."
             .to_owned()
     } else {

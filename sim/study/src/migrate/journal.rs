@@ -3,14 +3,19 @@
 use std::borrow::Cow;
 
 use hiersim_engine::{
-    settings::Setting,
+    settings::{Key, Setting},
     simulator::{CoreUse, Metric},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{diagnosis, instance_names};
-use crate::results::{NamedCells, decimal};
+use crate::results::{NamedCells, breadth_and_depth, decimal};
+
+/// The second release could run only with the defaults of these.
+const ADDED_SETTINGS: &[Setting] = &[Setting::Nodes, Setting::Windows];
+/// It had none of these, and its runs get this cell.
+const ADDED_METRICS: &[(Metric, &str)] = &[(Metric::NodeHours, "")];
 
 /// The first release could run only with the defaults of these.
 const LATER_SETTINGS: [Setting; 12] = [
@@ -70,6 +75,7 @@ pub(crate) fn journal_line(line: &[u8]) -> Option<Cow<'_, [u8]>> {
     }
     let mut run: Value = serde_json::from_slice(line).ok()?;
     let mut row: NamedCells = serde_json::from_value(run.get_mut("row")?.take()).ok()?;
+    add_columns_since_second_release(&mut row)?;
     let is_of_first_release = row.get(Metric::Queued.name()).is_none();
     if is_of_first_release {
         add_later_columns(&mut row)?;
@@ -81,6 +87,24 @@ pub(crate) fn journal_line(line: &[u8]) -> Option<Cow<'_, [u8]>> {
     run["row"] = json!(row);
     run["model_revision"] = json!(if is_of_first_release { 1 } else { 2 });
     serde_json::to_vec(&run).ok().map(Cow::Owned)
+}
+
+/// Whether earlier releases lacked a setting, so that its default is in none of their fingerprints.
+pub(crate) fn is_added_setting(key: &Key) -> bool {
+    ADDED_SETTINGS.iter().any(|setting| key == setting)
+}
+
+fn add_columns_since_second_release(row: &mut NamedCells) -> Option<()> {
+    for setting in ADDED_SETTINGS {
+        row.push(setting.key(), setting.default());
+    }
+    for (metric, cell) in ADDED_METRICS {
+        row.push(metric.name(), cell);
+    }
+    for (setting, cell) in breadth_and_depth(row.get(Setting::Shape.key())?) {
+        row.push(setting.key(), cell);
+    }
+    Some(())
 }
 
 fn add_later_columns(row: &mut NamedCells) -> Option<()> {

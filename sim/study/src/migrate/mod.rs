@@ -10,4 +10,4 @@ pub(crate) mod instance_names;
 mod journal;
 
 pub(crate) use baseline::baseline;
-pub(crate) use journal::journal_line;
+pub(crate) use journal::{is_added_setting, journal_line};

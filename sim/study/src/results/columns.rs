@@ -10,7 +10,7 @@ use hiersim_engine::{
 use super::{DecisionTime, RunSettings};
 
 /// These say most about a run, so they come before its results. The other settings follow them.
-const MAIN_SETTINGS: [Setting; 7] = [
+const MAIN_SETTINGS: [Setting; 10] = [
     Setting::Machine,
     Setting::Workload,
     Setting::Shape,
@@ -18,6 +18,9 @@ const MAIN_SETTINGS: [Setting; 7] = [
     Setting::MatchPolicy,
     Setting::Cost,
     Setting::Seed,
+    Setting::Nodes,
+    Setting::Breadth,
+    Setting::Depth,
 ];
 
 /// A column of `runs.csv` or `timing.csv`. It is displayed as its heading.

@@ -96,6 +96,10 @@ pub struct Manifest {
     pub settings: Map<String, Value>,
     /// The settings that have several values.
     pub varied: Vec<Key>,
+    /// The combinations that do not fit the machine.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub left_out: super::LeftOut,
     #[doc(hidden)]
     pub charts: Vec<ChartSpec>,
     pub(crate) inputs: Vec<Value>,
@@ -173,6 +177,12 @@ impl Manifest {
                 format!("hiersim {} wrote it", self.tool_version)
             }
             None if self.inputs != other.inputs => "an input file has changed".to_owned(),
+            None if self.runs != other.runs => {
+                format!(
+                    "it has {} runs instead of {}, so another release began one of them",
+                    self.runs, other.runs
+                )
+            }
             None => "it records other detail".to_owned(),
         })
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hiersim_engine::settings::Setting;
 use hiersim_engine::simulator::{
     CoreUse, Field, MODEL_REVISION, Metric, MetricValue, Outcome, PoolSeries, Summary,
 };
@@ -52,9 +53,14 @@ impl RunResult {
         let quantile = |time: DecisionTime| {
             (outcome.wall_times).quantile(f64::from(time.percentile()) / 100.0)
         };
+        let mut settings = settings.clone();
+        settings.fill_breadth_and_depth();
+        if settings.get(Setting::Nodes).is_empty() && outcome.nodes > 0 {
+            settings.set(Setting::Nodes, outcome.nodes);
+        }
         RunResult {
             run,
-            settings: settings.clone(),
+            settings,
             summary: Box::new(outcome.summary.rounded()),
             core_seconds: Box::new(
                 CoreUse::ALL.map(|part| rounded(outcome.core_time.seconds(part))),

@@ -2,7 +2,10 @@
 
 use std::{fmt, ops::Range};
 
-use hiersim_engine::settings::{Key, Setting};
+use hiersim_engine::{
+    hierarchy::Regular,
+    settings::{Key, Setting},
+};
 
 /// The value of every setting in one run, as `runs.csv` shows it.
 #[derive(Clone, PartialEq)]
@@ -25,8 +28,8 @@ impl RunSettings {
         }
     }
 
-    /// As it was typed, but a file goes by its stem. Empty if the setting is off, or left to the
-    /// workload.
+    /// As it was typed, but a file goes by its stem. Empty if the setting is off, is left to the
+    /// workload, or is swept and cannot matter to this run.
     pub fn get(&self, setting: Setting) -> &str {
         &self.text[self.span(setting as usize)]
     }
@@ -41,6 +44,24 @@ impl RunSettings {
         let settings = Setting::ALL.iter().copied().map(Key::Setting);
         let keys = settings.chain(self.other_keys.iter().cloned()).enumerate();
         keys.map(|(at, key)| (key, &self.text[self.span(at)]))
+    }
+
+    /// Whether the run stands for every value that a sweep gives to `key`, as none can matter to it.
+    pub(crate) fn stands_for_all(&self, key: &Key) -> bool {
+        self.find(key) == Some("")
+            && match key {
+                Key::Setting(Setting::Breadth) => self.get(Setting::Depth) == "0",
+                Key::Setting(Setting::ReservationDepth) | Key::Tuned(_) => true,
+                Key::Setting(setting) => !setting.default().is_empty(),
+                Key::Case => false,
+            }
+    }
+
+    /// Gives it the breadth and depth of its shape, or none if that is not regular.
+    pub(super) fn fill_breadth_and_depth(&mut self) {
+        for (setting, cell) in breadth_and_depth(self.get(Setting::Shape)) {
+            self.set(setting, cell);
+        }
     }
 
     pub(crate) fn set(&mut self, key: impl Into<Key>, value: impl ToString) {
@@ -68,6 +89,16 @@ impl RunSettings {
         let start = at.checked_sub(1).map_or(0, |before| self.ends[before]);
         start as usize..self.ends[at] as usize
     }
+}
+
+/// The cells of those two settings, from that of the shape.
+pub(crate) fn breadth_and_depth(shape: &str) -> [(Setting, String); 2] {
+    let regular = Regular::of_shape(shape);
+    let cell = |number: Option<u64>| number.map_or(String::new(), |number| number.to_string());
+    [
+        (Setting::Breadth, cell(regular.and_then(|it| it.breadth))),
+        (Setting::Depth, cell(regular.map(|it| it.depth))),
+    ]
 }
 
 impl fmt::Debug for RunSettings {

@@ -5,6 +5,9 @@ use std::fmt::Display;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+/// Begins the warning that a comparison of machines is not one of like with like.
+pub(crate) const UNLIKE_JOBS: &str = "the machines do not run the same jobs";
+
 #[derive(Clone, Deserialize, Serialize)]
 pub(crate) struct Warning {
     /// `None` for one about the inputs, which all runs share.

@@ -11,8 +11,16 @@ use crate::results::{MEMORY_REMEDY, MOST_RUNS};
 /// The table of a study file whose keys are fields of the cost profile.
 const TUNE: &str = "tune";
 
+/// These take ranges, such as `1..10`.
+pub(super) const RANGED: [Setting; 4] = [
+    Setting::Nodes,
+    Setting::Breadth,
+    Setting::Depth,
+    Setting::Seed,
+];
+
 /// As text: in the axis, and in the set that finds repeats.
-const BYTES_PER_SEED: u64 = 160;
+const BYTES_PER_NUMBER: u64 = 160;
 
 pub(super) type SpannedTable = BTreeMap<String, Spanned<toml::Value>>;
 
@@ -38,13 +46,22 @@ impl Axis {
         Axis { values, line }
     }
 
-    /// Replaces each range, such as `1..10`, by its seeds.
-    pub(super) fn expand_seeds(&mut self) -> Result<(), InputError> {
+    /// Whether it has several values, or will once it is expanded.
+    pub(super) fn is_swept(&self, key: &Key) -> bool {
+        let takes_ranges = RANGED.iter().any(|ranged| key == ranged);
+        self.values.len() > 1 || takes_ranges && self.values[0].contains("..")
+    }
+
+    /// Replaces each range, such as `1..10`, by its numbers.
+    pub(super) fn expand_ranges(&mut self, setting: Setting) -> Result<(), InputError> {
         // One too many is enough for the plan to refuse them.
-        let all = || (self.values.iter().flat_map(|text| seeds(text))).take(MOST_RUNS + 1);
+        let all = || (self.values.iter().flat_map(|text| numbers(text))).take(MOST_RUNS + 1);
         require_memory(
-            all().count() as u64 * BYTES_PER_SEED,
-            || "so many seeds".to_owned(),
+            all().count() as u64 * BYTES_PER_NUMBER,
+            || match setting {
+                Setting::Seed => "so many seeds".to_owned(),
+                _ => format!("so many values of `{setting}`"),
+            },
             MEMORY_REMEDY,
         )?;
         *self = Axis::new(all().collect(), self.line);
@@ -53,19 +70,19 @@ impl Axis {
 }
 
 /// `1..10` includes both ends. Any other text is left for the setting to read or refuse.
-fn seeds(text: &str) -> impl Iterator<Item = String> {
+fn numbers(text: &str) -> impl Iterator<Item = String> {
     let number = |end: &str| end.trim().parse::<u64>().ok();
     let range = text
         .split_once("..")
         .and_then(|(first, last)| Some(number(first)?..=number(last)?));
     let range = range.filter(|range| !range.is_empty());
-    // An end that is no seed is refused as a single one would be, which names the cause.
+    // An end that is no number is refused as a single one would be, which names the cause.
     let bad_end = (text.splitn(2, "..")).find(|end| !end.is_empty() && number(end).is_none());
     let single = range.is_none().then(|| bad_end.unwrap_or(text).to_owned());
     range
         .into_iter()
         .flatten()
-        .map(|seed| seed.to_string())
+        .map(|number| number.to_string())
         .chain(single)
 }
 

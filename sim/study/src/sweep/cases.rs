@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{
-    axes::{self, Axis, SpannedTable},
+    axes::{self, Axis, RANGED, SpannedTable},
     shapes::AUTO,
 };
 
@@ -42,10 +42,9 @@ impl Cases {
             };
             let settings = axes::read(source, &text, table.get_ref(), &["name"])?;
             let is_swept = |(key, axis): &(&Key, &Axis)| match key {
-                _ if axis.values.len() > 1 => true,
+                _ if axis.is_swept(key) => true,
                 Key::Setting(Setting::Shape) => axis.values[0] == AUTO,
-                Key::Setting(Setting::Seed) => axis.values[0].contains(".."),
-                Key::Setting(setting) => setting.is_loaded(),
+                Key::Setting(setting) => setting.is_loaded() && !RANGED.contains(setting),
                 _ => false,
             };
             if let Some((key, axis)) = settings.iter().find(is_swept) {
@@ -70,11 +69,6 @@ impl Cases {
 
     pub(super) fn setting(&self, case: usize, key: &Key) -> Option<&Axis> {
         self.0[case].settings.get(key)
-    }
-
-    /// For each case: the shape that it has in place of the study's, if any.
-    pub(super) fn shapes(&self) -> impl Iterator<Item = Option<&Axis>> {
-        (0..self.0.len()).map(|case| self.setting(case, &Setting::Shape.into()))
     }
 
     /// Each case's name, with each of its settings and the value.

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, str::FromStr};
 use hiersim_base::input::{InputError, Preset, Source, suggest};
 use hiersim_engine::{
     policy::PolicyCommand,
-    settings::{Key, Setting},
+    settings::{Key, Role, Setting},
     simulator::Detail,
     workload::{ColumnNames, Workload},
 };
@@ -15,6 +15,7 @@ use toml::Spanned;
 use super::{
     axes::{self, Axis, SpannedTable},
     cases::Cases,
+    shapes::AUTO,
 };
 use crate::{
     analysis::Reruns,
@@ -123,6 +124,17 @@ impl Study {
             .flat_map(|text| key.items_of(text))
             .collect();
         self.cases.forget(&key);
+        let other_spelling: &[Setting] = match key {
+            Key::Setting(Setting::Shape) => &[Setting::Breadth, Setting::Depth],
+            Key::Setting(Setting::Breadth | Setting::Depth) => &[Setting::Shape],
+            _ => &[],
+        };
+        // A flag for the tree overrides the file's tree. Two such flags are left for the plan to refuse.
+        for other in other_spelling.iter().copied().map(Key::from) {
+            self.cases.forget(&other);
+            self.axes
+                .retain(|key, axis| *key != other || axis.line == 0);
+        }
         let axis = Axis::of(&key, values, 0);
         self.axes.insert(key, axis);
     }
@@ -131,11 +143,28 @@ impl Study {
         self.axes.contains_key(&key.into())
     }
 
-    /// Whether any setting but the seed has several values.
+    /// Whether it gives a shape, or a breadth or depth.
+    pub(crate) fn has_tree(&self) -> bool {
+        [Setting::Shape, Setting::Breadth, Setting::Depth]
+            .into_iter()
+            .any(|setting| self.has(setting))
+    }
+
+    /// Whether any setting has several values that are not mere samples.
     pub(crate) fn varies(&self) -> bool {
         let mut axes = self.axes.iter();
-        axes.any(|(key, axis)| *key != Setting::Seed && axis.values.len() > 1)
+        axes.any(|(key, axis)| key.role() != Role::Sample && axis.is_swept(key))
             || self.cases.axis().is_some()
+    }
+
+    /// Whether the nodes are `auto`. The study then has the whole machine, for a search to choose from.
+    pub fn take_auto_nodes(&mut self) -> bool {
+        let key = Key::from(Setting::Nodes);
+        let is_auto = self
+            .axes
+            .get(&key)
+            .is_some_and(|axis| axis.values == [AUTO]);
+        is_auto && self.axes.remove(&key).is_some()
     }
 
     pub(crate) fn label(&self) -> Option<String> {

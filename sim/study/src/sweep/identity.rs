@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::Plan;
 use crate::{
-    migrate::instance_names,
+    migrate::{instance_names, is_added_setting},
     results::{FORMAT_VERSION, Layout, MEMORY_REMEDY, Manifest, Shard},
 };
 
@@ -40,6 +40,7 @@ pub(super) fn manifest(plan: &Plan, layout: Layout, shard: Shard) -> Result<Mani
     // Shards may reach the same file by different paths.
     let portable = |value: &String| plan.sources.get(value).map_or(value.clone(), Source::label);
     let values: Vec<(_, Vec<_>)> = given()
+        .filter(|(key, _)| plan.study.axes.contains_key(key) || !is_added_setting(key))
         .map(|(key, axis)| (key, axis.values.iter().map(portable).collect()))
         .collect();
     let cases: Vec<_> = (plan.study.cases.stated())
@@ -59,6 +60,7 @@ pub(super) fn manifest(plan: &Plan, layout: Layout, shard: Shard) -> Result<Mani
     // Added only if it is set, so that earlier sweeps keep their fingerprints.
     let group_by = recording.group_by.map(|by| by.to_string());
     identity.extend(group_by.iter().map(|by| json!(by)));
+    identity.extend((plan.repeats > 0).then(|| json!({"repeats": plan.repeats})));
     let trace = |workload: &Workload| {
         Some(json!({"workload": workload.name(), "rows": workload.row_counts()?}))
     };
@@ -77,6 +79,7 @@ pub(super) fn manifest(plan: &Plan, layout: Layout, shard: Shard) -> Result<Mani
         group_by,
         settings: settings(plan),
         varied: plan.varied(),
+        left_out: plan.left_out.clone(),
         charts: plan.study.charts.clone(),
         inputs,
         traces: plan.workloads.iter().filter_map(trace).collect(),

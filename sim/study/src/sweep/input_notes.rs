@@ -1,7 +1,15 @@
 //! What a user should hear about a plan's inputs, whichever command reads them.
 
+use std::collections::BTreeSet;
+
+use hiersim_base::input::InputError;
+use hiersim_engine::{
+    settings::{Key, Setting},
+    workload::MachineSize,
+};
+
 use super::Plan;
-use crate::results::Warning;
+use crate::results::{UNLIKE_JOBS, Warning};
 
 /// Something to tell about an input, before any run starts.
 pub enum InputNote {
@@ -45,7 +53,34 @@ impl Plan {
                 is_whole: counts.skipped.is_empty() && counts.repaired.is_empty(),
             }));
         }
+        input_notes.extend(self.notes.iter().cloned().map(InputNote::Warning));
         input_notes
+    }
+
+    /// Sets the jobs of each machine beside those of the first.
+    pub(super) fn note_unlike_jobs(&mut self) -> Result<(), InputError> {
+        let [first, others @ ..] = &self.machines[..] else {
+            return Ok(());
+        };
+        let jobs_of = self.projection(|key| *key == Setting::Workload || *key == Key::Case);
+        let mut seen = BTreeSet::new();
+        for run in (self.runs.iter()).filter(|run| !others.is_empty() && seen.insert(jobs_of(run)))
+        {
+            let simulation = self.resolve(run)?.simulation;
+            // A workload that a machine cannot take fails in its own runs, which say why.
+            let difference = others.iter().find_map(|other| {
+                let machines = [first, other].map(|it| MachineSize::of(it.whole()));
+                (simulation
+                    .workload
+                    .difference_between(&machines, simulation.seed))
+                .ok()?
+            });
+            if let Some(difference) = difference {
+                self.notes.push(format!("{UNLIKE_JOBS}: {difference}"));
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// As results keep them.

@@ -1,48 +1,49 @@
 //! Turns a study into runs, and checks all their inputs before any of them starts.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use hiersim_base::input::{InputError, Inputs, Source, require_memory};
 use hiersim_engine::{
     hierarchy::Shape,
     settings::{Key, Setting, Simulation},
-    workload::{MachineSize, Workload},
+    workload::Workload,
 };
 use hiersim_resource::machine::Machine;
-use rayon::prelude::*;
 
 use super::{
     Study,
-    axes::Axis,
-    shapes::{self, AUTO},
+    axes::{Axis, RANGED},
+    trees::Trees,
 };
-use crate::results::{Column, MEMORY_REMEDY, MOST_RUNS, RunSettings};
+use crate::results::{Column, LeftOut, MEMORY_REMEDY, MOST_RUNS, RunSettings};
 
-/// These decide whether a tree can be built, as do a case and the cores that a profile reserves.
-const TREE_SETTINGS: [Setting; 5] = [
-    Setting::Machine,
-    Setting::Shape,
-    Setting::Cost,
-    Setting::MatchSubsystems,
-    Setting::PruneFilters,
-];
+/// In place of the index of a value, where every value would give the same run.
+pub(super) const ANY: u32 = u32::MAX;
 
 /// The runs that some settings call for, with all their inputs read and checked.
 pub struct Plan {
     pub(crate) study: Study,
     /// Counts towards the budget of advice.
     pub(crate) reading_time: Duration,
+    /// Those that advice is to find, as they were given as `auto`.
+    #[doc(hidden)]
+    pub searched: Vec<Setting>,
     pub(super) axes: Vec<(Key, Axis)>,
+    /// The position of the axis of cases, if the study has any.
+    case: Option<usize>,
     /// For each run and axis: the index of its value.
-    runs: Vec<Vec<u32>>,
-    /// Each by the index of its value.
+    pub(super) runs: Vec<Vec<u32>>,
+    /// Each by the index of its value. Where all runs have as many nodes, a machine has only those.
     pub(crate) machines: Vec<Arc<Machine>>,
     pub(crate) workloads: Vec<Workload>,
-    shapes: Vec<Shape>,
+    pub(super) shapes: Vec<Shape>,
+    pub(super) left_out: LeftOut,
+    /// Whether every tree is known to fit.
+    pub(super) has_checked_trees: bool,
+    /// How many runs were dropped because another gives the same.
+    pub(super) repeats: usize,
+    /// Warnings about the runs as a whole.
+    pub(super) notes: Vec<String>,
     /// Every file that is read, by name.
     pub(crate) sources: BTreeMap<String, Source>,
     /// The same files and those that they name, which no output may replace.
@@ -56,23 +57,46 @@ pub struct Run {
     pub settings: RunSettings,
 }
 
+impl Run {
+    /// The same run on `nodes` nodes of the whole machine.
+    pub fn on_nodes(&self, nodes: u64) -> Result<Run, InputError> {
+        let (mut simulation, mut settings) = (self.simulation.clone(), self.settings.clone());
+        simulation.machine = simulation.machine.with_nodes(nodes)?;
+        settings.set(Setting::Nodes, nodes);
+        Ok(Run {
+            simulation,
+            settings,
+        })
+    }
+}
+
 impl Plan {
     #[doc(hidden)]
     pub fn new(study: Study) -> Result<Plan, InputError> {
+        let axes = study.all_axes();
         let mut plan = Plan {
-            axes: study.all_axes(),
+            case: axes.iter().position(|(key, _)| *key == Key::Case),
+            axes,
             study,
             reading_time: Duration::ZERO,
+            searched: Vec::new(),
             runs: Vec::new(),
             machines: Vec::new(),
             workloads: Vec::new(),
             shapes: Vec::new(),
+            left_out: LeftOut::default(),
+            has_checked_trees: false,
+            repeats: 0,
+            notes: Vec::new(),
             sources: BTreeMap::new(),
             inputs: Inputs::default(),
         };
-        let seeds = plan.position(Setting::Seed);
-        plan.axes[seeds].1.expand_seeds()?;
-        plan.check_size()?;
+        for setting in RANGED {
+            let position = plan.position(setting);
+            plan.axes[position].1.expand_ranges(setting)?;
+        }
+        plan.expand_windows()?;
+        plan.check_size(plan.values(Setting::Shape).len())?;
         let columns = &plan.load(Setting::Columns, str::parse)?[0];
         plan.workloads = plan.load(Setting::Workload, |name| plan.study.workload(name, columns))?;
         if !plan.study.has(Setting::Machine)
@@ -82,12 +106,13 @@ impl Plan {
             plan.axes[position].1.values = vec![stated];
         }
         plan.machines = plan.load(Setting::Machine, |name| Machine::load(name).map(Arc::new))?;
-        let shapes_by_machine = plan.expand_shapes()?;
-        plan.check_size()?;
-        let shapes_by_case = plan.load_shapes_of_cases()?;
-        plan.check_memory()?;
-        plan.list_runs(&shapes_by_machine, &shapes_by_case);
+        let trees = plan.list_trees()?;
+        plan.check_size(trees.most_shapes())?;
+        plan.check_memory(trees.most_shapes())?;
+        plan.list_runs(&trees);
         plan.check_values()?;
+        plan.leave_out_misfits(trees)?;
+        plan.leave_out_empty_windows()?;
         plan.check_charts()?;
         Ok(plan)
     }
@@ -98,57 +123,28 @@ impl Plan {
         self.runs.len()
     }
 
-    /// The settings that have more than one value.
+    /// The combinations that do not fit the machine, and so have no run.
+    #[doc(hidden)]
+    pub fn left_out(&self) -> &LeftOut {
+        &self.left_out
+    }
+
+    /// The settings that have more than one value. Shapes that follow from a breadth or a depth do not count.
     #[doc(hidden)]
     pub fn varied(&self) -> Vec<Key> {
         let varied = self.axes.iter().filter(|(_, axis)| axis.values.len() > 1);
-        varied.map(|(key, _)| key.clone()).collect()
+        let keys = varied.map(|(key, _)| key.clone());
+        (keys.filter(|key| *key != Setting::Shape || !self.is_regular())).collect()
     }
 
     #[doc(hidden)]
     pub fn run(&self, index: usize) -> Result<Run, InputError> {
-        self.resolve(&self.runs[index])
-    }
-
-    /// Builds each distinct tree of these runs, to refuse one that does not fit before any starts.
-    #[doc(hidden)]
-    pub fn check_trees(&self, runs: &[usize]) -> Result<(), InputError> {
-        self.check_trees_while(runs, &|| true)
-    }
-
-    pub(crate) fn check_trees_while(
-        &self,
-        runs: &[usize],
-        goes_on: &(dyn Fn() -> bool + Sync),
-    ) -> Result<(), InputError> {
-        let shapes_tree = |key: &Key| match key {
-            Key::Setting(setting) => TREE_SETTINGS.contains(setting),
-            Key::Tuned(field) => field == "cores.reserved",
-            Key::Case => true,
-        };
-        let positions: Vec<usize> = (0..self.axes.len())
-            .filter(|&at| shapes_tree(&self.axes[at].0))
-            .collect();
-        let mut seen = BTreeSet::new();
-        let is_new = |&run: &usize| {
-            seen.insert(
-                positions
-                    .iter()
-                    .map(|&at| self.runs[run][at])
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let distinct: Vec<usize> = runs.iter().copied().filter(is_new).collect();
-        let refusal = distinct
-            .into_par_iter()
-            .filter(|_| goes_on())
-            .find_map_first(|index| {
-                self.run(index)
-                    .and_then(|run| run.simulation.check_tree())
-                    .err()
-            });
-        let axis = &self.axes[self.position(Setting::Shape)].1;
-        refusal.map_or(Ok(()), |error| Err(self.study.locate(axis, error)))
+        let choices = &self.runs[index];
+        let run = self.resolve(choices)?;
+        match self.count(choices, Setting::Nodes)? {
+            Some(nodes) => run.on_nodes(nodes),
+            None => Ok(run),
+        }
     }
 
     /// The values of a setting, with `auto` replaced.
@@ -165,12 +161,62 @@ impl Plan {
         self.study.check_chart_columns(&columns)
     }
 
-    fn position(&self, key: impl Into<Key>) -> usize {
+    pub(super) fn position(&self, key: impl Into<Key>) -> usize {
         let key = key.into();
         self.axes
             .iter()
             .position(|(known, _)| *known == key)
             .expect("every setting has an axis")
+    }
+
+    /// The value that the case of a run has in place of the study's, if any.
+    pub(super) fn own_axis(&self, choices: &[u32], key: &Key) -> Option<&Axis> {
+        self.study.cases.setting(choices[self.case?] as usize, key)
+    }
+
+    /// The value that a run has on the axis at `position`, and the axis that states it.
+    pub(super) fn chosen(&self, choices: &[u32], position: usize) -> (&Axis, &str) {
+        let ((key, axis), choice) = (&self.axes[position], choices[position]);
+        match self.own_axis(choices, key) {
+            Some(own) => (own, &own.values[0]),
+            None if choice == ANY => (axis, &axis.values[0]),
+            None => (axis, &axis.values[choice as usize]),
+        }
+    }
+
+    /// A run's nodes, breadth or depth. `None` if that is not given.
+    pub(super) fn count(&self, choices: &[u32], key: Setting) -> Result<Option<u64>, InputError> {
+        let (axis, text) = self.chosen(choices, self.position(key));
+        let is_given = self.study.has(key) || !text.is_empty();
+        let count = is_given.then(|| key.count(text)).transpose();
+        count.map_err(|error| self.study.locate(axis, error))
+    }
+
+    /// A run's choices on the axes that pass a test, which tell it from runs that differ in those.
+    pub(super) fn projection<F: Fn(&Key) -> bool>(
+        &self,
+        counts: F,
+    ) -> impl Fn(&[u32]) -> Vec<u32> + use<F> {
+        let positions = (0..self.axes.len()).filter(|&at| counts(&self.axes[at].0));
+        let positions = Vec::from_iter(positions);
+        move |choices| positions.iter().map(|&at| choices[at]).collect()
+    }
+
+    /// Every choice of values on the axes that pass a test, with the first of each other. Later axes
+    /// vary faster.
+    pub(super) fn combinations_of<F: Fn(&Key) -> bool>(
+        &self,
+        varies: F,
+    ) -> impl Iterator<Item = Vec<u32>> + use<F> {
+        let size = |(key, axis): &(Key, Axis)| if varies(key) { axis.values.len() } else { 1 };
+        let sizes = Vec::from_iter(self.axes.iter().map(size));
+        std::iter::successors(Some(vec![0; sizes.len()]), move |last: &Vec<u32>| {
+            let at = (0..sizes.len()).rfind(|&at| last[at] as usize + 1 < sizes[at])?;
+            let mut next = last.clone();
+            next[at] += 1;
+            next[at + 1..].fill(0);
+            Some(next)
+        })
     }
 
     fn load<T>(
@@ -185,24 +231,24 @@ impl Plan {
             .collect()
     }
 
-    /// There are fewer runs if not every machine or case has every shape.
-    fn combinations(&self) -> usize {
-        let counts = self.axes.iter().map(|(_, axis)| axis.values.len());
-        counts.fold(1, usize::saturating_mul)
+    /// The runs there are at most, if no machine or case has more than so many shapes.
+    fn most_runs(&self, shapes: usize) -> usize {
+        let others = self.axes.iter().filter(|(key, _)| *key != Setting::Shape);
+        (others.map(|(_, axis)| axis.values.len())).fold(shapes, usize::saturating_mul)
     }
 
-    /// The list of runs is copied as each axis joins it.
-    fn check_memory(&self) -> Result<(), InputError> {
+    /// The list of runs is copied as it grows, and again to find repeats.
+    fn check_memory(&self, shapes: usize) -> Result<(), InputError> {
         let each = 2 * (2 * size_of::<Vec<u32>>() + self.axes.len() * size_of::<u32>());
         require_memory(
-            self.combinations() as u64 * each as u64,
-            || format!("a sweep of {} runs", self.combinations()),
+            self.most_runs(shapes) as u64 * each as u64,
+            || format!("a sweep of {} runs", self.most_runs(shapes)),
             MEMORY_REMEDY,
         )
     }
 
-    fn check_size(&self) -> Result<(), InputError> {
-        if self.combinations() <= MOST_RUNS {
+    fn check_size(&self, shapes: usize) -> Result<(), InputError> {
+        if self.most_runs(shapes) <= MOST_RUNS {
             Ok(())
         } else {
             Err(InputError::new(
@@ -212,91 +258,19 @@ impl Plan {
         }
     }
 
-    /// Replaces `auto`, loads the shapes, and returns the indices of those that each machine runs.
-    fn expand_shapes(&mut self) -> Result<Vec<Vec<u32>>, InputError> {
-        let position = self.position(Setting::Shape);
-        let stated = std::mem::take(&mut self.axes[position].1.values);
-        let mut by_machine = Vec::new();
-        for machine in &self.machines {
-            let expand = |value: &String| {
-                if value == AUTO {
-                    shapes::automatic(&MachineSize::of(machine), machine.fewest_cores_per_node())
-                } else {
-                    vec![value.clone()]
-                }
-            };
-            let (all, mut indices) = (&mut self.axes[position].1.values, Vec::new());
-            for shape in stated.iter().flat_map(expand) {
-                let index = find_or_add(all, &shape);
-                if !indices.contains(&index) {
-                    indices.push(index);
-                }
+    /// The shapes that a run may have follow from earlier axes, and only samples come later.
+    fn list_runs(&mut self, trees: &Trees) {
+        let shape = self.position(Setting::Shape);
+        let is_later = |key: &Key| self.axes[shape + 1..].iter().any(|(it, _)| it == key);
+        let mut runs = Vec::new();
+        for earlier in self.combinations_of(|key| *key != Setting::Shape && !is_later(key)) {
+            for &index in trees.shapes_of(&earlier) {
+                runs.extend(self.combinations_of(is_later).map(|mut run| {
+                    run[..shape].copy_from_slice(&earlier[..shape]);
+                    run[shape] = index;
+                    run
+                }));
             }
-            by_machine.push(indices);
-        }
-        self.shapes = self.load(Setting::Shape, Shape::load)?;
-        for (machine, indices) in self.machines.iter().zip(&by_machine) {
-            for &index in indices {
-                self.check_leaves(machine, index, &self.axes[position].1)?;
-            }
-        }
-        Ok(by_machine)
-    }
-
-    /// For each case: the index of the shape that it has in place of the study's, if any.
-    fn load_shapes_of_cases(&mut self) -> Result<Vec<Option<u32>>, InputError> {
-        let (position, mut by_case) = (self.position(Setting::Shape), Vec::new());
-        for axis in self.study.cases.shapes() {
-            let Some(axis) = axis else {
-                by_case.push(None);
-                continue;
-            };
-            let index = find_or_add(&mut self.axes[position].1.values, &axis.values[0]);
-            if index as usize == self.shapes.len() {
-                let shape = Shape::load(&axis.values[0]);
-                (self.shapes).push(shape.map_err(|error| self.study.locate(axis, error))?);
-            }
-            for machine in &self.machines {
-                self.check_leaves(machine, index, axis)?;
-            }
-            by_case.push(Some(index));
-        }
-        Ok(by_case)
-    }
-
-    /// Refuses a shape that has more leaves than the machine has cores. `axis` has stated it.
-    fn check_leaves(&self, machine: &Machine, shape: u32, axis: &Axis) -> Result<(), InputError> {
-        let fits =
-            self.shapes[shape as usize].check_leaves(machine.name(), machine.require_cores()?);
-        fits.map_err(|error| self.study.locate(axis, error))
-    }
-
-    /// The shapes that a run may have follow from its machine and its case, whose axes come earlier.
-    fn list_runs(&mut self, shapes_by_machine: &[Vec<u32>], shapes_by_case: &[Option<u32>]) {
-        let machine = self.position(Setting::Machine);
-        let case = self.axes.iter().position(|(key, _)| *key == Key::Case);
-        let shapes_of = |run: &[u32]| {
-            let own = case.and_then(|at| shapes_by_case[run[at] as usize].as_ref());
-            own.map_or(
-                &shapes_by_machine[run[machine] as usize][..],
-                std::slice::from_ref,
-            )
-        };
-        let mut runs: Vec<Vec<u32>> = vec![Vec::new()];
-        for (key, axis) in &self.axes {
-            let all: Vec<u32> = (0..axis.values.len() as u32).collect();
-            let extend = |run: &Vec<u32>| {
-                let choices = if *key == Setting::Shape {
-                    shapes_of(run)
-                } else {
-                    &all
-                };
-                choices
-                    .iter()
-                    .map(|&choice| [&run[..], &[choice]].concat())
-                    .collect::<Vec<_>>()
-            };
-            runs = runs.iter().flat_map(extend).collect();
         }
         self.runs = runs;
     }
@@ -322,25 +296,24 @@ impl Plan {
         Ok(())
     }
 
-    fn resolve(&self, choices: &[u32]) -> Result<Run, InputError> {
+    /// The run, but on its machine as the plan has it, whatever its nodes.
+    pub(super) fn resolve(&self, choices: &[u32]) -> Result<Run, InputError> {
         let chosen = |key: Setting| choices[self.position(key)] as usize;
         let (machine, workload) = (
             &self.machines[chosen(Setting::Machine)],
             &self.workloads[chosen(Setting::Workload)],
         );
-        let case = self.axes.iter().position(|(key, _)| *key == Key::Case);
-        // A case's own value replaces that of the study.
-        let values = self.axes.iter().zip(choices).map(|((key, axis), &choice)| {
-            match case.and_then(|at| self.study.cases.setting(choices[at] as usize, key)) {
-                Some(own) => (key, own, Some(own.values[0].as_str())),
-                None => {
-                    let is_stated = *key == Key::Case || self.study.axes.contains_key(key);
-                    let is_loaded = matches!(key, Key::Setting(setting) if setting.is_loaded());
-                    let value = axis.values[choice as usize].as_str();
-                    (key, axis, (is_stated || is_loaded).then_some(value))
-                }
-            }
-        });
+        let values = self
+            .axes
+            .iter()
+            .enumerate()
+            .map(|(position, (key, of_study))| {
+                let (axis, value) = self.chosen(choices, position);
+                let is_own = !std::ptr::eq(axis, of_study);
+                let is_stated = is_own || *key == Key::Case || self.study.axes.contains_key(key);
+                let is_loaded = matches!(key, Key::Setting(setting) if setting.is_loaded());
+                (key, axis, (is_stated || is_loaded).then_some(value))
+            });
         let stated = values
             .clone()
             .filter_map(|(key, _, value)| Some((key.clone(), value?)));
@@ -358,7 +331,7 @@ impl Plan {
                 }
             })?;
         let mut row = RunSettings::blank();
-        for (key, axis, value) in values {
+        for ((key, axis, value), &choice) in values.zip(choices) {
             let value = value.map_or_else(|| key.default_on(machine), Ok)?;
             // A file goes by its stem, unless another of the axis has the same.
             let label = |value: &str| Source::File(value.into()).label();
@@ -370,8 +343,9 @@ impl Plan {
                     == 1
             };
             match key {
+                _ if choice == ANY => row.set(key.clone(), ""),
                 Key::Setting(Setting::Machine) if is_clear() => {
-                    row.set(key.clone(), machine.name())
+                    row.set(key.clone(), machine.whole().name())
                 }
                 Key::Setting(Setting::Workload) if is_clear() => {
                     row.set(key.clone(), workload.name())
@@ -393,13 +367,4 @@ impl Plan {
             settings: row,
         })
     }
-}
-
-fn find_or_add(values: &mut Vec<String>, value: &str) -> u32 {
-    let known = values.iter().position(|known| known == value);
-    let index = known.unwrap_or_else(|| {
-        values.push(value.to_owned());
-        values.len() - 1
-    });
-    index as u32
 }

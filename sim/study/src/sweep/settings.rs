@@ -153,6 +153,7 @@ impl Plan {
     /// A run for each combination of values, as `hiersim sweep` makes.
     ///
     /// With nothing else to compare it compares shapes, and with no setting at all it is the study `shapes`.
+    /// A setting that cannot matter to a run, as the routing to a flat one, makes no further runs.
     pub fn for_sweep(settings: &Settings) -> Result<Plan, InputError> {
         let mut study = if settings.defines_runs() {
             settings.load_study()?
@@ -162,17 +163,19 @@ impl Plan {
                 ..settings.applied_to(Study::load(DEFAULT_STUDY)?)?
             }
         };
-        if study.has(Setting::Shape) || study.varies() {
-            return Plan::new(study);
+        if !study.has_tree() && !study.varies() {
+            let mut shapes = vec![AUTO.to_owned()];
+            if study.has(Setting::ObjectiveClasses) {
+                let flat = Plan::new(study)?;
+                shapes.extend(shapes_for_classes(&flat)?);
+                study = flat.study;
+            }
+            study.set(Setting::Shape, shapes.iter().map(String::as_str));
         }
-        let mut shapes = vec![AUTO.to_owned()];
-        if study.has(Setting::ObjectiveClasses) {
-            let flat = Plan::new(study)?;
-            shapes.extend(shapes_for_classes(&flat)?);
-            study = flat.study;
-        }
-        study.set(Setting::Shape, shapes.iter().map(String::as_str));
-        Plan::new(study)
+        let mut plan = Plan::new(study)?;
+        plan.drop_repeats()?;
+        plan.note_unlike_jobs()?;
+        Ok(plan)
     }
 
     pub(super) fn require_one_run(&self) -> Result<(), InputError> {

@@ -17,6 +17,8 @@ use crate::cost::CpuPlace;
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub summary: Summary,
+    /// Those of the root.
+    pub nodes: u32,
     pub root_start: Delay,
     pub root_shutdown: Delay,
     /// Charged to all instances and their clients, by place, without the waiting for a core.

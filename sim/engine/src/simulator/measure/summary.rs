@@ -87,6 +87,9 @@ metrics! {
     Makespan headline, makespan_s: f64;
     /// The makespan, with the root's start and the tree's shutdown.
     Total, total_s: f64;
+    /// What the allocation is charged: its nodes times `total_s`. `None` if the machine has no
+    /// nodes, or saved results do not say.
+    NodeHours headline, node_hours: Option<f64>;
     /// No scheduler could have run the same jobs in a shorter makespan.
     LowerBound headline, lower_bound_s: f64;
     /// What sets that bound.

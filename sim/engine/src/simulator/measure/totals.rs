@@ -181,6 +181,7 @@ impl Totals {
             (core_time.seconds(CoreUse::Useful) / cores as f64).max(self.cores.waves_s(cores));
         let by_arrivals = (self.ideal_end - origin).as_secs_f64();
         let (waits, logged) = (&self.tally.waits, &self.logged_waits);
+        let total_s = (self.outcome.root_start + (now - origin)).as_secs_f64();
         let summary = Summary {
             jobs: self.tally.jobs,
             completed: self.tally.completed,
@@ -191,7 +192,8 @@ impl Totals {
 
             peak_live_jobs: Some(self.peak_live_jobs),
             makespan_s,
-            total_s: (self.outcome.root_start + (now - origin)).as_secs_f64(),
+            total_s,
+            node_hours: (root.nodes > 0).then(|| f64::from(root.nodes) * total_s / 3600.0),
             lower_bound_s: by_cores.max(by_arrivals),
             lower_bound_by: if by_cores > by_arrivals {
                 Bound::Resource(Resource::Cores)
@@ -222,6 +224,7 @@ impl Totals {
         };
         Outcome {
             summary,
+            nodes: root.nodes,
             total_ingest_s: self.total_ingest_nanos as f64 / 1e9,
             warnings,
             core_time,

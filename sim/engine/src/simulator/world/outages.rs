@@ -37,18 +37,23 @@ pub(in crate::simulator) struct Outages {
     idle_failures: u32,
 }
 
-/// `by_name` is sorted. A node comes as often as it is listed. The error is a name that none has.
-fn nodes_named(hosts: &Hostlist, by_name: &[(&String, VertexId)]) -> Result<Vec<VertexId>, String> {
+/// `by_name` is sorted. A node comes as often as it is listed. The error is a name that is not among
+/// those of the `whole` machine, of which the run may have only an allocation.
+fn nodes_named(
+    hosts: &Hostlist,
+    by_name: &[(&String, VertexId)],
+    whole: &FxHashSet<String>,
+) -> Result<Vec<VertexId>, String> {
     let mut nodes = Vec::new();
     for wanted in hosts.names() {
         let later = &by_name[by_name.partition_point(|&(name, _)| *name < wanted)..];
         let named = &later[..later.partition_point(|&(name, _)| *name == wanted)];
-        if named.is_empty() {
+        if named.is_empty() && !whole.contains(&wanted) {
             return Err(wanted);
         }
         nodes.extend(named.iter().map(|&(_, node)| node));
     }
-    if nodes.is_empty() {
+    if hosts.names().next().is_none() {
         Err(String::new())
     } else {
         Ok(nodes)
@@ -73,16 +78,18 @@ impl Outages {
             // Names can repeat, as from one rack to the next.
             let mut by_name: Vec<_> = names.iter().map(|(node, name)| (name, *node)).collect();
             by_name.sort_unstable();
+            let whole = machine.whole();
+            let in_whole = (whole.nodes().into_iter().map(|it| whole.vertex_name(it))).collect();
             for disruption in disruptions.iter() {
                 let (hosts, is_down) = match &disruption.kind {
                     DisruptionKind::Cancel(_) => continue,
                     DisruptionKind::Down(hosts) => (hosts, true),
                     DisruptionKind::Up(hosts) => (hosts, false),
                 };
-                let mut nodes = nodes_named(hosts, &by_name).map_err(|name| {
+                let mut nodes = nodes_named(hosts, &by_name, &in_whole).map_err(|name| {
                     let example = names.first().map_or("", |(_, name)| name);
                     let error = InputError::new(
-                        format!("machine `{}` has no node `{name}`", machine.name()),
+                        format!("machine `{}` has no node `{name}`", whole.name()),
                         format!("name nodes as the machine does, such as `{example}`"),
                     );
                     error.at_line(disruption.line).in_file(&source.name())
@@ -269,10 +276,14 @@ mod tests {
             let hosts: Hostlist = list.parse().unwrap();
             let listed = by_name.iter().filter(|(name, _)| hosts.contains(name));
             let expected: Vec<_> = listed.map(|&(_, node)| node).collect();
-            assert_eq!(nodes_named(&hosts, &by_name), Ok(expected), "{list}");
+            assert_eq!(
+                nodes_named(&hosts, &by_name, &FxHashSet::default()),
+                Ok(expected),
+                "{list}"
+            );
         }
         assert_eq!(
-            nodes_named(&"n[1-3]".parse().unwrap(), &by_name),
+            nodes_named(&"n[1-3]".parse().unwrap(), &by_name, &FxHashSet::default()),
             Err("n3".into())
         );
     }
