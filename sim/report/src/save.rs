@@ -26,7 +26,7 @@ pub fn draw(results: &Results) -> Result<Report, Error> {
         return Ok(Report::default());
     }
     let figures = charts::figures(results);
-    let page = page::page(&page::data::data(results), &figures);
+    let page = page::page(results, &figures, |_| Vec::new());
     let page = page.map_err(|cause| WriteError::new(Path::new(PAGE), cause))?;
     Ok(Report { figures, page })
 }

@@ -103,7 +103,15 @@ fn a_sweep_of_the_first_release_keeps_its_cells_and_its_jobs() {
     sandbox.run("report sweep").exits(0);
     assert!(sandbox.path("sweep/charts/waits.png").exists());
     // Each lane of a core became a part of its job's bar.
-    let job = json!(["2", "root.1", 0.92664257, 1099.570491108, [[464, 510]]]);
+    let job = json!([
+        "2",
+        "root.1",
+        0.92664257,
+        1099.570491108,
+        [[464, 510]],
+        "",
+        0
+    ]);
     assert!(sandbox.read("sweep/report.html").contains(&job.to_string()));
 }
 

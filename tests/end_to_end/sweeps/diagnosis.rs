@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::SMALL;
 use crate::harness::{Row, Sandbox, each, number};
@@ -366,4 +366,75 @@ fn a_large_tree_needs_few_files_and_little_room() {
     let files = sandbox.snapshot("out");
     let bytes: usize = files.values().flatten().map(Vec::len).sum();
     assert!(files.len() < 25 && bytes < 1_000_000, "{bytes}");
+}
+
+/// What the page of the one run in `out` is told of it.
+fn saved_diagnosis(sandbox: &Sandbox) -> Value {
+    sandbox.read_json("out/runs.jsonl")["diagnosis"].take()
+}
+
+#[test]
+fn every_instance_of_a_large_tree_keeps_the_utilisation_of_its_row() {
+    let sandbox = Sandbox::with_costs();
+    let jobs = "--workload mixed --njobs 600 --queue-policy easy --cost costs.toml --reruns none";
+    sandbox.simulate(&format!(
+        "--machine node:200/core:8 --shape 1x20x10x8 {jobs}"
+    ));
+    let (rows, saved) = (sandbox.rows("out/instances.csv"), saved_diagnosis(&sandbox));
+    // Wide jobs have taken cores from children, whose utilisation must count that time too.
+    assert!(number(&rows[0], "jobs") > 0.0);
+    let thousandths = |row: &Row| (1e3 * number(row, "utilization")).round() as i64;
+    let mut outlined = Vec::new();
+    for packed in saved["outline"]["utilization"].as_array().unwrap() {
+        match packed.as_i64().unwrap() {
+            repeats @ ..0 => outlined.extend(vec![outlined[outlined.len() - 1]; -repeats as usize]),
+            value => outlined.push(value),
+        }
+    }
+    assert_eq!(outlined, Vec::from_iter(rows.iter().map(thousandths)));
+    let listed = saved["instances"].as_array().unwrap();
+    assert!((500..rows.len()).contains(&listed.len()));
+    for instance in listed {
+        let row = rows.iter().find(|row| instance["name"] == row["instance"]);
+        assert_eq!(instance["utilization"], thousandths(row.unwrap()));
+    }
+}
+
+#[test]
+fn classes_are_kept_without_any_record_of_jobs_and_agree_with_their_groups() {
+    let sandbox = Sandbox::with_costs();
+    let run = "--machine node:4/core:8 --workload ensemble --njobs 200 --cost costs.toml \
+               --shape 1x2 --deadline 5min --record summary --reruns none";
+    sandbox.simulate(&format!("{run} --group-by class"));
+    let groups = sandbox.rows("out/groups.csv");
+    assert!(groups.iter().any(|group| group["unfinished"] != "0"));
+    sandbox.simulate(run);
+    let classes = saved_diagnosis(&sandbox)["classes"]["rows"].take();
+    assert_eq!(classes.as_array().unwrap().len(), groups.len());
+    for class in classes.as_array().unwrap() {
+        let group = groups.iter().find(|group| class["name"] == group["group"]);
+        for column in ["jobs", "completed", "unfinished", "last_finish_s"] {
+            assert_eq!(class[column].as_f64(), group.unwrap()[column].parse().ok());
+        }
+    }
+}
+
+#[test]
+fn a_gantt_view_has_each_run_that_a_failure_threw_away() {
+    let sandbox = Sandbox::new();
+    let row = sandbox.simulate(
+        "--machine node:4/core:4 --njobs 37 --runtime 100 --cost ideal --node-mtbf 200s \
+         --node-repair 5s --on-failure requeue --reruns none",
+    );
+    let gantt = saved_diagnosis(&sandbox)["gantt"].take();
+    let is_lost = |run: &&Value| gantt["endings"][run[6].as_u64().unwrap() as usize][1] == true;
+    let (lost, last): (Vec<_>, Vec<_>) =
+        gantt["jobs"].as_array().unwrap().iter().partition(is_lost);
+    assert_eq!(
+        (last.len(), lost.len() as f64),
+        (37, number(&row, "requeues"))
+    );
+    let seconds = |run: &&Value| run[3].as_f64().unwrap() - run[2].as_f64().unwrap();
+    let lost_s: f64 = lost.iter().map(seconds).sum();
+    assert!(lost_s > 0.0 && (lost_s - number(&row, "lost_core_s")).abs() < 1e-6);
 }

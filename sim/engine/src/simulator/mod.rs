@@ -71,9 +71,9 @@ use instance::Instances;
 use jobs::Jobs;
 use measure::Measure;
 pub use measure::{
-    Bound, ChargeCurve, ChargeCurves, CoreTime, CoreUse, DecisionOutcome, DecisionRecord, Detail,
-    Field, FinalState, InstanceRecord, JobRecord, LevelCharges, Metric, MetricValue, NoRecords,
-    Outcome, PoolSeries, Profile, Recorder, Resource, Summary, Tally,
+    Bound, ChargeCurve, ChargeCurves, ClassSet, ClassTally, CoreTime, CoreUse, DecisionOutcome,
+    DecisionRecord, Detail, Field, FinalState, InstanceRecord, JobRecord, LevelCharges, Metric,
+    MetricValue, NoRecords, Outcome, PoolSeries, Profile, Recorder, Resource, Summary, Tally,
 };
 use outbox::Driver;
 use parent::Parents;

@@ -1,71 +1,87 @@
-// The diagnosis of one entrant, and its course in time beside another's.
+// The diagnosis of one configuration, and its course in time beside another's.
 
-function showEntrant(entrant) {
-  const parts = accountOf(entrant);
+function showConfiguration(configuration) {
+  const [shares, diagnosis] = [sharesOf(configuration), data.diagnoses[configuration.run]];
   const row = ([use, meaning], at) =>
-    parts[at] > 0 && [html("span", { title: meaning }, use), bar(parts[at] / Math.max(...parts), USE_COLOURS[use], meaning), percent(parts[at] / sum(parts))];
-  show("chosen", `Diagnosis of ${entrant.label} (run ${entrant.run})`);
-  show("bottleneck", prose(entrant.bottleneck));
-  show("account", heading("Where the core time went"), bars(data.uses.map(row).filter(Boolean)),
-    remark(`${count(entrant.machine_cores, "core")} × ${duration(entrant.makespan_s)}${entrant.seeds > 1 ? ", as a mean over seeds" : ""}.`));
-  showWaits(entrant);
-  const diagnosis = data.diagnoses[entrant.run];
+    shares[at] > 0 && [html("span", { title: meaning }, use), bar(shares[at] / most(shares), USE_COLOURS[use], meaning), percent(shares[at])];
+  const isMean = configuration.samples && !configuration.hasOnlyCopies;
+  show("chosen", `Diagnosis of ${configuration.label} (run ${configuration.run}${configuration.cut_short ? ", cut short" : ""})`);
+  show("bottleneck", prose(configuration.bottleneck));
+  show("samples", isMean
+    ? `The core time and the percentiles of the wait are means over ${configuration.samples}. All else below is of the first, run ${configuration.run}.` : null);
+  showClasses(configuration, diagnosis);
+  show("core-time", heading("Where the core time went"), bars(data.uses.map(row).filter(Boolean)),
+    remark(`${count(configuration.machine_cores, "core")} × ${duration(configuration.makespan_s)}.`));
+  showWaits(configuration);
   if (!diagnosis) {
-    ["versus", "utilization", "queue", "groups", "instances"].forEach((id) => show(id));
+    ["versus", "utilization", "gpus", "queue", "groups", "go", "instances"].forEach((id) => show(id));
     return show("operations", remark("This sweep is too large to keep every run's detail. `hiersim run` with the same settings gives it."));
   }
-  const operations = diagnosis.operations.filter(([, times]) => times > 0);
-  const isOfInstance = (name) => name === "start" || name === "shutdown";
-  const operation = ([name, times, total]) => {
-    const alike = operations.filter(([other]) => isOfInstance(other) === isOfInstance(name));
-    const slowest = Math.max(...alike.map((other) => other[2] / other[1])) || 1;
-    const colour = isOfInstance(name) ? USE_COLOURS.startup : SERIES[0];
-    return [name, bar(total / times / slowest, colour), `${duration(total / times)} × ${number(times)}`];
-  };
-  show("operations", heading("Simulated time per operation"),
-    bars(operations.map(operation)),
-    remark("The mean time on a service thread, and how often it was done. Each colour has its own scale."));
+  showOperations(diagnosis);
   showGroups(diagnosis);
+  showGoTo(diagnosis);
+}
+
+function showOperations(diagnosis) {
+  const operations = diagnosis.operations.filter(([, times]) => times > 0).map(([name, times, total]) => ({ name, times, mean: total / times }));
+  const [format, slowest] = [durations(operations.map(({ mean }) => mean)), (all) => most(all.map(({ mean }) => mean)) || 1];
+  const isOfInstance = ({ name }) => name === "start" || name === "shutdown";
+  const row = (operation) => {
+    const alike = operations.filter((other) => isOfInstance(other) === isOfInstance(operation));
+    const colour = isOfInstance(operation) ? USE_COLOURS.startup : SERIES[0];
+    return [operation.name, bar(operation.mean / slowest(alike), colour), `${format(operation.mean)} × ${number(operation.times)}`];
+  };
+  show("operations", heading("Simulated time per operation"), bars(operations.map(row)),
+    remark("The mean time on a service thread, and how often it was done. Each colour has its own scale."));
 }
 
 // Beside those that the jobs really had, if they come from a log that has their starts.
-function showWaits(entrant) {
-  const rows = [["simulated", ""], ["logged", "logged_"]].filter(([, prefix]) => entrant[`${prefix}p50_wait_s`] !== null);
-  const column = ([name, key]) => {
-    const value = ([, prefix]) => entrant[`${prefix}${key}_wait_s`] ?? null;
-    return { name, value, cell: (row) => duration(value(row)) };
-  };
+function showWaits(configuration) {
+  const rows = [["simulated", ""], ["logged", "logged_"]].filter(([, prefix]) => configuration[`${prefix}p50_wait_s`] !== null);
+  const column = ([name, key]) => timeColumn(name, rows, ([, prefix]) => configuration[`${prefix}${key}_wait_s`] ?? null);
   const figures = [["Mean", "mean"], ["Median", "p50"], ["95%", "p95"], ["99%", "p99"], ["Longest", "max"]];
   show("waits", rows.length ? [heading("Wait from submission to start"),
-    html("div", { class: "scrolls" }, table([{ name: "Wait", value: ([name]) => name }, ...figures.map(column)], rows))] : null);
+    table([{ name: "Wait", isName: true, value: ([name]) => name }, ...figures.map(column)], rows),
+    configuration.cut_short ? remark("Of only the jobs that started before the deadline.") : null] : null);
 }
 
-// Unless the reader chose another, an entrant is laid over the baseline, and the baseline over the best.
-function showCourses(ranking, entrant, wanted) {
-  const others = ranking.entrants.filter((other) => other !== entrant && data.diagnoses[other.run]);
-  const usual = others.find((other) => other.isBaseline) ?? others[0];
-  const rival = wanted === "none" ? undefined : others.find((other) => String(other.run) === wanted) ?? usual;
-  const list = selector("Compare with", ["nothing", ...others.map((other) => other.label)],
-    () => choose({ versus: others[list.selectedIndex - 1]?.run ?? "none" }));
-  list.selectedIndex = others.indexOf(rival) + 1;
-  show("versus", others.length ? html("label", {}, "Compare in time with ", list) : null);
+// Returns the list of rivals, which is made only when the configuration changes, and so keeps the focus.
+function showRivals(ranking, configuration) {
+  const rivals = ranking.configurations.filter((other) => other !== configuration && data.diagnoses[other.run]);
+  const list = selector("Compare in time with", ["nothing", ...rivals.map((other) => other.label)],
+    () => choose({ versus: rivals[list.selectedIndex - 1]?.run ?? "none" }));
+  show("versus", rivals.length ? html("label", {}, "Compare in time with ", list) : null);
+  return { list, rivals };
+}
 
-  const runs = [entrant, rival].filter(Boolean).map((each, at) => ({ ...each, ...data.diagnoses[each.run], colour: SERIES[at] }));
-  const key = () => runs.length > 1 ? legend(runs.map((run) => [run.label, run.colour])) : null;
-  const running = runs.map((run) => [run, run.running_cores.map((cores) => (100 * cores) / run.machine_cores), "mean"]);
-  show("utilization", heading("Utilisation over time"), key(), overTime("Cores running jobs (%)", running, 100));
+// Unless the reader chose another, a configuration is laid over the baseline, and the baseline over the best.
+function showCourses(configuration, { list, rivals }, wanted) {
+  const usual = rivals.find((other) => other.isBaseline) ?? rivals[0];
+  const rival = wanted === "none" ? undefined : rivals.find((other) => String(other.run) === wanted) ?? usual;
+  list.selectedIndex = rivals.indexOf(rival) + 1;
+
+  const runs = [configuration, rival].filter(Boolean)
+    .map((each, at) => ({ ...data.diagnoses[each.run], label: flagged(each), cores: each.machine_cores, colour: SERIES[at] }));
+  const key = () => (runs.length > 1 ? legend(runs.map((run) => [run.label, run.colour])) : null);
+  const inPercent = (parts) => runs.map((run) => [run, parts(run).map((part) => 100 * part), "mean"]);
+  show("utilization", heading("Utilisation over time"), key(),
+    overTime("Cores running jobs (%)", inPercent((run) => run.running_cores.map((cores) => cores / run.cores)), 100));
+  show("gpus", runs.some((run) => run.gpu_utilization.length)
+    ? [heading("GPU use over time"), key(), overTime("GPUs running jobs (%)", inPercent((run) => run.gpu_utilization), 100)] : null);
   const peaks = runs.filter((run) => run.peak_waiting_jobs.length).map((run) => [run, run.peak_waiting_jobs, "peak"]);
   show("queue", heading("Queue length over time"), key(),
     overTime("Jobs waiting to start", [...runs.map((run) => [run, run.waiting_jobs, "mean"]), ...peaks], Infinity),
     remark(`The area is the mean of each step of ${[...new Set(runs.map((run) => duration(run.step_s)))].join(" or ")}${peaks.length ? ", and the thin line its peak" : ""}.`));
 }
 
-// Each curve is a run, its value in each step, and its class.
+// Each curve is a run, its value in each step, and its look.
 function overTime(label, curves, ceiling) {
-  const highest = Math.max(...curves.flatMap(([, values]) => values));
-  const times = timeAxis(SINCE_START, 0, Math.max(...curves.map(([run]) => endOf(run))));
-  return plot(times, linearAxis(label, Math.min(ceiling, 1.05 * highest)), (x, y) => curves.map(([run, values, kind]) => {
-    const steps = values.map((value, step) => `V${y(value)}H${x(Math.min(endOf(run), (step + 1) * run.step_s))}`);
-    return svg("path", { class: kind, d: `M${x(0)} ${y(0)}${steps.join("")}V${y(0)}`, stroke: run.colour, fill: run.colour });
-  }));
+  const highest = most(curves.flatMap(([, values]) => values));
+  const times = timeAxis(SINCE_START, 0, most(curves.map(([run]) => run.makespan_s)));
+  const path = (x, y) => ([run, values, look]) => {
+    const steps = values.map((value, step) => `V${y(value)}H${x(Math.min(run.makespan_s, (step + 1) * run.step_s))}`);
+    return svg("path", { class: look, d: `M${x(0)} ${y(0)}${steps.join("")}V${y(0)}`, stroke: run.colour, fill: run.colour });
+  };
+  const [cut] = curves.find(([run]) => run.cut_short) ?? curves[0];
+  return plot(times, linearAxis(label, Math.min(ceiling, 1.05 * highest)), (x, y, box) => [curves.map(path(x, y)), deadlineMark(cut, x, box)]);
 }

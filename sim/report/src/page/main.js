@@ -1,7 +1,7 @@
-// The header, and which ranking, entrant and instance are shown.
+// The header, and which case, configuration and instance are shown.
 
 const MOST_NOTES_OPEN = 8;
-const cases = selector("Case", data.rankings.map(({ problem }) => problem),
+const cases = selector("Case", data.rankings.map(({ name }) => name),
   () => choose({ case: cases.selectedIndex, run: null, versus: null, instance: null }));
 
 function showHeader() {
@@ -17,26 +17,43 @@ function showHeader() {
     data.focus ? remark(`Jobs were recorded with \`${data.focus}\`.`) : null,
     notes.slice(0, MOST_NOTES_OPEN),
     folded.length ? html("details", {}, html("summary", { class: "flag" }, count(folded.length, "more warning")), ...folded) : null);
-  show("problems", data.rankings.length > 1 ? html("label", {}, "Case: ", cases) : null);
+  show("cases", data.rankings.length > 1 ? html("label", {}, "Case: ", cases) : null);
 }
 
-// A part is drawn again only if its subject has changed, so that a table keeps its order.
+// Those that belong to one case are shown only with it.
+function showFigures(place) {
+  const own = document.querySelector(`template[data-case="${place}"]`);
+  const { name } = data.rankings[place];
+  const title = data.rankings.length > 1 ? heading(capitalised(name)) : null;
+  const hasOverview = document.getElementById("overview").childElementCount > 0;
+  document.getElementById("overview-title").hidden = !(hasOverview && title);
+  document.getElementById("charts").hidden = !hasOverview && own?.content.childElementCount === 0;
+  if (!own) return show("case-figures", title, remark("The page has no room for the charts of this case. A sweep of it alone draws them."));
+  show("case-figures", own.content.childElementCount ? [title, html("div", { class: "figures" }, own.content.cloneNode(true))] : null);
+}
+
+// A part is drawn again only if its subject has changed, so that a table keeps its order and a list the focus.
 let shown = {};
 function showChosen() {
   const { case: place, run, versus, instance } = chosen();
   const ranking = data.rankings.find((_, at) => String(at) === place) ?? data.rankings[0];
-  const entrant = ranking.entrants.find((each) => String(each.run) === run) ?? ranking.entrants[0];
-  const list = ranking === shown.ranking ? shown.list : showRanking(ranking);
+  const configuration = ranking.configurations.find((each) => String(each.run) === run) ?? ranking.configurations[0];
+  const isNewCase = ranking !== shown.ranking;
+  const list = isNewCase ? showRanking(ranking) : shown.list;
   cases.selectedIndex = data.rankings.indexOf(ranking);
-  list.mark(entrant);
-  const [isNew, diagnosis] = [entrant !== shown.entrant, data.diagnoses[entrant.run]];
-  if (isNew) showEntrant(entrant);
-  if (diagnosis && (isNew || versus !== shown.versus)) showCourses(ranking, entrant, versus);
-  if (diagnosis && (isNew || instance !== shown.instance)) showInstance(diagnosis, instance, entrant.isElastic);
-  shown = { ranking, list, entrant, versus, instance };
+  if (isNewCase) showFigures(cases.selectedIndex);
+  list.mark(configuration);
+  const [isNew, diagnosis] = [configuration !== shown.configuration, data.diagnoses[configuration.run]];
+  if (isNew) showConfiguration(configuration);
+  const rivals = diagnosis && isNew ? showRivals(ranking, configuration) : shown.rivals;
+  if (diagnosis && (isNew || versus !== shown.versus)) showCourses(configuration, rivals, versus);
+  if (diagnosis && (isNew || instance !== shown.instance)) showInstance(diagnosis, instance, configuration.isElastic);
+  shown = { ranking, list, configuration, rivals, versus, instance };
 }
 
 showHeader();
 showChosen();
+// A link to an instance is to a part that lies far down the page.
+if (chosen().instance) document.getElementById("path")?.focus();
 addEventListener("hashchange", showChosen);
 addEventListener("pageshow", showChosen);

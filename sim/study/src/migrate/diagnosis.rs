@@ -1,4 +1,4 @@
-//! The first release's diagnosis, whose Gantt view was a lane of bars for each of some cores.
+//! The diagnoses of earlier releases. In the first, a Gantt view was a lane of bars for each of some cores.
 
 use std::collections::BTreeMap;
 
@@ -27,6 +27,24 @@ pub(super) fn of_first_release(diagnosis: &mut Map<String, Value>) -> Option<()>
     for instance in diagnosis.get_mut("instances")?.as_array_mut()? {
         let shares = instance.get_mut("account")?.as_array_mut()?;
         shares.resize(CoreUse::COUNT, json!(0.0));
+    }
+    Some(())
+}
+
+/// It recorded no classes, GPUs, charges or final states. An instance's shares of core time were of
+/// the time for which it had its cores, and do not give its utilisation.
+pub(super) fn of_second_release(diagnosis: &mut Map<String, Value>) -> Option<()> {
+    diagnosis.insert("gpu_utilization".to_owned(), json!([]));
+    diagnosis.insert("class_lists".to_owned(), json!([""]));
+    for instance in diagnosis.get_mut("instances")?.as_array_mut()? {
+        instance["core_time"] = instance.as_object_mut()?.remove("account")?;
+        instance["classes"] = json!(0);
+    }
+    if let Some(gantt) = diagnosis.get_mut("gantt").and_then(Value::as_object_mut) {
+        gantt.insert("endings".to_owned(), json!([["", false]]));
+        for job in gantt.get_mut("jobs")?.as_array_mut()? {
+            job.as_array_mut()?.extend([json!(""), json!(0)]);
+        }
     }
     Some(())
 }

@@ -83,6 +83,9 @@ pub(crate) fn journal_line(line: &[u8]) -> Option<Cow<'_, [u8]>> {
             diagnosis::of_first_release(saved)?;
         }
     }
+    if let Some(saved) = run.get_mut("diagnosis").and_then(Value::as_object_mut) {
+        diagnosis::of_second_release(saved)?;
+    }
     instance_names::in_saved_run(&mut run);
     run["row"] = json!(row);
     run["model_revision"] = json!(if is_of_first_release { 1 } else { 2 });

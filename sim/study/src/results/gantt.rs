@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 const MOST_BARS: usize = 8000;
 /// Cores are thinned out until about this few are left. Beyond that, the latest jobs go.
 const FEWEST_CORES: u64 = 16;
-const LONGEST_NAME: usize = 24;
+const LONGEST_NAME: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct Gantt {
@@ -18,13 +18,16 @@ pub(crate) struct Gantt {
     /// If set, jobs that start later are left out, as may be some that start just then.
     starts_until_s: Option<f64>,
     jobs: Vec<GanttJob>,
+    /// Each as its name in `jobs.csv`, and whether the job then started over.
+    endings: Vec<(String, bool)>,
     #[serde(skip)]
     bars: usize,
 }
 
-/// Its name, its instance, its start and end in seconds, and the first and last kept core of each bar.
+/// One run of a job: its name, its instance, its start and end in seconds, the first and last kept core
+/// of each bar, its class, and its place among the endings.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-struct GanttJob(String, String, f64, f64, Vec<(u64, u64)>);
+struct GanttJob(String, String, f64, f64, Vec<(u64, u64)>, String, usize);
 
 impl Default for Gantt {
     fn default() -> Gantt {
@@ -32,23 +35,32 @@ impl Default for Gantt {
             core_step: 1,
             starts_until_s: None,
             jobs: Vec::new(),
+            endings: Vec::new(),
             bars: 0,
         }
     }
 }
 
 impl Gantt {
-    pub(super) fn add(&mut self, job: &JobRecord) {
-        if let Some(start) = job.start {
-            let times = [start, job.end].map(|time| time.as_secs_f64());
-            self.add_span(&job.name, job.instance, times, job.resources.ranges());
-        }
+    pub(super) fn add(&mut self, job: &JobRecord, is_lost: bool) {
+        let Some(start) = job.start else { return };
+        let is_its = |(state, lost): &(String, bool)| state == job.state.name() && *lost == is_lost;
+        let ending = self.endings.iter().position(is_its).unwrap_or_else(|| {
+            self.endings.push((job.state.name().to_owned(), is_lost));
+            self.endings.len() - 1
+        });
+        let (class, cores) = (
+            job.labels.class().unwrap_or_default(),
+            job.resources.ranges(),
+        );
+        let times = [start, job.end].map(|time| time.as_secs_f64());
+        self.add_span(&job.name, (job.instance, class, ending), times, cores);
     }
 
     fn add_span(
         &mut self,
         name: &dyn ToString,
-        instance: &str,
+        (instance, class, ending): (&str, &str, usize),
         [start, end]: [f64; 2],
         cores: &[RangeInclusive<u64>],
     ) {
@@ -63,9 +75,10 @@ impl Gantt {
             return;
         }
         self.bars += cores.len();
-        let name = name.to_string().chars().take(LONGEST_NAME).collect();
-        self.jobs
-            .push(GanttJob(name, instance.to_owned(), start, end, cores));
+        let [name, class] =
+            [&name.to_string(), class].map(|it| it.chars().take(LONGEST_NAME).collect());
+        let job = GanttJob(name, instance.to_owned(), start, end, cores, class, ending);
+        self.jobs.push(job);
         while self.bars > MOST_BARS {
             self.shrink();
         }
@@ -141,7 +154,7 @@ mod tests {
                     first..=first + random.random_range(0..3),
                     first + 9..=first + 9,
                 ];
-                gantt.add_span(&job, "0", [start, start + 1.0], &held);
+                gantt.add_span(&job, ("root", "", 0), [start, start + 1.0], &held);
                 all.push((job.to_string(), start, held));
             }
             let (step, until) = (gantt.core_step, gantt.starts_until_s);

@@ -88,6 +88,33 @@ job_group! {
     last_finish_s: Option<f64>,
 }
 
+impl JobGroup {
+    pub(crate) fn new(
+        by: GroupBy,
+        name: String,
+        tally: &Tally,
+        last_finish: Option<Time>,
+    ) -> JobGroup {
+        JobGroup {
+            by,
+            name,
+            jobs: tally.jobs,
+            completed: tally.completed,
+            killed: tally.killed,
+            rejected: tally.rejected,
+            cancelled: tally.cancelled,
+            unfinished: tally.unfinished,
+            mean_wait_s: tally.waits.mean().map(rounded),
+            p50_wait_s: tally.waits.quantile(0.5).map(rounded),
+            p95_wait_s: tally.waits.quantile(0.95).map(rounded),
+            max_wait_s: tally.waits.longest().map(rounded),
+            mean_bounded_slowdown: tally.mean_slowdown().map(rounded),
+            core_s: rounded(tally.core_seconds),
+            last_finish_s: last_finish.map(|time| rounded(time.as_secs_f64())),
+        }
+    }
+}
+
 pub(super) struct Grouper {
     by: GroupBy,
     /// By the most cores of a size, or by label. Each has the last finish of a job that started.
@@ -124,23 +151,7 @@ impl Grouper {
                 // A spreadsheet would take `5-8` for a date.
                 _ => format!("{} to {most_cores}", most_cores / 2 + 1),
             };
-            groups.push(JobGroup {
-                by: self.by,
-                name,
-                jobs: tally.jobs,
-                completed: tally.completed,
-                killed: tally.killed,
-                rejected: tally.rejected,
-                cancelled: tally.cancelled,
-                unfinished: tally.unfinished,
-                mean_wait_s: tally.waits.mean().map(rounded),
-                p50_wait_s: tally.waits.quantile(0.5).map(rounded),
-                p95_wait_s: tally.waits.quantile(0.95).map(rounded),
-                max_wait_s: tally.waits.longest().map(rounded),
-                mean_bounded_slowdown: tally.mean_slowdown().map(rounded),
-                core_s: rounded(tally.core_seconds),
-                last_finish_s: last_finish.map(|time| rounded(time.as_secs_f64())),
-            });
+            groups.push(JobGroup::new(self.by, name, &tally, last_finish));
         }
         groups
     }

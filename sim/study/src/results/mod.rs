@@ -36,7 +36,9 @@ pub use chart_spec::ChartSpec;
 pub use columns::Column;
 pub use contents::{CHART, results as results_contents};
 pub(crate) use contents::{JOURNAL, MANIFEST, RUNS};
-pub(crate) use diagnosis::{Diagnosis, PeerGroup, Subtree};
+pub(crate) use diagnosis::{
+    ChargeStep, Classes, Diagnosis, Outline, Packed, PeerGroup, Subtree, SubtreeCharges,
+};
 pub use files::{WriteError, check_replaceable, write_whole, write_with};
 pub use focus::Focus;
 pub(crate) use folder::{FINGERPRINT_DIGITS, unfinished};

@@ -36,6 +36,12 @@ impl Recording {
     pub fn has_files(&self) -> bool {
         self.detail > Detail::Summary || self.has_trace
     }
+
+    fn keeps(&self, job: &JobRecord) -> bool {
+        self.has_files()
+            && self.focus.has_instance(job.instance)
+            && self.focus.has_time(job.start.unwrap_or(job.end), job.end)
+    }
 }
 
 pub(crate) struct RecordFiles<'a, P> {
@@ -105,14 +111,12 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
 
     fn job(&mut self, job: &JobRecord) {
         self.grouper.iter_mut().for_each(|groups| groups.add(job));
-        let focus = &self.recording.focus;
-        if !self.recording.has_files()
-            || !focus.has_instance(job.instance)
-            || !focus.has_time(job.start.unwrap_or(job.end), job.end)
-        {
+        if !self.recording.keeps(job) {
             return;
         }
-        self.gantt.iter_mut().for_each(|gantt| gantt.add(job));
+        self.gantt
+            .iter_mut()
+            .for_each(|gantt| gantt.add(job, false));
         self.trace.iter_mut().for_each(|trace| trace.job(job));
         let Some(table) = &mut self.jobs else { return };
         table
@@ -141,6 +145,12 @@ impl<P: FnMut(u64, Option<u64>) -> bool> Recorder for RecordFiles<'_, P> {
             table.label(label.unwrap_or_default());
         }
         table.end_row();
+    }
+
+    fn lost_run(&mut self, run: &JobRecord) {
+        if let Some(gantt) = self.gantt.as_mut().filter(|_| self.recording.keeps(run)) {
+            gantt.add(run, true);
+        }
     }
 
     fn decision(&mut self, decision: &DecisionRecord) {

@@ -251,8 +251,15 @@ impl<'a> Execution<'a> {
                     .filter(|(name, ..)| recording.focus.has_instance(name)),
             )?;
         }
-        let diagnosis =
-            is_diagnosed.then(|| Box::new(diagnose(&outcome, &peers, &recording.focus, gantt)));
+        let diagnosis = is_diagnosed.then(|| {
+            Box::new(diagnose(
+                &outcome,
+                &peers,
+                &recording.focus,
+                gantt,
+                self.plan.len(),
+            ))
+        });
         if has_tables && !outcome.pools.is_empty() {
             write_pools(folder, &outcome.pools)?;
         }

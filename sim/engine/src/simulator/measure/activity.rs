@@ -4,7 +4,12 @@ use std::ops::Range;
 
 use hiersim_base::time::{Delay, Time};
 
-use super::{account::Account, core_time::CoreTime};
+use super::{
+    account::Account,
+    classes::{ClassMeter, ClassSet},
+    core_time::CoreTime,
+    records::ratio,
+};
 use crate::simulator::{
     ids::{ByInstance, InstanceId, Stage},
     prefetch::prefetch,
@@ -23,6 +28,12 @@ pub struct Profile {
     pub operations: [u64; Stage::COUNT],
     pub stage_times: [Delay; Stage::COUNT],
     pub core_time: CoreTime,
+    /// Its cores times the makespan. For one that is resized, the core time that it had.
+    pub core_seconds: f64,
+    /// The part of that in which its subtree ran jobs, as in its record.
+    pub utilization: Option<f64>,
+    /// Of the jobs that ended here, and those that it is kept for.
+    pub classes: ClassSet,
     /// When it first took in jobs, and when it released its last, after the first submission.
     pub up: Delay,
     pub last_release: Delay,
@@ -148,7 +159,8 @@ impl Activities {
     pub(super) fn profiles(
         &self,
         tree: &Tree,
-        account: &Account,
+        (account, classes): (&Account, &ClassMeter),
+        core_seconds: impl Fn(InstanceId) -> f64,
         origin: Time,
         now: Time,
     ) -> Vec<Profile> {
@@ -176,6 +188,9 @@ impl Activities {
                 ],
                 stage_times: own.stage_times,
                 core_time: account.of(id),
+                core_seconds: core_seconds(id),
+                utilization: ratio(own.core_seconds, core_seconds(id)),
+                classes: classes.of_instance(id, tree),
                 up: own.first_up.0.min(now).max(origin) - origin,
                 last_release: own.last_release.max(origin) - origin,
             }

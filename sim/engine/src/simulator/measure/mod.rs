@@ -4,6 +4,7 @@ mod account;
 mod activity;
 mod backlog;
 mod charges;
+mod classes;
 mod core_time;
 mod counted;
 mod outcome;
@@ -23,6 +24,8 @@ use activity::Activities;
 pub use activity::Profile;
 use charges::ChargeMeter;
 pub use charges::{ChargeCurve, ChargeCurves, LevelCharges};
+use classes::ClassMeter;
+pub use classes::{ClassSet, ClassTally};
 pub use core_time::{CoreTime, CoreUse};
 use counted::CountedMeter;
 use hiersim_base::time::Time;
@@ -60,6 +63,8 @@ pub(super) struct Measure<'a> {
     devices: Devices,
     totals: Totals,
     counted: Option<Box<CountedMeter<'a>>>,
+    /// `None` unless the recorder wants profiles.
+    classes: Option<ClassMeter>,
     reporter: Reporter<'a>,
     /// Whether any instance has gained or lost nodes.
     has_resized: bool,
@@ -82,6 +87,7 @@ impl<'a> Measure<'a> {
             devices: Devices::default(),
             totals: Totals::new(),
             counted: CountedMeter::new(objective_classes).map(Box::new),
+            classes: recorder.wants_profiles().then(|| ClassMeter::new(tree)),
             reporter: Reporter::new(tree, recorder, jobs),
             has_resized: false,
         }
@@ -132,6 +138,9 @@ impl<'a> Measure<'a> {
                 account.release(job.instance(), job.cores_held());
                 activities.release(job.instance(), now);
                 self.hold_beside_cores(now, &held, -1);
+                if held.needs.devices[0] > 0 || job.fate() == Fate::NodeFailed {
+                    self.note_run(&held);
+                }
             }
             Fact::JobRequeued { had_started } => totals.requeue(now, had_started),
             Fact::JobEnded(ended) => {
@@ -147,6 +156,9 @@ impl<'a> Measure<'a> {
                 totals.end(now, &ended);
                 if let Some(counted) = &mut self.counted {
                     counted.end(now, &ended);
+                }
+                if let Some(classes) = &mut self.classes {
+                    classes.end(&ended);
                 }
                 activities.end(job.instance());
                 self.reporter.job(&ended);
@@ -212,6 +224,23 @@ impl<'a> Measure<'a> {
         }
     }
 
+    /// Of a job that is being released, which is the last that is heard of a run that is lost.
+    #[inline(never)]
+    fn note_run(&mut self, held: &JobAt) {
+        let job = &held.jobs[held.key];
+        if job.start() == Time::NEVER {
+            return;
+        }
+        if self.reporter.wants_profiles() {
+            let end = held.jobs.end_time(held.key);
+            self.totals
+                .run_gpus(resources::gpus_held(held), job.start(), end);
+        }
+        if held.jobs.will_requeue(held.key) {
+            self.reporter.lost_run(held);
+        }
+    }
+
     #[inline(always)]
     fn hold_beside_cores(&mut self, now: Time, job: &JobAt, sign: i64) {
         if job.needs.devices != [0; 2] {
@@ -258,7 +287,7 @@ impl<'a> Measure<'a> {
             Some(capacities) => capacities[id],
             None => f64::from(self.tree[id].cores) * makespan.as_secs_f64(),
         };
-        (self.reporter).instances(&self.activities, makespan, core_seconds, matcher);
+        (self.reporter).instances(&self.activities, makespan, &core_seconds, matcher);
         let useful_core_s = self.activities.of(InstanceId::ROOT).core_seconds;
         let mut outcome = self
             .totals
@@ -294,10 +323,12 @@ impl<'a> Measure<'a> {
         (outcome.levels, outcome.charges) = self.charges.conclude();
         outcome.root_shutdown =
             self.activities.of(InstanceId::ROOT).stage_times[Stage::Shutdown as usize];
-        if self.reporter.wants_profiles() {
-            outcome.profiles = self
-                .activities
-                .profiles(self.tree, &self.account, origin, now);
+        if let Some(classes) = self.classes {
+            let parts = (&self.account, &classes);
+            outcome.profiles =
+                (self.activities).profiles(self.tree, parts, core_seconds, origin, now);
+            outcome.classes = classes.conclude();
+            outcome.usage.gpus = resources::gpus_of(root);
         }
         (
             summary.peak_pool_load,

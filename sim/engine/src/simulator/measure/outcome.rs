@@ -5,6 +5,7 @@ use hiersim_base::time::Delay;
 use super::{
     activity::Profile,
     charges::{ChargeCurves, LevelCharges},
+    classes::ClassTally,
     core_time::CoreTime,
     pools::PoolSeries,
     records::WallTimes,
@@ -35,4 +36,6 @@ pub struct Outcome {
     pub usage: Usage,
     /// By instance. Empty unless the recorder wants them.
     pub profiles: Vec<Profile>,
+    /// Likewise empty.
+    pub classes: Vec<ClassTally>,
 }

@@ -38,6 +38,9 @@ pub trait Recorder {
 
     fn job(&mut self, _record: &JobRecord) {}
 
+    /// A run of a job that will start over. Its state says why.
+    fn lost_run(&mut self, _record: &JobRecord) {}
+
     fn decision(&mut self, _record: &DecisionRecord) {}
 
     /// At the end of the run, along with jobs.

@@ -112,12 +112,18 @@ impl<'a> Reporter<'a> {
             self.report_progress();
         }
         if self.detail >= Detail::Jobs {
-            self.record_job(ended);
+            self.record_job(ended, |recorder, record| recorder.job(record));
+        }
+    }
+
+    pub(super) fn lost_run(&mut self, lost: &JobAt) {
+        if self.detail >= Detail::Jobs {
+            self.record_job(lost, |recorder, record| recorder.lost_run(record));
         }
     }
 
     #[inline(never)]
-    fn record_job(&mut self, ended: &JobAt) {
+    fn record_job(&mut self, ended: &JobAt, tell: impl FnOnce(&mut dyn Recorder, &JobRecord)) {
         let &JobAt {
             key,
             jobs,
@@ -132,19 +138,22 @@ impl<'a> Reporter<'a> {
             .flat_map(|held| held.cores(matcher.catalog(), matcher.graph()));
         self.set_resources(matcher, cores);
         self.set_name(job.instance());
-        self.recorder.job(&JobRecord {
-            name: &jobs.name(key),
-            labels: jobs.labels(key),
-            submit: jobs.attributes(key).submit,
-            cores: start.map_or(needs.cores, |_| job.cores_held()),
-            limit: jobs.attributes(key).limit(),
-            state: FinalState::of(job),
-            start,
-            end: jobs.end_time(key),
-            resources: &self.resources,
-            instance: &self.name,
-            reason: &rejection_reason(ended),
-        });
+        tell(
+            self.recorder,
+            &JobRecord {
+                name: &jobs.name(key),
+                labels: jobs.labels(key),
+                submit: jobs.attributes(key).submit,
+                cores: start.map_or(needs.cores, |_| job.cores_held()),
+                limit: jobs.attributes(key).limit(),
+                state: FinalState::of(job),
+                start,
+                end: jobs.end_time(key),
+                resources: &self.resources,
+                instance: &self.name,
+                reason: &rejection_reason(ended),
+            },
+        );
     }
 
     pub(super) fn instances<'m>(

@@ -101,33 +101,20 @@ impl Devices {
 
     /// `count` is given each type that the job asked for, with the amounts asked for and held.
     fn for_each_held(&mut self, job: &JobAt, count: impl Fn(&mut Demand, u64, u64)) {
-        let Some(holding) = job.jobs[job.key].holding() else {
-            return;
-        };
-        let (catalog, graph) = (job.matcher.catalog(), job.matcher.graph());
-        let selection = job.matcher.held_by(holding);
         for ((demand, name), asked) in self.0.iter_mut().zip(DEVICE_TYPES).zip(job.needs.devices) {
-            if asked > 0 {
-                let kind = catalog.machine.kind_named(name);
-                let places = selection
-                    .held()
-                    .filter(|&place| Some(graph.kind(place)) == kind);
-                let held = places.map(|place| graph.size(catalog, place)).sum();
+            if asked > 0
+                && let Some(held) = amount_held(job, name)
+            {
                 count(demand, asked, held);
             }
         }
     }
 
     pub(super) fn loads(&self, root: &Matcher) -> [Load; 2] {
-        let (catalog, graph) = (root.catalog(), root.graph());
         [0, 1].map(|at| {
-            let Some(kind) = catalog.machine.kind_named(DEVICE_TYPES[at]) else {
+            let Some(total) = amount_in(root, DEVICE_TYPES[at]) else {
                 return Load::default();
             };
-            let total: u64 = graph
-                .of_kind(Some(kind))
-                .map(|place| graph.size(catalog, place))
-                .sum();
             let demand = &self.0[at];
             Load {
                 busy_s: (total > 0).then(|| demand.held / total as f64),
@@ -136,4 +123,30 @@ impl Devices {
             }
         })
     }
+}
+
+/// Of one type of resource. `None` if the job holds nothing at all.
+fn amount_held(job: &JobAt, name: &str) -> Option<u64> {
+    let selection = job.matcher.held_by(job.jobs[job.key].holding()?);
+    let (catalog, graph) = (job.matcher.catalog(), job.matcher.graph());
+    let kind = catalog.machine.kind_named(name);
+    let places = (selection.held()).filter(|&place| Some(graph.kind(place)) == kind);
+    Some(places.map(|place| graph.size(catalog, place)).sum())
+}
+
+/// `None` if the machine has no such type.
+fn amount_in(matcher: &Matcher, name: &str) -> Option<u64> {
+    let (catalog, graph) = (matcher.catalog(), matcher.graph());
+    let places = graph.of_kind(Some(catalog.machine.kind_named(name)?));
+    Some(places.map(|place| graph.size(catalog, place)).sum())
+}
+
+/// As for the utilisation of GPUs, a job that asked for none holds none.
+pub(super) fn gpus_held(job: &JobAt) -> u64 {
+    let held = (job.needs.devices[0] > 0).then(|| amount_held(job, DEVICE_TYPES[0]));
+    held.flatten().unwrap_or(0)
+}
+
+pub(super) fn gpus_of(root: &Matcher) -> u64 {
+    amount_in(root, DEVICE_TYPES[0]).unwrap_or(0)
 }

@@ -113,6 +113,12 @@ impl Totals {
         (self.usage).add(Level::RunningCores, job.cores_held(), from, to);
     }
 
+    pub(super) fn run_gpus(&mut self, gpus: u64, start: Time, end: Time) {
+        let (from, to) = (self.elapsed(start), self.elapsed(end));
+        let gpus = u32::try_from(gpus).unwrap_or(u32::MAX);
+        self.usage.add(Level::RunningGpus, gpus, from, to);
+    }
+
     pub(super) fn release(&mut self, now: Time) {
         self.live_jobs -= 1;
         self.last_release = now;

@@ -1,4 +1,4 @@
-//! Running cores and waiting jobs over time, in a fixed number of steps that widen as the run goes on.
+//! Running cores and GPUs, and waiting jobs over time, in a fixed number of steps that widen as the run goes on.
 
 use hiersim_base::time::{Delay, Time};
 
@@ -10,14 +10,27 @@ pub struct Usage {
     pub origin: Time,
     pub step: Delay,
     pub running_cores: Vec<f32>,
+    /// Counted only if the recorder wants profiles, as are the machine's `gpus`.
+    pub(super) running_gpus: Vec<f32>,
+    pub(super) gpus: u64,
     pub waiting_jobs: Vec<f32>,
     /// The most at one time in each step.
     pub peak_waiting_jobs: Vec<u32>,
 }
 
+impl Usage {
+    /// The part of the machine's GPUs that ran jobs in each step, to four places. Empty if none did.
+    pub fn gpu_utilization(&self) -> Vec<f32> {
+        let is_used = self.running_gpus.iter().any(|&gpus| gpus > 0.0);
+        let part = |gpus: &f32| (1e4 * gpus / self.gpus as f32).round() / 1e4;
+        (self.running_gpus.iter().filter(|_| is_used).map(part)).collect()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Level {
     RunningCores,
+    RunningGpus,
     WaitingJobs,
 }
 
@@ -32,7 +45,7 @@ struct Changes {
 pub(super) struct UsageMeter {
     /// A step lasts two to the power of this, in nanoseconds.
     scale: u32,
-    steps: Vec<[Changes; 2]>,
+    steps: Vec<[Changes; 3]>,
     longest_queues: Vec<u32>,
 }
 
@@ -94,7 +107,7 @@ impl UsageMeter {
         let (step, makespan) = (1_u64 << self.scale, makespan.as_nanos());
         let means = |level: Level| {
             let mut height = 0;
-            let mean = |(index, changes): (u64, &[Changes; 2])| {
+            let mean = |(index, changes): (u64, &[Changes; 3])| {
                 let (start, Changes { net, moment }) = (index * step, changes[level as usize]);
                 let length = step.min(makespan - start);
                 let area = height * i128::from(length)
@@ -112,6 +125,8 @@ impl UsageMeter {
             origin,
             step: Delay::from_nanos(step),
             running_cores: means(Level::RunningCores),
+            running_gpus: means(Level::RunningGpus),
+            gpus: 0,
             waiting_jobs: means(Level::WaitingJobs),
             peak_waiting_jobs: self.longest_queues[..makespan.div_ceil(step) as usize].to_vec(),
         }

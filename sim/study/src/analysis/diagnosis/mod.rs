@@ -1,48 +1,50 @@
 //! Says why a run took as long as it did, in a form whose size does not follow the run's.
 
+mod charges;
 mod peers;
+mod subtrees;
 
-use std::{collections::BTreeSet, iter::successors};
+use std::{cmp::Reverse, collections::BTreeSet, iter::successors};
 
-use hiersim_engine::simulator::{CoreUse, Outcome};
+use hiersim_engine::simulator::{ClassTally, Outcome, Profile};
 use peers::OPERATIONS;
 pub(crate) use peers::Peers;
+use subtrees::Subtrees;
 
-use crate::results::{Diagnosis, Focus, Gantt, Subtree};
+use crate::results::{Classes, Diagnosis, Focus, Gantt, GroupBy, JobGroup};
 
 const MOST_OUTLIERS: usize = 20;
 const MOST_GROUPS: usize = 40;
-const MOST_INSTANCES: usize = 400;
-const MOST_CHILDREN: usize = 48;
 
-pub(crate) fn diagnose(outcome: &Outcome, peers: &Peers, focus: &Focus, gantt: Gantt) -> Diagnosis {
-    let profiles = &outcome.profiles;
-    let mut totals: Vec<(u64, f64)> = (profiles.iter())
-        .map(|profile| (profile.jobs, profile.last_release.as_secs_f64()))
-        .collect();
-    for (index, profile) in profiles.iter().enumerate().rev() {
-        if let Some(parent) = profile.parent {
-            let ((jobs, last), above) = (totals[index], &mut totals[parent as usize]);
-            *above = (above.0 + jobs, above.1.max(last));
+/// How much of a tree one run may keep. The runs of a sweep share what a single one has.
+struct Room {
+    /// Instances with all their figures, at about 300 bytes each.
+    listed: usize,
+    /// Instances with a few, at up to 10 bytes each.
+    outlined: usize,
+    /// Steps of time for the decisions of the listed ones together, at up to 40 bytes each.
+    steps: usize,
+}
+
+impl Room {
+    fn among(runs: usize) -> Room {
+        Room {
+            listed: (6000 / runs).clamp(200, 1500),
+            outlined: (150_000 / runs).max(1500),
+            steps: (40_000 / runs).min(10_000),
         }
     }
-    let subtree = |index: usize| {
-        let (profile, (jobs, last)) = (&profiles[index], &totals[index]);
-        let time = &peers.subtree_time[index];
-        Subtree {
-            name: peers.name(index),
-            children: profile.children.len(),
-            cores: profile.cores,
-            jobs: *jobs,
-            group: peers.group_of[index],
-            outlier: peers.reason(index).to_owned(),
-            up_s: profile.up.as_secs_f64() as f32,
-            last_release_s: *last as f32,
-            core_time: CoreUse::ALL
-                .map(|part| ((time.share(part) * 1e4).round() / 1e4) as f32)
-                .into(),
-        }
-    };
+}
+
+/// Of one of so many `runs`.
+pub(crate) fn diagnose(
+    outcome: &Outcome,
+    peers: &Peers,
+    focus: &Focus,
+    gantt: Gantt,
+    runs: usize,
+) -> Diagnosis {
+    let (profiles, usage, room) = (&outcome.profiles, &outcome.usage, Room::among(runs));
     let operation = |(stage, name): (usize, &str)| {
         let count = profiles
             .iter()
@@ -54,62 +56,82 @@ pub(crate) fn diagnose(outcome: &Outcome, peers: &Peers, focus: &Focus, gantt: G
         (name.to_owned(), count, seconds.sum())
     };
     let mut groups = peers.groups.clone();
-    groups.sort_by_key(|group| std::cmp::Reverse(group.instances));
+    groups.sort_by_key(|group| Reverse(group.instances));
     groups.truncate(MOST_GROUPS);
     groups.sort_by_key(|group| group.number);
-    let worst = peers.worst_outliers(MOST_OUTLIERS);
+
+    let outliers = peers.worst_outliers(MOST_OUTLIERS);
+    let last_leaf = greatest_leaf(profiles, |leaf| leaf.last_release.as_secs_f64());
+    let least_used_leaf = greatest_leaf(profiles, |leaf| -leaf.utilization.unwrap_or(0.0));
+    let watched = focus.watched().iter().take(MOST_OUTLIERS);
+    let tops = Vec::from_iter(watched.filter_map(|name| peers.find(name)).chain([0]));
     let examples = groups.iter().filter_map(|group| peers.find(&group.example));
-    let listed = listed(
-        outcome,
-        peers,
-        focus,
-        examples.chain(worst.iter().copied()).collect(),
-    );
+    let leaves = last_leaf.into_iter().chain(least_used_leaf);
+    let named = Vec::from_iter(examples.chain(outliers.iter().copied()).chain(leaves));
+    let listed = listed(profiles, &tops, &named, room.listed);
+
+    let subtrees = Subtrees::new(outcome, peers);
+    let subtree = |&index: &usize| {
+        let is_sought = tops.contains(&index) || outliers.first() == Some(&index);
+        let steps = (!is_sought).then(|| room.steps / listed.len());
+        subtrees.subtree(index, charges::of_subtree(outcome, index, steps))
+    };
+    let class = |class: &ClassTally| {
+        let name = class.name.to_owned();
+        JobGroup::new(GroupBy::Class, name, &class.tally, class.last_finish)
+    };
     Diagnosis {
         groups,
-        outliers: worst
+        outliers: outliers
             .iter()
             .map(|&index| (peers.name(index), peers.reason(index).to_owned()))
             .collect(),
         outlier_count: peers.outlier_count(),
+        last_leaf: last_leaf.map(|index| peers.name(index)),
+        least_used_leaf: least_used_leaf.map(|index| peers.name(index)),
         operations: OPERATIONS.into_iter().enumerate().map(operation).collect(),
-        origin_s: outcome.usage.origin.as_secs_f64(),
-        step_s: outcome.usage.step.as_secs_f64(),
-        running_cores: outcome.usage.running_cores.clone(),
-        waiting_jobs: outcome.usage.waiting_jobs.clone(),
-        peak_waiting_jobs: outcome.usage.peak_waiting_jobs.clone(),
-        instances: listed.into_iter().map(subtree).collect(),
-
+        classes: Classes::of(&Vec::from_iter(outcome.classes.iter().map(class))),
+        origin_s: usage.origin.as_secs_f64(),
+        step_s: usage.step.as_secs_f64(),
+        running_cores: usage.running_cores.clone(),
+        gpu_utilization: usage.gpu_utilization(),
+        waiting_jobs: usage.waiting_jobs.clone(),
+        peak_waiting_jobs: usage.peak_waiting_jobs.clone(),
+        instances: listed.iter().map(subtree).collect(),
+        outline: (listed.len() < profiles.len()).then(|| subtrees.outline(room.outlined)),
+        class_lists: subtrees.class_lists,
         gantt: gantt.finish(),
     }
 }
 
-/// The instances that the page lists: the top of the tree and of each watched subtree, the `named`
-/// ones, and all their ancestors. Each has a child listed if it has any, so a reader can reach a leaf.
-fn listed(outcome: &Outcome, peers: &Peers, focus: &Focus, named: Vec<usize>) -> BTreeSet<usize> {
-    let profiles = &outcome.profiles;
-    let watched = focus.watched().iter().take(MOST_OUTLIERS);
-    let tops = Vec::from_iter(watched.filter_map(|name| peers.find(name)).chain([0]));
+/// The first leaf with the most of something. `None` if all have the same.
+fn greatest_leaf(profiles: &[Profile], measure: impl Fn(&Profile) -> f64) -> Option<usize> {
+    let leaves = (0..profiles.len()).filter(|&index| profiles[index].children.is_empty());
+    let measured = leaves.map(|index| (index, measure(&profiles[index])));
+    let (index, most) = measured.clone().min_by(|a, b| b.1.total_cmp(&a.1))?;
+    (measured.clone().any(|leaf| leaf.1 < most)).then_some(index)
+}
+
+/// The instances that keep all their figures. Unless there is `room` for all, they are the upper part
+/// of the subtree of each of `tops`, the `named` ones, and all their ancestors.
+fn listed(profiles: &[Profile], tops: &[usize], named: &[usize], room: usize) -> BTreeSet<usize> {
+    if profiles.len() <= room {
+        return (0..profiles.len()).collect();
+    }
     let mut listed = BTreeSet::new();
-    for &index in tops.iter().chain(&named) {
+    for &index in tops.iter().chain(named) {
         listed.extend(successors(Some(index), |&at| {
             profiles[at].parent.map(|parent| parent as usize)
         }));
     }
     // Each with how many instances may be listed beneath it, which its listed children share evenly.
-    let with_room = tops.iter().map(|&top| (top, MOST_INSTANCES / tops.len()));
-    let mut open: Vec<(usize, usize)> = with_room
-        .chain(named.iter().map(|&index| (index, 0)))
-        .collect();
+    let mut open = Vec::from_iter(tops.iter().map(|&top| (top, room / tops.len())));
     while let Some((parent, room)) = open.pop() {
-        let children = |at: usize| profiles[at].children.clone().map(|child| child as usize);
-        let levels = successors(children(parent).next(), |&at| children(at).next()).count();
-        let count = children(parent)
-            .len()
-            .min((room / levels.max(1)).clamp(1, MOST_CHILDREN));
-        for child in children(parent).take(count) {
+        let children = profiles[parent].children.clone().take(room);
+        let count = children.len();
+        for child in children.map(|child| child as usize) {
             listed.insert(child);
-            open.push((child, (room / count).saturating_sub(1)));
+            open.push((child, room / count - 1));
         }
     }
     listed

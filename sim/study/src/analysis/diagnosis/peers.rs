@@ -168,7 +168,7 @@ impl<'a> Peers<'a> {
                 .map(|(part, _)| part);
             (
                 (self.outliers.contains_key(&index), main),
-                time.share(CoreUse::Useful),
+                self.profiles[index].utilization.unwrap_or(0.0),
                 index,
             )
         };
