@@ -12,6 +12,7 @@ mod offered;
 mod options;
 mod order;
 mod period;
+mod requests;
 mod size;
 mod stream;
 mod summary;

@@ -7,6 +7,7 @@ mod hostlist;
 mod idset;
 mod read;
 mod spec;
+pub mod write;
 
 pub use constraint::Constraint;
 pub(crate) use constraint::Host;

@@ -5,6 +5,7 @@ mod builder;
 mod edit;
 mod flux_config;
 mod flux_queues;
+mod for_fluxion;
 mod format;
 mod grain;
 mod graph;
