@@ -13,8 +13,8 @@ use hiersim_base::{
 use hiersim_study::{
     Control, Error,
     check::{
-        Baseline, CheckPlan, Comparison, Criteria, Reference, SERVE_TIMINGS, WallTime, check,
-        record_baseline, serve_timings,
+        Baseline, CheckPlan, Comparison, Criteria, Reference, Reproducer, SERVE_TIMINGS, WallTime,
+        check, record_baseline, serve_timings,
     },
     external::Program,
     results::{check_replaceable, write_whole},
@@ -28,16 +28,18 @@ use super::{Failure, Table, describe_inputs, interrupt, print, settings::Setting
 /// Compares schedules, makespans and counts of work, and with --wall-time speed too. With no study
 /// and no --machine, --workload or --shape, it runs a built-in suite of planner, matcher and engine
 /// cases. With --scheduler or --against, it gates a program like Fluxion's resource-query instead, by
-/// its selections and peak memory. The exit status is 1 for a regression.
+/// its placements, its counts of visits and their growth, and its memory. That has built-in cases too,
+/// or takes your jobs and commands. The exit status is 1 for a regression.
 #[derive(clap::Args)]
 #[command(
-    group = clap::ArgGroup::new("program").args(["scheduler", "against"]).multiple(true).conflicts_with_all(["study", "makespan_tolerance", "work_tolerance"]),
+    group = clap::ArgGroup::new("program").args(["scheduler", "against"]).multiple(true).conflicts_with("makespan_tolerance"),
     override_usage = "hiersim check [STUDY] [OPTIONS] (--save <FILE> | --baseline <FILE> | --against <PATH>)",
     after_help = "Examples:
   hiersim check --save baseline.json
   hiersim check --baseline baseline.json --markdown check.md --junit check.xml
   hiersim check study.toml --wall-time --save baseline.json
-  hiersim check --scheduler new/resource-query --against old/resource-query --wall-time"
+  hiersim check --scheduler new/resource-query --against old/resource-query --instructions
+  hiersim check --scheduler resource-query --machine R.json --workload jobs.csv --save site.json"
 )]
 pub(super) struct CheckArgs {
     /// A study preset or TOML file [default: what the baseline was saved from]
@@ -57,8 +59,22 @@ pub(super) struct CheckArgs {
     /// Compare --scheduler, or else `hiersim query`, with this program, and use no baseline
     #[arg(long, value_name = "PATH", conflicts_with_all = ["save", "baseline", "force"])]
     against: Option<String>,
-    /// How long a program may take over one matching job before that case fails
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = positive_time, requires = "program")]
+    /// Make a case of this script of resource-query commands, on --machine. Repeat it for several
+    #[arg(long, value_name = "FILE", requires = "program")]
+    commands: Vec<String>,
+    /// Save or compare the instructions that a program executes too, as valgrind counts them
+    #[arg(long, requires = "program")]
+    instructions: bool,
+    /// Write each case that a program fails into this folder, with a script that repeats it
+    #[arg(
+        long,
+        value_name = "DIR",
+        conflicts_with = "save",
+        requires = "program"
+    )]
+    reproducers: Option<PathBuf>,
+    /// How long a program may take over one case before that fails. Under valgrind it has 20 times this
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = positive_time, requires = "program")]
     timeout: Duration,
     /// How far a program's peak memory may rise
     #[arg(long, value_name = "PERCENT", default_value = percent(Criteria::default().memory_tolerance), value_parser = fraction, conflicts_with = "save", requires = "program")]
@@ -75,7 +91,7 @@ pub(super) struct CheckArgs {
     /// How far a makespan may rise
     #[arg(long, value_name = "PERCENT", default_value = percent(Criteria::default().makespan_tolerance), value_parser = fraction, conflicts_with = "save")]
     makespan_tolerance: f64,
-    /// How far vertices visited, planner operations and events may each rise
+    /// How far vertices visited, planner operations, events and instructions may each rise
     #[arg(long, value_name = "PERCENT", default_value = percent(Criteria::default().work_tolerance), value_parser = fraction, conflicts_with = "save")]
     work_tolerance: f64,
     /// Save or compare wall time too, relative to a reference workload
@@ -128,10 +144,6 @@ impl CheckArgs {
             (None, Some(_)) => Some(Program::own(self.timeout)?),
             (None, None) => None,
         };
-        if program.is_some() && settings.defines_runs() {
-            let problem = "another program's matching jobs are fixed, and take no settings";
-            return Err(InputError::new(problem, "leave out the settings of a simulation").into());
-        }
         match (&self.save, &self.baseline, &self.against) {
             (Some(path), ..) => {
                 check_replaceable(path, self.force)?;
@@ -165,10 +177,13 @@ impl CheckArgs {
         inputs: &mut Inputs,
     ) -> Result<CheckPlan, InputError> {
         let mut plan = match (program, baseline) {
-            (Some(program), _) => CheckPlan::for_program(program),
+            (Some(program), _) => {
+                CheckPlan::for_program_with(program, settings, &self.commands, baseline)?
+            }
             (None, Some(baseline)) => CheckPlan::repeating(baseline, settings)?,
             (None, None) => CheckPlan::new(settings)?,
         };
+        plan.instructions = self.instructions;
         plan.wall_time = self.wall_time.then(|| WallTime {
             repeats: self.repeats.map(Into::into),
             command: env::current_exe().unwrap_or_default(),
@@ -243,15 +258,37 @@ impl CheckArgs {
         if let Some(path) = &self.junit {
             write(path, inputs, &comparison.junit())?;
         }
-        match comparison.has_regressed() {
-            true if self.against.is_some() => Err(Failure::Verdict(comparison.summary())),
-            true => Err(Failure::Verdict(format!(
-                "{}\n  help: if the change is meant, save the baseline again with --save and --force",
-                comparison.summary()
-            ))),
-            false => print(&format!("Passed: {}\n", comparison.summary())),
+        if !comparison.has_regressed() {
+            return print(&format!("Passed: {}\n", comparison.summary()));
         }
+        let mut verdict = comparison.summary();
+        match &self.reproducers {
+            Some(folder) => write_reproducers(folder, &comparison.reproducers, inputs)?,
+            None if comparison.reproducers.is_empty() => {}
+            None => verdict += "\n  help: --reproducers DIR writes out each case that failed",
+        }
+        if self.against.is_none() {
+            verdict +=
+                "\n  help: if the change is meant, save the baseline again with --save and --force";
+        }
+        Err(Failure::Verdict(verdict))
     }
+}
+
+fn write_reproducers(folder: &Path, all: &[Reproducer], inputs: &Inputs) -> Result<(), Failure> {
+    for (index, reproducer) in all.iter().enumerate() {
+        let folder = folder.join(&reproducer.folder);
+        for (name, text) in &reproducer.files {
+            write(&folder.join(name), inputs, text)?;
+        }
+        let heading = if index == 0 {
+            "To repeat a case without hiersim:\n"
+        } else {
+            ""
+        };
+        print(&format!("{heading}  {}\n", Reproducer::command_in(&folder)))?;
+    }
+    Ok(())
 }
 
 fn write(path: &Path, inputs: &Inputs, text: &str) -> Result<(), Failure> {

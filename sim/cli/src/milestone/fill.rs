@@ -11,7 +11,7 @@ use hiersim_resource::{
 };
 use hiersim_study::{
     Cancellation, Error,
-    external::{ONE_CORE, Program, Script, Step},
+    external::{ONE_CORE, Program, Script},
     results::NamedCells,
 };
 
@@ -120,23 +120,16 @@ pub(super) fn measure_program(
     repeats: usize,
     cancellation: &Cancellation,
 ) -> Result<Fill, Error> {
-    let script = Script {
-        machine: MACHINE,
-        match_policy: MATCH_POLICY,
-        steps: vec![Step::AllocateCore; CORES],
-    };
-    let refusal = |problem: &str| {
-        InputError::new(
-            format!("`{}` {problem}", program.name),
-            "give --scheduler a program that works as Fluxion's `resource-query -e` does",
-        )
-    };
+    let mut script = Script::on(&Machine::load(MACHINE)?, MATCH_POLICY)?;
+    for _ in 0..CORES {
+        script.submit("allocate", ONE_CORE);
+    }
+    let remedy = "give --scheduler a program that works as Fluxion's `resource-query -e` does";
+    let failed = |problem: String| InputError::new(problem, remedy);
+    let refusal = |problem: &str| failed(format!("`{}` {problem}", program.name));
     let (mut visits, mut seconds) = (Vec::new(), Vec::new());
     for _ in 0..repeats {
-        let answers = program
-            .run(&script, true, cancellation)?
-            .map_err(|why| refusal(&why))?
-            .answers;
+        let answers = program.answers(&script, cancellation)?.map_err(failed)?;
         if answers.iter().any(|answer| answer.start.is_none()) {
             return Err(refusal("did not fill the machine").into());
         }

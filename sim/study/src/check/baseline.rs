@@ -33,6 +33,9 @@ pub struct Baseline {
     /// What the wall times were taken with, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) timed_with: Option<String>,
+    /// The valgrind that counted the instructions, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) counted_with: Option<String>,
     pub(super) cases: Vec<SavedCase>,
     /// Of the runs that have just made it.
     #[serde(skip)]
@@ -42,7 +45,7 @@ pub struct Baseline {
     pub(super) file: Option<Source>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct SavedCase {
     pub(super) name: String,
     pub(super) settings: BTreeMap<String, String>,
@@ -51,6 +54,15 @@ pub(super) struct SavedCase {
     /// For each repeat: the case's time over that of the reference workload.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) relative_times: Vec<f64>,
+    /// Of a program that only starts. The case's instructions are without these.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) start: Measures,
+    /// The instructions of a program's busiest functions.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) functions: BTreeMap<String, u64>,
+    /// Each of a program's answers, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) placements: Vec<String>,
 }
 
 /// Read first, as a newer format may have changed all the rest.
@@ -75,7 +87,7 @@ impl Baseline {
                 settings: case.settings.clone(),
                 measures: observed.measures,
                 schedule: observed.schedule.fingerprint(),
-                relative_times: Vec::new(),
+                ..SavedCase::default()
             });
             control.report(cases.len() as f64, Some(suite.cases.len()));
         }
@@ -86,29 +98,25 @@ impl Baseline {
             }
         }
         Ok(Baseline {
-            format_version: FORMAT_VERSION,
-            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
-            model_revision: MODEL_REVISION,
-            subject: suite.subject.clone(),
-            scheduler: None,
-            inputs: suite.inputs.clone(),
             timed_with: sampler.map(|_| timing::build()),
             cases,
             warnings: suite.worth_telling(&warnings),
-            file: None,
+            ..Baseline::new(&suite.subject, &suite.inputs)
         })
     }
 
-    pub(super) fn of_scheduler(name: &str, cases: Vec<SavedCase>, is_timed: bool) -> Baseline {
+    /// With no cases yet.
+    pub(super) fn new(subject: &Subject, inputs: &BTreeMap<String, String>) -> Baseline {
         Baseline {
             format_version: FORMAT_VERSION,
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             model_revision: MODEL_REVISION,
-            subject: Subject::default(),
-            scheduler: Some(name.to_owned()),
-            inputs: BTreeMap::new(),
-            timed_with: is_timed.then(timing::build),
-            cases,
+            subject: subject.clone(),
+            scheduler: None,
+            inputs: inputs.clone(),
+            timed_with: None,
+            counted_with: None,
+            cases: Vec::new(),
             warnings: Vec::new(),
             file: None,
         }
@@ -144,7 +152,11 @@ impl Baseline {
     /// Whether it was recorded with wall times.
     pub fn has_wall_times(&self) -> bool {
         let is_timed = |case: &SavedCase| !case.relative_times.is_empty();
-        self.cases.iter().all(is_timed)
+        match self.scheduler {
+            // Its short cases are not timed.
+            Some(_) => self.cases.iter().any(is_timed),
+            None => self.cases.iter().all(is_timed),
+        }
     }
 
     /// As in `12 cases of the built-in suite`.

@@ -22,8 +22,7 @@ const BACKLOG_JOBS: usize = 160;
 const WITHDRAWAL_PERIOD: usize = 5;
 
 pub(super) const MAKESPAN: &str = "makespan_s";
-pub(super) const PEAK_MEMORY: &str = "peak_memory_mb";
-const VISITS: &str = "vertices_visited";
+pub(super) const VISITS: &str = "vertices_visited";
 const OPERATIONS: &str = "planner_operations";
 const EVENTS: &str = "events";
 

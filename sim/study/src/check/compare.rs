@@ -63,6 +63,7 @@ pub(super) fn compare(
         differences,
         cases: reports,
         warnings: suite.worth_telling(&warnings),
+        reproducers: Vec::new(),
     })
 }
 
@@ -86,7 +87,9 @@ fn pair(baseline: &Baseline, suite: &Suite) -> Vec<Option<usize>> {
             let has_same_stem = |&&index: &&usize| {
                 baseline.cases[index].name.split(' ').next() == case.name.split(' ').next()
             };
-            let distance = |&&index: &&usize| changed_settings(&baseline.cases[index], case).len();
+            let distance = |&&index: &&usize| {
+                changed_settings(&baseline.cases[index].settings, &case.settings).len()
+            };
             *partner = left
                 .iter()
                 .filter(has_same_stem)
@@ -98,10 +101,13 @@ fn pair(baseline: &Baseline, suite: &Suite) -> Vec<Option<usize>> {
     partners
 }
 
-fn changed_settings(saved: &SavedCase, case: &Case) -> Vec<String> {
-    let keys: BTreeSet<&String> = saved.settings.keys().chain(case.settings.keys()).collect();
+pub(super) fn changed_settings(
+    saved: &BTreeMap<String, String>,
+    now: &BTreeMap<String, String>,
+) -> Vec<String> {
+    let keys: BTreeSet<&String> = saved.keys().chain(now.keys()).collect();
     let change = |key: &String| {
-        let [before, after] = [&saved.settings, &case.settings].map(|settings| {
+        let [before, after] = [saved, now].map(|settings| {
             match settings.get(key).map_or(default_of(key), String::as_str) {
                 "" => "not set",
                 value => value,
@@ -132,7 +138,7 @@ fn differences(baseline: &Baseline, suite: &Suite, pairs: &[Pair], is_timed: boo
     let mut cases_by_change: BTreeMap<String, usize> = BTreeMap::new();
     for change in pairs
         .iter()
-        .flat_map(|(_, saved, case)| changed_settings(saved, case))
+        .flat_map(|(_, saved, case)| changed_settings(&saved.settings, &case.settings))
     {
         *cases_by_change.entry(change).or_default() += 1;
     }
@@ -143,10 +149,17 @@ fn differences(baseline: &Baseline, suite: &Suite, pairs: &[Pair], is_timed: boo
             format!("{change}, in {cases} of {} cases", pairs.len())
         });
     }
-    for (file, hash) in &suite.inputs {
-        if baseline.inputs.get(file).is_some_and(|saved| saved != hash) {
-            lines.push(format!("the content of {file} has changed"));
-        }
-    }
+    lines.extend(changed_inputs(baseline, &suite.inputs));
     lines
+}
+
+pub(super) fn changed_inputs(
+    baseline: &Baseline,
+    inputs: &BTreeMap<String, String>,
+) -> Vec<String> {
+    let has_changed = |&(file, hash): &(&String, &String)| {
+        baseline.inputs.get(file).is_some_and(|saved| saved != hash)
+    };
+    let changed = inputs.iter().filter(has_changed);
+    Vec::from_iter(changed.map(|(file, _)| format!("the content of {file} has changed")))
 }

@@ -1,7 +1,11 @@
 //! The outcome of a comparison, and its forms for people and for CI servers.
 
+use std::path::Path;
+
 /// A remark may quote every resource of a wide job.
 const LONGEST_REMARK: usize = 400;
+/// Comes before each detail of a remark.
+const DETAIL: &str = "\n    ";
 
 /// A case has the last of these that any of its measures has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +39,8 @@ pub(super) struct Finding {
     pub(super) change: String,
     pub(super) verdict: Verdict,
     pub(super) remark: String,
+    /// Lines beneath the remark, which quote the program.
+    pub(super) details: Vec<String>,
 }
 
 impl Finding {
@@ -57,6 +63,7 @@ impl Finding {
             },
             verdict,
             remark: String::new(),
+            details: Vec::new(),
         }
     }
 
@@ -73,17 +80,24 @@ impl Finding {
             change: String::new(),
             verdict,
             remark: remark.to_owned(),
+            details: Vec::new(),
         }
     }
 
+    /// With a line for each detail.
     fn short_remark(&self) -> String {
-        match self.remark.char_indices().nth(LONGEST_REMARK) {
-            Some((cut, _)) => format!("{}...", &self.remark[..cut]),
-            None => self.remark.clone(),
-        }
+        let short = |line: &String| {
+            let line = line.replace('\n', " ");
+            match line.char_indices().nth(LONGEST_REMARK) {
+                Some((cut, _)) => format!("{}...", &line[..cut]),
+                None => line,
+            }
+        };
+        let lines = [&self.remark].into_iter().chain(&self.details);
+        Vec::from_iter(lines.map(short)).join(DETAIL)
     }
 
-    pub(super) fn in_one_line(&self) -> String {
+    pub(super) fn in_words(&self) -> String {
         let values = if self.before.is_empty() {
             String::new()
         } else {
@@ -137,6 +151,27 @@ pub struct Comparison {
     pub(super) cases: Vec<CaseReport>,
     /// Of the runs that were compared.
     pub warnings: Vec<String>,
+    /// For the cases that another program failed.
+    pub reproducers: Vec<Reproducer>,
+}
+
+/// The files that repeat a case without hiersim.
+pub struct Reproducer {
+    /// A name for their folder, which no other case has.
+    pub folder: String,
+    /// The name and the text of each.
+    pub files: Vec<(String, String)>,
+}
+
+impl Reproducer {
+    /// The file that `sh` runs.
+    pub(super) const COMMAND: &str = "run.sh";
+
+    /// What to type, once the files are in `folder`.
+    pub fn command_in(folder: &Path) -> String {
+        let script = folder.join(Reproducer::COMMAND).display().to_string();
+        format!("sh {}", shlex::try_quote(&script).unwrap_or_default())
+    }
 }
 
 impl Comparison {
@@ -224,24 +259,24 @@ impl Comparison {
             if !lines.is_empty() {
                 text += &format!("\n### {heading}\n\n");
             }
-            text.extend(
-                lines
-                    .iter()
-                    .map(|line| format!("- {}\n", escape_markdown(line))),
-            );
+            for line in lines {
+                let parts = Vec::from_iter(line.split(DETAIL).map(escape_markdown));
+                text += &format!("- {}\n", parts.join("\n  - "));
+            }
         }
         text
     }
 }
 
-/// Underscores are left alone: inside a word, as ours are, they mark nothing.
+/// Underscores are left alone inside a word, where they mark nothing.
 fn escape_markdown(text: &str) -> String {
-    let escape = |c: char| match c {
-        '|' | '\\' | '*' | '`' | '<' | '[' => format!("\\{c}"),
+    let escape = |(at, c): (usize, char)| match c {
+        '_' if text[..at].ends_with(char::is_alphanumeric) => c.to_string(),
+        '|' | '\\' | '*' | '`' | '<' | '[' | '_' | '~' => format!("\\{c}"),
         c if c.is_control() => " ".to_owned(),
         c => c.to_string(),
     };
-    text.chars().map(escape).collect()
+    text.char_indices().map(escape).collect()
 }
 
 #[cfg(test)]
@@ -258,6 +293,7 @@ mod tests {
             subject: "a study".to_owned(),
             differences: Vec::new(),
             warnings: Vec::new(),
+            reproducers: Vec::new(),
             cases: vec![
                 case(&[Verdict::Improved, Verdict::Regressed]),
                 case(&[Verdict::Tolerated, Verdict::Improved]),

@@ -1,16 +1,19 @@
 //! Decides whether a case's schedule, measures and wall time have regressed.
 
+use std::collections::BTreeMap;
+
 use super::{
     baseline::SavedCase,
-    case::{MAKESPAN, Measures, PEAK_MEMORY},
+    case::{MAKESPAN, Measures},
     comparison::{CaseReport, Finding, Verdict},
     schedule::Schedule,
 };
 use crate::{Error, analysis::shift::Shift, external::ProgramFailure};
 
-/// The peak memory of a small process moves by less than this with the pages that happen to be cached.
-const MEMORY_NOISE_MB: f64 = 1.0;
-/// A slowdown must show in this many separate sets of timings. Noise seldom lasts through all.
+/// A program's time over the reference workload's drifts with the host's load, which its baseline met
+/// only once. So against a baseline it must be at least this much slower, or this much faster.
+const DRIFT: [f64; 2] = [0.25, 0.5];
+/// A change of speed must show in this many separate sets of timings. Noise seldom lasts through all.
 const TIMING_ATTEMPTS: usize = 3;
 /// Of timings taken in turn, one set decides if it is this unlikely: the host slows both sides alike.
 const DECISIVE_P: f64 = 1e-4;
@@ -24,7 +27,7 @@ pub struct Criteria {
     pub allows_schedule_changes: bool,
     /// How far a makespan may rise.
     pub makespan_tolerance: f64,
-    /// How far vertices visited, planner operations and events may each rise.
+    /// How far vertices visited, planner operations, events and instructions may each rise.
     pub work_tolerance: f64,
     /// How far wall time may rise.
     pub wall_tolerance: f64,
@@ -50,35 +53,13 @@ pub(super) fn judge(
     schedule: &Schedule,
     criteria: &Criteria,
 ) -> Vec<Finding> {
-    let fingerprint = schedule.fingerprint();
-    let (verdict, remark) = match fingerprint.sha256 == saved.schedule.sha256 {
-        true => (Verdict::Same, String::new()),
-        false if criteria.allows_schedule_changes => (
-            Verdict::Tolerated,
-            schedule.first_difference(&saved.schedule),
-        ),
-        false => (
-            Verdict::Regressed,
-            schedule.first_difference(&saved.schedule),
-        ),
-    };
-    let abridged = |hash: &str| hash.chars().take(8).collect();
-    let mut findings = vec![Finding {
-        measure: "schedule".to_owned(),
-        before: abridged(&saved.schedule.sha256),
-        after: abridged(&fingerprint.sha256),
-        change: String::new(),
-        verdict,
-        remark,
-    }];
+    let mut findings = vec![judge_schedule(saved, schedule, criteria)];
     for (measure, after) in measures {
         let Some(&before) = saved.measures.get(&measure) else {
             continue;
         };
         let verdict = match &*measure {
             MAKESPAN => verdict_on(before, after, criteria.makespan_tolerance),
-            PEAK_MEMORY if (after - before).abs() <= MEMORY_NOISE_MB => Verdict::Same,
-            PEAK_MEMORY => verdict_on(before, after, criteria.memory_tolerance),
             _ => verdict_on(before, after, criteria.work_tolerance),
         };
         findings.push(Finding::of_numbers(measure, before, after, verdict));
@@ -86,7 +67,32 @@ pub(super) fn judge(
     findings
 }
 
-fn verdict_on(before: f64, after: f64, tolerance: f64) -> Verdict {
+pub(super) fn judge_schedule(
+    saved: &SavedCase,
+    schedule: &Schedule,
+    criteria: &Criteria,
+) -> Finding {
+    let (before, after) = (&saved.schedule.sha256, &schedule.fingerprint().sha256);
+    let abridged = |hash: &str| hash.chars().take(8).collect();
+    let mut finding = Finding {
+        measure: "schedule".to_owned(),
+        before: abridged(before),
+        after: abridged(after),
+        ..Finding::of_case(Verdict::Same, "")
+    };
+    if before != after {
+        finding.verdict = if criteria.allows_schedule_changes {
+            Verdict::Tolerated
+        } else {
+            Verdict::Regressed
+        };
+        (finding.remark, finding.details) = (schedule.first_change(&saved.placements))
+            .unwrap_or_else(|| (schedule.first_difference(&saved.schedule), Vec::new()));
+    }
+    finding
+}
+
+pub(super) fn verdict_on(before: f64, after: f64, tolerance: f64) -> Verdict {
     let rise = after - before;
     if rise.abs() <= before * ROUNDING {
         Verdict::Same
@@ -103,6 +109,8 @@ fn verdict_on(before: f64, after: f64, tolerance: f64) -> Verdict {
 pub(super) enum Timed {
     /// Both sides are multiples of the reference workload's time, and one is from a baseline.
     AgainstReference,
+    /// The same, of whole processes.
+    ProgramAgainstReference,
     /// Both sides are seconds, of two programs that ran in turn.
     InTurn,
 }
@@ -110,8 +118,8 @@ pub(super) enum Timed {
 /// A case's samples before and after the change, unless a program broke down while it was timed.
 pub(super) type Timings = Result<(Vec<f64>, Vec<f64>), ProgramFailure>;
 
-/// `sample` times the cases with the given indices into `reports`. Cases that seem slower are
-/// timed again, and each is reported by its last set of timings.
+/// `sample` times the cases with the given indices into `reports`. Cases that seem slower or faster
+/// are timed again, and each is reported by its last set of timings.
 pub(super) fn judge_wall_times(
     timed: Timed,
     mut suspects: Vec<usize>,
@@ -119,6 +127,11 @@ pub(super) fn judge_wall_times(
     reports: &mut [CaseReport],
     sample: impl Fn(&[usize]) -> Result<Vec<Timings>, Error>,
 ) -> Result<(), Error> {
+    let [slower_by, faster_by] = match timed {
+        Timed::ProgramAgainstReference => DRIFT.map(|drift| drift.max(criteria.wall_tolerance)),
+        _ => [criteria.wall_tolerance; 2],
+    };
+    let mut first_verdicts = BTreeMap::new();
     for attempt in 1..=TIMING_ATTEMPTS {
         if suspects.is_empty() {
             break;
@@ -134,27 +147,31 @@ pub(super) fn judge_wall_times(
                     continue;
                 }
             };
-            let shift = Shift::between(&before, &after, criteria.wall_tolerance);
-            let is_decisive = timed == Timed::InTurn && shift.p_slower < DECISIVE_P;
-            let verdict = match (shift.is_slower(), shift.is_faster()) {
-                (true, _) if attempt < TIMING_ATTEMPTS && !is_decisive => {
-                    suspects.push(case);
-                    continue;
-                }
-                (true, _) => Verdict::Regressed,
-                (false, true) => Verdict::Improved,
-                (false, false) => Verdict::Tolerated,
+            let shift = Shift::between(&before, &after, slower_by);
+            let verdict = if shift.is_slower() {
+                Verdict::Regressed
+            } else if Shift::between(&before, &after, faster_by).is_faster() {
+                Verdict::Improved
+            } else {
+                Verdict::Tolerated
             };
+            let agrees = *first_verdicts.entry(case).or_insert(verdict) == verdict;
+            let verdict = if agrees { verdict } else { Verdict::Tolerated };
+            let is_decisive = timed == Timed::InTurn && shift.p_slower < DECISIVE_P;
+            if verdict != Verdict::Tolerated && attempt < TIMING_ATTEMPTS && !is_decisive {
+                suspects.push(case);
+                continue;
+            }
             let measure = match timed {
-                Timed::AgainstReference => "relative_wall_time",
                 Timed::InTurn => "wall_time_s",
+                _ => "relative_wall_time",
             };
             let mut finding =
                 Finding::of_numbers(measure.to_owned(), shift.before, shift.after, verdict);
             if verdict == Verdict::Regressed {
                 finding.remark = format!(
                     "over {}% slower in {attempt} of {attempt} sets of {} repeats (p = {:.1e})",
-                    (criteria.wall_tolerance * 1e4).round() / 100.0,
+                    (slower_by * 1e4).round() / 100.0,
                     after.len(),
                     shift.p_slower
                 );
@@ -179,5 +196,39 @@ mod tests {
         );
         assert_eq!(verdict_on(0.0, 0.0, 0.02), Verdict::Same);
         assert_eq!(verdict_on(0.0, 1.0, 0.02), Verdict::Regressed);
+    }
+
+    /// Of a case whose sets of timings are these multiples of the baseline's.
+    fn verdict_on_sets(timed: Timed, factors: [f64; 3]) -> Verdict {
+        let times = |factor: f64| Vec::from_iter((100..112).map(|time| f64::from(time) * factor));
+        let factors = std::cell::RefCell::new(factors.into_iter());
+        let sample = |_: &[usize]| {
+            Ok(vec![Ok((
+                times(1.0),
+                times(factors.borrow_mut().next().unwrap()),
+            ))])
+        };
+        let mut reports = [CaseReport {
+            name: String::new(),
+            findings: Vec::new(),
+        }];
+        judge_wall_times(timed, vec![0], &Criteria::default(), &mut reports, sample).unwrap();
+        reports[0].verdict()
+    }
+
+    #[test]
+    fn a_change_of_speed_must_last_and_be_beyond_drift() {
+        let own = |factors| verdict_on_sets(Timed::AgainstReference, factors);
+        assert_eq!(own([1.2; 3]), Verdict::Regressed);
+        assert_eq!(own([0.7; 3]), Verdict::Improved);
+        for noise in [[0.7, 0.7, 1.0], [1.2, 1.0, 1.2], [0.7, 1.2, 1.2]] {
+            assert_eq!(own(noise), Verdict::Tolerated, "{noise:?}");
+        }
+        let program = |factor| verdict_on_sets(Timed::ProgramAgainstReference, [factor; 3]);
+        let (noise, loss, gain) = (Verdict::Tolerated, Verdict::Regressed, Verdict::Improved);
+        assert_eq!(
+            [0.7, 1.2, 1.5, 0.5].map(program),
+            [noise, noise, loss, gain]
+        );
     }
 }

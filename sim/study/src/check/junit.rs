@@ -56,7 +56,7 @@ fn write_case(xml: &mut Xml, case: &CaseReport) -> io::Result<()> {
         .with_attributes([("name", name.as_str()), ("classname", "hiersim.check")]);
     test.write_inner_content(|xml| {
         let regressed = case.with(Verdict::Regressed);
-        let failures: Vec<String> = regressed.map(Finding::in_one_line).collect();
+        let failures: Vec<String> = regressed.map(Finding::in_words).collect();
         if let Some(first) = failures.first() {
             xml.create_element("failure")
                 .with_attributes([("message", allowed(first).as_str()), ("type", "regression")])
@@ -64,7 +64,7 @@ fn write_case(xml: &mut Xml, case: &CaseReport) -> io::Result<()> {
         } else if case.verdict() == Verdict::New {
             xml.create_element("skipped").write_empty()?;
         }
-        let all: Vec<String> = case.findings.iter().map(Finding::in_one_line).collect();
+        let all: Vec<String> = case.findings.iter().map(Finding::in_words).collect();
         write_output(xml, &all)
     })?;
     Ok(())

@@ -7,7 +7,7 @@ use hiersim_base::input::{InputError, Inputs};
 use super::{
     Baseline, Comparison, Criteria, Subject, Suite,
     compare::compare,
-    scheduler::{compare_scheduler, record_scheduler},
+    program::{Gate, ProgramSuite},
     timing::Sampler,
 };
 use crate::{
@@ -25,12 +25,14 @@ pub struct CheckPlan {
     cases: Cases,
     /// `None` unless speed is recorded and compared too.
     pub wall_time: Option<WallTime>,
+    /// Whether valgrind counts a program's instructions too.
+    pub instructions: bool,
 }
 
 enum Cases {
     Own(Suite),
-    /// The matching jobs, through another program.
-    Of(Program),
+    /// Another program. Without a suite, it gets the cases of the baseline, or else the built-in ones.
+    Of(Program, Option<ProgramSuite>),
 }
 
 /// How a check measures speed.
@@ -66,15 +68,36 @@ impl CheckPlan {
         Ok(CheckPlan::of(Cases::Own(suite)))
     }
 
-    /// Fixed matching jobs for a program like Fluxion's `resource-query`, which gets them in temporary files.
+    /// For a program like Fluxion's `resource-query`, which gets its cases in temporary files. They are
+    /// those of the baseline that it is compared with, or else the built-in ones.
     pub fn for_program(program: Program) -> CheckPlan {
-        CheckPlan::of(Cases::Of(program))
+        CheckPlan::of(Cases::Of(program, None))
+    }
+
+    /// The same, with cases made from the machines and jobs of the settings, and from files of
+    /// `resource-query` commands. They amend those of a baseline.
+    pub fn for_program_with(
+        program: Program,
+        settings: &Settings,
+        commands: &[String],
+        baseline: Option<&Baseline>,
+    ) -> Result<CheckPlan, InputError> {
+        baseline.map_or(Ok(()), |baseline| baseline.require_kind(true))?;
+        let mut subject = Subject::new(settings)?;
+        for path in commands {
+            if !subject.commands.contains(path) {
+                subject.commands.push(path.clone());
+            }
+        }
+        let suite = ProgramSuite::new(subject, baseline)?;
+        Ok(CheckPlan::of(Cases::Of(program, Some(suite))))
     }
 
     fn of(cases: Cases) -> CheckPlan {
         CheckPlan {
             cases,
             wall_time: None,
+            instructions: false,
         }
     }
 
@@ -82,7 +105,8 @@ impl CheckPlan {
     pub fn input_notes(&self) -> &[InputNote] {
         match &self.cases {
             Cases::Own(suite) => &suite.input_notes,
-            Cases::Of(_) => &[],
+            Cases::Of(_, Some(suite)) => &suite.input_notes,
+            Cases::Of(_, None) => &[],
         }
     }
 
@@ -90,8 +114,10 @@ impl CheckPlan {
     #[doc(hidden)]
     pub fn inputs(&self, baseline: Option<&Baseline>) -> Inputs {
         let mut inputs = Inputs::from_iter(baseline.and_then(|baseline| baseline.file.clone()));
-        if let Cases::Own(suite) = &self.cases {
-            inputs.merge(&suite.read);
+        match &self.cases {
+            Cases::Own(suite) => inputs.merge(&suite.read),
+            Cases::Of(_, Some(suite)) => inputs.merge(&suite.read),
+            Cases::Of(_, None) => {}
         }
         inputs
     }
@@ -104,8 +130,34 @@ impl CheckPlan {
         })
     }
 
-    fn program_repeats(&self) -> Option<usize> {
-        (self.wall_time.as_ref()).map(|timed| timed.repeats.unwrap_or(PROGRAM_REPEATS))
+    fn gate<T>(
+        &self,
+        (program, suite): (&Program, &Option<ProgramSuite>),
+        baseline: Option<&Baseline>,
+        control: &Control,
+        work: impl FnOnce(Gate) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let suite = match suite {
+            Some(suite) => suite,
+            None => &ProgramSuite::new(Subject::default(), baseline)?,
+        };
+        work(Gate {
+            program,
+            suite,
+            counts_instructions: self.instructions,
+            repeats: (self.wall_time.as_ref()).map(|it| it.repeats.unwrap_or(PROGRAM_REPEATS)),
+            control,
+        })
+    }
+
+    fn require_no_instructions(&self) -> Result<(), InputError> {
+        if !self.instructions {
+            return Ok(());
+        }
+        Err(InputError::new(
+            "only another program's instructions are counted",
+            "make the plan with `CheckPlan::for_program`",
+        ))
     }
 }
 
@@ -114,8 +166,11 @@ impl CheckPlan {
 /// Without wall time, a baseline of our own cases is the same every time, byte for byte.
 pub fn record_baseline(plan: &CheckPlan, control: &Control) -> Result<Baseline, Error> {
     match &plan.cases {
-        Cases::Own(suite) => Baseline::record(suite, plan.sampler(control), control),
-        Cases::Of(program) => record_scheduler(program, plan.program_repeats(), control),
+        Cases::Own(suite) => {
+            plan.require_no_instructions()?;
+            Baseline::record(suite, plan.sampler(control), control)
+        }
+        Cases::Of(program, suite) => plan.gate((program, suite), None, control, |it| it.record()),
     }
 }
 
@@ -128,20 +183,26 @@ pub fn check(
     criteria: &Criteria,
     control: &Control,
 ) -> Result<Comparison, Error> {
-    if let Reference::Baseline(baseline) = reference {
+    let baseline = match reference {
+        Reference::Baseline(baseline) => Some(baseline),
+        Reference::Program(_) => None,
+    };
+    if let Some(baseline) = baseline {
         if plan.wall_time.is_some() {
             baseline.require_wall_times()?;
         }
-        baseline.require_kind(matches!(plan.cases, Cases::Of(_)))?;
+        baseline.require_kind(matches!(plan.cases, Cases::Of(..)))?;
+        if plan.instructions && baseline.counted_with.is_none() {
+            let remedy = "save it with --scheduler and --instructions";
+            return Err(baseline
+                .refusal("the baseline has no instructions", remedy)
+                .into());
+        }
     }
     match (&plan.cases, reference) {
-        (Cases::Of(program), _) => compare_scheduler(
-            program,
-            reference,
-            criteria,
-            plan.program_repeats(),
-            control,
-        ),
+        (Cases::Of(program, suite), _) => plan.gate((program, suite), baseline, control, |gate| {
+            gate.compare(reference, criteria)
+        }),
         (Cases::Own(suite), Reference::Baseline(baseline)) => {
             compare(baseline, suite, criteria, plan.sampler(control), control)
         }
@@ -174,7 +235,7 @@ impl Baseline {
         }
     }
 
-    fn refusal(&self, problem: &str, remedy: &str) -> InputError {
+    pub(super) fn refusal(&self, problem: &str, remedy: &str) -> InputError {
         let error = InputError::new(problem, remedy);
         self.file
             .iter()

@@ -14,6 +14,8 @@ const MOST_MARKS: usize = 1 << 16;
 const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 /// Twelve bits: a changed job keeps its mark once in 4,096 times. The hash still catches it.
 const MARK_LENGTH: usize = 2;
+/// Of what two long fates have in common before they part, this many characters are shown.
+const CONTEXT: usize = 120;
 
 /// What became of every job.
 #[derive(Default)]
@@ -26,7 +28,7 @@ struct ScheduledJob {
     fate: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Fingerprint {
     pub(super) jobs: usize,
     pub(super) sha256: String,
@@ -73,6 +75,41 @@ impl Schedule {
             jobs_per_mark,
             marks: marks.map(char::from).collect(),
         }
+    }
+
+    pub(super) fn fates(&self) -> Vec<String> {
+        self.0.iter().map(|job| job.fate.clone()).collect()
+    }
+
+    /// Names the first job whose fate is not among `saved`, and gives a line for its old and new ones.
+    pub(super) fn first_change(&self, saved: &[String]) -> Option<(String, Vec<String>)> {
+        let mut changed = self
+            .0
+            .iter()
+            .zip(saved)
+            .filter(|(job, old)| job.fate != **old);
+        let (first, old) = changed.next()?;
+        let alike = old
+            .chars()
+            .zip(first.fate.chars())
+            .take_while(|(a, b)| a == b);
+        let skipped = alike.count().saturating_sub(CONTEXT);
+        let dots = if skipped > 0 { "..." } else { "" };
+        let line = |(label, fate): (&str, &String)| {
+            format!(
+                "{label}: {dots}{}",
+                String::from_iter(fate.chars().skip(skipped))
+            )
+        };
+        let remark = format!(
+            "the first job that differs is {}; later jobs that differ: {}",
+            first.job,
+            changed.count()
+        );
+        Some((
+            remark,
+            [("was", old), ("now", &first.fate)].map(line).into(),
+        ))
     }
 
     /// Says where this schedule first leaves a saved one. Call it only if their hashes differ.

@@ -56,6 +56,9 @@ pub(super) struct Subject {
     study: Option<String>,
     /// The values that flags gave to each setting.
     flags: BTreeMap<String, Vec<String>>,
+    /// The paths of scripts for another program, as they were given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) commands: Vec<String>,
     /// Never stored, so that no baseline can start a program.
     #[serde(skip)]
     policies: Vec<hiersim_engine::policy::PolicyCommand>,
@@ -72,6 +75,7 @@ impl Subject {
         let flags = settings.applied_to(Study::default())?;
         let axes = flags.axes.into_iter();
         Ok(Subject {
+            commands: Vec::new(),
             policies: flags.policies,
             study: settings.study.clone(),
             flags: axes
@@ -87,6 +91,9 @@ impl Subject {
         }
         let mut amended = saved.clone();
         amended.flags.extend(self.flags);
+        if !self.commands.is_empty() {
+            amended.commands = self.commands;
+        }
         amended.policies = self.policies;
         amended
     }
@@ -104,7 +111,20 @@ impl Subject {
         }
     }
 
-    fn plan(&self, mut study: Study, applies: fn(&Key) -> bool) -> Result<Plan, InputError> {
+    pub(super) fn flagged(&self) -> impl Iterator<Item = Key> {
+        self.flags.keys().filter_map(|name| Key::find(name))
+    }
+
+    pub(super) fn load_study(&self) -> Result<Study, InputError> {
+        let study = self.study.as_deref().map(Study::load).transpose()?;
+        Ok(study.unwrap_or_default())
+    }
+
+    pub(super) fn plan(
+        &self,
+        mut study: Study,
+        applies: fn(&Key) -> bool,
+    ) -> Result<Plan, InputError> {
         let flags = self
             .flags
             .iter()
@@ -150,8 +170,7 @@ impl Suite {
             input_notes: Vec::new(),
         };
         if !subject.is_built_in() {
-            let study = subject.study.as_deref().map(Study::load).transpose()?;
-            let plan = subject.plan(study.unwrap_or_default(), |_| true)?;
+            let plan = subject.plan(subject.load_study()?, |_| true)?;
             suite.add("run", &plan, Work::Simulating)?;
             suite.input_notes = plan.input_notes();
             return Ok(suite);

@@ -1,25 +1,24 @@
-//! Gives a script to a `resource-query` compatible program, and reads its answers.
+//! Gives a script to a `resource-query` compatible program, and measures what it does.
 
 use std::{
     env,
     fs::{self, File},
-    io,
+    io::{self, BufRead, BufReader},
     path::{self, Path},
     process::Command,
     time::Duration,
 };
 
 use hiersim_base::{input::InputError, time::readable_time};
-use hiersim_resource::machine::MachineSource;
 
 use super::{
+    answers::{self, Answer, Counts},
+    instructions::{self, Instructions},
     process::{self, ProcessExit},
-    script::{COMMAND_FILE, MACHINE_FILE, Script},
+    script::{COMMAND_FILE, Script},
 };
 use crate::{Cancellation, Error};
 
-/// Of standard output and standard error together: over ten times what any of our scripts calls for.
-const MOST_OUTPUT_BYTES: u64 = 16 << 20;
 const LONGEST_QUOTE: usize = 200;
 
 /// Another program that speaks as Fluxion's `resource-query` does.
@@ -30,30 +29,31 @@ pub struct Program {
     words: Vec<String>,
     /// For one script.
     timeout: Duration,
+    /// Whether it stands in for a program that the user did not name.
+    pub(crate) is_own: bool,
 }
 
-/// What a program made of a script.
-pub struct Transcript {
-    /// One for each match.
-    pub answers: Vec<Answer>,
-    /// Of wall time, from its start to its end.
+/// What a script took.
+pub(crate) struct Usage {
+    /// Of wall time, from the program's start to its end.
     pub(crate) seconds: f64,
     pub(crate) peak_memory_bytes: u64,
+    pub(crate) counts: Counts,
 }
 
-#[derive(Debug, Default, PartialEq)]
-pub struct Answer {
-    /// `Now`, or a number of seconds. `None` if nothing matched.
-    pub start: Option<String>,
-    /// As in `core3[1:x]`, with each vertex before its parent.
-    pub(crate) vertices: Vec<String>,
-    /// What the program says that the match took.
-    pub seconds: Option<f64>,
-    pub vertices_visited: Option<u64>,
-}
-
-/// How a program that could be started failed at a script, in words that follow its name.
+/// How a program that could be started failed at a script, in words that begin with its name.
 pub(crate) type ProgramFailure = String;
+
+/// The outer error ends all the work, and the inner one is the program's at this script.
+pub(crate) type Attempt<T> = Result<Result<T, ProgramFailure>, Error>;
+
+/// How the program is run.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Plain,
+    CountingVisits,
+    CountingInstructions,
+}
 
 impl Program {
     /// `command` is a file, or else words as a shell splits them, such as `hiersim query`.
@@ -78,11 +78,11 @@ impl Program {
             [path] if Path::new(path).ends_with("hiersim") => words.push("query".to_owned()),
             _ => {}
         }
-        let name = command.to_owned();
         Ok(Program {
-            name,
+            name: command.to_owned(),
             words,
             timeout,
+            is_own: false,
         })
     }
 
@@ -96,25 +96,80 @@ impl Program {
             name,
             words,
             timeout,
+            is_own: true,
         })
     }
 
-    /// With `times_matches`, the program is asked for the time and the visits of each match.
+    /// Asks for the time and the visits of each match.
     #[doc(hidden)]
-    pub fn run(
+    pub fn answers(&self, script: &Script, cancellation: &Cancellation) -> Attempt<Vec<Answer>> {
+        let mut all = Vec::new();
+        let usage = self.observe(script, &mut |answer| all.push(answer), cancellation)?;
+        Ok(usage.map(|_| all))
+    }
+
+    /// The same, but `take` gets each answer, and none is kept.
+    pub(crate) fn observe(
         &self,
         script: &Script,
-        times_matches: bool,
+        take: &mut dyn FnMut(Answer),
         cancellation: &Cancellation,
-    ) -> Result<Result<Transcript, ProgramFailure>, Error> {
-        let graphml = MachineSource::find(script.machine)?.recipe()?.to_graphml();
-        let run = || {
-            let folder = tempfile::tempdir()?;
-            fs::write(folder.path().join(MACHINE_FILE), graphml)?;
-            script.write_commands(folder.path())?;
-            self.run_in(folder.path(), script, times_matches, cancellation)
-        };
-        let outcome = run();
+    ) -> Attempt<Usage> {
+        self.in_a_folder(script, cancellation, |folder| {
+            self.run_in(folder, script, Mode::CountingVisits, take, cancellation)
+        })
+    }
+
+    pub(crate) fn time(&self, script: &Script, cancellation: &Cancellation) -> Attempt<f64> {
+        self.in_a_folder(script, cancellation, |folder| {
+            let usage = self.run_in(folder, script, Mode::Plain, &mut drop, cancellation)?;
+            Ok(usage.map(|usage| usage.seconds))
+        })
+    }
+
+    pub(crate) fn count_instructions(
+        &self,
+        script: &Script,
+        cancellation: &Cancellation,
+    ) -> Attempt<Instructions> {
+        self.in_a_folder(script, cancellation, |folder| {
+            let mode = Mode::CountingInstructions;
+            let ending = self.run_in(folder, script, mode, &mut drop, cancellation)?;
+            let counted = instructions::counted_in(folder)?;
+            Ok(match ending {
+                Err(failure) => Err(format!("under valgrind, {failure}")),
+                Ok(_) if counted.is_empty() => {
+                    Err(format!("valgrind counted none of {}", self.name))
+                }
+                Ok(_) => Ok(counted),
+            })
+        })
+    }
+
+    /// A shell script that repeats a run, in the folder that has it and the script's files.
+    pub(crate) fn shell_script(&self, script: &Script) -> String {
+        let quoted = |words: Vec<&str>| shlex::try_join(words).unwrap_or_default();
+        format!(
+            "#!/bin/sh\n\
+             # Usage: sh run.sh [COMMAND...]. COMMAND replaces the scheduler, and runs in this folder.\n\
+             cd \"$(dirname \"$0\")\" || exit\n\
+             [ $# -gt 0 ] || set -- {}\n\
+             exec \"$@\" {} <{COMMAND_FILE}\n",
+            quoted(self.words.iter().map(String::as_str).collect()),
+            quoted(script.flags(true)),
+        )
+    }
+
+    fn in_a_folder<T>(
+        &self,
+        script: &Script,
+        cancellation: &Cancellation,
+        run: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> Result<T, Error> {
+        let outcome = tempfile::tempdir().and_then(|folder| {
+            script.write(folder.path())?;
+            run(folder.path())
+        });
         cancellation.check()?;
         Ok(outcome.map_err(|cause| unusable(&self.name, cause))?)
     }
@@ -123,67 +178,59 @@ impl Program {
         &self,
         folder: &Path,
         script: &Script,
-        times_matches: bool,
+        mode: Mode,
+        take: &mut dyn FnMut(Answer),
         cancellation: &Cancellation,
-    ) -> io::Result<Result<Transcript, ProgramFailure>> {
+    ) -> io::Result<Result<Usage, ProgramFailure>> {
+        let (mut command, mut timeout) = (Command::new(&self.words[0]), self.timeout);
+        if mode == Mode::CountingInstructions {
+            command = instructions::counting_into(folder);
+            command.arg(&self.words[0]);
+            timeout = timeout.saturating_mul(instructions::SLOWDOWN);
+        }
         // Files, so that the program never waits for us to read a pipe.
         let outputs = ["stdout", "stderr"].map(|name| folder.join(name));
-        let mut command = Command::new(&self.words[0]);
         command
             .args(&self.words[1..])
-            .args([
-                "-L",
-                MACHINE_FILE,
-                "-S",
-                "CA",
-                "-P",
-                script.match_policy,
-                "-d",
-            ])
-            .args(times_matches.then_some("-e"))
+            .args(script.flags(mode == Mode::CountingVisits))
             .current_dir(folder)
             .stdin(File::open(folder.join(COMMAND_FILE))?)
             .stdout(File::create(&outputs[0])?)
             .stderr(File::create(&outputs[1])?);
         let is_flooding = || {
             let sizes = outputs.iter().flat_map(fs::metadata).map(|file| file.len());
-            sizes.sum::<u64>() > MOST_OUTPUT_BYTES
+            sizes.sum::<u64>() > script.most_output_mib << 20
         };
         let must_stop = || is_flooding() || cancellation.is_cancelled();
-        let ending = process::supervise(&mut command, self.timeout, must_stop)?;
+        let ending = process::supervise(&mut command, timeout, must_stop)?;
         if is_flooding() {
-            let limit = MOST_OUTPUT_BYTES >> 20;
-            return Ok(Err(format!("printed over {limit} MiB")));
+            let (name, limit) = (&self.name, script.most_output_mib);
+            return Ok(Err(format!("{name} printed over {limit} MiB")));
         }
-        let read = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        let (answers, expected) = (answers(&read(&outputs[0])?), script.matches());
+        let mut answered = 0;
+        let counts = answers::read(lines_of(&outputs[0])?, |answer| {
+            answered += 1;
+            take(answer);
+        });
         let problem = match ending {
-            None => format!(
-                "was stopped after {}",
-                readable_time(self.timeout.as_secs_f64())
-            ),
+            None => format!("was stopped after {}", readable_time(timeout.as_secs_f64())),
             Some(ProcessExit { status, .. }) if !status.success() => format!("ended with {status}"),
-            Some(_) if answers.len() != expected => "ended".to_owned(),
-            Some(ProcessExit {
-                seconds,
-                peak_memory_bytes,
-                ..
-            }) => {
-                return Ok(Ok(Transcript {
-                    answers,
-                    seconds,
-                    peak_memory_bytes,
+            Some(_) if answered < script.answers => "ended".to_owned(),
+            Some(exit) => {
+                return Ok(Ok(Usage {
+                    seconds: exit.seconds,
+                    peak_memory_bytes: exit.peak_memory_bytes,
+                    counts,
                 }));
             }
         };
         let mut failure = format!(
-            "{problem}, with {} of {expected} matches answered",
-            answers.len()
+            "{} {problem}, with {answered} of {} matches answered",
+            self.name, script.answers
         );
-        if let Some(line) = read(&outputs[1])?
-            .lines()
-            .rfind(|line| !line.trim().is_empty())
-        {
+        let is_notable = |line: &String| !line.trim().is_empty() && !instructions::is_chatter(line);
+        let said = lines_of(&outputs[1])?.filter(is_notable);
+        if let Some(line) = said.last() {
             let quote: String = line.trim().chars().take(LONGEST_QUOTE).collect();
             failure += &format!("; it last said: {}", quote.replace(char::is_control, " "));
         }
@@ -191,75 +238,14 @@ impl Program {
     }
 }
 
+fn lines_of(path: &Path) -> io::Result<impl Iterator<Item = String>> {
+    let lines = BufReader::new(File::open(path)?).split(b'\n');
+    Ok((lines.map_while(Result::ok)).map(|line| String::from_utf8_lossy(&line).into_owned()))
+}
+
 fn unusable(name: &str, cause: impl std::fmt::Display) -> InputError {
     InputError::new(
         format!("cannot run `{name}`: {cause}"),
         "give the path of a program like Fluxion's resource-query, or a quoted command",
     )
-}
-
-/// Reads the match format `simple`: the vertices of a match, and then `INFO:` lines about it.
-pub fn answers(output: &str) -> Vec<Answer> {
-    let (mut answers, mut vertices) = (Vec::<Answer>::new(), Vec::new());
-    for line in output.lines().map(str::trim) {
-        let fact = line
-            .strip_prefix("INFO: ")
-            .and_then(|fact| fact.split_once('='));
-        match (fact, answers.last_mut()) {
-            (Some(("JOBID", _)), _) => answers.push(Answer {
-                vertices: std::mem::take(&mut vertices),
-                ..Answer::default()
-            }),
-            (Some(("SCHEDULED AT", time)), Some(last)) => {
-                last.start = Some(time.replace(char::is_control, " "))
-            }
-            (Some(("ELAPSE", time)), Some(last)) => {
-                last.seconds = time
-                    .parse()
-                    .ok()
-                    .filter(|time: &f64| (0.0..1e9).contains(time))
-            }
-            (Some(("PREORDER VISIT COUNT", count)), Some(last)) => {
-                last.vertices_visited = count.parse().ok()
-            }
-            _ if line.starts_with("---") => {
-                vertices.push(line.trim_start_matches('-').replace(char::is_control, " "))
-            }
-            _ => {}
-        }
-    }
-    answers
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// As Fluxion 0.54 prints them with `-d -e`.
-    #[test]
-    fn a_match_and_a_refusal_are_read() {
-        let output = "INFO: Graph Load Time: 0.019531
-      ------core35[1:x]
-      ---node71[1:s]
-INFO: =============================
-INFO: JOBID=1
-INFO: RESOURCES=RESERVED
-INFO: SCHEDULED AT=3600
-INFO: ELAPSE=0.003664
-INFO: PREORDER VISIT COUNT=3101
-INFO: POSTORDER VISIT COUNT=2813
-INFO: =============================
-INFO: =============================
-INFO: No matching resources found
-INFO: JOBID=2
-INFO: =============================
-";
-        let reserved = Answer {
-            start: Some("3600".to_owned()),
-            vertices: vec!["core35[1:x]".to_owned(), "node71[1:s]".to_owned()],
-            seconds: Some(0.003664),
-            vertices_visited: Some(3101),
-        };
-        assert_eq!(answers(output), [reserved, Answer::default()]);
-    }
 }

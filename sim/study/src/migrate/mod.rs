@@ -8,6 +8,8 @@ mod baseline;
 mod diagnosis;
 pub(crate) mod instance_names;
 mod journal;
+mod scheduler_cases;
 
 pub(crate) use baseline::baseline;
 pub(crate) use journal::{is_added_setting, journal_line};
+pub(crate) use scheduler_cases::retired_case;

@@ -1,8 +1,11 @@
 //! `hiersim check`, from the command line: what passes the gate, what fails it, and what it says.
 
+#[cfg(unix)]
+mod scheduler;
+
 use serde_json::{Value, json};
 
-use crate::harness::{HIERSIM, Outcome, Sandbox};
+use crate::harness::{Outcome, Sandbox};
 
 const SMALL: &str = "--machine node:2/core:2 --njobs 12 --cost ideal";
 
@@ -220,137 +223,4 @@ fn bad_usage_and_bad_baselines_are_refused_with_a_remedy() {
     compare(&sandbox, "")
         .exits(2)
         .says(&["baseline.json:2: bad baseline"]);
-}
-
-/// Gating another program, for which shell scripts around `hiersim query` stand in.
-#[cfg(unix)]
-mod another_scheduler {
-    use super::*;
-
-    /// The script runs `body`, in which `$policy` is the case's match policy.
-    fn with_program(sandbox: Sandbox, name: &str, body: &str) -> Sandbox {
-        let query = format!("query() {{ '{HIERSIM}' query \"$@\"; }}");
-        sandbox.with_script(name, &format!("#!/bin/sh\n{query}\npolicy=$6\n{body}\n"))
-    }
-
-    fn with_good_program() -> Sandbox {
-        with_program(Sandbox::new(), "good", r#"query "$@""#)
-    }
-
-    #[test]
-    fn a_wrong_selection_fails_and_names_the_job() {
-        let sandbox = with_program(
-            with_good_program(),
-            "wrong",
-            r#"query "$@" | sed 's/-core3\[/-core4[/'"#,
-        );
-        let sandbox = saved(sandbox, "--scheduler good");
-        compare(&sandbox, "--scheduler good")
-            .exits(0)
-            .prints(&["Passed: 0 of 12 cases of good"]);
-        let phrases = [
-            "the scheduler was good, and is now wrong",
-            "fill/low: the first job that differs is 4, which now is allocated cluster0[1:s] rack0[1:s] node0[1:s] socket0[1:s] core4[1:x]",
-        ];
-        compare(&sandbox, "--scheduler wrong")
-            .exits(1)
-            .prints(&phrases);
-        compare(&sandbox, "--scheduler wrong --allow-schedule-changes")
-            .exits(0)
-            .prints(&["tolerated"]);
-    }
-
-    #[test]
-    fn a_crash_a_hang_or_silence_fails_its_case_and_the_others_go_on() {
-        let body = r#"case $policy$(grep -c '^match' commands) in
-            low1) echo 'bad <vertex>' >&2; kill -ABRT $$;;
-            high1) sleep 600;;
-            first1) exit 0;;
-            esac; query "$@""#;
-        let sandbox = with_program(with_good_program(), "broken", body);
-        let phrases = [
-            "load/low: broken ended with signal: 6",
-            "with 0 of 1 matches answered; it last said: bad <vertex>",
-            "load/high: broken was stopped after 5 s",
-            "load/first: broken ended, with 0 of 1",
-        ];
-        sandbox
-            .run("check --scheduler broken --against good --timeout 5 --junit out.xml")
-            .exits(1)
-            .prints(&phrases)
-            .says(&["3 of 12 cases of broken against good regressed"]);
-        let xml = sandbox.read("out.xml");
-        let report = roxmltree::Document::parse(&xml).unwrap();
-        let counts = ["tests", "failures"].map(|name| report.root_element().attribute(name));
-        assert_eq!(counts, [Some("12"), Some("3")]);
-    }
-
-    #[test]
-    fn a_broken_program_gives_no_baseline_and_no_pass() {
-        let sandbox = with_program(with_good_program(), "broken", "exit 3");
-        sandbox
-            .run("check --scheduler broken --save b.json")
-            .exits(1)
-            .says(&["no baseline was saved", "exit status: 3"]);
-        assert!(!sandbox.path("b.json").exists());
-        sandbox
-            .run("check --against broken")
-            .exits(1)
-            .says(&["12 of 12 cases of hiersim query against broken"]);
-    }
-
-    /// The saved figures are replaced by absurd ones, so the host cannot decide the outcome.
-    #[test]
-    fn memory_and_wall_time_are_judged() {
-        let sandbox = saved(
-            with_good_program(),
-            "--scheduler good --wall-time --repeats 5",
-        );
-        for case in 0..12 {
-            let pointer = format!("/cases/{case}/measures/peak_memory_mb");
-            edit_baseline(&sandbox, &pointer, json!(if case == 0 { 0.1 } else { 1e6 }));
-        }
-        compare(&sandbox, "--scheduler good")
-            .exits(1)
-            .prints(&["peak_memory_mb"])
-            .says(&["1 of 12"]);
-        for case in 0..12 {
-            let time = if case == 11 { 1e-9 } else { 1e9 };
-            edit_baseline(
-                &sandbox,
-                &format!("/cases/{case}/relative_times"),
-                json!(vec![time; 5]),
-            );
-        }
-        let arguments = "--scheduler good --memory-tolerance 1e9 --wall-time --repeats 5";
-        compare(&sandbox, arguments)
-            .exits(1)
-            .prints(&["load/first: over 10% slower"])
-            .says(&["regressed, and 11 improved"]);
-    }
-
-    #[test]
-    fn a_program_runs_only_when_the_command_line_names_it() {
-        let sandbox = saved(with_good_program(), "--scheduler good");
-        compare(&sandbox, "")
-            .exits(2)
-            .says(&["name the program to gate with --scheduler"]);
-        compare(&sandbox, "--scheduler missing")
-            .exits(2)
-            .says(&["cannot run `missing`"]);
-        compare(&sandbox, "--scheduler good --njobs 5")
-            .exits(2)
-            .says(&["take no settings"]);
-        compare(&sandbox, "--scheduler good --timeout 0")
-            .exits(2)
-            .says(&["give a time over 0"]);
-        sandbox
-            .run("check --scheduler good")
-            .exits(2)
-            .says(&["--against"]);
-        let own = saved(with_good_program(), SMALL);
-        compare(&own, "--scheduler good")
-            .exits(2)
-            .says(&["save one with --scheduler"]);
-    }
 }
