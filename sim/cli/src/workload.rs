@@ -45,7 +45,7 @@ pub(super) enum WorkloadCommand {
 
 #[derive(clap::Args)]
 pub(super) struct WorkloadArgs {
-    #[arg(value_name = "WORKLOAD", help = format!("A preset, a TOML definition or a trace [default: {}]", Setting::Workload.default()))]
+    #[arg(value_name = "WORKLOAD", help = format!("A preset, a TOML definition, a trace or a list of commands [default: {}]", Setting::Workload.default()))]
     name: Option<String>,
     /// The same as WORKLOAD
     #[arg(long, conflicts_with = "name")]
@@ -61,13 +61,13 @@ pub(super) struct WorkloadArgs {
     /// Generate this many jobs, or keep the first so many of a trace
     #[arg(long, value_name = "N")]
     njobs: Option<u64>,
-    /// Give every synthetic job this run time
+    /// Give this run time to every synthetic job, and to each command that has none
     #[arg(long, value_name = "TIME")]
     runtime: Option<Delay>,
-    /// Give every synthetic job this many cores
+    /// Give this many cores to every synthetic job, and to each command that has no size
     #[arg(long, value_name = "N")]
     cores_per_job: Option<u64>,
-    /// Spread the cores of every synthetic job over this many nodes
+    /// Spread the cores of each such job over this many nodes
     #[arg(long, value_name = "N")]
     nodes_per_job: Option<u64>,
     /// Keep jobs submitted at least this long after the first
@@ -126,7 +126,7 @@ impl WorkloadCommand {
                 let format = format.or(destination.out.as_deref().and_then(format_of));
                 let mut exporter = Exporter::new(format.unwrap_or(ExportFormat::Csv), &machine);
                 stream(&destination, inputs, |write| {
-                    write(&exporter.header())?;
+                    write(&exporter.header(&jobs))?;
                     while let Some(job) = jobs.next_job()? {
                         write(&exporter.row(&job, &jobs))?;
                     }

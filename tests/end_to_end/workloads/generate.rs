@@ -216,7 +216,7 @@ fn errors_give_the_file_the_line_and_the_cause() {
         (table("1,0,\"5,1"), 2, "never closed"),
         ("job_id,submit,runtme\n".to_owned(), 1, "rename `runtme`"),
         (
-            "job_id,submit,runtime,after\n1,0,5,2\n2,0,5,\n".to_owned(),
+            "job_id,submit,runtime,after\n1,0,5,2\n2,1,5,\n".to_owned(),
             2,
             "not an earlier job",
         ),

@@ -3,6 +3,7 @@
 mod generate;
 mod logs;
 mod replay;
+mod tasks;
 mod values;
 
 use crate::harness::{Sandbox, pick};

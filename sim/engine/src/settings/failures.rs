@@ -9,6 +9,9 @@ use hiersim_base::{
 
 use crate::workload::{Disruption, DisruptionKind};
 
+/// The most times that a job is tried again, for any reason.
+pub(crate) const MOST_RETRIES: u8 = 100;
+
 #[derive(Clone, Debug, Default)]
 pub struct Failures {
     /// The events file, and its lines.

@@ -9,7 +9,7 @@ mod simulation;
 mod stated;
 mod table;
 
-pub(crate) use failures::OnFailure;
+pub(crate) use failures::{MOST_RETRIES, OnFailure};
 pub use key::{Key, TUNE_PREFIX};
 pub use objective::Objective;
 pub use simulation::{CostChange, Resize, Simulation, WideJobs};

@@ -60,6 +60,15 @@ pub struct Simulation {
     pub(crate) runtime_on_full_node: Option<Delay>,
     #[doc(hidden)]
     pub failures: Failures,
+    /// How often a job that has failed is tried again.
+    #[doc(hidden)]
+    pub retries: u8,
+    /// The chance that an attempt fails.
+    #[doc(hidden)]
+    pub fail_rate: f64,
+    /// The most tasks that one job runs.
+    #[doc(hidden)]
+    pub bundle: u32,
     /// From the first submission to the end of the allocation.
     pub(crate) deadline: Option<Delay>,
     /// It does not change the simulation. Without one, the jobs decide it.
@@ -186,6 +195,9 @@ impl Simulation {
             host_cores: None,
             runtime_on_full_node: None,
             failures: Failures::default(),
+            retries: 0,
+            fail_rate: 0.0,
+            bundle: 1,
             deadline: None,
             objective: None,
             objective_classes: ClassList::default(),
@@ -198,6 +210,26 @@ impl Simulation {
     pub fn is_elastic(&self) -> bool {
         self.shape.instance_count() > 1
             && (self.wide_jobs == WideJobs::Shrink || self.resize == Resize::OnDemand)
+    }
+
+    /// Whether a job that no leaf can hold is rejected. The launch script never drains a child.
+    #[doc(hidden)]
+    pub fn rejects_wide_jobs(&self) -> bool {
+        match self.wide_jobs {
+            WideJobs::Reject => true,
+            WideJobs::Drain => self.workload.has_commands() && !self.is_elastic(),
+            WideJobs::Shrink => false,
+        }
+    }
+
+    pub(crate) fn check_bundles(&self) -> Result<(), InputError> {
+        if self.bundle > 1 && self.runtime_on_full_node.is_some() {
+            return Err(InputError::new(
+                "the run times of bundled tasks cannot stretch as their node fills",
+                "leave out --runtime-on-full-node, or give --bundle 1",
+            ));
+        }
+        Ok(())
     }
 
     /// The tree of instances.

@@ -174,7 +174,9 @@ fn single_value(name: &str, text: &str) -> Result<(Key, String), InputError> {
 
 /// Refuses the name of a class that the workload lacks.
 fn check_classes(key: &Key, value: &str, workload: &Workload) -> Result<(), InputError> {
-    if *key != Setting::Order && *key != Setting::ObjectiveClasses {
+    let names_classes = *key == Setting::ObjectiveClasses
+        || *key == Setting::Order && !workload.finishes_chains_first();
+    if !names_classes {
         return Ok(());
     }
     let flag = format!("--{}", key.to_string().replace('_', "-"));

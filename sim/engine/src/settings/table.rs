@@ -12,7 +12,10 @@ use hiersim_base::{
     time::Delay,
 };
 
-use super::simulation::{Levels, Simulation};
+use super::{
+    MOST_RETRIES,
+    simulation::{Levels, Simulation},
+};
 use crate::{
     hierarchy::{Group, PerLevel},
     migrate,
@@ -87,13 +90,13 @@ settings! { |value|
         Loaded;
     Nodes: Scenario, "nodes", "N", "", "Use only this many of the machine's nodes. In a sweep, 1..8 gives eight values",
         Loaded;
-    Workload: Scenario, "workload", "WORKLOAD", "throughput", "Preset, TOML definition or trace file",
+    Workload: Scenario, "workload", "WORKLOAD", "throughput", "Preset, TOML definition, trace, workflow or list of commands",
         Loaded;
     Njobs: Scenario, "njobs", "N", "", "Number of synthetic jobs, or how many of a trace to keep",
         Jobs(njobs = Some(value.whole()?));
-    Runtime: Scenario, "runtime", "TIME", "", "Run time of every synthetic job: 0, 90, 1ms, 1.5h",
+    Runtime: Scenario, "runtime", "TIME", "", "Run time of every synthetic job, and of each command that has none: 0, 90, 1ms, 1.5h",
         Jobs(runtime = Some(value.parse()?));
-    CoresPerJob: Scenario, "cores_per_job", "N", "", "Size of every synthetic job",
+    CoresPerJob: Scenario, "cores_per_job", "N", "", "Size of every synthetic job, and of each command that has none",
         Jobs(cores_per_job = Some(value.whole()?));
     RuntimeOnFullNode: Scenario, "runtime_on_full_node", "TIME", "", "Run times stretch towards this as a job's node fills",
         Run(runtime_on_full_node = Some(value.parse()?));
@@ -137,7 +140,7 @@ settings! { |value|
         ByLevel(routing = value.policies(Routing::find)?);
     PullDepth: Choice, "pull_depth", "N", "0", "Under pull: the jobs that a leaf may hold beyond those that it can run",
         Run(pull_depth = value.whole()?);
-    WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain or shrink children for a job that no leaf can hold, or reject it. Flux cannot shrink",
+    WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain or shrink children for a job that no leaf can hold, or reject it. Flux cannot shrink, and commands are never run by draining",
         Run(wide_jobs = value.parse()?);
     Columns: Scenario, "columns", "OURS=THEIRS", "", "A table's name and unit for one of our columns, as in limit=time_limit:min. memory= leaves one out. Repeatable",
         Loaded;
@@ -145,7 +148,7 @@ settings! { |value|
         Run(deadline = Some(value.parse()?));
     Objective: Scenario, "objective", "OBJECTIVE", "", "What to rank by: makespan, mean-wait, p95-wait, slowdown or completed. The default suits the jobs",
         Run(objective = Some(value.parse()?));
-    NodesPerJob: Scenario, "nodes_per_job", "N", "", "Spread the cores of every synthetic job over this many nodes",
+    NodesPerJob: Scenario, "nodes_per_job", "N", "", "Spread the cores of every synthetic job, or command with no size, over this many nodes",
         Jobs(nodes_per_job = Some(value.whole::<NonZeroU32>()?.get().into()));
     Client: Scenario, "client", "CLIENT", "instant", "What submits the jobs: instant, bulk (--cc, bulksubmit, Python) or loop (a flux submit each)",
         Run(client = value.parse()?);
@@ -159,10 +162,16 @@ settings! { |value|
         Run(resize = value.parse()?);
     ResizeIdle: Choice, "resize_idle", "TIME", "1s", "Under on-demand: how long a child keeps a node that is idle",
         Run(resize_idle = value.parse()?);
-    Order: Choice, "order", "CLASSES", "", "Among jobs that come at one instant, submit these classes first, as in macro:sim",
+    Order: Choice, "order", "CLASSES", "", "Among jobs that come at one instant, submit these classes first, as in macro:sim. chains finishes chains of dependent jobs first",
         Run(workload.order = value.text.into());
     ObjectiveClasses: Scenario, "objective_classes", "CLASSES", "", "Judge the objective by the jobs of only these classes, as in sim,task",
         Run(objective_classes = value.text.into());
+    Retries: Scenario, "retries", "N", "0", "Try a job again up to this often if it fails, reaches its limit or loses a node",
+        Run(retries = value.retries()?);
+    FailRate: Scenario, "fail_rate", "FRACTION", "0", "The chance that an attempt at a job fails",
+        Run(fail_rate = value.chance()?);
+    Bundle: Choice, "bundle", "N", "1", "Run this many like, independent tasks one after another in one job. advise takes auto",
+        Run(bundle = value.bundle()?);
     // Moving a row renumbers the runs of every sweep that varies it, which orphans their saved shards.
     Breadth: Choice, "breadth", "N", "", "In place of a shape: the children of every parent. With only --depth it is 2",
         Loaded;
@@ -341,6 +350,30 @@ impl Value<'_> {
         self.number("give a whole, positive number")
     }
 
+    fn retries(self) -> Result<u8, InputError> {
+        self.number_where(
+            |&count| count <= MOST_RETRIES,
+            &format!("give 0 to {MOST_RETRIES}"),
+        )
+    }
+
+    fn chance(self) -> Result<f64, InputError> {
+        self.number_where(
+            |chance| (0.0..=1.0).contains(chance),
+            "give 0 to 1, such as 0.02 for one in fifty",
+        )
+    }
+
+    fn bundle(self) -> Result<u32, InputError> {
+        if self.text.trim() == "auto" {
+            return Err(InputError::new(
+                "`bundle` is `auto`, which only `advise` can work out",
+                "use `hiersim advise --bundle auto`, or give a number of tasks. A sweep takes several, as in 1,10,100",
+            ));
+        }
+        self.whole().map(NonZeroU32::get)
+    }
+
     fn factor(self) -> Result<f64, InputError> {
         self.number("give a number above 0")
     }
@@ -348,11 +381,17 @@ impl Value<'_> {
     /// Within limits that keep every cost a time that the clock can hold.
     fn scale(self) -> Result<f64, InputError> {
         let remedy = "give a number above 0, of at most 1,000,000";
-        Some(self.number(remedy)?)
-            .filter(|&factor| factor > 0.0 && factor <= 1e6)
-            .ok_or_else(|| {
-                InputError::new(format!("`{}` is `{}`", self.setting, self.text), remedy)
-            })
+        self.number_where(|&factor| factor > 0.0 && factor <= 1e6, remedy)
+    }
+
+    fn number_where<T: FromStr>(
+        self,
+        is_valid: fn(&T) -> bool,
+        remedy: &str,
+    ) -> Result<T, InputError> {
+        Some(self.number(remedy)?).filter(is_valid).ok_or_else(|| {
+            InputError::new(format!("`{}` is `{}`", self.setting, self.text), remedy)
+        })
     }
 
     fn number<T: FromStr>(self, remedy: &str) -> Result<T, InputError> {

@@ -36,6 +36,7 @@ pub(super) fn build(
 ) -> Result<(Tree, Instances, Vec<Grant>), InputError> {
     let (shape, options) = (&simulation.shape, &simulation.matching);
     simulation.levels.check_defaults()?;
+    simulation.check_bundles()?;
     simulation.machine.require_cores()?;
     let (machine, cores) = (simulation.machine.name(), simulation.machine.total("core"));
     shape.check_leaves(machine, cores)?;

@@ -42,7 +42,7 @@ pub(super) enum Event {
     JobAllocated { at: InstanceId, job: JobKey },
     /// It has run to its end or its limit.
     JobFinished { at: InstanceId, job: JobKey },
-    /// It was running, and has been cancelled or has lost a node.
+    /// It has been launched, and has been cancelled, has lost a node or has no time left to run in.
     JobKilled { at: InstanceId, job: JobKey },
     /// It has been released after a failure, and is to start over.
     JobRequeued { at: InstanceId, job: JobKey },

@@ -6,12 +6,13 @@ use hiersim_resource::matcher::{Effort, IfBusy, Matcher};
 use super::{
     DecisionOutcome,
     ids::{InstanceId, InstanceState, Stage, Work},
-    jobs::{Jobs, LiveJob},
+    jobs::{Fate, Jobs, LiveJob},
     requests::Needs,
 };
 use crate::{
     cost::{BrokerWork, CpuPlace},
     queue::JobKey,
+    workload::{JobName, Task},
 };
 
 /// Each holds at the present instant. A job's instance is the one in its record.
@@ -19,7 +20,7 @@ use crate::{
 pub(super) enum Fact<'a> {
     /// The first job is due. The root's start came before, and took this long.
     RootStarted(Delay),
-    JobSubmitted { has_limit: bool },
+    JobSubmitted { has_limit: bool, tasks: u32 },
     CancellationSent,
     /// The number of jobs that a client has yet to submit to it has changed.
     Submitting { at: InstanceId, change: i32 },
@@ -35,9 +36,16 @@ pub(super) enum Fact<'a> {
     JobLaunched(&'a LiveJob),
     /// It has run from its start to this end, or has been cut short without a start.
     JobStopped(&'a LiveJob, Time),
+    /// In place of that, for a bundle that has started.
+    BundleStopped(&'a LiveJob, Time, BundleTimes),
     JobReleased(JobAt<'a>),
-    JobRequeued { had_started: bool },
+    JobRequeued { had_started: bool, tasks: u32 },
+    /// For a bundle, it is told of each task.
     JobEnded(JobAt<'a>),
+    /// The last of its tasks has ended.
+    BundleEnded(&'a LiveJob),
+    /// The job of this ordinal has been waiting for the one that ended last.
+    Awaited { by: u32 },
     /// No job is live, and none is to come.
     WorkloadEnded,
     /// Nothing follows but the ends of the jobs that are live, if there are any.
@@ -70,6 +78,68 @@ pub(super) struct JobAt<'a> {
     pub(super) jobs: &'a Jobs,
     pub(super) needs: &'a Needs,
     pub(super) matcher: &'a Matcher,
+    /// Set if the fact is of one task of a bundle, and not of its job.
+    pub(super) task: Option<&'a EndedTask<'a>>,
+}
+
+/// What results say of a job that has ended, or of its task.
+impl JobAt<'_> {
+    pub(super) fn name(&self) -> JobName {
+        (self.task).map_or_else(|| self.jobs.name(self.key), |ended| ended.task.name())
+    }
+
+    #[inline]
+    pub(super) fn fate(&self) -> Fate {
+        (self.task).map_or_else(|| self.jobs[self.key].fate(), |ended| ended.fate)
+    }
+
+    #[inline]
+    pub(super) fn end(&self) -> Time {
+        (self.task).map_or_else(|| self.jobs.end_time(self.key), |ended| ended.end)
+    }
+
+    /// Its start and its end, if it started.
+    #[inline]
+    pub(super) fn run(&self) -> Option<(Time, Time)> {
+        let of_job = || Some(self.jobs[self.key].start()).filter(|&start| start < Time::NEVER);
+        let start = self.task.map_or_else(of_job, |ended| ended.start)?;
+        Some((start, self.end()))
+    }
+
+    pub(super) fn run_time(&self) -> Delay {
+        self.run().map_or(Delay::ZERO, |(start, end)| end - start)
+    }
+
+    pub(super) fn limit(&self) -> Option<Delay> {
+        (self.task).map_or_else(
+            || self.jobs.attributes(self.key).limit(),
+            |ended| ended.limit,
+        )
+    }
+
+    #[inline]
+    pub(super) fn logged_wait(&self) -> Option<Delay> {
+        (self.task).map_or_else(
+            || self.jobs.logged_wait(self.key),
+            |ended| ended.task.logged_wait(),
+        )
+    }
+}
+
+/// What became of one attempt at a task of a bundle.
+pub(super) struct EndedTask<'a> {
+    pub(super) task: &'a Task,
+    pub(super) limit: Option<Delay>,
+    pub(super) fate: Fate,
+    pub(super) start: Option<Time>,
+    pub(super) end: Time,
+}
+
+/// Parts of a bundle's run. The rest went on starting its tasks.
+#[derive(Clone, Copy, Default)]
+pub(super) struct BundleTimes {
+    pub(super) useful: Delay,
+    pub(super) lost: Delay,
 }
 
 /// One call of a matcher.

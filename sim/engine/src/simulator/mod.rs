@@ -140,15 +140,16 @@ impl Simulation {
         let grain = self.workload.grain_on(&size, self.seed)?;
         let (tree, mut instances, mut shares) =
             build::build(self, grain.divide(&self.machine)?, &policies)?;
-        let stream = self.workload.jobs_at(grain, &size, self.seed)?;
+        let stream =
+            (self.workload.jobs_at(grain, &size, self.seed)?).failing(self.fail_rate, self.seed);
         let (arrivals, root) = (Arrivals::new(self, stream), instances.root().matcher());
         let outages = Outages::new(self, root)?;
-        Jobs::check_room_for(self.workload.jobs_at_once())?;
+        Jobs::check_room_for(self.workload.jobs_at_once(), self.bundle)?;
         let cpu = Cpu::new(self, recorder.detail() == Detail::Decisions);
         let measure = Measure::new(&tree, recorder, arrivals.total(), &self.objective_classes);
         let (driver, out) = Driver::with_outbox(measure);
         let requests = Requests::new(&tree, &instances, &shares);
-        let jobs = Jobs::new(&tree, outages.may_happen(), self.failures.on_failure);
+        let jobs = Jobs::new(&tree, outages.may_happen(), self);
         let cx = Context {
             simulation: self,
             tree: &tree,
@@ -193,6 +194,9 @@ impl Engine<'_> {
         self.outages.begin(first_submission, &mut self.cx);
         let deadline =
             (self.cx.simulation.deadline).map_or(Time::NEVER, |length| first_submission + length);
+        if self.cx.simulation.workload.has_commands() {
+            self.cx.jobs.finish_by(deadline);
+        }
         self.settle();
         if self.arrivals.is_exhausted() {
             return Ok(());

@@ -11,7 +11,7 @@ use hiersim_resource::{
 use rustc_hash::FxHashMap;
 
 use super::{ids::InstanceId, instance::Instances, tree::Tree};
-use crate::workload::Job;
+use crate::workload::{Job, Jobs};
 
 pub(super) struct Requests {
     access_lists: AccessLists,
@@ -39,6 +39,8 @@ pub(super) struct Needs {
     wide: u32,
     /// What it takes on the idle machine, or else the least that it asks for.
     pub(super) cores: u32,
+    /// Whether it asks for a number of nodes, as a task that gets an instance of its own does.
+    pub(super) states_nodes: bool,
     /// The least that it asks for of each of the [`DEVICE_TYPES`].
     pub(super) devices: [u64; 2],
     /// What the machine lacks for it, if it can never run.
@@ -66,7 +68,7 @@ impl Requests {
     pub(super) fn number(
         &mut self,
         job: &Job,
-        jobspec: &Jobspec,
+        stream: &Jobs,
         root: &Matcher,
         tree: &Tree,
     ) -> Result<u32, InputError> {
@@ -81,7 +83,7 @@ impl Requests {
         if let Some(&Some(number)) = numbers.get(index) {
             return Ok(number);
         }
-        let catalog = root.catalog();
+        let (catalog, jobspec) = (root.catalog(), stream.jobspec(job.jobspec));
         let (request, mut needs) = match Request::new(catalog, jobspec) {
             // A file that names an unknown type has a mistake. A workload that wants GPUs from a
             // machine with none only has jobs that cannot run.
@@ -95,6 +97,7 @@ impl Requests {
                 (request, needs)
             }
         };
+        needs.states_nodes = stream.states_nodes(job.jobspec);
         numbers.resize(numbers.len().max(index + 1), None);
         let number = self.compiled.len() as u32;
         numbers[index] = Some(number);
@@ -196,6 +199,7 @@ impl Needs {
             partition: 0,
             wide: 0,
             cores: selection.core_count(catalog, root.graph()) as u32,
+            states_nodes: false,
             devices: DEVICE_TYPES.map(|name| request.least(catalog.machine.kind_named(name))),
             lacking: None,
             demands: (jobspec.demands.iter())
@@ -210,6 +214,7 @@ impl Needs {
             partition: 0,
             wide: 0,
             cores: cores.try_into().unwrap_or(u32::MAX),
+            states_nodes: false,
             devices: [0; 2],
             lacking: Some(lacking),
             demands: Vec::new(),

@@ -4,14 +4,14 @@
 //! `enqueue`, `occupy_nodes`, `start`, `stop`, `release` and `end_job`. Between them it passes an
 //! instance's stages, by `end_service` and `pass_on`.
 
-use hiersim_base::time::Delay;
+use hiersim_base::time::{Delay, Time};
 
 use super::{
     Engine,
     events::Event,
     facts::Fact,
     ids::{InstanceId, InstanceState, Stage, Work},
-    jobs::Fate,
+    jobs::{Fate, Jobs},
     prefetch::prefetch,
     world,
 };
@@ -401,7 +401,19 @@ impl Engine<'_> {
             return self.stop(at, job);
         }
         let start = self.nodes.begin_run(job, &self.instances[at], cx);
-        cx.jobs.start(job, start, &mut cx.out);
+        if !cx.jobs.has_task_rules() {
+            return cx.jobs.start(job, start, &mut cx.out);
+        }
+        self.start_tasks(at, job, start);
+    }
+
+    /// As `start`, for a job that may be a bundle, or may have too little time left.
+    #[inline(never)]
+    fn start_tasks(&mut self, at: InstanceId, job: JobKey, start: Time) {
+        let task_cpu = self.instances[at].costs().bundle.task_cpu;
+        if !(self.cx.jobs).start_tasks(job, start, task_cpu, &mut self.cx.out) {
+            self.cx.out.send(Event::JobKilled { at, job });
+        }
     }
 
     /// The job's processes are gone, and it enters the release stage.
@@ -425,7 +437,10 @@ impl Engine<'_> {
         self.nodes.vacate(job, cx.out.now());
         (cx.jobs).release(job, instance.matcher(), &cx.requests, &mut cx.out);
         if cx.jobs.will_requeue(job) {
-            cx.jobs.requeue(job, &mut cx.out);
+            if cx.jobs.is_bundle(job) {
+                self.end_tasks(at, job);
+            }
+            self.cx.jobs.requeue(job, &mut self.cx.out);
         } else {
             self.end_job(at, job);
         }
@@ -436,11 +451,25 @@ impl Engine<'_> {
     fn end_job(&mut self, at: InstanceId, job: JobKey) {
         self.reviews.book(at);
         let cx = &mut self.cx;
-        let ended = (cx.jobs).view(job, self.instances[at].matcher(), &cx.requests);
-        cx.out.tell(Fact::JobEnded(ended));
+        if cx.jobs.is_bundle(job) {
+            self.end_tasks(at, job);
+        } else {
+            let ended = (cx.jobs).view(job, self.instances[at].matcher(), &cx.requests);
+            cx.out.tell(Fact::JobEnded(ended));
+        }
         self.free_resources(at, job);
         self.parents.send_notice(at, job, &mut self.cx);
         self.arrivals.retire(job, &mut self.cx);
+    }
+
+    /// Records the tasks of a bundle that are not to be tried again, and frees the jobs that depend on them.
+    #[inline(never)]
+    fn end_tasks(&mut self, at: InstanceId, job: JobKey) {
+        let cx = &mut self.cx;
+        let bundle = (cx.jobs).view(job, self.instances[at].matcher(), &cx.requests);
+        Jobs::record_tasks(&bundle, &mut cx.out, |ordinal, fate, out| {
+            self.arrivals.note_end(ordinal, fate, out)
+        });
     }
 
     #[inline(always)]

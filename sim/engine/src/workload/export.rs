@@ -33,9 +33,10 @@ impl Exporter {
         }
     }
 
-    pub fn header(&self) -> String {
+    pub fn header(&self, jobs: &Jobs) -> String {
         let MachineSize { nodes, cores, .. } = self.machine;
         match self.format {
+            ExportFormat::Csv if jobs.has_commands() => NATIVE_COLUMNS.join(",") + ",command\n",
             ExportFormat::Csv => NATIVE_COLUMNS.join(",") + "\n",
             ExportFormat::Swf => {
                 format!("; Version: 2.2\n; MaxNodes: {nodes}\n; MaxProcs: {cores}\n")
@@ -43,7 +44,7 @@ impl Exporter {
         }
     }
 
-    /// The line for a job that came from `jobs`.
+    /// The line for the job that came last from `jobs`.
     pub fn row(&mut self, job: &Job, jobs: &Jobs) -> String {
         self.rows += 1;
         if jobs.jobspec(job.jobspec).file.is_some() {
@@ -54,7 +55,7 @@ impl Exporter {
             self.losses.insert("the components of heterogeneous jobs");
         }
         match self.format {
-            ExportFormat::Csv => csv_row(job, jobs),
+            ExportFormat::Csv => csv_row(job, jobs, &self.machine),
             ExportFormat::Swf => self.swf_row(job, jobs),
         }
     }
@@ -90,6 +91,7 @@ impl Exporter {
                 matches!(job.name, JobName::Text(_)),
             ),
             ("node counts", size.nodes > 0),
+            ("commands", jobs.has_commands()),
             ("GPUs", size.gpus > 0),
             ("memory", size.memory > 0),
             ("demands", !size.demands.is_empty()),
@@ -130,12 +132,24 @@ impl Exporter {
     }
 }
 
-fn csv_row(job: &Job, jobs: &Jobs) -> String {
+fn csv_row(job: &Job, jobs: &Jobs, machine: &MachineSize) -> String {
     fn optional(value: Option<impl Display>) -> String {
         value.map_or_else(String::new, |value| value.to_string())
     }
     let amount = |amount: u64| optional((amount > 0).then_some(amount));
     let size = jobs.jobspecs().size(job.jobspec);
+    // A task may hold more than it states, and what it holds depends on the machine.
+    let task = jobs.last_task();
+    let ([nodes, cores, gpus], memory) = match task.map(|task| task.size) {
+        Some(stated) => (
+            [stated.nodes, stated.cores, stated.gpus],
+            (stated.bytes > 0).then(|| stated.bytes as f64 / machine.memory_unit as f64),
+        ),
+        None => (
+            [size.nodes, size.cores, size.gpus],
+            jobs.jobspecs().memory(job.jobspec),
+        ),
+    };
     let after: Vec<_> = job
         .after
         .iter()
@@ -151,10 +165,10 @@ fn csv_row(job: &Job, jobs: &Jobs) -> String {
         job.submit.to_string(),
         job.runtime.to_string(),
         optional(job.limit),
-        amount(size.nodes),
-        amount(size.cores),
-        amount(size.gpus),
-        optional(jobs.jobspecs().memory(job.jobspec)),
+        amount(nodes),
+        amount(cores),
+        amount(gpus),
+        optional(memory),
         job.urgency.to_string(),
         quoted(after.join(" ")),
         amount(job.is_barrier.into()),
@@ -164,7 +178,8 @@ fn csv_row(job: &Job, jobs: &Jobs) -> String {
         quoted(optional(job.labels.user())),
         quoted(optional(job.labels.queue())),
     ];
-    cells.join(",") + "\n"
+    let command = task.map(|task| format!(",{}", quoted(task.command.to_string())));
+    cells.join(",") + &command.unwrap_or_default() + "\n"
 }
 
 pub(super) fn quoted(text: String) -> String {

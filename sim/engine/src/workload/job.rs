@@ -33,6 +33,8 @@ pub struct Job {
     pub(crate) labels: Labels,
     /// How long it really waited, from `submit` to its start, if it comes from a log that says.
     pub(crate) logged_wait: Option<Delay>,
+    /// How many of its attempts would fail before one succeeded.
+    pub(crate) failures: u8,
 }
 
 /// The id that the workload gives a job. Most are numbers, which need no allocation.
@@ -43,6 +45,12 @@ pub enum JobName {
 }
 
 impl JobName {
+    /// That of a job which its workload only counts.
+    #[inline]
+    pub(crate) fn usual(ordinal: u32) -> JobName {
+        JobName::Number(u64::from(ordinal) + 1)
+    }
+
     /// Text that would print differently as a number, such as `007`, stays text.
     pub(crate) fn new(text: &str) -> JobName {
         match text.parse() {

@@ -1,21 +1,22 @@
 //! Opens a workload, whichever kind it is, and starts streams of its jobs.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use hiersim_base::{
     input::{InputError, Inputs, Preset, Source},
     labels::Labels,
+    time::Delay,
 };
 use hiersim_resource::machine::Site;
 
 use super::{
     grain::{Grain, amounts_of},
     options::WorkloadOptions,
-    order::ClassList,
+    order::{CHAINS, ClassList, Order},
     size::MachineSize,
     stream::{Jobs, Supplier},
     synthetic::{Definition, Generator},
-    trace::{ColumnNames, Replay, RowCounts, Trace},
+    trace::{ColumnNames, Replay, RowCounts, Trace, is_list_of_commands},
 };
 
 const PRESETS: &[Preset] = &[
@@ -61,7 +62,7 @@ pub struct Workload {
     name: Arc<str>,
     content: Content,
     options: WorkloadOptions,
-    /// The classes that go first, among jobs that are submitted at one instant.
+    /// The classes that go first, or [`CHAINS`], among jobs that are submitted at one instant.
     #[doc(hidden)]
     pub order: ClassList,
 }
@@ -88,7 +89,7 @@ impl Workload {
 
     pub(super) fn read(source: &Source, columns: &ColumnNames) -> Result<Workload, InputError> {
         let beginning = source.beginning(BYTES_TO_RECOGNISE)?;
-        let content = if Definition::recognises(&beginning) {
+        let content = if Definition::recognises(&beginning) && !is_list_of_commands(&beginning) {
             columns
                 .check_unused("a synthetic workload")
                 .map_err(|error| error.in_file(&source.name()))?;
@@ -107,15 +108,14 @@ impl Workload {
     /// The same input with `options` in place of its present ones.
     #[doc(hidden)]
     pub fn with_options(&self, options: &WorkloadOptions) -> Result<Workload, InputError> {
-        options.check(self.is_synthetic())?;
+        options.check(match &self.content {
+            Content::Synthetic(_) => None,
+            Content::Trace(trace) => Some(trace.task_counts()),
+        })?;
         Ok(Workload {
             options: options.clone(),
             ..self.clone()
         })
-    }
-
-    pub(super) fn options(&self) -> &WorkloadOptions {
-        &self.options
     }
 
     /// The combinations of labels that its jobs may have.
@@ -179,8 +179,61 @@ impl Workload {
         }
     }
 
-    pub(crate) fn is_synthetic(&self) -> bool {
+    pub(super) fn is_synthetic(&self) -> bool {
         matches!(self.content, Content::Synthetic(_))
+    }
+
+    /// Whether it is a campaign of tasks with commands, to which the launch script's rules apply.
+    #[doc(hidden)]
+    pub fn has_commands(&self) -> bool {
+        matches!(&self.content, Content::Trace(trace) if trace.is_campaign())
+    }
+
+    /// Its file, if the launch script reads the same tasks from that.
+    #[doc(hidden)]
+    pub fn task_file(&self) -> Option<&Path> {
+        match &self.content {
+            Content::Synthetic(_) => None,
+            Content::Trace(trace) => trace.task_file(),
+        }
+    }
+
+    /// Whether any job may wait for another, by name or at a barrier.
+    #[doc(hidden)]
+    pub fn has_dependencies(&self) -> bool {
+        match &self.content {
+            Content::Synthetic(definition) => definition.has_dependencies(),
+            Content::Trace(trace) => trace.has_dependencies(),
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn options(&self) -> &WorkloadOptions {
+        &self.options
+    }
+
+    /// Whether its order is [`CHAINS`], and no class has that name.
+    #[doc(hidden)]
+    pub fn finishes_chains_first(&self) -> bool {
+        self.order.0 == [CHAINS] && (self.labels().iter()).all(|it| it.class() != Some(CHAINS))
+    }
+
+    /// The longest that jobs which wait for each other run, one after another. It takes a pass.
+    #[doc(hidden)]
+    pub fn longest_chain(&self, machine: &MachineSize, seed: u64) -> Result<Delay, InputError> {
+        let (mut jobs, keeps_ends) = (self.jobs(machine, seed)?, self.has_dependencies());
+        let (mut ends, mut barrier, mut longest) = (Vec::new(), Delay::ZERO, Delay::ZERO);
+        while let Some(job) = jobs.next_job()? {
+            if job.is_barrier {
+                barrier = longest;
+            }
+            let awaited = job.after.iter().map(|&earlier| ends[earlier as usize]);
+            let run = job.runtime.min(job.limit.unwrap_or(Delay::FOREVER));
+            let end = awaited.fold(barrier, Delay::max) + run;
+            ends.extend(keeps_ends.then_some(end));
+            longest = longest.max(end);
+        }
+        Ok(longest)
     }
 
     /// How many jobs are known to be submitted at one instant, without drawing or reading any.
@@ -242,13 +295,18 @@ impl Workload {
             }
             Content::Trace(trace) => {
                 let supplier = || {
-                    Replay::new(Arc::clone(trace), machine, grain)
+                    Replay::new(Arc::clone(trace), options, machine, grain)
                         .map(Box::new)
                         .map(Supplier::Trace)
                 };
                 Jobs::new(supplier, options, machine)
             }
         };
-        Ok(jobs?.in_order(&self.order))
+        let order = if self.finishes_chains_first() {
+            Some(Order::Chains)
+        } else {
+            (!self.order.0.is_empty()).then(|| Order::Classes(self.order.clone()))
+        };
+        Ok(jobs?.in_order(order))
     }
 }

@@ -5,7 +5,7 @@ use hiersim_base::{
     time::Delay,
 };
 
-use super::{Period, job::check_job_count};
+use super::{Period, job::check_job_count, trace::TaskCounts};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WorkloadOptions {
@@ -27,26 +27,29 @@ pub struct WorkloadOptions {
 }
 
 impl WorkloadOptions {
-    pub(super) fn check(&self, is_synthetic: bool) -> Result<(), InputError> {
+    /// `trace` is `None` for a synthetic workload. In a trace, options only fill what tasks leave out.
+    pub(super) fn check(&self, trace: Option<&TaskCounts>) -> Result<(), InputError> {
+        let states_runtimes = trace.is_some_and(|tasks| tasks.without_runtime == 0);
+        let states_sizes = trace.is_some_and(|tasks| tasks.without_size == 0);
         self.njobs.map_or(Ok(()), check_job_count)?;
         check_positive("--load", self.load)?;
         check_positive("--load-scale", self.load_scale)?;
-        let (problem, remedy) = if !is_synthetic && self.runtime.is_some() {
+        let (problem, remedy) = if states_runtimes && self.runtime.is_some() {
             (
-                "--runtime applies to synthetic workloads, and this is a trace",
+                "--runtime applies to synthetic workloads and to commands with no run time, and this is a trace",
                 "leave it out: a trace states its own run times",
             )
-        } else if !is_synthetic && self.cores_per_job.is_some() {
+        } else if states_sizes && self.cores_per_job.is_some() {
             (
-                "--cores-per-job applies to synthetic workloads, and this is a trace",
+                "--cores-per-job applies to synthetic workloads and to commands with no size, and this is a trace",
                 "leave it out: a trace states its own sizes",
             )
-        } else if !is_synthetic && self.nodes_per_job.is_some() {
+        } else if states_sizes && self.nodes_per_job.is_some() {
             (
-                "--nodes-per-job applies to synthetic workloads, and this is a trace",
+                "--nodes-per-job applies to synthetic workloads and to commands with no size, and this is a trace",
                 "leave it out: a trace states its own sizes",
             )
-        } else if is_synthetic && self.period.is_some() {
+        } else if trace.is_none() && self.period.is_some() {
             (
                 "--windows cuts a log into periods, and this workload is synthetic",
                 "take samples of it with seeds, as in --seed 1..10",

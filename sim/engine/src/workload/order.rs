@@ -1,4 +1,4 @@
-//! Submits the jobs of one instant class by class, as `--order` asks.
+//! Submits the jobs of one instant class by class, or chain by chain, as `--order` asks.
 
 use std::{collections::VecDeque, fmt};
 
@@ -8,6 +8,9 @@ use hiersim_base::{
 };
 
 use super::job::Job;
+
+/// The `--order` that finishes chains of dependent jobs first, unless it is the name of a class.
+pub const CHAINS: &str = "chains";
 
 /// Names of classes, as in `macro:sim`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -70,10 +73,15 @@ impl fmt::Display for ClassList {
     }
 }
 
+pub(super) enum Order {
+    Classes(ClassList),
+    Chains,
+}
+
 /// Sorts each batch: the jobs that are submitted at one instant, with no barrier among them. A job
 /// stays behind those that it depends on, and keeps its name.
 pub(super) struct Reorder {
-    classes: ClassList,
+    order: Order,
     batch: VecDeque<Job>,
     /// The first job of the next batch.
     ahead: Option<Job>,
@@ -84,9 +92,9 @@ pub(super) struct Reorder {
 }
 
 impl Reorder {
-    pub(super) fn new(classes: &ClassList) -> Reorder {
+    pub(super) fn new(order: Order) -> Reorder {
         Reorder {
-            classes: classes.clone(),
+            order,
             batch: VecDeque::new(),
             ahead: None,
             new_ordinals: Vec::new(),
@@ -134,12 +142,10 @@ impl Reorder {
         let is_barrier = batch
             .first_mut()
             .is_some_and(|job| std::mem::take(&mut job.is_barrier));
-        let mut ranks: Vec<usize> = Vec::with_capacity(batch.len());
-        for job in &batch {
-            let awaited = (job.after.iter())
-                .filter_map(|&old| Some(ranks[(old as usize).checked_sub(first)?]));
-            ranks.push(awaited.fold(self.classes.position(job.labels), usize::max));
-        }
+        let ranks = match &self.order {
+            Order::Classes(classes) => ranks_by_class(&batch, first, classes),
+            Order::Chains => ranks_by_chain(&batch, first),
+        };
         let mut numbered: Vec<_> = batch.into_iter().enumerate().collect();
         numbered.sort_by_cached_key(|&(offset, _)| ranks[offset]);
         self.new_ordinals.resize(first + numbered.len(), 0);
@@ -151,4 +157,43 @@ impl Reorder {
             self.batch.push_back(job);
         }
     }
+}
+
+/// The offsets of the jobs that `job` comes after, in a batch that begins at the ordinal `first`.
+fn awaited(job: &Job, first: usize) -> impl Iterator<Item = usize> {
+    (job.after.iter()).filter_map(move |&ordinal| (ordinal as usize).checked_sub(first))
+}
+
+fn ranks_by_class(batch: &[Job], first: usize, classes: &ClassList) -> Vec<usize> {
+    let mut ranks: Vec<usize> = Vec::with_capacity(batch.len());
+    for job in batch {
+        let of_awaited = awaited(job, first).map(|offset| ranks[offset]);
+        ranks.push(of_awaited.fold(classes.position(job.labels), usize::max));
+    }
+    ranks
+}
+
+/// Each job for which no other waits comes straight after all that it still needs, depth first.
+fn ranks_by_chain(batch: &[Job], first: usize) -> Vec<usize> {
+    const UNRANKED: usize = usize::MAX;
+    let mut is_last = vec![true; batch.len()];
+    for offset in batch.iter().flat_map(|job| awaited(job, first)) {
+        is_last[offset] = false;
+    }
+    // Each job is on the stack twice: to push those that it needs, and then to be ranked.
+    let lasts = (0..batch.len()).rev().filter(|&offset| is_last[offset]);
+    let mut stack: Vec<_> = lasts.map(|offset| (offset, false)).collect();
+    let (mut ranks, mut ranked) = (vec![UNRANKED; batch.len()], 0);
+    while let Some((offset, is_ready)) = stack.pop() {
+        if is_ready {
+            ranks[offset] = ranked;
+            ranked += 1;
+        } else if ranks[offset] == UNRANKED {
+            stack.push((offset, true));
+            let top = stack.len();
+            stack.extend(awaited(&batch[offset], first).map(|earlier| (earlier, false)));
+            stack[top..].sort_unstable_by(|a, b| b.cmp(a));
+        }
+    }
+    ranks
 }

@@ -8,12 +8,13 @@ use hiersim_resource::jobspec::Jobspec;
 
 use super::{
     Job, JobName, JobspecId, MachineSize, WorkloadOptions,
+    failures::FailedAttempts,
     job::check_submit,
     offered::Offered,
-    order::{ClassList, Reorder},
+    order::{Order, Reorder},
     size::Jobspecs,
     synthetic::Generator,
-    trace::Replay,
+    trace::{Replay, StatedTask},
 };
 
 pub(super) enum Supplier {
@@ -36,6 +37,7 @@ pub struct Jobs {
     remaining: u64,
     total: Option<u64>,
     reorder: Option<Box<Reorder>>,
+    failed_attempts: Option<FailedAttempts>,
 }
 
 impl Jobs {
@@ -86,11 +88,18 @@ impl Jobs {
             remaining,
             total: window.is_none().then_some(remaining),
             reorder: None,
+            failed_attempts: None,
         }
     }
 
-    pub(super) fn in_order(mut self, order: &ClassList) -> Jobs {
-        self.reorder = (!order.0.is_empty()).then(|| Reorder::new(order).into());
+    pub(super) fn in_order(mut self, order: Option<Order>) -> Jobs {
+        self.reorder = order.map(|order| Reorder::new(order).into());
+        self
+    }
+
+    /// Has each attempt of a job fail with this chance.
+    pub(crate) fn failing(mut self, rate: f64, seed: u64) -> Jobs {
+        self.failed_attempts = (rate > 0.0).then(|| FailedAttempts::new(rate, seed));
         self
     }
 
@@ -110,7 +119,7 @@ impl Jobs {
             return Ok(None);
         }
         self.remaining -= 1;
-        if self.window.is_none() && self.stretch == 1.0 {
+        if self.window.is_none() && self.stretch == 1.0 && self.failed_attempts.is_none() {
             return self.next_supplied();
         }
         let Some(mut job) = self.next_in_window()? else {
@@ -123,6 +132,7 @@ impl Jobs {
             job.cancel = job.cancel.map(|cancel| submit + (cancel - job.submit));
             job.submit = submit;
         }
+        job.failures = (self.failed_attempts.as_mut()).map_or(0, FailedAttempts::draw);
         Ok(Some(job))
     }
 
@@ -168,6 +178,11 @@ impl Jobs {
         self.jobspecs().jobspec(id)
     }
 
+    /// Whether such a job asks for a number of nodes, and not only for what is on them.
+    pub(crate) fn states_nodes(&self, id: JobspecId) -> bool {
+        self.jobspecs().size(id).nodes > 0
+    }
+
     pub(super) fn jobspecs(&self) -> &Jobspecs {
         match &self.supplier {
             Supplier::Synthetic(generator) => generator.jobspecs(),
@@ -183,6 +198,18 @@ impl Jobs {
         match &self.supplier {
             Supplier::Synthetic(_) => Some(JobName::Number(supplied + 1)),
             Supplier::Trace(replay) => replay.name_of(supplied),
+        }
+    }
+
+    pub(super) fn has_commands(&self) -> bool {
+        matches!(&self.supplier, Supplier::Trace(replay) if replay.is_campaign())
+    }
+
+    /// That of the last job, in a campaign that is in its own order.
+    pub(super) fn last_task(&self) -> Option<&StatedTask> {
+        match &self.supplier {
+            Supplier::Trace(replay) if self.reorder.is_none() => replay.last_task(),
+            _ => None,
         }
     }
 

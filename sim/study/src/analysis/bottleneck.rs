@@ -377,10 +377,10 @@ fn explains(configuration: &Configuration, suspect: Bottleneck) -> bool {
     with_its_kind >= least && own >= ESTIMATE_EXPLAINS * least
 }
 
-/// `None` if the times of submission set the lower bound.
+/// `None` if the times of submission, or a chain of jobs, set the lower bound.
 pub(super) fn bounding_resource(configuration: &Configuration) -> Option<Resource> {
     match configuration.runs[0].summary.lower_bound_by {
-        Bound::Arrivals => None,
+        Bound::Arrivals | Bound::Chain => None,
         Bound::Resource(resource) => Some(resource),
     }
 }

@@ -13,7 +13,13 @@ use super::{diagnosis, instance_names};
 use crate::results::{NamedCells, breadth_and_depth, decimal};
 
 /// The second release could run only with the defaults of these.
-const ADDED_SETTINGS: &[Setting] = &[Setting::Nodes, Setting::Windows];
+const ADDED_SETTINGS: &[Setting] = &[
+    Setting::Nodes,
+    Setting::Windows,
+    Setting::Retries,
+    Setting::FailRate,
+    Setting::Bundle,
+];
 /// It had none of these, and its runs get this cell.
 const ADDED_METRICS: &[(Metric, &str)] = &[(Metric::NodeHours, "")];
 

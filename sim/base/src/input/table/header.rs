@@ -38,11 +38,31 @@ impl Header {
     /// The first line with two of the `known` names, so a title may stand above it.
     pub(super) fn find(source: &Source, known: &[&str]) -> Result<Option<Header>, InputError> {
         let known: Vec<_> = known.iter().map(|name| simplified(name)).collect();
+        Header::find_where(source, DELIMITERS, |_, names| {
+            names.iter().filter(|name| known.contains(name)).count() >= 2
+        })
+    }
+
+    /// The first line that has the one `name`, and only words beside it.
+    pub(super) fn find_with(source: &Source, name: &str) -> Result<Option<Header>, InputError> {
+        let is_wordy = |c: char| c.is_alphanumeric() || "_ .-()".contains(c);
+        Header::find_where(source, [',', ';', '\t', '|'], |cells, _| {
+            cells
+                .iter()
+                .any(|cell| cell.trim().eq_ignore_ascii_case(name))
+                && cells.iter().all(|cell| cell.chars().all(is_wordy))
+        })
+    }
+
+    fn find_where(
+        source: &Source,
+        delimiters: [char; 4],
+        is_header: impl Fn(&StringRecord, &[String]) -> bool,
+    ) -> Result<Option<Header>, InputError> {
         let recognise = |text: &str, line, dialect: Dialect| {
             let cells = dialect.split(text);
             let names: Vec<_> = cells.iter().map(simplified).collect();
-            let recognised = names.iter().filter(|name| known.contains(name)).count();
-            (recognised >= 2).then(|| Header {
+            is_header(&cells, &names).then(|| Header {
                 is_used: vec![Cell::new(false); names.len()],
                 dialect,
                 line,
@@ -57,7 +77,7 @@ impl Header {
             };
             let found = match Dialect::fixed_width(text) {
                 Some(dialect) => recognise(&above.0, above.1, dialect),
-                None => (DELIMITERS.into_iter())
+                None => (delimiters.into_iter())
                     .find_map(|delimiter| recognise(text, line, Dialect::delimited(delimiter))),
             };
             if found.is_some() {

@@ -46,6 +46,12 @@ impl Table {
             .transpose()
     }
 
+    /// `None` unless some line near the top is a header with this column, which may be its only one.
+    pub fn open_with_column(source: &Source, name: &str) -> Result<Option<Table>, InputError> {
+        let header = Header::find_with(source, name)?;
+        (header.map(|header| Table::below(header, source))).transpose()
+    }
+
     fn below(header: Header, source: &Source) -> Result<Table, InputError> {
         let mut lines = source.lines()?;
         while lines.number() < header.line {

@@ -20,7 +20,7 @@ impl Instance {
         work: &mut BrokerWork,
         cx: &mut Context,
     ) -> (Time, Delay) {
-        let wait = if width.nodes > 1 {
+        let wait = if width.nodes > 1 || cx.requests.needs(cx.jobs.request(job)).states_nodes {
             self.charge_own_instance(step, width, work, cx)
         } else {
             Delay::ZERO
@@ -32,7 +32,7 @@ impl Instance {
                 work.add_processes(cpu, cpu);
                 (Time::ZERO, wait)
             }
-            BrokerStep::Release => (self.follow_tasks(job, 1, cx), wait),
+            BrokerStep::Release => (self.follow_tasks(job, cx.jobs.tasks_in(job), cx), wait),
         }
     }
 

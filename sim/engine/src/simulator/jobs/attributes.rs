@@ -14,6 +14,8 @@ pub(in crate::simulator) struct Attributes {
     pub(in crate::simulator) altered_end: Time,
     /// Its number among the run's distinct requests.
     pub(in crate::simulator) request: u32,
+    /// How many of its attempts would fail before one succeeded.
+    pub(in crate::simulator) failures: u8,
 }
 
 impl Attributes {
@@ -98,7 +100,7 @@ mod tests {
             let (mut shared, mut live, mut most) = (SharedAttributes::default(), Vec::new(), 0);
             for (request, choice) in steps {
                 if request < 2 {
-                    let attributes = Attributes { submit: Time::ZERO, runtime: Delay::ZERO, limit: Delay::FOREVER, altered_end: Time::NEVER, request };
+                    let attributes = Attributes { submit: Time::ZERO, runtime: Delay::ZERO, limit: Delay::FOREVER, altered_end: Time::NEVER, request, failures: 0 };
                     live.push((shared.share(attributes), attributes));
                 } else if !live.is_empty() {
                     shared.give_back(live.swap_remove(choice % live.len()).0);

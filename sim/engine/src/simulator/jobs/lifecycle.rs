@@ -20,16 +20,13 @@ use crate::{
     queue::JobKey,
     simulator::{
         events::Event,
-        facts::Fact,
+        facts::{Fact, JobAt},
         ids::{InstanceId, Rank},
         outbox::Outbox,
         requests::Requests,
     },
-    workload::Job,
+    workload::{Bundle, Job},
 };
-
-/// A job that keeps losing nodes is given up, or a long one on a frail machine would never end.
-const MOST_REQUEUES: u8 = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::simulator) enum Phase {
@@ -54,11 +51,21 @@ pub(in crate::simulator) enum Fate {
     Completes,
     /// It reaches its limit.
     Overruns,
+    /// It runs for its whole time, and then fails.
+    Fails,
     Cancelled,
     NodeFailed,
     Rejected(Rejection),
-    /// The deadline came first.
+    /// The deadline came first, or would have.
     Unfinished,
+}
+
+impl Fate {
+    /// Whether the time that it ran for was of no use.
+    #[inline]
+    pub(in crate::simulator) fn loses_its_run(self) -> bool {
+        matches!(self, Fate::Fails | Fate::NodeFailed)
+    }
 }
 
 pub(in crate::simulator) struct LiveJob {
@@ -133,6 +140,11 @@ impl LiveJob {
         self.fate
     }
 
+    /// The attempts before this one.
+    pub(super) fn requeues(&self) -> u8 {
+        self.requeues
+    }
+
     pub(in crate::simulator) fn is_cut_short(&self) -> bool {
         matches!(self.fate, Fate::Cancelled | Fate::NodeFailed)
     }
@@ -147,12 +159,17 @@ impl Jobs {
         job: &Job,
         ordinal: u32,
         request: u32,
+        bundle: Option<Bundle>,
         out: &mut Outbox,
     ) -> JobKey {
         let key = self.insert(job, ordinal, request);
+        let tasks = bundle.as_ref().map_or(1, |it| it.tasks.len() as u32);
+        if let Some(bundle) = bundle {
+            self.add_bundle(key, bundle);
+        }
         self.subtrees.add_job(InstanceId::ROOT, out);
         let has_limit = job.limit.is_some();
-        out.tell(Fact::JobSubmitted { has_limit });
+        out.tell(Fact::JobSubmitted { has_limit, tasks });
         key
     }
 
@@ -215,6 +232,32 @@ impl Jobs {
         self.run_for(key, self.attributes(key).runtime, out);
     }
 
+    /// As `start`, under the rules of tasks. Returns `false` if none of its tasks could finish in
+    /// time, and it is to stop without a start. In a bundle, each task first takes `task_cpu`.
+    #[inline(never)]
+    pub(in crate::simulator) fn start_tasks(
+        &mut self,
+        key: JobKey,
+        start: Time,
+        task_cpu: Delay,
+        out: &mut Outbox,
+    ) -> bool {
+        let Some(end) = self.plan_attempt(key, start, task_cpu) else {
+            self.slot(key).fate = Fate::Unfinished;
+            self.alter_end(key, out.now());
+            return false;
+        };
+        if self.is_bundle(key) {
+            let job = self.slot(key);
+            (job.phase, job.start) = (Phase::Running, start);
+            out.tell(Fact::JobLaunched(job));
+            self.run_until(key, end, out);
+        } else {
+            self.start(key, start, out);
+        }
+        true
+    }
+
     /// Has `JobFinished` come this long after its start, or at its limit.
     #[inline(always)]
     pub(in crate::simulator) fn run_for(&mut self, key: JobKey, runtime: Delay, out: &mut Outbox) {
@@ -223,7 +266,13 @@ impl Jobs {
         if runtime > limit {
             job.fate = Fate::Overruns;
         }
-        let (at, end) = (job.instance, job.start + runtime.min(limit));
+        let end = job.start + runtime.min(limit);
+        self.run_until(key, end, out);
+    }
+
+    #[inline(always)]
+    fn run_until(&mut self, key: JobKey, end: Time, out: &mut Outbox) {
+        let at = self[key].instance;
         if end != self.end_time(key) {
             self.alter_end(key, end);
         }
@@ -238,7 +287,26 @@ impl Jobs {
     #[inline]
     pub(in crate::simulator) fn stop(&mut self, key: JobKey, out: &mut Outbox) {
         self.slot(key).phase = Phase::Releasing;
+        if self.has_task_rules() {
+            return self.stop_tasks(key, out);
+        }
         out.tell(Fact::JobStopped(&self[key], self.end_time(key)));
+    }
+
+    #[inline(never)]
+    fn stop_tasks(&mut self, key: JobKey, out: &mut Outbox) {
+        if matches!(self[key].fate, Fate::Completes | Fate::Overruns) {
+            self.slot(key).fate = self.verdict(key);
+        }
+        self.tell_of_stop(key, out);
+    }
+
+    fn tell_of_stop(&self, key: JobKey, out: &mut Outbox) {
+        let (job, end) = (&self[key], self.end_time(key));
+        match self.bundle_times(key) {
+            Some(times) => out.tell(Fact::BundleStopped(job, end, times)),
+            None => out.tell(Fact::JobStopped(job, end)),
+        }
     }
 
     /// It has passed the release stage.
@@ -258,6 +326,23 @@ impl Jobs {
     /// The caller gives the allocation back to the matcher.
     pub(in crate::simulator) fn take_holding(&mut self, key: JobKey) -> Option<Holding> {
         self.slot(key).holding.take()
+    }
+
+    /// Tells the measurements, and `each`, of a bundle's tasks that are not to be tried again.
+    pub(in crate::simulator) fn record_tasks(
+        bundle: &JobAt,
+        out: &mut Outbox,
+        mut each: impl FnMut(u32, Fate, &mut Outbox),
+    ) {
+        let JobAt { key, jobs, .. } = *bundle;
+        for ended in jobs.ended_tasks(key) {
+            let task = Some(&ended);
+            out.tell(Fact::JobEnded(JobAt { task, ..*bundle }));
+            each(ended.task.ordinal, ended.fate, out);
+        }
+        if !jobs.will_requeue(key) {
+            out.tell(Fact::BundleEnded(&jobs[key]));
+        }
     }
 
     /// It has ended and has been recorded. Its key is free for another job.
@@ -298,7 +383,16 @@ impl Jobs {
     }
 
     pub(in crate::simulator) fn reject(&mut self, key: JobKey, why: Rejection, out: &mut Outbox) {
-        self.slot(key).fate = Fate::Rejected(why);
+        self.end_unstarted(key, Fate::Rejected(why), out);
+    }
+
+    pub(in crate::simulator) fn end_unstarted(
+        &mut self,
+        key: JobKey,
+        fate: Fate,
+        out: &mut Outbox,
+    ) {
+        self.slot(key).fate = fate;
         self.alter_end(key, out.now());
         self.end(key, out);
     }
@@ -343,19 +437,24 @@ impl Jobs {
         }
     }
 
+    #[inline]
     pub(in crate::simulator) fn will_requeue(&self, key: JobKey) -> bool {
         let job = &self[key];
-        job.fate == Fate::NodeFailed && self.requeues_on_failure && job.requeues < MOST_REQUEUES
+        self.attempts.is_repeated(job.fate, job.requeues)
     }
 
-    /// It starts over from the root.
+    /// It starts over from the root. A bundle keeps only the tasks that are to be tried again.
     #[cold]
     pub(in crate::simulator) fn requeue(&mut self, key: JobKey, out: &mut Outbox) {
+        if self.is_bundle(key) {
+            self.drop_ended_tasks(key);
+        }
+        let tasks = self.tasks_in(key);
         let job = self.slot(key);
         let (at, had_started) = (job.instance, job.start < Time::NEVER);
         (job.fate, job.start) = (Fate::Completes, Time::NEVER);
         job.requeues += 1;
-        out.tell(Fact::JobRequeued { had_started });
+        out.tell(Fact::JobRequeued { had_started, tasks });
         out.send(Event::JobRequeued { at, job: key });
         self.alter_end(key, Time::NEVER);
         let at = InstanceId::ROOT;
@@ -371,7 +470,7 @@ impl Jobs {
         requests: &Requests,
         out: &mut Outbox,
     ) {
-        let (phase, deadline, requeues) = (self[key].phase, out.now(), self.requeues_on_failure);
+        let (phase, deadline, requeues) = (self[key].phase, out.now(), self.will_requeue(key));
         if phase != Phase::Releasing {
             self.alter_end(key, deadline);
         }
@@ -383,17 +482,22 @@ impl Jobs {
         let has_ended = match job.fate {
             Fate::NodeFailed => !requeues,
             Fate::Cancelled => true,
-            _ => phase == Phase::Releasing,
+            _ => phase == Phase::Releasing && !requeues,
         };
         if !has_ended {
             job.fate = Fate::Unfinished;
         }
         if matches!(phase, Phase::Launching | Phase::Running) {
-            out.tell(Fact::JobStopped(job, deadline));
+            self.tell_of_stop(key, out);
         }
         if matches!(phase, Phase::Launching | Phase::Running | Phase::Releasing) {
             out.tell(Fact::JobReleased(self.view(key, matcher, requests)));
         }
-        out.tell(Fact::JobEnded(self.view(key, matcher, requests)));
+        let ended = self.view(key, matcher, requests);
+        if self.is_bundle(key) {
+            Jobs::record_tasks(&ended, out, |_, _, _| ());
+        } else {
+            out.tell(Fact::JobEnded(ended));
+        }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! This file stores them. Only the transitions in `lifecycle` change one.
 
+mod attempts;
 mod attributes;
 mod lifecycle;
 mod rejection;
@@ -9,6 +10,7 @@ mod subtrees;
 
 use std::ops::Index;
 
+use attempts::Attempts;
 use attributes::{Attributes, SharedAttributes};
 use hiersim_base::{
     input::{InputError, require_memory},
@@ -30,8 +32,8 @@ use super::{
 };
 use crate::{
     queue::JobKey,
-    settings::OnFailure,
-    workload::{Job, JobName},
+    settings::Simulation,
+    workload::{Bundle, Job, JobName},
 };
 
 /// What is kept only for a job that has any of it. Synthetic jobs seldom do.
@@ -77,15 +79,11 @@ pub(super) struct Jobs {
     checked_bytes: u64,
     subtrees: Subtrees,
     nodes_may_fail: bool,
-    requeues_on_failure: bool,
-}
-
-fn usual_name(ordinal: u32) -> JobName {
-    JobName::Number(u64::from(ordinal) + 1)
+    attempts: Attempts,
 }
 
 impl Jobs {
-    pub(super) fn new(tree: &Tree, nodes_may_fail: bool, on_failure: OnFailure) -> Jobs {
+    pub(super) fn new(tree: &Tree, nodes_may_fail: bool, simulation: &Simulation) -> Jobs {
         Jobs {
             slots: Vec::new(),
             live: 0,
@@ -98,7 +96,7 @@ impl Jobs {
             checked_bytes: 0,
             subtrees: Subtrees::new(tree),
             nodes_may_fail,
-            requeues_on_failure: on_failure == OnFailure::Requeue,
+            attempts: Attempts::new(simulation),
         }
     }
 
@@ -125,13 +123,19 @@ impl Jobs {
             jobs: self,
             needs: requests.needs(self.request(key)),
             matcher,
+            task: None,
         }
     }
 
-    /// Fails before a run starts, if it has no memory for a burst of this many.
-    pub(super) fn check_room_for(count: u64) -> Result<(), InputError> {
+    /// Fails before a run starts, if it has no memory for a burst of this many, in bundles of that size.
+    pub(super) fn check_room_for(count: u64, bundle: u32) -> Result<(), InputError> {
         let what = || format!("{count} jobs that are submitted at once");
-        require_memory(count * BYTES_PER_JOB, what, MEMORY_REMEDY)
+        let in_bundles = u64::from(bundle > 1) * count * Bundle::BYTES_PER_TASK;
+        require_memory(
+            count / u64::from(bundle) * BYTES_PER_JOB + in_bundles,
+            what,
+            MEMORY_REMEDY,
+        )
     }
 
     /// Fails while there is still room for the queues to double, which takes half of their bytes.
@@ -145,6 +149,7 @@ impl Jobs {
         let bytes = self.live as u64 * BYTES_PER_JOB
             + self.attributes.peak_count() as u64 * BYTES_PER_ATTRIBUTES
             + self.metadata_bytes
+            + self.attempts.bytes
             + requests as u64 * BYTES_PER_REQUEST
             + other_bytes;
         if bytes < self.checked_bytes + BYTES_BETWEEN_MEMORY_CHECKS {
@@ -179,6 +184,7 @@ impl Jobs {
             limit: job.limit.unwrap_or(Delay::FOREVER),
             altered_end: Time::NEVER,
             request,
+            failures: job.failures,
         });
         let key = self.occupy(LiveJob::new(ordinal, attributes, job.urgency));
         if ordinal == 0 {
@@ -187,7 +193,8 @@ impl Jobs {
             self.labels.resize(self.slots.len(), self.usual_labels);
             self.labels[key.0 as usize] = job.labels;
         }
-        if job.name != usual_name(ordinal) || job.logged_wait.is_some() || job.cancel.is_some() {
+        if job.name != JobName::usual(ordinal) || job.logged_wait.is_some() || job.cancel.is_some()
+        {
             let metadata = Metadata {
                 name: job.name.clone(),
                 logged_wait: job.logged_wait,
@@ -220,6 +227,7 @@ impl Jobs {
         (self.attributes).give_back(slot.attributes.take().expect("the job is live"));
         slot.ordinal = std::mem::replace(&mut self.first_vacant, key.0);
         self.live -= 1;
+        self.attempts.forget(key);
         if !self.metadata.is_empty()
             && let Some(metadata) = self.metadata.remove(&key)
         {
@@ -250,10 +258,12 @@ impl Jobs {
 
     /// `Time::NEVER` has its end follow from its start again.
     fn alter_end(&mut self, key: JobKey, altered_end: Time) {
-        let attributes = Attributes {
-            altered_end,
-            ..*self.attributes(key)
-        };
+        self.alter(key, |attributes| attributes.altered_end = altered_end);
+    }
+
+    fn alter(&mut self, key: JobKey, change: impl FnOnce(&mut Attributes)) {
+        let mut attributes = *self.attributes(key);
+        change(&mut attributes);
         let own = &mut self.slots[key.0 as usize].attributes;
         self.attributes.give_back(own.expect("the job is live"));
         *own = Some(self.attributes.share(attributes));
@@ -261,7 +271,7 @@ impl Jobs {
 
     pub(super) fn name(&self, key: JobKey) -> JobName {
         let known = self.metadata.get(&key).map(|job| job.name.clone());
-        known.unwrap_or_else(|| usual_name(self[key].ordinal))
+        known.unwrap_or_else(|| JobName::usual(self[key].ordinal))
     }
 
     #[inline]

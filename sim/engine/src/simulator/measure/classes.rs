@@ -74,9 +74,9 @@ impl ClassMeter {
             });
             self.classes.len() - 1
         });
-        let run = (job.start() < Time::NEVER).then(|| (job.start(), jobs.end_time(ended.key)));
+        let run = ended.run();
         let (class, submit) = (&mut self.classes[place], jobs.attributes(ended.key).submit);
-        (class.tally).add(FinalState::of(job), submit, run, job.cores_held());
+        (class.tally).add(FinalState::of(ended), submit, run, job.cores_held());
         class.last_finish = class.last_finish.max(run.map(|(_, end)| end));
         self.ended_at[job.instance()].insert(place);
     }

@@ -19,7 +19,7 @@ pub(super) struct CountedMeter<'a> {
     tally: Tally,
     first_submit: Time,
     last_release: Time,
-    /// The latest that a job would have ended, had each started on its submission.
+    /// The latest that a job would have ended, had each started as soon as its chain allowed.
     ideal_end: Time,
     cores: Demand,
     devices: Devices,
@@ -40,7 +40,7 @@ impl<'a> CountedMeter<'a> {
     }
 
     #[inline(never)]
-    pub(super) fn end(&mut self, now: Time, ended: &JobAt) {
+    pub(super) fn end(&mut self, now: Time, ended: &JobAt, earliest_start: Time) {
         if !self.classes.has(ended.jobs.labels(ended.key)) {
             return;
         }
@@ -48,15 +48,14 @@ impl<'a> CountedMeter<'a> {
             &ended.jobs[ended.key],
             ended.jobs.attributes(ended.key).submit,
         );
-        let run =
-            (job.start() < Time::NEVER).then_some((job.start(), ended.jobs.end_time(ended.key)));
-        (self.tally).add(FinalState::of(job), submit, run, job.cores_held());
+        let run = ended.run();
+        (self.tally).add(FinalState::of(ended), submit, run, job.cores_held());
         self.first_submit = self.first_submit.min(submit);
-        if run.is_some() || job.fate() == Fate::Unfinished {
+        if run.is_some() || ended.fate() == Fate::Unfinished {
             self.last_release = now;
         }
         if let Some((start, end)) = run {
-            self.ideal_end = self.ideal_end.max(submit + (end - start));
+            self.ideal_end = self.ideal_end.max(earliest_start + (end - start));
             (self.cores).add(
                 end - start,
                 job.cores_held().into(),

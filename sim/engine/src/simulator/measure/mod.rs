@@ -3,6 +3,7 @@
 mod account;
 mod activity;
 mod backlog;
+mod chains;
 mod charges;
 mod classes;
 mod core_time;
@@ -22,6 +23,7 @@ mod waits;
 use account::Account;
 use activity::Activities;
 pub use activity::Profile;
+use chains::Chains;
 use charges::ChargeMeter;
 pub use charges::{ChargeCurve, ChargeCurves, LevelCharges};
 use classes::ClassMeter;
@@ -47,9 +49,9 @@ use totals::Totals;
 pub use value::{Field, MetricValue};
 
 use super::{
-    facts::{Fact, JobAt},
+    facts::{BundleTimes, Fact, JobAt},
     ids::{InstanceId, Stage},
-    jobs::{Fate, LiveJob},
+    jobs::LiveJob,
     tree::Tree,
 };
 use crate::workload::ClassList;
@@ -62,6 +64,7 @@ pub(super) struct Measure<'a> {
     pools: PoolMeter,
     devices: Devices,
     totals: Totals,
+    chains: Chains,
     counted: Option<Box<CountedMeter<'a>>>,
     /// `None` unless the recorder wants profiles.
     classes: Option<ClassMeter>,
@@ -86,6 +89,7 @@ impl<'a> Measure<'a> {
             pools: PoolMeter::default(),
             devices: Devices::default(),
             totals: Totals::new(),
+            chains: Chains::default(),
             counted: CountedMeter::new(objective_classes).map(Box::new),
             classes: recorder.wants_profiles().then(|| ClassMeter::new(tree)),
             reporter: Reporter::new(tree, recorder, jobs),
@@ -108,7 +112,7 @@ impl<'a> Measure<'a> {
                 self.charges.begin(now);
                 activities.serve(InstanceId::ROOT, Stage::Start, time);
             }
-            Fact::JobSubmitted { has_limit } => totals.submit(now, has_limit),
+            Fact::JobSubmitted { has_limit, tasks } => totals.submit(now, has_limit, tasks),
             Fact::CancellationSent => totals.cancel(now),
             Fact::Submitting { at, change } => account.count_submitting(at, change),
             Fact::Ingesting { at, change } => account.count_ingesting(at, change),
@@ -132,17 +136,18 @@ impl<'a> Measure<'a> {
             Fact::JobScheduled(job) => account.begin_launch(job.instance(), job.cores_held()),
             Fact::JobLaunched(job) => totals.start(now, job),
             Fact::JobStopped(job, end) => self.stop(now, job, end),
+            Fact::BundleStopped(job, end, times) => self.stop_bundle(job, end, times),
             Fact::JobReleased(held) => {
                 let job = &held.jobs[held.key];
                 totals.release(now);
                 account.release(job.instance(), job.cores_held());
                 activities.release(job.instance(), now);
                 self.hold_beside_cores(now, &held, -1);
-                if held.needs.devices[0] > 0 || job.fate() == Fate::NodeFailed {
+                if held.needs.devices[0] > 0 || job.fate().loses_its_run() {
                     self.note_run(&held);
                 }
             }
-            Fact::JobRequeued { had_started } => totals.requeue(now, had_started),
+            Fact::JobRequeued { had_started, tasks } => totals.requeue(now, had_started, tasks),
             Fact::JobEnded(ended) => {
                 let job = &ended.jobs[ended.key];
                 note!(
@@ -150,19 +155,20 @@ impl<'a> Measure<'a> {
                     Trace,
                     job.instance(),
                     "job {} ended as {}",
-                    ended.jobs.name(ended.key),
-                    records::FinalState::of(job)
+                    ended.name(),
+                    records::FinalState::of(&ended)
                 );
                 totals.end(now, &ended);
+                let earliest_start = self.chains.end(&ended);
                 if let Some(counted) = &mut self.counted {
-                    counted.end(now, &ended);
+                    counted.end(now, &ended, earliest_start);
                 }
                 if let Some(classes) = &mut self.classes {
                     classes.end(&ended);
                 }
                 activities.end(job.instance());
                 self.reporter.job(&ended);
-                if job.start() < Time::NEVER && job.fate() != Fate::NodeFailed {
+                if ended.run().is_some() && !ended.fate().loses_its_run() {
                     if ended.needs.devices != [0; 2] {
                         self.devices.add(&ended);
                     }
@@ -171,6 +177,13 @@ impl<'a> Measure<'a> {
                     }
                 }
             }
+            Fact::BundleEnded(job) => {
+                self.chains.end_bundle(job.ordinal());
+                if job.start() == Time::NEVER {
+                    totals.end_unstarted(now);
+                }
+            }
+            Fact::Awaited { by } => self.chains.link(by),
             Fact::WorkloadEnded => account.end_makespan(),
             Fact::DeadlineReached { has_jobs } => {
                 activities.stop_watches(now);
@@ -210,7 +223,7 @@ impl<'a> Measure<'a> {
                 .account
                 .pass(job, (CoreUse::Launch, CoreUse::Release), now);
         }
-        let run = if job.fate() == Fate::NodeFailed {
+        let run = if job.fate().loses_its_run() {
             CoreUse::Lost
         } else {
             CoreUse::Useful
@@ -236,9 +249,34 @@ impl<'a> Measure<'a> {
             self.totals
                 .run_gpus(resources::gpus_held(held), job.start(), end);
         }
-        if held.jobs.will_requeue(held.key) {
-            self.reporter.lost_run(held);
+        if !held.jobs.will_requeue(held.key) {
+            return;
+        } else if !held.jobs.is_bundle(held.key) {
+            return self.reporter.lost_run(held);
         }
+        for lost in held
+            .jobs
+            .repeated_tasks(held.key)
+            .filter(|task| task.start.is_some())
+        {
+            let task = Some(&lost);
+            self.reporter.lost_run(&JobAt { task, ..*held });
+        }
+    }
+
+    /// Only the sums matter, so its run counts as all its launches, then its losses, then the rest.
+    #[inline(never)]
+    fn stop_bundle(&mut self, job: &LiveJob, end: Time, BundleTimes { useful, lost }: BundleTimes) {
+        let launched = job.start() + (end - job.start()).saturating_sub(useful + lost);
+        self.account
+            .pass(job, (CoreUse::Launch, CoreUse::Lost), launched);
+        self.account
+            .pass(job, (CoreUse::Lost, CoreUse::Useful), launched + lost);
+        self.account
+            .pass(job, (CoreUse::Useful, CoreUse::Release), end);
+        self.totals.run(job, end);
+        let core_seconds = f64::from(job.cores_held()) * useful.as_secs_f64();
+        self.activities.run(job.instance(), core_seconds);
     }
 
     #[inline(always)]
@@ -287,7 +325,7 @@ impl<'a> Measure<'a> {
             Some(capacities) => capacities[id],
             None => f64::from(self.tree[id].cores) * makespan.as_secs_f64(),
         };
-        (self.reporter).instances(&self.activities, makespan, &core_seconds, matcher);
+        (self.reporter).instances(&self.activities, makespan, core_seconds, matcher);
         let useful_core_s = self.activities.of(InstanceId::ROOT).core_seconds;
         let mut outcome = self
             .totals
@@ -297,6 +335,10 @@ impl<'a> Measure<'a> {
         summary.gpu_utilization = utilization(gpus);
         summary.memory_utilization = utilization(memory);
         summary.pool_utilization = utilization(pool);
+        let by_chain = (self.chains.longest_end - origin).as_secs_f64();
+        if by_chain > summary.lower_bound_s {
+            (summary.lower_bound_s, summary.lower_bound_by) = (by_chain, Bound::Chain);
+        }
         let (queued_s, held_core_s) = self.account.while_queued();
         let mut busiest = (Resource::Cores, held_core_s / summary.machine_cores as f64);
         for (resource, load) in [

@@ -107,8 +107,7 @@ impl PoolMeter {
             let Some(gauges) = self.by_subsystem.get_mut(subsystem) else {
                 continue;
             };
-            let used =
-                *amount as f64 * (ended.jobs.end_time(ended.key) - job.start()).as_secs_f64();
+            let used = *amount as f64 * ended.run_time().as_secs_f64();
             for &node in &nodes {
                 gauges.used_in_all += used;
                 for pool in gauges.supply.pools_of(matcher.graph().vertex(node)) {

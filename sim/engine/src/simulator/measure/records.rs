@@ -10,11 +10,7 @@ use hiersim_resource::{jobspec::IdSet, matcher::Effort};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    simulator::{
-        facts::JobAt,
-        ids::Stage,
-        jobs::{Fate, LiveJob},
-    },
+    simulator::{facts::JobAt, ids::Stage, jobs::Fate},
     workload::JobName,
 };
 
@@ -70,11 +66,13 @@ pub enum FinalState {
     KilledAtLimit,
     /// One of its nodes failed.
     KilledByFailure,
+    /// Its last attempt failed by itself.
+    Failed,
     /// By its user.
     Cancelled,
     /// It could never be placed.
     Rejected,
-    /// It was running or waiting at the deadline.
+    /// It was running or waiting at the deadline, or could not have finished by then.
     Unfinished,
 }
 // Batsim's names, where it has one.
@@ -82,16 +80,19 @@ named_enum!(FinalState, "final state", {
     Completed => "COMPLETED_SUCCESSFULLY",
     KilledAtLimit => "COMPLETED_WALLTIME_REACHED",
     KilledByFailure => "COMPLETED_KILLED",
+    Failed => "COMPLETED_FAILED",
     Cancelled => "CANCELLED",
     Rejected => "REJECTED",
     Unfinished => "UNFINISHED",
 });
 
 impl FinalState {
-    pub(super) fn of(job: &LiveJob) -> FinalState {
-        match job.fate() {
+    #[inline]
+    pub(super) fn of(ended: &JobAt) -> FinalState {
+        match ended.fate() {
             Fate::Completes => FinalState::Completed,
             Fate::Overruns => FinalState::KilledAtLimit,
+            Fate::Fails => FinalState::Failed,
             Fate::NodeFailed => FinalState::KilledByFailure,
             Fate::Unfinished => FinalState::Unfinished,
             Fate::Cancelled => FinalState::Cancelled,
@@ -102,7 +103,7 @@ impl FinalState {
 
 /// Empty unless the job was rejected.
 pub(super) fn rejection_reason(job: &JobAt) -> String {
-    match (job.jobs[job.key].fate(), &job.needs.lacking) {
+    match (job.fate(), &job.needs.lacking) {
         (Fate::Rejected(why), Some(lacking)) => format!("{}: {lacking}", why.reason()),
         (Fate::Rejected(why), None) => why.reason().to_owned(),
         _ => String::new(),

@@ -129,9 +129,10 @@ impl<'a> Reporter<'a> {
             jobs,
             needs,
             matcher,
+            ..
         } = ended;
         let job = &jobs[key];
-        let start = Some(job.start()).filter(|&start| start < Time::NEVER);
+        let start = ended.run().map(|(start, _)| start);
         let selection = start.and(job.holding()).map(|held| matcher.held_by(held));
         let cores = selection
             .iter()
@@ -141,14 +142,14 @@ impl<'a> Reporter<'a> {
         tell(
             self.recorder,
             &JobRecord {
-                name: &jobs.name(key),
+                name: &ended.name(),
                 labels: jobs.labels(key),
                 submit: jobs.attributes(key).submit,
                 cores: start.map_or(needs.cores, |_| job.cores_held()),
-                limit: jobs.attributes(key).limit(),
-                state: FinalState::of(job),
+                limit: ended.limit(),
+                state: FinalState::of(ended),
                 start,
-                end: jobs.end_time(key),
+                end: ended.end(),
                 resources: &self.resources,
                 instance: &self.name,
                 reason: &rejection_reason(ended),

@@ -25,6 +25,8 @@ pub enum Bound {
     /// The times of submission.
     #[default]
     Arrivals,
+    /// The longest chain of jobs that wait for each other.
+    Chain,
     /// The amount of a resource.
     Resource(Resource),
 }
@@ -81,13 +83,8 @@ impl Devices {
     /// For a job that has run.
     #[inline(never)]
     pub(super) fn add(&mut self, ended: &JobAt) {
-        let job = &ended.jobs[ended.key];
         self.for_each_held(ended, |demand, asked, held| {
-            demand.add(
-                ended.jobs.end_time(ended.key) - job.start(),
-                asked.min(held),
-                held,
-            )
+            demand.add(ended.run_time(), asked.min(held), held)
         });
     }
 

@@ -70,7 +70,7 @@ metrics! {
     Jobs headline, jobs: u64;
     /// Jobs that ran to their end.
     Completed headline, completed: u64;
-    /// Jobs that were killed at their limit, or by the failure of a node.
+    /// Jobs that were killed at their limit or by the failure of a node, or that failed by themselves.
     Killed headline, killed: u64;
     /// Jobs that could never start: too large, held, or left without nodes.
     Rejected headline, rejected: u64;
@@ -78,7 +78,7 @@ metrics! {
     Cancelled, cancelled: u64;
     /// Jobs that were running or waiting at the deadline.
     Unfinished headline, unfinished: u64;
-    /// Times that a job was queued again after the failure of a node.
+    /// Times that a job was queued again after a failure, its own or its node's.
     Requeues, requeues: u64;
     /// The most jobs that held resources at one time. `None` if saved results do not say.
     PeakLiveJobs, peak_live_jobs: Option<u64>;

@@ -36,7 +36,9 @@ impl Tally {
         self.jobs += 1;
         *match state {
             FinalState::Completed => &mut self.completed,
-            FinalState::KilledAtLimit | FinalState::KilledByFailure => &mut self.killed,
+            FinalState::KilledAtLimit | FinalState::KilledByFailure | FinalState::Failed => {
+                &mut self.killed
+            }
             FinalState::Rejected => &mut self.rejected,
             FinalState::Cancelled => &mut self.cancelled,
             FinalState::Unfinished => &mut self.unfinished,

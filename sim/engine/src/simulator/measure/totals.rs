@@ -66,10 +66,10 @@ impl Totals {
         self.outcome.cpu[place as usize] += cpu;
     }
 
-    pub(super) fn submit(&mut self, now: Time, has_limit: bool) {
+    pub(super) fn submit(&mut self, now: Time, has_limit: bool, tasks: u32) {
         self.arrival_span = self.elapsed(now);
         self.backlog.join(self.elapsed(now), &mut self.usage);
-        self.jobs_without_limit += u64::from(!has_limit);
+        self.jobs_without_limit += u64::from(!has_limit) * u64::from(tasks);
     }
 
     pub(super) fn cancel(&mut self, now: Time) {
@@ -128,8 +128,8 @@ impl Totals {
         self.last_release = now;
     }
 
-    pub(super) fn requeue(&mut self, now: Time, had_started: bool) {
-        self.outcome.summary.requeues += 1;
+    pub(super) fn requeue(&mut self, now: Time, had_started: bool, tasks: u32) {
+        self.outcome.summary.requeues += u64::from(tasks);
         if had_started {
             self.backlog.join(self.elapsed(now), &mut self.usage);
         }
@@ -140,24 +140,31 @@ impl Totals {
             &ended.jobs[ended.key],
             ended.jobs.attributes(ended.key).submit,
         );
-        let (state, cores) = (FinalState::of(job), job.cores_held());
-        let run =
-            (job.start() < Time::NEVER).then(|| (job.start(), ended.jobs.end_time(ended.key)));
+        let (state, cores) = (FinalState::of(ended), job.cores_held());
+        let run = ended.run();
         self.tally.add(state, submit, run, cores);
         if state == FinalState::Cancelled {
             self.last_cancelled = Some(now);
         } else if state == FinalState::Rejected && self.first_rejection.is_none() {
-            let (name, reason) = (ended.jobs.name(ended.key), rejection_reason(ended));
+            let (name, reason) = (ended.name(), rejection_reason(ended));
             self.first_rejection = Some(format!("job {name}, because {reason}"));
         }
         let Some((start, end)) = run else {
-            return self.backlog.leave(self.elapsed(now), &mut self.usage);
+            if ended.task.is_none() {
+                self.end_unstarted(now);
+            }
+            return;
         };
         self.ideal_end = self.ideal_end.max(submit + (end - start));
         self.cores.add(end - start, cores.into(), cores.into());
-        if let Some(wait) = ended.jobs.logged_wait(ended.key) {
+        if let Some(wait) = ended.logged_wait() {
             self.logged_waits.add(wait);
         }
+    }
+
+    /// A bundle waits as one job.
+    pub(super) fn end_unstarted(&mut self, now: Time) {
+        self.backlog.leave(self.elapsed(now), &mut self.usage);
     }
 
     #[inline]

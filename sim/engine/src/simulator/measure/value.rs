@@ -8,6 +8,7 @@ use super::resources::{Bound, Resource};
 
 const PLACES: usize = 9;
 const ARRIVALS: &str = "arrivals";
+const CHAIN: &str = "chain";
 
 /// The value of a field of a [`Summary`](super::Summary). It is displayed as its cell of `runs.csv`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -115,6 +116,7 @@ impl Field for Bound {
     fn value(&self) -> MetricValue {
         match self {
             Bound::Arrivals => MetricValue::Name(ARRIVALS),
+            Bound::Chain => MetricValue::Name(CHAIN),
             Bound::Resource(resource) => resource.value(),
         }
     }
@@ -122,6 +124,7 @@ impl Field for Bound {
     fn parse(cell: &str) -> Option<Bound> {
         match cell {
             ARRIVALS => Some(Bound::Arrivals),
+            CHAIN => Some(Bound::Chain),
             _ => Resource::parse(cell).map(Bound::Resource),
         }
     }

@@ -4,13 +4,10 @@ use hiersim_resource::machine::VertexId;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::{
-    settings::WideJobs,
-    simulator::{
-        context::Context,
-        ids::InstanceId,
-        instance::{Instance, Instances},
-    },
+use crate::simulator::{
+    context::Context,
+    ids::InstanceId,
+    instance::{Instance, Instances},
 };
 
 /// Which of the nodes that are down count as down.
@@ -98,7 +95,7 @@ impl Fit {
         }
         let (request, instance) = (cx.requests.get(number), &instances[id]);
         let is_restricted = cx.requests.is_restricted_at(number, id);
-        let fits = if !instance.is_leaf() && cx.simulation.wide_jobs == WideJobs::Reject {
+        let fits = if !instance.is_leaf() && cx.simulation.rejects_wide_jobs() {
             self.fits_some_child(id, number, instances, cx)
         } else if is_restricted {
             self.fits_some_child(id, number, instances, cx)
@@ -227,7 +224,7 @@ impl Fit {
         {
             return known;
         }
-        let needs_leaf = cx.simulation.wide_jobs == WideJobs::Reject;
+        let needs_leaf = cx.simulation.rejects_wide_jobs();
         let survives = match needs_leaf && self.fits_some_child(id, request, instances, cx) {
             true => self.some_child_survives(id, request, outlook, instances, cx),
             false if cx.requests.is_restricted_at(request, id) => {

@@ -136,6 +136,9 @@ impl Parents {
                 .reject(job, Rejection::TooWideForItsChildren, &mut cx.out);
         }
         match cx.simulation.wide_jobs {
+            WideJobs::Drain if cx.simulation.rejects_wide_jobs() => {
+                cx.jobs.reject(job, Rejection::TaskTooWide, &mut cx.out)
+            }
             WideJobs::Drain | WideJobs::Shrink => {
                 let own = of_parent(&mut self.dispatchers, at);
                 own.open_lane(request, instances, cx);

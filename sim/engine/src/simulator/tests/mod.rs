@@ -11,6 +11,7 @@ mod partitions;
 mod routers;
 mod scenarios;
 mod shares;
+mod tasks;
 mod wide_lines;
 
 use std::{collections::BTreeSet, io::Write, sync::Arc};

@@ -185,9 +185,10 @@ fn check(seed: u64) {
         Resize::OnDemand,
     ]);
     let is_elastic = wide_jobs == WideJobs::Shrink || resize == Resize::OnDemand;
-    let mut shape = "entrypoint: g0\nresources: {r1: {nodes: 2}, r2: {nodes: 3}, r3: {cores: 5}, \
+    let mut shape =
+        "entrypoint: groot\nresources: {r1: {nodes: 2}, r2: {nodes: 3}, r3: {cores: 5}, \
         r4: {nodes: 3, cores: 3}}\ngroups:\n"
-        .to_owned();
+            .to_owned();
     let root = Branch::random(dice, "root", !is_elastic, &mut shape);
     // The oracle knows only cores, and a share may have all those of a node without its GPU.
     let may_lack_gpus = machine.contains("+gpu")

@@ -9,6 +9,7 @@ use hiersim_base::{
 use hiersim_resource::matcher::Matcher;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::setbacks::Setbacks;
 use crate::{
     queue::JobKey,
     settings::Simulation,
@@ -17,19 +18,23 @@ use crate::{
         events::Event,
         facts::Fact,
         ids::{InstanceId, JobHandle},
-        jobs::Rejection,
+        jobs::{Fate, Rejection},
+        outbox::Outbox,
     },
-    workload::{DisruptionKind, Job, JobName, Jobs},
+    workload::{Bundle, Bundler, DisruptionKind, Job, JobName, Jobs},
 };
 
 /// With the room that lists and tables keep for growth.
 const BYTES_PER_DEPENDENCY: u64 = 2 * size_of::<JobHandle>() as u64;
 const BYTES_PER_AWAITED_JOB: u64 = 160;
 
+/// Ordinals count tasks. A bundle has that of its first, so it may have others that lie far ahead.
 pub(in crate::simulator) struct Arrivals {
     stream: Jobs,
     /// Read from the stream, and not yet submitted.
     next: Option<Job>,
+    /// `None` unless tasks are bundled.
+    bundler: Option<Box<Bundler>>,
     /// Those of the events file. Each is taken out as its job is submitted.
     cancellations: FxHashMap<JobName, Time>,
     /// Whether each job has ended, from ordinal `oldest_live` to the last submitted.
@@ -45,6 +50,8 @@ pub(in crate::simulator) struct Arrivals {
     behind_barrier: VecDeque<(u32, JobHandle)>,
     /// The ordinals of jobs that are held for ever, so that those that come after them are too.
     held: FxHashSet<u64>,
+    /// `None` if a job goes on when those before it have ended in any state.
+    setbacks: Option<Box<Setbacks>>,
 }
 
 impl Arrivals {
@@ -60,9 +67,13 @@ impl Arrivals {
                 cancellations.entry(name.clone()).or_insert(disruption.time);
             }
         }
+        let workload = &simulation.workload;
+        let needs_done =
+            workload.has_dependencies() && (workload.has_commands() || simulation.fail_rate > 0.0);
         Arrivals {
             stream,
             next: None,
+            bundler: (simulation.bundle > 1).then(|| Bundler::new(simulation.bundle).into()),
             cancellations,
             ended: VecDeque::new(),
             oldest_live: 0,
@@ -71,6 +82,7 @@ impl Arrivals {
             blockers: FxHashMap::default(),
             behind_barrier: VecDeque::new(),
             held: FxHashSet::default(),
+            setbacks: needs_done.then(Box::default),
         }
     }
 
@@ -90,11 +102,15 @@ impl Arrivals {
     }
 
     pub(in crate::simulator) fn is_exhausted(&self) -> bool {
-        self.next.is_none()
+        self.next.is_none() && !self.has_bundle_ready()
     }
 
     pub(in crate::simulator) fn has_job_due(&self, now: Time) -> bool {
-        self.next.as_ref().is_some_and(|job| job.submit <= now)
+        self.next.as_ref().is_some_and(|job| job.submit <= now) || self.has_bundle_ready()
+    }
+
+    fn has_bundle_ready(&self) -> bool {
+        (self.bundler.as_ref()).is_some_and(|bundler| bundler.has_ready())
     }
 
     /// Has `JobsSubmitted` come when the next job is due.
@@ -111,25 +127,67 @@ impl Arrivals {
         root: &Matcher,
         cx: &mut Context,
     ) -> Result<(), InputError> {
-        let Some(job) = self.next.take() else {
+        if self.bundler.is_some() {
+            return self.submit_next_bundle(root, cx);
+        }
+        let Some(mut job) = self.next.take() else {
             return Ok(());
         };
         self.next = self.stream.next_job()?;
-        cx.jobs.check_room_for_more(
-            cx.requests.all().len(),
-            self.dependencies as u64 * BYTES_PER_DEPENDENCY
-                + self.dependents.len() as u64 * BYTES_PER_AWAITED_JOB,
-        )?;
-        let request =
-            (cx.requests).number(&job, self.stream.jobspec(job.jobspec), root, cx.tree)?;
-        self.submit(job, request, cx);
+        self.add_cancellation(&mut job);
+        self.check_room(0, cx)?;
+        let request = (cx.requests).number(&job, &self.stream, root, cx.tree)?;
+        // The limit on jobs keeps this within `u32`.
+        let ordinal = (self.oldest_live + self.ended.len() as u64) as u32;
+        self.ended.push_back(false);
+        self.submit(job, ordinal, request, None, cx);
         Ok(())
     }
 
-    #[inline]
-    fn submit(&mut self, mut job: Job, request: u32, cx: &mut Context) {
-        // The limit on jobs keeps this within `u32`.
-        let ordinal = (self.oldest_live + self.ended.len() as u64) as u32;
+    /// Reads tasks until the next bundle is whole, and submits that. A lone task is a plain job.
+    #[inline(never)]
+    fn submit_next_bundle(&mut self, root: &Matcher, cx: &mut Context) -> Result<(), InputError> {
+        let mut bundler = self.bundler.take().expect("tasks are bundled");
+        while !bundler.has_ready()
+            && let Some(mut job) = self.next.take()
+        {
+            self.next = self.stream.next_job()?;
+            self.add_cancellation(&mut job);
+            let submit = job.submit;
+            bundler.add(job);
+            if (self.next.as_ref()).is_none_or(|next| next.is_barrier || next.submit != submit) {
+                bundler.close_all();
+            }
+            self.check_room(bundler.bytes(), cx)?;
+        }
+        let ready = bundler.take_ready();
+        self.bundler = Some(bundler);
+        let Some((mut job, bundle)) = ready else {
+            return Ok(());
+        };
+        let [first, last] = [0, bundle.tasks.len() - 1].map(|at| bundle.tasks[at].ordinal);
+        let reach = (u64::from(last) + 1 - self.oldest_live) as usize;
+        self.ended.resize(reach.max(self.ended.len()), false);
+        let bundle = (first != last).then_some(bundle);
+        job.limit = bundle.as_ref().map_or(job.limit, Bundle::limit);
+        let request = (cx.requests).number(&job, &self.stream, root, cx.tree)?;
+        self.submit(job, first, request, bundle, cx);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn check_room(&self, unsubmitted_bytes: u64, cx: &mut Context) -> Result<(), InputError> {
+        cx.jobs.check_room_for_more(
+            cx.requests.all().len(),
+            self.dependencies as u64 * BYTES_PER_DEPENDENCY
+                + self.dependents.len() as u64 * BYTES_PER_AWAITED_JOB
+                + unsubmitted_bytes,
+        )
+    }
+
+    /// Gives a job the cancellation that the events file has for it, if that comes first.
+    #[inline(always)]
+    fn add_cancellation(&mut self, job: &mut Job) {
         if !self.cancellations.is_empty() {
             job.cancel = self
                 .cancellations
@@ -138,14 +196,27 @@ impl Arrivals {
                 .chain(job.cancel)
                 .min();
         }
+    }
+
+    #[inline(always)]
+    fn submit(
+        &mut self,
+        mut job: Job,
+        ordinal: u32,
+        request: u32,
+        bundle: Option<Bundle>,
+        cx: &mut Context,
+    ) {
         let barrier = if job.is_barrier && !cx.jobs.is_empty() {
             Some(ordinal)
         } else {
             self.behind_barrier.back().map(|last| last.0)
         };
-        let key = cx.jobs.submit(&job, ordinal, request, &mut cx.out);
+        let key = cx.jobs.submit(&job, ordinal, request, bundle, &mut cx.out);
         let handle = JobHandle { key, ordinal };
-        self.ended.push_back(false);
+        if let Some(setbacks) = &mut self.setbacks {
+            setbacks.note_submission(ordinal, &job.after, job.is_barrier);
+        }
         self.behind_barrier
             .extend(barrier.map(|barrier| (barrier, handle)));
         if cx.requests.needs(request).lacking.is_some() {
@@ -158,8 +229,9 @@ impl Arrivals {
                 .set(time.max(cx.out.now()), Event::JobCancelled { job: handle });
         }
         if job.urgency == 0 || job.after.iter().any(|earlier| self.held.contains(earlier)) {
-            self.held
-                .extend(job.cancel.is_none().then_some(u64::from(ordinal)));
+            if job.cancel.is_none() {
+                self.held.extend(cx.jobs.task_ordinals(key));
+            }
             let why = if job.urgency == 0 {
                 Rejection::Held
             } else {
@@ -173,14 +245,19 @@ impl Arrivals {
             self.dependents.entry(earlier).or_default().push(handle);
         }
         match job.after.len() + usize::from(barrier.is_some()) {
-            0 => Arrivals::let_in(key, cx),
+            0 => self.let_in(key, cx),
             count => drop(self.blockers.insert(ordinal, count)),
         }
     }
 
-    /// Sends a job that waits for nothing more to the root.
+    /// Sends a job that waits for nothing more to the root, unless it is skipped.
     #[inline]
-    fn let_in(job: JobKey, cx: &mut Context) {
+    fn let_in(&self, job: JobKey, cx: &mut Context) {
+        if let Some(setbacks) = &self.setbacks
+            && let Some(fate) = setbacks.fate_of(cx.jobs[job].ordinal())
+        {
+            return cx.jobs.end_unstarted(job, fate, &mut cx.out);
+        }
         cx.out.send(Event::JobArrived {
             at: InstanceId::ROOT,
             job,
@@ -190,16 +267,20 @@ impl Arrivals {
     /// The last job that this one depended on has ended. It may have been cancelled since.
     pub(in crate::simulator) fn unblock(&self, job: JobHandle, cx: &mut Context) {
         if let Some(job) = cx.jobs.resolve(job) {
-            Arrivals::let_in(job, cx);
+            self.let_in(job, cx);
         }
     }
 
     /// Lets one job past a barrier, which must be open.
     pub(in crate::simulator) fn pass_barrier(&mut self, cx: &mut Context) {
-        if let Some((_, job)) = self.behind_barrier.pop_front()
-            && self.remove_blocker(job)
-        {
-            Arrivals::let_in(job.key, cx);
+        let Some((barrier, job)) = self.behind_barrier.pop_front() else {
+            return;
+        };
+        if let Some(setbacks) = &mut self.setbacks {
+            setbacks.pass_barrier(job.ordinal, barrier);
+        }
+        if self.remove_blocker(job) {
+            self.let_in(job.key, cx);
         }
     }
 
@@ -211,30 +292,48 @@ impl Arrivals {
             cx.out.revoke(Event::JobCancelled { job });
             self.blockers.remove(&job.ordinal);
         }
+        let (fate, is_bundle) = (cx.jobs[key].fate(), cx.jobs.is_bundle(key));
         cx.jobs.retire(key, &mut cx.out);
-
-        let was_open = self.is_barrier_open();
-        self.ended[(u64::from(job.ordinal) - self.oldest_live) as usize] = true;
-        while self.ended.pop_front_if(|has_ended| *has_ended).is_some() {
-            self.oldest_live += 1;
-        }
-        if !self.dependents.is_empty() {
-            for job in self
-                .dependents
-                .remove(&job.ordinal.into())
-                .unwrap_or_default()
-            {
-                self.dependencies -= 1;
-                if self.remove_blocker(job) {
-                    cx.out.after(Delay::ZERO, Event::JobUnblocked { job });
-                }
-            }
-        }
-        if !was_open && self.is_barrier_open() {
-            cx.out.after(Delay::ZERO, Event::BarrierLifted);
+        if !is_bundle {
+            self.note_end(job.ordinal, fate, &mut cx.out);
         }
         if cx.jobs.is_empty() && self.is_exhausted() {
             cx.out.tell(Fact::WorkloadEnded);
+        }
+    }
+
+    /// Frees the jobs that waited for a job, or for a task of a bundle, that has just been recorded.
+    #[inline(always)]
+    pub(in crate::simulator) fn note_end(&mut self, ordinal: u32, fate: Fate, out: &mut Outbox) {
+        let was_open = self.is_barrier_open();
+        self.ended[(u64::from(ordinal) - self.oldest_live) as usize] = true;
+        while self.ended.pop_front_if(|has_ended| *has_ended).is_some() {
+            self.oldest_live += 1;
+        }
+        if !self.dependents.is_empty() || self.setbacks.is_some() {
+            self.free_dependents(ordinal, fate, out);
+        }
+        if !was_open && self.is_barrier_open() {
+            out.after(Delay::ZERO, Event::BarrierLifted);
+        }
+    }
+
+    #[inline(never)]
+    fn free_dependents(&mut self, ordinal: u32, fate: Fate, out: &mut Outbox) {
+        let sequel = (self.setbacks.as_mut()).and_then(|it| it.note_end(ordinal, fate));
+        for job in self.dependents.remove(&ordinal.into()).unwrap_or_default() {
+            self.dependencies -= 1;
+            // One that has been cancelled waits no more.
+            if !self.blockers.contains_key(&job.ordinal) {
+                continue;
+            }
+            out.tell(Fact::Awaited { by: job.ordinal });
+            if let Some((setbacks, fate)) = self.setbacks.as_mut().zip(sequel) {
+                setbacks.skip(job.ordinal, fate);
+            }
+            if self.remove_blocker(job) {
+                out.after(Delay::ZERO, Event::JobUnblocked { job });
+            }
         }
     }
 

@@ -7,6 +7,7 @@ mod nodes;
 mod occupancy;
 mod outages;
 mod profiles;
+mod setbacks;
 
 pub(super) use arrivals::Arrivals;
 pub(super) use clients::{Submitters, needs_client};

@@ -142,6 +142,10 @@ impl Definition {
             && files.all(|file| Size::of_jobspec(file).memory == 0)
     }
 
+    pub(in crate::workload) fn has_dependencies(&self) -> bool {
+        self.stages > 1 || self.classes.iter().any(|(class, _)| class.after.is_some())
+    }
+
     pub(in crate::workload) fn labels(&self) -> Vec<Labels> {
         self.classes
             .iter()

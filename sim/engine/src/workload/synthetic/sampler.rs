@@ -250,6 +250,7 @@ impl ClassSampler {
             is_barrier: false,
             labels: self.labels,
             logged_wait: None,
+            failures: 0,
             cancel: (self.cancel.as_mut()).and_then(|(fraction, delay)| {
                 delay.happens(*fraction).then(|| submit + delay.delay())
             }),

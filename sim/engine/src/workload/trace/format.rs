@@ -5,12 +5,14 @@ use hiersim_base::input::{InputError, Source, named_enum, table::Table};
 use super::{
     batsim,
     columns::{self, ColumnNames},
-    flux,
+    commands::{self, Commands},
+    flux, joblog,
     native::{self, Native},
     row::{Conventions, ParsedRow, Rows},
     sacct::{self, Sacct},
     sacct_json,
     swf::{self, Swf},
+    wfformat,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +25,9 @@ pub(super) enum Format {
     BatsimJobs,
     FluxFiction,
     Native,
+    Commands,
+    Joblog,
+    Workflow,
 }
 named_enum!(Format, "trace format", {
     Swf => "SWF",
@@ -33,6 +38,9 @@ named_enum!(Format, "trace format", {
     Batsim => "Batsim",
     FluxFiction => "flux-fiction",
     Native => "native",
+    Commands => "command-list",
+    Joblog => "joblog",
+    Workflow => "WfFormat",
 });
 
 impl Format {
@@ -47,12 +55,21 @@ impl Format {
                 "give a file that has jobs",
             ));
         }
-        let format = if beginning.trim_start().starts_with(['{', '[']) {
+        let is_command = commands::is_unmistakable(beginning);
+        let format = if !is_command && beginning.trim_start().starts_with(['{', '[']) {
             Format::of_json(beginning)?
-        } else if swf::recognises(beginning) {
+        } else if !is_command && swf::recognises(beginning) {
             Format::Swf
         } else {
-            return Ok(Format::of_table(&open_table(source, columns)?, columns));
+            let is_list =
+                (is_command || commands::may_be_list(beginning)) && !columns.renames_any();
+            let table = find_table(source, columns)?;
+            match table.filter(|table| !(is_list && commands::is_mistaken_for_header(table))) {
+                Some(table) if joblog::COLUMNS.iter().all(|name| table.has(name)) => Format::Joblog,
+                Some(table) => return Ok(Format::of_table(&table, columns)),
+                None if is_list => Format::Commands,
+                None => return Err(unknown()),
+            }
         };
         let with_units: &[&str] = match format {
             Format::Swf => &["limit", "cores", "memory"],
@@ -64,7 +81,8 @@ impl Format {
     }
 
     fn of_json(beginning: &str) -> Result<Format, InputError> {
-        let marks: [(&[&str], Format); 4] = [
+        let marks: [(&[&str], Format); 5] = [
+            (&["schemaVersion", "runtimeInSeconds"], Format::Workflow),
             (&["t_submit"], Format::FluxJobs),
             (&["subtime", "nb_res", "profiles"], Format::Batsim),
             (
@@ -86,7 +104,9 @@ impl Format {
             &sacct::COLUMNS[..]
         };
         let is_slurm_like = marks.iter().any(|name| table.has(name));
-        if table.has("runtime") || columns.names("runtime") {
+        // `job_id` is also how `sacct`'s first column may be spelt.
+        let is_of_tasks = table.has("command") && !table.has("Elapsed") && !table.has("State");
+        if table.has("runtime") || columns.names("runtime") || is_of_tasks {
             Format::Native
         } else if native::BATSIM_COLUMNS.iter().all(|name| table.has(name)) {
             Format::BatsimJobs
@@ -101,7 +121,14 @@ impl Format {
 
     /// Whether its reader holds the whole file, so that streaming it would save nothing.
     pub(super) fn is_read_whole(self) -> bool {
-        matches!(self, Format::SacctJson | Format::FluxJobs | Format::Batsim)
+        matches!(
+            self,
+            Format::SacctJson
+                | Format::FluxJobs
+                | Format::Batsim
+                | Format::Joblog
+                | Format::Workflow
+        )
     }
 
     pub(super) fn open(
@@ -109,7 +136,7 @@ impl Format {
         source: &Source,
         columns: &ColumnNames,
     ) -> Result<Box<dyn Rows>, InputError> {
-        let table = || open_table(source, columns);
+        let table = || find_table(source, columns)?.ok_or_else(unknown);
         let rows: Box<dyn Rows> = match self {
             Format::Swf => Box::new(Swf::open(source, columns)?),
             Format::Sacct | Format::FluxFiction => Box::new(Sacct::new(table()?, columns)?),
@@ -118,6 +145,9 @@ impl Format {
             Format::Batsim => Box::new(batsim::read(&source.text_or_json()?, columns)?),
             Format::BatsimJobs => Box::new(Native::of_batsim(table()?, columns)?),
             Format::Native => Box::new(Native::new(table()?, columns)?),
+            Format::Commands => Box::new(Commands::open(source)?),
+            Format::Joblog => Box::new(joblog::read(table()?)?),
+            Format::Workflow => Box::new(wfformat::read(&source.text_or_json()?)?),
         };
         if !columns.leaves_out_any() {
             return Ok(rows);
@@ -151,22 +181,27 @@ impl Rows for LeavingOut {
     }
 }
 
-fn open_table(source: &Source, names: &ColumnNames) -> Result<Table, InputError> {
+fn find_table(source: &Source, names: &ColumnNames) -> Result<Option<Table>, InputError> {
     let mut known: Vec<&str> = [
         &columns::ours()[..],
         &sacct::COLUMNS,
         &native::BATSIM_COLUMNS,
+        &joblog::COLUMNS,
     ]
     .concat();
     known.extend(names.theirs());
-    Table::open(source, &known)?.ok_or_else(unknown)
+    match Table::open(source, &known)? {
+        None => Table::open_with_column(source, "command"),
+        found => Ok(found),
+    }
 }
 
 fn unknown() -> InputError {
     InputError::new(
         "this is not a kind of workload that hiersim reads",
-        "give a TOML definition, SWF, Batsim's JSON or jobs.csv, the output of `sacct` with its header \
-         or of `flux jobs --json`, or a CSV file with the header job_id,submit,runtime,cores. For \
+        "give a list of commands, a TOML definition, SWF, WfFormat, GNU parallel's joblog, Batsim's \
+         JSON or jobs.csv, the output of `sacct` with its header or of `flux jobs --json`, or a CSV \
+         file with the header job_id,submit,runtime,cores. For \
          any other table, name its columns, as in --columns submit=submit_time",
     )
 }

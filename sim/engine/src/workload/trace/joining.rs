@@ -12,6 +12,7 @@ use super::{
 use crate::workload::JobName;
 
 const REPEAT: Rule = "the same run of a job as another row";
+const EARLIER_ROW: Rule = "an earlier row of the same task";
 const COMPONENT: Rule = "a component of a heterogeneous job, so added to its first";
 
 /// The id, the component, the submit time and the wait, and the run time where those do not suffice.
@@ -68,13 +69,25 @@ pub(super) fn drop_repeats(rows: &mut Vec<Row>, counts: &mut RowCounts) {
             is_repeat[at] = true;
         }
     }
-    let mut is_repeat = is_repeat.into_iter();
+    skip(rows, is_repeat, REPEAT, counts);
+}
+
+/// The last row of each task says what became of it.
+pub(super) fn drop_earlier_rows(rows: &mut Vec<Row>, counts: &mut RowCounts) {
+    let last: FxHashMap<_, _> = (rows.iter().map(|row| &row.job.name)).zip(0..).collect();
+    let is_earlier = (rows.iter().zip(0_usize..)).map(|(row, at)| last[&row.job.name] != at);
+    let is_earlier = is_earlier.collect();
+    skip(rows, is_earlier, EARLIER_ROW, counts);
+}
+
+fn skip(rows: &mut Vec<Row>, which: Vec<bool>, rule: Rule, counts: &mut RowCounts) {
+    let mut which = which.into_iter();
     rows.retain(|row| {
-        let is_repeat = is_repeat.next() == Some(true);
-        if is_repeat {
-            counts.skip_after_all(REPEAT, &row.repairs);
+        let is_skipped = which.next() == Some(true);
+        if is_skipped {
+            counts.skip_after_all(rule, &row.repairs);
         }
-        !is_repeat
+        !is_skipped
     });
 }
 

@@ -23,6 +23,23 @@ pub(super) struct Parsed {
     conventions: Conventions,
 }
 
+impl Parsed {
+    pub(super) fn new(
+        mut used: Vec<Row>,
+        skipped: Vec<Rule>,
+        notes: Vec<String>,
+        conventions: Conventions,
+    ) -> Parsed {
+        used.shrink_to_fit();
+        Parsed {
+            used: used.into_iter(),
+            skipped,
+            notes,
+            conventions,
+        }
+    }
+}
+
 impl Rows for Parsed {
     fn next_row(&mut self) -> Result<Option<ParsedRow>, InputError> {
         let skipped = self.skipped.pop().map(ParsedRow::Skip);
@@ -82,17 +99,16 @@ impl<'a> JobReader<'a> {
     }
 
     pub(super) fn finish(
-        mut self,
+        self,
         notes: impl IntoIterator<Item = String>,
         conventions: Conventions,
     ) -> Parsed {
-        self.used.shrink_to_fit();
-        Parsed {
-            used: self.used.into_iter(),
-            skipped: self.skipped,
-            notes: notes.into_iter().collect(),
+        Parsed::new(
+            self.used,
+            self.skipped,
+            notes.into_iter().collect(),
             conventions,
-        }
+        )
     }
 }
 

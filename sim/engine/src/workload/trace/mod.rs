@@ -2,10 +2,13 @@
 
 mod batsim;
 mod columns;
+mod commands;
 mod counts;
+mod dependencies;
 mod flux;
 mod format;
 mod fractions;
+mod joblog;
 mod joining;
 mod json;
 mod labeller;
@@ -21,12 +24,17 @@ mod slurm;
 mod spread;
 mod survey;
 mod swf;
+mod task;
+mod task_table;
 mod unit_check;
 mod units;
+mod wfformat;
 
 pub use columns::ColumnNames;
 pub(super) use columns::WRITTEN as NATIVE_COLUMNS;
+pub(super) use commands::is_unmistakable as is_list_of_commands;
 pub(crate) use counts::RowCounts;
 pub(super) use memory::{GIGABYTE, MEGABYTE, bytes_in};
-pub(super) use replay::Replay;
+pub(super) use replay::{Replay, StatedTask};
 pub(super) use survey::Trace;
+pub(super) use task::TaskCounts;

@@ -14,7 +14,8 @@ use super::{
     columns::{self, ColumnNames},
     labeller::Labeller,
     memory::{Memory, MemoryUnit},
-    row::{CommonFields, Conventions, Identity, NEVER_STARTED, ParsedRow, Rows, Rule},
+    row::{CommonFields, Conventions, Identity, NEVER_STARTED, ParsedRow, Row, Rows, Rule},
+    task_table::TaskTable,
     units::Unit,
 };
 use crate::workload::{DEFAULT_URGENCY, JobName, job::HIGHEST_URGENCY, size::Size};
@@ -49,6 +50,7 @@ pub(super) struct Native {
     labels: [Option<Column>; 3],
     /// Batsim's, which says that a job was rejected.
     final_state: Option<Column>,
+    tasks: Option<TaskTable>,
     identity: Identity,
     conventions: Conventions,
     labeller: Labeller,
@@ -65,33 +67,28 @@ impl Native {
             _ => &[],
         })?;
         let table = &native.table;
-        let required = [
-            ("submit", native.submit),
-            ("runtime", native.runtime.or(native.start.and(native.end))),
-            // Some data sets have removed their ids.
-            (
-                "job_id",
-                native.id.or(native.submit.filter(|_| names.renames_any())),
-            ),
-        ];
-        if let Some((ours, _)) = required.iter().find(|(_, column)| column.is_none()) {
-            let remedy = format!("add it, or say which column it is with --columns {ours}=NAME");
-            return Err(table.lacks_so(ours, &remedy));
+        native.tasks = TaskTable::of(table, names, native.id.is_some())?;
+        native.notes = table.ignored(&table.used(), &columns::ours());
+        if let Some(tasks) = &native.tasks {
+            native.conventions.is_campaign = true;
+            native.conventions.is_record = tasks.is_record();
+        } else {
+            native.check_columns(names)?;
         }
         // What `workload gen` wrote is in seconds, whatever its values.
-        let is_ours = table.headings().eq(columns::WRITTEN);
+        let is_ours = native.conventions.is_record
+            || (table.headings().filter(|&name| name != "command")).eq(columns::WRITTEN);
         let without_unit =
             |ours| (!is_ours && names.unit(ours).is_none()).then(|| names.heading(ours).to_owned());
         native.conventions.limit_without_unit = without_unit("limit");
         native.conventions.submit_without_unit = without_unit("submit");
-        native.conventions.lists_submissions =
-            !names.renames_any() && !names.leaves_out("queue") && native.labels[2].is_none();
+        native.conventions.lists_submissions = !names.leaves_out("queue")
+            && (native.tasks.is_some() || !names.renames_any() && native.labels[2].is_none());
         native.identity = Identity::Shared;
-        // Only the launch script runs it.
-        names.find(table, "command", &["command"])?;
-        native.notes = table.ignored(&table.used(), &columns::ours());
-        // A data set has many columns that nobody expects to be read.
-        if names.renames_any() && native.notes.len() > 1 {
+        // Our own trace and a data set have many columns that nobody expects to be read.
+        if native.conventions.is_record {
+            native.notes.clear();
+        } else if names.renames_any() && native.notes.len() > 1 {
             let used = table.used();
             let headings = table.headings().enumerate();
             let ignored =
@@ -100,6 +97,40 @@ impl Native {
             native.notes = vec![format!("these columns are ignored: {}", ignored.join(", "))];
         }
         Ok(native)
+    }
+
+    /// For a table that is not of tasks.
+    fn check_columns(&self, names: &ColumnNames) -> Result<(), InputError> {
+        // In a log, one of the columns that are ignored probably has the times of submission.
+        let is_all_at_once =
+            self.start.is_none() && (self.after.is_some() || self.notes.is_empty());
+        let required = [
+            ("submit", self.submit.is_some() || is_all_at_once),
+            (
+                "runtime",
+                self.runtime.or(self.start.and(self.end)).is_some(),
+            ),
+            // Some data sets have removed their ids.
+            ("job_id", self.id.is_some() || names.renames_any()),
+        ];
+        match required.iter().find(|(_, is_there)| !is_there) {
+            Some((ours, _)) => {
+                let remedy =
+                    format!("add it, or say which column it is with --columns {ours}=NAME");
+                Err(self.table.lacks_so(ours, &remedy))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Why the present row is no job, if that shows before it is read.
+    fn skips(&self) -> Option<Rule> {
+        let (table, tasks) = (&self.table, self.tasks.as_ref());
+        let is_total = (["total", "totals", "sum"].iter())
+            .any(|word| word.eq_ignore_ascii_case(table.text(self.id)))
+            && self.words(self.after).next().is_none()
+            && !tasks.is_some_and(|tasks| tasks.has_command(table));
+        (is_total.then_some(TOTALS)).or_else(|| tasks?.skips(table))
     }
 
     pub(super) fn of_batsim(table: Table, names: &ColumnNames) -> Result<Native, InputError> {
@@ -148,6 +179,7 @@ impl Native {
             labels: [column("class")?, column("user")?, column("queue")?],
             memory_unit: (names.unit("memory").and_then(Unit::memory)).unwrap_or_default(),
             final_state: None,
+            tasks: None,
             identity: Identity::Unknown,
             conventions: Conventions {
                 counts_cpus: names.unit("cores") == Some(Unit::Cpus),
@@ -281,13 +313,11 @@ impl Rows for Native {
             return Ok(None);
         }
         let table = &self.table;
-        table.check_width()?;
-        if ["total", "totals", "sum"]
-            .iter()
-            .any(|word| word.eq_ignore_ascii_case(table.text(self.id)))
-        {
-            return Ok(Some(ParsedRow::Skip(TOTALS)));
+        if let Some(rule) = self.skips() {
+            return Ok(Some(ParsedRow::Skip(rule)));
         }
+        table.check_width()?;
+        let number = self.tasks.as_mut().and_then(TaskTable::next_number);
         let [class, user, queue] = self
             .labels
             .map(|column| unescape_formula(table.text(column)));
@@ -295,15 +325,15 @@ impl Rows for Native {
         let (submit, is_dated) = match table.instant(self.submit)? {
             Some(Instant::Date(time)) => (Some(time), true),
             Some(Instant::Seconds(time)) => (Some(time), false),
-            None => (None, false),
+            None => (self.submit.is_none().then_some(Time::ZERO), false),
         };
-        if self.never_started(submit)? {
+        if self.tasks.is_none() && self.never_started(submit)? {
             return Ok(Some(ParsedRow::Skip(NEVER_STARTED)));
         }
         let count = |column| table.count(column).map(Option::unwrap_or_default);
-        let has_size = self.nodes.or(self.cores).is_some();
+        let has_size = self.nodes.or(self.cores).is_some() || self.tasks.is_some();
         let fields = CommonFields {
-            id: unescape_formula(table.text(self.id)),
+            id: (number.as_deref()).unwrap_or(unescape_formula(table.text(self.id))),
             submit,
             start: self.start(is_dated),
             runtime: self.runtime()?,
@@ -321,7 +351,7 @@ impl Rows for Native {
         let (urgency, is_barrier) = (self.urgency()?, self.is_barrier()?);
         let memory = Memory::read(table, self.memory, self.memory_unit)?;
         let cancel = submit.map_or(Ok(None), |_| self.cancel(is_dated))?;
-        Ok(Some(fields.into_row(|row| {
+        let finish = |row: &mut Row| {
             (row.job.urgency, row.job.is_barrier, row.is_dated) = (urgency, is_barrier, is_dated);
             (row.memory, row.identity) = (memory, self.identity);
             row.job.cancel = cancel.map(|cancel| cancel.max(row.job.submit));
@@ -329,7 +359,11 @@ impl Rows for Native {
             row.repairs
                 .extend((row.job.cancel != cancel).then_some(EARLY_CANCEL));
             row.repairs.extend((!has_size).then_some(ONE_CORE));
-        })))
+        };
+        match &self.tasks {
+            Some(tasks) => tasks.row(table, fields, finish).map(Some),
+            None => Ok(Some(fields.into_row(finish))),
+        }
     }
 
     fn conventions(&self) -> Conventions {

@@ -9,8 +9,17 @@ use super::{
     row::{ParsedRow, Row, Rows},
     sacct::{CUT_GPUS, CUT_MEMORY},
     survey::Trace,
+    task::TaskDefaults,
 };
-use crate::workload::{Job, JobName, MachineSize, grain::Grain, size::Jobspecs};
+use crate::workload::{
+    Job, JobName, MachineSize, TaskSize, WorkloadOptions, grain::Grain, size::Jobspecs,
+};
+
+/// What a task's file says of it that its job does not.
+pub(in crate::workload) struct StatedTask {
+    pub(in crate::workload) command: Arc<str>,
+    pub(in crate::workload) size: TaskSize,
+}
 
 pub(in crate::workload) struct Replay {
     trace: Arc<Trace>,
@@ -18,6 +27,8 @@ pub(in crate::workload) struct Replay {
     requests: Requests,
     /// `None` if the trace is kept in memory.
     file: Option<Box<dyn Rows>>,
+    defaults: TaskDefaults,
+    last_task: Option<StatedTask>,
     ordinal: u64,
     latest: Time,
 }
@@ -25,6 +36,7 @@ pub(in crate::workload) struct Replay {
 impl Replay {
     pub(in crate::workload) fn new(
         trace: Arc<Trace>,
+        options: &WorkloadOptions,
         machine: &MachineSize,
         grain: Grain,
     ) -> Result<Replay, InputError> {
@@ -32,12 +44,18 @@ impl Replay {
             .and_then(|()| trace.check_memory(machine))
             .and_then(|()| Requests::new(&trace.survey, machine, grain))
             .map_err(|error| error.in_file(&trace.source().name()))?;
+        let defaults = (trace
+            .task_counts()
+            .defaults(options, trace.survey.conventions.is_record))
+        .map_err(|error| error.in_file(&trace.source().name()))?;
         let file = trace.kept.is_none().then(|| trace.open());
         Ok(Replay {
             file: file.transpose()?,
             trace,
             machine: machine.clone(),
             requests,
+            defaults,
+            last_task: None,
             ordinal: 0,
             latest: Time::ZERO,
         })
@@ -48,14 +66,19 @@ impl Replay {
             return Ok(None);
         }
         let row = self.next_row()?.filter(|row| row.job.submit >= self.latest);
-        let Some(row) = row else {
+        let Some(mut row) = row else {
             let error = InputError::new(
                 "the file changed while it was being replayed",
                 "run again, on a copy that nothing writes to",
             );
             return Err(error.in_file(&self.trace.source().name()));
         };
+        self.defaults.fill(&mut row);
         let jobspec = self.requests.jobspec_of(&row);
+        self.last_task = row.task.map(|task| StatedTask {
+            command: task.command,
+            size: TaskSize::of(&row.size, row.memory, &self.machine),
+        });
         let mut job = row.job;
         (self.ordinal, self.latest) = (self.ordinal + 1, job.submit);
         let origin = self.trace.survey.origin();
@@ -89,6 +112,15 @@ impl Replay {
                 .name
                 .clone(),
         )
+    }
+
+    pub(in crate::workload) fn is_campaign(&self) -> bool {
+        self.trace.is_campaign()
+    }
+
+    /// That of the last job, in a campaign.
+    pub(in crate::workload) fn last_task(&self) -> Option<&StatedTask> {
+        self.last_task.as_ref()
     }
 
     pub(in crate::workload) fn total(&self) -> u64 {

@@ -19,7 +19,7 @@ use super::{
     survey::Survey,
 };
 use crate::workload::{
-    JobspecId, MachineSize,
+    JobspecId, MachineSize, TaskSize,
     grain::{Grain, amounts_of},
     size::{Jobspecs, Size},
 };
@@ -44,6 +44,7 @@ pub(super) struct Requests {
     site: Arc<Site>,
     grain: Grain,
     pub(super) has_memory: bool,
+    is_campaign: bool,
     counts_cpus: bool,
     has_mixed_threads: bool,
     /// By queue. That of jobs with none has the empty name.
@@ -78,6 +79,7 @@ impl Requests {
             machine: machine.clone(),
             grain,
             has_memory: machine.memory > 0 || site.megabytes() > 0,
+            is_campaign: conventions.is_campaign,
             counts_cpus: conventions.counts_cpus && stated_processors != Some(machine.cores),
             has_mixed_threads: (kinds.windows(2))
                 .any(|pair| threads(&pair[0]) != threads(&pair[1])),
@@ -173,7 +175,7 @@ impl Requests {
         }
         let result = joined(logged.iter().map(|logged| self.request(logged)).collect());
         let surplus = match (logged, self.partitions.get(logged[0].queue)) {
-            ([only], Some(partition)) if !self.grain.is_exact => {
+            ([only], Some(partition)) if !self.grain.is_exact && !self.is_campaign => {
                 let nodes = only.size.nodes.max(1);
                 let bytes = (only.memory).bytes(nodes, only.size.cores, self.machine.memory_unit);
                 Surplus::of(&result.0, bytes, partition, self.grain.bytes)
@@ -219,6 +221,10 @@ impl Requests {
     /// Also tells whether it fits. Where the nodes differ in their threads and the log does not say
     /// which it ran on, a job has as many cores as it may have had.
     fn request_in(&self, partition: &Partition, logged: &Logged) -> (Size, Jobspec, bool) {
+        if self.is_campaign {
+            let size = TaskSize::of(&logged.size, logged.memory, &self.machine);
+            return size.jobspec_in(partition, &self.machine);
+        }
         // Other partitions may state their memory where this one does not.
         let is_unstated = partition.constraint.is_some()
             && partition

@@ -7,7 +7,7 @@ use hiersim_base::{
 };
 use smallvec::SmallVec;
 
-use super::{columns::ColumnNames, memory::Memory};
+use super::{columns::ColumnNames, memory::Memory, task::TaskFields};
 use crate::workload::{DEFAULT_URGENCY, Job, JobName, JobspecId, size::Size};
 
 /// The name of a rule, as the counts and `docs/traces.md` give it.
@@ -19,7 +19,7 @@ const NO_SUBMIT: Rule = "no submit time";
 const NO_RUNTIME: Rule = "no run time";
 const NO_SIZE: Rule = "no size";
 const NO_ID: Rule = "no id, so named after its line";
-const NO_ESTIMATE: Rule = "no estimate, so no limit";
+pub(super) const NO_ESTIMATE: Rule = "no estimate, so no limit";
 
 /// A reader of one format.
 pub(super) trait Rows: Send {
@@ -44,6 +44,10 @@ pub(super) struct Conventions {
     pub(super) counts_cpus: bool,
     /// Whether a job that has no queue was given none. In a log, that is more likely left out.
     pub(super) lists_submissions: bool,
+    /// Whether its jobs are tasks, which follow the rules of the launch script.
+    pub(super) is_campaign: bool,
+    /// Whether it is the trace that the launch script wrote of a run.
+    pub(super) is_record: bool,
     /// Whether its queues are numbers of its own, which need not be the machine's names.
     pub(super) numbers_queues: bool,
     /// Set if the column's numbers are only taken to be seconds: what `--columns` calls it.
@@ -85,6 +89,8 @@ pub(super) struct Row {
     /// Its offset in a heterogeneous job, whose other components have the same name.
     pub(super) component: Option<u32>,
     pub(super) later_components: Vec<Row>,
+    /// Set in a campaign.
+    pub(super) task: Option<TaskFields>,
     pub(super) repairs: SmallVec<[Rule; 2]>,
     pub(super) line: u64,
 }
@@ -167,6 +173,7 @@ impl CommonFields<'_> {
                 labels: self.labels,
                 logged_wait: (self.start.filter(|&start| start >= submit))
                     .map(|start| start - submit),
+                failures: 0,
             },
             size: self.size,
             memory: Memory::default(),
@@ -175,6 +182,7 @@ impl CommonFields<'_> {
             later_components: Vec::new(),
             is_dated: false,
             component: None,
+            task: None,
             after: Vec::new(),
             repairs: limit.is_none().then_some(NO_ESTIMATE).into_iter().collect(),
             line: self.line,

@@ -1,20 +1,22 @@
 //! A trace as a whole: checked and counted once, then replayed any number of times.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use hiersim_base::{
     input::{InputError, Source},
     labels::Labels,
     time::{Delay, Time},
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::{
     columns::ColumnNames,
     counts::RowCounts,
+    dependencies,
     format::Format,
-    joining::{RepeatWatch, drop_repeats, join_components},
+    joining::{RepeatWatch, drop_earlier_rows, drop_repeats, join_components},
     row::{Conventions, ParsedRow, Row, Rows},
+    task::{TaskCounts, TaskIds},
     unit_check::UnitCheck,
 };
 use crate::workload::{MachineSize, job::check_job_count};
@@ -45,6 +47,8 @@ pub(super) struct Survey {
     labels: FxHashSet<Labels>,
     /// Whether rows are out of order, name each other, repeat each other or are parts of one job.
     needs_memory: bool,
+    has_dependencies: bool,
+    tasks: TaskCounts,
     most_cores: u64,
     pub(super) with_gpus: u64,
     pub(super) with_memory: u64,
@@ -72,6 +76,8 @@ impl Survey {
         self.range = Some((earliest, latest));
         self.is_dated = row.is_dated;
         self.needs_memory |= submit < latest || !row.after.is_empty() || row.component.is_some();
+        self.has_dependencies |= !row.after.is_empty() || row.job.is_barrier;
+        self.tasks.add(row);
         self.most_cores = self.most_cores.max(row.size.cores);
         self.with_gpus += u64::from(row.size.gpus > 0);
         self.with_memory += u64::from(row.memory.is_some());
@@ -96,7 +102,7 @@ impl Survey {
     ) -> Result<(Survey, Vec<Row>), InputError> {
         let (mut rows, mut survey, mut kept) =
             (format.open(source, columns)?, Survey::default(), Vec::new());
-        let mut repeats = RepeatWatch::default();
+        let (mut repeats, mut ids) = (RepeatWatch::default(), TaskIds::default());
         survey.counts.format = format.name();
         while let Some(parsed) = rows.next_row()? {
             survey.counts.rows += 1;
@@ -105,6 +111,13 @@ impl Survey {
                 ParsedRow::Use(row) => {
                     survey.add(&row).map_err(|error| error.at_line(row.line))?;
                     survey.needs_memory = survey.needs_memory || repeats.may_be_repeat(&row);
+                    if row.task.is_some() && !ids.add(&row.job.name) {
+                        if !rows.conventions().is_record {
+                            let problem = format!("two tasks have the id `{}`", row.job.name);
+                            return Err(InputError::new(problem, "rename one").at_line(row.line));
+                        }
+                        survey.needs_memory = true;
+                    }
                     kept.extend((survey.counts.used <= most_kept).then_some(row));
                 }
             }
@@ -151,10 +164,13 @@ impl Trace {
         }
         let is_whole = rows.len() as u64 == survey.counts.used;
         if is_whole && survey.needs_memory {
+            if survey.conventions.is_record {
+                drop_earlier_rows(&mut rows, &mut survey.counts);
+            }
             drop_repeats(&mut rows, &mut survey.counts);
             join_components(&mut rows, &mut survey.counts);
             rows.sort_by_key(|row| row.job.submit);
-            resolve_dependencies(&mut rows)?;
+            dependencies::resolve(&mut rows)?;
         }
         Ok(Trace {
             source: source.clone(),
@@ -173,8 +189,32 @@ impl Trace {
         &self.survey.counts
     }
 
+    /// Whether its jobspecs ask for any. Those of tasks hold cores for it.
     pub(in crate::workload) fn states_memory(&self) -> bool {
-        self.survey.with_memory > 0
+        self.survey.with_memory > 0 && !self.is_campaign()
+    }
+
+    pub(in crate::workload) fn is_campaign(&self) -> bool {
+        self.survey.conventions.is_campaign
+    }
+
+    /// The script reads lists and tables of commands, with no other names for their columns.
+    pub(in crate::workload) fn task_file(&self) -> Option<&Path> {
+        let is_readable = matches!(self.format, Format::Commands | Format::Native)
+            && self.survey.tasks.with_command > 0
+            && self.columns == ColumnNames::default();
+        match &self.source {
+            Source::File(file) if is_readable => Some(file),
+            _ => None,
+        }
+    }
+
+    pub(in crate::workload) fn has_dependencies(&self) -> bool {
+        self.survey.has_dependencies
+    }
+
+    pub(in crate::workload) fn task_counts(&self) -> &TaskCounts {
+        &self.survey.tasks
     }
 
     /// In no particular order.
@@ -218,29 +258,4 @@ impl Trace {
     pub(super) fn open(&self) -> Result<Box<dyn Rows>, InputError> {
         self.format.open(&self.source, &self.columns)
     }
-}
-
-/// An id that several earlier jobs share means the latest of them.
-fn resolve_dependencies(rows: &mut [Row]) -> Result<(), InputError> {
-    if rows.iter().all(|row| row.after.is_empty()) {
-        return Ok(());
-    }
-    let mut ordinals = FxHashMap::default();
-    for (row, ordinal) in rows.iter_mut().zip(0..) {
-        for name in std::mem::take(&mut row.after) {
-            let Some(&earlier) = ordinals.get(&name) else {
-                let error = InputError::new(
-                    format!(
-                        "job {} comes after `{name}`, which is not an earlier job",
-                        row.job.name
-                    ),
-                    "name a job that is submitted sooner, or at the same time in a row above",
-                );
-                return Err(error.at_line(row.line));
-            };
-            row.job.after.push(earlier);
-        }
-        ordinals.insert(row.job.name.clone(), ordinal);
-    }
-    Ok(())
 }
