@@ -337,10 +337,14 @@ def main(path: str, repeats: str) -> None:
             row = measure(run, allocation)
             table.writerow(row)
             busy += not row["quiet"]
-            remark = "" if row["quiet"] else f", but other work took {row['other_load']:.0%} of a host"
+            remark = (
+                "" if row["quiet"] else f", but other work took {row['other_load']:.0%} of a host"
+            )
             print(f"{run.config}: {row['makespan_s']} s{remark}", flush=True)
     if busy:
-        print(f"Warning: a host was busy in {busy} of {len(runs)} runs. Measure again on idle nodes.")
+        print(
+            f"Warning: a host was busy in {busy} of {len(runs)} runs. Measure again on idle nodes."
+        )
     print(f"Now run: hiersim calibrate {path} --out site.toml")
 
 
