@@ -35,27 +35,22 @@ pub struct Alternative {
 
 /// For `srun` steps, GNU parallel and HyperQueue, on the machine and the workload of `base`.
 pub fn alternatives(base: &Simulation, tasks: Tasks) -> Vec<Alternative> {
-    // Each node's `parallel` is dealt its share of the tasks beforehand.
     let by_node = match base.machine.total("node") {
-        0 | 1 => "1".to_owned(),
-        nodes => format!("1x{nodes}"),
+        nodes if nodes > 1 && tasks.widest_nodes <= 1 => format!("1x{nodes}"),
+        _ => "1".to_owned(),
     };
     let tools = [
-        ("srun", "srun steps", "1", limit_of_srun(tasks)),
-        (
-            "parallel",
-            "GNU parallel on each node",
-            &by_node,
-            limit_of_parallel(tasks),
-        ),
-        ("hyperqueue", "HyperQueue", "1", None),
+        ("srun", "srun steps", ["1", "pull"], limit_of_srun(tasks)),
+        // Each node is dealt its share of the tasks beforehand.
+        ("parallel", "GNU parallel on each node", [&by_node, "round-robin"], limit_of_parallel(tasks)),
+        ("hyperqueue", "HyperQueue", [&by_node, "pull"], None),
     ];
-    let alternative = |(name, description, shape, limit): (_, _, _, Option<String>)| Alternative {
+    let alternative = |(name, description, tree, limit): (_, _, _, Option<String>)| Alternative {
         name,
         description,
         simulation: match limit {
             Some(limit) => Err(limit),
-            None => run_by(name, shape, base, tasks).map_err(|error| error.problem().to_owned()),
+            None => run_by(name, tree, base, tasks).map_err(|error| error.problem().to_owned()),
         },
     };
     tools.map(alternative).into()
@@ -85,7 +80,7 @@ fn limit_of_parallel(tasks: Tasks) -> Option<String> {
 
 fn run_by(
     profile: &str,
-    shape: &str,
+    [shape, routing]: [&str; 2],
     base: &Simulation,
     tasks: Tasks,
 ) -> Result<Simulation, InputError> {
@@ -95,7 +90,7 @@ fn run_by(
     for (setting, value) in [
         (Setting::Cost, profile),
         (Setting::QueuePolicy, queue_policy),
-        (Setting::Routing, "round-robin"),
+        (Setting::Routing, routing),
         (Setting::Client, "instant"),
         (Setting::Brokers, "per-node"),
         (Setting::WideJobs, "reject"),

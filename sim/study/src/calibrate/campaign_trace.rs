@@ -19,7 +19,10 @@ const EVENTS: [&str; 6] = ["submit", "priority", "alloc", "start", "finish", "cl
 const MOST_LEAVES: usize = 8;
 
 pub(super) fn recognises(beginning: &str) -> bool {
-    let is_header = |line: &str| line.contains("cores_held") && line.contains("t_alloc");
+    let is_header = |line: &str| {
+        let line = line.to_lowercase().replace(' ', "_");
+        line.contains("cores_held") && line.contains("t_alloc")
+    };
     beginning.lines().take(100).any(is_header)
 }
 
