@@ -42,7 +42,12 @@ pub fn alternatives(base: &Simulation, tasks: Tasks) -> Vec<Alternative> {
     let tools = [
         ("srun", "srun steps", ["1", "pull"], limit_of_srun(tasks)),
         // Each node is dealt its share of the tasks beforehand.
-        ("parallel", "GNU parallel on each node", [&by_node, "round-robin"], limit_of_parallel(tasks)),
+        (
+            "parallel",
+            "GNU parallel on each node",
+            [&by_node, "round-robin"],
+            limit_of_parallel(tasks),
+        ),
         ("hyperqueue", "HyperQueue", [&by_node, "pull"], None),
     ];
     let alternative = |(name, description, tree, limit): (_, _, _, Option<String>)| Alternative {

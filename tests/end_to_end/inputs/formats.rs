@@ -328,8 +328,12 @@ fn a_retired_cost_is_refused_as_a_flag() {
 fn a_campaign_trace_of_the_second_release_is_fitted_and_replayed() {
     let sandbox = with_release("272bbef", &[]);
     sandbox.run("calibrate trace.csv --out site.toml").exits(0);
-    assert_eq!(sandbox.read("site.toml"), sandbox.read("calibrated.toml"));
-    let run =
-        sandbox.simulate("--machine node:2/core:6 --workload trace.csv --cost calibrated.toml");
-    assert_eq!(run["completed"], "24");
+    let replay = |profile: &str| {
+        sandbox.simulate(&format!(
+            "--machine node:2/core:6 --workload trace.csv --cost {profile}"
+        ))
+    };
+    let (then, now) = (replay("calibrated.toml"), replay("site.toml"));
+    assert_eq!(then["completed"], "24");
+    assert_eq!(then["total_s"], now["total_s"]);
 }

@@ -152,6 +152,11 @@ impl Cpu {
         }
     }
 
+    /// As [`Host::take_spare`]. Without a shared host there is always enough.
+    pub(super) fn take_spare(&mut self, now: Time, cpu: Delay, period: Delay) -> Delay {
+        (self.host.as_mut()).map_or(cpu, |host| host.take_spare(now, cpu, period))
+    }
+
     /// Takes one task that has ended on the shared host.
     pub(super) fn take_ended(&mut self, now: Time) -> Option<HostTask> {
         self.host.as_mut()?.take_ended(now)

@@ -14,6 +14,9 @@ pub(super) struct Host<T> {
     tasks: BTreeMap<(u64, u64), (u32, T)>,
     threads: u64,
     arrivals: u64,
+    /// The core nanoseconds that have gone unused, and the longest time that any was sought in.
+    spare: u64,
+    longest_search: Delay,
 }
 
 impl<T> Host<T> {
@@ -25,6 +28,8 @@ impl<T> Host<T> {
             tasks: BTreeMap::new(),
             threads: 0,
             arrivals: 0,
+            spare: 0,
+            longest_search: Delay::ZERO,
         }
     }
 
@@ -55,6 +60,17 @@ impl<T> Host<T> {
         Some(task)
     }
 
+    /// For work that was spread over the last `period`, and had no events. Returns as much of its
+    /// `cpu` as idle cores could have given it.
+    pub(super) fn take_spare(&mut self, now: Time, cpu: Delay, period: Delay) -> Delay {
+        self.advance(now);
+        self.longest_search = self.longest_search.max(period);
+        self.spare = (self.spare).min(self.longest_search.times(self.cores).as_nanos());
+        let taken = self.spare.min(cpu.as_nanos());
+        self.spare -= taken;
+        Delay::from_nanos(taken)
+    }
+
     /// A thread cannot use more than one core, so idle cores count as sharers.
     fn sharers(&self) -> u128 {
         u128::from(self.cores.max(self.threads))
@@ -63,6 +79,8 @@ impl<T> Host<T> {
     fn advance(&mut self, now: Time) {
         let supplied = u128::from((now - self.updated).as_nanos()) * u128::from(self.cores);
         self.progress += (supplied / self.sharers()) as u64;
+        let idle = (now - self.updated).times(self.cores.saturating_sub(self.threads));
+        self.spare = self.spare.saturating_add(idle.as_nanos());
         self.updated = now;
     }
 }

@@ -217,7 +217,8 @@ impl MeasurementRow<'_> {
         let has_length = self.length("job_seconds")? > Some(Delay::ZERO);
         if !self.text("metric")?.eq_ignore_ascii_case(STRETCH.key())
             || !has_length
-            || !(self.is_measured()? && self.is_quiet()?)
+            || !self.is_measured()?
+            || !self.is_quiet()?
         {
             return Ok(None);
         }

@@ -25,15 +25,36 @@ impl Instance {
         } else {
             Delay::ZERO
         };
-        let costs = self.costs();
-        match step {
-            BrokerStep::Launch => {
-                let cpu = costs.script.runner_cpu + costs.bundle.task_cpu;
-                work.add_processes(cpu, cpu);
-                (Time::ZERO, wait)
-            }
-            BrokerStep::Release => (self.follow_tasks(job, cx.jobs.tasks_in(job), cx), wait),
+        let (costs, tasks) = (self.costs(), cx.jobs.tasks_in(job));
+        let is_bundle = cx.jobs.is_bundle(job);
+        if step == BrokerStep::Launch {
+            // A bundle pays for each task's start as its turn comes.
+            let cpu = costs.script.runner_cpu + costs.bundle.task_cpu.times((!is_bundle).into());
+            work.add_processes(cpu, cpu);
+            return (Time::ZERO, wait);
         }
+        let [leaf, dispatch] = [
+            &costs.script.leaf_cpu,
+            &cx.tree.root().settings.costs.script.dispatch_cpu,
+        ]
+        .map(|cpu| cpu.times(tasks.into()));
+        let starts = costs
+            .bundle
+            .task_cpu
+            .times(if is_bundle { tasks.into() } else { 0 });
+        // All this went on beside the job's run, and holds the job up only if it has fallen behind:
+        // on a shared host for want of cores, and in the two programs as each is one thread.
+        let (now, cpu) = (cx.out.now(), leaf + dispatch + starts);
+        // A job that was cut short before its start has none.
+        let start = cx.jobs[job].start().min(now);
+        let done = cx.cpu.take_spare(now, cpu, now - start);
+        cx.out.tell(Fact::CpuCharged(CpuPlace::Processes, done));
+        let left = cpu.saturating_sub(done);
+        work.add_processes(left, left);
+        let clocks = self.brokers.as_mut().expect("the job is passing them");
+        clocks.script = clocks.script.max(start) + leaf;
+        cx.cpu.dispatcher = cx.cpu.dispatcher.max(start) + dispatch;
+        (clocks.script.max(cx.cpu.dispatcher), wait)
     }
 
     /// A task that asks for nodes runs in a Flux instance of its own. Returns the time that this waits.
@@ -60,21 +81,5 @@ impl Instance {
         let own = charge.cpu + charge.scheduler_cpu;
         work.add_processes(own + others_cpu, own + others_time);
         charge.delay
-    }
-
-    /// When the leaf's program and the dispatcher have dealt with each task of a job. Each is one
-    /// thread, which could do so from the job's start, so it holds the job up only if it falls behind.
-    fn follow_tasks(&mut self, job: JobKey, tasks: u32, cx: &mut Context) -> Time {
-        let script = &self.stages.costs().script;
-        let [leaf, dispatch] =
-            [script.leaf_cpu, script.dispatch_cpu].map(|cpu| cpu.times(tasks.into()));
-        cx.out
-            .tell(Fact::CpuCharged(CpuPlace::Client, leaf + dispatch));
-        // A job that is cut short before it starts has no start.
-        let start = cx.jobs[job].start().min(cx.out.now());
-        let clocks = self.brokers.as_mut().expect("the job is passing them");
-        clocks.script = clocks.script.max(start) + leaf;
-        cx.cpu.dispatcher = cx.cpu.dispatcher.max(start) + dispatch;
-        clocks.script.max(cx.cpu.dispatcher)
     }
 }

@@ -228,6 +228,20 @@ fn leaves_share_the_work_of_the_script_but_for_its_dispatcher() {
 }
 
 #[test]
+fn the_tasks_of_bundles_start_on_spare_cores_of_a_shared_host_or_hold_their_jobs_up() {
+    // Each of 16 bundles has 3 s of launch, and then 10 tasks of 9 s, which take 1 s each to start.
+    let makespan = |host_cores| {
+        by_script(Scenario::bag("node:4/core:4", "1", 160, 9.0))
+            .costing("bundle.task_cpu", "1")
+            .and(|it| (it.bundle, it.host_cores) = (10, host_cores))
+            .makespan()
+    };
+    assert_eq!(makespan(None), 3.0 + 100.0);
+    assert!((makespan(Some(2)) - (16.0 * 3.0 / 2.0 + 100.0)).abs() < 1e-3);
+    assert!((makespan(Some(1)) - (16.0 * 3.0 + 160.0)).abs() < 1e-3);
+}
+
+#[test]
 fn jobs_are_taken_in_while_the_graph_loads() {
     let mut scenario = instant_jobs("1", 4);
     let profile = "[ingest]\ncpu = 1\n[warmup.graph]\ncpu = 10\nin_scheduler = true";
