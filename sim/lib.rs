@@ -58,9 +58,9 @@ pub use hiersim_engine::{
     cost::{CostKind, CostProfile},
     hierarchy::Shape,
     policy::{PolicyCommand, PolicyError, PolicyInstance},
-    queue::{Attempt, Pass, Priorities, QueuePolicy, Queueing, WaitingJob},
+    queue::{Attempt, Free, Pass, Priorities, QueuePolicy, Queueing, WaitingJob},
     routing::{Child, Children, Handover, Router, Routing},
-    settings::{Key, Objective, Setting},
+    settings::{Key, Objective, OwnPolicies, Setting},
     simulator::{
         Bound, CoreUse, DecisionOutcome, Detail, EndedJob, FinalState, MetricValue, Resource,
         Simulation, Summary,

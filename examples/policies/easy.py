@@ -1,6 +1,6 @@
 """EASY backfilling. It gives the schedules of `--queue-policy easy`."""
 
-from hiersim_policy import RESERVE, START_REST, Job, Pass, QueuePolicy, serve
+from hiersim.policy import RESERVE, START_REST, Job, Pass, QueuePolicy, serve
 
 
 class Easy(QueuePolicy):
@@ -9,4 +9,5 @@ class Easy(QueuePolicy):
         return START_REST if so_far.reserved else RESERVE
 
 
-serve(Easy)
+if __name__ == "__main__":
+    serve(Easy)

@@ -4,7 +4,7 @@ hiersim run --workload jobs.swf --queue-policy fair --group-by user \\
     --policy 'fair=python3 examples/policies/fair_share.py'
 """
 
-from hiersim_policy import RESERVE, START_REST, Job, Pass, QueuePolicy, serve
+from hiersim.policy import RESERVE, START_REST, Job, Pass, QueuePolicy, serve
 
 HALF_LIFE_S = 24 * 3600
 
@@ -30,4 +30,5 @@ class FairShare(QueuePolicy):
         return START_REST if so_far.reserved else RESERVE
 
 
-serve(FairShare)
+if __name__ == "__main__":
+    serve(FairShare)

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from hiersim_policy import Child, Job, Routing, serve
+from hiersim.policy import Child, Job, Routing, serve
 
 
 class RoundRobin(Routing):
@@ -21,4 +21,5 @@ class RoundRobin(Routing):
         return next(position for position in self.turns if children[position].can_take)
 
 
-serve(RoundRobin)
+if __name__ == "__main__":
+    serve(RoundRobin)

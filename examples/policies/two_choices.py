@@ -6,7 +6,7 @@ hiersim sweep --workload ensemble --shape 1x8 --routing random,two,least-loaded 
 
 import random
 
-from hiersim_policy import Child, Job, Routing, serve
+from hiersim.policy import Child, Job, Routing, serve
 
 
 class TwoChoices(Routing):
@@ -20,4 +20,5 @@ class TwoChoices(Routing):
         return min(drawn, key=lambda child: child.load / child.cores).position
 
 
-serve(TwoChoices)
+if __name__ == "__main__":
+    serve(TwoChoices)

@@ -218,6 +218,7 @@ fn is_cancelled_at<T>(report: usize, work: impl FnOnce(&Control) -> Result<T, Er
         progress: Some(&listen),
         cancellation: cancellation.clone(),
         threads: None,
+        ..Control::default()
     };
     matches!(work(&control), Err(Error::Cancelled))
 }

@@ -24,7 +24,13 @@ pub struct Control<'a> {
     pub cancellation: Cancellation,
     /// How many runs go at once. `None` for one on each core.
     pub threads: Option<NonZeroUsize>,
+    /// Is handed the whole life of each of those threads, to set up what a policy needs on it.
+    #[doc(hidden)]
+    pub around_thread: Option<fn(ThreadLife)>,
 }
+
+#[doc(hidden)]
+pub type ThreadLife = Box<dyn FnOnce() + Send>;
 
 /// How far a call has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,6 +78,11 @@ impl Control<'_> {
         let limited =
             |asked: NonZeroUsize| (asked.get().min(runs)).min(MOST_THREADS_PER_CORE * cores());
         let builder = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, limited));
+        let around = self.around_thread.unwrap_or(|life| life());
+        let builder = builder.spawn_handler(|worker| {
+            let thread = std::thread::Builder::new();
+            (thread.spawn(move || around(Box::new(|| worker.run())))).map(drop)
+        });
         builder.build().map_err(|cause| {
             InputError::new(
                 format!("cannot start the threads: {cause}"),

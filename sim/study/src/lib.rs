@@ -19,5 +19,5 @@ mod migrate;
 pub mod results;
 pub mod sweep;
 
-pub use control::{Cancellation, Control, Progress};
+pub use control::{Cancellation, Control, Progress, ThreadLife};
 pub use error::Error;

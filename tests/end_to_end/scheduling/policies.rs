@@ -73,6 +73,18 @@ fn fair_share_lets_a_light_user_past_a_heavy_one() {
 }
 
 #[test]
+fn a_policy_sees_what_is_free_and_is_woken_when_it_asks() {
+    // Of four nodes, the first job may take two by day. The second must then wait for dusk.
+    let trace = "job_id,submit,runtime,nodes\n1,0,100000,2\n2,10,5,2\n3,20,5,1\n";
+    let sandbox = Sandbox::new().with("trace.csv", trace);
+    let flags = "--machine node:4/core:2 --workload trace.csv --cost ideal --no-report --out out";
+    let night = example("night", "night_shift");
+    (sandbox.run(&format!("run {flags} --queue-policy night {night}"))).exits(0);
+    let starts = numbers(&sandbox.rows("out/jobs.csv"), "starting_time");
+    assert_eq!(starts, [20.0, 12.0 * 3600.0, 0.0]);
+}
+
+#[test]
 fn policies_go_by_level_and_through_threads_and_shards() {
     let sandbox = Sandbox::new();
     let sweep = format!(
@@ -166,6 +178,11 @@ fn what_a_bad_policy_said_is_shown() {
             "routing",
             format!("{GREETING}; echo '{{\"kid\":0}}'; read l"),
             ["missing field `child`", "kid"],
+        ),
+        (
+            "routing",
+            format!("{GREETING}; echo '{{\"child\":null,\"wake\":[0]}}'; read l"),
+            ["no time after now", "\"wake\""],
         ),
         (
             "queue-policy",

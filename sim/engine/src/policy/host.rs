@@ -6,9 +6,17 @@ use std::{
     rc::Rc,
 };
 
-use hiersim_base::input::InputError;
+use hiersim_base::{
+    input::InputError,
+    time::{Delay, Time},
+};
 
-use super::{command::PolicyCommand, process::PolicyProcess};
+use super::{
+    alarms::{Alarms, Sleeper},
+    amounts::MemoryUnit,
+    command::PolicyCommand,
+    process::PolicyProcess,
+};
 
 /// Why a policy gives up. It fails the run. A string converts to it with `into`.
 pub type PolicyError = Box<dyn Error + Send + Sync>;
@@ -26,6 +34,28 @@ pub struct PolicyInstance {
     /// The run's, for a policy that draws random numbers.
     pub seed: u64,
     pub(crate) host: Rc<PolicyHost>,
+    pub(crate) sleeper: Sleeper,
+    pub(crate) memory_unit: MemoryUnit,
+}
+
+impl PolicyInstance {
+    /// Has the policy's `woken` called at that time, or at the next instant if that has come.
+    /// Keep a clone of this value to call it from any method.
+    pub fn wake_at(&self, time: Time) {
+        self.host.alarms.ask(time, self.sleeper);
+    }
+
+    /// For a policy that counts in seconds. One that asked for `now` each time would never let the run end.
+    #[doc(hidden)]
+    pub fn wake_at_seconds(&self, seconds: f64, now: Time) -> Result<(), String> {
+        let now = now.as_secs_f64();
+        let time = Delay::checked_from_secs_f64(seconds).filter(|_| seconds > now);
+        let time = time.ok_or_else(|| {
+            format!("it asked to be woken at {seconds}, which is no time after now, {now}")
+        })?;
+        self.wake_at(Time::ZERO + time);
+        Ok(())
+    }
 }
 
 /// What the policies of one run share.
@@ -35,6 +65,7 @@ pub struct PolicyHost {
     /// Whether the tree is only being checked, and will not run.
     pub(super) is_trial: bool,
     processes: RefCell<Vec<Running>>,
+    pub(crate) alarms: Alarms,
 }
 
 /// One process serves all instances that have its policy in its role.

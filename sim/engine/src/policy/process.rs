@@ -143,14 +143,18 @@ impl PolicyProcess {
             .send()
             .and_then(|()| self.read_line(|status| !status.success()));
         exchange.map_err(|cause| self.silence(&cause))?;
-        let answer = serde_json::from_slice(&self.answer);
-        let answer = answer
-            .map_err(|error| self.describe_failure(&format!("that is no answer: {error}")))?;
+        let answer = self.answer_as()?;
         if !self.socket.buffer().is_empty() {
             self.answer.extend_from_slice(self.socket.buffer());
             return Err(self.describe_failure("it gave more than one answer"));
         }
         Ok(answer)
+    }
+
+    /// Reads some of the fields of the last answer.
+    pub(super) fn answer_as<A: DeserializeOwned>(&mut self) -> Result<A, String> {
+        let answer = serde_json::from_slice(&self.answer);
+        answer.map_err(|error| self.describe_failure(&format!("that is no answer: {error}")))
     }
 
     /// Ends its input and waits for it to exit. What it wrote to standard error goes on to ours.

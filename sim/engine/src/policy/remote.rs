@@ -3,7 +3,7 @@
 use std::{cell::RefCell, rc::Rc};
 
 use hiersim_base::time::{Delay, Time};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     command::PolicyCommand,
@@ -17,7 +17,10 @@ pub(crate) struct JobFields {
     pub(crate) id: u32,
     pub(crate) submit: Delay,
     pub(crate) limit: Option<Delay>,
+    pub(crate) nodes: u32,
     pub(crate) cores: u32,
+    pub(crate) gpus: u32,
+    pub(crate) memory_gb: f64,
     pub(crate) urgency: u8,
     pub(crate) class: &'static str,
     pub(crate) user: &'static str,
@@ -39,6 +42,17 @@ struct Introduction<'a> {
     cores: u32,
     nodes: u32,
 }
+
+/// Any answer may also ask for its instance to be woken at some times, in seconds.
+#[derive(Deserialize)]
+struct WakeTimes {
+    #[serde(default)]
+    wake: Vec<f64>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "woken")]
+struct Woken {}
 
 /// The process starts with the first message, so that checking a tree runs nothing.
 pub(crate) struct Remote {
@@ -100,10 +114,22 @@ impl Remote {
         now: Time,
         message: impl Serialize,
     ) -> Result<A, PolicyError> {
-        Ok(self
-            .process()?
-            .borrow_mut()
-            .ask(&self.envelope(now, message))?)
+        let process = self.process()?;
+        let mut process = process.borrow_mut();
+        let answer = process.ask(&self.envelope(now, message))?;
+        for seconds in process.answer_as::<WakeTimes>()?.wake {
+            (self.instance.wake_at_seconds(seconds, now))
+                .map_err(|problem| process.describe_failure(&problem))?;
+        }
+        Ok(answer)
+    }
+
+    /// Tells a process that wants to know that a time which it asked for has come.
+    pub(crate) fn wake(&mut self, now: Time) -> Result<(), PolicyError> {
+        if self.hears("woken")? {
+            self.ask::<WakeTimes>(now, Woken {})?;
+        }
+        Ok(())
     }
 
     fn envelope<M>(&self, now: Time, message: M) -> Envelope<'_, M> {

@@ -3,9 +3,11 @@
 use std::rc::Rc;
 
 use hiersim_base::time::Time;
+use hiersim_resource::matcher::{Holding, Matcher, Place};
 use rustc_hash::FxHashMap;
 
 use super::{
+    free::{Free, FreeCount},
     queueing::{Attempt, Pass, Priorities, Queueing, Reprioritize, WaitingJob},
     waiting::WaitingJobs,
 };
@@ -27,6 +29,9 @@ struct Custom {
     /// By id: those that wait or hold resources here.
     jobs: FxHashMap<u32, KnownJob>,
     has_asked_to_reserve: bool,
+    free: FreeCount,
+    /// What the policy was last told is free.
+    told: Option<Free>,
 }
 
 struct KnownJob {
@@ -36,13 +41,20 @@ struct KnownJob {
 }
 
 impl Custom {
-    /// Once any policy of the run has failed, none is called again.
+    /// Tells it first what is free. Once any policy of the run has failed, none is called again.
     #[inline(never)]
     fn guard<T>(
         &mut self,
+        (matcher, now): (&Matcher, Time),
         call: impl FnOnce(&mut dyn Queueing) -> Result<T, PolicyError>,
     ) -> Option<T> {
-        let answer = (!self.host.has_failed()).then(|| call(&mut *self.queueing))?;
+        let free = self.free.get(matcher);
+        let answer = (!self.host.has_failed()).then(|| {
+            if self.told.replace(free) != Some(free) {
+                self.queueing.free_changed(free, now)?;
+            }
+            call(&mut *self.queueing)
+        })?;
         (answer.inspect_err(|error| self.host.fail(&self.what, &self.instance, error))).ok()
     }
 }
@@ -63,6 +75,8 @@ impl InstancePolicy {
         let custom = Custom {
             queueing,
             what: format!("queue policy `{name}`"),
+            free: FreeCount::new(instance.memory_unit),
+            told: None,
             instance: instance.name,
             host: instance.host,
             jobs: FxHashMap::default(),
@@ -76,11 +90,12 @@ impl InstancePolicy {
 
     /// A job joins the queue. Returns its priority.
     #[inline]
-    pub(super) fn admit(&mut self, job: &WaitingJob, now: Time) -> i64 {
+    pub(super) fn admit(&mut self, job: &WaitingJob, matcher: &Matcher, now: Time) -> i64 {
         let Some(custom) = &mut self.custom else {
             return job.urgency.into();
         };
-        let priority = (custom.guard(|policy| policy.priority(job, now))).unwrap_or(0);
+        let priority =
+            (custom.guard((matcher, now), |policy| policy.priority(job, now))).unwrap_or(0);
         let known = KnownJob {
             job: *job,
             priority,
@@ -97,7 +112,7 @@ impl InstancePolicy {
     }
 
     #[inline]
-    pub(super) fn reorder(&mut self, waiting: &mut WaitingJobs, now: Time) {
+    pub(super) fn reorder(&mut self, waiting: &mut WaitingJobs, matcher: &Matcher, now: Time) {
         let Some(custom) = self.custom.as_mut().filter(|_| waiting.front().is_some()) else {
             return;
         };
@@ -111,12 +126,20 @@ impl InstancePolicy {
                 new
             });
         };
-        custom.guard(|policy| policy.reorder(Priorities(&mut update), now));
+        custom.guard((matcher, now), |policy| {
+            policy.reorder(Priorities(&mut update), now)
+        });
         custom.jobs = jobs;
     }
 
     #[inline]
-    pub(super) fn attempt(&mut self, job: &WaitingJob, pass: &Pass, now: Time) -> Attempt {
+    pub(super) fn attempt(
+        &mut self,
+        job: &WaitingJob,
+        pass: &Pass,
+        matcher: &Matcher,
+        now: Time,
+    ) -> Attempt {
         let Some(custom) = &mut self.custom else {
             return if pass.reserved < self.reservation_depth as usize {
                 Attempt::StartOrReserve
@@ -124,7 +147,7 @@ impl InstancePolicy {
                 Attempt::Start
             };
         };
-        let answer = custom.guard(|policy| policy.attempt(job, pass, now));
+        let answer = custom.guard((matcher, now), |policy| policy.attempt(job, pass, now));
         custom.has_asked_to_reserve |= answer == Some(Attempt::StartOrReserve);
         answer.unwrap_or(Attempt::EndPass)
     }
@@ -135,19 +158,59 @@ impl InstancePolicy {
     }
 
     #[inline]
-    pub(super) fn started(&mut self, job: &WaitingJob, now: Time) {
+    pub(super) fn started(
+        &mut self,
+        job: &WaitingJob,
+        holding: &Holding,
+        matcher: &Matcher,
+        now: Time,
+    ) {
         if let Some(custom) = &mut self.custom {
+            custom.free.recount(matcher, &nodes_of(holding, matcher));
             (custom.jobs.entry(job.id)).and_modify(|known| known.start = Some(now));
-            custom.guard(|policy| policy.started(job, now));
+            custom.guard((matcher, now), |policy| policy.started(job, now));
+        }
+    }
+
+    /// Gives a job's resources back to the matcher, and then says that it has ended.
+    #[inline]
+    pub(super) fn release(&mut self, holding: Holding, id: u32, matcher: &mut Matcher, now: Time) {
+        let Some(custom) = &mut self.custom else {
+            return matcher.release(holding);
+        };
+        let nodes = nodes_of(&holding, matcher);
+        matcher.release(holding);
+        custom.free.recount(matcher, &nodes);
+        self.ended(id, matcher, now);
+    }
+
+    /// Something other than its own jobs may have changed what is free.
+    #[inline]
+    pub(super) fn forget_free(&mut self) {
+        if let Some(custom) = &mut self.custom {
+            custom.free.forget();
+        }
+    }
+
+    pub(super) fn wake(&mut self, matcher: &Matcher, now: Time) {
+        if let Some(custom) = &mut self.custom {
+            custom.guard((matcher, now), |policy| policy.woken(now));
         }
     }
 
     #[inline]
-    pub(super) fn ended(&mut self, id: u32, now: Time) {
+    pub(super) fn ended(&mut self, id: u32, matcher: &Matcher, now: Time) {
         if let Some(custom) = &mut self.custom
             && let Some(KnownJob { job, start, .. }) = custom.jobs.remove(&id)
         {
-            custom.guard(|policy| policy.ended(&job, start.map(|start| now - start), now));
+            custom.guard((matcher, now), |policy| {
+                policy.ended(&job, start.map(|start| now - start), now)
+            });
         }
     }
+}
+
+#[inline(never)]
+fn nodes_of(holding: &Holding, matcher: &Matcher) -> Vec<Place> {
+    (matcher.held_by(holding)).nodes(matcher.catalog(), matcher.graph())
 }

@@ -3,6 +3,7 @@
 mod entry;
 mod equal_jobs;
 mod floating;
+mod free;
 mod instance_policy;
 mod lines;
 mod policy;
@@ -14,7 +15,10 @@ mod sorted_jobs;
 mod waiting;
 
 pub(crate) use entry::{JobKey, Waiting};
+pub use free::Free;
 pub use policy::QueuePolicy;
+#[doc(hidden)]
+pub use process::{NewPriorities, sortable};
 pub(crate) use progressions::Progressions;
 pub use queueing::{Attempt, Pass, Priorities, Queueing, WaitingJob};
 pub use scheduler::Reservations;

@@ -37,19 +37,15 @@ const NAMED: [(&str, PolicyKind); 5] = [
 ];
 
 impl QueuePolicy {
-    /// One that is built in, or else one of `commands`.
-    pub(crate) fn find(name: &str, commands: &[PolicyCommand]) -> Result<QueuePolicy, InputError> {
-        let in_process = |command: &PolicyCommand| {
-            let own = command.clone();
-            QueuePolicy::per_instance(&command.name, move |instance| {
-                ProcessQueueing::new(Remote::new(&own, "queue", instance))
-            })
-        };
-        let own = commands
-            .iter()
-            .map(|command| (&*command.name, in_process(command).0));
-        let named: Vec<_> = NAMED.into_iter().chain(own).collect();
-        choose("queue policy", name, &named).map(QueuePolicy)
+    pub(crate) fn built_in() -> Vec<QueuePolicy> {
+        NAMED.map(|(_, kind)| QueuePolicy(kind)).into()
+    }
+
+    pub(crate) fn of_command(command: &PolicyCommand) -> QueuePolicy {
+        let own = command.clone();
+        QueuePolicy::per_instance(&command.name, move |instance| {
+            ProcessQueueing::new(Remote::new(&own, "queue", instance))
+        })
     }
 
     /// A policy of your own. `make` is called for each instance of each run.
@@ -111,7 +107,7 @@ impl FromStr for QueuePolicy {
     type Err = InputError;
 
     fn from_str(name: &str) -> Result<QueuePolicy, InputError> {
-        QueuePolicy::find(name, &[])
+        choose("queue policy", name, &NAMED).map(QueuePolicy)
     }
 }
 

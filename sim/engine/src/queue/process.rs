@@ -5,12 +5,21 @@ use std::collections::HashMap;
 use hiersim_base::time::{Delay, Time};
 use serde::{Deserialize, Serialize};
 
-use super::queueing::{Attempt, Pass, Priorities, Queueing, WaitingJob};
-use crate::policy::{JobFields, PolicyError, Remote};
+use super::{
+    Free,
+    queueing::{Attempt, Pass, Priorities, Queueing, WaitingJob},
+};
+use crate::policy::{JobFields, PolicyError, Remote, gigabytes};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 enum Message {
+    Free {
+        nodes: u64,
+        cores: u64,
+        gpus: u64,
+        memory_gb: f64,
+    },
     Joined {
         job: JobFields,
     },
@@ -47,11 +56,26 @@ struct ReorderAnswer {
 /// Of those that name a job, the first counts.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct NewPriorities {
-    id: HashMap<u32, f64>,
-    user: HashMap<String, f64>,
-    class: HashMap<String, f64>,
-    queue: HashMap<String, f64>,
+pub struct NewPriorities {
+    pub id: HashMap<u32, f64>,
+    pub user: HashMap<String, f64>,
+    pub class: HashMap<String, f64>,
+    pub queue: HashMap<String, f64>,
+}
+
+impl NewPriorities {
+    pub fn apply(&self, queue: Priorities) {
+        queue.update(|job, present| {
+            let by_label = |table: &HashMap<String, f64>, label: Option<&str>| {
+                table.get(label.unwrap_or("")).copied()
+            };
+            (self.id.get(&job.id).copied())
+                .or_else(|| by_label(&self.user, job.labels.user()))
+                .or_else(|| by_label(&self.class, job.labels.class()))
+                .or_else(|| by_label(&self.queue, job.labels.queue()))
+                .map_or(present, sortable)
+        });
+    }
 }
 
 #[derive(Deserialize)]
@@ -85,7 +109,7 @@ impl ProcessQueueing {
 }
 
 /// An integer that sorts as the number does, so that a priority need not be whole.
-fn sortable(priority: f64) -> i64 {
+pub fn sortable(priority: f64) -> i64 {
     let magnitude = priority.abs().to_bits() as i64;
     if priority < 0.0 {
         -magnitude
@@ -95,6 +119,23 @@ fn sortable(priority: f64) -> i64 {
 }
 
 impl Queueing for ProcessQueueing {
+    fn free_changed(&mut self, free: Free, now: Time) -> Result<(), PolicyError> {
+        if self.remote.hears("free")? {
+            let message = Message::Free {
+                nodes: free.nodes,
+                cores: free.cores,
+                gpus: free.gpus,
+                memory_gb: gigabytes(free.memory_mb),
+            };
+            self.remote.tell(now, message)?;
+        }
+        Ok(())
+    }
+
+    fn woken(&mut self, now: Time) -> Result<(), PolicyError> {
+        self.remote.wake(now)
+    }
+
     fn priority(&mut self, job: &WaitingJob, now: Time) -> Result<i64, PolicyError> {
         self.remote.tell(now, Message::Joined { job: job.into() })?;
         Ok(sortable(if self.remote.hears("priority")? {
@@ -112,16 +153,7 @@ impl Queueing for ProcessQueueing {
         }
         let answer: ReorderAnswer = self.remote.ask(now, Message::Reorder)?;
         if let Some(new) = answer.priorities {
-            queue.update(|job, present| {
-                let by_label = |table: &HashMap<String, f64>, label: Option<&str>| {
-                    table.get(label.unwrap_or("")).copied()
-                };
-                (new.id.get(&job.id).copied())
-                    .or_else(|| by_label(&new.user, job.labels.user()))
-                    .or_else(|| by_label(&new.class, job.labels.class()))
-                    .or_else(|| by_label(&new.queue, job.labels.queue()))
-                    .map_or(present, sortable)
-            });
+            new.apply(queue);
         }
         Ok(())
     }
@@ -174,7 +206,10 @@ impl From<&WaitingJob> for JobFields {
             id: job.id,
             submit: job.submit - Time::ZERO,
             limit: job.limit,
+            nodes: job.nodes,
             cores: job.cores,
+            gpus: job.gpus,
+            memory_gb: gigabytes(job.memory_mb),
             urgency: job.urgency,
             class: job.labels.class().unwrap_or(""),
             user: job.labels.user().unwrap_or(""),

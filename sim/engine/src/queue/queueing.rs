@@ -5,11 +5,12 @@ use hiersim_base::{
     time::{Delay, Time},
 };
 
+use super::Free;
 use crate::policy::PolicyError;
 
 /// One instance's queue policy, which may keep state of its own.
 ///
-/// A pass runs when a job arrives or ends. It drops all reservations, calls `reorder`, and then
+/// A pass runs when a job arrives or ends, and when the policy is woken. It drops all reservations, calls `reorder`, and then
 /// asks about the waiting jobs in order of priority, down to the queue depth.
 ///
 /// ```
@@ -52,6 +53,16 @@ use crate::policy::PolicyError;
 /// # Ok::<(), hiersim::InputError>(())
 /// ```
 pub trait Queueing {
+    /// Comes before any other call, if what is free has changed since the last.
+    fn free_changed(&mut self, _free: Free, _now: Time) -> Result<(), PolicyError> {
+        Ok(())
+    }
+
+    /// A time has come that it gave to [`wake_at`](crate::policy::PolicyInstance::wake_at). A pass follows.
+    fn woken(&mut self, _now: Time) -> Result<(), PolicyError> {
+        Ok(())
+    }
+
     /// A job joins the queue. The highest priority goes first, and ties go by submission.
     fn priority(&mut self, job: &WaitingJob, _now: Time) -> Result<i64, PolicyError> {
         Ok(job.urgency.into())
@@ -108,6 +119,12 @@ pub struct WaitingJob {
     pub limit: Option<Delay>,
     /// The cores that it takes on the idle machine.
     pub cores: u32,
+    /// The nodes that those lie on.
+    pub nodes: u32,
+    /// The GPUs that it asks for.
+    pub gpus: u32,
+    /// The memory that it asks for in all, in units of 2^20 bytes.
+    pub memory_mb: u32,
     /// From 0 to 31, and 16 by default.
     pub urgency: u8,
     /// Its class, user and queue.

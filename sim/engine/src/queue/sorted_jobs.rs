@@ -307,6 +307,9 @@ mod tests {
                 submit: Time::ZERO,
                 limit: None,
                 cores: 1,
+                nodes: 1,
+                gpus: 0,
+                memory_mb: 0,
                 urgency: 16,
             },
         }

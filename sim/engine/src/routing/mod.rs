@@ -62,17 +62,11 @@ impl Routing {
         }
     }
 
-    /// One that is built in, or else one of `commands`.
-    pub(crate) fn find(name: &str, commands: &[PolicyCommand]) -> Result<Routing, InputError> {
-        let in_process = |command: PolicyCommand| {
-            Routing::custom(&command.name.clone(), move |parent| {
-                ProcessRouter::new(Remote::new(&command, "routing", parent))
-            })
-        };
-        let mut all = Routing::built_in();
-        all.extend(commands.iter().cloned().map(in_process));
-        let named: Vec<_> = all.iter().map(|one| (one.name(), one)).collect();
-        choose("routing", name, &named).cloned()
+    pub(crate) fn of_command(command: &PolicyCommand) -> Routing {
+        let own = command.clone();
+        Routing::custom(&command.name, move |parent| {
+            ProcessRouter::new(Remote::new(&own, "routing", parent))
+        })
     }
 
     pub(crate) fn router(&self, parent: &PolicyInstance) -> Result<Box<dyn Router>, PolicyError> {
@@ -104,7 +98,9 @@ impl FromStr for Routing {
     type Err = InputError;
 
     fn from_str(name: &str) -> Result<Routing, InputError> {
-        Routing::find(name, &[])
+        let all = Routing::built_in();
+        let named = Vec::from_iter(all.iter().map(|one| (one.name(), one)));
+        choose("routing", name, &named).cloned()
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::router::{Children, Handover, Router};
 use crate::{
-    policy::{JobFields, PolicyError, Remote},
+    policy::{JobFields, PolicyError, Remote, gigabytes},
     queue::WaitingJob,
 };
 
@@ -29,6 +29,10 @@ struct ChildFields {
     leaves: u32,
     load: u64,
     can_take: bool,
+    nodes: u32,
+    free_cores: u64,
+    free_gpus: u64,
+    free_memory_gb: f64,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +96,10 @@ impl Router for ProcessRouter {
                 leaves: child.leaves,
                 load: child.load,
                 can_take: children.can_take(position),
+                nodes: child.nodes,
+                free_cores: child.free_cores(),
+                free_gpus: child.free_gpus(),
+                free_memory_gb: gigabytes(child.free_memory_mb()),
             };
             if told.replace(fields) != Some(fields) {
                 changed.push(fields);
@@ -124,6 +132,10 @@ impl Router for ProcessRouter {
             )?;
         }
         Ok(())
+    }
+
+    fn woken(&mut self, now: Time) -> Result<(), PolicyError> {
+        self.remote.wake(now)
     }
 
     fn handover(&self) -> Handover {

@@ -45,8 +45,8 @@ use crate::{policy::PolicyError, queue::WaitingJob};
 /// ```
 pub trait Router {
     /// The position of a child that [can take](Children::can_take) the job, or `None` to keep the
-    /// job at the parent. It is then offered again once a job has left a child, or a child has
-    /// become able to take it.
+    /// job at the parent. It is then offered again once a job has left a child, a child has
+    /// become able to take it, or the router has been woken.
     fn route(
         &mut self,
         job: &WaitingJob,
@@ -56,6 +56,12 @@ pub trait Router {
 
     /// The parent has heard that a job has ended in a child, or has taken it back from there.
     fn left(&mut self, _job: &WaitingJob, _child: usize, _now: Time) -> Result<(), PolicyError> {
+        Ok(())
+    }
+
+    /// A time has come that it gave to [`wake_at`](crate::policy::PolicyInstance::wake_at). The jobs
+    /// that it has kept are then offered again.
+    fn woken(&mut self, _now: Time) -> Result<(), PolicyError> {
         Ok(())
     }
 
@@ -80,9 +86,11 @@ pub enum Handover {
 }
 
 /// What a parent knows of one child.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Child {
+    /// Those of which it has a part.
+    pub nodes: u32,
     /// Those that jobs can have.
     pub cores: u32,
     /// Estimated from how many of its nodes are up.
@@ -91,9 +99,34 @@ pub struct Child {
     pub leaves: u32,
     /// The cores asked for by the jobs that it was given, less those that the parent has heard have left.
     pub load: u64,
+    /// Its GPUs and its megabytes. Built-in routings need neither, and have zeros.
+    pub(crate) devices: [u64; 2],
+    /// As `load`, of those two.
+    pub(crate) device_load: [u64; 2],
 }
 
 impl Child {
+    /// Those that are up, less its load.
+    pub fn free_cores(&self) -> u64 {
+        u64::from(self.cores_up).saturating_sub(self.load)
+    }
+
+    /// Its GPUs, less those asked for by the jobs that make its load.
+    pub fn free_gpus(&self) -> u64 {
+        self.free_device(0)
+    }
+
+    /// Likewise of its memory, in units of 2^20 bytes.
+    pub fn free_memory_mb(&self) -> u64 {
+        self.free_device(1)
+    }
+
+    /// As much of it is taken to be down as of the cores.
+    fn free_device(&self, index: usize) -> u64 {
+        let up = self.devices[index].saturating_mul(self.cores_up.into());
+        (up / u64::from(self.cores.max(1))).saturating_sub(self.device_load[index])
+    }
+
     /// The [`Child::pressure`] of one that has a core's work for each core.
     pub(crate) const FULL: u64 = 1_000_000;
 

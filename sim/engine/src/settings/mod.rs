@@ -4,6 +4,7 @@
 mod failures;
 mod key;
 mod objective;
+mod own_policies;
 mod relevance;
 mod simulation;
 mod stated;
@@ -12,6 +13,7 @@ mod table;
 pub(crate) use failures::{MOST_RETRIES, OnFailure};
 pub use key::{Key, TUNE_PREFIX};
 pub use objective::Objective;
+pub use own_policies::OwnPolicies;
 pub use simulation::{CostChange, Resize, Simulation, WideJobs};
 pub use stated::{RefusedSetting, Stated};
 pub use table::{Role, Setting};

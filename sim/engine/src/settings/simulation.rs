@@ -14,7 +14,7 @@ use hiersim_resource::{
     matcher::{MatchOptions, MatchPolicy},
 };
 
-use super::{Objective, Setting, failures::Failures};
+use super::{Objective, OwnPolicies, Setting, failures::Failures};
 use crate::{
     cost::{Brokers, Client, Clients, CostKind, CostProfile},
     hierarchy::{PerLevel, Shape},
@@ -91,8 +91,7 @@ pub struct Levels {
     pub cost: PerLevel<CostProfile>,
     /// Those made to `cost`, which a group's own profile is to have too.
     cost_changes: Vec<CostChange>,
-    /// The programs that a routing or a queue policy may name.
-    pub(super) policy_commands: Arc<[PolicyCommand]>,
+    pub(super) own_policies: Arc<OwnPolicies>,
     /// The defaults of the site's configuration that no run can follow, and that nothing has replaced.
     pub(super) refused_defaults: BTreeMap<Setting, InputError>,
 }
@@ -180,7 +179,7 @@ impl Simulation {
                 routing: PerLevel::default(),
                 cost: PerLevel::default(),
                 cost_changes: Vec::new(),
-                policy_commands: Arc::default(),
+                own_policies: Arc::default(),
                 refused_defaults: BTreeMap::new(),
             },
             matching: MatchOptions::default(),
@@ -266,7 +265,15 @@ impl Simulation {
     /// Lets the settings that follow, and the groups of a hierarchy file, name these programs as
     /// routings or queue policies.
     pub fn policy_commands(mut self, commands: &[PolicyCommand]) -> Simulation {
-        self.levels.policy_commands = commands.into();
+        let own = Arc::make_mut(&mut self.levels.own_policies);
+        commands.iter().for_each(|command| own.add_command(command));
+        self
+    }
+
+    /// As [`Simulation::policy_commands`], for policies in this process. Call it first.
+    #[doc(hidden)]
+    pub fn own_policies(mut self, policies: &OwnPolicies) -> Simulation {
+        self.levels.own_policies = Arc::new(policies.clone());
         self
     }
 
@@ -279,7 +286,7 @@ impl Simulation {
     pub fn inputs(&self) -> Inputs {
         let mut inputs = self.machine.inputs();
         inputs.extend(self.sources());
-        inputs.extend((self.levels.policy_commands.iter()).flat_map(PolicyCommand::files));
+        inputs.extend(self.levels.own_policies.files.iter().cloned());
         let of_groups = self.shape.groups().flat_map(|group| &group.settings);
         let costs = of_groups.filter(|(key, ..)| key == Setting::Cost.key());
         for text in BTreeSet::from_iter(costs.map(|(_, text, _)| text)) {

@@ -13,14 +13,12 @@ use hiersim_base::{
 };
 
 use super::{
-    MOST_RETRIES,
+    MOST_RETRIES, OwnPolicies,
     simulation::{Levels, Simulation},
 };
 use crate::{
     hierarchy::{Group, PerLevel},
     migrate,
-    policy::PolicyCommand,
-    queue::QueuePolicy,
     routing::Routing,
     workload::{Disruption, WorkloadOptions, read_disruptions},
 };
@@ -121,7 +119,7 @@ settings! { |value|
     HostCores: Scenario, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
         Run(host_cores = Some(value.whole::<NonZeroU32>()?.get()));
     QueuePolicy: Choice, "queue_policy", "POLICY", "fcfs", "fcfs, easy, hybrid, conservative or conservative-compress",
-        ByLevel(queue_policy = value.policies(QueuePolicy::find)?);
+        ByLevel(queue_policy = value.policies(OwnPolicies::queue_policy)?);
     QueueDepth: Choice, "queue_depth", "N", "32", "How many waiting jobs a pass looks at, or all",
         ByLevel(queue_depth = value.by_level()?);
     ReservationDepth: Choice, "reservation_depth", "N", "", "Reservations in a pass of hybrid (64) or conservative (all)",
@@ -137,7 +135,7 @@ settings! { |value|
     PruneFilters: Choice, "prune_filters", "FILTERS", "ALL:core,ALL:node", "As in query, or none. Repeat the flag to sweep it",
         Run(matching.filters = value.parse()?);
     Routing: Choice, "routing", "ROUTING", "round-robin", Routing::NAMES,
-        ByLevel(routing = value.policies(Routing::find)?);
+        ByLevel(routing = value.policies(OwnPolicies::routing)?);
     PullDepth: Choice, "pull_depth", "N", "0", "Under pull: the jobs that a leaf may hold beyond those that it can run",
         Run(pull_depth = value.whole()?);
     WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain or shrink children for a job that no leaf can hold, or reject it. Flux cannot shrink, and commands are never run by draining",
@@ -243,7 +241,7 @@ impl Setting {
         let value = Value {
             setting: self,
             text,
-            commands: &[],
+            own: &OwnPolicies::default(),
         };
         match self {
             Setting::Nodes if text == "auto" => Err(InputError::new(
@@ -265,7 +263,7 @@ impl Setting {
         let value = Value {
             setting: self,
             text,
-            commands: &Arc::clone(&simulation.levels.policy_commands),
+            own: &Arc::clone(&simulation.levels.own_policies),
         };
         simulation.levels.refused_defaults.remove(&self);
         match self.definition().target {
@@ -288,15 +286,8 @@ impl Levels {
     pub fn set(&mut self, key: &str, text: &str) -> Result<(), InputError> {
         match Setting::find(key).map(|setting| (setting, setting.definition().target)) {
             Some((setting, Target::ByLevel(set))) => {
-                let commands = &Arc::clone(&self.policy_commands);
-                set(
-                    self,
-                    Value {
-                        setting,
-                        text,
-                        commands,
-                    },
-                )?;
+                let own = &Arc::clone(&self.own_policies);
+                set(self, Value { setting, text, own })?;
                 self.refused_defaults.remove(&setting);
                 if setting == Setting::Cost {
                     self.repeat_cost_changes();
@@ -317,8 +308,8 @@ impl Levels {
 struct Value<'a> {
     setting: Setting,
     text: &'a str,
-    /// The programs that it may name as policies.
-    commands: &'a [PolicyCommand],
+    /// The policies that it may name, besides those that are built in.
+    own: &'a OwnPolicies,
 }
 
 impl Value<'_> {
@@ -332,9 +323,9 @@ impl Value<'_> {
 
     fn policies<T>(
         self,
-        find: fn(&str, &[PolicyCommand]) -> Result<T, InputError>,
+        find: fn(&OwnPolicies, &str) -> Result<T, InputError>,
     ) -> Result<PerLevel<T>, InputError> {
-        PerLevel::parse(self.text, |name| find(name, self.commands))
+        PerLevel::parse(self.text, |name| find(self.own, name))
     }
 
     /// `T` is an unsigned integer.

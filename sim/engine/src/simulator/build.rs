@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     hierarchy::{Group, Round, plan_shares, root_share, sections},
-    policy::PolicyHost,
+    policy::{MemoryUnit, PolicyHost},
     queue::{QueueSettings, Reservations, Scheduler},
     settings::Simulation,
 };
@@ -47,10 +47,11 @@ pub(super) fn build(
         || format!("shape `{shape}` on machine `{machine}`"),
         "use fewer instances or a smaller machine, or give hiersim more memory",
     )?;
+    let memory_unit = MemoryUnit::of(&divided);
     let catalog = Catalog::new(divided, options.subsystems, &options.filters)?;
     let mut builder = Builder {
         simulation,
-        policies,
+        policies: (policies, memory_unit),
         tree: ByInstance(Vec::new()),
         instances: ByInstance(Vec::new()),
         shares: Vec::new(),
@@ -82,7 +83,7 @@ type Form = (Vec<u64>, Option<*const GroupSettings>);
 
 struct Builder<'a> {
     simulation: &'a Simulation,
-    policies: &'a Rc<PolicyHost>,
+    policies: (&'a Rc<PolicyHost>, MemoryUnit),
     tree: Tree,
     instances: Instances,
     shares: Vec<Grant>,

@@ -20,11 +20,16 @@ impl Context<'_> {
     #[inline]
     pub(super) fn describe(&self, key: JobKey) -> WaitingJob {
         let (job, attributes) = (&self.jobs[key], self.jobs.attributes(key));
+        let needs = self.requests.needs(attributes.request);
+        let [nodes, gpus, memory_mb] = needs.shown;
         WaitingJob {
             id: job.ordinal(),
             submit: attributes.submit,
             limit: attributes.limit(),
-            cores: self.requests.needs(attributes.request).cores,
+            cores: needs.cores,
+            nodes,
+            gpus,
+            memory_mb,
             urgency: job.urgency(),
             labels: self.jobs.labels(key),
         }

@@ -68,6 +68,8 @@ pub(super) enum Event {
     /// Some work on the shared host may be done.
     HostDue,
     ReservationDue { at: InstanceId },
+    /// A time has come that its routing or its queue policy asked for.
+    PolicyWoken { at: InstanceId, is_routing: bool },
 
     // Parents and children.
     /// The child holds its share, and is to start.

@@ -211,6 +211,9 @@ impl Engine<'_> {
                 }
                 continue;
             }
+            if policies.alarms.has_new() {
+                self.set_alarms(policies);
+            }
             let event_queue = self.driver.event_queue(&self.cx.out);
             let (next, pending) = (event_queue.next_time(), event_queue.len());
             if policies.has_failed() {
@@ -231,6 +234,14 @@ impl Engine<'_> {
             }
         }
         self.end.take().unwrap_or(Ok(()))
+    }
+
+    #[cold]
+    fn set_alarms(&mut self, policies: &PolicyHost) {
+        for (time, sleeper) in policies.alarms.take_new(self.cx.out.now()) {
+            let (at, is_routing) = (ids::InstanceId(sleeper.instance), sleeper.is_routing);
+            self.cx.out.at(time, Event::PolicyWoken { at, is_routing });
+        }
     }
 
     fn has_work_left(&self) -> bool {

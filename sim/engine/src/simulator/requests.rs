@@ -11,7 +11,10 @@ use hiersim_resource::{
 use rustc_hash::FxHashMap;
 
 use super::{ids::InstanceId, instance::Instances, tree::Tree};
-use crate::workload::{Job, Jobs};
+use crate::{
+    policy::{DEVICE_TYPES, MemoryUnit},
+    workload::{Job, Jobs},
+};
 
 pub(super) struct Requests {
     access_lists: AccessLists,
@@ -24,10 +27,8 @@ pub(super) struct Requests {
     partitions: FxHashMap<Constraint, u32>,
     /// The ranks of the nodes of each, in the order of those numbers.
     partition_ranks: Vec<IdSet>,
+    pub(super) memory_unit: MemoryUnit,
 }
-
-/// The types of resource, other than cores, whose use is measured.
-pub(super) const DEVICE_TYPES: [&str; 2] = ["gpu", "memory"];
 
 #[derive(Clone)]
 pub(super) struct Needs {
@@ -43,6 +44,8 @@ pub(super) struct Needs {
     pub(super) states_nodes: bool,
     /// The least that it asks for of each of the [`DEVICE_TYPES`].
     pub(super) devices: [u64; 2],
+    /// As policies see them: its nodes on the idle machine, its GPUs and its megabytes.
+    pub(super) shown: [u32; 3],
     /// What the machine lacks for it, if it can never run.
     pub(super) lacking: Option<String>,
     /// By subsystem, whether or not the matcher heeds it.
@@ -58,6 +61,7 @@ impl Requests {
                 || instances.root().matcher().machine().has_partitions(),
             partitions: FxHashMap::default(),
             partition_ranks: Vec::new(),
+            memory_unit: MemoryUnit::of(instances.root().matcher().machine()),
             access_lists,
             compiled: Vec::new(),
             needs: Vec::new(),
@@ -93,7 +97,7 @@ impl Requests {
                 Needs::unmet(0, error.problem().to_owned()),
             ),
             Ok(request) => {
-                let needs = Needs::of(&request, jobspec, root);
+                let needs = Needs::of(&request, jobspec, root, self.memory_unit);
                 (request, needs)
             }
         };
@@ -188,19 +192,23 @@ impl Requests {
 }
 
 impl Needs {
-    fn of(request: &Request, jobspec: &Jobspec, root: &Matcher) -> Needs {
+    fn of(request: &Request, jobspec: &Jobspec, root: &Matcher, unit: MemoryUnit) -> Needs {
         let catalog = root.catalog();
         let Some(selection) = root.select_when_idle(request).0 else {
             return Needs::unmet(request.least(catalog.core), root.why_never(request));
         };
         let subsystem = |name| catalog.machine.require_subsystem(name).ok();
+        let devices = DEVICE_TYPES.map(|name| request.least(catalog.machine.kind_named(name)));
+        let nodes = selection.nodes(catalog, root.graph()).len() as u64;
+        let shown = [nodes, devices[0], unit.megabytes(devices[1])];
         Needs {
             access_list: 0,
             partition: 0,
             wide: 0,
             cores: selection.core_count(catalog, root.graph()) as u32,
             states_nodes: false,
-            devices: DEVICE_TYPES.map(|name| request.least(catalog.machine.kind_named(name))),
+            devices,
+            shown: shown.map(|amount| amount.try_into().unwrap_or(u32::MAX)),
             lacking: None,
             demands: (jobspec.demands.iter())
                 .filter_map(|demand| Some((subsystem(&demand.subsystem)?, demand.per_node)))
@@ -216,6 +224,7 @@ impl Needs {
             cores: cores.try_into().unwrap_or(u32::MAX),
             states_nodes: false,
             devices: [0; 2],
+            shown: [0; 3],
             lacking: Some(lacking),
             demands: Vec::new(),
         }

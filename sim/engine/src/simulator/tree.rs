@@ -9,7 +9,7 @@ use super::ids::{ByInstance, InstanceId};
 use crate::{
     cost::Costs,
     hierarchy::{Accepts, NodeBounds, ROOT_NAME},
-    policy::{PolicyHost, PolicyInstance},
+    policy::{MemoryUnit, PolicyHost, PolicyInstance, Sleeper},
     queue::QueueSettings,
     routing::Routing,
 };
@@ -79,12 +79,12 @@ impl Tree {
         name
     }
 
-    /// What a policy is told of the instance that it serves.
+    /// What a queue policy is told of the instance that it serves.
     pub(super) fn introduce(
         &self,
         id: InstanceId,
         seed: u64,
-        host: &Rc<PolicyHost>,
+        (host, memory_unit): (&Rc<PolicyHost>, MemoryUnit),
     ) -> PolicyInstance {
         PolicyInstance {
             name: self.name(id),
@@ -92,6 +92,11 @@ impl Tree {
             nodes: self[id].nodes,
             seed,
             host: Rc::clone(host),
+            sleeper: Sleeper {
+                instance: id.0,
+                is_routing: false,
+            },
+            memory_unit,
         }
     }
 }

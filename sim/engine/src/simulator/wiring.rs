@@ -149,6 +149,14 @@ impl Engine<'_> {
                 reviews.book(at);
                 instances[at].wake();
             }
+            Event::PolicyWoken { at, is_routing } => {
+                reviews.book(at);
+                if is_routing {
+                    parents.wake_router(at, cx);
+                } else {
+                    instances[at].wake_policy(cx.out.now());
+                }
+            }
 
             // Parents and children.
             Event::ChildSubmitted { at, child } => {

@@ -168,6 +168,16 @@ impl Workload {
     ) -> Result<Workload, InputError> {
         read(name, &Vec::from_iter(jobs)).map_err(|error| error.in_file(name))
     }
+
+    /// Reads the text of a CSV trace as its file would be read, with `columns` as the setting has them.
+    #[doc(hidden)]
+    pub fn from_table(name: &str, text: &str, columns: &str) -> Result<Workload, InputError> {
+        let source = Source::Text {
+            name: name.into(),
+            text: text.as_bytes().into(),
+        };
+        Workload::read(&source, &columns.parse()?)
+    }
 }
 
 fn read(name: &str, jobs: &[SubmittedJob]) -> Result<Workload, InputError> {

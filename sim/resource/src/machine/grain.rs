@@ -30,6 +30,12 @@ impl Machine {
         Ok(builder.finish().at(site))
     }
 
+    /// The bytes of each memory vertex, if it was divided by [`Machine::with_grain`].
+    #[doc(hidden)]
+    pub fn memory_grain(&self) -> Option<u64> {
+        self.site.as_ref()?.grain
+    }
+
     /// The sum of some memory vertices, in the unit of the machine as it was read. Those of a whole
     /// node come to the same at any grain.
     #[doc(hidden)]

@@ -17,6 +17,7 @@ mod api;
 mod bits;
 mod book;
 mod catalog;
+mod free;
 mod graph;
 mod inspect;
 mod node_runs;

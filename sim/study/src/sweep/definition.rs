@@ -61,6 +61,8 @@ pub struct Study {
     pub(super) reruns: Option<Reruns>,
     /// The programs that its settings may name as policies. No file can give one.
     pub(crate) policies: Vec<PolicyCommand>,
+    /// Likewise, in this process.
+    pub(super) own_policies: hiersim_engine::settings::OwnPolicies,
     pub(crate) charts: Vec<ChartSpec>,
     /// Each column that a chart names, with its line.
     pub(crate) chart_columns: Vec<(String, u64)>,

@@ -319,6 +319,7 @@ impl Plan {
             .filter_map(|(key, _, value)| Some((key.clone(), value?)));
         let simulation = Simulation::new(Arc::clone(machine), workload.clone())
             .shape(self.shapes[chosen(Setting::Shape)].clone())
+            .own_policies(&self.study.own_policies)
             .policy_commands(&self.study.policies)
             .with_settings(&stated.collect())
             .map_err(|refused| {

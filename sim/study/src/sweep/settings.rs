@@ -6,7 +6,7 @@ use hiersim_base::input::InputError;
 use hiersim_engine::{
     migrate::refuse_retired_costs,
     policy::PolicyCommand,
-    settings::{Key, Setting},
+    settings::{Key, OwnPolicies, Setting},
     simulator::Detail,
     workload::Workload,
 };
@@ -34,6 +34,8 @@ pub struct Settings {
     /// Policies in other processes, which `routing` and `queue_policy` can name.
     /// Of two with one name the last counts.
     pub policies: Vec<PolicyCommand>,
+    /// Policies in this process, which those two settings can name too.
+    pub own_policies: OwnPolicies,
     /// The longest wait for an answer, in place of each such policy's own.
     pub policy_timeout: Option<Duration>,
     /// Which tables each run keeps. By default a single run keeps all, and the runs of a sweep none.
@@ -137,6 +139,7 @@ impl Settings {
             has_trace: self.trace,
             reruns: self.reruns,
             policies: self.distinct_policies(),
+            own_policies: self.own_policies.clone(),
             ..study
         })
     }

@@ -176,7 +176,7 @@ impl Scheduler {
     #[inline]
     pub(crate) fn enqueue(&mut self, key: JobKey, request: u32, job: WaitingJob, now: Time) {
         let entry = Waiting {
-            priority: self.policy.admit(&job, now),
+            priority: self.policy.admit(&job, &self.matcher, now),
             key,
             request,
             job,
@@ -199,7 +199,7 @@ impl Scheduler {
         self.turn_to_line_of(job);
         self.restart_pass_if_beyond(order);
         let entry = self.waiting.remove(order)?;
-        self.policy.ended(entry.job.id, now);
+        self.policy.ended(entry.job.id, &self.matcher, now);
         if let Some(reservation) = self.take_reservation(entry.key) {
             self.give_up(reservation);
             // A kept reservation can be all that is in a job's way, with nothing running.
@@ -214,18 +214,35 @@ impl Scheduler {
     /// Takes back the resources of the job with this id.
     #[inline]
     pub(crate) fn release(&mut self, holding: Holding, id: u32, now: Time) {
-        self.policy.ended(id, now);
         if let Some(plan) = &mut self.floating {
             let counts = plan.counts_of(&self.matcher, &self.matcher.held_by(&holding));
             plan.unbook(self.matcher.window_of(&holding), &counts);
         }
-        self.matcher.release(holding);
-        self.resources_changed();
+        self.policy.release(holding, id, &mut self.matcher, now);
+        self.try_all_again();
+    }
+
+    /// For a change that is not one of its own jobs' starts or ends.
+    pub(crate) fn resources_changed(&mut self) {
+        self.policy.forget_free();
+        self.try_all_again();
+    }
+
+    /// The matcher, for a parent that is to give resources to a child or take them back.
+    pub(crate) fn matcher_to_change(&mut self) -> &mut Matcher {
+        self.policy.forget_free();
+        &mut self.matcher
+    }
+
+    /// A time has come that the queue policy asked for.
+    pub(crate) fn wake_policy(&mut self, now: Time) {
+        self.policy.wake(&self.matcher, now);
+        self.needs_pass = true;
     }
 
     /// Asks for a pass that may move reservations, and that tries the jobs set aside again.
     #[inline]
-    pub(crate) fn resources_changed(&mut self) {
+    fn try_all_again(&mut self) {
         (self.needs_pass, self.has_freed) = (true, true);
         if self.waiting.bring_back() {
             // Fluxion too abandons its pass, or later jobs would get what has just come free.
@@ -286,10 +303,10 @@ impl Scheduler {
             let progress = self.progress.as_mut().expect("placing a job ends no pass");
             let skipped = progress.place.pass.skipped;
             progress.place.last_was_placed = !matches!(outcome, Outcome::Busy);
-            match outcome {
-                Outcome::Allocated(_) => {
+            match &outcome {
+                Outcome::Allocated(holding) => {
                     self.waiting.pending.remove_at(skipped);
-                    self.policy.started(&entry.job, now);
+                    self.policy.started(&entry.job, holding, &self.matcher, now);
                     progress.place.pass.started += 1;
                 }
                 Outcome::Reserved => {
@@ -396,7 +413,7 @@ impl Scheduler {
         if !self.settings.keeps_reservations {
             self.drop_reservations();
         }
-        self.policy.reorder(&mut self.waiting, now);
+        self.policy.reorder(&mut self.waiting, &self.matcher, now);
         self.waiting.rewind_lines();
         Some(Progress {
             place: PlaceInPass::default(),

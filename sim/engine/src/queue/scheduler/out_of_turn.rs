@@ -24,12 +24,13 @@ impl Scheduler {
         self.turn_to_line_of(job);
         self.restart_pass_if_beyond(order);
         self.waiting.remove(order);
-        self.policy.started(job, now);
+        let holding = grant.into_holding();
+        self.policy.started(job, &holding, &self.matcher, now);
         self.needs_pass = true;
         Some(Decision {
             job: key,
             if_busy: IfBusy::Fail,
-            outcome: Outcome::Allocated(grant.into_holding()),
+            outcome: Outcome::Allocated(holding),
             effort: self.matcher.effort(),
         })
     }

@@ -102,7 +102,10 @@ impl Scheduler {
             }
         }
         match &self.progress {
-            Some(progress) => self.policy.attempt(&entry.job, &progress.place.pass, now),
+            Some(progress) => {
+                self.policy
+                    .attempt(&entry.job, &progress.place.pass, &self.matcher, now)
+            }
             None => Attempt::EndPass,
         }
     }

@@ -28,7 +28,7 @@ proptest! {
             match dice.between(0, 9) {
                 0..=2 => {
                     let (urgency, request) = (dice.pick(&[16, 16, 16, 20]), dice.between(0, 2) as u32);
-                    let job = WaitingJob { id, submit: now, limit: None, cores: 1, urgency, labels: Default::default() };
+                    let job = WaitingJob { id, submit: now, limit: None, cores: 1, nodes: 1, gpus: 0, memory_mb: 0, urgency, labels: Default::default() };
                     both.iter_mut().for_each(|side| side.enqueue(JobKey(id), request, job, now));
                     submitted.push(job);
                 }

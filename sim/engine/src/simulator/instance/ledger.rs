@@ -14,7 +14,7 @@ impl Ledger<'_> {
     }
 
     pub(in crate::simulator) fn matcher_mut(&mut self) -> &mut Matcher {
-        &mut self.0.matcher
+        self.0.matcher_to_change()
     }
 
     /// Those that backfilling has made for waiting jobs.

@@ -236,6 +236,10 @@ impl Instance {
         self.scheduler.ask_for_pass();
     }
 
+    pub(in crate::simulator) fn wake_policy(&mut self, now: Time) {
+        self.scheduler.wake_policy(now);
+    }
+
     pub(super) fn may_launch(&self) -> bool {
         self.live < self.costs().processes.most_live.0
     }

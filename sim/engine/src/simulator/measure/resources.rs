@@ -3,7 +3,7 @@
 use hiersim_base::{input::named_enum, time::Delay};
 use hiersim_resource::matcher::Matcher;
 
-use crate::simulator::{facts::JobAt, requests::DEVICE_TYPES};
+use crate::{policy::DEVICE_TYPES, simulator::facts::JobAt};
 
 /// What a machine can run out of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

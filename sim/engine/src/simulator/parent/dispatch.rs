@@ -6,6 +6,8 @@ use std::{
     ops::Bound::{Excluded, Unbounded},
 };
 
+use hiersim_base::time::Time;
+use hiersim_resource::matcher::Matcher;
 use rand_pcg::Pcg64Mcg;
 
 use super::{
@@ -15,7 +17,7 @@ use super::{
     wide::{Head, Hold, Holds, LineId},
 };
 use crate::{
-    policy::{PolicyError, PolicyInstance},
+    policy::{DEVICE_TYPES, MemoryUnit, PolicyError, PolicyInstance},
     queue::{JobKey, WaitingJob},
     routing::{Child, Children, Handover, Router, Routing},
     simulator::{
@@ -67,11 +69,19 @@ impl Dispatcher {
         tree: &Tree,
         instances: &Instances,
     ) -> Dispatcher {
+        let (routing, unit) = (&tree[at].settings.routing, introduction.memory_unit);
         let child = |id| Child {
+            nodes: tree[id].nodes,
             cores: tree[id].cores,
             cores_up: instances[id].cores_up(tree[id].cores),
             leaves: tree[id].leaves,
             load: 0,
+            devices: if routing.is_built_in() {
+                [0; 2]
+            } else {
+                devices_of(instances[id].matcher(), unit)
+            },
+            device_load: [0; 2],
         };
         let mut dispatcher = Dispatcher {
             at,
@@ -86,7 +96,7 @@ impl Dispatcher {
             may_route_more: false,
             is_withholding: false,
             lanes: None,
-            routing: tree[at].settings.routing.clone(),
+            routing: routing.clone(),
             introduction,
         };
         match dispatcher.routing.router(&dispatcher.introduction) {
@@ -312,6 +322,9 @@ impl Dispatcher {
         if self.hears_notices() {
             let cores = cx.requests.needs(cx.jobs.request(key)).cores;
             self.change_load(child, cores.max(1).into(), cx);
+            if !self.routing.is_built_in() {
+                self.change_device_load(child, &cx.describe(key), 1);
+            }
             let (position, pulls) = (self.position(child), self.handover == Handover::Pull);
             if let Some(lanes) = &mut self.lanes
                 && let Some(lane) = lanes.find(cx.jobs.request(key), cx)
@@ -325,6 +338,9 @@ impl Dispatcher {
     pub(super) fn hear(&mut self, child: InstanceId, job: &WaitingJob, cx: &mut Context) {
         if self.hears_notices() {
             self.change_load(child, -i64::from(job.cores.max(1)), cx);
+            if !self.routing.is_built_in() {
+                self.change_device_load(child, job, -1);
+            }
             let (child, now) = (self.position(child), cx.out.now());
             if let Some(lanes) = &mut self.lanes {
                 lanes.count_out(child, job, self.handover == Handover::Pull);
@@ -351,6 +367,22 @@ impl Dispatcher {
         if change < 0 || self.handover == Handover::Steal {
             cx.out.send(Event::LoadChanged { at: self.at });
         }
+    }
+
+    fn change_device_load(&mut self, id: InstanceId, job: &WaitingJob, sign: i64) {
+        let position = self.position(id);
+        let loads = &mut self.children[position].device_load;
+        for (load, asked) in loads.iter_mut().zip([job.gpus, job.memory_mb]) {
+            *load = load.saturating_add_signed(sign * i64::from(asked));
+        }
+    }
+
+    /// A time has come that the router asked for.
+    pub(super) fn wake_router(&mut self, now: Time) {
+        if let Some(Err(error)) = self.router.as_mut().map(|router| router.woken(now)) {
+            self.fail(&error);
+        }
+        self.retry();
     }
 
     pub(super) fn set_cores_up(&mut self, id: InstanceId, cores: u32) {
@@ -462,4 +494,14 @@ impl Dispatcher {
         }
         None
     }
+}
+
+/// The GPUs and the megabytes of an instance.
+fn devices_of(matcher: &Matcher, unit: MemoryUnit) -> [u64; 2] {
+    let (graph, catalog) = (matcher.graph(), matcher.catalog());
+    let [gpus, memory] = DEVICE_TYPES.map(|name| {
+        let places = graph.of_kind(catalog.machine.kind_named(name));
+        places.map(|place| graph.size(catalog, place)).sum()
+    });
+    [gpus, unit.megabytes(memory)]
 }

@@ -143,6 +143,7 @@ impl Lanes {
                     leaves: (u64::from(whole.leaves) * u64::from(cores))
                         .div_ceil(whole.cores.into()) as u32,
                     load: 0,
+                    ..whole
                 };
                 positions.push(position);
                 is_divided.push(cores < whole.cores);

@@ -65,7 +65,9 @@ impl Parents {
         let (tree, seed, mut shares) = (cx.tree, cx.simulation.seed, shares.into_iter());
         let (mut dispatchers, mut drainers) = (tree.map(|_| None), tree.map(|_| None));
         for id in tree.ids().filter(|&id| !instances[id].is_leaf()) {
-            let (children, introduction) = (&tree[id].children, tree.introduce(id, seed, host));
+            let mut introduction = tree.introduce(id, seed, (host, cx.requests.memory_unit));
+            introduction.sleeper.is_routing = true;
+            let children = &tree[id].children;
             dispatchers[id] = Some(Box::new(Dispatcher::new(id, introduction, tree, instances)));
             let shares = shares.by_ref().take(children.len());
             drainers[id] = Some(Box::new(Drainer::new(
@@ -187,6 +189,10 @@ impl Parents {
             .as_ref()
             .is_some_and(|own| !own.unrouted().is_empty());
         is_holding || (at == InstanceId::ROOT && !self.stranded.is_empty())
+    }
+
+    pub(super) fn wake_router(&mut self, at: InstanceId, cx: &Context) {
+        of_parent(&mut self.dispatchers, at).wake_router(cx.out.now());
     }
 
     /// A child has become able to take work.

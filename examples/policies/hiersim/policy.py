@@ -1,0 +1,1 @@
+../../../sim/python/hiersim/policy.py
