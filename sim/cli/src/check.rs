@@ -1,7 +1,7 @@
 //! `hiersim check`.
 
 use std::{
-    env, fs, io,
+    fs, io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -106,6 +106,9 @@ pub(super) struct CheckArgs {
     /// How --wall-time calls this program, with a request on standard input
     #[arg(long = SERVE_TIMINGS, hide = true, exclusive = true)]
     serve_timings: bool,
+    /// The file that starts hiersim.
+    #[arg(skip)]
+    own_command: PathBuf,
     #[command(flatten)]
     settings: SettingFlags,
 }
@@ -131,7 +134,8 @@ fn positive_time(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl CheckArgs {
-    pub(super) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
+    pub(super) fn run(mut self, command: &Path, inputs: &mut Inputs) -> Result<(), Failure> {
+        self.own_command = command.to_owned();
         if self.serve_timings {
             let request = io::read_to_string(io::stdin());
             let request =
@@ -141,7 +145,7 @@ impl CheckArgs {
         let settings = self.settings.with_study(self.study.as_deref());
         let program = match (&self.scheduler, &self.against) {
             (Some(command), _) => Some(Program::new(command, self.timeout)?),
-            (None, Some(_)) => Some(Program::own(self.timeout)?),
+            (None, Some(_)) => Some(Program::own(&self.own_command, self.timeout)),
             (None, None) => None,
         };
         match (&self.save, &self.baseline, &self.against) {
@@ -186,7 +190,7 @@ impl CheckArgs {
         plan.instructions = self.instructions;
         plan.wall_time = self.wall_time.then(|| WallTime {
             repeats: self.repeats.map(Into::into),
-            command: env::current_exe().unwrap_or_default(),
+            command: self.own_command.clone(),
         });
         inputs.merge(&plan.inputs(baseline));
         describe_inputs(plan.input_notes());

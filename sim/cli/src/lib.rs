@@ -24,8 +24,11 @@ mod winners_text;
 mod workload;
 
 use std::{
+    env,
+    ffi::OsString,
     fmt::Display,
     io::{self, Write},
+    iter,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -121,19 +124,27 @@ impl Failure {
 ///
 /// The status is 0 for success, 1 for a failed run, and 2 for bad usage or input.
 pub fn run_cli() -> ExitCode {
+    let own = env::current_exe().unwrap_or_else(|_| "hiersim".into());
+    run_command(own, env::args_os().skip(1)).into()
+}
+
+/// As [`run_cli`], in a process that may be an interpreter's. `own` is the file that starts hiersim
+/// again, as a job array and a timed check do.
+#[doc(hidden)]
+pub fn run_command(own: PathBuf, arguments: impl IntoIterator<Item = OsString>) -> u8 {
     interrupt::survive_file_size_limit();
-    let command = Command::parse();
+    let command = Command::parse_from(iter::once("hiersim".into()).chain(arguments));
     let logging = logger::start_logging().map_err(Failure::from);
     // What the command has read. No output may replace it.
     let mut inputs = Inputs::default();
     let outcome = logging.and_then(|()| match command {
         Command::Run(arguments) => arguments.run(&mut inputs),
-        Command::Sweep(arguments) => arguments.run(&mut inputs),
+        Command::Sweep(arguments) => arguments.run(own, &mut inputs),
         Command::Merge(arguments) => arguments.run(),
         Command::Advise(arguments) => arguments.run(&mut inputs),
         Command::Report(arguments) => arguments.run(),
         Command::Milestone(arguments) => arguments.run(),
-        Command::Check(arguments) => arguments.run(&mut inputs),
+        Command::Check(arguments) => arguments.run(&own, &mut inputs),
         Command::Measure(arguments) => arguments.run(),
         Command::Calibrate(arguments) => arguments.run(&mut inputs),
         Command::Validate(arguments) => arguments.run(&mut inputs),
@@ -151,12 +162,12 @@ pub fn run_cli() -> ExitCode {
         .iter()
         .for_each(|note| tell("note", note));
     let Err(failure) = outcome else {
-        return ExitCode::SUCCESS;
+        return 0;
     };
     tell("error", &failure);
     match failure {
-        Failure::Library(Error::Input(_) | Error::NoJobCanRun { .. }) => ExitCode::from(2),
-        _ => ExitCode::from(1),
+        Failure::Library(Error::Input(_) | Error::NoJobCanRun { .. }) => 2,
+        _ => 1,
     }
 }
 

@@ -79,10 +79,11 @@ pub(super) struct SweepArgs {
 }
 
 impl SweepArgs {
-    pub(super) fn run(self, inputs: &mut Inputs) -> Result<(), Failure> {
+    /// `command` is the file that starts hiersim.
+    pub(super) fn run(self, command: PathBuf, inputs: &mut Inputs) -> Result<(), Failure> {
         let shard = self.shard.as_deref().map_or(Ok(Shard::WHOLE), str::parse)?;
         if let Some(scheduler) = &self.emit {
-            return self.emit_job_array(scheduler, inputs);
+            return self.emit_job_array(command, scheduler, inputs);
         }
         let mut plan = Plan::for_sweep(&self.common.settings_to_simulate()?)?;
         if let Some(folder) = self.common.out.as_ref().filter(|_| self.resume) {
@@ -92,11 +93,17 @@ impl SweepArgs {
         (self.common).simulate(&plan, Layout::Sweep, shard, self.resume)
     }
 
-    fn emit_job_array(&self, scheduler: &str, inputs: &mut Inputs) -> Result<(), Failure> {
+    fn emit_job_array(
+        &self,
+        command: PathBuf,
+        scheduler: &str,
+        inputs: &mut Inputs,
+    ) -> Result<(), Failure> {
         let (common, settings) = (&self.common, self.common.settings()?);
         let plan = Plan::for_sweep(&settings)?;
         inputs.merge(&plan.inputs);
         let options = JobArrayOptions {
+            command,
             scheduler: scheduler.parse()?,
             out: common.out.clone(),
             may_replace: common.force,

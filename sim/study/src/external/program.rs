@@ -1,7 +1,6 @@
 //! Gives a script to a `resource-query` compatible program, and measures what it does.
 
 use std::{
-    env,
     fs::{self, File},
     io::{self, BufRead, BufReader},
     path::{self, Path},
@@ -86,18 +85,15 @@ impl Program {
         })
     }
 
-    /// This build's `hiersim query`.
+    /// This build's `hiersim query`, where `command` is the file that starts hiersim.
     #[doc(hidden)]
-    pub fn own(timeout: Duration) -> Result<Program, InputError> {
-        let name = "hiersim query".to_owned();
-        let path = env::current_exe().map_err(|cause| unusable(&name, cause))?;
-        let words = vec![path.display().to_string(), "query".to_owned()];
-        Ok(Program {
-            name,
-            words,
+    pub fn own(command: &Path, timeout: Duration) -> Program {
+        Program {
+            name: "hiersim query".to_owned(),
+            words: vec![command.display().to_string(), "query".to_owned()],
             timeout,
             is_own: true,
-        })
+        }
     }
 
     /// Asks for the time and the visits of each match.

@@ -1,14 +1,11 @@
 //! `groups.csv`: the jobs of each run by their class, user, queue or size.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
 
 use hiersim_base::{input::named_enum, time::Time};
 use hiersim_engine::simulator::{Field, JobRecord, Tally};
 
-use super::{
-    NamedCells, WriteError,
-    table::{rounded, write_rows},
-};
+use super::{NamedCells, RunResult, table::rounded};
 
 pub const GROUPS: &str = "groups.csv";
 
@@ -157,20 +154,12 @@ impl Grouper {
     }
 }
 
-/// Takes each group with the number of its run. Without any, it writes nothing.
-pub(super) fn write_groups<'a>(
-    folder: &Path,
-    groups: impl Iterator<Item = (usize, &'a JobGroup)>,
-) -> Result<(), WriteError> {
-    let numbered = |(run, group): (usize, &JobGroup)| {
+/// The rows of `groups.csv` for one run.
+pub(super) fn group_rows(run: &RunResult) -> impl Iterator<Item = NamedCells> {
+    run.groups.iter().map(|group| {
         let mut row = NamedCells::default();
-        row.push("run", run);
+        row.push("run", run.run);
         row.0.extend(group.cells().0);
         row
-    };
-    let mut rows = groups.map(numbered).peekable();
-    if rows.peek().is_none() {
-        return Ok(());
-    }
-    write_rows(&folder.join(GROUPS), rows)
+    })
 }

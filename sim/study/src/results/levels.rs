@@ -1,14 +1,11 @@
 //! `levels.csv`: what the decisions of each run were charged, by level of the tree and by outcome.
 
-use std::path::Path;
+use std::io::Write;
 
 use hiersim_engine::simulator::{ChargeCurves, DecisionOutcome, Field, LevelCharges};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    RunResult, WriteError,
-    table::{io_cause, rounded},
-};
+use super::{RunResult, table::rounded};
 
 pub(crate) const LEVELS: &str = "levels.csv";
 
@@ -95,17 +92,15 @@ impl LevelCurves {
 }
 
 /// A run that made no decision has no row, and nor has one that an earlier release saved.
-pub(super) fn write_levels(folder: &Path, runs: &[RunResult]) -> Result<(), WriteError> {
-    let path = folder.join(LEVELS);
-    let write = || {
-        let mut writer = csv::Writer::from_path(&path)?;
-        writer.write_record(LevelDecisions::COLUMNS)?;
-        for run in runs {
-            for level in &run.levels {
-                writer.write_record(level.cells(run.run))?;
-            }
+pub(super) fn put_levels(
+    mut writer: csv::Writer<impl Write>,
+    runs: &[RunResult],
+) -> csv::Result<()> {
+    writer.write_record(LevelDecisions::COLUMNS)?;
+    for run in runs {
+        for level in &run.levels {
+            writer.write_record(level.cells(run.run))?;
         }
-        Ok(writer.flush()?)
-    };
-    write().map_err(|error| WriteError::new(&path, io_cause(error)))
+    }
+    Ok(writer.flush()?)
 }

@@ -1,15 +1,19 @@
 //! The results of a run or a sweep, as they are kept in a folder and read back from it.
 
-use std::path::Path;
+use std::{io::Write, path::Path};
 
 use hiersim_base::input::{InputError, Inputs};
 
 use super::{
-    JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, RunFiles, RunResult, Staging, Warning,
-    WriteError, grouped_warnings, groups::write_groups, levels::write_levels, unfinished_in,
-    write_rows,
+    GROUPS, JOURNAL, Journal, KeptRuns, MANIFEST, Manifest, RunFiles, RunResult, Staging, Warning,
+    WriteError, grouped_warnings,
+    groups::group_rows,
+    levels::{LEVELS, put_levels},
+    table::{io_cause, put_rows},
+    unfinished_in,
 };
 
+const TIMING: &str = "timing.csv";
 const MIXED_MODELS: &str = "these results are of different releases of hiersim";
 
 /// The runs of a sweep, or the one of `run`, and what was asked for.
@@ -83,22 +87,38 @@ impl Results {
         grouped_warnings(runs.map(|run| (format!("run {}", run.run), &run.warnings[..])))
     }
 
+    /// The bytes of `runs.csv`, `timing.csv`, `levels.csv` or `groups.csv`. `None` if saving would not write it.
+    pub fn table(&self, name: &str) -> Option<Vec<u8>> {
+        let (name, mut bytes) = (self.tables().find(|&known| known == name)?, Vec::new());
+        (self.put_table(name, csv::Writer::from_writer(&mut bytes))).ok()?;
+        Some(bytes)
+    }
+
+    /// Those with rows of all the runs.
+    fn tables(&self) -> impl Iterator<Item = &'static str> {
+        let has_groups = self.finished.iter().any(|run| !run.groups.is_empty());
+        (["runs.csv", TIMING, LEVELS].into_iter()).chain(has_groups.then_some(GROUPS))
+    }
+
+    fn put_table(&self, name: &str, writer: csv::Writer<impl Write>) -> csv::Result<()> {
+        let runs = self.finished.iter();
+        match name {
+            TIMING => put_rows(writer, runs.map(RunResult::timing_cells)),
+            LEVELS => put_levels(writer, &self.finished),
+            GROUPS => put_rows(writer, runs.flat_map(group_rows)),
+            _ => put_rows(writer, runs.map(RunResult::cells)),
+        }
+    }
+
     /// Writes the tables beside the journal, and moves everything into place.
     #[doc(hidden)]
     pub fn publish(&self, staging: Staging) -> Result<(), WriteError> {
         let top = staging.path();
-        write_rows(
-            &top.join("runs.csv"),
-            self.finished.iter().map(RunResult::cells),
-        )?;
-        write_rows(
-            &top.join("timing.csv"),
-            self.finished.iter().map(RunResult::timing_cells),
-        )?;
-        write_levels(top, &self.finished)?;
-        let runs = self.finished.iter();
-        let groups = runs.flat_map(|run| run.groups.iter().map(|group| (run.run, group)));
-        write_groups(top, groups)?;
+        for name in self.tables() {
+            let path = top.join(name);
+            let written = csv::Writer::from_path(&path).and_then(|file| self.put_table(name, file));
+            written.map_err(|cause| WriteError::new(&path, io_cause(cause)))?;
+        }
         let warnings = self.finished.iter().flat_map(|run| {
             run.warnings.iter().map(|warning| Warning {
                 run: Some(run.run),

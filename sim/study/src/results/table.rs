@@ -42,24 +42,28 @@ pub(super) fn rounded(number: f64) -> f64 {
     decimal(number).parse().unwrap_or(number)
 }
 
-/// The first row's columns are those of all.
 pub fn write_rows(
     path: &Path,
     rows: impl IntoIterator<Item = impl Borrow<NamedCells>>,
 ) -> Result<(), WriteError> {
-    let write = || {
-        let mut writer = csv::Writer::from_path(path)?;
-        for (index, row) in rows.into_iter().enumerate() {
-            let row: &NamedCells = row.borrow();
-            if index == 0 {
-                writer.write_record(row.iter().map(|(column, _)| column))?;
-            }
-            let cells: Vec<_> = row.iter().map(|(_, value)| escape_formula(value)).collect();
-            writer.write_record(cells.iter().map(|cell| cell.as_bytes()))?;
-        }
-        Ok(writer.flush()?)
-    };
+    let write = || put_rows(csv::Writer::from_path(path)?, rows);
     write().map_err(|error| WriteError::new(path, io_cause(error)))
+}
+
+/// The first row's columns are those of all.
+pub(super) fn put_rows(
+    mut writer: csv::Writer<impl io::Write>,
+    rows: impl IntoIterator<Item = impl Borrow<NamedCells>>,
+) -> csv::Result<()> {
+    for (index, row) in rows.into_iter().enumerate() {
+        let row: &NamedCells = row.borrow();
+        if index == 0 {
+            writer.write_record(row.iter().map(|(column, _)| column))?;
+        }
+        let cells: Vec<_> = row.iter().map(|(_, value)| escape_formula(value)).collect();
+        writer.write_record(cells.iter().map(|cell| cell.as_bytes()))?;
+    }
+    Ok(writer.flush()?)
 }
 
 /// Keeps the kind of an I/O error, which chooses the remedy.

@@ -23,6 +23,8 @@ pub enum Scheduler {
 named_enum!(Scheduler, "scheduler", { Slurm => "slurm", Flux => "flux" });
 
 pub struct JobArrayOptions {
+    /// The file that starts hiersim.
+    pub command: PathBuf,
     pub scheduler: Scheduler,
     /// The folder of the merged results. `None` for a new one.
     pub out: Option<PathBuf>,
@@ -72,7 +74,7 @@ impl JobArray {
         Ok(JobArray {
             scheduler: options.scheduler,
             working_folder: path_text(env::current_dir())?,
-            program: path_text(env::current_exe())?,
+            program: path_text(Ok(options.command))?,
             sweep_arguments: sweep_arguments(settings, plan),
             merge_arguments,
             fingerprint: identity::manifest(plan, Layout::Sweep, Shard::WHOLE)?.fingerprint,
