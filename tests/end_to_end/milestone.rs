@@ -29,7 +29,15 @@ fn one_command_measures_and_draws_everything() {
         assert!(read("png").starts_with(b"\x89PNG"));
         roxmltree::Document::parse(str::from_utf8(&read("svg")).unwrap()).unwrap();
         assert!(printed.contains(chart) && claims.contains(chart));
+        // The figures of 2017 are for a size that a quick run does not reach.
+        assert!(!str::from_utf8(&read("svg")).unwrap().contains("2017:"));
     }
+    let by_nodes = |workload: &str| {
+        sandbox.read(&format!(
+            "not yet made/trees-{workload}-makespan-by-nodes.svg"
+        ))
+    };
+    assert!(by_nodes("mixed").contains("`load`") && !by_nodes("throughput").contains("`load`"));
     // The other program is `hiersim query`, whose walk is the fast one.
     let fill = rows(&folder.join("2592-core.csv"));
     assert_eq!(
@@ -101,6 +109,13 @@ fn check_trees(runs: &[Row]) {
         let can_drain = run["shape"] != "1" && run["workload"] != "throughput";
         assert!(can_drain || run["bottleneck"] != "draining", "{run:?}");
     }
+    let makespan = |shape: &str| {
+        let key = ["throughput", shape, "2048", "32"];
+        let is_it =
+            |run: &&Row| ["workload", "shape", "jobs", "nodes"].map(|name| &*run[name]) == key;
+        number(runs.iter().find(is_it).unwrap(), "makespan_s")
+    };
+    assert!(makespan("1x4x4") < 0.8 * makespan("1"));
     let is_drained = |run: &Row| run["workload"] == "capability" && run["bottleneck"] == "draining";
     assert!(runs.iter().any(is_drained));
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use hiersim_base::input::InputError;
-use hiersim_study::results::{
-    Manifest, OutputFolder, Results, Staging, is_same_study, merge, results_contents,
+use hiersim_study::{
+    Error,
+    results::{Manifest, OutputFolder, Results, Staging, is_same_study, merge, results_contents},
 };
 
 use super::{Failure, interrupt, print, summary, warn};
@@ -42,7 +43,7 @@ impl MergeArgs {
         interrupt::watch(Some(&out));
         let (results, staging) = merge(&self.shards, &mut out)?;
         if !self.no_report {
-            hiersim_report::draw(&results)?.stage(&staging)?;
+            stage_report(&results, &staging)?;
         }
         results.publish(staging)?;
         results.input_warnings().for_each(|warning| warn(&warning));
@@ -75,7 +76,7 @@ impl ReportArgs {
             );
         }
         let staging = Staging::new(&folder)?;
-        hiersim_report::draw(&results)?.stage(&staging)?;
+        stage_report(&results, &staging)?;
         let renamed = results.stage_renamed(&self.folder, &staging)?;
         staging.publish()?;
         if renamed > 0 {
@@ -89,4 +90,11 @@ impl ReportArgs {
             self.folder.join("report.html").display()
         ))
     }
+}
+
+/// Draws the charts and the page, for publishing with the rest.
+pub(crate) fn stage_report(results: &Results, staging: &Staging) -> Result<(), Error> {
+    let report = hiersim_report::draw(results)?;
+    report.warnings().iter().for_each(|warning| warn(warning));
+    Ok(report.stage(staging)?)
 }

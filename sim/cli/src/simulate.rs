@@ -13,7 +13,8 @@ use hiersim_study::{
 use serde_json::json;
 
 use super::{
-    Failure, describe_inputs, interrupt, print, progress, settings::SettingFlags, summary, warn,
+    Failure, describe_inputs, interrupt, print, progress, saved, settings::SettingFlags, summary,
+    warn,
 };
 
 #[derive(clap::Args)]
@@ -150,7 +151,7 @@ impl SimulateArgs {
             control.thread_pool(plan.len())?.install(|| {
                 let (results, staging) = streaming.run(&control)?;
                 if !self.no_report {
-                    hiersim_report::draw(&results)?.stage(&staging)?;
+                    saved::stage_report(&results, &staging)?;
                 }
                 results.publish(staging)?;
                 Ok::<_, Error>(results)

@@ -1,12 +1,13 @@
 //! The charts and the page of saved results, and the drawing kit beneath them.
 
 mod charts;
-mod curves;
-mod groups;
 mod page;
 mod plot;
 mod save;
 mod shortlist;
 
-pub use plot::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart};
+pub use plot::{
+    Axis, Body, Curve, Figure, GREY_SERIES, LineChart, Look, Mark, Row, RowChart, RowGroup,
+    readable_number,
+};
 pub use save::{Report, draw};

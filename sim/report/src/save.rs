@@ -8,7 +8,7 @@ use hiersim_study::{
 };
 use rayon::prelude::*;
 
-use super::{Figure, charts, page};
+use super::{Figure, charts::Charts, page};
 
 const CHARTS: &str = "charts";
 const PAGE: &str = "report.html";
@@ -18,6 +18,7 @@ const PAGE: &str = "report.html";
 pub struct Report {
     figures: Vec<Figure>,
     page: String,
+    warnings: Vec<String>,
 }
 
 /// Draws results, and writes nothing. Results without a finished run give an empty report.
@@ -25,16 +26,34 @@ pub fn draw(results: &Results) -> Result<Report, Error> {
     if results.finished.is_empty() {
         return Ok(Report::default());
     }
-    let figures = charts::figures(results);
-    let page = page::page(results, &figures, |_| Vec::new());
+    let charts = Charts::new(results);
+    let figures = charts.figures();
+    let page = page::page(results, &charts.overview(), |ranking| {
+        charts.figures_of(ranking)
+    });
     let page = page.map_err(|cause| WriteError::new(Path::new(PAGE), cause))?;
-    Ok(Report { figures, page })
+    let asked_for = results.manifest.charts.iter().map(|spec| &spec.name.0);
+    let blank = asked_for.filter(|&name| figures.iter().all(|figure| figure.name != *name));
+    let warning = |name| {
+        format!("the chart `{name}` is not drawn, as no run has a number that it could show")
+    };
+    let warnings = blank.map(warning).collect();
+    Ok(Report {
+        figures,
+        page,
+        warnings,
+    })
 }
 
 impl Report {
     /// The page, with its style, script, data and charts inside.
     pub fn html(&self) -> &str {
         &self.page
+    }
+
+    /// About the charts that a study asks for, and that would be blank.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// The name of each chart, and the chart as SVG.

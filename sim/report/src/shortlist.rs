@@ -1,10 +1,7 @@
 //! Chooses which configurations a chart or the page has room for, and what to call them.
 
 use hiersim_engine::settings::{Key, Role, Setting};
-use hiersim_study::{
-    analysis::{Configuration, ranking::describe},
-    results::Results,
-};
+use hiersim_study::{analysis::Configuration, results::Results};
 
 /// The indices of the first `most` of `count` things, but with `baseline` in place of the last
 /// if it lies beyond them. At least the first and the baseline are kept.
@@ -23,13 +20,19 @@ pub(super) fn shortlist(count: usize, baseline: usize, most: usize) -> impl Iter
 /// those that tell rankings apart follow. Seeds and job counts are never among them.
 pub(super) fn telling_keys(results: &Results, has_scenarios: bool) -> Vec<Key> {
     let varied = results.manifest.varied.iter();
-    let others = varied.filter(|&key| *key != Setting::Shape && *key != Setting::Njobs);
+    let apart = [
+        Setting::Shape,
+        Setting::Breadth,
+        Setting::Depth,
+        Setting::Njobs,
+    ];
+    let others = varied.filter(|&key| apart.iter().all(|setting| key != setting));
     let mut keys: Vec<Key> = others
         .filter(|key| key.role() == Role::Choice || (has_scenarios && key.role() == Role::Scenario))
         .cloned()
         .collect();
     keys.sort_by_key(|key| key.role() == Role::Scenario);
-    // A case of a study may change the shape, which the sweep then does not list as varied.
+    // A case, a breadth or a depth may change the shape, which the sweep then does not list as varied.
     let mut shapes = results
         .finished
         .iter()
@@ -52,8 +55,11 @@ pub(super) fn in_words(keys: &[Key]) -> String {
 
 /// Alone in a legend, a 1 does not look like a shape.
 pub(super) fn label(configuration: &Configuration, keys: &[Key]) -> String {
-    let label = describe(configuration.runs[0], keys);
-    match label.strip_prefix('1') {
+    let label = configuration.describe(keys);
+    match label
+        .strip_prefix('1')
+        .filter(|_| keys.contains(&Setting::Shape.into()))
+    {
         Some(rest) if rest.is_empty() || rest.starts_with(',') => format!("1 (flat){rest}"),
         _ => label,
     }

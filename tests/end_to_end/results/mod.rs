@@ -1,5 +1,6 @@
 //! What commands write, and what is left when they are disturbed.
 
+mod charts;
 #[cfg(unix)]
 mod faults;
 mod folders;

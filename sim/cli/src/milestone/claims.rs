@@ -9,6 +9,9 @@ use super::{
     trees::TREE_COLUMNS,
 };
 
+/// One time slice that goes to another process can double a shorter time.
+const SHORTEST_COMPARED_S: f64 = 0.1;
+
 pub(crate) struct Claim {
     pub(crate) chart: &'static str,
     pub(crate) reported: &'static str,
@@ -28,14 +31,18 @@ pub(super) fn assess(points: &[Point], fills: &[Fill]) -> Vec<Claim> {
         format!("{time} at 2^{}", spans.ilog2())
     };
     let growth = |chart| format!("{}, {}", at(chart, fewest), at(chart, most));
-    let five_to_one = worst(3, most) / worst(0, most);
+    let slowest = |chart: usize| {
+        let largest = points.iter().filter(|point| point.spans == most);
+        (largest.map(|point| point.seconds[chart])).max_by(|a, b| a.median.total_cmp(&b.median))
+    };
+    let five_to_one = (slowest(3).zip(slowest(0))).map(|(five, one)| comparison(five, one));
     let planner = [
         ("About 2.5 s at 2^20", at(0, most)),
         ("Logarithmic; 1.6 ms at worst", growth(1)),
         ("No figure", growth(2)),
         (
             "Almost the same as one type",
-            format!("{}, {five_to_one:.1} times one type", at(3, most)),
+            format!("{}, {}", at(3, most), five_to_one.unwrap_or_default()),
         ),
         ("Under 0.25 s at 2^20", growth(4)),
     ];
@@ -50,6 +57,18 @@ pub(super) fn assess(points: &[Point], fills: &[Fill]) -> Vec<Claim> {
     };
     let lines = planner.into_iter().chain(matcher);
     charts.zip(lines).map(claim).collect()
+}
+
+/// Of five resource types with one. It gives a ratio only if no repeat contradicts it.
+fn comparison(five: Spread, one: Spread) -> String {
+    let (least, most) = (five.least / one.most, five.most / one.least);
+    if five.least.min(one.least) < SHORTEST_COMPARED_S {
+        "too brief to compare with one type".to_owned()
+    } else if (least..=most).contains(&1.0) {
+        "within the noise of one type".to_owned()
+    } else {
+        format!("{least:.2} to {most:.2} times one type")
+    }
 }
 
 /// From the empty machine to the full one.
@@ -84,4 +103,24 @@ pub(super) fn markdown(claims: &[Claim], trees: &[[String; 7]]) -> String {
         text += &format!("| {} |\n", cells.join(" | "));
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ratio_is_given_only_where_it_is_no_noise() {
+        for (five, one, expected) in [
+            ([0.45, 0.48], [0.36, 0.375], "1.20 to 1.33 times one type"),
+            ([0.37, 0.48], [0.36, 0.375], "within the noise of one type"),
+            (
+                [0.0045, 0.0048],
+                [0.0036, 0.00375],
+                "too brief to compare with one type",
+            ),
+        ] {
+            assert_eq!(comparison(Spread::of(five), Spread::of(one)), expected);
+        }
+    }
 }

@@ -26,7 +26,7 @@ const TIMEOUT: Duration = Duration::from_secs(120);
   hiersim milestone --quick --out charts
   hiersim milestone --scheduler flux-sched/build/resource/utilities/resource-query")]
 pub(crate) struct MilestoneArgs {
-    /// Stop at 2^14 spans, with fewer repeats and smaller trees
+    /// Stop at 2^14 spans, with fewer repeats and smaller machines
     #[arg(long)]
     quick: bool,
     /// Draw this resource-query compatible program, or quoted command, in 2592-core too

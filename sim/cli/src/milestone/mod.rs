@@ -31,7 +31,7 @@ pub(crate) struct Scale {
     /// The planners hold 2 to the power of each of these spans.
     span_exponents: RangeInclusive<u32>,
     repeats: usize,
-    /// Of the trees' workloads. The middle one is used while the machine varies.
+    /// Of the trees' workloads but `throughput`. The middle one is used while the machine varies.
     job_counts: [u64; 3],
     /// Of the trees' machines. The middle one is used while the jobs vary.
     node_counts: [u64; 3],

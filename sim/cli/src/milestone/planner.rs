@@ -6,7 +6,7 @@ use hiersim_base::{
     random::random_stream,
     time::{Delay, Time, readable_time},
 };
-use hiersim_report::{Axis, Body, Curve, Figure, LineChart, Look};
+use hiersim_report::{Axis, Body, Curve, Figure, GREY_SERIES, LineChart, Look};
 use hiersim_resource::planner::{Planner, Span};
 use hiersim_study::results::NamedCells;
 use rand::{RngExt, seq::SliceRandom};
@@ -26,6 +26,9 @@ const MOST_UNITS: u64 = 7;
 const BATCH: usize = 1024;
 /// Of the planner that is searched by resource count.
 const SEARCHED_CAPACITY: u64 = 1024;
+
+/// The report's figures are for this many, and say nothing of smaller planners.
+const REPORTED_SPANS: u64 = 1 << 20;
 
 pub(super) struct Chart {
     pub(super) name: &'static str,
@@ -201,16 +204,16 @@ fn figure(chart: &Chart, index: usize, points: &[Point], repeats: usize) -> Figu
         "{} Medians of {repeats} repeats, with their range.",
         chart.method
     );
-    if let Some(seconds) = chart.reported_s {
-        let ends = points.first().into_iter().chain(points.last());
+    let is_comparable = points.iter().any(|point| point.spans == REPORTED_SPANS);
+    if let Some(seconds) = chart.reported_s.filter(|_| is_comparable) {
         curves.push(Curve {
             label: format!("2017: {}", readable_time(seconds)),
-            series: 0,
-            look: Look::Reference,
-            points: ends.map(|point| (point.spans as f64, seconds)).collect(),
+            series: GREY_SERIES,
+            look: Look::Observed,
+            points: vec![(REPORTED_SPANS as f64, seconds)],
         });
-        caption += " The dashed line is the worst case reported in 2017 for up to 1,048,576 \
-                    spans, on other hardware (LLNL's Quartz).";
+        caption += " The ring is the worst case reported in 2017, at the largest size and on \
+                    other hardware (LLNL's Quartz).";
     }
     Figure {
         name: chart.name.to_owned(),

@@ -1,13 +1,19 @@
 //! The milestone's second half: workloads through trees, as the jobs and the machine grow.
 
-use std::time::Instant;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Instant,
+};
 
-use hiersim_base::{input::InputError, time::readable_time};
+use hiersim_base::input::InputError;
 use hiersim_engine::{
     settings::Setting,
     simulator::{Detail, Recorder, Stage},
+    workload::MachineSize,
 };
-use hiersim_report::{Axis, Body, Curve, Figure, LineChart, Look, Mark, RowChart};
+use hiersim_report::{
+    Axis, Body, Curve, Figure, LineChart, Look, Mark, Row, RowChart, RowGroup, readable_number,
+};
 use hiersim_study::{
     analysis::{Configuration, Reruns, bottleneck_name, core_time},
     results::{NamedCells, RunResult},
@@ -25,14 +31,17 @@ const CORES_PER_NODE: u64 = 36;
 /// Short enough for the scheduler to set the pace, on every machine here.
 const THROUGHPUT_RUNTIME: &str = "100ms";
 
+/// At any scale: with fewer jobs, no tree repays the start of its instances.
+const THROUGHPUT_JOBS: [u64; 3] = Scale::FULL.job_counts;
+
 /// The headings of the table that sums the runs up for people.
 pub(crate) const TREE_COLUMNS: [&str; 7] = [
     "workload",
     "shape",
     "jobs",
     "nodes",
-    "makespan",
-    "busiest scheduler",
+    "makespan (s)",
+    "busiest scheduler (s)",
     "bottleneck",
 ];
 
@@ -53,6 +62,12 @@ const MEASURES: [Measure; 2] = [
     ),
 ];
 
+#[derive(Clone, Copy, PartialEq)]
+enum Varied {
+    Jobs,
+    Nodes,
+}
+
 struct TreeRun {
     workload: &'static str,
     shape: &'static str,
@@ -61,41 +76,49 @@ struct TreeRun {
     makespan_s: f64,
     scheduler_busiest_s: f64,
     bottleneck: &'static str,
+    /// Whether it has the middle number of jobs, and of nodes. Each holds while the other varies.
+    is_central: [bool; 2],
     /// Of `trees.csv`.
     row: NamedCells,
 }
 
 pub(super) struct Trees {
     runs: Vec<TreeRun>,
-    /// The middle sizes: each holds while the other varies.
-    jobs: u64,
-    nodes: u64,
+    /// For each workload that gives machines of different sizes different jobs: how they differ.
+    differences: BTreeMap<&'static str, String>,
 }
 
 pub(super) fn measure(scale: &Scale, progress: &dyn Fn(&str)) -> Result<Trees, InputError> {
-    let (jobs, nodes) = (scale.job_counts[1], scale.node_counts[1]);
-    let mut sizes = scale.job_counts.map(|jobs| (jobs, nodes)).to_vec();
-    sizes.extend(scale.node_counts.map(|nodes| (jobs, nodes)));
-    sizes.sort_unstable();
-    sizes.dedup();
-    let mut runs = Vec::new();
+    let (mut runs, mut differences) = (Vec::new(), BTreeMap::new());
     for workload in WORKLOADS {
         progress(&format!("`{workload}` through trees"));
-        for &(jobs, nodes) in &sizes {
+        let job_counts = if workload == WORKLOADS[0] {
+            THROUGHPUT_JOBS
+        } else {
+            scale.job_counts
+        };
+        let (middle_jobs, middle_nodes) = (job_counts[1], scale.node_counts[1]);
+        let mut sizes = BTreeSet::from(job_counts.map(|jobs| (jobs, middle_nodes)));
+        sizes.extend(scale.node_counts.map(|nodes| (middle_jobs, nodes)));
+        for (jobs, nodes) in sizes {
+            let is_central = [jobs == middle_jobs, nodes == middle_nodes];
             for shape in SHAPES {
-                runs.push(simulate(workload, shape, jobs, nodes)?);
+                runs.push(simulate(workload, shape, [jobs, nodes], is_central)?);
             }
         }
+        let on = |nodes| plan(workload, SHAPES[0], [middle_jobs, nodes])?.run(0);
+        let (small, large) = (
+            on(scale.node_counts[0])?.simulation,
+            on(middle_nodes)?.simulation,
+        );
+        let machines = [&small, &large].map(|each| MachineSize::of(&each.machine));
+        let difference = small.workload.difference_between(&machines, small.seed)?;
+        differences.extend(difference.map(|clause| (workload, clause)));
     }
-    Ok(Trees { runs, jobs, nodes })
+    Ok(Trees { runs, differences })
 }
 
-fn simulate(
-    workload: &'static str,
-    shape: &'static str,
-    jobs: u64,
-    nodes: u64,
-) -> Result<TreeRun, InputError> {
+fn plan(workload: &str, shape: &str, [jobs, nodes]: [u64; 2]) -> Result<Plan, InputError> {
     let mut study = Study::default();
     study.set(
         Setting::Machine,
@@ -108,7 +131,16 @@ fn simulate(
     if workload == WORKLOADS[0] {
         study.set(Setting::Runtime, [THROUGHPUT_RUNTIME]);
     }
-    let run = Plan::new(study)?.run(0)?;
+    Plan::new(study)
+}
+
+fn simulate(
+    workload: &'static str,
+    shape: &'static str,
+    [jobs, nodes]: [u64; 2],
+    is_central: [bool; 2],
+) -> Result<TreeRun, InputError> {
+    let run = plan(workload, shape, [jobs, nodes])?.run(0)?;
     let began = Instant::now();
     let outcome = run.simulation.run_with(&mut ProfilesOnly)?;
     let wall = began.elapsed().as_secs_f64();
@@ -151,6 +183,7 @@ fn simulate(
         makespan_s,
         scheduler_busiest_s,
         bottleneck,
+        is_central,
         row,
     })
 }
@@ -171,7 +204,7 @@ impl Recorder for ProfilesOnly {
 impl Trees {
     /// The runs at the middle sizes.
     fn central(&self) -> impl Iterator<Item = &TreeRun> {
-        (self.runs.iter()).filter(|run| (run.jobs, run.nodes) == (self.jobs, self.nodes))
+        (self.runs.iter()).filter(|run| run.is_central == [true; 2])
     }
 
     /// The [`TREE_COLUMNS`] of each run at the middle sizes.
@@ -182,8 +215,8 @@ impl Trees {
                 run.shape.to_owned(),
                 run.jobs.to_string(),
                 run.nodes.to_string(),
-                readable_time(run.makespan_s),
-                readable_time(run.scheduler_busiest_s),
+                readable_number(run.makespan_s),
+                readable_number(run.scheduler_busiest_s),
                 run.bottleneck.to_owned(),
             ]
         };
@@ -194,8 +227,8 @@ impl Trees {
         let mut figures = vec![self.bottlenecks()];
         for workload in WORKLOADS {
             for measure in MEASURES {
-                figures.push(self.scaling(workload, measure, "jobs", ("nodes", self.nodes)));
-                figures.push(self.scaling(workload, measure, "nodes", ("jobs", self.jobs)));
+                figures.push(self.scaling(workload, measure, Varied::Jobs));
+                figures.push(self.scaling(workload, measure, Varied::Nodes));
             }
         }
         ChartSet {
@@ -208,7 +241,7 @@ impl Trees {
     fn conditions(&self) -> String {
         let (cost, policy) = (Setting::Cost.default(), Setting::QueuePolicy.default());
         format!(
-            "Simulated with {CORES_PER_NODE} cores a node, cost {cost} and queue policy {policy}."
+            "Simulated with {CORES_PER_NODE} cores a node, cost profile {cost} and queue policy {policy}."
         )
     }
 
@@ -216,65 +249,97 @@ impl Trees {
         &self,
         workload: &str,
         (seconds, [stem, title, label]): Measure,
-        varied: &str,
-        (fixed, size): (&str, u64),
+        varied: Varied,
     ) -> Figure {
-        let curve = |(series, shape): (usize, &str)| {
-            let point = |run: &TreeRun| {
-                let (along, held) = match varied {
-                    "jobs" => (run.jobs, run.nodes),
-                    _ => (run.nodes, run.jobs),
-                };
-                ((run.workload, run.shape, held) == (workload, shape, size))
-                    .then(|| (along as f64, seconds(run)))
-            };
-            Curve {
-                label: format!("shape {shape}"),
-                series,
-                look: Look::Marked,
-                points: self.runs.iter().filter_map(point).collect(),
-            }
+        let is_shown = |run: &&TreeRun| {
+            run.workload == workload && run.is_central[usize::from(varied == Varied::Jobs)]
         };
-        let curves: Vec<Curve> = SHAPES.into_iter().enumerate().map(curve).collect();
-        let values = curves.iter().flat_map(|c| &c.points).map(|point| point.1);
-        let (x, y) = match varied {
-            "jobs" => (Axis::logarithmic("Jobs"), Axis::logarithmic(label)),
-            _ => (Axis::logarithmic("Nodes"), Axis::suiting(label, values)),
+        let runs = Vec::from_iter(self.runs.iter().filter(is_shown));
+        let along = |run: &TreeRun| match varied {
+            Varied::Jobs => run.jobs as f64,
+            Varied::Nodes => run.nodes as f64,
         };
+        let curve = |(series, shape): (usize, &str)| Curve {
+            label: shape_label(shape),
+            series,
+            look: Look::Marked,
+            points: (runs.iter().filter(|run| run.shape == shape))
+                .map(|run| (along(run), seconds(run)))
+                .collect(),
+        };
+        let (noun, y, mut caption) = match varied {
+            Varied::Jobs => (
+                "Jobs",
+                Axis::logarithmic(label),
+                format!("{} nodes.", runs[0].nodes),
+            ),
+            Varied::Nodes => (
+                "Nodes",
+                Axis::suiting(label, runs.iter().map(|run| seconds(run))),
+                format!("{} jobs.", readable_number(runs[0].jobs as f64)),
+            ),
+        };
+        caption += &format!(" {}", self.conditions());
+        if let Some(clause) = self
+            .differences
+            .get(workload)
+            .filter(|_| varied == Varied::Nodes)
+        {
+            caption += &format!(" The machines get different jobs: {clause}.");
+        }
+        let by = noun.to_lowercase();
         Figure {
-            name: format!("{NAME}-{workload}-{stem}-by-{varied}"),
-            title: format!("{title} of the {workload} workload, by {varied}"),
-            caption: format!("{size} {fixed}. {}", self.conditions()),
-            body: Body::Lines(LineChart { x, y, curves }),
+            name: format!("{NAME}-{workload}-{stem}-by-{by}"),
+            title: format!("{title} of the {workload} workload, by {by}"),
+            caption,
+            body: Body::Lines(LineChart {
+                x: Axis::logarithmic(noun).ticked_at(runs.iter().map(|run| along(run))),
+                y,
+                curves: SHAPES.into_iter().enumerate().map(curve).collect(),
+            }),
         }
     }
 
     fn bottlenecks(&self) -> Figure {
         let central: Vec<&TreeRun> = self.central().collect();
-        let mut rows = Vec::new();
-        for (series, runs) in central.chunks(SHAPES.len()).enumerate() {
+        let group = |runs: &[&TreeRun]| {
             let best = runs
                 .iter()
                 .map(|run| run.makespan_s)
                 .fold(f64::NAN, f64::min);
-            for run in runs {
-                let value = run.makespan_s / best;
-                let (least, most) = (value, value);
-                let label = format!("{}, {}: {}", run.workload, run.shape, run.bottleneck);
-                rows.push((label, series, Mark::Bar { value, least, most }));
+            let row = |(series, run): (usize, &&TreeRun)| Row {
+                label: shape_label(run.shape),
+                series,
+                mark: Mark::bar(run.makespan_s / best),
+                note: run.bottleneck.to_owned(),
+            };
+            RowGroup {
+                heading: format!(
+                    "{}, {} jobs",
+                    runs[0].workload,
+                    readable_number(runs[0].jobs as f64)
+                ),
+                rows: runs.iter().enumerate().map(row).collect(),
             }
-        }
-        let axis = Axis::linear("Makespan, in times the workload's best");
+        };
+        let groups = central.chunks(SHAPES.len()).map(group).collect();
         Figure {
             name: format!("{NAME}-bottlenecks"),
             title: "What holds each tree back".to_owned(),
             caption: format!(
-                "Each row names a workload, a shape and its bottleneck, for {} jobs on {} nodes. {}",
-                self.jobs,
-                self.nodes,
+                "Each bar is a shape on {} nodes, with its bottleneck beside it. {}",
+                central[0].nodes,
                 self.conditions()
             ),
-            body: Body::Rows(RowChart { axis, rows }),
+            body: Body::Rows(RowChart::new(
+                "Makespan, in times the workload's best",
+                groups,
+            )),
         }
     }
+}
+
+fn shape_label(shape: &str) -> String {
+    let flat = if shape == SHAPES[0] { " (flat)" } else { "" };
+    format!("{shape}{flat}")
 }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use hiersim_base::time::{readable_time, three_digits, time_unit};
 use plotters::{
     coord::{
         Shift,
@@ -12,18 +11,30 @@ use plotters::{
     prelude::*,
 };
 
-use super::style::{Drawn, GRID, INK, TEXT_SIZE, fitted, font, pixels, points, stroke, text_width};
+use super::{
+    numbers::Unit,
+    style::{
+        Drawn, FAINT_GRID, GRID, INK, TEXT_SIZE, fitted, font, pixels, points, stroke, text_width,
+    },
+};
 
 /// Of the ticks and the label beneath a plot.
 pub(super) const X_AXIS_HEIGHT: f64 = 46.0;
 const WIDEST_LABEL: f64 = 500.0;
+/// On a linear axis, values that are further apart than this leave the small ones alike.
+const WIDEST_LINEAR_RATIO: f64 = 30.0;
+const MOST_TICKED_VALUES: usize = 12;
 
-/// A label that ends in ` (s)` makes an axis of time, which shows the unit that suits its values.
+/// A label that ends in ` (s)` makes an axis of time, which shows the one unit that suits its values.
 #[derive(Clone, Debug)]
 pub struct Axis {
-    label: String,
+    pub(super) label: String,
     is_time: bool,
-    is_logarithmic: bool,
+    pub(crate) is_logarithmic: bool,
+    /// Where it ends, if no value is greater.
+    whole: Option<f64>,
+    /// In order. If there are any, they take the place of round numbers.
+    ticks: Vec<f64>,
 }
 
 impl Axis {
@@ -40,7 +51,26 @@ impl Axis {
     /// Logarithmic if the values are spread too widely for the small ones to be told apart.
     pub fn suiting(label: &str, values: impl IntoIterator<Item = f64>) -> Axis {
         let (least, most) = extremes(values).unwrap_or((0.0, 0.0));
-        Axis::new(label, least > 0.0 && most / least > 30.0)
+        Axis::new(label, least > 0.0 && most / least > WIDEST_LINEAR_RATIO)
+    }
+
+    /// From zero to `whole`, which is 1 or 100.
+    pub(crate) fn fraction(label: &str, whole: f64) -> Axis {
+        Axis {
+            whole: Some(whole),
+            ..Axis::linear(label)
+        }
+    }
+
+    /// With a tick at each of the values that were swept, if they are few.
+    pub fn ticked_at(mut self, values: impl IntoIterator<Item = f64>) -> Axis {
+        self.ticks = Vec::from_iter(values.into_iter().filter(|&value| self.can_show(value)));
+        self.ticks.sort_by(f64::total_cmp);
+        self.ticks.dedup();
+        if self.ticks.len() > MOST_TICKED_VALUES {
+            self.ticks.clear();
+        }
+        self
     }
 
     fn new(label: &str, is_logarithmic: bool) -> Axis {
@@ -49,109 +79,149 @@ impl Axis {
             label: fitted(quantity.unwrap_or(label), TEXT_SIZE, WIDEST_LABEL),
             is_time: quantity.is_some(),
             is_logarithmic,
+            whole: None,
+            ticks: Vec::new(),
         }
     }
 
-    pub(super) fn can_show(&self, value: f64) -> bool {
+    pub(crate) fn can_show(&self, value: f64) -> bool {
         value.is_finite() && (value > 0.0 || !self.is_logarithmic)
     }
 
-    /// A value as it is written beside its mark.
-    pub(super) fn caption(&self, value: f64) -> String {
-        if self.is_time {
-            readable_time(value)
-        } else {
-            short_number(value)
-        }
-    }
-
     pub(super) fn fit(&self, values: impl IntoIterator<Item = f64>) -> Scale {
-        let shown = values.into_iter().filter(|&value| self.can_show(value));
-        let (least, most) = extremes(shown).unwrap_or((1.0, 1.0));
-        if self.is_logarithmic {
-            self.logarithmic_scale(least, most)
+        let (least, most) = self.extremes(values);
+        let unit = if self.is_logarithmic {
+            Unit::of_times(least, most)
         } else {
-            self.linear_scale(if most > 0.0 { most } else { 1.0 })
-        }
-    }
-
-    fn linear_scale(&self, most: f64) -> Scale {
-        let (unit, label) = match time_unit(most) {
-            (length, name) if self.is_time => (length, format!("{} ({name})", self.label)),
-            _ => (1.0, self.label.clone()),
+            Unit::of_time(most)
         };
-        // The axis goes on to the next tick.
-        let step = RangedCoordf64::from(0.0..most / unit).key_points(8)[1];
-        let steps = (1.02 * most / unit / step).ceil() as u32;
-        let ticks = (0..=steps).map(|index| f64::from(index) * step);
-        Scale {
-            label,
-            is_logarithmic: false,
-            range: 0.0..f64::from(steps) * step * unit,
-            ticks: ticks.map(|at| (at * unit, short_number(at))).collect(),
-        }
+        self.scale((least, most), unit)
     }
 
-    /// Plotters ticks either each power of ten or all nine multiples of it, and knows no minutes.
-    fn logarithmic_scale(&self, least: f64, most: f64) -> Scale {
-        let padding = (most / least).powf(0.04);
-        let padding = padding.max(if most / least < 3.0 { 1.8 } else { 1.15 });
-        let range = least / padding..most * padding;
-        let decades = (range.end / range.start).log10();
-        let multiples = &[1.0, 2.0, 5.0][..if decades < 2.6 { 3 } else { 1 }];
-        let round = || (-15..=18).flat_map(|e| multiples.iter().map(move |m| m * 10_f64.powi(e)));
-        let mut ticks: Vec<f64> = round().collect();
-        // Each unit takes over from the last, and leaves room before its first tick.
-        for unit in [60.0, 3600.0, 86_400.0]
-            .into_iter()
-            .filter(|_| self.is_time)
-        {
-            ticks.retain(|&tick| tick < unit * if decades < 2.6 { 0.45 } else { 0.4 });
-            ticks.extend(round().filter(|&count| count >= 1.0).map(|n| n * unit));
+    /// For values that are also written out, so that the unit must suit the least too. If they are
+    /// `bars` on a logarithmic axis, it starts at a power of ten.
+    pub(super) fn fit_written(&self, values: impl IntoIterator<Item = f64>, bars: bool) -> Scale {
+        let (least, most) = self.extremes(values.into_iter().filter(|&value| value > 0.0));
+        let mut scale = self.scale((least, most), Unit::of_times(least, most));
+        if bars && self.is_logarithmic {
+            let unit = scale.unit;
+            let foot =
+                unit.length * 10_f64.powi((least / unit.length / 1.1).log10().floor() as i32);
+            scale = self.scale((foot, most), unit);
+            scale.range.start = foot;
+            scale.ticks.retain(|tick| tick.0 > 0.99 * foot);
         }
-        ticks.retain(|tick| range.contains(tick));
-        let ticks = ticks.into_iter().step_by((decades / 9.0).ceil() as usize);
+        scale
+    }
+
+    fn extremes(&self, values: impl IntoIterator<Item = f64>) -> (f64, f64) {
+        extremes(values.into_iter().filter(|&value| self.can_show(value))).unwrap_or((1.0, 1.0))
+    }
+
+    fn scale(&self, (least, most): (f64, f64), unit_of_time: Unit) -> Scale {
+        let unit = if self.is_time {
+            unit_of_time
+        } else {
+            Unit::NONE
+        };
+        let (least, most) = (least / unit.length, most / unit.length);
+        let (range, ticks, faint) = match self.whole {
+            Some(whole) if most <= whole => {
+                let ticks = (0..=5).map(|fifth| whole * f64::from(fifth) / 5.0);
+                (0.0..whole, ticks.collect(), Vec::new())
+            }
+            _ if self.is_logarithmic => logarithmic_ticks(least, most),
+            _ => linear_ticks(if most > 0.0 { most } else { 1.0 }),
+        };
+        let absolute = |ticks: Vec<f64>| Vec::from_iter(ticks.iter().map(|at| at * unit.length));
+        let (ticks, faint) = match &self.ticks[..] {
+            [] => (absolute(ticks), absolute(faint)),
+            chosen => (chosen.to_vec(), Vec::new()),
+        };
         Scale {
-            label: self.label.clone(),
-            is_logarithmic: true,
-            ticks: ticks.map(|tick| (tick, self.caption(tick))).collect(),
-            range,
+            label: match unit.name {
+                "" => self.label.clone(),
+                name => format!("{} ({name})", self.label),
+            },
+            is_logarithmic: self.is_logarithmic,
+            unit,
+            range: range.start * unit.length..range.end * unit.length,
+            ticks: ticks.into_iter().map(|at| (at, unit.number(at))).collect(),
+            faint,
         }
     }
 }
 
-fn extremes(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
+/// A range, its ticks, and where it has faint lines between them.
+type Ticks = (Range<f64>, Vec<f64>, Vec<f64>);
+
+/// The axis goes on to the next tick.
+fn linear_ticks(most: f64) -> Ticks {
+    let step = RangedCoordf64::from(0.0..most).key_points(8)[1];
+    let steps = (1.02 * most / step).ceil() as u32;
+    let ticks = (0..=steps).map(|index| f64::from(index) * step);
+    (0.0..f64::from(steps) * step, ticks.collect(), Vec::new())
+}
+
+/// Plotters ticks either each power of ten or all nine multiples of it.
+fn logarithmic_ticks(least: f64, most: f64) -> Ticks {
+    let padding = (most / least).powf(0.04);
+    let padding = padding.max(if most / least < 3.0 { 1.6 } else { 1.25 });
+    let range = least / padding..most * padding;
+    let decades = (range.end / range.start).log10();
+    let round = |multiples: &[f64]| {
+        let all = (-15..=18).flat_map(|e| multiples.iter().map(move |m| m * 10_f64.powi(e)));
+        Vec::from_iter(all.filter(|tick| range.contains(tick)))
+    };
+    let ticks = round(&[1.0, 2.0, 5.0][..if decades < 3.0 { 3 } else { 1 }]);
+    let faint = round(&[2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0][..8 * usize::from(decades < 6.0)]);
+    let ticks = ticks.into_iter().step_by((decades / 9.0).ceil() as usize);
+    (range, ticks.collect(), faint)
+}
+
+pub(super) fn extremes(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
     let pairs = values.into_iter().map(|value| (value, value));
     pairs.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-}
-
-/// Three significant digits, with an SI prefix where that is shorter.
-fn short_number(value: f64) -> String {
-    let prefixes = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
-    let fitting = prefixes
-        .into_iter()
-        .find(|(unit, _)| value >= unit * 0.9995);
-    let (unit, prefix) = fitting.unwrap_or((1.0, ""));
-    format!("{}{prefix}", three_digits(value / unit))
 }
 
 /// An axis with its range and ticks, as a coordinate of plotters'. One type serves every kind of
 /// axis, so that plotters' generic code is compiled once and not for each pair of kinds.
 pub(super) struct Scale {
-    label: String,
+    pub(super) label: String,
     is_logarithmic: bool,
+    pub(super) unit: Unit,
     pub(super) range: Range<f64>,
     ticks: Vec<(f64, String)>,
+    faint: Vec<f64>,
 }
 
 impl Scale {
-    /// Has the first name at 0, the next at -1, and so on downwards.
-    pub(super) fn of_rows(names: Vec<String>) -> Scale {
+    /// Has each name so far below the top, of `height` in all. Its values are negative.
+    pub(super) fn of_rows(names: Vec<(f64, String)>, height: f64) -> Scale {
         Scale {
             label: String::new(),
             is_logarithmic: false,
-            range: 0.35 - names.len() as f64..0.65,
-            ticks: (0..).map(|row| -f64::from(row)).zip(names).collect(),
+            unit: Unit::NONE,
+            range: -height..0.0,
+            ticks: names.into_iter().map(|(at, name)| (-at, name)).collect(),
+            faint: Vec::new(),
+        }
+    }
+
+    pub(super) fn widest_tick(&self) -> f64 {
+        let widths = self.ticks.iter().map(|tick| text_width(&tick.1, TEXT_SIZE));
+        widths.fold(0.0, f64::max)
+    }
+
+    /// Keeps only the ticks whose labels do not run together, along so many points.
+    fn thin_for(&mut self, length: f64) {
+        let (gap, mut free) = (pixels(self.widest_tick() + 6.0), i32::MIN);
+        for tick in std::mem::take(&mut self.ticks) {
+            let at = self.map(&tick.0, (0, pixels(length)));
+            if at >= free {
+                free = at + gap;
+                self.ticks.push(tick);
+            }
         }
     }
 }
@@ -170,9 +240,11 @@ impl Ranged for Scale {
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        let is_bold = !hint.weight().allow_light_points();
-        let ticks = self.ticks.iter().filter(|_| is_bold);
-        ticks.map(|&(value, _)| value).collect()
+        if hint.weight().allow_light_points() {
+            self.faint.clone()
+        } else {
+            self.ticks.iter().map(|&(value, _)| value).collect()
+        }
     }
 
     fn range(&self) -> Range<f64> {
@@ -193,21 +265,10 @@ pub(super) fn draw_axes<'a, B: DrawingBackend<ErrorType: 'static>>(
     [mut x, y]: [Scale; 2],
     [left, right]: [f64; 2],
 ) -> Drawn<ChartContext<'a, B, Cartesian2d<Scale, Scale>>> {
-    // Where the labels of the ticks would run together, only some ticks stay.
-    let widths = x
-        .ticks
-        .iter()
-        .map(|tick| text_width(&tick.1, TEXT_SIZE) + 10.0);
-    let needed = widths.fold(0.0, f64::max) * x.ticks.len().saturating_sub(1) as f64;
-    let every = (needed / (points(area.dim_in_pixel().0) - left - right)).ceil();
-    x.ticks = x
-        .ticks
-        .into_iter()
-        .step_by((every as usize).max(1))
-        .collect();
+    x.thin_for(points(area.dim_in_pixel().0) - left - right);
     let (x_label, y_label) = (x.label.clone(), y.label.clone());
     let mut chart = ChartBuilder::on(area)
-        .margin_top(pixels(4.0))
+        .margin_top(pixels(6.0))
         .margin_right(pixels(right))
         .x_label_area_size(pixels(X_AXIS_HEIGHT))
         .y_label_area_size(pixels(left))
@@ -223,6 +284,7 @@ pub(super) fn draw_axes<'a, B: DrawingBackend<ErrorType: 'static>>(
         .label_style(font(TEXT_SIZE, INK))
         .axis_style(stroke(INK, 1.0))
         .bold_line_style(stroke(GRID, 0.75))
+        .light_line_style(stroke(FAINT_GRID, 0.75))
         .set_all_tick_mark_size(pixels(4.0))
         .draw()?;
     Ok(chart)
@@ -232,28 +294,26 @@ pub(super) fn draw_axes<'a, B: DrawingBackend<ErrorType: 'static>>(
 mod tests {
     use super::*;
 
-    fn ticks(axis: Axis, values: [f64; 2]) -> (String, String) {
+    fn ticks(axis: Axis, values: [f64; 2]) -> String {
         let scale = axis.fit(values);
         let texts: Vec<_> = scale.ticks.into_iter().map(|tick| tick.1).collect();
-        (scale.label, texts.join(", "))
+        format!("{}: {}", scale.label, texts.join(" "))
     }
 
     #[test]
-    fn numbers_keep_three_digits() {
-        let shown = [0.0, 100.0, 12.345, 999.9, 65_536.0, 2.5e6, 0.002].map(short_number);
-        assert_eq!(shown, ["0", "100", "12.3", "1k", "65.5k", "2.5M", "0.002"]);
+    fn times_are_ticked_in_one_unit_that_people_read() {
+        let linear = ticks(Axis::linear("Wait (s)"), [0.0, 350_000.0]);
+        assert_eq!(linear, "Wait (days): 0 1 2 3 4 5");
+        let logarithmic = ticks(Axis::logarithmic("Wait (s)"), [0.9, 10_068.0]);
+        assert_eq!(logarithmic, "Wait (s): 1 10 100 1,000 10,000");
     }
 
     #[test]
-    fn times_are_ticked_in_units_that_people_read() {
-        let (label, texts) = ticks(Axis::linear("Wait (s)"), [0.0, 350_000.0]);
-        assert_eq!((&*label, &*texts), ("Wait (days)", "0, 1, 2, 3, 4, 5"));
-        let (label, texts) = ticks(Axis::logarithmic("Wait (s)"), [0.1, 1e6]);
-        assert_eq!(label, "Wait");
-        assert_eq!(
-            texts,
-            "100 ms, 1 s, 10 s, 60 s, 10 min, 60 min, 24 h, 10 days"
-        );
+    fn a_fraction_ends_at_one_unless_it_is_more() {
+        for most in [0.02, 0.99, 1.0] {
+            assert_eq!(Axis::fraction("Load", 1.0).fit([most]).range, 0.0..1.0);
+        }
+        assert!(Axis::fraction("Load", 1.0).fit([1.3]).range.end >= 1.3);
     }
 
     #[test]

@@ -2,9 +2,10 @@
 
 use std::{fs, io, path::Path};
 
-use plotters::prelude::*;
+use plotters::{coord::Shift, prelude::*};
 
 use super::{
+    heat_map::HeatMap,
     lines::LineChart,
     raster,
     rows::RowChart,
@@ -17,11 +18,13 @@ use super::{
 const WIDTH: f64 = 760.0;
 /// From one line of text to the next, in times its size.
 const LINE_SPACING: f64 = 1.3;
+const STACK_GAP: f64 = 14.0;
 
 /// A chart that can be saved.
 pub struct Figure {
     /// Of its files, without the extension.
     pub name: String,
+    /// May be empty.
     pub title: String,
     /// What was run, in a line or two.
     pub caption: String,
@@ -31,6 +34,40 @@ pub struct Figure {
 pub enum Body {
     Lines(LineChart),
     Rows(RowChart),
+    HeatMap(HeatMap),
+    /// One above another.
+    Stack(Vec<Body>),
+}
+
+impl Body {
+    fn height(&self, width: f64) -> f64 {
+        match self {
+            Body::Lines(chart) => chart.height(width),
+            Body::Rows(chart) => chart.height(width),
+            Body::HeatMap(map) => map.height(width),
+            Body::Stack(parts) => {
+                let each = parts.iter().map(|part| part.height(width) + STACK_GAP);
+                each.sum::<f64>() - STACK_GAP
+            }
+        }
+    }
+
+    fn draw<B: DrawingBackend<ErrorType: 'static>>(&self, area: &DrawingArea<B, Shift>) -> Drawn {
+        match self {
+            Body::Lines(chart) => chart.draw(area),
+            Body::Rows(chart) => chart.draw(area),
+            Body::HeatMap(map) => map.draw(area),
+            Body::Stack(parts) => {
+                let (width, mut rest) = (points(area.dim_in_pixel().0), area.clone());
+                for part in parts {
+                    let (own, below) = rest.split_vertically(pixels(part.height(width)));
+                    part.draw(&own)?;
+                    rest = below.margin(pixels(STACK_GAP), 0, 0, 0);
+                }
+                Ok(())
+            }
+        }
+    }
 }
 
 impl Figure {
@@ -83,10 +120,7 @@ impl Figure {
             .iter()
             .map(|line| LINE_SPACING * line.1)
             .sum();
-        let body = match &self.body {
-            Body::Lines(chart) => chart.height(width - 2.0 * MARGIN),
-            Body::Rows(chart) => chart.height(),
-        };
+        let body = self.body.height(width - 2.0 * MARGIN);
         let height = (heading + body + 2.0 * MARGIN + 6.0).ceil();
         (pixels(width) as u32, pixels(height) as u32)
     }
@@ -99,11 +133,7 @@ impl Figure {
             area.draw_text(&line, &font(size, colour), (0, 0))?;
             area = area.margin(pixels(LINE_SPACING * size), 0, 0, 0);
         }
-        let area = area.margin(pixels(6.0), 0, 0, 0);
-        match &self.body {
-            Body::Lines(chart) => chart.draw(&area)?,
-            Body::Rows(chart) => chart.draw(&area)?,
-        }
+        self.body.draw(&area.margin(pixels(6.0), 0, 0, 0))?;
         Ok(page.present()?)
     }
 }

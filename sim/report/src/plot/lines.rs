@@ -1,23 +1,21 @@
 //! Curves over two axes, with a legend beside them.
 
-use std::f64::consts::TAU;
-
 use plotters::{coord::Shift, element::DashedPathElement, prelude::*};
 
 use super::{
     axis::{Axis, X_AXIS_HEIGHT, draw_axes},
     style::{
-        Drawn, FAINT_INK, INK, NARROW, fitted, font, pixels, points, series_colour, stroke,
-        text_width,
+        Drawn, FAINT_INK, INK, NARROW, fitted, font, pixels, points, regular_polygon,
+        series_colour, stroke, text_width,
     },
 };
 
 const PLOT_HEIGHT: f64 = 340.0 + X_AXIS_HEIGHT;
 const LEGEND_TEXT_SIZE: f64 = 14.0;
-const LEGEND_SAMPLE: f64 = 26.0;
-const WIDEST_LEGEND_TEXT: f64 = 220.0;
+const LEGEND_SAMPLE: f64 = 30.0;
+const WIDEST_LEGEND_TEXT: f64 = 250.0;
 /// The lengths of a dash and of the gap after it.
-const DASHES: [f64; 2] = [6.0, 4.0];
+const DASHES: [[f64; 2]; 3] = [[6.0, 4.0], [2.0, 3.0], [13.0, 4.0]];
 
 pub struct LineChart {
     pub x: Axis,
@@ -38,6 +36,12 @@ pub struct Curve {
 pub enum Look {
     /// A line through markers.
     Marked,
+    /// As `Marked`, for further curves of one colour. Each number has its own dashes and marker.
+    Dashed(usize),
+    /// Its markers alone.
+    Dots(usize),
+    /// Hollow markers, over those of `Dashed` with the same number, where a run left jobs undone.
+    Hollow(usize),
     /// A line alone.
     Plain,
     /// An upright stroke with a cap at each end, for a range or a confidence interval.
@@ -57,7 +61,11 @@ impl LineChart {
 
     pub(super) fn height(&self, width: f64) -> f64 {
         let legend = 8.0 + 1.25 * LEGEND_TEXT_SIZE * self.labelled().count() as f64;
-        PLOT_HEIGHT + if width < NARROW { legend } else { 0.0 }
+        if width < NARROW {
+            PLOT_HEIGHT + legend
+        } else {
+            PLOT_HEIGHT.max(legend)
+        }
     }
 
     pub(super) fn draw<B: DrawingBackend<ErrorType: 'static>>(
@@ -78,7 +86,8 @@ impl LineChart {
         let points = || self.curves.iter().flat_map(|curve| &curve.points);
         let x = self.x.fit(points().map(|point| point.0));
         let y = self.y.fit(points().map(|point| point.1));
-        let mut chart = draw_axes(&plot, [x, y], [68.0, 6.0])?;
+        let sides = [y.widest_tick().max(24.0) + 36.0, x.widest_tick() / 2.0];
+        let mut chart = draw_axes(&plot, [x, y], sides)?;
         for curve in &self.curves {
             // An interval that reaches zero runs to the foot of a logarithmic axis.
             let can_show = |&(x, y): &(f64, f64)| {
@@ -86,21 +95,15 @@ impl LineChart {
             };
             let points = || curve.points.iter().copied().filter(can_show);
             let style = curve.line_style();
-            match curve.look {
-                Look::Marked | Look::Plain | Look::Range | Look::Observed => {
-                    chart.draw_series(LineSeries::new(points(), style))?
-                }
-                Look::Steps => {
-                    let steps = points().zip(points().skip(1));
-                    let corners = steps.flat_map(|(from, to)| [from, (to.0, from.1)]);
-                    chart
-                        .draw_series(LineSeries::new(corners.chain(points().next_back()), style))?
-                }
-                Look::Reference => {
-                    let [dash, gap] = DASHES.map(pixels);
-                    chart.draw_series(DashedLineSeries::new(points(), dash, gap, style))?
-                }
-            };
+            if let Some([dash, gap]) = curve.dashes() {
+                chart.draw_series(DashedLineSeries::new(points(), dash, gap, style))?;
+            } else if curve.look == Look::Steps {
+                let steps = points().zip(points().skip(1));
+                let corners = steps.flat_map(|(from, to)| [from, (to.0, from.1)]);
+                chart.draw_series(LineSeries::new(corners.chain(points().next_back()), style))?;
+            } else {
+                chart.draw_series(LineSeries::new(points(), style))?;
+            }
             chart.draw_series(points().map(|point| {
                 let [marker, hollow] = curve.marker(0);
                 EmptyElement::at(point) + marker + hollow
@@ -110,12 +113,8 @@ impl LineChart {
         // Plotters keeps a legend within its plot, where it would hide curves, so it gets an empty one.
         let mut legend = ChartBuilder::on(&legend).build_cartesian_2d(0..1, 0..1)?;
         for curve in self.labelled() {
-            let (length, [dash, gap]) = (pixels(LEGEND_SAMPLE), DASHES.map(pixels));
-            let dash = if curve.look == Look::Reference {
-                dash
-            } else {
-                length
-            };
+            let length = pixels(LEGEND_SAMPLE);
+            let [dash, gap] = curve.dashes().unwrap_or([length; 2]);
             let series = legend.draw_series(None::<Pixel<(i32, i32)>>)?;
             series.label(label(curve)).legend(move |at| {
                 let ends = [(0, 0), (length, 0)];
@@ -161,10 +160,12 @@ impl Curve {
     /// Plotters leaves out what is transparent.
     fn line_style(&self) -> ShapeStyle {
         match self.look {
-            Look::Marked | Look::Plain => stroke(series_colour(self.series), 1.75),
+            Look::Marked | Look::Dashed(_) | Look::Plain => {
+                stroke(series_colour(self.series), 1.75)
+            }
             Look::Steps | Look::Range => stroke(series_colour(self.series), 1.25),
             Look::Reference => stroke(FAINT_INK, 1.5),
-            Look::Observed => TRANSPARENT.into(),
+            Look::Dots(_) | Look::Observed | Look::Hollow(_) => TRANSPARENT.into(),
         }
     }
 
@@ -187,27 +188,31 @@ impl Curve {
                 Polygon::new([], TRANSPARENT),
             ];
         }
-        let (corners, turn, weight) = FORMS[self.series % FORMS.len()];
-        let polygon = |radius: f64, colour: RGBColor, is_shown: bool| {
-            let corner = |index: u32| {
-                let (sine, cosine) =
-                    (TAU * (turn + f64::from(index) / f64::from(corners))).sin_cos();
-                (
-                    x + pixels(radius * weight * cosine),
-                    pixels(radius * weight * sine),
-                )
-            };
-            let corners: Vec<_> = (0..corners).map(corner).collect();
-            Polygon::new(corners, colour.mix(u8::from(is_shown).into()).filled())
+        let (variant, is_shown, is_hollow) = match self.look {
+            Look::Marked => (0, true, false),
+            Look::Dashed(variant) | Look::Dots(variant) => (variant, true, false),
+            Look::Observed => (0, true, true),
+            Look::Hollow(variant) => (variant, true, true),
+            Look::Plain | Look::Range | Look::Steps | Look::Reference => (0, false, false),
         };
-        let is_hollow = self.look == Look::Observed;
+        let (corners, turn, weight) = FORMS[(self.series + variant) % FORMS.len()];
+        let polygon = |radius: f64, colour: RGBColor, is_shown: bool| {
+            let colour = colour.mix(u8::from(is_shown).into());
+            regular_polygon((x, 0), radius * weight, (corners, turn), colour)
+        };
         [
-            polygon(
-                3.8,
-                series_colour(self.series),
-                is_hollow || self.look == Look::Marked,
-            ),
+            polygon(3.8, series_colour(self.series), is_shown),
             polygon(2.4, WHITE, is_hollow),
         ]
+    }
+
+    /// The lengths of a dash and of the gap after it, in pixels. `None` if its line is solid.
+    fn dashes(&self) -> Option<[i32; 2]> {
+        let pattern = match self.look {
+            Look::Reference => 0,
+            Look::Dashed(variant) => (variant % (DASHES.len() + 1)).checked_sub(1)?,
+            _ => return None,
+        };
+        Some(DASHES[pattern].map(pixels))
     }
 }

@@ -1,6 +1,6 @@
 //! The sizes, colours and font that all charts share. Lengths are in points unless named pixels.
 
-use std::{error::Error, sync::Once};
+use std::{error::Error, f64::consts::TAU, sync::Once};
 
 use plotters::{prelude::*, style::register_font};
 
@@ -16,7 +16,10 @@ const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
 
 pub(super) const INK: RGBColor = RGBColor(34, 34, 34);
 pub(super) const FAINT_INK: RGBColor = RGBColor(102, 102, 102);
-pub(super) const GRID: RGBColor = RGBColor(226, 226, 226);
+pub(super) const GRID: RGBColor = RGBColor(222, 222, 222);
+pub(super) const FAINT_GRID: RGBColor = RGBColor(243, 243, 243);
+/// The series of all things that have no colour of their own.
+pub const GREY_SERIES: usize = 1000;
 
 pub(super) type Drawn<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -32,9 +35,9 @@ pub(super) fn stroke(colour: impl Color, width: f64) -> ShapeStyle {
     colour.stroke_width(pixels(width) as u32)
 }
 
-/// Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+/// Seven of Okabe and Ito's colours and three of Paul Tol's, which stay apart under the common kinds of colour blindness.
 pub(super) fn series_colour(index: usize) -> RGBColor {
-    const PALETTE: [RGBColor; 8] = [
+    const PALETTE: [RGBColor; 10] = [
         RGBColor(0, 114, 178),
         RGBColor(213, 94, 0),
         RGBColor(0, 158, 115),
@@ -42,9 +45,32 @@ pub(super) fn series_colour(index: usize) -> RGBColor {
         RGBColor(230, 159, 0),
         RGBColor(86, 180, 233),
         RGBColor(0, 0, 0),
-        RGBColor(140, 140, 140),
+        RGBColor(136, 34, 85),
+        RGBColor(153, 153, 51),
+        RGBColor(51, 34, 136),
     ];
-    PALETTE[index % PALETTE.len()]
+    match index {
+        GREY_SERIES => RGBColor(140, 140, 140),
+        _ => PALETTE[index % PALETTE.len()],
+    }
+}
+
+/// Around a pixel. The first corner lies `turn` of the way round.
+pub(super) fn regular_polygon(
+    (x, y): (i32, i32),
+    radius: f64,
+    (corners, turn): (u32, f64),
+    colour: impl Color,
+) -> Polygon<(i32, i32)> {
+    let corner = |index: u32| {
+        let (sine, cosine) = (TAU * (turn + f64::from(index) / f64::from(corners))).sin_cos();
+        (x + pixels(radius * cosine), y + pixels(radius * sine))
+    };
+    Polygon::new(Vec::from_iter((0..corners).map(corner)), colour.filled())
+}
+
+pub(super) fn disc(centre: (i32, i32), radius: f64, colour: RGBColor) -> Polygon<(i32, i32)> {
+    regular_polygon(centre, radius, (24, 0.0), colour)
 }
 
 pub(super) fn font(size: f64, colour: RGBColor) -> TextStyle<'static> {

@@ -32,7 +32,7 @@ mod timing;
 mod trace;
 mod warnings;
 
-pub use chart_spec::ChartSpec;
+pub use chart_spec::{AxisScale, ChartSpec};
 pub use columns::Column;
 pub use contents::{CHART, results as results_contents};
 pub(crate) use contents::{JOURNAL, MANIFEST, RUNS};

@@ -32,7 +32,7 @@ pub struct RunResult {
     pub charges: Option<Box<LevelCurves>>,
     /// What a reader of its results should know, such as why jobs were rejected.
     pub warnings: Vec<String>,
-    /// The demand on the largest shared pool of each subsystem. Only a sweep's first runs keep it.
+    /// The demand on the largest shared pool of each subsystem. A large sweep keeps none.
     pub pools: Vec<PoolDraw>,
     /// What the report shows of its instances. A large sweep keeps none.
     #[doc(hidden)]
@@ -158,6 +158,23 @@ pub struct PoolDraw {
     pub size: u64,
     /// Each time in seconds at which the demand changes, and what it changes to.
     pub points: Vec<(f64, f64)>,
+}
+
+impl PoolDraw {
+    /// Joins neighbouring points until about `most` are left, and keeps the higher demand.
+    pub(crate) fn thinned(mut self, most: usize) -> PoolDraw {
+        if let Some((&last, rest)) = self.points.split_last() {
+            let highest = |run: &[(f64, f64)]| {
+                (
+                    run[0].0,
+                    run.iter().map(|point| point.1).fold(0.0, f64::max),
+                )
+            };
+            let runs = rest.chunks(self.points.len().div_ceil(most));
+            self.points = runs.map(highest).chain([last]).collect();
+        }
+        self
+    }
 }
 
 impl From<PoolSeries> for PoolDraw {

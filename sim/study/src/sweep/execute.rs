@@ -19,13 +19,13 @@ use crate::{
         diagnosis::{Peers, diagnose},
     },
     results::{
-        FailedRun, KeptRuns, LevelCurves, Manifest, MemoryStore, RecordFiles, Recording, Results,
-        RunFolder, RunResult, Shard, Store, WriteError, write_pools, write_profiles,
+        FailedRun, KeptRuns, LevelCurves, Manifest, MemoryStore, PoolDraw, RecordFiles, Recording,
+        Results, RunFolder, RunResult, Shard, Store, WriteError, write_pools, write_profiles,
     },
 };
 
-/// More runs than this would crowd the chart of a pool, so their series are not kept for it.
-const MOST_POOL_RUNS: usize = 6;
+/// The runs of a sweep share this many points for the chart of each pool. Any of them may win.
+const MOST_POOL_POINTS: usize = 1 << 16;
 /// A larger sweep keeps only the rows of its runs, so that its journal stays small.
 const MOST_DIAGNOSED_RUNS: usize = 256;
 /// In a sweep of more runs than this, only the leaders and baselines are run again to find their bottlenecks.
@@ -285,8 +285,9 @@ impl<'a> Execution<'a> {
         );
         let mut finished = RunResult::new(index, &run.settings, wall, &outcome);
         finished.charges = is_diagnosed.then(|| Box::new(LevelCurves::of(&outcome.charges)));
-        if index < MOST_POOL_RUNS {
-            finished.pools = outcome.pools.into_iter().map(Into::into).collect();
+        if is_diagnosed {
+            let draw = |pool| PoolDraw::from(pool).thinned(MOST_POOL_POINTS / self.plan.len());
+            finished.pools = outcome.pools.into_iter().map(draw).collect();
         }
         (finished.diagnosis, finished.groups) = (diagnosis, groups);
         let reruns = match self.plan.reruns() {
