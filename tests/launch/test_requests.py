@@ -50,7 +50,7 @@ class Requests(Workspace):
         for parent in (template for template in templates.values() if template.children):
             # Flux need not list the nodes in the order of the simulated machine.
             nodes = random.Random(1).sample(parent.nodes, len(parent.nodes))
-            real = {rank: Node(cores, gpus, True) for rank, (cores, gpus, _) in enumerate(nodes)}
+            real = {rank: Node(cores, gpus, True) for rank, (cores, gpus, *_) in enumerate(nodes)}
             commands, wanted = "", []
             for position, request in child_requests(parent, templates, real):
                 (self.here / f"{position}.json").write_text(json.dumps(jobspec(request)))

@@ -1,184 +1,265 @@
-"""Drives the dispatcher's decisions against leaves that stand in for Flux, on a simulated clock."""
+"""Runs campaigns on the real dispatcher and leaves, against a stand-in for Flux."""
 
-import heapq
+import random
+import shutil
+import signal
 from collections import Counter
+from pathlib import Path
 
-from workspace import LABELLED, Workspace, pipeline
+from stand_in import World
+from workspace import Workspace, pipeline, rough_campaign
 
 # isort: split
-from campaign import Campaign, Result
-from record import EVENTS, Trace, comparison, row_of, setbacks
-from tasks import BadInput, Size, in_class_order, read_tasks
+from messages import BadInput
 
-MACHINE = "--machine=node:2/core:6"
+OLD_TRACE = Path(__file__).parents[1] / "data/formats/272bbef/trace.csv"
+
+
+def plain(count, **columns):
+    return [{"job_id": f"t{n}", **columns} for n in range(count)]
 
 
 class StandIn(Workspace):
-    def drive(self, plan, failing=(), death=None, stop=None, resumes=False):
-        """Each leaf runs its tasks in order. Returns the campaign, and the tasks that started."""
-        tasks, _ = read_tasks(str(self.here / "tasks.csv"), False)
-        tasks = in_class_order(tasks, plan["order"])
-        runtimes = {name: float(row["runtime"]) for name, row in self.rows("tasks.csv").items()}
-        trace = Trace(str(self.here / "trace.csv"), resumes)
-        campaign = Campaign(
-            plan,
-            tasks,
-            trace.done_before,
-            lambda i: trace.add(row_of(tasks[i], campaign.results[i], 1)),
-        )
-        leaves = [i for i in campaign.router.instances.values() if not i.children]
-        free = {leaf.name: leaf.template.cores for leaf in leaves}
-        now, running, started = 0.0, [], []
-        while True:
-            due = campaign.advance(now)
-            for leaf in leaves:
-                while leaf.outbox and tasks[leaf.outbox[0][1]].size.cores <= free[leaf.name]:
-                    ((index, _),) = campaign.fetch(leaf.name, 1)
-                    free[leaf.name] -= tasks[index].size.cores
-                    started.append(tasks[index].name)
-                    heapq.heappush(running, (now + runtimes[started[-1]], index, leaf.name, now))
-            if campaign.is_over():
-                trace.close(tasks)
-                return campaign, started
-            if due is not None and (not running or due < running[0][0]):
-                now = due
-                continue
-            now, index, leaf, start = heapq.heappop(running)
-            free[leaf] += tasks[index].size.cores
-            state = "failed" if tasks[index].name in failing else "done"
-            times = {"start": start, "finish": now, "clean": now}
-            campaign.conclude(index, Result(state, "", leaf, times))
-            if death and death[0] <= now and not campaign.deaths:
-                campaign.lose(death[1], "killed")
-                running = sorted(job for job in running if job[2] != death[1])
-            if stop and stop <= now:
-                campaign.abandon("time ran out")
+    def world(self, plan, *arguments, failing=(), runtime=1.0):
+        """A task fails as often as it is listed in `failing`."""
+        failures = Counter(failing)
 
-    def plan(self, shape="1x4", routing="round-robin"):
-        return self.script(MACHINE, f"--shape={shape}", f"--routing={routing}", "--njobs=1")
+        def behaviour(name):
+            failures[name] -= 1
+            return runtime, 3 if failures[name] >= 0 else 0
 
-    def states(self):
-        return Counter(row["state"] for row in self.rows("trace.csv").values())
+        return World(plan, self.here, behaviour, arguments)
 
-    def test_each_task_runs_where_and_when_the_simulation_says(self):
-        (self.here / "labelled.yaml").write_text(LABELLED)
-        tasks = pipeline(300, longest=100, widths=(1, 1, 2))
-        for task in tasks[200:]:
-            task["submit"] = 1000.5
-        tasks[120]["barrier"] = 1
-        self.write_tasks(tasks)
-        for shape in "1", "1x5", "1x7", "1x2x2":
-            for routing in "round-robin", "pull", "pull --pull-depth 2", "round-robin:pull":
-                with self.subTest(shape=shape, routing=routing):
-                    settings = f"{MACHINE} --workload tasks.csv --cost ideal --shape {shape}"
-                    settings = f"{settings} --routing {routing}".split()
-                    plan = self.script(*settings)
-                    self.hiersim("run", *settings, "--no-report", "--out=simulated", "--force")
-                    campaign, started = self.drive(plan)
-                    self.assertEqual(sorted(started), sorted(task["job_id"] for task in tasks))
-                    jobs = next((self.here / "simulated").rglob("jobs.csv"))
-                    simulated, real = self.rows(jobs), self.rows("trace.csv")
-                    for name, job in simulated.items():
-                        self.assertEqual(real[name]["leaf"], job["instance"], name)
-                        start = float(job["starting_time"])
-                        self.assertAlmostEqual(float(real[name]["t_start"]), start, 3, name)
-                    for line in comparison(campaign, plan, 0.0)[1:]:
-                        _, predicted, actual = line.split()
-                        self.assertAlmostEqual(float(predicted), float(actual), delta=0.011)
+    def ran(self, status, *arguments, **options):
+        world = self.world(*arguments, **options)
+        self.assertEqual(world.go(), status, world.printed)
+        return world
 
     def test_a_failure_holds_back_its_dependents_until_it_is_run_again(self):
-        self.write_tasks(pipeline(30))
-        plan = self.plan()
-        campaign, _ = self.drive(plan, failing={"t3", "t5"})
+        plan = self.plan_for(pipeline(30))
+        world = self.ran(1, plan, failing=["t3", "t5"])
         self.assertEqual(self.states(), {"done": 27, "failed": 2, "skipped": 1})
-        self.assertIn("  't4': it comes after 't3', which is not done", setbacks(campaign))
-        self.assertEqual(sorted(self.drive(plan, resumes=True)[1]), ["t3", "t4", "t5"])
+        self.assertIn("  't4': it comes after 't3', which is not done", world.printed)
+        self.assertCountEqual(self.ran(0, plan, "--resume").names(), ["t3", "t4", "t5"])
         self.assertEqual(self.states(), {"done": 30})
 
     def test_a_failure_holds_back_all_from_the_next_barrier(self):
         tasks = pipeline(30)
         tasks[12]["barrier"] = 1
-        self.write_tasks(tasks)
-        self.drive(self.plan(), failing={"t2"})
+        self.ran(1, self.plan_for(tasks), failing=["t2"])
         self.assertEqual(self.states(), {"done": 11, "failed": 1, "skipped": 18})
 
-    def test_a_dead_leaf_loses_only_what_it_had_fetched(self):
-        self.write_tasks([{**task, "after": ""} for task in pipeline(90)])
-        plan = self.plan("1x2x2", "pull")
-        _, started = self.drive(plan, death=(0.3, "0.1.0"))
-        self.assertEqual(len(set(started)), len(started))
-        lost = [name for name, row in self.rows("trace.csv").items() if row["state"] != "done"]
-        self.assertIn(len(lost), (2, 3))
-        self.assertCountEqual(self.drive(plan, resumes=True)[1], lost)
+    def test_a_barrier_holds_though_its_own_task_is_done(self):
+        plan = self.plan_for(plain(1, barrier=1))
+        self.ran(0, plan)
+        tasks = [{"job_id": "new"}, *plain(1, barrier=1), {"job_id": "last"}]
+        self.write_tasks([{"command": "true", **task} for task in tasks])
+        self.assertAlmostEqual(dict(self.ran(0, plan, "--resume").started)["last"], 1, 2)
 
-    def test_a_campaign_that_is_stopped_goes_on_from_there(self):
-        self.write_tasks(pipeline(90))
-        plan = self.plan("1x4", "pull")
-        first = self.drive(plan, stop=0.3)[1]
-        self.assertLess(len(first), 60)
-        # As if the dispatcher had been killed in the middle of a row.
-        with open(self.here / "trace.csv", "a") as file:
-            file.write("t89,0,0.1,,,1")
-        second = self.drive(plan, resumes=True)[1]
-        self.assertEqual(sorted(first + second), sorted(f"t{n}" for n in range(90)))
+    def test_each_task_of_a_bundle_has_its_own_attempts_limit_and_row(self):
+        tasks = plain(8)
+        tasks[3]["limit"] = 0.5
+        plan = self.plan_for(tasks, "--bundle=4", "--retries=2")
+        world = self.ran(1, plan, failing=["t1", "t5", "t5", "t5"])
+        self.assertEqual(
+            Counter(world.names()) - Counter(self.trace().keys()), {"t1": 1, "t3": 2, "t5": 2}
+        )
+        columns = "state", "attempts", "exit_status", "bundle", "command", "host"
+        rows = {name: [row[column] for column in columns] for name, row in self.trace().items()}
+        self.assertEqual(rows["t0"], ["done", "1", "0", "4", "true", "host0"])
+        self.assertEqual(rows["t1"][:4], ["done", "2", "0", "2"])
+        self.assertEqual(rows["t5"][:4], ["failed", "3", "3", "1"])
+        self.assertEqual(self.states(), {"done": 6, "failed": 2})
+
+    def test_tasks_of_a_dead_leaf_are_lost_or_tried_again(self):
+        plan = self.plan_for(plain(90), "--shape=1x2x2", "--routing=pull")
+        for retries, states in (0, {"done": 87, "lost": 3}), (1, {"done": 90}):
+            world = self.world(plan, "--force", f"--retries={retries}")
+            world.after(2.5, lambda world=world: world.kill_leaf("root.1.0")).go()
+            self.assertEqual(self.states(), states)
+            self.assertEqual(len(world.started), 90 + 3 * retries)
+            self.assertIn("Instance root.1.0 died: killed", world.printed)
+
+    def test_a_task_that_no_longer_fits_its_leaf_goes_elsewhere_or_is_rejected(self):
+        tasks = plain(40, nodes=2) + [{"job_id": "narrow"}]
+        for nodes, shape, wide in (4, "1x2", {"done": 39}), (2, "1", {"done": 2, "rejected": 37}):
+            plan = self.plan_for(tasks, f"--machine=node:{nodes}/core:2", f"--shape={shape}")
+            world = self.world(plan, "--force")
+            world.after(2.5, lambda it=world: next(iter(it.leaves.values())).lose_node(1)).go()
+            self.assertEqual(self.trace()["narrow"]["state"], "done")
+            self.assertEqual(self.states() - Counter(done=1), {"lost": 1, **wide})
+
+    def test_memory_keeps_tasks_apart(self):
+        plan = self.plan_for(plain(12, memory="32GB"), "--machine=node:2/core:6+memory:64@1GB")
+        starts = Counter(round(start) for _, start in self.ran(0, plan).started)
+        self.assertEqual(starts, {0: 4, 1: 4, 2: 4})
+
+    def test_a_task_that_was_freed_late_keeps_its_place(self):
+        tasks = plain(600)
+        tasks[1]["after"] = "t0"
+        self.assertLess(dict(self.ran(0, self.plan_for(tasks, "--shape=1")).started)["t1"], 2.5)
+
+    def test_no_task_starts_that_cannot_finish(self):
+        tasks = plain(200, runtime=4, limit=3600) + [{"job_id": "short", "runtime": 0.5}]
+        for bundle in 1, 5:
+            world = self.world(self.plan_for(tasks, f"--bundle={bundle}"), "--force", runtime=4)
+            world.behaviour = lambda name: (0.5 if name == "short" else 4, 0)
+            # The campaign ends at 18 s.
+            world.expiration = world.began + 22.5
+            self.assertEqual(world.go(), 1)
+            self.assertEqual(self.states(), {"done": 49, "skipped": 152})
+            self.assertIn("could not finish", self.trace()["t199"]["reason"])
+            self.assertEqual(self.trace()["t199"]["runtime"], "4.000000")
+
+    def test_it_stops_before_the_time_limit_unless_that_is_extended(self):
+        plan = self.plan_for(plain(24))
+        world = self.world(plan, runtime=30)
+        world.expiration = world.began + 50
+        self.assertEqual(world.go(), 1)
+        self.assertIn("stopped, as time ran out", world.printed)
+        self.assertEqual(self.states(), {"done": 12, "stopped": 12})
+        self.assertEqual({row["runtime"][:4] for row in self.trace().values()}, {"30.0", "1.00"})
+        world = self.world(plan, "--force", runtime=30)
+        world.expiration = world.began + 50
+        self.assertEqual(
+            world.after(39.5, lambda: setattr(world, "expiration", world.began + 99)).go(), 0
+        )
+
+    def test_a_cancelled_campaign_has_a_row_for_every_task_in_order(self):
+        tasks = pipeline(5000)
+        world = self.world(self.plan_for(tasks, "--bundle=10"))
+        self.assertEqual(world.after(2.5, lambda: world.signals[signal.SIGTERM]()).go(), 1)
+        self.assertEqual(self.states(), {"done": 24, "stopped": 12, "skipped": 4964})
+        self.assertEqual(list(self.trace()), [task["job_id"] for task in tasks])
+        self.assertIn("4964 skipped", world.printed)
+
+    def test_three_kills_lose_no_task_and_repeat_none_that_was_recorded(self):
+        for seed, bundle in (1, 1), (2, 7):
+            tasks, flaky, hopeless = rough_campaign(2000, seed)
+            machine = "--machine=node:4/core:3"
+            plan = self.plan_for(
+                tasks, machine, f"--bundle={bundle}", "--retries=1", "--routing=pull"
+            )
+            shutil.rmtree(self.here / "tasks-run", ignore_errors=True)
+            draw, done, ran = random.Random(seed), set(), set()
+            for moment in *(draw.uniform(0.2, 1) for _ in range(3)), 1000:
+                world = self.world(
+                    plan, "--resume", failing=[*flaky, *hopeless, *hopeless], runtime=0.02
+                )
+                self.assertEqual(
+                    world.after(moment, world.kill).go(), 1 if moment == 1000 else None
+                )
+                self.assertFalse(done & set(world.names()))
+                ran |= set(world.names())
+                before, done = (
+                    done,
+                    {name for name, row in self.trace().items() if row["state"] == "done"},
+                )
+                self.assertLess(before, done)
+                # As if it had been killed in the middle of a row.
+                with open(self.here / "tasks-run/trace.csv", "a") as file:
+                    file.write('t1999,0,0.1,,,1,,,16,,0,,,,"tr' * (moment != 1000))
+            self.assertEqual(len(ran), 2000)
+            self.assertEqual(done, ran - hopeless)
+
+    def test_a_rehearsal_never_counts(self):
+        plan = self.plan_for(plain(5))
+        self.assertIn("5 of 5 tasks are rehearsed", self.ran(0, plan, "--rehearse").printed)
+        self.assertEqual(self.ran(0, plan, "--rehearse", "--resume").names(), [])
+        self.assertEqual(len(self.ran(0, plan, "--resume").names()), 5)
+        with self.assertRaisesRegex(BadInput, "is of a real run"):
+            self.world(plan, "--rehearse", "--force").go()
+
+    def test_a_second_run_in_one_folder_is_refused(self):
+        plan = self.plan_for(plain(5))
+
+        def second():
+            with self.assertRaisesRegex(BadInput, "another run is using"):
+                self.world(plan, "--resume").go()
+            seen.append(True)
+
+        seen = []
+        self.assertEqual(self.world(plan, "--resume").after(0.5, second).go(), 0)
+        self.assertEqual((seen, self.states()), ([True], {"done": 5}))
+        with self.assertRaisesRegex(BadInput, "add --resume"):
+            self.world(plan).go()
+
+    def test_status_and_progress_tell_counts_failures_and_the_time_left(self):
+        world = self.world(self.plan_for(plain(240)), failing=["t7"])
+        world.expiration, seen = world.began + 3600, []
+        world.after(10.5, lambda: seen.append(self.run_script(0, "--status"))).go()
+        for text in seen[0], world.printed:
+            self.assertRegex(
+                text, r"1[01]\d of 240 tasks are done, 1 failed, 12 running, 1\d\d waiting"
+            )
+            self.assertRegex(text, r"the rest need 0:00:1\d. The allocation has 0:59:\d\d left")
+            self.assertIn("'t7': exit status 3", text)
+        self.assertIn(
+            "has ended.\n239 of 240 tasks are done, 1 failed.", self.run_script(0, "--status")
+        )
+
+    def test_an_edited_list_goes_on_by_its_commands(self):
+        plan, path = self.plan_for(plain(1)), self.here / "tasks.csv"
+        path.write_text("./a\n./b\n./a\n./c\n./gone\n")
+        self.ran(1, plan, failing=["3", "4"])
+        path.write_text("./new\n./a\n./c\n./b\n./a\n")
+        self.assertCountEqual(self.ran(0, plan, "--resume").names(), ["1", "3", "5"])
+        commands = {name: row["command"] for name, row in self.trace().items()}
+        listed = dict(zip("12345", path.read_text().split()))
+        self.assertEqual(commands, {"was-5": "./gone", **listed})
+
+    def test_a_trace_of_the_last_release_is_resumed(self):
+        (self.here / "tasks-run").mkdir()
+        shutil.copy(OLD_TRACE, self.here / "tasks-run")
+        old = {name: row for name, row in self.trace().items() if row["state"] == "done"}
+        world = self.ran(0, self.plan_for(plain(len(old) + 5)), "--resume")
+        self.assertEqual(set(world.names()), self.trace().keys() - old.keys())
+        for name, row in old.items():
+            row["leaf"] = f"root{row['leaf'][1:]}"
+            self.assertEqual(self.trace()[name], {**self.trace()[name], **row, "command": "true"})
+
+    def test_a_trace_replays_with_no_warning_and_with_the_estimates_of_what_was_not_done(self):
+        world = self.world(self.plan_for(plain(13, runtime=7)), runtime=2)
+        world.after(3, lambda: world.signals[signal.SIGTERM]()).go()
+        replay = (
+            "run",
+            "--workload=tasks-run/trace.csv",
+            "--no-report",
+            "--cost=ideal",
+            "--out=replay",
+        )
+        self.hiersim(*replay)
+        self.assertNotIn("ignored", self.complaints)
+        times = Counter(
+            float(row["execution_time"]) for row in self.rows("replay/jobs.csv").values()
+        )
+        self.assertEqual(times, {2: 12, 7: 1})
 
     def test_a_name_like_a_formula_stays_text_and_reads_back(self):
         names = ["=1+1", "'@a", "-O3", "-5", "it's"]
         guarded = ["'=1+1", "''@a", "'-O3", "-5", "it's"]
-        rows = [f"{name},0,1,{name},true\n" for name in ["=1+1", *guarded[1:]]]
-        text = "job_id,submit,runtime,class,command\n" + "".join(rows)
-        (self.here / "tasks.csv").write_text(text)
-        tasks, _ = read_tasks(str(self.here / "tasks.csv"), False)
-        self.assertEqual([task.name for task in tasks], names)
-        tasks[1] = tasks[1]._replace(after=("=1+1",))
-        path = str(self.here / "trace.csv")
-        times = dict(zip(EVENTS, (1.0, 1.01, 1.02, 1.03, 2.03, 2.04)))
-        trace = Trace(path, False)
-        for task in tasks:
-            trace.add(row_of(task, Result(state="done", leaf="0.0", reason="+x", times=times), 1))
-        trace.close(tasks)
+        tasks = [
+            {"job_id": name, "class": name, "command": '=a "b",\nc'}
+            for name in ["=1+1", *guarded[1:]]
+        ]
+        tasks[1]["after"] = "=1+1"
+        plan = self.plan_for(tasks)
+        self.assertCountEqual(self.ran(0, plan).names(), names)
         # Resuming writes the rows again, and must not guard them twice.
-        resumed = Trace(path, True)
-        resumed.close(tasks)
-        self.assertEqual(resumed.done_before, set(names))
-        written = self.rows("trace.csv")
-        self.assertEqual([(name, row["class"]) for name, row in written.items()], [*zip(guarded, guarded)])
-        self.assertEqual((written["''@a"]["after"], written["-5"]["reason"]), ("'=1+1", "'+x"))
-        again, _ = read_tasks(path, True)
+        self.assertEqual(self.ran(0, plan, "--resume").names(), [])
+        written = self.trace()
         self.assertEqual(
-            [(task.name, task.after, task.labels) for task in again],
-            [(task.name, task.after, task.labels) for task in tasks],
+            [(name, row["class"]) for name, row in written.items()], [*zip(guarded, guarded)]
         )
-        self.hiersim("calibrate", "trace.csv", "--only=cost_scale", "--out=site.toml")
-        # The simulator reads these names as the script does, and guards them alike.
-        self.hiersim("run", "--workload=trace.csv", "--no-report", "--out=replay")
+        self.assertEqual(
+            (written["''@a"]["after"], written["-5"]["command"]), ("'=1+1", '\'=a "b",\nc')
+        )
+        self.hiersim("run", "--workload=tasks-run/trace.csv", "--no-report", "--out=replay")
         self.assertCountEqual(self.rows("replay/jobs.csv"), guarded)
 
     def test_a_task_that_no_leaf_can_hold_is_rejected(self):
         tasks = pipeline(6)
         tasks[0]["cores"] = 4
-        self.write_tasks(tasks)
-        self.drive(self.plan())
+        world = self.ran(1, self.plan_for(tasks, "--shape=1x4"))
         self.assertEqual(self.states(), {"done": 4, "rejected": 1, "skipped": 1})
-
-    def test_tasks_are_read_as_people_save_them(self):
-        text = '\ufeffMy tasks\r\nJob ID;Estimate;Nodes;Command\r\n\r\n# a\r\né;1.5h;2;"a;\r\n""b"""\r\n'
-        (self.here / "tasks.csv").write_bytes(text.encode())
-        (task,), _ = read_tasks(str(self.here / "tasks.csv"), False)
-        self.assertEqual((task.name, task.limit, task.size), ("é", 5400, Size(2, 0, 0)))
-        self.assertEqual(task.command, 'a;\r\n"b"')
-
-    def test_mistakes_are_refused_with_their_lines(self):
-        for rows, complaint in [
-            (b"a,1,,echo a,b", ":2: it has 5 fields"),
-            (b"a,many,,true", ":2: `cores` is 'many'"),
-            (b"a,1,,", ":2: `command` is ''"),
-            (b"a,1,,true\na,1,,true", ":3: two tasks have the id 'a'"),
-            (b"a,1,b,true\nb,1,,true", ":2: task 'a' comes after 'b'"),
-            (b'a,1,,"true\nb,1,,true', ":2: unexpected end of data"),
-            (b"a,1,,cat caf\xe9", "not UTF-8"),
-            (b"", "it has no tasks"),
-        ]:
-            (self.here / "tasks.csv").write_bytes(b"job_id,cores,after,command\n" + rows)
-            with self.assertRaisesRegex(BadInput, complaint):
-                read_tasks(str(self.here / "tasks.csv"), False)
+        self.assertIn("no leaf both accepts it and can hold it", world.printed)

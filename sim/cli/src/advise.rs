@@ -109,14 +109,14 @@ impl AdviseArgs {
 
     fn write_tree(&self, plan: &LaunchPlan, inputs: &Inputs) -> Result<(), Failure> {
         plan.warnings().iter().for_each(|warning| warn(warning));
-        let files = [
-            (&self.script, plan.batch_script()),
-            (&self.hierarchy, plan.hierarchy_file()),
-        ];
-        for (path, text) in files {
+        for (path, is_script) in [(&self.script, true), (&self.hierarchy, false)] {
             let Some(path) = path else { continue };
             inputs.check_not_replaced(path)?;
-            write_whole(path, text.as_bytes())?;
+            if is_script {
+                plan.write_script(path)?;
+            } else {
+                write_whole(path, plan.hierarchy_file().as_bytes())?;
+            }
             let (path, shape) = (path.display(), &plan.shape);
             tell("wrote", &format!("{path}, for shape {shape}"));
         }

@@ -2,37 +2,30 @@
 
 import json
 import os
-from typing import Any, Callable, Dict, NamedTuple, Set
+from typing import Any, Callable, Dict, Iterable, List, Optional
 
 import flux.constants
 import flux.idset
 import flux.job
-import flux.kvs
-from record import EVENTS
-from tasks import DEFAULT_URGENCY
-from tree import Json, Node, Request
+from protocol import DEFAULT_URGENCY, DISPATCHER, EVENTS, Ending
+from tree import UNKNOWN_KIND, Json, Node, Request
 
-# The dispatcher's, in the root instance.
-SERVICE = "hiersim"
-
-
-class Ending(NamedTuple):
-    times: Dict[str, float]
-    # Empty if the job succeeded.
-    failure: str
+# As much of a failed job's output as goes into its reason, in characters.
+LAST_WORDS = 300
 
 
 class Jobs:
     """Jobs go by keys of the caller's, which travel in their jobspecs."""
 
-    def __init__(self, handle: Any, on_end: Callable[[int, Ending], None]) -> None:
-        self.handle, self.on_end = handle, on_end
+    def __init__(self, handle: Any) -> None:
+        self.handle = handle
+        self.on_end: Callable[[int, Ending], None] = lambda *_: None
         self.on_placed: Callable[[int], None] = lambda _: None
         self.live: Dict[int, Ending] = {}
         # Those of the live jobs that Flux has accepted.
         self.ids: Dict[int, int] = {}
         self.keys: Dict[int, int] = {}
-        self.cancelled: Set[int] = set()
+        self.cancelled: Dict[int, str] = {}
         # One stream has the events of every job, which costs far less than a watch on each.
         self.journal = handle.rpc(
             "job-manager.events-journal", {"full": False}, flags=flux.constants.FLUX_RPC_STREAMING
@@ -41,19 +34,22 @@ class Jobs:
 
     def submit(self, key: int, jobspec: Json, urgency: int = DEFAULT_URGENCY) -> None:
         self.live[key] = Ending({}, "")
-        jobspec["attributes"]["user"] = {SERVICE: key}
-        flux.job.submit_async(self.handle, json.dumps(jobspec), urgency).then(self.check, key)
+        jobspec["attributes"]["user"] = {DISPATCHER: key}
+        # Flux would start a Python process to validate what its own bindings have built.
+        future = flux.job.submit_async(self.handle, json.dumps(jobspec), urgency, novalidate=True)
+        future.then(self.check, key)
 
     def check(self, future: Any, key: int) -> None:
         try:
             future.get_id()
         except OSError as error:
             del self.live[key]
+            self.cancelled.pop(key, None)
             self.on_end(key, Ending({}, f"Flux refused it: {error.strerror}"))
 
     def cancel(self, key: int, reason: str) -> None:
         """A job that Flux has yet to accept is cancelled as soon as it has."""
-        self.cancelled.add(key)
+        self.cancelled[key] = reason
         if key in self.ids:
             # It fails only if the job has ended meanwhile.
             flux.job.cancel_async(self.handle, self.ids[key], reason).then(lambda _: None)
@@ -61,11 +57,11 @@ class Jobs:
     def read_journal(self, future: Any) -> None:
         entry = future.get()
         future.reset()
-        key = entry.get("jobspec", {}).get("attributes", {}).get("user", {}).get(SERVICE)
+        key = entry.get("jobspec", {}).get("attributes", {}).get("user", {}).get(DISPATCHER)
         if key in self.live and key not in self.ids:
             self.keys[entry["id"]], self.ids[key] = key, entry["id"]
             if key in self.cancelled:
-                self.cancel(key, "the campaign was stopped")
+                self.cancel(key, self.cancelled[key])
         for event in entry["events"]:
             if entry["id"] in self.keys:
                 self.note(self.keys[entry["id"]], event)
@@ -83,8 +79,23 @@ class Jobs:
         if name == "alloc":
             self.on_placed(key)
         elif name == "clean":
-            del self.keys[self.ids.pop(key)]
-            self.on_end(key, self.live.pop(key))
+            jobid = self.ids.pop(key)
+            del self.keys[jobid], self.live[key]
+            if self.cancelled.pop(key, None) is None and failure:
+                words = output_of(self.handle, jobid).strip()[-LAST_WORDS:]
+                failure += words and f": {words}"
+            self.finish(key, Ending(times, failure))
+
+    def finish(self, key: int, ending: Ending) -> None:
+        self.on_end(key, ending)
+
+
+def output_of(handle: Any, jobid: int) -> str:
+    """What a job wrote, unless that went to a file."""
+    try:
+        return "".join(flux.job.job_output(handle, jobid, nowait=True))
+    except (OSError, ValueError):
+        return ""
 
 
 def describe(wait_status: int) -> str:
@@ -104,15 +115,46 @@ def nested_instance(request: Request, command: Any, **options: Any) -> Any:
         exclusive=request.is_exclusive,
         **options,
     )
-    if request.ranks:
-        jobspec.setattr("system.constraints", {"ranks": [str(flux.idset.IDset(request.ranks))]})
+    tie(jobspec, request.ranks)
     return jobspec
 
 
-def real_nodes(handle: Any) -> Dict[int, Node]:
-    """What the instance has, by rank (RFC 20)."""
+def tie(jobspec: Any, ranks: Iterable[int]) -> None:
+    """To those ranks, if any are listed."""
+    if ranks:
+        jobspec.setattr("system.constraints", {"ranks": [str(flux.idset.IDset(ranks))]})
+
+
+def source_of(name: str) -> str:
+    """One of the script's own files."""
+    with open(os.path.join(os.path.dirname(__file__), name), encoding="utf-8") as file:
+        return file.read()
+
+
+def resource_status(handle: Any) -> Json:
+    return dict(handle.rpc("resource.status", nodeid=0).get())
+
+
+def real_nodes(status: Json, kinds: Optional[List[int]] = None) -> Dict[int, Node]:
+    """What an instance has, by rank (RFC 20). `kinds` are by rank too, if they are known."""
     nodes = {}
-    for part in flux.kvs.get(handle, "resource.R")["execution"]["R_lite"]:
+    for part in status["R"]["execution"]["R_lite"]:
         cores, gpus = (len(flux.idset.IDset(part["children"].get(k, ""))) for k in ("core", "gpu"))
-        nodes.update({rank: Node(cores, gpus, True) for rank in flux.idset.IDset(part["rank"])})
+        for rank in flux.idset.IDset(part["rank"]):
+            kind = kinds[rank] if kinds and rank < len(kinds) else UNKNOWN_KIND
+            nodes[rank] = Node(cores, gpus, True, kind)
     return nodes
+
+
+def ranks_down(status: Json) -> List[int]:
+    idsets = [status["offline"], status["exclude"], *status["drain"]]
+    return [rank for idset in idsets for rank in flux.idset.IDset(idset)]
+
+
+def root_handle(handle: Any, name: str) -> Any:
+    """A handle on the root's broker on this node, which shares the reactor of `handle`."""
+    root = handle
+    for _ in range(name.count(".")):
+        root = flux.Flux(root.attr_get("parent-uri"))
+    root.flux_set_reactor(handle.get_reactor())
+    return root

@@ -1,134 +1,221 @@
-"""The trace of what became of every task, and the summary that is printed at the end."""
+"""The trace of what became of every task."""
 
 import csv
 import os
-from collections import defaultdict
-from typing import Dict, Iterable, List
+import re
+from array import array
+from typing import BinaryIO, Callable, Dict, Iterator, List, Sequence, Tuple
 
-from campaign import DONE, Campaign, Result
+from campaign import DONE, Result
 from formulas import as_it_was, inert
-from tasks import LABELS, Row, Task
-from tree import Json
+from messages import BadInput, printable
+from protocol import EVENTS
+from task_file import HEEDED_COLUMNS
+from tasks import Kind, Tasks, find
+from tree import ROOT
 
-# Those of a Flux job's eventlog. `hiersim calibrate` fits the times between them.
-EVENTS = ("submit", "priority", "alloc", "start", "finish", "clean")
 COLUMNS = (
-    (
-        "job_id",
-        "submit",
-        "runtime",
-        "limit",
-        "nodes",
-        "cores",
-        "gpus",
-        "urgency",
-        "after",
-        "barrier",
-    )
-    + LABELS
-    + ("leaf", "cores_held")
-    + tuple(f"t_{event}" for event in EVENTS)
+    *HEEDED_COLUMNS,
+    *("leaf", "host", "cores_held", "bundle", "attempts", "exit_status"),
+    *(f"t_{event}" for event in EVENTS),
     # Last, so that a row that was cut short cannot say `done`.
-    + ("reason", "state")
+    *("reason", "state"),
 )
-NAMES_SHOWN = 10
+# The `reason` of a task that was done only by sleeping.
+REHEARSAL = "rehearsal"
+NEEDS_CARE = re.compile(r"""^['+=@\t -]|[",\r\n]""")
+
+Row = Dict[str, str]
 
 
-def row_of(task: Task, result: Result, cores_held: int) -> Row:
-    times = result.times or {}
-    has_run = "start" in times and "finish" in times
-    return {
-        "job_id": task.name,
-        "submit": f"{task.submit:.6f}",
-        "runtime": f"{max(times['finish'] - times['start'], 0):.6f}" if has_run else "",
-        "limit": f"{task.limit:.6f}" if task.limit else "",
-        **{column: str(count or "") for column, count in task.size._asdict().items()},
-        "urgency": str(task.urgency),
-        "after": " ".join(task.after),
-        "barrier": str(int(task.is_barrier)),
-        **dict(zip(LABELS, task.labels)),
-        "leaf": result.leaf,
-        "cores_held": str(cores_held) if has_run else "",
-        **{f"t_{event}": f"{times[event]:.6f}" for event in EVENTS if event in times},
-        "reason": " ".join(result.reason.split()),
-        "state": result.state,
-    }
+def cell(text: str) -> str:
+    if not NEEDS_CARE.search(text):
+        return text
+    text = inert(text)
+    return '"{}"'.format(text.replace('"', '""')) if re.search('[",\r\n]', text) else text
+
+
+def rows_of(path: str) -> Iterator[Tuple[Row, int, int]]:
+    """Each whole row of a trace of any release, with its offset and its length in bytes."""
+    start = end = 0
+
+    def lines(file: BinaryIO) -> Iterator[str]:
+        nonlocal end
+        for line in file:
+            end += len(line)
+            # A file system that crashed may leave zeros.
+            yield line.decode("utf-8", "replace").replace("\0", "").lstrip("\ufeff")
+
+    with open(path, "rb") as file:
+        reader = csv.reader(lines(file))
+        try:
+            header = next(reader, [])
+            if not {"job_id", "state"} <= set(header):
+                raise BadInput(f"{path}: it is no trace of a campaign", "choose another --out")
+            start = end
+            for cells in reader:
+                if len(cells) == len(header):
+                    yield dict(zip(header, cells)), start, end - start
+                start = end
+        except csv.Error as error:
+            raise BadInput(f"{path}:{reader.line_num}: {error}", "mend that line") from None
 
 
 class Trace:
-    """Grows as tasks end, so that it outlives a dispatcher that is killed."""
+    """Grows as tasks end, so that it outlives a dispatcher that is killed. No row stays in memory."""
 
-    def __init__(self, path: str, resumes: bool) -> None:
-        self.path = path
-        # By the names of their tasks, and as they are written.
-        self.rows: Dict[str, Row] = {}
+    def __init__(self, path: str, tasks: Tasks, resumes: bool, rehearses: bool) -> None:
+        self.path, self.tasks, self.rehearses = path, tasks, rehearses
+        self.states = bytearray(len(tasks))
+        # By position: where the task's row lies in the file. One with no row has no length.
+        self.offsets, self.lengths = array("q", [0]) * len(tasks), array("i", [0]) * len(tasks)
+        self.kind_cells = [cells_of_kind(kind) for kind in tasks.kinds]
+        self.begin_file()
         if resumes and os.path.exists(path):
-            with open(path, encoding="utf-8", errors="replace", newline="") as file:
-                done = (row for row in csv.DictReader(file) if row.get("state") == DONE)
-                self.rows = {as_it_was(row["job_id"]): row for row in done}
-        self.done_before = set(self.rows)
-        self.rewrite(self.rows)
+            self.carry_over()
+        self.replace_file()
 
-    def rewrite(self, names: Iterable[str]) -> None:
-        """Replaces the file in one step, and leaves it open for more rows."""
-        self.file = open(f"{self.path}.new", "w", encoding="utf-8", newline="")  # noqa: SIM115
-        self.writer = csv.DictWriter(self.file, COLUMNS, extrasaction="ignore", lineterminator="\n")
-        self.writer.writeheader()
-        self.writer.writerows(self.rows[name] for name in names)
-        self.file.flush()
-        os.fsync(self.file.fileno())
+    def begin_file(self) -> None:
+        self.file: BinaryIO = open(f"{self.path}.new", "w+b")  # noqa: SIM115
+        self.size = self.file.write(",".join(COLUMNS).encode() + b"\n")
+        # The header, and the rows of done tasks that the task file no longer has.
+        self.preamble_size = self.size
+
+    def replace_file(self) -> None:
+        """In one step. The file stays open for more rows."""
+        self.sync()
         os.replace(self.file.name, self.path)
 
-    def add(self, row: Row) -> None:
-        written = {column: inert(text) for column, text in row.items()}
-        self.rows[row["job_id"]] = written
-        self.writer.writerow(written)
+    def sync(self) -> None:
+        self.file.flush()
+        os.fsync(self.file.fileno())
 
-    def close(self, tasks: List[Task]) -> None:
-        """Puts the rows in the order of the tasks, which a replay then submits them in."""
-        self.file.close()
-        order = {task.name: index for index, task in enumerate(tasks)}
-        self.rewrite(sorted(self.rows, key=lambda name: order.get(name, -1)))
-        self.file.close()
+    def put(self, position: int, row: bytes) -> None:
+        self.offsets[position], self.lengths[position] = self.size, len(row)
+        self.size += self.file.write(row)
+
+    def add(self, position: int, result: Result) -> None:
+        if self.rehearses and result.state == "done":
+            result = result._replace(reason=REHEARSAL)
+        is_measured = result.state == "done" and result.runtime is not None
+        runtime = result.runtime if is_measured else self.tasks.runtimes[position]
+        self.put(position, self.row(position, runtime or 0, cells_of_result(result)))
+
+    def row(self, position: int, runtime: float, outcome: str) -> bytes:
+        tasks = self.tasks
+        name, command, after = tasks.text(position)
+        size, labels = self.kind_cells[tasks.kind_ids[position]]
+        limit = tasks.limits[position]
+        return (
+            f"{cell(name)},{tasks.submits[position]:.6f},"
+            f"{f'{runtime:.6f}' if runtime >= 0 else ''},{f'{limit:.6f}' if limit else ''},{size},"
+            f"{after and cell(after)},{tasks.is_barrier[position]},{labels},{cell(command)},{outcome}\n"
+        ).encode()
+
+    def close(self, excuse: Callable[[int], Result], reasons: Sequence[int]) -> None:
+        """Adds the tasks that never ran, and puts the rows in the order in which a replay needs them.
+
+        Neighbours with one state and one of `reasons` have the same excuse.
+        """
+        old, preamble_size = self.file, self.preamble_size
+        old.flush()
+        self.file = open(f"{self.path}.new", "wb")  # noqa: SIM115
+        with old, self.file:
+            write, last, outcome = self.file.write, None, ""
+            old.seek(0)
+            write(old.read(preamble_size))
+            for position, why in enumerate(zip(self.states, reasons)):
+                if self.lengths[position]:
+                    write(os.pread(old.fileno(), self.lengths[position], self.offsets[position]))
+                    continue
+                if why != last:
+                    last, outcome = why, cells_of_result(excuse(position))
+                write(self.row(position, self.tasks.runtimes[position], outcome))
+            self.replace_file()
+
+    def carry_over(self) -> None:
+        """Keeps the rows of the tasks that an earlier run has done."""
+        tasks = self.tasks
+        offsets, lengths, keys, commands = array("q"), array("i"), array("q"), array("q")
+        header: List[str] = []
+        for row, offset, length in rows_of(self.path):
+            if row["state"] == "done" and (row.get("reason") == REHEARSAL) == self.rehearses:
+                header = header or list(row)
+                name, command = as_it_was(row["job_id"]), as_it_was(row.get("command", ""))
+                offsets.append(offset)
+                lengths.append(length)
+                keys.append(hash((name, command) if tasks.is_numbered else name))
+                commands.append(hash(command))
+        if tasks.is_numbered:
+            own_keys = array("q", (hash(text[:2]) for text in tasks.texts_by_row()))
+            rows = find(keys, own_keys)[0]
+            moved = self.follow_edits(rows, commands)
+        else:
+            rows, moved = find(keys, tasks.name_keys)[0], bytearray(len(keys))
+        with open(self.path, "rb") as old:
+
+            def kept(index: int) -> bytes:
+                text = os.pread(old.fileno(), lengths[index], offsets[index]).rstrip(b"\r\n")
+                if tuple(header) == COLUMNS and not moved[index]:
+                    return text + b"\n"
+                cells = next(csv.reader([text.decode("utf-8", "replace")]))
+                return self.brought_up_to_date(dict(zip(header, cells)), rows[index])
+
+            for index in (index for index, row in enumerate(rows) if row < 0):
+                self.size += self.file.write(kept(index))
+            self.preamble_size = self.size
+            for index in (index for index, row in enumerate(rows) if row >= 0):
+                self.states[tasks.positions[rows[index]]] = DONE
+                self.put(tasks.positions[rows[index]], kept(index))
+
+    def follow_edits(self, rows: "array[int]", commands: Sequence[int]) -> bytearray:
+        """Numbers shift when a list is edited, so a done row may stand for any task with its command.
+
+        Completes `rows`, and returns which of them have lost their numbers.
+        """
+        is_taken, moved = bytearray(len(self.tasks)), bytearray(len(rows))
+        spare: Dict[int, List[int]] = {}
+        for index in reversed(range(len(rows))):
+            if rows[index] >= 0 and not is_taken[rows[index]]:
+                is_taken[rows[index]] = True
+            else:
+                rows[index], moved[index] = -1, True
+                spare.setdefault(commands[index], []).append(index)
+        for row, (_, command, _) in enumerate(self.tasks.texts_by_row() if spare else ()):
+            if not is_taken[row] and spare.get(hash(command)):
+                rows[spare[hash(command)].pop()] = row
+        return moved
+
+    def brought_up_to_date(self, written: Row, task_row: int) -> bytes:
+        """A row of an older release, or of a task that has another number now."""
+        row = {column: as_it_was(written.get(column, "")) for column in COLUMNS}
+        row["leaf"] = re.sub("^0", ROOT, row["leaf"])
+        if task_row >= 0:
+            row["job_id"], command, after = self.tasks.text_of_row(task_row)
+            row["command"] = row["command"] or command
+            if self.tasks.is_numbered:
+                row["after"] = after
+        elif self.tasks.is_numbered and row["job_id"].isdigit():
+            row["job_id"] = f"was-{row['job_id']}"
+        return ",".join(map(cell, row.values())).encode() + b"\n"
 
 
-def comparison(campaign: Campaign, plan: Json, began: float) -> List[str]:
-    """Predicted beside actual. `began` is when the first task was due."""
-    ran = [
-        (campaign.tasks[index].submit - campaign.origin, result.times)
-        for index, result in campaign.results.items()
-        if result.times and {"start", "finish", "clean"} <= result.times.keys()
-    ]
-    if not ran:
-        return []
-    predicted = plan["predicted"]
-    actual = {
-        "tasks_run": len(ran),
-        "makespan_s": max(times["clean"] for _, times in ran) - began,
-        "mean_wait_s": sum(times["start"] - began - due for due, times in ran) / len(ran),
-        "mean_runtime_s": sum(times["finish"] - times["start"] for _, times in ran) / len(ran),
-    }
-    lines = [f"{'':14}  {'predicted':>12}  {'actual':>12}"]
-    for measure, value in actual.items():
-        digits = 0 if measure == "tasks_run" else 2
-        lines.append(f"{measure:14}  {predicted[measure]:12.{digits}f}  {value:12.{digits}f}")
-    if predicted["tasks_run"] != len(ran):
-        lines.append("The prediction is for another number of tasks, so the times do not compare.")
-    return lines + [f"The prediction assumes {what}." for what in plan["departures"]]
+def cells_of_kind(kind: Kind) -> Tuple[str, str]:
+    """Those from `nodes` to `urgency`, and the labels."""
+    *counts, memory = kind.size
+    units = [(size, name) for size, name in [(2**30, "GB"), (2**20, "MB")] if memory % size == 0]
+    size, unit = (units or [(1, "B")])[0]
+    amounts = [*(str(count or "") for count in counts), f"{memory // size}{unit}" if memory else ""]
+    return ",".join([*amounts, str(kind.urgency)]), ",".join(map(cell, kind.labels))
 
 
-def setbacks(campaign: Campaign) -> List[str]:
-    """Which instances died, and which tasks are not done."""
-    lines = [f"Instance {name} died: {reason!r}" for name, reason in campaign.deaths.items()]
-    by_state = defaultdict(list)
-    for index, result in sorted(campaign.results.items()):
-        if result.state != DONE:
-            by_state[result.state].append(index)
-    for state, indices in by_state.items():
-        lines.append(f"{len(indices)} {state}:")
-        for index in indices[:NAMES_SHOWN]:
-            reason = "".join(c if c.isprintable() else " " for c in campaign.results[index].reason)
-            lines.append(f"  {campaign.tasks[index].name!r}: {reason}")
-        if len(indices) > NAMES_SHOWN:
-            lines.append(f"  and {len(indices) - NAMES_SHOWN} more, which the trace lists")
-    return lines
+def cells_of_result(result: Result) -> str:
+    times = result.times or {}
+    held = result.cores_held if "finish" in times else 0
+    counts = (str(count or "") for count in (held, result.bundle, result.attempts))
+    status = "" if result.exit_status is None else str(result.exit_status)
+    instants = (f"{times[event]:.6f}" if event in times else "" for event in EVENTS)
+    reason = result.reason and cell(printable(result.reason))
+    return ",".join(
+        [result.leaf, cell(result.host), *counts, status, *instants, reason, result.state]
+    )

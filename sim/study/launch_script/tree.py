@@ -1,11 +1,11 @@
-"""The tree that was simulated, and what each of its instances and tasks asks Flux for."""
+"""The tree that was simulated, and what each of its instances asks Flux for."""
 
 from collections import Counter, defaultdict
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from tasks import Size
-
 Json = Dict[str, Any]
+ROOT = "root"
+UNKNOWN_KIND = -1
 
 
 class Node(NamedTuple):
@@ -14,6 +14,8 @@ class Node(NamedTuple):
     cores: int
     gpus: int
     is_whole: bool
+    # An index of the plan's `node_kinds`.
+    kind: int = UNKNOWN_KIND
 
 
 class Request(NamedTuple):
@@ -44,25 +46,6 @@ class Template:
         # The template of each child, and the positions of its nodes among `nodes`.
         self.children: List[Tuple[str, List[int]]] = stated["children"]
 
-    def request_for(self, size: Size) -> Optional[Request]:
-        """What a task asks of a leaf like this, or None if it would never fit."""
-        count = size.nodes or 1
-        while count <= len(self.nodes):
-            cores, gpus = -(-size.cores // count), -(-size.gpus // count)
-            roomy = [
-                node
-                for node in self.nodes
-                if node.cores >= cores and node.gpus >= gpus and (cores or node.is_whole)
-            ]
-            if len(roomy) >= count:
-                return Request(count, cores or 1, gpus, count, is_exclusive=not cores)
-            if size.nodes:
-                break
-            if not size.gpus:
-                return Request(size.cores, 1) if size.cores <= self.cores else None
-            count += 1
-        return None
-
 
 def templates_of(plan: Json) -> Dict[str, Template]:
     return {name: Template(name, plan) for name in plan["templates"]}
@@ -81,20 +64,32 @@ def plan_beneath(plan: Json, top: str) -> Json:
 def assign_ranks(planned: Sequence[Node], real: Dict[int, Node]) -> Tuple[List[int], bool]:
     """A rank for each planned node, and whether each is large enough.
 
-    Flux lists an allocation in an order of its own. Nodes that need the most GPUs choose first, and
-    take the fewest cores that will do, which finds a fit whenever there is one.
+    Flux lists an allocation in an order of its own. A node of known kind stands for one of that
+    kind. Of the rest, those that need the most GPUs choose first, and take the fewest cores that will
+    do, which finds a fit whenever there is one.
     """
-    spare: Dict[Tuple[int, int], List[int]] = defaultdict(list)
+    spare: Dict[Node, List[int]] = defaultdict(list)
     for rank in sorted(real, reverse=True):
-        spare[real[rank].cores, real[rank].gpus].append(rank)
+        spare[real[rank]].append(rank)
     ranks, all_fit = [0] * len(planned), True
     for index in sorted(range(len(planned)), key=lambda i: (-planned[i].gpus, -planned[i].cores)):
-        cores, gpus, _ = planned[index]
-        left = [kind for kind in spare if spare[kind]]
-        fitting = [kind for kind in left if kind[0] >= cores and kind[1] >= gpus]
+        wanted = planned[index]
+        left = [node for node in spare if spare[node]]
+        fitting = [it for it in left if it.cores >= wanted.cores and it.gpus >= wanted.gpus]
         all_fit = all_fit and bool(fitting)
+        fitting = [node for node in fitting if node.kind == wanted.kind] or fitting
         ranks[index] = spare[min(fitting) if fitting else max(left)].pop()
     return ranks, all_fit
+
+
+def as_planned(planned: Sequence[Node], real: Dict[int, Node]) -> Dict[int, Node]:
+    """The real nodes, each with the kind of the planned one that it stands for."""
+    pairs = dict(zip(assign_ranks(planned[: len(real)], real)[0], planned))
+    nodes = {}
+    for rank, node in real.items():
+        twin = pairs.get(rank, min(planned))
+        nodes[rank] = node._replace(is_whole=twin.is_whole, kind=twin.kind)
+    return nodes
 
 
 def child_requests(
@@ -110,10 +105,11 @@ def child_requests(
     for position, (name, places) in enumerate(parent.children):
         nodes = templates[name].nodes
         if not can_ask_for(nodes):
-            # It gets the nodes of one kind, and the plan names this among its departures.
-            kind = max(nodes, key=lambda it: (it.gpus > 0, it.cores * nodes.count(it)))
-            places = [place for place, node in zip(places, nodes) if node == kind]
-            nodes = [kind] * len(places)
+            # It gets the parts of one size, and the plan names this among its departures.
+            parts = [node._replace(kind=UNKNOWN_KIND) for node in nodes]
+            chosen = max(parts, key=lambda it: (it.gpus > 0, it.cores * parts.count(it)))
+            places = [place for place, part in zip(places, parts) if part == chosen]
+            nodes = [chosen] * len(places)
         own = tuple(sorted(ranks[place] for place in places)) if ranks else ()
         count, gpus = len(nodes), sum(node.gpus for node in nodes)
         if all(node.is_whole for node in nodes):

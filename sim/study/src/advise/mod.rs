@@ -26,7 +26,7 @@ pub(crate) use space::shapes_for_classes;
 use crate::{
     Control, Error,
     analysis::{Configuration, Reruns},
-    launch::{LaunchPlan, limits::ROUTINGS},
+    launch::{LaunchPlan, Prediction, limits::ROUTINGS},
     results::{Metric, RunResult, RunSettings, grouped_warnings},
     sweep::Plan,
 };
@@ -236,7 +236,8 @@ impl Advice {
                 )
             })?;
         let run = candidate.applied_to(&self.plan.run(0)?)?;
-        LaunchPlan::new(&run.simulation, &control.cancellation)
+        let predicted = Prediction::of(&run.simulation, &control.cancellation)?;
+        LaunchPlan::new(&run.simulation, predicted, None)
     }
 
     /// How many shapes, routings and orders were simulated to their end.

@@ -1,4 +1,4 @@
-//! Runs a simulation, and keeps what a launch script needs of it.
+//! What a launch script needs of a simulation: its figures, and the share of each instance.
 
 use hiersim_engine::{
     settings::Simulation,
@@ -10,53 +10,51 @@ use serde::Serialize;
 
 use crate::{Cancellation, Error};
 
-/// The figures that the script prints beside its own.
+/// The figures that the script prints beside its own, and those that its writer warns of.
 #[derive(Default, Serialize)]
-pub(super) struct Prediction {
-    tasks_run: u64,
-    makespan_s: f64,
-    mean_wait_s: f64,
-    mean_runtime_s: f64,
+pub(crate) struct Prediction {
+    pub(crate) tasks_run: u64,
+    pub(crate) makespan_s: f64,
+    pub(crate) mean_wait_s: f64,
+    pub(crate) mean_runtime_s: f64,
+    /// Jobs that the tree cannot run.
+    #[serde(skip)]
+    pub(crate) rejected: u64,
+    /// Whether a parent drained its children for a wide job.
+    #[serde(skip)]
+    pub(crate) has_drained: bool,
 }
 
-pub(super) struct Share {
-    /// Machine-wide core numbers.
-    pub(super) cores: IdSet,
-    pub(super) gpus: u64,
-}
-
-#[derive(Default)]
-pub(super) struct Forecast {
-    pub(super) prediction: Prediction,
-    /// By the name of the instance.
-    pub(super) shares: FxHashMap<String, Share>,
-    pub(super) has_drained: bool,
-    pub(super) rejected: u64,
-    total_runtime_s: f64,
-    cancellation: Cancellation,
-}
-
-impl Forecast {
-    pub(super) fn of(
+impl Prediction {
+    /// From a whole run.
+    pub(crate) fn of(
         simulation: &Simulation,
         cancellation: &Cancellation,
-    ) -> Result<Forecast, Error> {
-        let mut forecast = Forecast {
-            cancellation: cancellation.clone(),
-            ..Forecast::default()
+    ) -> Result<Prediction, Error> {
+        let mut tally = Tally {
+            prediction: Prediction::default(),
+            total_runtime_s: 0.0,
+            cancellation,
         };
-        let summary = simulation.run_with(&mut forecast)?.summary;
+        let summary = simulation.run_with(&mut tally)?.summary;
         cancellation.check()?;
-        forecast.rejected = summary.rejected;
-        let prediction = &mut forecast.prediction;
-        prediction.makespan_s = summary.makespan_s;
-        prediction.mean_wait_s = summary.mean_wait_s;
-        prediction.mean_runtime_s = forecast.total_runtime_s / prediction.tasks_run.max(1) as f64;
-        Ok(forecast)
+        Ok(Prediction {
+            makespan_s: summary.makespan_s,
+            mean_wait_s: summary.mean_wait_s,
+            mean_runtime_s: tally.total_runtime_s / tally.prediction.tasks_run.max(1) as f64,
+            rejected: summary.rejected,
+            ..tally.prediction
+        })
     }
 }
 
-impl Recorder for Forecast {
+struct Tally<'a> {
+    prediction: Prediction,
+    total_runtime_s: f64,
+    cancellation: &'a Cancellation,
+}
+
+impl Recorder for Tally<'_> {
     fn detail(&self) -> Detail {
         Detail::Jobs
     }
@@ -73,11 +71,43 @@ impl Recorder for Forecast {
     }
 
     fn instance(&mut self, record: &InstanceRecord) {
-        self.has_drained |= record.draining.as_nanos() > 0;
+        self.prediction.has_drained |= record.draining.as_nanos() > 0;
+    }
+}
+
+pub(super) struct Share {
+    /// Machine-wide core numbers.
+    pub(super) cores: IdSet,
+    pub(super) gpus: u64,
+}
+
+/// By the name of the instance.
+#[derive(Default)]
+pub(super) struct Shares(pub(super) FxHashMap<String, Share>);
+
+impl Shares {
+    /// The tree is matched before the clock starts, so the run is ended at the first chance.
+    pub(super) fn of(simulation: &Simulation) -> Result<Shares, Error> {
+        let mut shares = Shares::default();
+        simulation.run_with(&mut shares)?;
+        Ok(shares)
+    }
+}
+
+impl Recorder for Shares {
+    fn detail(&self) -> Detail {
+        Detail::Jobs
+    }
+
+    fn progress(&mut self, _ended: u64, _total: Option<u64>) -> bool {
+        false
+    }
+
+    fn instance(&mut self, record: &InstanceRecord) {
         let share = Share {
             cores: record.resources.clone(),
             gpus: record.gpus,
         };
-        self.shares.insert(record.name.to_owned(), share);
+        self.0.insert(record.name.to_owned(), share);
     }
 }

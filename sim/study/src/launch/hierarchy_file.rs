@@ -39,7 +39,7 @@ impl LaunchPlan {
             }
         }
         let (shape, routing) = (self.shape_in_comment(), self.root().routing);
-        let order = match self.order.join(":") {
+        let order = match self.tasks.order.join(":") {
             order if order.is_empty() => order,
             order => format!(" and --order {}", order.escape_debug()),
         };

@@ -2,39 +2,83 @@
 
 use std::collections::BTreeSet;
 
-use hiersim_engine::settings::{Setting, Simulation};
+use hiersim_base::time::Delay;
+use hiersim_engine::{
+    settings::{Setting, Simulation},
+    workload::MachineSize,
+};
+use serde::Serialize;
 
 use super::{
-    forecast::{Forecast, Prediction},
+    forecast::{Prediction, Shares},
     limits::{self, Usage},
+    nodes::MachineNodes,
     templates::{self, Template},
 };
-use crate::{Cancellation, Error};
+use crate::Error;
 
-/// One tree, ready to be written as a `flux batch` script or as a file for flux-hierarchy.
+/// One tree, ready to be written as a batch script for Flux and Slurm, or as a file for flux-hierarchy.
 pub struct LaunchPlan {
     /// As `--shape` takes it.
     pub shape: String,
     pub(super) pull_depth: u64,
-    /// The classes that are submitted first.
-    pub(super) order: Vec<String>,
+    pub(super) tasks: TaskSettings,
+    pub(super) machine: MachineNodes,
+    /// What the script's directives ask for.
+    pub(super) time_limit: Option<Delay>,
     /// Children come before their parents, so the root is last.
     pub(super) templates: Vec<Template>,
     pub(super) predicted: Prediction,
-    /// Jobs that the tree cannot run, in the simulation or in Flux.
-    rejected: u64,
     /// What the simulation did and the script cannot. Each completes "The prediction assumes".
     pub(super) departures: BTreeSet<String>,
 }
 
+/// The script's defaults for its tasks. `launch_script/options.py` reads this.
+#[derive(Serialize)]
+pub(super) struct TaskSettings {
+    /// As it was typed, so that the script may be moved together with it.
+    file: Option<String>,
+    runtime_s: Option<f64>,
+    cores_per_job: Option<u64>,
+    nodes_per_job: Option<u64>,
+    /// The bytes that a bare amount of memory counts.
+    memory_unit: u64,
+    /// The classes that are submitted first.
+    pub(super) order: Vec<String>,
+    chains_first: bool,
+    retries: u8,
+    bundle: u32,
+}
+
+impl TaskSettings {
+    fn of(simulation: &Simulation) -> TaskSettings {
+        let (workload, options) = (&simulation.workload, simulation.workload.options());
+        TaskSettings {
+            file: (workload.task_file().and_then(|path| path.to_str())).map(str::to_owned),
+            runtime_s: options.runtime.map(Delay::as_secs_f64),
+            cores_per_job: options.cores_per_job,
+            nodes_per_job: options.nodes_per_job,
+            memory_unit: MachineSize::of(simulation.machine.whole()).memory_unit,
+            order: workload.order.0.clone(),
+            chains_first: workload.finishes_chains_first(),
+            retries: simulation.retries,
+            bundle: simulation.bundle,
+        }
+    }
+}
+
 impl LaunchPlan {
-    /// Simulates the tree once more, so that each instance gets just the share that it had then.
+    /// Each instance gets just the share that it has in the simulation.
     pub(crate) fn new(
         simulation: &Simulation,
-        cancellation: &Cancellation,
+        predicted: Prediction,
+        time_limit: Option<Delay>,
     ) -> Result<LaunchPlan, Error> {
-        let forecast = Forecast::of(simulation, cancellation)?;
-        let (templates, mut departures) = templates::of(simulation, &forecast)?;
+        let (machine, shares) = (
+            MachineNodes::of(&simulation.machine)?,
+            Shares::of(simulation)?,
+        );
+        let (templates, mut departures) = templates::of(simulation, &machine, &shares)?;
         let is_tree = simulation.shape.instance_count() > 1;
         let lacks = |setting, value, has_drained| {
             !limits::can_run(
@@ -49,7 +93,7 @@ impl LaunchPlan {
         let (resize, wide_jobs) = (simulation.resize.name(), simulation.wide_jobs.name());
         if lacks(Setting::Resize, resize, false) || lacks(Setting::WideJobs, wide_jobs, false) {
             departures.insert("that children shrink and grow, which Flux cannot do".to_owned());
-        } else if lacks(Setting::WideJobs, wide_jobs, forecast.has_drained) {
+        } else if lacks(Setting::WideJobs, wide_jobs, predicted.has_drained) {
             departures.insert(
                 "that jobs too wide for any leaf run by draining, where the script rejects them"
                     .to_owned(),
@@ -58,10 +102,11 @@ impl LaunchPlan {
         Ok(LaunchPlan {
             shape: simulation.shape.to_string(),
             pull_depth: simulation.pull_depth,
-            order: simulation.workload.order.0.clone(),
+            tasks: TaskSettings::of(simulation),
+            machine,
+            time_limit,
             templates,
-            predicted: forecast.prediction,
-            rejected: forecast.rejected,
+            predicted,
             departures,
         })
     }
@@ -71,10 +116,10 @@ impl LaunchPlan {
         let departures = self.departures.iter();
         let mut warnings =
             Vec::from_iter(departures.map(|what| format!("the prediction assumes {what}")));
-        if self.rejected > 0 {
+        if self.predicted.rejected > 0 {
             warnings.push(format!(
             "no leaf can take {} of the jobs, and the tree that is written never drains, so submit those outside it",
-            self.rejected
+            self.predicted.rejected
         ));
         }
         warnings

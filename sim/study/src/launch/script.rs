@@ -1,4 +1,6 @@
-//! The `flux batch` script: a few lines of shell that unpack the dispatcher and the plan.
+//! The batch script: its directives, and a few lines of shell that unpack the program and the plan.
+
+use std::{io::Write, path::Path};
 
 use serde_json::{Map, Value, json};
 
@@ -6,68 +8,96 @@ use super::{
     plan::LaunchPlan,
     templates::{Template, names},
 };
+use crate::results::{WriteError, write_with};
 
-const MODULES: [(&str, &str); 11] = [
-    ("main.py", include_str!("../../launch_script/main.py")),
-    (
-        "dispatcher.py",
-        include_str!("../../launch_script/dispatcher.py"),
-    ),
-    ("leaf.py", include_str!("../../launch_script/leaf.py")),
-    (
-        "children.py",
-        include_str!("../../launch_script/children.py"),
-    ),
-    ("jobs.py", include_str!("../../launch_script/jobs.py")),
-    ("record.py", include_str!("../../launch_script/record.py")),
-    (
-        "campaign.py",
-        include_str!("../../launch_script/campaign.py"),
-    ),
-    ("routing.py", include_str!("../../launch_script/routing.py")),
-    ("tree.py", include_str!("../../launch_script/tree.py")),
-    (
-        "formulas.py",
-        include_str!("../../launch_script/formulas.py"),
-    ),
-    ("tasks.py", include_str!("../../launch_script/tasks.py")),
-];
+macro_rules! sources {
+    ($($name:literal)*) => {
+        [$(($name, include_str!(concat!("../../launch_script/", $name)))),*]
+    };
+}
+
+const SOURCES: &[(&str, &str)] = &sources!(
+    "bundles.py" "campaign.py" "cells.py" "checks.py" "children.py" "dispatcher.py" "flux_on_demand.sh"
+    "folder.py" "formulas.py" "instance.py" "job_queue.py" "jobs.py" "leaf.py" "main.py"
+    "messages.py" "nesting.py" "options.py" "order.py" "protocol.py" "record.py"
+    "root.py" "routing.py" "runner.py" "sizing.py" "slurm.py" "status.py"
+    "summary.py" "task_file.py" "task_jobs.py" "tasks.py" "tree.py"
+);
 
 impl LaunchPlan {
-    /// A `flux batch` script that starts the tree and runs tasks on it.
+    /// A script for `flux batch` or `sbatch` that starts the tree and runs tasks on it.
     pub fn batch_script(&self) -> String {
-        let (root, shape) = (self.root(), self.shape_in_comment());
-        let mut directives = format!("#flux: -N{} --exclusive\n", root.nodes.len());
-        for option in conf_options("", &root.conf) {
-            directives += &format!("#flux: {option}\n");
-        }
+        let (shape, directives) = (self.shape_in_comment(), self.directives());
         // JSON on one line can neither end the here-document nor pass for a directive.
         let plan = format!("{}\n", self.json());
         let unpack = |(name, text): (&str, &str)| {
             format!("cat >\"$folder/{name}\" <<'END_OF_FILE'\n{text}END_OF_FILE\n\n")
         };
-        let files = [("plan.json", plan.as_str())].into_iter().chain(MODULES);
-        let files: String = files.map(unpack).collect();
+        let files = [("plan.json", plan.as_str())].into_iter();
+        let files: String = files.chain(SOURCES.iter().copied()).map(unpack).collect();
         format!(
             r#"#!/bin/bash
-# Starts the tree {shape} of Flux instances. It needs only Flux and its Python bindings.
+# Starts the tree {shape} of Flux instances, and runs tasks on it.
+# It needs only Flux, with Fluxion and the Python bindings.
 #
-#     flux batch THIS_FILE --tasks tasks.csv [--resume | --force] [--out DIR] [--rehearse]
+#     flux batch THIS_FILE [--tasks FILE] [--resume]
+#     sbatch THIS_FILE [--tasks FILE] [--resume]
 #
-# runs the `command` of each row on the tree, and writes a trace of what happened.
+# Inside an allocation of either kind, just run it. Anywhere, --status tells how far it has come,
+# --log TASK prints the output of one task, and --help lists the other options.
 #
 #     flux batch THIS_FILE COMMAND [ARGUMENT...]
 #
 # runs COMMAND in each leaf, which is number HIERSIM_LEAF, from 0, of HIERSIM_LEAVES.
 {directives}set -eu
 
-# Flux removes its rundir when the instance ends.
-rundir=$(flux getattr rundir)
-folder=$(mktemp -d "$rundir/hiersim.XXXXXX")
+# The program removes this as it ends.
+folder=$(mktemp -d -t hiersim.XXXXXX)
 
-{files}exec flux python "$folder/main.py" "$@"
+{files}export HIERSIM_UNPACKED=$folder
+if command -v flux >/dev/null; then
+    exec flux python "$folder/main.py" "$@"
+fi
+exec python3 "$folder/main.py" "$@"
 "#
         )
+    }
+
+    /// Writes [`batch_script`](Self::batch_script) as a file that whoever may read may also run.
+    pub fn write_script(&self, path: &Path) -> Result<(), WriteError> {
+        let write = |file: &mut std::fs::File| {
+            #[cfg(unix)]
+            {
+                use std::{fs::Permissions, os::unix::fs::PermissionsExt};
+                let mode = file.metadata()?.permissions().mode();
+                file.set_permissions(Permissions::from_mode(mode | ((mode & 0o444) >> 2)))?;
+            }
+            file.write_all(self.batch_script().as_bytes())
+        };
+        write_with(path, |file| {
+            write(file).map_err(|cause| WriteError::new(path, cause))
+        })
+    }
+
+    /// Each scheduler takes those of the other for comments.
+    fn directives(&self) -> String {
+        let root = self.root();
+        let nodes = root.nodes.len();
+        let mut flux = vec![format!("-N{nodes} --exclusive")];
+        let mut slurm = vec![format!("--nodes={nodes} --exclusive --no-kill")];
+        if let Some(limit) = self.time_limit {
+            // Slurm counts in whole minutes, and takes 0 for no limit.
+            let minutes = (limit.as_secs_f64() / 60.0).ceil().max(1.0);
+            flux.push(format!("--time-limit={minutes}m"));
+            slurm.push(format!("--time={minutes}"));
+        }
+        if let Some(gpus @ 1..) = root.nodes.iter().map(|node| node.gpus).min() {
+            slurm.push(format!("--gpus-per-node={gpus}"));
+        }
+        flux.extend(conf_options("", &conf_of(root)));
+        let flux = flux.iter().map(|options| format!("#flux: {options}\n"));
+        let slurm = slurm.iter().map(|options| format!("#SBATCH {options}\n"));
+        slurm.chain(flux).collect()
     }
 
     /// `launch_script/tree.py` reads this.
@@ -75,7 +105,8 @@ folder=$(mktemp -d "$rundir/hiersim.XXXXXX")
         let names = names(&self.templates);
         let describe = |template: &Template| {
             let nodes = template.nodes.chunk_by(|a, b| a == b);
-            let nodes = nodes.map(|run| (run.len(), run[0].cores, run[0].gpus, run[0].is_whole));
+            let nodes = nodes.map(|run| (run.len(), run[0]));
+            let nodes = nodes.map(|(count, it)| (count, it.cores, it.gpus, it.is_whole, it.kind));
             let children = template.children.iter();
             let children = children.map(|(index, places)| (&names[*index], places));
             json!({
@@ -84,7 +115,7 @@ folder=$(mktemp -d "$rundir/hiersim.XXXXXX")
                 "leaves": template.leaves,
                 "routing": template.routing,
                 "accepts": template.accepts,
-                "conf": template.conf,
+                "conf": conf_of(template),
                 "children": children.collect::<Vec<_>>(),
             })
         };
@@ -92,7 +123,9 @@ folder=$(mktemp -d "$rundir/hiersim.XXXXXX")
         json!({
             "top": names.last(),
             "pull_depth": self.pull_depth,
-            "order": self.order,
+            "tasks": self.tasks,
+            "node_kinds": self.machine.kinds,
+            "default_partition": self.machine.default_partition,
             "predicted": self.predicted,
             "departures": self.departures,
             "templates": templates.collect::<Map<_, _>>(),
@@ -110,4 +143,13 @@ fn conf_options(key: &str, value: &Value) -> Vec<String> {
         Value::String(text) => vec![format!("--conf={}={text}", &key[1..])],
         number => vec![format!("--conf={}={number}", &key[1..])],
     }
+}
+
+/// By the root's mark the script knows an instance that was started for it.
+fn conf_of(template: &Template) -> Value {
+    let mut conf = template.conf.clone();
+    if template.level == 0 {
+        conf["hiersim"] = json!({ "role": "root" });
+    }
+    conf
 }

@@ -1,32 +1,24 @@
 //! Reduces the instances of a simulated tree to the few templates from which Flux can start them.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use hiersim_base::input::{InputError, Limit};
 use hiersim_engine::{
     hierarchy::Group,
     settings::{Key, Setting, Simulation},
 };
-use hiersim_resource::matcher::{MatchOptions, Matcher, Place};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::{
-    forecast::{Forecast, Share},
+    forecast::Shares,
     limits::{self, ROUTINGS},
+    nodes::{MachineNodes, NodeShare},
 };
 
 /// Fluxion's defaults for `max-queue-depth` and `max-reservation-depth`.
 const DEEPEST_QUEUE: u32 = 1_000_000;
 const DEEPEST_RESERVATIONS: u32 = 100_000;
-
-/// What an instance has of one node.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct NodeShare {
-    pub(super) cores: u64,
-    pub(super) gpus: u64,
-    pub(super) is_whole: bool,
-}
 
 /// What like instances have in common.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -102,12 +94,13 @@ pub(super) fn names(templates: &[Template]) -> Vec<String> {
 /// The templates, with the root's last, and the simulated settings that Flux lacks.
 pub(super) fn of(
     simulation: &Simulation,
-    forecast: &Forecast,
+    machine: &MachineNodes,
+    shares: &Shares,
 ) -> Result<(Vec<Template>, BTreeSet<String>), InputError> {
     let mut builder = Builder {
         simulation,
-        forecast,
-        machine: MachineNodes::of(simulation)?,
+        shares,
+        machine,
         indices: FxHashMap::default(),
         departures: BTreeSet::new(),
     };
@@ -122,85 +115,10 @@ pub(super) fn of(
     Ok((templates.collect(), builder.departures))
 }
 
-/// A machine that has no nodes counts as one.
-struct MachineNodes {
-    nodes: Vec<NodeShare>,
-    /// By core number: an index of `nodes`.
-    node_of_core: Vec<usize>,
-}
-
-impl MachineNodes {
-    fn of(simulation: &Simulation) -> Result<MachineNodes, InputError> {
-        let matcher = Matcher::new(Arc::clone(&simulation.machine), &MatchOptions::default())?;
-        let (catalog, graph) = (matcher.catalog(), matcher.graph());
-        let node_of = |place| graph.enclosing(place, catalog.node).unwrap_or(Place::ROOT);
-        let (mut nodes, mut indices) = (Vec::new(), FxHashMap::default());
-        let mut node_of_core = Vec::new();
-        // Cores are numbered in preorder, which is the order of the graph.
-        for core in graph.of_kind(catalog.core) {
-            let index = *indices.entry(node_of(core).index()).or_insert(nodes.len());
-            if index == nodes.len() {
-                nodes.push(NodeShare {
-                    cores: 0,
-                    gpus: 0,
-                    is_whole: true,
-                });
-            }
-            nodes[index].cores += 1;
-            node_of_core.push(index);
-        }
-        for gpu in graph.of_kind(catalog.machine.kind_named("gpu")) {
-            if let Some(&index) = indices.get(&node_of(gpu).index()) {
-                nodes[index].gpus += graph.size(catalog, gpu);
-            }
-        }
-        Ok(MachineNodes {
-            nodes,
-            node_of_core,
-        })
-    }
-
-    /// The nodes that a share touches, in order, and what it has of each.
-    fn split(&self, share: &Share) -> (Vec<usize>, Vec<NodeShare>) {
-        let cores = share.cores.ranges().iter().cloned().flatten();
-        let mut by_core: Vec<usize> = cores.map(|n| self.node_of_core[n as usize]).collect();
-        by_core.sort_unstable();
-        let runs = || by_core.chunk_by(|a, b| a == b);
-        let indices: Vec<usize> = runs().map(|run| run[0]).collect();
-        // Only their total is known. They lie on its whole nodes, and then as evenly as the rest allow.
-        let (mut gpus, mut left) = (vec![0; indices.len()], share.gpus);
-        let mut poorest_first = Vec::new();
-        for (position, run) in runs().enumerate() {
-            let node = self.nodes[run[0]];
-            if run.len() as u64 == node.cores && node.gpus <= left {
-                (gpus[position], left) = (node.gpus, left - node.gpus);
-            } else {
-                poorest_first.push(position);
-            }
-        }
-        poorest_first.sort_by_key(|&position| self.nodes[indices[position]].gpus);
-        for (served, &position) in poorest_first.iter().enumerate() {
-            let even = left / (poorest_first.len() - served) as u64;
-            gpus[position] = even.min(self.nodes[indices[position]].gpus);
-            left -= gpus[position];
-        }
-        let part = |(run, gpus): (&[usize], u64)| {
-            let (cores, node) = (run.len() as u64, self.nodes[run[0]]);
-            let is_whole = (cores, gpus) == (node.cores, node.gpus);
-            NodeShare {
-                cores,
-                gpus,
-                is_whole,
-            }
-        };
-        (indices, runs().zip(gpus).map(part).collect())
-    }
-}
-
 struct Builder<'a> {
     simulation: &'a Simulation,
-    forecast: &'a Forecast,
-    machine: MachineNodes,
+    shares: &'a Shares,
+    machine: &'a MachineNodes,
     indices: FxHashMap<Template, usize>,
     departures: BTreeSet<String>,
 }
@@ -213,7 +131,7 @@ impl Builder<'_> {
         group: &Group,
         level: usize,
     ) -> Result<(usize, Vec<usize>), InputError> {
-        let (own, nodes) = self.machine.split(&self.forecast.shares[name]);
+        let (own, nodes) = self.machine.split(&self.shares.0[name]);
         let mut children = Vec::new();
         for (position, child) in group.children().enumerate() {
             let (index, theirs) = self.add(&format!("{name}.{position}"), child, level + 1)?;
