@@ -26,7 +26,7 @@ use super::{Failure, Table, describe_inputs, interrupt, print, settings::Setting
 /// Save a baseline, or fail if scheduling has regressed from one
 ///
 /// Compares schedules, makespans and counts of work, and with --wall-time speed too. With no study
-/// and no --machine, --workload or --shape, it runs a built-in suite of planner, matcher and engine
+/// and no machine, workload or tree, it runs a built-in suite of planner, matcher and engine
 /// cases. With --scheduler or --against, it gates a program like Fluxion's resource-query instead, by
 /// its placements, its counts of visits and their growth, and its memory. That has built-in cases too,
 /// or takes your jobs and commands. The exit status is 1 for a regression.

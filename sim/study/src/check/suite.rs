@@ -13,7 +13,14 @@ use crate::{
 };
 
 /// A flag for one of these describes a simulation of the user's own, which replaces the suite.
-const DEFINING_SETTINGS: [Setting; 3] = [Setting::Machine, Setting::Workload, Setting::Shape];
+const DEFINING_SETTINGS: [Setting; 6] = [
+    Setting::Machine,
+    Setting::Nodes,
+    Setting::Workload,
+    Setting::Shape,
+    Setting::Breadth,
+    Setting::Depth,
+];
 const MATCHER_SETTINGS: [Setting; 5] = [
     Setting::Machine,
     Setting::MatchPolicy,

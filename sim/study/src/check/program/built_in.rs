@@ -48,7 +48,7 @@ const KINDS: [(&str, &str, Site, AddCommands); 12] = [
     ("constraints", "firstnodex", Site::R(32, 16), constrained),
     ("down", "lonodex", Site::Jgf(4, "node:8/core:16"), with_nodes_down),
     ("backfill", "low", Site::Grug(1, "node:5/socket:2/core:4+gpu:1"), backfill),
-    ("cancel", "first", Site::R(32, 16), cancel_among_many),
+    ("cancel", "first", Site::R(64, 16), cancel_among_many),
     ("turnover", "first", Site::R(2, 4), turnover),
 ];
 
@@ -253,12 +253,17 @@ fn with_nodes_down(script: &mut Script, scale: u64) {
     }
 }
 
-/// Reservations lie twenty deep, so the planners hold many spans.
+/// Reservations lie twenty deep and few end together, so the planners hold many times.
 fn backfill(script: &mut Script, scale: u64) {
     let mut backlog = Backlog::new(script, (800 * scale) as f64);
     for job in 0..300 * scale {
         let (nodes, cores) = (in_turn(job, &[1, 2, 4, 1]), in_turn(job, &[4, 2, 4]));
-        let jobspec = in_sockets(nodes, 2, vec![leaf("core", cores)], duration(job));
+        let jobspec = in_sockets(
+            nodes,
+            2,
+            vec![leaf("core", cores)],
+            duration(job) + job % 13,
+        );
         backlog.submit(&jobspec, (nodes * 2 * cores) as f64);
     }
 }
@@ -266,7 +271,7 @@ fn backfill(script: &mut Script, scale: u64) {
 /// Fills the machine with one-core jobs, and cancels them in a random order.
 fn cancel_among_many(script: &mut Script, scale: u64) {
     let allocate = |job| script.submit("allocate", &tasks(1, duration(job)));
-    let mut jobs = Vec::from_iter((0..512 * scale).map(allocate));
+    let mut jobs = Vec::from_iter((0..1024 * scale).map(allocate));
     jobs.shuffle(&mut random_stream(1, "cancel", 0));
     jobs.into_iter().for_each(|job| script.cancel(job));
 }

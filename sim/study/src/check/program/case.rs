@@ -19,8 +19,8 @@ pub(super) const INSTRUCTIONS: &str = "instructions";
 pub(super) const PEAK_MEMORY: &str = "peak_memory_mb";
 /// The setting of a saved case that holds the hash of its files.
 pub(super) const FILES: &str = "files";
-/// A baseline keeps the instructions of this many functions, which in Fluxion is nearly all of them.
-const FUNCTIONS_KEPT: usize = 100;
+/// A baseline keeps the instructions of this many functions, which in Fluxion is about nine tenths of them.
+pub(super) const FUNCTIONS_KEPT: usize = 100;
 
 pub(crate) struct ProgramCase {
     pub(super) name: String,

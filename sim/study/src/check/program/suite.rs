@@ -145,13 +145,14 @@ impl ProgramSuite {
 
     fn add_jobs(&mut self, case: &mut ProgramCase, run: &Run) -> Result<(), InputError> {
         let (simulation, name) = (&run.simulation, &case.name);
-        let size = MachineSize::of(&simulation.machine);
+        let size = MachineSize::of(simulation.machine.whole());
+        let cores = simulation.machine.total("core");
         let writer = JobspecWriter::new(&simulation.machine)?;
         let most = match run.settings.get(Setting::Njobs) {
             "" => DEFAULT_JOBS,
             _ => MOST_JOBS,
         };
-        let mut backlog = Backlog::new(&mut case.script, size.cores as f64 * BACKLOG);
+        let mut backlog = Backlog::new(&mut case.script, cores as f64 * BACKLOG);
         let (mut seen, mut too_large) = (0, 0);
         let workload = &simulation.workload;
         workload.each_request(&size, simulation.seed, |jobspec, duration, cores| {

@@ -2,7 +2,7 @@
 
 use super::{
     built_in::SCALE,
-    case::{CANCEL_VISITS, INSTRUCTIONS, PEAK_MEMORY, Peaks},
+    case::{CANCEL_VISITS, FUNCTIONS_KEPT, INSTRUCTIONS, PEAK_MEMORY, Peaks},
 };
 use crate::{
     check::{
@@ -62,8 +62,16 @@ fn noise_in(case: &SavedCase, measure: &str) -> f64 {
 
 /// The functions that have the largest parts of a rise in instructions.
 fn most_grown(saved: &SavedCase, now: &SavedCase) -> Vec<String> {
+    // A function that was not kept may have had as many as the least that was.
+    let least = saved.functions.values().min().copied();
+    let unkept = least.filter(|_| saved.functions.len() >= FUNCTIONS_KEPT);
     let rises = now.functions.iter().map(|(function, &after)| {
-        let before = saved.functions.get(function).copied().unwrap_or(0);
+        let before = saved
+            .functions
+            .get(function)
+            .copied()
+            .or(unkept)
+            .unwrap_or(0);
         (after.saturating_sub(before), function)
     });
     let mut rises = Vec::from_iter(rises);
@@ -99,6 +107,8 @@ pub(super) fn judge_growth(
     if !grows_faster(before, after, criteria.work_tolerance / 2.0, noise) {
         return None;
     }
+    let is_explained =
+        verdict_on(before[1], after[1], criteria.work_tolerance) == Verdict::Regressed;
     let [before, after] = [before, after].map(|[small, large]| (1e3 * large / small).round() / 1e3);
     let mut finding = Finding::of_numbers(
         format!("{measure}_growth"),
@@ -107,10 +117,10 @@ pub(super) fn judge_growth(
         Verdict::Regressed,
     );
     finding.remark = format!(
-        "at {SCALE} times the size, {measure} is now {after} times that of {}, and was {before} times",
+        "at {SCALE} times the size, there are now {after} times the {measure} of {}, and there were {before} times",
         now[0].name
     );
-    if measure == INSTRUCTIONS {
+    if measure == INSTRUCTIONS && !is_explained {
         finding.details = most_grown(saved[1], now[1]);
     }
     Some(finding)
