@@ -69,6 +69,7 @@ A setting \"by level\" takes a value for each level from the root, as in easy:fc
     #[command(after_help = "Examples:
   hiersim sweep
   hiersim sweep --machine medium --workload mixed --shape 1,1x4,1x4x18 --seed 1,2,3
+  hiersim sweep --machine node:256/core:32 --runtime 1s --breadth 4,8 --depth 0..3 --njobs 256,16384
   hiersim sweep power-cap
 
 Commas separate the values of a setting. With no setting at all, the study `shapes` runs.")]

@@ -23,7 +23,9 @@ pub(super) fn completed_by_deadline(configuration: &Configuration) -> Option<Str
 /// The paragraph on the first of a ranking.
 pub(super) fn headline(ranking: &[Configuration], results: &Results) -> String {
     let (best, rivals) = (&ranking[0], &ranking[1..]);
-    let (label, samples) = (&best.label, best.samples_in_words());
+    // One that no seed can change has a single run.
+    let most_runs = ranking.iter().max_by_key(|it| it.runs.len());
+    let (label, samples) = (&best.label, most_runs.unwrap_or(best).samples_in_words());
     let ties = Vec::from_iter(rivals.iter().filter(|other| best.ties_with(other)));
     let is_noisy = |other: &&Configuration| best.lead_over(other).margin.is_some();
     let mut sentences = vec![if ties.iter().any(is_noisy) {
@@ -53,8 +55,9 @@ pub(super) fn headline(ranking: &[Configuration], results: &Results) -> String {
             format!("{} ± {}", three_digits(lead.mean), three_digits(margin))
         };
         let (noun, other) = (lead.objective.noun(), &second.label);
-        text +=
-            &format!("Its lead in {noun} over {other} is {figures}, paired over the {samples}.\n");
+        text += &format!(
+            "It leads the next ({other}) by {figures} in {noun}, paired over the {samples}.\n"
+        );
     }
     if results.is_log(run.settings.get(Setting::Workload))
         && run.number(Metric::ArrivalSpan) > Some(0.0)

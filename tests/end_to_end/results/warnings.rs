@@ -52,7 +52,7 @@ fn every_warning_reaches_the_manifest_and_the_page() {
         }
         assert!(warnings.contains(REJECTED) && notes.contains(REJECTED));
     };
-    let sweep = format!("sweep {INPUTS} --shape 1 --seed 1,2");
+    let sweep = format!("sweep {INPUTS} --shape 1 --queue-depth 8,16");
     for again in ["", "--resume"] {
         sandbox
             .run(&format!("{sweep} --out whole {again}"))

@@ -22,11 +22,39 @@ fn log(savings: &[(u32, u32)]) -> Sandbox {
 fn seeds_that_change_nothing_give_no_interval() {
     let sandbox = log(&[(1, 20), (2, 50)]);
     let sweep = format!("{SWEEP} --seed 1..3");
-    let best = &sandbox.json(&format!("{sweep} --out a"))["rankings"][0]["entrants"][0];
-    assert_eq!(best["objective_ci95"], Value::Null);
+    let results = sandbox.json(&format!("{sweep} --out a"));
+    assert_eq!(
+        results["rankings"][0]["entrants"][0]["objective_ci95"],
+        Value::Null
+    );
+    assert_eq!(
+        sandbox.column("a/runs.csv", "queue_policy seed"),
+        ["fcfs,", "easy,"]
+    );
     let printed = sandbox.run(&format!("{sweep} --out b")).exits(0);
     assert!(!printed.out.contains("ci95"));
-    printed.prints(&["All 3 seeds give the same results", "may be chance"]);
+    printed
+        .prints(&["may be chance"])
+        .says(&["`seed` cannot matter"]);
+
+    let printed = sandbox
+        .run("sweep --njobs 4 --shape 1,1x2 --seed 1..3 --no-report")
+        .exits(0);
+    assert!(!printed.out.contains("ci95"));
+    printed.prints(&["All 3 seeds give the same results"]);
+}
+
+#[test]
+fn a_run_that_no_seed_changes_is_set_against_each_seed_of_another() {
+    let rows = (1..=8).map(|job| format!("{job},0,100,1\n"));
+    let log = format!("job_id,submit,runtime,cores\n{}", String::from_iter(rows));
+    let sweep = "sweep --machine node:4/core:1 --workload log.csv --cost ideal --shape 1x4 \
+        --routing round-robin,random --seed 1..20 --no-report --reruns none";
+    (Sandbox::new().with("log.csv", log).run(sweep).exits(0)).prints(&[
+        "Best: 1x4, round-robin.",
+        "paired over the 20 seeds",
+        "Results of 21 runs",
+    ]);
 }
 
 #[test]
@@ -34,7 +62,9 @@ fn windows_are_paired_samples() {
     let steady = log(&[(1, 290), (2, 320), (3, 350)]);
     // Seeds within a window must not pass for further samples.
     for (out, seeds) in [("a", "1"), ("b", "1..4")] {
-        let results = steady.json(&format!("{SWEEP} --windows 3 --seed {seeds} --out {out}"));
+        let results = steady.json(&format!(
+            "{SWEEP} --windows 3 --seed {seeds} --node-mtbf 90years --out {out}"
+        ));
         let best = &results["rankings"][0]["entrants"][0];
         // Its mean waits are 290/3, 320/3 and 350/3 s, and t is 4.3027 for three samples.
         let margin = best["objective_ci95"].as_f64().unwrap();
@@ -47,7 +77,7 @@ fn windows_are_paired_samples() {
     );
     (steady.run(&format!("{SWEEP} --windows 3 --out c")).exits(0)).prints(&[
         "Best: 1, easy.",
-        "is 110 ± 24.8 s, paired over the 3 windows",
+        "by 110 ± 24.8 s in mean wait, paired over the 3 windows",
     ]);
 
     let uneven = log(&[(1, 5), (2, 9000), (5, 5)]);

@@ -8,7 +8,7 @@ use hiersim_base::{
 };
 use toml::{Table, Value};
 
-use super::{CostProfile, Costs};
+use super::{CostProfile, Costs, amount::Cost};
 
 /// The last part of the name of every field that is a time on no core.
 const WAITS: [&str; 6] = [
@@ -132,6 +132,12 @@ impl CostProfile {
         stated
             .iter()
             .any(|(table, key, _)| format!("{table}.{key}") == field)
+    }
+
+    /// Whether any field is a distribution, so that the seed decides what is charged.
+    pub(crate) fn has_draws(&self) -> bool {
+        let is_drawn = |value: &Value| matches!(value.clone().try_into(), Ok(Cost::Drawn(..)));
+        (fields("", &self.document).iter()).any(|(.., value)| is_drawn(value))
     }
 
     /// Each field that states a fixed time above zero, with its seconds.

@@ -86,18 +86,27 @@ impl<'a> Configuration<'a> {
             self.objective
         };
         let value = |run: &RunResult| run.score(objective);
-        let theirs = FxHashMap::from_iter(other.samples(value));
-        let sign = if objective.is_higher_better() {
-            1.0
-        } else {
-            -1.0
+        let (own, theirs) = (self.samples(value), other.samples(value));
+        let differences: Vec<f64> = match (&own[..], &theirs[..]) {
+            // A run that no seed can change has none, and stands for them all.
+            (&[("", own)], _) => theirs.iter().map(|(_, theirs)| own - theirs).collect(),
+            (_, &[("", theirs)]) => own.iter().map(|(_, own)| own - theirs).collect(),
+            _ => {
+                let theirs = FxHashMap::from_iter(theirs.iter().copied());
+                (own.iter()
+                    .filter_map(|(name, own)| Some(own - theirs.get(name)?)))
+                .collect()
+            }
         };
-        let gap = |(name, own): (&str, f64)| Some(sign * (own - theirs.get(name)?));
-        let gaps = Vec::from_iter(self.samples(value).into_iter().filter_map(gap));
+        let excess = differences.iter().sum::<f64>() / differences.len() as f64;
         Lead {
             objective,
-            mean: gaps.iter().sum::<f64>() / gaps.len() as f64,
-            margin: margin(&gaps),
+            mean: if objective.is_higher_better() {
+                excess
+            } else {
+                -excess
+            },
+            margin: margin(&differences),
         }
     }
 

@@ -168,7 +168,9 @@ fn without_gain(configuration: &Configuration, lacks_reruns: bool) -> String {
         configuration.scope()
     );
     let percent = 100.0 * (WORTHWHILE - 1.0);
-    if !configuration.can_gain() {
+    if configuration.objective == Objective::Makespan && !configuration.is_done() {
+        "No bottleneck is named; --objective completed looks for one.".to_owned()
+    } else if !configuration.can_gain() {
         format!("No scheduler could better {figure} by over {percent:.0}%.")
     } else if lacks_reruns {
         "Core time is counted over all classes, so it cannot name the bottleneck of some; \

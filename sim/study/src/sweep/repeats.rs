@@ -12,11 +12,12 @@ use crate::results::{Manifest, Shard, unfinished};
 /// Bounds the memory of a sweep that has many kinds of run.
 const MOST_KINDS_KEPT: usize = 1024;
 
-/// Whether a setting may decide that another cannot matter. Most sweeps of many runs vary the rest.
-fn may_decide(key: &Key) -> bool {
+/// Whether a key may decide that another cannot matter. Most sweeps of many runs vary the rest.
+fn may_decide(key: &Key, seed_is_open: bool) -> bool {
     match key {
         Key::Setting(setting) => !setting.changes_jobs() && key.role() != Role::Sample,
-        Key::Tuned(_) => false,
+        // Its value may be a distribution.
+        Key::Tuned(_) => seed_is_open,
         Key::Case => true,
     }
 }
@@ -30,17 +31,21 @@ fn by_level(value: &str, levels: usize) -> Vec<&str> {
 impl Plan {
     /// The run that is kept has an empty cell for a setting that it does not heed at all.
     pub(super) fn drop_repeats(&mut self) -> Result<(), InputError> {
-        let is_open = |&at: &usize| {
-            let (key, axis) = &self.axes[at];
-            let is_loaded =
-                matches!(key, Key::Setting(it) if it.is_loaded() && *it != Setting::Nodes);
-            axis.values.len() > 1 && !is_loaded && *key != Key::Case && key.role() != Role::Sample
+        let has_log = (self.workloads.iter()).any(|workload| workload.row_counts().is_some());
+        let is_open = |&at: &usize| match &self.axes[at] {
+            (_, axis) if axis.values.len() == 1 => false,
+            (Key::Setting(Setting::Seed), _) => has_log,
+            (Key::Setting(Setting::Nodes) | Key::Tuned(_), _) => true,
+            (Key::Setting(setting), _) => !setting.is_loaded(),
+            (Key::Case, _) => false,
         };
         let open = Vec::from_iter((0..self.axes.len()).filter(is_open));
         if open.is_empty() {
             return Ok(());
         }
-        let (kind_of, mut simulations) = (self.projection(may_decide), FxHashMap::default());
+        let seed_is_open = open.contains(&self.position(Setting::Seed));
+        let kind_of = self.projection(move |key| may_decide(key, seed_is_open));
+        let mut simulations = FxHashMap::default();
         let (mut seen, mut kept) = (FxHashSet::default(), Vec::new());
         let all = std::mem::take(&mut self.runs);
         for mut run in all {
@@ -151,6 +156,46 @@ mod tests {
         let results = crate::sweep::sweep(&with_repeats, &Default::default()).unwrap();
         results.save(folder.path()).unwrap();
         assert_eq!(resumed().unwrap().len(), 4);
+    }
+
+    #[test]
+    fn a_log_gets_further_seeds_just_where_they_change_something() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = |name: &str, text: &str| {
+            std::fs::write(folder.path().join(name), text).unwrap();
+            folder.path().join(name).display().to_string()
+        };
+        let rows = (1..40).map(|job| format!("{job},{job},{},1\n", 500 + job * 37 % 400));
+        let log = file(
+            "log.csv",
+            &format!("job_id,submit,runtime,cores\n{}", String::from_iter(rows)),
+        );
+        let drawn = file(
+            "drawn.toml",
+            "[schedule]\ncpu = { distribution = \"exponential\", mean = 1 }\n",
+        );
+        for (flag, runs) in [
+            (("routing", "round-robin"), 1),
+            (("routing", "least-loaded"), 1),
+            (("routing", "pull"), 1),
+            (("routing", "steal"), 1),
+            (("routing", "random"), 3),
+            (("node_mtbf", "1h"), 3),
+            (("fail_rate", "0.3"), 3),
+            (("cost", &*drawn), 3),
+        ] {
+            let shared = [
+                ("machine", "node:4/core:2"),
+                ("shape", "1x4"),
+                ("seed", "1..3"),
+            ];
+            let settings =
+                Settings::new(shared.into_iter().chain([("workload", &*log), flag])).unwrap();
+            assert_eq!(Plan::for_sweep(&settings).unwrap().len(), runs, "{flag:?}");
+            let all = Plan::new(settings.load_study().unwrap()).unwrap();
+            let [one, other] = [0, 1].map(|run| all.run(run).unwrap().simulation.run().unwrap());
+            assert_eq!(one == other, runs == 1, "{flag:?}");
+        }
     }
 
     #[test]
