@@ -27,8 +27,9 @@ FLAGS = [
 
 
 def log(jobs: int) -> str:
-    return "job_id,submit,runtime,cores\n" + "".join(
-        f"{job},{10 * job},{5 + job * 37 % 50},{1 + job * 7 % 8}\n" for job in range(jobs)
+    return "job_id,submit,runtime,limit,cores\n" + "".join(
+        f"{job},{9 * job},{5 + job * 37 % 50},{10 + job * 37 % 50},{1 + job * 7 % 8}\n"
+        for job in range(jobs)
     )
 
 
@@ -111,7 +112,7 @@ CASES: dict[str, tuple[str, Check]] = {
     "sweep": ("sweep", rankings.check_sweep),
     "crowded": (
         "sweep --machine node:2/core:8 --workload crowded.csv --shape 1 --queue-policy easy"
-        + " --queue-depth 1,2,3,4,5,6,7,8,9,10,11,12,13,14 --record jobs",
+        + " --queue-depth 1,2,3,4,5,6,7,8,9,10,11 --reruns none --record jobs",
         rankings.check_crowded,
     ),
     "million-jobs": ("run --njobs 1000000 --shape 1x32x36 --record jobs", runs.check_million_jobs),

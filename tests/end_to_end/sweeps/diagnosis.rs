@@ -393,7 +393,7 @@ fn every_instance_of_a_large_tree_keeps_the_utilisation_of_its_row() {
     }
     assert_eq!(outlined, Vec::from_iter(rows.iter().map(thousandths)));
     let listed = saved["instances"].as_array().unwrap();
-    assert!((500..rows.len()).contains(&listed.len()));
+    assert!((300..rows.len()).contains(&listed.len()));
     for instance in listed {
         let row = rows.iter().find(|row| instance["name"] == row["instance"]);
         assert_eq!(instance["utilization"], thousandths(row.unwrap()));

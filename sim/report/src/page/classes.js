@@ -4,14 +4,14 @@ const OUTCOMES = [
   ["completed", USE_COLOURS.useful], ["killed", USE_COLOURS.lost], ["rejected", USE_COLOURS.reserved],
   ["cancelled", USE_COLOURS.imbalance], ["unfinished", SERIES[1]],
 ];
+const ALWAYS_COUNTED = ["completed", "unfinished"];
 
 function showClasses(configuration, diagnosis) {
   const classes = data.classes[configuration.run];
   if (!classes) return show("classes");
   const { rows } = classes;
-  const outcomes = OUTCOMES.filter(([key]) => key === "completed" || rows.some((row) => row[key] > 0));
-  const isCounted = ([key]) => key === "unfinished" || outcomes.some(([shown]) => shown === key);
-  const countColumn = ([key]) =>
+  const outcomes = OUTCOMES.filter(([key]) => rows.some((row) => row[key] > 0));
+  const countColumn = (key) =>
     ({ name: capitalised(key), value: (row) => row[key], cell: (row) => (key === "unfinished" && row[key] ? flag(number(row[key])) : number(row[key])) });
   const shares = (row) => html("div", { class: "stack" },
     outcomes.map(([key, colour]) => (row[key] ? striped(segment(row[key] / row.jobs, colour, `${key}: ${number(row[key])}`), key === "unfinished") : null)));
@@ -22,9 +22,10 @@ function showClasses(configuration, diagnosis) {
   const lastFinish = (row) => (row.unfinished ? flag("missed the deadline") : finish(row) === null ? "none started" : finishes.format(finish(row)));
   const columns = [
     { name: "Class", isName: true, value: (row) => row.name || "(none)", cell: (row) => html("div", {}, row.name || "(none)") },
+    ...ALWAYS_COUNTED.map(countColumn),
     { ...finishes, value: (row) => (row.unfinished ? Number.MAX_VALUE : finish(row)), cell: lastFinish },
+    ...outcomes.filter(([key]) => !ALWAYS_COUNTED.includes(key)).map(([key]) => countColumn(key)),
     { name: "Jobs", value: (row) => row.jobs },
-    ...OUTCOMES.filter(isCounted).map(countColumn),
     { ...waits, cell: (row) => (row.mean_wait_s === null ? "none started" : waits.format(row.mean_wait_s)) },
     { name: "Share of its jobs", isText: true, value: (row) => row.completed / row.jobs, cell: shares },
   ];

@@ -14,7 +14,7 @@ function chargeCurves(diagnosis, instance) {
 }
 
 function decisionsChart(diagnosis, instance) {
-  if (!diagnosis.instances[0].charges) return null;
+  if (!diagnosis.instances[0].charges || !diagnosis.makespan_s) return null;
   const curves = chargeCurves(diagnosis, instance);
   const title = heading(`Time charged for each decision in ${instance.name}`);
   if (!curves.length) return html("div", { id: "decisions" }, title, remark("Its scheduler made no decision."));
@@ -36,10 +36,11 @@ function decisionsChart(diagnosis, instance) {
   })), deadlineMark(diagnosis, x, box)];
   const key = (curve) => [`${curve.who}, ${outcome(curve)}`, curve.colour, curve.failed ? "dot hollow" : "dot"];
   const chart = most(means) > 0
-    ? [legend(curves.map(key)), plot(timeAxis(SINCE_START, 0, diagnosis.makespan_s), suitingAxis("Charged", means, true), marks)]
+    ? [legend(curves.map(key)), plot(timeAxis(SINCE_START, 0, diagnosis.makespan_s), suitingAxis("Mean charge", means, true), marks),
+      remark("A dot is the mean of the decisions in the span of its line.")]
     : remark("Decisions are free under these costs.");
   return html("div", { id: "decisions" }, title, html("div", { class: "pair" }, html("div", {}, chart),
     html("div", {}, table(columns, curves),
-      remark("This is simulated time, by the cost profile. A dot is the mean of the decisions in the span of its line. A match fails if the job cannot start at once, and is left waiting or reserved."),
+      remark("This is simulated time, by the cost profile. A match fails if the job cannot start at once, and is left waiting or reserved."),
       curves.some((curve) => curve.isStandIn) ? remark("In a tree this large, not every instance has a record of its own. Where one lacks it, its whole level stands in.") : null)));
 }

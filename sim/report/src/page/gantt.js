@@ -4,9 +4,10 @@ const prepared = new Map();
 const boxPath = ({ x, y, width, height }) => `M${x} ${y}h${width}v${height}h${-width}Z`;
 
 function jobsChart(diagnosis, instance) {
+  if (!diagnosis.makespan_s) return null;
   const title = heading("Gantt view of jobs");
   if (!diagnosis.jobs) return [title, remark("The page has no room for this run's jobs. `hiersim run` with the same settings draws them.")];
-  if (!diagnosis.jobs.gantt) return [title, remark("No job that started was recorded. To draw them, run with `--record jobs`.")];
+  if (!diagnosis.jobs.gantt) return [title, remark("There is no record of a job that started. To keep one, run with `--record jobs`.")];
   const { runs: all, classes } = prepared.get(diagnosis) ?? prepared.set(diagnosis, runsOf(diagnosis)).get(diagnosis);
   const runs = all.filter((run) => isWithin(run.owner, instance.name));
   const explanation = remark(omissions(diagnosis, instance, runs));
@@ -46,7 +47,7 @@ function jobsChart(diagnosis, instance) {
   const stripes = Object.entries(STRIPES).filter(([key]) => runs.some((run) => run.stripes === key));
   const key = [
     ...classes.filter(([name]) => runs.some((run) => run.jobClass === name)).map(([name, colour]) => [name || "no class", colour]),
-    ...stripes.map(([look, [words]]) => [words, "#bbb", `striped ${look}`]),
+    ...stripes.map(([look, [words]]) => [words, look === "lost" ? LOST_COLOUR : "#bbb", `striped ${look}`]),
   ];
   return [title, explanation,
     searchForm("Find job", "id or class", "Find", find, buttons([["Previous job", keys.ArrowLeft], ["Next job", keys.ArrowRight]])),

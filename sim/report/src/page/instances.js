@@ -78,7 +78,7 @@ function marksOf(diagnosis) {
   const marks = new Map();
   targets.forEach(([target, why], at) => {
     for (let name = target; name; name = parentOf(name)) {
-      const mark = { isOwn: name === target, isWorst: at === 0, text: name === target ? why : `leads to ${why === "busy at the deadline" ? "one that is " : ""}${why}` };
+      const mark = { isOwn: name === target, isWorst: at === 0, text: name === target ? why : `leads to ${why}` };
       const known = marks.get(name) ?? [];
       if (known.every(({ text }) => text !== mark.text)) marks.set(name, [...known, mark]);
     }
@@ -125,7 +125,7 @@ function childrenTable(diagnosis, children, marks) {
 // When the instance and each of its children came up, and released its last job.
 function livesChart(diagnosis, instance, children) {
   const instances = [instance, ...children].filter((each) => each.core_time);
-  if (instances.length < 2) return null;
+  if (instances.length < 2 || !diagnosis.makespan_s) return null;
   const end = diagnosis.makespan_s;
   const phases = [["starting", USE_COLOURS.startup], ["until its last job", SERIES[0]], ["after its last job", USE_COLOURS.idle]];
   const rowHeight = Math.min(20, 480 / instances.length);
@@ -147,5 +147,5 @@ function livesChart(diagnosis, instance, children) {
   const chart = plot(timeAxis(SINCE_START, 0, end), rows, (x, y) => instances.map(life(x, y)), 54 + rowHeight * instances.length);
   const drawn = instances.length - 1;
   return [heading("Gantt view of instances"), legend(phases), chart,
-    drawn < instance.children ? remark(`${number(drawn)} of its ${number(instance.children)} children are drawn.`) : null];
+    drawn < instance.children ? remark(`${number(drawn)} of its ${number(instance.children)} children are drawn: those whose core time the page has.`) : null];
 }

@@ -14,6 +14,7 @@ const STRIPES = {
   lost: ["lost to a failure, and requeued", USE_COLOURS.lost],
   unfinished: ["unfinished at the deadline", "#fff"],
 };
+const LOST_COLOUR = "#e4e4e4";
 const CLASS_HUES = [205, 28, 150, 320, 52, 265, 180, 0];
 
 function endingOf([state, isLost]) {
@@ -35,7 +36,7 @@ function runsOf(diagnosis) {
   const colour = (jobClass, index) => (isByClass
     ? `hsl(${CLASS_HUES[names.indexOf(jobClass)]} 65% ${60 + ((index * 7) % 22)}%)`
     : `hsl(${((index * 137.508) % 360).toFixed(0)} 65% ${66 + 6 * (index % 3)}%)`);
-  runs.forEach((run, index) => (run.colour = colour(run.jobClass, index)));
+  runs.forEach((run, index) => (run.colour = run.stripes === "lost" ? LOST_COLOUR : colour(run.jobClass, index)));
   return { runs, classes: isByClass ? names.map((name) => [name, colour(name, 1)]) : [] };
 }
 
@@ -66,7 +67,7 @@ function omissions(diagnosis, instance, runs) {
   const isRoot = instance.name === ROOT;
   const others = isRoot ? "" : " Jobs that an instance above it ran on these cores are left out.";
   const idle = instance.jobs - (runs.length - lost);
-  if (!limits.length) return `${idle > 0 ? "The" : "All"} ${jobs} that it and the instances beneath it started${again}.${idle > 0 ? ` ${number(idle)} more ended without starting.` : ""}${others}`;
+  if (!limits.length) return `${idle > 0 ? "The" : "All"} ${jobs} that it and the instances beneath it started${again}.${idle > 0 ? ` ${number(idle)} more never started.` : ""}${others}`;
   const remedy = isRoot ? "`--window`, or `--watch` and an instance" : `\`--watch ${instance.name}\` or \`--window\``;
   const rows = gantt.core_step > 1 ? " The cores between those are not drawn." : "";
   return `${jobs}${instance.jobs === undefined ? "" : ` of its ${number(instance.jobs)}`}${again}: only those that ${limits.join(" and ")}.${rows} To see others, run with ${remedy}.${others}`;

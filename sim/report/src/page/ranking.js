@@ -107,12 +107,13 @@ function verdict(ranking) {
   const score = scoreFormat(ranking, [best])(best);
   const bound = objective.column === "makespan_s" ? `, against a lower bound of ${duration(best.lower_bound_s)}` : "";
   const [jobs, completed] = [best.objective_jobs ?? best.jobs, best.objective_completed ?? best.completed];
-  const result = best.isDone ? `${score} for ${count(jobs, "job")}${bound}.` : `${score}, with ${number(completed)} of ${count(jobs, "job")} completed.`;
+  const result = objective.isHigherBetter ? `${score} of ${count(jobs, "job")}.`
+    : best.isDone ? `${score} for ${count(jobs, "job")}${bound}.` : `${score}, with ${number(completed)} of ${count(jobs, "job")} completed.`;
   const cut = best.cut_short ? cutShort(best) : null;
   if (all.length === 1) return [cut, cut ? " " : null, `${objective.label}, under ${best.label}: ${result}`];
   if (best.rejected === best.jobs) return "None wins, because no job can run.";
   const ties = all.slice(1).filter((each) => each.rank === 1).length;
-  const lead = best.isDone ? `By ${objective.label.replace(/^./, (first) => first.toLowerCase())}, the best` : "None is done by the deadline. The best";
+  const lead = best.isDone || objective.isHigherBetter ? `By ${objective.label.replace(/^./, (first) => first.toLowerCase())}, the best` : "None is done by the deadline. The best";
   return [`${lead} is ${best.label}: ${result}${ties ? ` It ties with ${ties} more.` : ""} ${gain(ranking, best)} `, cut];
 }
 

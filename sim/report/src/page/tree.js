@@ -47,9 +47,11 @@ function tree(diagnosis) {
 // The instances that a reader is led to, the worst first. Each has its name, and what sets it apart.
 function notable(diagnosis) {
   const [worstOutlier] = diagnosis.outliers;
+  const last = diagnosis.instances.find(({ name }) => name === diagnosis.last_leaf);
+  const isStopped = diagnosis.cut_short && last?.last_release_s >= (1 - 1e-6) * diagnosis.makespan_s;
   return [
     worstOutlier && [worstOutlier[0], "the worst outlier"],
-    diagnosis.last_leaf && [diagnosis.last_leaf, diagnosis.cut_short ? "busy at the deadline" : "the last to finish"],
-    diagnosis.least_used_leaf && [diagnosis.least_used_leaf, "the least used"],
+    last && [last.name, isStopped ? "a leaf that the deadline stopped" : "the last leaf to finish"],
+    diagnosis.least_used_leaf && [diagnosis.least_used_leaf, "the least used leaf"],
   ].filter(Boolean);
 }

@@ -9,12 +9,14 @@ use std::{cmp::Reverse, collections::BTreeSet, iter::successors};
 use hiersim_engine::simulator::{ClassTally, Outcome, Profile};
 use peers::OPERATIONS;
 pub(crate) use peers::Peers;
-use subtrees::Subtrees;
+use subtrees::{Subtrees, thousandths};
 
 use crate::results::{Classes, Diagnosis, Focus, Gantt, GroupBy, JobGroup};
 
 const MOST_OUTLIERS: usize = 20;
 const MOST_GROUPS: usize = 40;
+/// The instances that are listed of a tree which is too large to list whole.
+const MOST_SAMPLED: usize = 600;
 
 /// How much of a tree one run may keep. The runs of a sweep share what a single one has.
 struct Room {
@@ -62,7 +64,8 @@ pub(crate) fn diagnose(
 
     let outliers = peers.worst_outliers(MOST_OUTLIERS);
     let last_leaf = greatest_leaf(profiles, |leaf| leaf.last_release.as_secs_f64());
-    let least_used_leaf = greatest_leaf(profiles, |leaf| -leaf.utilization.unwrap_or(0.0));
+    let least_used_leaf =
+        greatest_leaf(profiles, |leaf| -f64::from(thousandths(leaf).unwrap_or(0)));
     let watched = focus.watched().iter().take(MOST_OUTLIERS);
     let tops = Vec::from_iter(watched.filter_map(|name| peers.find(name)).chain([0]));
     let examples = groups.iter().filter_map(|group| peers.find(&group.example));
@@ -125,11 +128,14 @@ fn listed(profiles: &[Profile], tops: &[usize], named: &[usize], room: usize) ->
         }));
     }
     // Each with how many instances may be listed beneath it, which its listed children share evenly.
-    let mut open = Vec::from_iter(tops.iter().map(|&top| (top, room / tops.len())));
+    let each = room.min(MOST_SAMPLED) / tops.len();
+    let mut open = Vec::from_iter(tops.iter().map(|&top| (top, each)));
     while let Some((parent, room)) = open.pop() {
-        let children = profiles[parent].children.clone().take(room);
-        let count = children.len();
-        for child in children.map(|child| child as usize) {
+        let children = &profiles[parent].children;
+        let count = children.len().min(room);
+        // From the first to the last, as the later ones start later.
+        for place in (0..count).map(|nth| nth * (children.len() - 1) / (count - 1).max(1)) {
+            let child = children.start as usize + place;
             listed.insert(child);
             open.push((child, room / count - 1));
         }

@@ -64,10 +64,6 @@ impl<'a> Subtrees<'a> {
         }
     }
 
-    fn utilization(&self, index: usize) -> Option<u32> {
-        (self.profiles[index].utilization).map(|part| (1e3 * part).round() as u32)
-    }
-
     pub(super) fn subtree(&self, index: usize, charges: SubtreeCharges) -> Subtree {
         let (profile, totals) = (&self.profiles[index], &self.totals[index]);
         let seconds = CoreUse::ALL.map(|part| self.peers.subtree_time[index].seconds(part));
@@ -83,7 +79,7 @@ impl<'a> Subtrees<'a> {
             outlier: self.peers.reason(index).to_owned(),
             up_s: profile.up.as_secs_f64() as f32,
             last_release_s: totals.last_release_s as f32,
-            utilization: self.utilization(index),
+            utilization: thousandths(profile),
             core_time: (seconds.map(|part| ((1e4 * part / whole).round() / 1e4) as f32)).into(),
             charges: Some(charges),
         }
@@ -100,9 +96,14 @@ impl<'a> Subtrees<'a> {
             jobs: column(&|index| self.totals[index].jobs),
             classes: column(&|index| self.classes[index] as u64),
             group: column(&|index| self.peers.group_of[index].into()),
-            utilization: column(&|index| self.utilization(index).unwrap_or(0).into()),
+            utilization: column(&|index| thousandths(&self.profiles[index]).unwrap_or(0).into()),
         }
     }
+}
+
+/// Its utilisation, as finely as the page shows it.
+pub(super) fn thousandths(profile: &Profile) -> Option<u32> {
+    profile.utilization.map(|part| (1e3 * part).round() as u32)
 }
 
 /// As in `analysis, sim`.
