@@ -75,6 +75,26 @@ fn jobs_carry_their_labels_and_are_grouped_by_them() {
 }
 
 #[test]
+fn under_a_deadline_the_chart_of_groups_shows_which_are_late() {
+    let rows = "late,0,100,1,,model\nlater,0,1,1,late,report\nquick,0,1,1,,task\n";
+    let sandbox = Sandbox::new().with(
+        "jobs.csv",
+        format!("job_id,submit,runtime,cores,after,class\n{rows}"),
+    );
+    let run = "run --machine node:1/core:2 --workload jobs.csv --deadline 50 --group-by class";
+    sandbox.run(&format!("{run} --out out")).exits(0);
+    let chart = sandbox.read("out/charts/groups.svg");
+    for text in [
+        "Jobs completed by class",
+        "0 of 1 done",
+        "report",
+        "none started",
+    ] {
+        assert!(chart.contains(text), "{text}");
+    }
+}
+
+#[test]
 fn sizes_are_grouped_by_powers_of_two_with_those_that_never_start() {
     let sandbox = Sandbox::with_costs();
     let rows = [1, 2, 3, 4, 9].map(|cores| format!("{cores},0,1,{cores}\n"));
