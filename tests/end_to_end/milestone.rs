@@ -37,7 +37,7 @@ fn one_command_measures_and_draws_everything() {
             "not yet made/trees-{workload}-makespan-by-nodes.svg"
         ))
     };
-    assert!(by_nodes("mixed").contains("`load`") && !by_nodes("throughput").contains("`load`"));
+    assert!(by_nodes("mixed").contains("scales") && !by_nodes("throughput").contains("scales"));
     // The other program is `hiersim query`, whose walk is the fast one.
     let fill = rows(&folder.join("2592-core.csv"));
     assert_eq!(

@@ -276,6 +276,6 @@ fn a_comparison_of_machines_says_if_their_jobs_differ() {
     let machines = "machine = ['node:16/core:4', 'node:32/core:4']\nshape = '1'\nnjobs = 80\n";
     for (workload, differ) in [("mixed", true), ("throughput", false)] {
         let (_, charts) = draw(&format!("{machines}workload = '{workload}'"));
-        assert_eq!(charts["makespan"].says("`load`"), differ);
+        assert_eq!(charts["makespan"].says("do not run"), differ);
     }
 }

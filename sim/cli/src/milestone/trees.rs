@@ -5,7 +5,7 @@ use std::{
     time::Instant,
 };
 
-use hiersim_base::input::InputError;
+use hiersim_base::{input::InputError, time::three_digits};
 use hiersim_engine::{
     settings::Setting,
     simulator::{Detail, Recorder, Stage},
@@ -215,8 +215,8 @@ impl Trees {
                 run.shape.to_owned(),
                 run.jobs.to_string(),
                 run.nodes.to_string(),
-                readable_number(run.makespan_s),
-                readable_number(run.scheduler_busiest_s),
+                three_digits(run.makespan_s),
+                three_digits(run.scheduler_busiest_s),
                 run.bottleneck.to_owned(),
             ]
         };
@@ -285,7 +285,10 @@ impl Trees {
             .get(workload)
             .filter(|_| varied == Varied::Nodes)
         {
-            caption += &format!(" The machines get different jobs: {clause}.");
+            caption += &format!(
+                " The machines do not run the same jobs: {}.",
+                clause.replace('`', "")
+            );
         }
         let by = noun.to_lowercase();
         Figure {

@@ -131,9 +131,7 @@ impl Charts<'_> {
                 heading: ranking[0].describe(&scenario),
                 rows: ranking.iter().map(|each| row(each, &choices)).collect(),
             };
-            if let Some(objective) = shared(&members(&rankings), |each| each.objective) {
-                remarks.insert(0, format!("Ranked by {}, best first.", objective.noun()));
-            }
+            remarks.splice(..0, ranked_by(&members(&rankings)));
             shown.iter().map(group).collect()
         } else {
             let rows = shown.iter().map(|ranking| row(ranking[0], &keys)).collect();
@@ -204,6 +202,11 @@ impl Charts<'_> {
         let texts = ["throughput", "Throughput", "Throughput (jobs/s)"];
         self.bar_figure(rankings, texts, Metric::Throughput)
     }
+}
+
+pub(super) fn ranked_by(configurations: &[&Configuration]) -> Option<String> {
+    let objective = shared(configurations, |each| each.objective)?;
+    Some(format!("Ranked by {}, best first.", objective.noun()))
 }
 
 /// Its label, and why it cannot win.

@@ -17,6 +17,7 @@ use crate::{
 
 const MOST_PANELS: usize = 12;
 const CUT_SHORT: &str = "†";
+const TIED: &str = "=";
 const CANNOT_WIN: &str = "‡";
 
 fn whole(configuration: &Configuration, setting: Setting) -> Option<u64> {
@@ -96,6 +97,10 @@ impl Charts<'_> {
                 "A dash has no run, as when the tree does not fit the machine.".to_owned(),
             ),
             (
+                cells().any(|cell| cell.suffix.contains(TIED)),
+                format!("{TIED} No significant difference from the best."),
+            ),
+            (
                 cells().any(|cell| cell.suffix.contains(CUT_SHORT)),
                 format!("{CUT_SHORT} Cut short by the deadline."),
             ),
@@ -127,9 +132,13 @@ impl Grid {
             _ => best.describe(std::slice::from_ref(key)),
         };
         let mut subheading = format!("best: {}", label(best, &[Setting::Shape.into()]));
-        match cells.iter().filter(|cell| cell.is_best).count() {
-            0 | 1 => {}
-            tied => subheading += &format!(", tied with {}", tied - 1),
+        match cells
+            .iter()
+            .filter(|cell| cell.suffix.contains(TIED))
+            .count()
+        {
+            0 => {}
+            tied => subheading += &format!(", tied with {tied}"),
         }
         Panel {
             heading: Vec::from_iter(scenario.iter().map(phrase)).join(", "),
@@ -142,7 +151,8 @@ impl Grid {
     fn cell(&self, of: &Configuration, best: &Configuration) -> Option<Cell> {
         let place = |values: &[u64], setting| values.binary_search(&whole(of, setting)?).ok();
         let column = place(&self.breadths, Setting::Breadth);
-        let mut suffix = String::new();
+        let is_best = std::ptr::eq(of, best);
+        let mut suffix = String::from_iter((of.rank == Some(1) && !is_best).then_some(TIED));
         suffix.extend(of.is_cut_short().then_some(CUT_SHORT));
         suffix.extend(of.flaw.map(|_| CANNOT_WIN));
         // A run that leaves jobs undone looks better than it is, by any measure but the jobs done.
@@ -154,7 +164,7 @@ impl Grid {
             value: of.score(),
             suffix,
             ratio: is_comparable.then(|| best.standing().gain_over(of.standing())),
-            is_best: of.rank == Some(1),
+            is_best,
         })
     }
 }

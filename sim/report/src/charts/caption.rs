@@ -133,7 +133,9 @@ pub(super) fn capitalised(text: &str) -> String {
     first.chain(letters).collect()
 }
 
+/// Without the terminal's quotes.
 fn as_sentence(note: &str) -> String {
+    let note = note.replace('`', "");
     format!("{}.", capitalised(note.trim_end_matches('.')))
 }
 

@@ -1,6 +1,6 @@
 //! Gives each thing that charts compare one colour, which it has in all of them.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
 use hiersim_engine::settings::{Key, Role};
 use hiersim_study::analysis::{Configuration, ranking::baseline};
@@ -50,7 +50,13 @@ impl Charts<'_> {
 
     /// For things that `keys` tell apart. A colour stands for what competes, such as a shape, or else
     /// for a case. It follows from all the results, and so is the same in each chart.
-    pub(super) fn colours(&self, keys: &[Key]) -> Colours {
+    pub(super) fn colours(&self, keys: &[Key]) -> Rc<Colours> {
+        let mut known = self.colours.borrow_mut();
+        let colours = known.entry(keys.to_vec());
+        Rc::clone(colours.or_insert_with(|| Rc::new(self.assign_colours(keys))))
+    }
+
+    fn assign_colours(&self, keys: &[Key]) -> Colours {
         let (all, choices) = (self.all(), having(Role::Choice, keys));
         let differ = || shared(&members(&all), |each| each.describe(&choices)).is_none();
         let keys = if self.has_rivals() && differ() {

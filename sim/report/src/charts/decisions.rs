@@ -10,13 +10,14 @@ use hiersim_study::{
 
 use super::{
     Charts, Ranking,
-    bars::{Selection, flagged},
+    bars::{Selection, flagged, ranked_by},
     caption::Drawing,
     members,
 };
 use crate::{
     plot::{
-        Axis, Body, Curve, Figure, LineChart, Look, Mark, Row, RowChart, RowGroup, readable_number,
+        Axis, Body, Curve, Figure, GREY_SERIES, LineChart, Look, Mark, Row, RowChart, RowGroup,
+        readable_number,
     },
     shortlist::in_words,
 };
@@ -52,18 +53,35 @@ impl Charts<'_> {
                 };
                 level_row((level, outcome), series, &samples, configuration.runs.len())
             };
-            let rows = by_level(configuration).into_iter().map(row).collect();
+            let mut rows = Vec::from_iter(by_level(configuration).into_iter().map(row));
+            if rows.is_empty() {
+                rows.push(Row {
+                    label: String::new(),
+                    series: GREY_SERIES,
+                    mark: Mark::Absent,
+                    note: "no decision is recorded".to_owned(),
+                });
+            }
             RowGroup { heading, rows }
         };
         let chart = RowChart::new(CHARGED, shown.iter().flatten().map(group).collect());
         let is_hollow = |row: &Row| matches!(row.mark, Mark::Spread { is_hollow, .. } if is_hollow);
         let failures = if chart.rows().any(is_hollow) {
-            "It is hollow for matches that failed."
+            "Hollow dots are matches that failed."
         } else {
             "No match failed."
         };
+        let is_spread = |row: &Row| matches!(row.mark, Mark::Spread { values, .. } if values[4] > 1.02 * values[0]);
+        let dots = if chart.rows().any(is_spread) {
+            HOW_TO_READ
+        } else {
+            "A dot is the median, and nine in ten lie within 2% of it."
+        };
+        if shown.iter().any(|ranking| ranking.len() > 1) {
+            remarks.splice(..0, ranked_by(&subjects));
+        }
         let explanation = format!(
-            "Each of the n decisions tries to place a job or a child instance. {HOW_TO_READ} {failures}"
+            "Each of the n decisions tries to place a job or a child instance. {dots} {failures}"
         );
         let mut parts = vec![Body::Rows(chart)];
         if let [run] = &self.results.finished[..] {

@@ -12,6 +12,9 @@ mod groups;
 mod nodes;
 mod usage;
 
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
+
+use colours::Colours;
 use hiersim_engine::settings::{Key, Objective, Role, Setting};
 use hiersim_study::{
     analysis::{Configuration, rankings_of_all_sizes},
@@ -33,6 +36,8 @@ pub(crate) struct Charts<'a> {
     samples: Option<&'static str>,
     /// The settings that tell one configuration from another, but for the job count.
     keys: Vec<Key>,
+    /// By the settings that they were asked for. Each takes a pass over all configurations.
+    colours: RefCell<BTreeMap<Vec<Key>, Rc<Colours>>>,
 }
 
 impl<'a> Charts<'a> {
@@ -45,6 +50,7 @@ impl<'a> Charts<'a> {
             most_jobs: counts.reduce(f64::max),
             samples: results.samples(),
             keys: telling_keys(results, true),
+            colours: RefCell::default(),
         }
     }
 

@@ -88,7 +88,10 @@ impl LineChart {
         let y = self.y.fit(points().map(|point| point.1));
         let sides = [y.widest_tick().max(24.0) + 36.0, x.widest_tick() / 2.0];
         let mut chart = draw_axes(&plot, [x, y], sides)?;
-        for curve in &self.curves {
+        // Intervals go beneath all markers.
+        let mut curves = Vec::from_iter(&self.curves);
+        curves.sort_by_key(|curve| curve.look != Look::Range);
+        for curve in curves {
             // An interval that reaches zero runs to the foot of a logarithmic axis.
             let can_show = |&(x, y): &(f64, f64)| {
                 self.x.can_show(x) && (self.y.can_show(y) || curve.look == Look::Range)
