@@ -4,7 +4,7 @@ use std::fmt;
 
 use hiersim_base::{
     input::printable,
-    time::{three_digits, time_unit},
+    time::{TIME_UNITS, three_digits, time_unit},
 };
 
 /// Columns of names, some of which look like numbers.
@@ -20,14 +20,17 @@ pub(super) struct TimeUnit {
 }
 
 impl TimeUnit {
-    /// That of the shortest time which leaves the longest easy to read.
+    /// That of the shortest time, or the first larger one that leaves the longest easy to read.
     pub(super) fn of(times: impl IntoIterator<Item = f64>) -> TimeUnit {
         let times = Vec::from_iter(times.into_iter().filter(|&time| time > 0.0));
         let longest = times.iter().copied().fold(0.0, f64::max);
-        let units = times.into_iter().map(time_unit);
-        let readable = units.filter(|&(seconds, _)| longest < MOST_UNITS * seconds);
-        let (seconds, name) =
-            (readable.min_by(|a, b| a.0.total_cmp(&b.0))).unwrap_or(time_unit(longest));
+        let (smallest, _) = time_unit(times.into_iter().fold(longest, f64::min));
+        let mut units = TIME_UNITS
+            .into_iter()
+            .map(|(_, seconds, name)| (seconds, name));
+        let suits =
+            |&(seconds, _): &(f64, &str)| seconds >= smallest && longest < MOST_UNITS * seconds;
+        let (seconds, name) = units.rfind(suits).unwrap_or(time_unit(longest));
         TimeUnit { seconds, name }
     }
 
@@ -109,7 +112,7 @@ mod tests {
             (&[119.0, 272.4][..], "119 s, 272 s"),
             (&[272.4, 0.0, 88.0], "272 s, 0 s, 88 s"),
             (&[7140.0, 7260.0], "119 min, 121 min"),
-            (&[2.0, 86_400.0], "0.000556 h, 24 h"),
+            (&[2.0, 86_400.0], "0.0333 min, 1440 min"),
             (&[0.004, 3.0, 600.0], "0.004 s, 3 s, 600 s"),
             (&[0.0], "0 s"),
         ] {
