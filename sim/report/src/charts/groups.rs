@@ -133,7 +133,7 @@ fn mean_wait(samples: &[&JobGroup]) -> Option<(Mark, String)> {
 fn completed(samples: &[&JobGroup]) -> Option<(Mark, String)> {
     let jobs = mean(samples, |group| Some(group.jobs as f64))?;
     let completed = mean(samples, |group| Some(group.completed as f64))?;
-    let is_hatched = samples.iter().any(|group| group.unfinished > 0);
+    let is_hatched = completed > 0.0 && samples.iter().any(|group| group.unfinished > 0);
     let note = if samples.iter().all(|group| group.mean_wait_s.is_none()) {
         "none started".to_owned()
     } else if completed < jobs {
