@@ -24,7 +24,7 @@ class Cases(Workspace):
     # The shortest time limit that its scheduler takes, and that leaves time to start.
     short_limit_s = 40
 
-    def start(self, *arguments, nodes=2, limit_s=600):
+    def start(self, *arguments, nodes=2, limit_s=300):
         """Returns a process whose exit status is the script's, and whose output is in batch.out."""
         raise NotImplementedError
 
@@ -132,7 +132,7 @@ class Cases(Workspace):
         self.assertIn("another run is using", self.run_tasks(2, "--resume"))
         status = self.run_script(0, "--status")
         self.assertRegex(
-            status, r"has been running for .*\n0 of 3 tasks are done, 3 running\.\n.* has 0:09:"
+            status, r"has been running for .*\n0 of 3 tasks are done, 3 running\.\n.* has 0:04:"
         )
         (self.here / "go").touch()
         self.finish(first, 0)
@@ -148,14 +148,14 @@ class Cases(Workspace):
         self.assertEqual((self.states(), self.trace()["t5"]["attempts"]), ({"done": 40}, "2"))
 
     def test_a_leaf_loses_a_node(self):
-        """The first task holds both nodes of its leaf, and kills the leaf's broker on the second."""
         tasks = self.noted(6, nodes=2) + [{"job_id": "narrow", "command": NOTE}]
-        strike = "kill -9 $(flux --parent exec -r1 flux getattr broker.pid); sleep 60"
+        # It holds both nodes of its leaf, and kills the leaf's broker on the second.
+        strike = "kill -9 $(flux --parent exec -r1 flux getattr broker.pid); sleep 5; false"
         tasks[0]["command"] = f"if mkdir struck; then {strike}; else {NOTE}; fi"
         self.plan_for(tasks, "--machine=node:4/core:6", "--retries=1")
-        self.run_tasks(0, nodes=4)
-        leaves = {name: row["leaf"] for name, row in self.trace().items()}
-        self.assertEqual({leaves[f"t{n}"] for n in range(6)}, {"root.1"})
+        self.run_tasks(0, nodes=4, limit_s=180)
+        leaves = [row["leaf"] for row in self.trace().values()]
+        self.assertEqual(leaves, ["root.1"] * 6 + ["root.0"])
 
     def test_time_runs_out(self):
         tasks = self.noted(3) + [{"job_id": "too-long", "runtime": "1h", "command": NOTE}]

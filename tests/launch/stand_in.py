@@ -93,6 +93,9 @@ class Jobs:
     def nodes_up(self):
         return dict(self.nodes)
 
+    def mend_scheduler(self):
+        pass
+
     def times_of(self, job):
         return self.live[job].times
 

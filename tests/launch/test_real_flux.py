@@ -27,7 +27,7 @@ class RealFlux(real.Cases):
             options.append("--config-path=flux.toml")
         return self.spawn(["flux", "start", *options, *command], **environment)
 
-    def start(self, *arguments, nodes=2, limit_s=600):
+    def start(self, *arguments, nodes=2, limit_s=300):
         batch = "sh", "-c", BATCH, "sh", f"--time-limit={limit_s}s", "tree.sh"
         return self.start_flux(*batch, *arguments, nodes=nodes)
 
@@ -108,9 +108,10 @@ class RealFlux(real.Cases):
         }
         self.assertIn("no Fluxion", self.finish(self.start_flux("bash", "tree.sh", **without), 2))
 
-    def test_a_flat_tree_rejects_what_no_longer_fits(self):
+    def test_a_flat_tree_rejects_what_no_longer_fits_and_outlives_its_scheduler(self):
+        strike = "flux module remove sched-fluxion-qmanager; flux resource drain 1; sleep 3"
         tasks = [
-            {"job_id": "drain", "command": "flux resource drain 1; sleep 3"},
+            {"job_id": "drain", "command": strike},
             *self.noted(2, nodes=2),
         ]
         self.plan_for([*tasks, {"job_id": "narrow", "command": NOTE}], "--shape=1")

@@ -69,7 +69,7 @@ class SlurmWithStandIn(Workspace):
 class SlurmWithFlux(real.Cases):
     short_limit_s = 60
 
-    def start(self, *arguments, nodes=2, limit_s=600):
+    def start(self, *arguments, nodes=2, limit_s=300):
         """The script's directives say how many nodes."""
         options = "--wait", "--output=batch.out", "--open-mode=append", f"--time={limit_s // 60}"
         self.addCleanup(self.cancel)

@@ -5,11 +5,11 @@ from collections import Counter
 from typing import Dict, Iterable, List
 
 from messages import BadInput
+from protocol import FLUXION
 from tree import UNKNOWN_KIND, Json, Node, Template, assign_ranks
 
 # The first whose journal of events has the jobspecs.
 OLDEST_FLUX = 0, 63
-FLUXION = {"sched-fluxion-resource", "sched-fluxion-qmanager"}
 
 
 def check_version(version: str) -> None:
@@ -21,7 +21,7 @@ def check_version(version: str) -> None:
 
 
 def check_scheduler(modules: Iterable[str]) -> None:
-    if not FLUXION <= set(modules):
+    if not set(FLUXION) <= set(modules):
         raise BadInput(
             "this Flux has no Fluxion scheduler, so it cannot follow the advised policies",
             "install flux-sched beside flux-core, or put a Flux that has it on the path",

@@ -7,6 +7,7 @@ needed. It reaches Flux only through the handle that it is given.
 import json
 import math
 import signal
+import subprocess
 import time
 from typing import Any, Callable, List, Optional
 
@@ -111,7 +112,7 @@ class Dispatcher:
             except KeyboardInterrupt:
                 self.stop(reason="it was interrupted")
                 handle.reactor_run()
-        except (OSError, KeyboardInterrupt) as error:
+        except (OSError, subprocess.SubprocessError, KeyboardInterrupt) as error:
             self.stopped_for = self.stopped_for or f"the dispatcher failed: {error}"
         finally:
             self.campaign.close(self.stopped_for or "the dispatcher failed")

@@ -135,6 +135,10 @@ def resource_status(handle: Any) -> Json:
     return dict(handle.rpc("resource.status", nodeid=0).get())
 
 
+def modules(handle: Any) -> List[str]:
+    return [module["name"] for module in handle.rpc("module.list").get()["mods"]]
+
+
 def real_nodes(status: Json, kinds: Optional[List[int]] = None) -> Dict[int, Node]:
     """What an instance has, by rank (RFC 20). `kinds` are by rank too, if they are known."""
     nodes = {}

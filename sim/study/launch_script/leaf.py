@@ -53,6 +53,7 @@ class Leaf:
         self.handle, self.root, self.name, self.jobs, self.on_end = handle, root, name, jobs, on_end
         jobs.on_placed, jobs.on_end = self.stop_waiting, self.job_ended
         self.nodes = jobs.nodes_up()
+        self.node_count = len(self.nodes)
         self.work: Dict[int, Work] = {}
         self.waiting: Set[int] = set()
         # Of the jobs that have been submitted, the one that is to start last.
@@ -116,6 +117,8 @@ class Leaf:
                 if work.packed and not self.can_hold(work.need):
                     work.is_given_back = True
                     self.jobs.cancel(job, "the leaf has lost a node")
+        if self.waiting and len(nodes) < self.node_count:
+            self.jobs.mend_scheduler()
         self.report(is_due=True)
 
     def stop_waiting(self, job: int) -> None:
@@ -174,8 +177,13 @@ class Leaf:
     def job_ended(self, job: int, ending: Ending) -> None:
         if job not in self.work:
             return
+        work = self.work[job]
         self.stop_waiting(job)
-        if self.work[job].is_given_back:
+        if "alloc" not in ending.times and not work.is_given_back:
+            # Fluxion may be the first to notice that a node is gone, and refuse the job.
+            self.watch()
+            work.is_given_back = not self.can_hold(work.need)
+        if work.is_given_back:
             del self.work[job]
             self.news.append(["returned", job])
         else:

@@ -4,6 +4,8 @@ from typing import Dict, NamedTuple
 
 # The dispatcher's service, in the root instance.
 DISPATCHER = "hiersim"
+# Its modules, in the order in which they are loaded.
+FLUXION = "sched-fluxion-resource", "sched-fluxion-qmanager"
 DEFAULT_URGENCY = 16
 HIGHEST_URGENCY = 31
 # Those of a Flux job's eventlog. `hiersim calibrate` fits the times between them.

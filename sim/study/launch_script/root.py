@@ -17,7 +17,7 @@ from checks import check_nodes, check_scheduler, check_version, kinds_of
 from children import Children
 from dispatcher import EXIT_S, Dispatcher
 from folder import Folder
-from jobs import ranks_down, real_nodes, resource_status, source_of
+from jobs import modules, ranks_down, real_nodes, resource_status, source_of
 from leaf import Leaf
 from messages import exit_with, warn
 from options import parse_options
@@ -84,7 +84,7 @@ def run_campaign(handle: Any, plan: Json, options: argparse.Namespace) -> int:
 
 def run(handle: Any, plan: Json, options: argparse.Namespace) -> int:
     check_version(handle.attr_get("version"))
-    check_scheduler(module["name"] for module in handle.rpc("module.list").get()["mods"])
+    check_scheduler(modules(handle))
     for note in check_nodes(nodes_up(handle, plan), plan):
         warn(note)
     plan.update(name=ROOT, first_leaf=0)

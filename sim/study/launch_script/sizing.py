@@ -48,12 +48,13 @@ class Machine:
         self.kinds, self.default = plan["node_kinds"], plan["default_partition"]
         self.root = Template(plan["top"], plan)
         self.counts = [kind["count"] for kind in self.kinds]
+        self.has_partitions = any(kind["partitions"] for kind in self.kinds)
         self.all = frozenset(range(len(self.kinds)))
 
     def partition(self, queue: str) -> FrozenSet[int]:
         """The kinds of node in any of the partitions named. If it has none, a queue is a label."""
         names = {name.strip() for name in (queue or self.default or "").split(",")}
-        if names == {""} or not any(kind["partitions"] for kind in self.kinds):
+        if names == {""} or not self.has_partitions:
             return self.all
         return frozenset(k for k in self.all if names.intersection(self.kinds[k]["partitions"]))
 
@@ -64,6 +65,8 @@ class Machine:
 
     def open_kinds(self, queue: str, need: Need) -> FrozenSet[int]:
         """Those of its partition, but for any that only its memory keeps it from."""
+        if not self.has_partitions:
+            return self.all
         kinds = self.partition(queue) if need.kinds <= self.partition(queue) else self.all
         too_small = {
             index

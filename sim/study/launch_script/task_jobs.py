@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 import time
 from typing import Any, Dict, Tuple
@@ -9,8 +10,17 @@ from typing import Any, Dict, Tuple
 import _cffi_backend
 import _flux._core
 import flux.job
-from jobs import Jobs, nested_instance, ranks_down, real_nodes, resource_status, source_of, tie
-from protocol import Ending
+from jobs import (
+    Jobs,
+    modules,
+    nested_instance,
+    ranks_down,
+    real_nodes,
+    resource_status,
+    source_of,
+    tie,
+)
+from protocol import FLUXION, Ending
 from sizing import Need
 from tree import Json, Node, Request, Template, as_planned
 
@@ -36,6 +46,13 @@ class TaskJobs(Jobs):
     def nodes_up(self) -> Dict[int, Node]:
         down = set(ranks_down(resource_status(self.handle)))
         return {rank: node for rank, node in self.nodes.items() if rank not in down}
+
+    def mend_scheduler(self) -> None:
+        """With flux-core 0.88, Fluxion may exit when a node is lost. No job would start again."""
+        loaded = modules(self.handle)
+        for name in FLUXION:
+            if name not in loaded:
+                subprocess.check_call(["flux", "module", "load", name], stdin=subprocess.DEVNULL)
 
     def times_of(self, job: int) -> Dict[str, float]:
         return self.live[job].times
