@@ -155,6 +155,7 @@ class Rules(Workspace):
             )
             shape = draw.choice(["1", "1x2", "1x2", "1x3", "1x2x2"])
             settings = f"--machine slurm.conf --shape {shape} {random_choices(draw)}"
+            settings += " --nodes 2" * (shape != "1x3" and draw.random() < 0.2)
             with self.subTest(seed=seed, settings=settings):
                 campaign, simulated = self.both(tasks, settings)
 

@@ -148,7 +148,7 @@ impl Simulation {
         let cpu = Cpu::new(self, recorder.detail() == Detail::Decisions);
         let measure = Measure::new(&tree, recorder, arrivals.total(), &self.objective_classes);
         let (driver, out) = Driver::with_outbox(measure);
-        let requests = Requests::new(&tree, &instances, &shares);
+        let requests = Requests::new(&tree, &instances, &shares, self.workload.has_commands());
         let jobs = Jobs::new(&tree, outages.may_happen(), self);
         let cx = Context {
             simulation: self,

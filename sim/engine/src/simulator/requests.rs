@@ -23,6 +23,7 @@ pub(super) struct Requests {
     /// By access list and jobspec id: an index of the two lists above.
     numbers: Vec<Vec<Option<u32>>>,
     has_lanes: bool,
+    is_campaign: bool,
     /// Each with a number from 1 on, if the machine has partitions.
     partitions: FxHashMap<Constraint, u32>,
     /// The ranks of the nodes of each, in the order of those numbers.
@@ -54,7 +55,12 @@ pub(super) struct Needs {
 
 impl Requests {
     /// `shares` are those of all instances but the root, in order.
-    pub(super) fn new(tree: &Tree, instances: &Instances, shares: &[Grant]) -> Requests {
+    pub(super) fn new(
+        tree: &Tree,
+        instances: &Instances,
+        shares: &[Grant],
+        is_campaign: bool,
+    ) -> Requests {
         let access_lists = AccessLists::new(tree, instances, shares);
         Requests {
             has_lanes: access_lists.differ()
@@ -63,6 +69,7 @@ impl Requests {
             partition_ranks: Vec::new(),
             memory_unit: MemoryUnit::of(instances.root().matcher().machine()),
             access_lists,
+            is_campaign,
             compiled: Vec::new(),
             needs: Vec::new(),
             numbers: Vec::new(),
@@ -113,6 +120,11 @@ impl Requests {
                 (restricted.as_ref()).and_then(|it| root.select_when_idle(it).0)
         {
             needs.cores = selection.core_count(catalog, root.graph()) as u32;
+        }
+        // The launch script cannot ask which nodes a task would get, and takes average ones.
+        if self.is_campaign && needs.lacking.is_none() && stream.takes_whole_nodes(job.jobspec) {
+            let (nodes, all) = (u64::from(needs.shown[0]), root.nodes().len() as u64);
+            needs.cores = (nodes * u64::from(tree[InstanceId::ROOT].cores) / all.max(1)) as u32;
         }
         (needs.access_list, needs.wide) = (access_list, number + u32::from(restricted.is_some()));
         if let Some(constraint) = jobspec

@@ -183,6 +183,10 @@ impl Jobs {
         self.jobspecs().size(id).nodes > 0
     }
 
+    pub(crate) fn takes_whole_nodes(&self, id: JobspecId) -> bool {
+        self.states_nodes(id) && self.jobspecs().size(id).cores == 0
+    }
+
     pub(super) fn jobspecs(&self) -> &Jobspecs {
         match &self.supplier {
             Supplier::Synthetic(generator) => generator.jobspecs(),
