@@ -236,6 +236,7 @@ class World:
                 self.dispatcher.run(self.start_leaves)
             except Killed:
                 trace.file.close()
+                trace.draft.close()
                 for path, content in self.left_behind.items():
                     path.write_bytes(content)
                 return None

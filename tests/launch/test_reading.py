@@ -23,7 +23,9 @@ class Reading(Workspace):
 
     def test_a_table_is_read_as_people_save_it(self):
         text = "\ufeffMy tasks\r\nJob ID;Estimate;Nodes;Runtime (s);Cost [$];Command\r\n\r\n# a\r\n"
-        tasks = self.read((text + 'é;1h 30min;2;1,5;3;"a;\r\n""b"""\r\n;;;;;\r\n').encode())
+        tasks = self.read(
+            (text + 'é;1h 30min;2;1,5;3;"a;\r\n""b"""\r\n;;;;;\r\nTotal;;2;1,5;3;\r\n').encode()
+        )
         self.assertEqual((len(tasks), tasks.limits[0], tasks.runtimes[0]), (1, 5400, 1.5))
         self.assertEqual(
             (tasks.text(0), tasks.kind(0).size), (("é", 'a;\r\n"b"', ""), Size(2, 0, 0, 0))

@@ -13,6 +13,12 @@ from workspace import Workspace
 
 NO_CLUSTER = "did not run: it needs the cluster that .ci/slurm starts"
 HAS_CLUSTER = "HIERSIM_TEST_CLUSTER" in os.environ
+# `sbatch --wait` looks only every half minute.
+SBATCH = r"""
+job=$(sbatch --parsable "$@") || exit
+while squeue --noheader --jobs="$job" | grep -q .; do sleep 0.3; done
+exit "$(scontrol show job "$job" | sed -n 's/.* ExitCode=\([0-9]*\).*/\1/p')"
+"""
 # Each broker notes how it was started. The first runs a part of the script, where Flux would.
 STAND_IN = f"""#!/bin/bash
 case $1 in
@@ -43,10 +49,8 @@ class SlurmWithStandIn(Workspace):
 
     def test_sbatch_starts_a_broker_on_each_node_and_learns_the_time_limit(self):
         plan = self.plan_for([{"job_id": "a"}], "--machine=node:3/core:6", "--shape=1")
-        self.submit("sbatch", "--time=7", "tree.sh", "--out=a b")
-        # `sbatch --wait` looks only every few seconds.
-        while subprocess.check_output(["squeue", "--noheader"]):
-            time.sleep(0.1)
+        done = self.submit("sh", "-c", SBATCH, "sh", "--time=7", "tree.sh", "--out=a b")
+        self.assertEqual(done.returncode, 1, done.stderr)
         confs = [json.loads(path.read_text()) for path in self.here.glob("conf-*")]
         self.assertEqual(confs, [plan["templates"]["root"]["conf"]] * 3)
         end, arguments = json.loads((self.here / "root").read_text())
@@ -71,11 +75,10 @@ class SlurmWithFlux(real.Cases):
 
     def start(self, *arguments, nodes=2, limit_s=300):
         """The script's directives say how many nodes."""
-        options = "--wait", "--output=batch.out", "--open-mode=append", f"--time={limit_s // 60}"
+        options = "--output=batch.out", "--open-mode=append", f"--time={limit_s // 60}"
         self.addCleanup(self.cancel)
-        return self.spawn(
-            ["sbatch", *options, f"--job-name={self.here.name}", "tree.sh", *arguments]
-        )
+        named = f"--job-name={self.here.name}"
+        return self.spawn(["sh", "-c", SBATCH, "sh", *options, named, "tree.sh", *arguments])
 
     def cancel(self):
         subprocess.check_call(["scancel", f"--name={self.here.name}"])

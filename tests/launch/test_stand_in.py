@@ -132,6 +132,9 @@ class StandIn(Workspace):
         self.assertEqual(self.states(), {"done": 24, "stopped": 12, "skipped": 4964})
         self.assertEqual(list(self.trace()), [task["job_id"] for task in tasks])
         self.assertIn("4964 skipped", world.printed)
+        # The rows of whole pages were drafted beforehand, and the last ones were not.
+        drafted, last = (self.trace()[name] for name in ("t2001", "t4998"))
+        self.assertEqual({**drafted, "job_id": "t4998", "runtime": last["runtime"]}, last)
 
     def test_three_kills_lose_no_task_and_repeat_none_that_was_recorded(self):
         for seed, bundle in (1, 1), (2, 7):
@@ -142,7 +145,7 @@ class StandIn(Workspace):
             )
             shutil.rmtree(self.here / "tasks-run", ignore_errors=True)
             draw, done, ran = random.Random(seed), set(), set()
-            for moment in *(draw.uniform(0.2, 1) for _ in range(3)), 1000:
+            for moment in [*(draw.uniform(0.2, 1) for _ in range(3)), 1000]:
                 world = self.world(
                     plan, "--resume", failing=[*flaky, *hopeless, *hopeless], runtime=0.02
                 )

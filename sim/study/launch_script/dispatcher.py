@@ -267,7 +267,7 @@ class Dispatcher:
         if self.is_ending:
             if all(feed.has_left for feed in self.feeds.values()):
                 self.handle.reactor_stop()
-        elif campaign.router.with_mail:
+        elif campaign.router.with_mail or self.trace.draft_page():
             self.set_alarm(now)
         else:
             self.set_alarm(min(self.end, math.inf if due is None else self.began + due))

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import tempfile
 from array import array
 from typing import BinaryIO, Callable, Dict, Iterator, List, Sequence, Tuple
 
@@ -23,6 +24,8 @@ COLUMNS = (
 )
 # The `reason` of a task that was done only by sleeping.
 REHEARSAL = "rehearsal"
+# The rows that are drafted together, and what stands in each for its result.
+PAGE, GAP = 1024, "\0,\0"
 NEEDS_CARE = re.compile(r"""^['+=@\t -]|[",\r\n]""")
 
 Row = Dict[str, str]
@@ -70,6 +73,8 @@ class Trace:
         # By position: where the task's row lies in the file. One with no row has no length.
         self.offsets, self.lengths = array("q", [0]) * len(tasks), array("i", [0]) * len(tasks)
         self.kind_cells = [cells_of_kind(kind) for kind in tasks.kinds]
+        self.draft = tempfile.TemporaryFile(dir=os.path.dirname(path))  # noqa: SIM115
+        self.page_offsets = [0]
         self.begin_file()
         if resumes and os.path.exists(path):
             self.carry_over()
@@ -112,25 +117,54 @@ class Trace:
             f"{after and cell(after)},{tasks.is_barrier[position]},{labels},{cell(command)},{outcome}\n"
         ).encode()
 
-    def close(self, excuse: Callable[[int], Result], reasons: Sequence[int]) -> None:
+    def draft_page(self) -> bool:
+        """Prepares the next rows for `close`, in case their tasks never run. False if none are left.
+
+        A job that is cancelled has 5 s to live, and a million rows take about as long to format.
+        """
+        start = (len(self.page_offsets) - 1) * PAGE
+        if start + PAGE > len(self.tasks):
+            return False
+        rows = (self.row(at, self.tasks.runtimes[at], GAP) for at in range(start, start + PAGE))
+        self.page_offsets.append(self.page_offsets[-1] + self.draft.write(b"".join(rows)))
+        return True
+
+    def close(self, excuse: Callable[[int], Result], reasons: "array[int]") -> None:
         """Adds the tasks that never ran, and puts the rows in the order in which a replay needs them.
 
-        Neighbours with one state and one of `reasons` have the same excuse.
+        Tasks with one state and one of `reasons` have the same excuse.
         """
-        old, preamble_size = self.file, self.preamble_size
+        old, states, lengths = self.file, self.states, self.lengths
         old.flush()
+        old.seek(0)
         self.file = open(f"{self.path}.new", "wb")  # noqa: SIM115
-        with old, self.file:
-            write, last, outcome = self.file.write, None, ""
-            old.seek(0)
-            write(old.read(preamble_size))
-            for position, why in enumerate(zip(self.states, reasons)):
-                if self.lengths[position]:
-                    write(os.pread(old.fileno(), self.lengths[position], self.offsets[position]))
+        with old, self.draft, self.file:
+            self.file.write(old.read(self.preamble_size))
+            last, outcome = None, ""
+            for page, start in enumerate(range(0, len(states), PAGE)):
+                end = min(start + PAGE, len(states))
+                is_uniform = all(
+                    column[start:end].count(value) == PAGE
+                    for column, value in [
+                        (lengths, 0),
+                        (states, states[start]),
+                        (reasons, reasons[start]),
+                    ]
+                )
+                if is_uniform and page + 1 < len(self.page_offsets):
+                    self.draft.seek(self.page_offsets[page])
+                    rows = self.draft.read(self.page_offsets[page + 1] - self.page_offsets[page])
+                    self.file.write(
+                        rows.replace(GAP.encode(), cells_of_result(excuse(start)).encode())
+                    )
                     continue
-                if why != last:
-                    last, outcome = why, cells_of_result(excuse(position))
-                write(self.row(position, self.tasks.runtimes[position], outcome))
+                for at in range(start, end):
+                    if lengths[at]:
+                        self.file.write(os.pread(old.fileno(), lengths[at], self.offsets[at]))
+                        continue
+                    if (states[at], reasons[at]) != last:
+                        last, outcome = (states[at], reasons[at]), cells_of_result(excuse(at))
+                    self.file.write(self.row(at, self.tasks.runtimes[at], outcome))
             self.replace_file()
 
     def carry_over(self) -> None:

@@ -92,6 +92,7 @@ class TaskFile:
         lines = itertools.islice(self.lines(), self.header_line, None)
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
         width, above = len(self.columns), self.header_line
+        command = self.columns.index("command") if "command" in self.columns else -1
         self.line = above
         try:
             for cells in reader:
@@ -106,10 +107,17 @@ class TaskFile:
                             f"and the header {width}",
                             "put a command that holds the delimiter in double quotes",
                         )
-                yield cells
+                if cells[command] or not self.is_of_totals(cells):
+                    yield cells
         except csv.Error as error:
             problem = f"{self.path}:{self.line + 1}: {error}"
             raise BadInput(problem, "check the quotes of that row") from None
+
+    def is_of_totals(self, cells: List[str]) -> bool:
+        """As a spreadsheet adds one."""
+        row = dict(zip(self.columns, map(str.strip, cells)))
+        is_named_so = row.get("job_id", "").lower() in ("total", "totals", "sum")
+        return is_named_so and not (row.get("command") or row.get("after"))
 
     def refusal(self, row: int, problem: str, remedy: str) -> BadInput:
         """Reads the file again to find the row's line, so that no line need be remembered."""
