@@ -17,7 +17,7 @@ pub(crate) use accepts::Accepts;
 pub use group::Group;
 pub(crate) use group::NodeBounds;
 pub use own_child::{NodePart, OwnChild};
-pub(crate) use per_level::PerLevel;
+pub use per_level::PerLevel;
 pub use regular::Regular;
 pub(crate) use sections::sections;
 pub use shape::Shape;

@@ -10,7 +10,7 @@ pub struct PerLevel<T>(Vec<T>);
 
 impl<T> PerLevel<T> {
     /// `None` if there is no value.
-    pub(crate) fn new(values: impl IntoIterator<Item = T>) -> Option<PerLevel<T>> {
+    pub fn new(values: impl IntoIterator<Item = T>) -> Option<PerLevel<T>> {
         Some(PerLevel(values.into_iter().collect())).filter(|levels| !levels.0.is_empty())
     }
 

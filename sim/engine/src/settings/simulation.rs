@@ -70,7 +70,8 @@ pub struct Simulation {
     #[doc(hidden)]
     pub bundle: u32,
     /// From the first submission to the end of the allocation.
-    pub(crate) deadline: Option<Delay>,
+    #[doc(hidden)]
+    pub deadline: Option<Delay>,
     /// It does not change the simulation. Without one, the jobs decide it.
     pub(crate) objective: Option<Objective>,
     /// Those whose jobs the objective counts. Empty for all jobs.

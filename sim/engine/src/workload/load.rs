@@ -11,6 +11,7 @@ use hiersim_resource::machine::Site;
 
 use super::{
     grain::{Grain, amounts_of},
+    list::JobList,
     options::WorkloadOptions,
     order::{CHAINS, ClassList, Order},
     size::MachineSize,
@@ -62,6 +63,8 @@ pub struct Workload {
     name: Arc<str>,
     content: Content,
     options: WorkloadOptions,
+    /// These replace the jobs of its content and options.
+    listed: Option<Arc<JobList>>,
     /// The classes that go first, or [`CHAINS`], among jobs that are submitted at one instant.
     #[doc(hidden)]
     pub order: ClassList,
@@ -101,6 +104,7 @@ impl Workload {
             name: source.label().into(),
             content,
             options: WorkloadOptions::default(),
+            listed: None,
             order: ClassList::default(),
         })
     }
@@ -116,6 +120,15 @@ impl Workload {
             options: options.clone(),
             ..self.clone()
         })
+    }
+
+    /// The same workload with only some of its jobs.
+    #[doc(hidden)]
+    pub fn listing(&self, jobs: JobList) -> Workload {
+        Workload {
+            listed: Some(Arc::new(jobs)),
+            ..self.clone()
+        }
     }
 
     /// The combinations of labels that its jobs may have.
@@ -239,8 +252,10 @@ impl Workload {
     /// How many jobs are known to be submitted at one instant, without drawing or reading any.
     pub(crate) fn jobs_at_once(&self) -> u64 {
         match &self.content {
-            Content::Synthetic(definition) => definition.jobs_at_once(&self.options),
-            Content::Trace(_) => 1,
+            Content::Synthetic(definition) if self.listed.is_none() => {
+                definition.jobs_at_once(&self.options)
+            }
+            _ => 1,
         }
     }
 
@@ -254,6 +269,9 @@ impl Workload {
 
     /// That at which a run matches its jobs. Finding it may take a pass over them.
     pub(crate) fn grain_on(&self, machine: &MachineSize, seed: u64) -> Result<Grain, InputError> {
+        if let Some(list) = &self.listed {
+            return Ok(list.origin.grain);
+        }
         let Some(site) = self.site_to_divide(machine) else {
             return Ok(Grain::of(machine));
         };
@@ -282,8 +300,12 @@ impl Workload {
         seed: u64,
     ) -> Result<Jobs, InputError> {
         let options = &self.options;
-        let jobs = match &self.content {
-            Content::Synthetic(definition) => {
+        let jobs = match (&self.listed, &self.content) {
+            (Some(list), _) => {
+                let supplier = || Ok(Supplier::Listed(Arc::clone(list), 0));
+                Jobs::new(supplier, &WorkloadOptions::default(), machine)
+            }
+            (None, Content::Synthetic(definition)) => {
                 let generator = Generator::new(definition, options, machine, grain, seed)?;
                 let supplier = || Ok(Supplier::Synthetic(Box::new(generator.clone())));
                 // The generator has met the load itself.
@@ -293,7 +315,7 @@ impl Workload {
                 };
                 Jobs::new(supplier, &rest, machine)
             }
-            Content::Trace(trace) => {
+            (None, Content::Trace(trace)) => {
                 let supplier = || {
                     Replay::new(Arc::clone(trace), options, machine, grain)
                         .map(Box::new)

@@ -3,6 +3,7 @@
 mod bundle;
 #[cfg(test)]
 mod campaign_tests;
+mod census;
 mod classes;
 mod events;
 mod export;
@@ -11,6 +12,7 @@ mod grain;
 mod in_memory;
 mod job;
 mod likeness;
+mod list;
 mod load;
 mod offered;
 mod options;
@@ -27,12 +29,14 @@ mod tests;
 mod trace;
 
 pub(crate) use bundle::{Bundle, Bundler, Task};
+pub use census::{Census, Moments};
 pub use classes::{ClassDemand, Classes};
 pub(crate) use events::{Disruption, DisruptionKind, read_disruptions};
 pub use export::{ExportFormat, Exporter};
 pub use in_memory::SubmittedJob;
 pub use job::JobName;
 pub(crate) use job::{DEFAULT_URGENCY, Job, JobspecId};
+pub use list::JobList;
 pub use load::Workload;
 pub use options::WorkloadOptions;
 pub use order::{CHAINS, ClassList};

@@ -1,5 +1,7 @@
 //! Hands out a workload's jobs one at a time, cut to a window and with their arrivals scaled.
 
+use std::sync::Arc;
+
 use hiersim_base::{
     input::InputError,
     time::{Delay, Time},
@@ -7,7 +9,7 @@ use hiersim_base::{
 use hiersim_resource::jobspec::Jobspec;
 
 use super::{
-    Job, JobName, JobspecId, MachineSize, WorkloadOptions,
+    Job, JobList, JobName, JobspecId, MachineSize, WorkloadOptions,
     failures::FailedAttempts,
     job::check_submit,
     offered::Offered,
@@ -20,6 +22,8 @@ use super::{
 pub(super) enum Supplier {
     Synthetic(Box<Generator>),
     Trace(Box<Replay>),
+    /// With the ordinal of the next job.
+    Listed(Arc<JobList>, usize),
 }
 
 /// Jobs in order of submission, made on demand.
@@ -70,6 +74,7 @@ impl Jobs {
         let supplied = match &supplier {
             Supplier::Synthetic(generator) => generator.total(),
             Supplier::Trace(replay) => replay.total(),
+            Supplier::Listed(list, _) => list.count(),
         };
         let remaining = options.njobs.map_or(supplied, |njobs| njobs.min(supplied));
         let window = options.from.or(options.until).map(|_| {
@@ -141,6 +146,9 @@ impl Jobs {
         match &mut self.supplier {
             Supplier::Synthetic(generator) => generator.next_job(),
             Supplier::Trace(replay) => replay.next_job(),
+            Supplier::Listed(list, next) => {
+                Ok(list.job(std::mem::replace(next, *next + 1)).cloned())
+            }
         }
     }
 
@@ -191,6 +199,7 @@ impl Jobs {
         match &self.supplier {
             Supplier::Synthetic(generator) => generator.jobspecs(),
             Supplier::Trace(replay) => replay.jobspecs(),
+            Supplier::Listed(list, _) => &list.origin.jobspecs,
         }
     }
 
@@ -202,6 +211,7 @@ impl Jobs {
         match &self.supplier {
             Supplier::Synthetic(_) => Some(JobName::Number(supplied + 1)),
             Supplier::Trace(replay) => replay.name_of(supplied),
+            Supplier::Listed(list, _) => Some(list.job(supplied as usize)?.name.clone()),
         }
     }
 
@@ -232,6 +242,7 @@ impl Jobs {
         match &self.supplier {
             Supplier::Synthetic(_) => Vec::new(),
             Supplier::Trace(replay) => replay.notes(),
+            Supplier::Listed(list, _) => list.origin.notes.clone(),
         }
     }
 }
