@@ -76,7 +76,7 @@ pub use hiersim_resource::{
 };
 pub use hiersim_study::{
     Cancellation, Control, Error, Progress,
-    advise::{Advice, Budget, advise},
+    advise::{Advice, Budget, Contender, Request, advise},
     analysis::{Configuration, Reruns, bottleneck, core_time, rankings},
     check::{
         Baseline, CheckPlan, Comparison, Criteria, Reference, WallTime, check, record_baseline,

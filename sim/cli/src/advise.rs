@@ -16,15 +16,18 @@ use super::{
     Failure, advice_text, describe_inputs, print, settings::SettingFlags, tell, warn, warn_of_some,
 };
 
-/// Search for the best shape, routing and order of classes, and say why it is the best
+/// Plan a campaign: the nodes and time to ask for, the tree and the bundles, and how sure that is
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   hiersim advise --machine node:32/core:36 --njobs 50000 --runtime 1s --script tree.sh
+  hiersim advise --machine node:512/core:128 --njobs 1000000 --runtime 2s --deadline 2h --nodes auto --bundle auto
   hiersim advise --workload mixed --routing round-robin --seed 1,2,3 --budget 1min
   hiersim advise campaign
 
 It tries only what the launch script can run, so here --wide-jobs is reject by default, or shrink under --resize on-demand.
-Giving --shape, --routing or --order limits it to those values.")]
+Giving --shape, --routing or --order limits it to those values.
+--nodes auto finds the fewest node-hours that meet --deadline. --bundle auto finds how many tasks to run in one Flux job.
+With --script, or tasks that have commands, the defaults are --bundle auto and --client script.")]
 pub(super) struct AdviseArgs {
     /// A study preset or TOML file. Flags override it
     study: Option<String>,
@@ -67,7 +70,10 @@ impl AdviseArgs {
         settings.reruns = Some(self.reruns.parse()?);
         let mut files = self.script.iter().chain(&self.hierarchy);
         files.try_for_each(|path| check_replaceable(path, self.force))?;
-        let plan = Plan::for_advice(&settings)?;
+        let plan = match self.script {
+            Some(_) => Plan::for_script(&settings)?,
+            None => Plan::for_advice(&settings)?,
+        };
         inputs.merge(&plan.inputs);
         describe_inputs(&plan.input_notes());
 

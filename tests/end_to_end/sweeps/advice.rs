@@ -1,9 +1,8 @@
 //! `hiersim advise`, against trying everything.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
+use super::planning::{assert_within, full_run, number};
 use crate::harness::Sandbox;
 
 /// Long enough that the search always ends by itself.
@@ -15,8 +14,8 @@ fn all_shapes(top: String, leaves: u64) -> Vec<String> {
     below.chain([top.clone()]).collect()
 }
 
-fn makespan(entrant: &Value) -> f64 {
-    entrant["makespan_s"].as_f64().unwrap()
+fn makespan(plan: &Value) -> f64 {
+    plan["makespan_s"].as_f64().unwrap()
 }
 
 /// `case` has a machine of 24 cores.
@@ -80,7 +79,7 @@ fn advice_is_near_the_best_for_a_mixed_workload() {
 #[test]
 fn advice_gives_its_reasons_and_its_tree() {
     let sandbox = Sandbox::with_costs();
-    let case = "--machine node:3/core:4+gpu:2 --njobs 600 --runtime 0 --cost costs.toml --routing round-robin";
+    let case = "--machine node:3/core:4+gpu:2 --njobs 600 --runtime 0 --cost costs.toml --routing round-robin --bundle 1";
     let advise = format!("{ADVISE} {case} --shape 1x2,1x2x4");
     let printed = sandbox
         .run(&format!("{advise} --script tree.sh --hierarchy tree.yaml"))
@@ -107,41 +106,41 @@ fn advice_admits_that_it_had_no_time() {
 }
 
 #[test]
-fn regret_and_the_range_of_the_gain_are_those_of_runs_at_other_costs() {
+fn the_range_is_that_of_runs_at_both_ends_and_only_a_site_narrows_it() {
     let sandbox = Sandbox::with_costs();
-    let case = "--machine node:4/core:6 --njobs 300 --runtime 0.1 --routing round-robin --shape 1,1x4,1x24";
-    let advice = sandbox.json(&format!("{ADVISE} {case} --cost costs.toml"));
-    let (mut regrets, mut gains) = (BTreeMap::<String, f64>::new(), Vec::new());
-    for scale in [0.5, 1.0, 2.0] {
-        let costs = [("ingest", 0.005), ("schedule", 0.02), ("start.broker", 0.5)];
-        let tunes = costs
-            .map(|(table, cpu)| format!("--tune {table}.cpu={}", cpu * scale))
-            .join(" ");
-        let summary = sandbox.json(&format!("sweep {case} --cost ideal {tunes} --no-report"));
-        let entrants = summary["rankings"][0]["entrants"].as_array().unwrap();
-        let of = |shape: &Value| {
-            makespan(
-                entrants
-                    .iter()
-                    .find(|each| each["shape"] == *shape)
-                    .unwrap(),
-            )
+    let at_site = sandbox.read("costs.toml") + "[calibration]\nrange = [0.7, 1.4]\n";
+    sandbox.write("site.toml", at_site);
+    let case = "--machine node:4/core:6 --njobs 300 --runtime 0.1 --routing round-robin";
+    for (cost, is_from_site) in [("costs.toml", false), ("site.toml", true)] {
+        let advice = sandbox.json(&format!("{ADVISE} {case} --cost {cost} --shape 1,1x4"));
+        let (range, scale) = (&advice["range"], |end: usize| {
+            number(&advice["range"]["cost_scale"][end])
+        });
+        assert_eq!(range["from_site"], is_from_site);
+        assert!(
+            if is_from_site {
+                scale(1) == 1.4
+            } else {
+                scale(1) >= 17.0
+            },
+            "{range}"
+        );
+        let at = |shape: &str, scale: f64| {
+            let run = format!("{case} --cost {cost} --shape {shape} --cost-scale {scale}");
+            makespan(&full_run(&sandbox, &run))
         };
-        gains.push(of(&"1".into()) / of(&advice["best"]["shape"]));
-        for entrant in entrants {
-            let worst = regrets.entry(entrant["shape"].to_string()).or_default();
-            *worst = worst.max(makespan(entrant) / makespan(&entrants[0]) - 1.0);
+        let mut gains = Vec::new();
+        for (end, scale) in [(Some(0), scale(0)), (None, 1.0), (Some(1), scale(1))] {
+            let figure = end.map_or(&advice["best"]["makespan_s"], |end| {
+                &range["makespan_s"][end]
+            });
+            assert_within(1e-6, number(figure), at("1x4", scale));
+            gains.push(at("1", scale) / number(figure));
         }
+        gains.sort_by(f64::total_cmp);
+        assert_within(1e-6, number(&advice["gain_over_flat_range"][0]), gains[0]);
+        assert_within(1e-6, number(&advice["gain_over_flat_range"][1]), gains[2]);
     }
-    gains.sort_by(f64::total_cmp);
-    let is_near = |value: &Value, expected: f64| (value.as_f64().unwrap() - expected).abs() < 1e-6;
-    let least = regrets.values().copied().fold(f64::INFINITY, f64::min);
-    assert!(is_near(&advice["regret"], least), "{regrets:?} {advice:#}");
-    let range = &advice["gain_over_flat_range"];
-    assert!(
-        is_near(&range[0], gains[0]) && is_near(&range[1], gains[2]),
-        "{gains:?} {advice:#}"
-    );
 }
 
 #[test]
@@ -150,6 +149,12 @@ fn the_simplest_of_equals_is_advised() {
     let advice = Sandbox::with_costs().json(advise);
     assert_eq!(advice["best"]["shape"], "1");
     assert!(makespan(&advice["runners_up"][0]) < makespan(&advice["best"]));
+    let printed = Sandbox::with_costs().run(advise).exits(0).out;
+    let mut rows = printed
+        .lines()
+        .skip_while(|line| !line.contains("rank  shape"));
+    let first = Vec::from_iter(rows.nth(1).unwrap().split_whitespace());
+    assert!(first[0] == "advised" && first[2] == "1", "{printed}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod classes;
 mod diagnosis;
 #[cfg(target_os = "linux")]
 mod memory;
+mod planning;
 mod ranking;
 mod runs;
 mod samples;

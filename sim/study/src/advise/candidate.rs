@@ -7,7 +7,7 @@ use hiersim_engine::{
     hierarchy::Shape,
     settings::{Key, Setting},
     simulator::CoreUse,
-    workload::WorkloadOptions,
+    workload::{CHAINS, WorkloadOptions},
 };
 
 use crate::{
@@ -21,11 +21,15 @@ pub(super) const FLAT: &str = "1";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Candidate {
+    /// Of the allocation, if the search is to find them.
+    pub(super) nodes: Option<u64>,
     /// Fan-outs, or the path of a hierarchy file.
     pub(super) shape: String,
     pub(super) routing: String,
-    /// Of classes, where it is not the study's.
+    /// Of submission, where it is not the study's.
     pub(super) order: Option<String>,
+    /// The tasks of one job, where that is not as the study has it.
+    pub(super) bundle: Option<u64>,
     /// Further settings, in place of the study's.
     pub(super) settings: Vec<(Setting, String)>,
 }
@@ -33,20 +37,32 @@ pub(super) struct Candidate {
 impl Candidate {
     pub(super) fn new(shape: &str, routing: &str) -> Candidate {
         Candidate {
+            nodes: None,
             shape: shape.to_owned(),
             routing: routing.to_owned(),
             order: None,
+            bundle: None,
             settings: Vec::new(),
         }
     }
 
     /// One flat instance, with the jobs as the study has them.
     pub(super) fn is_baseline(&self) -> bool {
-        self.shape == FLAT && self.order.is_none()
+        self.shape == FLAT && self.order.is_none() && self.bundle.is_none()
     }
 
     /// The study's run of one seed, done this way.
     pub(super) fn applied_to(&self, base: &Run) -> Result<Run, InputError> {
+        let run = self.on_all_nodes(base)?;
+        match self.nodes {
+            Some(nodes) => run.on_nodes(nodes),
+            None => Ok(run),
+        }
+    }
+
+    /// The same, without the work of cutting its nodes from the machine.
+    pub(super) fn on_all_nodes(&self, base: &Run) -> Result<Run, InputError> {
+        let bundle = self.bundle.map(|tasks| tasks.to_string());
         let mut simulation = base.simulation.clone().shape(Shape::load(&self.shape)?);
         let mut settings = base.settings.clone();
         settings.set(Setting::Shape, &simulation.shape);
@@ -54,7 +70,8 @@ impl Candidate {
             .settings
             .iter()
             .map(|(setting, value)| (*setting, value))
-            .chain(self.order.iter().map(|order| (Setting::Order, order)));
+            .chain(self.order.iter().map(|order| (Setting::Order, order)))
+            .chain(bundle.iter().map(|tasks| (Setting::Bundle, tasks)));
         for (setting, value) in others.chain([(Setting::Routing, &self.routing)]) {
             setting.apply(value, &mut simulation, &mut WorkloadOptions::default())?;
             settings.set(setting, value);
@@ -68,9 +85,20 @@ impl Candidate {
 
 pub(super) struct Trial {
     pub(super) candidate: Candidate,
-    /// One for each seed.
+    /// One for each seed, or one estimate.
     pub(super) runs: Vec<RunResult>,
-    pub(super) wall: Duration,
+    pub(super) is_estimate: bool,
+    /// What hiersim took over the full runs, or would take.
+    pub(super) full_wall: Duration,
+    /// If it was also tried at other costs.
+    pub(super) ends: Option<Box<Ends>>,
+}
+
+/// A candidate at both ends of the range of costs. If it meets the deadline at the assumed costs
+/// these have none, so that they say how long it takes.
+pub(super) struct Ends {
+    pub(super) fast: Trial,
+    pub(super) slow: Trial,
 }
 
 impl Trial {
@@ -81,6 +109,7 @@ impl Trial {
         let is_reordered = !self.runs[0].settings.get(Setting::Order).is_empty();
         keys.extend(is_reordered.then(|| Setting::Order.into()));
         // These two are only ever changed to what Flux does, which needs no mention.
+        keys.extend((self.bundle() > 1).then(|| Setting::Bundle.into()));
         let changed = self.candidate.settings.iter().map(|&(setting, _)| setting);
         let told =
             changed.filter(|setting| ![Setting::WideJobs, Setting::Resize].contains(setting));
@@ -88,15 +117,36 @@ impl Trial {
         configuration.labelled_by(&keys)
     }
 
-    /// Lower is simpler to start and to reason about.
-    pub(super) fn complexity(&self) -> (u64, u64, bool, usize) {
+    pub(super) fn nodes(&self) -> u64 {
+        (self.runs[0].number(Setting::Nodes)).map_or(1, |nodes| (nodes as u64).max(1))
+    }
+
+    /// With the start and the shutdown of the tree, for the seed that takes longest.
+    pub(super) fn total_s(&self) -> f64 {
+        (self.runs.iter().map(|run| run.summary.total_s)).fold(0.0, f64::max)
+    }
+
+    pub(super) fn node_hours(&self) -> f64 {
+        Configuration::of(&self.runs).count(Metric::NodeHours)
+    }
+
+    pub(super) fn bundle(&self) -> u64 {
+        (self.runs[0].number(Setting::Bundle)).map_or(1, |tasks| tasks as u64)
+    }
+
+    /// Lower is preferred among equals: simpler to start and to reason about, and losing less to a
+    /// task that is longer than was thought. If work is left over, whole chains are worth more.
+    pub(super) fn complexity(&self) -> impl Ord + use<> {
         let summary = &self.runs[0].summary;
         let deals_in_turn = self.candidate.routing == ROUTINGS[0];
         (
+            summary.unfinished > 0 && self.candidate.order.as_deref() != Some(CHAINS),
             summary.levels,
             summary.instances,
             !deals_in_turn,
             self.candidate.settings.len() + self.candidate.order.iter().len(),
+            self.bundle(),
+            self.nodes(),
         )
     }
 

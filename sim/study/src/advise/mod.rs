@@ -1,97 +1,93 @@
-//! Finds the tree to run a workload on, within a budget, and says how sure that is.
+//! Plans a campaign within a budget: the allocation, the tree and the bundles, and how sure that is.
+//!
+//! `search` tries the candidates of a `space`, and a `goal` ranks them. `case` gives each its figures,
+//! for a large campaign by an `estimate`. `finalists` takes the leaders to a `choice`, and `advice`
+//! holds the answer.
 
+mod advice;
+mod alternatives;
 mod candidate;
+mod case;
 mod choice;
+mod clock;
+mod estimate;
+mod finalists;
+mod goal;
 mod json;
 mod neighbours;
 mod orders;
 mod partitions;
 mod plan;
+mod recommendation;
+mod request;
+mod rounds;
 mod runnable;
 mod runner;
 mod search;
 mod space;
 
-use std::{collections::BTreeSet, sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use candidate::{Candidate, FLAT, Trial};
-use hiersim_base::input::InputError;
-use hiersim_engine::settings::{Setting, Simulation};
+pub use advice::{Advice, Contender};
+use case::{Case, Conditions};
+use clock::Clock;
+use finalists::Finalists;
+use goal::Goal;
+use hiersim_base::time::Delay;
+use hiersim_engine::settings::{Objective, Setting};
 pub use plan::Budget;
+use request::Allocations;
+pub use request::Request;
 use runner::Runner;
-use search::{Clock, Search, ranked};
+use search::{Found, Search};
 use space::Space;
 pub(crate) use space::shapes_for_classes;
 
 use crate::{
     Control, Error,
     analysis::{Configuration, Reruns},
-    launch::{LaunchPlan, Prediction, limits::ROUTINGS},
-    results::{Metric, RunResult, RunSettings, grouped_warnings},
+    results::{Metric, RunResult},
     sweep::Plan,
 };
 
-/// The tree to run a workload on, with its rivals and how sure the choice is.
-pub struct Advice {
-    plan: Plan,
-    /// On what the search could not try.
-    gaps: Vec<String>,
-    /// What all candidates start from.
-    pub assumed: Simulation,
-    trials: Vec<Trial>,
-    /// Whether no shape was named.
-    is_free: bool,
-    /// Into `trials`. `None` if every tree rejects jobs that flat may run, and flat did not end in time.
-    advised: Option<usize>,
-    /// If the launch script cannot run what is advised: the nearest to it that the script can.
-    runnable: Option<Trial>,
-    /// The most that the advised tree loses to another leader, at half to twice the costs.
-    pub regret: Option<f64>,
-    /// Whether the advised tree is simpler than the best at the assumed costs.
-    pub is_simpler: bool,
-    /// The least and the most, over those costs.
-    pub gains_over_flat: Option<(f64, f64)>,
-    /// Whether the budget ended before the bottleneck was measured.
-    pub has_cut_reruns_short: bool,
-    /// Whether the search ended before the budget did.
-    pub has_converged: bool,
-}
+/// Of the budget. The rest is for printing the advice and writing its script.
+const FOR_SIMULATING: f64 = 0.95;
+/// Of the time that the search leaves. The rest is for what the choice is set beside.
+const FOR_FINALISTS: f64 = 0.85;
+/// However long the inputs took to read, estimates get this. The alternative is a full run of flat.
+const LEAST_FOR_ESTIMATES: Duration = Duration::from_secs(1);
 
-/// Searches for the best shape, routing and order of classes, as `hiersim advise` does, and writes nothing.
+/// Searches for the best way to run the jobs, as `hiersim advise` does, and writes nothing.
 ///
-/// Any plan is read as [`Plan::for_advice`] would have made it.
+/// Any plan is read as [`Plan::for_advice`] would have made it, but for the defaults of tasks that
+/// have commands.
 pub fn advise(plan: Plan, budget: Budget, control: &Control) -> Result<Advice, Error> {
-    let clock = Clock::start(budget, plan.reading_time);
+    let mut clock = Clock::start(budget, plan.reading_time).part(FOR_SIMULATING);
     let (plan, cancellation) = (plan.into_advisable()?, &control.cancellation);
     let pool = control.thread_pool(usize::MAX)?;
-    let shapes = plan.study.axes.get(&Setting::Shape.into());
-    let is_free = shapes.is_none_or(|axis| axis.values == ["auto"]);
-    if !is_free {
+    if !plan.named_shapes().is_empty() {
         let runs = Vec::from_iter(0..plan.len());
         pool.install(|| plan.check_trees_while(&runs, &|| !cancellation.is_cancelled()))?;
     }
-    // The seed varies fastest, so the first runs differ in nothing else.
-    let seeds = (0..plan.values(Setting::Seed).len()).map(|index| plan.run(index));
-    let runner = Runner::new(pool, seeds.collect::<Result<_, _>>()?, cancellation.clone());
-    let space = Space::new(&plan, is_free)?;
-    let search = Search::run(&space, &runner, clock, control)?;
+    let case = Case::new(&plan, cancellation)?;
     cancellation.check()?;
-    let mut advice = Advice {
-        plan,
-        gaps: space.gaps(),
-        assumed: runner.seeds[0].simulation.clone(),
-        trials: search.trials,
-        is_free,
-        advised: None,
-        runnable: None,
-        regret: None,
-        is_simpler: false,
-        has_cut_reruns_short: false,
-        gains_over_flat: None,
-        has_converged: search.has_converged,
-    };
-    if advice.flat().is_some() || !ranked(&advice.trials)[0].1.has_rejected() {
-        advice.conclude(&space, &runner, clock.deadline());
+    if case.is_large() {
+        clock = clock.part(1.0).with_at_least(LEAST_FOR_ESTIMATES);
+    }
+
+    let deadline_s = case.seeds[0].simulation.deadline.map(Delay::as_secs_f64);
+    let goal = Goal::new(deadline_s, case.census.jobs, plan.searches(Setting::Nodes));
+    let space = Space::new(&plan, &case, goal)?;
+    let runner = Runner::new(pool, case, cancellation.clone());
+    let found = search(&space, &runner, goal, clock, control)?;
+    cancellation.check()?;
+
+    let mut advice = Advice::new(plan, &runner.case, goal, found, space.gaps());
+    if advice.flat().is_some() || !goal.ranked(&advice.trials)[0].1.has_rejected() {
+        advice.conclude(&space, &runner, clock)?;
     }
     cancellation.check()?;
     let rejects_all =
@@ -103,145 +99,124 @@ pub fn advise(plan: Plan, budget: Budget, control: &Control) -> Result<Advice, E
     Ok(advice)
 }
 
+/// It finds at least one trial, unless it is cancelled.
+fn search(
+    space: &Space,
+    runner: &Runner,
+    goal: Goal,
+    clock: Clock,
+    control: &Control,
+) -> Result<Found, Error> {
+    let (flat, conditions) = (space.baseline(None), Conditions::ASSUMED);
+    let search = Search {
+        space,
+        runner,
+        goal,
+        conditions,
+        clock,
+    };
+    let mut found = search.run(space.first(), Some(flat.clone()), control)?;
+    if found.trials.is_empty() {
+        let in_full = runner.simulate(&flat, conditions.in_full()).wait(None);
+        found.trials.extend(in_full.transpose()?.flatten());
+    }
+    Ok(found)
+}
+
 impl Advice {
-    fn conclude(&mut self, space: &Space, runner: &Runner, deadline: Option<Instant>) {
-        let reruns = self.plan.reruns();
-        let choice = choice::choose(&self.trials, runner, deadline);
-        (self.regret, self.gains_over_flat) = (choice.regret, choice.gains_over_flat);
-        self.is_simpler = choice.is_simpler;
-        self.advised = (self.trials.iter()).position(|trial| std::ptr::eq(trial, choice.trial));
-        self.runnable = runnable::nearest(choice.trial, &self.trials, space, runner, deadline);
-        let Some(trial) = self.advised.map(|at| &mut self.trials[at]) else {
-            return;
+    /// Makes the choice, and then works out what goes with it, the most needed first.
+    fn conclude(&mut self, space: &Space, runner: &Runner, clock: Clock) -> Result<(), Error> {
+        let (goal, deadline) = (self.goal, clock.deadline);
+        let mut finalists = Finalists {
+            trials: &mut self.trials,
+            space,
+            runner,
+            goal,
+            range: self.assumed.cost_range(),
         };
-        let start = |(seed, run): (usize, &RunResult)| {
-            let (seeds, candidate) = (Arc::clone(&runner.seeds), trial.candidate.clone());
-            let run = run.clone();
-            runner.start(move |is_wanted| {
-                reruns.measure(
-                    &candidate.applied_to(&seeds[seed]).ok()?.simulation,
-                    &run,
-                    is_wanted,
-                )
-            })
-        };
-        let pending: Vec<_> = trial.runs.iter().enumerate().map(start).collect();
-        for (run, pending) in trial.runs.iter_mut().zip(&pending) {
-            let measured = pending.wait(deadline);
-            self.has_cut_reruns_short |= measured.is_none() && reruns != Reruns::None;
-            run.reruns = measured.flatten();
+        let at = finalists.decide(clock.part(FOR_FINALISTS))?;
+        let advised = &finalists.trials[at];
+        let (is_late, nodes) = (goal.is_late(advised), advised.candidate.nodes);
+        self.allocations =
+            is_late.then(|| Allocations::of(advised, goal, runner, clock.part(0.5).deadline));
+        if self.is_about_time(at) {
+            self.tools =
+                alternatives::other_tools(&self.trials[at], runner, clock.part(0.5).deadline)?;
         }
+        self.advised = Some(at);
+        self.runnable = runnable::nearest(
+            &self.trials[at],
+            &self.trials,
+            goal,
+            space,
+            runner,
+            deadline,
+        );
+        if self.might_gain_by_bundles() {
+            let stop = clock.part(0.6).deadline;
+            self.bundled = alternatives::with_bundles(&self.trials[at], goal, space, runner, stop);
+        }
+        self.compare_with_flat(nodes, space, runner, clock.part(0.5));
+        self.measure_bottleneck(at, runner, deadline);
+        self.note_rivals();
+        Ok(())
     }
 
-    /// Each shape under its best routing and order, or the advised ones, best first, and whether it is advised.
-    pub fn ranking(&self) -> Vec<(Configuration<'_>, bool)> {
-        let advised = self.advised.map(|at| &self.trials[at]);
-        let all = advised
-            .into_iter()
-            .chain(ranked(&self.trials).into_iter().map(|(trial, _)| trial));
-        let mut seen = BTreeSet::new();
-        let shapes = ranked(all.filter(|trial| seen.insert(&trial.candidate.shape))).into_iter();
-        shapes
-            .map(|(trial, configuration)| {
-                (
-                    configuration,
-                    advised.is_some_and(|own| std::ptr::eq(own, trial)),
-                )
-            })
-            .collect()
+    fn compare_with_flat(
+        &mut self,
+        nodes: Option<u64>,
+        space: &Space,
+        runner: &Runner,
+        clock: Clock,
+    ) {
+        // If the search had no time for flat on these nodes, there is none now.
+        if self.flat().is_none() && !self.goal.saves_node_hours {
+            return;
+        }
+        let mut finalists = Finalists {
+            trials: &mut self.trials,
+            space,
+            runner,
+            goal: self.goal,
+            range: self.assumed.cost_range(),
+        };
+        let flat = finalists.add(&[space.baseline(nodes)], clock);
+        finalists.try_at_both_ends(&flat, clock);
     }
 
-    /// The advised tree. `None` if every tree rejects jobs, and flat did not end in time: then run flat.
-    pub fn best(&self) -> Option<Configuration<'_>> {
-        let mut ranking = self.ranking().into_iter();
-        ranking.find_map(|(configuration, is_advised)| is_advised.then_some(configuration))
-    }
-
-    /// How many times as good as flat the advised tree is, at the assumed costs.
-    pub fn gain_over_flat(&self) -> Option<f64> {
-        Some(self.best()?.standing().gain_over(self.flat()?.standing()))
-    }
-
-    /// By what fraction the advised tree's makespan is above its lower bound. `None` if that is 0.
-    pub fn above_lower_bound(&self) -> Option<f64> {
-        let best = self.best()?;
-        let bound = best.counted(Metric::LowerBound);
-        (bound > 0.0).then(|| best.counted(Metric::Makespan) / bound - 1.0)
-    }
-
-    /// One flat instance. `None` if it did not end in time.
-    pub fn flat(&self) -> Option<Configuration<'_>> {
-        let flat = self
-            .trials
-            .iter()
-            .find(|trial| trial.candidate.is_baseline());
-        flat.map(Trial::configuration)
-    }
-
-    /// Whether the advice is to submit the classes in another order than flat's.
-    pub fn is_reordered(&self) -> bool {
-        (self.advised).is_some_and(|at| self.trials[at].candidate.order.is_some())
-    }
-
-    /// The warnings of the search and of the advised runs.
-    pub fn warnings(&self) -> Vec<String> {
-        let runs = self.advised.iter().flat_map(|&at| &self.trials[at].runs);
-        let seed = |run: &RunResult| format!("seed {}", run.settings.get(Setting::Seed));
-        let of_runs = grouped_warnings(runs.map(|run| (seed(run), &run.warnings[..])));
-        self.gaps.iter().cloned().chain(of_runs).collect()
-    }
-
-    /// The warnings about the inputs, which no one run gave.
-    pub fn input_warnings(&self) -> impl Iterator<Item = String> {
-        self.plan.warnings().into_iter().map(|each| each.warning)
-    }
-
-    /// The settings that all candidates share.
-    #[doc(hidden)]
-    pub fn settings(&self) -> &RunSettings {
-        &self.trials[0].runs[0].settings
-    }
-
-    /// Those of the advice that the launch script cannot follow.
-    #[doc(hidden)]
-    pub fn unrunnable(&self) -> Vec<Setting> {
-        let changes = self.advised.map(|at| self.trials[at].unrunnable());
-        changes
-            .into_iter()
-            .flatten()
-            .map(|(setting, _)| setting)
-            .collect()
-    }
-
-    /// If the launch script cannot run what is advised: the nearest to it that the script can.
-    pub fn runnable(&self) -> Option<Configuration<'_>> {
-        self.runnable.as_ref().map(Trial::configuration)
-    }
-
-    /// The tree to start: the advised one, or else the best of the shapes that were named.
-    pub fn launch_plan(&self, control: &Control) -> Result<LaunchPlan, Error> {
-        let flat = Candidate::new(FLAT, ROUTINGS[0]);
-        let advised = self.advised.map_or(&flat, |at| &self.trials[at].candidate);
-        let others = ranked(&self.trials)
-            .into_iter()
-            .map(|(trial, _)| &trial.candidate);
-        let named = self.plan.values(Setting::Shape);
-        let mut all = [advised].into_iter().chain(others);
-        let candidate = all
-            .find(|each| self.is_free || named.contains(&each.shape))
-            .ok_or_else(|| {
-                InputError::new(
-                    "there was no time to simulate the shape that was named",
-                    "raise --budget",
-                )
-            })?;
-        let run = candidate.applied_to(&self.plan.run(0)?)?;
-        let predicted = Prediction::of(&run.simulation, &control.cancellation)?;
-        LaunchPlan::new(&run.simulation, predicted, None)
-    }
-
-    /// How many shapes, routings and orders were simulated to their end.
-    pub fn tried(&self) -> usize {
-        self.trials.len()
+    fn measure_bottleneck(&mut self, at: usize, runner: &Runner, deadline: Option<Instant>) {
+        let (reruns, trial) = (self.plan.reruns(), &mut self.trials[at]);
+        // Once every job is completed in time, the question is what keeps that from being sooner.
+        let is_race = trial.configuration().standing().done_in_s.is_some();
+        let mut by_makespan = if is_race {
+            trial.runs.clone()
+        } else {
+            Vec::new()
+        };
+        for run in &mut by_makespan {
+            run.settings.set(Setting::Objective, Objective::Makespan);
+        }
+        if !trial.is_estimate {
+            let start = |(seed, run): (usize, &RunResult)| {
+                let (case, candidate) = (Arc::clone(&runner.case), trial.candidate.clone());
+                let run = run.clone();
+                runner.start(move |is_wanted| {
+                    let simulation = candidate.applied_to(&case.seeds[seed]).ok()?.simulation;
+                    reruns.measure(&simulation, &run, is_wanted)
+                })
+            };
+            let all = (trial.runs.iter().enumerate()).chain(by_makespan.iter().enumerate());
+            let pending: Vec<_> = all.map(start).collect();
+            for (run, pending) in trial.runs.iter_mut().chain(&mut by_makespan).zip(&pending) {
+                let measured = pending.wait(deadline);
+                self.has_cut_reruns_short |= measured.is_none() && reruns != Reruns::None;
+                run.reruns = measured.flatten();
+            }
+        }
+        self.explained = if is_race {
+            by_makespan
+        } else {
+            trial.runs.clone()
+        };
     }
 }

@@ -13,6 +13,21 @@ pub(super) fn fan_outs(shape: &str) -> Option<Vec<u64>> {
     all?.strip_prefix(&[1]).map(<[u64]>::to_vec)
 }
 
+/// The reverse of [`fan_outs`].
+pub(super) fn shape_of(fan_outs: &[u64]) -> String {
+    (fan_outs.iter()).fold("1".to_owned(), |name, n| format!("{name}x{n}"))
+}
+
+/// With leaves of about the same size on `to` nodes as it has on `from`.
+pub(super) fn resized(shape: &str, from: u64, to: u64) -> Option<String> {
+    let mut fan_outs = fan_outs(shape)?;
+    if let Some(top) = fan_outs.first_mut() {
+        *top = (*top * to + from / 2) / from;
+    }
+    fan_outs.retain(|&n| n > 1);
+    Some(shape_of(&fan_outs))
+}
+
 pub(super) fn of(shape: &str, machine: &MachineSize) -> Vec<String> {
     let Some(from) = fan_outs(shape) else {
         return Vec::new();
@@ -60,11 +75,7 @@ pub(super) fn of(shape: &str, machine: &MachineSize) -> Vec<String> {
         shape.retain(|&n| n > 1);
         let fits = shape.len() <= MOST_LEVELS
             && shape.iter().product::<u64>() <= machine.cores.min(MOST_LEAVES);
-        fits.then(|| {
-            shape
-                .iter()
-                .fold("1".to_owned(), |name, n| format!("{name}x{n}"))
-        })
+        fits.then(|| shape_of(&shape))
     };
     near.into_iter().filter_map(name).collect()
 }

@@ -6,8 +6,9 @@ use hiersim_engine::settings::Setting;
 
 use super::{
     candidate::{Candidate, FLAT, Trial},
+    case::Conditions,
+    goal::Goal,
     runner::Runner,
-    search::ranked,
     space::Space,
 };
 use crate::launch::limits::ROUTINGS;
@@ -20,6 +21,7 @@ const MOST_OTHER_SHAPES: usize = 3;
 pub(super) fn nearest(
     advised: &Trial,
     trials: &[Trial],
+    goal: Goal,
     space: &Space,
     runner: &Runner,
     deadline: Option<Instant>,
@@ -32,29 +34,30 @@ pub(super) fn nearest(
     let settings = [&advised.candidate.settings[..], &changes].concat();
     let own = &advised.candidate.shape;
     let mut seen = BTreeSet::from([own.as_str(), FLAT]);
-    let others = (ranked(trials).into_iter())
-        .map(|(trial, _)| &trial.candidate.shape)
-        .filter(|shape| !space.is_too_fine(shape) && seen.insert(shape))
+    let others = (goal.ranked(trials).into_iter())
+        .map(|(trial, _)| &trial.candidate)
+        .filter(|it| it.nodes == advised.candidate.nodes && !space.is_too_fine(it))
+        .map(|candidate| &candidate.shape)
+        .filter(|shape| seen.insert(shape))
         .take(MOST_OTHER_SHAPES);
     let trees = ([own].into_iter().chain(others))
         .filter(|&shape| shape != FLAT)
         .flat_map(|shape| ROUTINGS.map(|routing| Candidate::new(shape, routing)));
-    let start = |each| {
+    let start = |each: Candidate| {
         let candidate = Candidate {
-            order: advised.candidate.order.clone(),
+            shape: each.shape,
+            routing: each.routing,
             settings: settings.clone(),
-            ..each
+            ..advised.candidate.clone()
         };
-        runner.simulate(&candidate, 1.0)
+        runner.simulate(&candidate, Conditions::ASSUMED)
     };
     let flat = Candidate::new(FLAT, ROUTINGS[0]);
     let pending: Vec<_> = trees.chain([flat]).map(start).collect();
-    let mut trials: Vec<Trial> = pending
+    let trials: Vec<Trial> = pending
         .iter()
-        .filter_map(|each| each.wait(deadline)?.ok())
+        .filter_map(|each| each.trial(deadline))
         .filter(|trial| trial.unrunnable().is_empty())
         .collect();
-    let best = ranked(&trials).first()?.0;
-    let at = trials.iter().position(|trial| std::ptr::eq(trial, best))?;
-    Some(trials.swap_remove(at))
+    goal.best_of(trials)
 }

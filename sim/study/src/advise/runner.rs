@@ -9,10 +9,12 @@ use std::{
 };
 
 use hiersim_base::input::InputError;
-use hiersim_engine::settings::CostChange;
 
-use super::candidate::{Candidate, Trial};
-use crate::{Cancellation, analysis::run_quietly, sweep::Run};
+use super::{
+    candidate::{Candidate, Trial},
+    case::{Case, Conditions},
+};
+use crate::Cancellation;
 
 /// Says whether anybody still wants the answer.
 pub(super) type IsWanted<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -20,8 +22,7 @@ pub(super) type IsWanted<'a> = &'a (dyn Fn() -> bool + Sync);
 pub(super) struct Runner {
     pool: rayon::ThreadPool,
     cancellation: Cancellation,
-    /// The study's run for each seed.
-    pub(super) seeds: Arc<[Run]>,
+    pub(super) case: Arc<Case>,
 }
 
 /// Dropping it stops the work, as soon as that next looks up. Building a tree may take seconds.
@@ -43,16 +44,22 @@ impl<T> Pending<T> {
     }
 }
 
+/// Its answer is `None` if the candidate is too large to estimate.
+pub(super) type PendingTrial = Pending<Result<Option<Trial>, InputError>>;
+
+impl PendingTrial {
+    /// `None` if there is no figure by then, for any reason.
+    pub(super) fn trial(&self, deadline: Option<Instant>) -> Option<Trial> {
+        self.wait(deadline)?.ok()?
+    }
+}
+
 impl Runner {
-    pub(super) fn new(
-        pool: rayon::ThreadPool,
-        seeds: Vec<Run>,
-        cancellation: Cancellation,
-    ) -> Runner {
+    pub(super) fn new(pool: rayon::ThreadPool, case: Case, cancellation: Cancellation) -> Runner {
         Runner {
             pool,
             cancellation,
-            seeds: seeds.into(),
+            case: Arc::new(case),
         }
     }
 
@@ -84,34 +91,8 @@ impl Runner {
         }
     }
 
-    /// With the CPU costs multiplied by `cost_scale`.
-    pub(super) fn simulate(
-        &self,
-        candidate: &Candidate,
-        cost_scale: f64,
-    ) -> Pending<Result<Trial, InputError>> {
-        let (seeds, candidate) = (Arc::clone(&self.seeds), candidate.clone());
-        self.start(move |is_wanted| {
-            let began = Instant::now();
-            let simulate = |base| {
-                let mut run = candidate.applied_to(base)?;
-                if cost_scale != 1.0 {
-                    run.simulation
-                        .levels
-                        .change_costs(CostChange::Scale(cost_scale));
-                }
-                run_quietly(&run.simulation, &run.settings, is_wanted)
-            };
-            let runs = seeds
-                .iter()
-                .take_while(|_| is_wanted())
-                .map(simulate)
-                .collect::<Result<_, _>>()?;
-            Ok(Trial {
-                candidate,
-                runs,
-                wall: began.elapsed(),
-            })
-        })
+    pub(super) fn simulate(&self, candidate: &Candidate, conditions: Conditions) -> PendingTrial {
+        let (case, candidate) = (Arc::clone(&self.case), candidate.clone());
+        self.start(move |is_wanted| case.trial(candidate, conditions, is_wanted))
     }
 }

@@ -1,68 +1,92 @@
 //! The candidates that a study leaves open: where a search starts, and what is near a good one.
 
+use std::sync::Arc;
+
 use hiersim_base::input::InputError;
 use hiersim_engine::{
-    settings::{Setting, Simulation, WideJobs},
-    workload::{ClassList, Classes, MachineSize},
+    settings::{Setting, Simulation},
+    workload::{CHAINS, Census, ClassList, Classes, MachineSize},
 };
 
 use super::{
-    candidate::{Candidate, FLAT},
+    candidate::{Candidate, FLAT, Trial},
+    case::Case,
+    goal::Goal,
     neighbours, orders,
     partitions::Partitions,
+    rounds::Rounds,
 };
 use crate::{
     launch::limits::ROUTINGS,
+    results::Metric,
     sweep::{Plan, shapes},
 };
 
 /// A tree of up to this many leaves is built in a moment. Larger ones are tried last, smallest first.
 const QUICK_LEAVES: u64 = 2048;
+/// Where a search goes by estimates, it also starts from two levels for more leaves than this.
+const MANY_CHILDREN: u64 = 256;
+/// And from no larger leaves than this, as those take long to estimate and are seldom any good.
+const MOST_CORES_OF_A_LEAF: u64 = 50_000;
 /// More than this are the names of a log's jobs, rather than kinds of job to plan for.
 const MOST_CLASSES: usize = 8;
+/// A run that the deadline cut off is taken to need at most this many times as long.
+const MOST_EXCESS: f64 = 8.0;
 
+#[derive(Clone)]
 pub(super) struct Space {
-    /// Whether no shape was named.
-    is_free: bool,
-    shapes: Vec<String>,
+    /// Empty if the search is to find them.
+    named_shapes: Vec<String>,
     routings: Vec<String>,
     /// `None` if the search is to find them. The first is the one that the study's runs have.
     orders: Option<Vec<String>>,
     size: MachineSize,
+    node: MachineSize,
+    fewest_cores: u64,
+    census: Arc<Census>,
     /// Empty unless the search may give them children of their own.
-    classes: Classes,
+    classes: Arc<Classes>,
+    has_dependencies: bool,
     /// Whether a job that is wider than the leaves are at first can never run.
     rejects_wide_jobs: bool,
+    finds_bundles: bool,
+    goes_by_estimates: bool,
+    /// Where the search starts. Empty if it is not to find the nodes.
+    first_nodes: Vec<u64>,
+    pub(super) fewest_nodes: u64,
 }
 
 impl Space {
-    pub(super) fn new(plan: &Plan, is_free: bool) -> Result<Space, InputError> {
-        let (machine, mut shapes) = (&plan.machines[0], plan.values(Setting::Shape).to_vec());
-        let (size, simulation) = (MachineSize::of(machine), plan.run(0)?.simulation);
+    pub(super) fn new(plan: &Plan, case: &Case, goal: Goal) -> Result<Space, InputError> {
+        let simulation = &case.seeds[0].simulation;
+        let size = MachineSize::of(&simulation.machine);
         let mut classes = Classes::default();
-        if is_free {
-            shapes = shapes::automatic(&size, machine.fewest_cores_per_node());
-            // Among the quick ones, about one leaf for each node is seldom far off.
-            shapes.sort_by_cached_key(|shape| {
-                let leaves: u64 = neighbours::fan_outs(shape).into_iter().flatten().product();
-                (
-                    leaves.max(QUICK_LEAVES),
-                    leaves.ilog2().abs_diff(size.nodes.max(1).ilog2()),
-                )
-            });
-            classes = several_classes(&simulation, &size)?.unwrap_or_default();
+        if plan.named_shapes().is_empty() {
+            let sample = case.is_large().then_some(&*case.census);
+            classes = several_classes(simulation, &size, sample)?.unwrap_or_default();
         }
         let stated = |setting| (plan.study.has(setting)).then(|| plan.values(setting).to_vec());
-        Ok(Space {
-            is_free,
-            shapes,
+        let mut space = Space {
+            named_shapes: plan.named_shapes().to_vec(),
             routings: stated(Setting::Routing)
                 .unwrap_or_else(|| ROUTINGS.map(str::to_owned).into()),
             orders: stated(Setting::Order),
             size,
-            classes,
-            rejects_wide_jobs: simulation.wide_jobs == WideJobs::Reject,
-        })
+            node: case.node.clone(),
+            fewest_cores: simulation.machine.fewest_cores_per_node(),
+            census: Arc::clone(&case.census),
+            classes: Arc::new(classes),
+            has_dependencies: simulation.workload.has_dependencies(),
+            rejects_wide_jobs: simulation.rejects_wide_jobs(),
+            finds_bundles: plan.searches(Setting::Bundle),
+            goes_by_estimates: case.is_large(),
+            first_nodes: Vec::new(),
+            fewest_nodes: 1,
+        };
+        if let Some(deadline_s) = goal.deadline_s.filter(|_| goal.saves_node_hours) {
+            space.first_nodes = space.rounds().first_nodes(deadline_s);
+        }
+        Ok(space)
     }
 
     /// A warning for each class that the search would move in the order, and cannot.
@@ -79,49 +103,96 @@ impl Space {
         unnamed.map(gap).collect()
     }
 
-    /// What every gain is measured from.
-    pub(super) fn baseline(&self) -> Candidate {
-        Candidate::new(FLAT, &self.routings[0])
+    /// What every gain is measured from. `None` for the nodes on which the search starts.
+    pub(super) fn baseline(&self, nodes: Option<u64>) -> Candidate {
+        Candidate {
+            nodes: nodes.or(self.first_nodes.first().copied()),
+            ..Candidate::new(FLAT, &self.routings[0])
+        }
     }
 
     /// Where the search starts, in the order of trying.
     pub(super) fn first(&self) -> Vec<Candidate> {
+        let flat = self.baseline(None);
         let under = |shapes: &[String], routings: &[String]| -> Vec<Candidate> {
-            let each = |routing| shapes.iter().map(move |own| Candidate::new(own, routing));
-            routings.iter().flat_map(|name| each(name)).collect()
+            let one = |shape: &String, routing| Candidate {
+                nodes: flat.nodes,
+                ..Candidate::new(shape, routing)
+            };
+            let each = |routing| shapes.iter().map(move |shape| one(shape, routing));
+            let all = routings.iter().flat_map(|name| each(name));
+            all.filter(|candidate| self.may_win(candidate)).collect()
         };
+        let (shapes, size) = (self.first_shapes(flat.nodes), self.size_of(flat.nodes));
         let (simplest, others) = self.routings.split_at(1);
-        // Classes differ in their run times, which dealing in turn does not heed.
+        // Classes and bundles differ in their run times, which dealing in turn does not heed.
         let last = &self.routings[self.routings.len() - 1..];
-        let mut all = [
-            under(&self.shapes, simplest),
-            under(&self.partitions().first(), last),
-            under(&self.shapes, others),
+        let plain = [
+            under(&shapes, simplest),
+            under(&self.partitions(&size).first(), last),
+            under(&shapes, others),
         ]
         .concat();
-        all.retain(|candidate| self.may_win(&candidate.shape));
         let reordered: Vec<Candidate> = match self.orders {
-            Some(_) => all.iter().flat_map(|from| self.reordered(from)).collect(),
-            None => self.reordered(&self.baseline()),
+            Some(_) => plain.iter().flat_map(|from| self.reordered(from)).collect(),
+            None => self.reordered(&flat),
         };
-        [all, reordered].concat()
+        // Bundles, chains and nodes can each matter more than the tree, so they come early.
+        let mut likely = under(&shapes, last);
+        likely.truncate(1);
+        likely.push(flat.clone());
+        let mut early = Vec::new();
+        for from in &likely {
+            early.extend(self.chains_first(from));
+            early.extend(
+                self.bundled(from)
+                    .into_iter()
+                    .filter(|_| self.finds_bundles),
+            );
+            let others = self.first_nodes.iter().skip(1);
+            early.extend(others.flat_map(|&nodes| self.moved(from, nodes)));
+        }
+        let (head, rest) = plain.split_at(plain.len().min(1));
+        [head, &early, rest, &reordered].concat()
     }
 
     /// Those that are one step from a good one.
-    pub(super) fn near(&self, from: &Candidate) -> Vec<Candidate> {
-        let routed = |routing: &String| Candidate {
+    pub(super) fn near(&self, trial: &Trial, goal: Goal) -> Vec<Candidate> {
+        let from = &trial.candidate;
+        let mut near = Vec::new();
+        if let Some((nodes, usable_s)) = from.nodes.zip(goal.usable_s()) {
+            let others = self
+                .rounds()
+                .nodes_near(nodes, self.needed_s(trial) / usable_s);
+            let others = others.into_iter().filter(|&n| n >= self.fewest_nodes);
+            near.extend(others.flat_map(|nodes| self.moved(from, nodes)));
+        }
+        if self.finds_bundles {
+            let bundles = self.rounds().bundles_near(trial.nodes(), trial.bundle());
+            near.extend(bundles.into_iter().map(|tasks| with_bundle(from, tasks)));
+        }
+        near.extend(self.routings.iter().map(|routing| Candidate {
             routing: routing.clone(),
             ..from.clone()
-        };
-        let shapes = (self.is_free).then(|| self.partitions().near(&from.shape));
-        let shapes = shapes.into_iter().flatten();
-        let reshaped = shapes.filter(|shape| self.may_win(shape));
-        let reshaped = reshaped.map(|shape| Candidate {
-            shape,
-            ..from.clone()
-        });
-        let rerouted = self.routings.iter().map(routed);
-        (rerouted.chain(reshaped).chain(self.reordered(from))).collect()
+        }));
+        if self.named_shapes.is_empty() {
+            let shapes = self.partitions(&self.size_of(from.nodes)).near(&from.shape);
+            let reshaped = shapes.into_iter().map(|shape| Candidate {
+                shape,
+                ..from.clone()
+            });
+            near.extend(reshaped.filter(|candidate| self.may_win(candidate)));
+        }
+        near.extend(self.chains_first(from));
+        near.extend(self.reordered(from));
+        near
+    }
+
+    /// With bundles of very different sizes.
+    pub(super) fn bundled(&self, from: &Candidate) -> Vec<Candidate> {
+        let nodes = from.nodes.unwrap_or(self.size.nodes.max(1));
+        let bundles = self.rounds().first_bundles(nodes).into_iter();
+        bundles.map(|tasks| with_bundle(from, tasks)).collect()
     }
 
     /// A flat instance routes nothing, so it is one candidate under every routing.
@@ -132,12 +203,80 @@ impl Space {
         candidate
     }
 
+    /// Whether some job is known to fit no leaf.
+    pub(super) fn is_too_fine(&self, candidate: &Candidate) -> bool {
+        (self.partitions(&self.size_of(candidate.nodes))).is_too_fine(&candidate.shape)
+    }
+
+    fn first_shapes(&self, nodes: Option<u64>) -> Vec<String> {
+        if !self.named_shapes.is_empty() {
+            return self.named_shapes.clone();
+        }
+        let size = self.size_of(nodes);
+        let mut shapes = shapes::automatic(&size, self.fewest_cores);
+        if self.goes_by_estimates {
+            // One parent would take minutes to start thousands of leaves.
+            for leaves in [32, 8, 2].map(|nodes| size.nodes / nodes) {
+                let pair = [leaves.isqrt(); 2];
+                shapes.extend((leaves > MANY_CHILDREN).then(|| neighbours::shape_of(&pair)));
+            }
+            shapes.retain(|shape| size.cores / leaves_of(shape) <= MOST_CORES_OF_A_LEAF);
+        }
+        // Among the quick ones, about one leaf for each node is seldom far off.
+        shapes.sort_by_cached_key(|shape| {
+            let leaves = leaves_of(shape);
+            (
+                if self.goes_by_estimates {
+                    0
+                } else {
+                    leaves.max(QUICK_LEAVES)
+                },
+                leaves.ilog2().abs_diff(size.nodes.max(1).ilog2()),
+            )
+        });
+        shapes
+    }
+
+    /// The like of a candidate on other nodes.
+    fn moved(&self, from: &Candidate, nodes: u64) -> Vec<Candidate> {
+        let present = from.nodes.unwrap_or(nodes);
+        let shapes = match neighbours::resized(&from.shape, present, nodes) {
+            _ if !self.named_shapes.is_empty() => vec![from.shape.clone()],
+            Some(shape) => vec![shape],
+            None => self.partitions(&self.size_of(Some(nodes))).first(),
+        };
+        let bundle =
+            (from.bundle).map_or(1, |tasks| self.rounds().bundle_on(nodes, present, tasks));
+        let moved = |shape| Candidate {
+            nodes: Some(nodes),
+            shape,
+            ..with_bundle(from, bundle)
+        };
+        shapes.into_iter().map(moved).collect()
+    }
+
+    /// How long it takes, or would at its pace so far.
+    fn needed_s(&self, trial: &Trial) -> f64 {
+        let configuration = trial.configuration();
+        let ended = configuration.count(Metric::Jobs) - configuration.count(Metric::Unfinished);
+        trial.total_s() * (self.census.jobs as f64 / ended).min(MOST_EXCESS)
+    }
+
+    fn chains_first(&self, from: &Candidate) -> Option<Candidate> {
+        (self.has_dependencies && self.orders.is_none()).then(|| Candidate {
+            order: Some(CHAINS.to_owned()),
+            ..from.clone()
+        })
+    }
+
     fn reordered(&self, from: &Candidate) -> Vec<Candidate> {
         let (orders, usual) = match &self.orders {
             Some(stated) => (stated.clone(), &*stated[0]),
             None => {
                 let present = from.order.as_deref().unwrap_or_default();
-                (orders::near(present, &self.classes), "")
+                let mut orders = orders::near(present, &self.classes);
+                orders.extend((present == CHAINS).then(String::new));
+                (orders, "")
             }
         };
         let ordered = |order: String| Candidate {
@@ -147,37 +286,73 @@ impl Space {
         orders.into_iter().map(ordered).collect()
     }
 
-    fn may_win(&self, shape: &str) -> bool {
-        !(self.rejects_wide_jobs && self.is_too_fine(shape))
+    fn may_win(&self, candidate: &Candidate) -> bool {
+        !(self.rejects_wide_jobs && self.is_too_fine(candidate))
     }
 
-    /// Whether some job is known to fit no leaf.
-    pub(super) fn is_too_fine(&self, shape: &str) -> bool {
-        self.partitions().is_too_fine(shape)
+    /// That of an allocation, were all its nodes like the first.
+    fn size_of(&self, nodes: Option<u64>) -> MachineSize {
+        let node = &self.node;
+        nodes.map_or(self.size.clone(), |nodes| MachineSize {
+            nodes,
+            cores: nodes * node.cores,
+            gpus: nodes * node.gpus,
+            memory: nodes * node.memory,
+            ..self.size.clone()
+        })
     }
 
-    fn partitions(&self) -> Partitions<'_> {
+    fn partitions<'a>(&'a self, machine: &'a MachineSize) -> Partitions<'a> {
         Partitions {
             classes: &self.classes,
-            machine: &self.size,
+            machine,
         }
+    }
+
+    fn rounds(&self) -> Rounds<'_> {
+        Rounds {
+            census: &self.census,
+            most_nodes: self.size.nodes.max(1),
+        }
+    }
+}
+
+fn leaves_of(shape: &str) -> u64 {
+    neighbours::fan_outs(shape).into_iter().flatten().product()
+}
+
+fn with_bundle(from: &Candidate, tasks: u64) -> Candidate {
+    Candidate {
+        bundle: (tasks > 1).then_some(tasks),
+        ..from.clone()
     }
 }
 
 /// The trees with children for classes from which a search of the plan's first case would start.
 pub(crate) fn shapes_for_classes(plan: &Plan) -> Result<Vec<String>, InputError> {
-    Ok(Space::new(plan, true)?.partitions().first())
+    let simulation = plan.run(0)?.simulation;
+    let machine = &MachineSize::of(&simulation.machine);
+    let classes = &several_classes(&simulation, machine, None)?.unwrap_or_default();
+    Ok(Partitions { classes, machine }.first())
 }
 
-/// `None` if there is only one, or there are too many.
+/// `None` if there is only one, or there are too many. A `sample` saves a pass over all the jobs.
 fn several_classes(
     simulation: &Simulation,
     size: &MachineSize,
+    sample: Option<&Census>,
 ) -> Result<Option<Classes>, InputError> {
     let labels = simulation.workload.labels();
-    if labels.iter().all(|labels| labels.class().is_none()) {
+    if labels.iter().all(|it| it.class() == labels[0].class()) {
         return Ok(None);
     }
-    let jobs = simulation.workload.jobs(size, simulation.seed)?;
+    let workload = match sample {
+        Some(census) => &simulation.workload.listing(census.sample.clone()),
+        None => &simulation.workload,
+    };
+    let jobs = workload.jobs(
+        &MachineSize::of(simulation.machine.whole()),
+        simulation.seed,
+    )?;
     Ok(Classes::of(jobs, size, MOST_CLASSES)?.filter(|classes| classes.all.len() > 1))
 }

@@ -22,7 +22,7 @@ pub struct RunResult {
     pub settings: RunSettings,
     /// What it gave.
     pub summary: Box<Summary>,
-    pub(super) core_seconds: Box<[f64; CoreUse::COUNT]>,
+    pub(crate) core_seconds: Box<[f64; CoreUse::COUNT]>,
     /// How long hiersim took over it.
     pub timing: Timing,
     /// What its decisions were charged, by level and outcome. Empty if an earlier release saved it.

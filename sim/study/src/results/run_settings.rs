@@ -58,7 +58,7 @@ impl RunSettings {
     }
 
     /// Gives it the breadth and depth of its shape, or none if that is not regular.
-    pub(super) fn fill_breadth_and_depth(&mut self) {
+    pub(crate) fn fill_breadth_and_depth(&mut self) {
         for (setting, cell) in breadth_and_depth(self.get(Setting::Shape)) {
             self.set(setting, cell);
         }

@@ -153,6 +153,15 @@ impl Plan {
         &self.axes[self.position(key)].1.values
     }
 
+    /// Gives a setting that is not loaded this value in every run, unless the study has one.
+    pub(crate) fn default_to(&mut self, setting: Setting, value: &str) {
+        if !self.study.has(setting) {
+            self.study.set(setting, [value]);
+            let position = self.position(setting);
+            self.axes[position].1 = self.study.axes[&setting.into()].clone();
+        }
+    }
+
     fn check_charts(&self) -> Result<(), InputError> {
         let settings = self.run(0)?.settings;
         let columns = Column::of_runs(&settings).chain(Column::of_timing());

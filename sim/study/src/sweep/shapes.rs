@@ -2,7 +2,7 @@
 
 use hiersim_engine::workload::MachineSize;
 
-pub(super) const AUTO: &str = "auto";
+pub(crate) const AUTO: &str = "auto";
 /// Fan-outs grow about this much from one shape to the next.
 const STEP: u64 = 4;
 /// Beyond this many leaves a shape takes more than a moment to simulate, so it must be asked for.

@@ -1,0 +1,87 @@
+//! Why this plan, and what holds it back.
+
+use hiersim_base::time::{readable_time, three_digits};
+
+use super::{counted, percent};
+use crate::{
+    advise::{Advice, candidate::Trial},
+    analysis::{Configuration, bottleneck, bottleneck_name},
+    results::Metric,
+};
+
+pub(super) fn lines(advice: &Advice, advised: &Trial) -> Vec<String> {
+    let mut lines = vec![format!("Why: {}{}", merit(advice, advised), regret(advice))];
+    let best = advised.configuration();
+    if !best.objective.is_of_waits() && !advice.goal.is_late(advised) {
+        let bound = readable_time(best.counted(Metric::LowerBound));
+        lines.push(match advice.above_lower_bound() {
+            Some(excess) => format!(
+                "The makespan is {} above its lower bound of {bound}.",
+                percent(excess)
+            ),
+            None => "The jobs take no time, so all of the makespan is overhead.".to_owned(),
+        });
+    }
+    let explained = Configuration::of(&advice.explained);
+    lines.push(if advised.is_estimate {
+        format!(
+            "The bottleneck seems to be {}.",
+            bottleneck_name(&explained)
+        )
+    } else {
+        bottleneck(&explained)
+    });
+    if advice.has_cut_reruns_short {
+        lines.push(
+            "The budget left no time for the reruns. Raise --budget, or give --max-runs.".into(),
+        );
+    }
+    lines
+}
+
+fn merit(advice: &Advice, advised: &Trial) -> String {
+    let (goal, tried) = (advice.goal, counted(advice.tried() as u64, "plan"));
+    let (first, configuration) = goal.ranked(&advice.trials).swap_remove(0);
+    let loss = goal.gain(first, advised) - 1.0;
+    let saves = goal.saves_node_hours && !goal.is_late(advised);
+    if loss <= 0.0 || std::ptr::eq(first, advised) {
+        let work = advice.census.node_seconds.mean() * advice.census.jobs as f64 / 3600.0;
+        return if saves {
+            let work = three_digits(work);
+            format!(
+                "of {tried} tried, none is as safe on fewer node-hours. The tasks themselves take {work}."
+            )
+        } else {
+            format!("of {tried} tried, none is better.")
+        };
+    }
+    let excuse = match [first, advised].map(|trial| goal.holds_when_slow(trial)) {
+        [Some(false), Some(true)] => "it misses the deadline at the slow end",
+        _ if first.is_estimate && !advised.is_estimate => "that is only an estimate",
+        _ if advice.is_simpler => "this one is simpler",
+        _ => "this one does better at the slow end",
+    };
+    let (label, loss) = (configuration.label, percent(loss));
+    let (rival, quality) = if saves {
+        (
+            format!("{label} on {}", counted(first.nodes(), "node")),
+            "cheaper",
+        )
+    } else {
+        (label, "better")
+    };
+    format!(
+        "of {tried} tried, shape {rival} is {loss} {quality} at the assumed costs, but {excuse}."
+    )
+}
+
+fn regret(advice: &Advice) -> String {
+    match advice.regret {
+        Some(0.01..) => {
+            let most = percent(advice.regret.unwrap_or_default());
+            format!(" Anywhere in the range, no finalist is over {most} better.")
+        }
+        Some(_) => " Anywhere in the range, no finalist is even 1% better.".to_owned(),
+        None => String::new(),
+    }
+}
