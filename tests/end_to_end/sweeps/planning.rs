@@ -77,7 +77,15 @@ fn more_nodes_are_cheaper_if_they_fill_the_last_round() {
         "{printed}"
     );
     let script = sandbox.read("tree.sh");
-    assert!(script.contains("#flux: -N5 "), "{script}");
+    let directives =
+        Vec::from_iter(script.lines().filter(|line| line.starts_with(['#']))).join("\n");
+    for directive in [
+        "#flux: -N5 ",
+        "#flux: --time-limit=133m",
+        "#SBATCH --time=133",
+    ] {
+        assert!(directives.contains(directive), "{directives}");
+    }
     sandbox
         .run("advise --nodes auto")
         .refuses(&["--deadline 2h"]);

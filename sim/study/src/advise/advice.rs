@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use hiersim_base::{input::InputError, time::Delay};
 use hiersim_engine::{
     settings::{Objective, Setting, Simulation},
+    simulator::CoreUse,
     workload::Census,
 };
 
@@ -19,10 +20,10 @@ use super::{
 };
 use crate::{
     Control, Error,
-    analysis::Configuration,
-    launch::{LaunchPlan, limits::ROUTINGS},
+    analysis::{Configuration, run_quietly},
+    launch::{LaunchPlan, Prediction, limits::ROUTINGS},
     results::{Metric, RunResult, RunSettings, grouped_warnings},
-    sweep::Plan,
+    sweep::{Plan, Run},
 };
 
 /// The way to run a workload, with its rivals and how sure the choice is.
@@ -281,15 +282,37 @@ impl Advice {
                     "raise --budget",
                 )
             })?;
-        let run = candidate.applied_to(&self.plan.run(0)?)?;
-        let plan = LaunchPlan::new(&run.simulation, &control.cancellation)?;
+        let Run {
+            mut simulation,
+            settings,
+        } = candidate.applied_to(&self.plan.run(0)?)?;
+        let result = match trial {
+            Some(trial) => &trial.runs[0],
+            None => &run_quietly(&simulation, &settings, &|| {
+                !control.cancellation.is_cancelled()
+            })?,
+        };
+        control.cancellation.check()?;
+        let summary = &result.summary;
+        let predicted = Prediction {
+            tasks_run: summary.completed + summary.killed,
+            makespan_s: summary.makespan_s,
+            mean_wait_s: summary.mean_wait_s,
+            mean_runtime_s: self.census.runtime_s.mean(),
+            rejected: summary.rejected,
+            has_drained: result.core_seconds(CoreUse::Draining) > 0.0,
+        };
         // The figure of what the script cannot run says little of how long it needs.
-        let request =
-            (trial.filter(|it| it.unrunnable().is_empty())).map(|it| Request::of(it, self.goal));
-        let limit_s =
-            (self.goal.deadline_s).map(|all_s| request.map_or(all_s, |it| it.time_limit_s));
-        let _ = limit_s.map(Delay::clamped_from_secs_f64);
-        Ok(plan)
+        let runnable = trial.filter(|trial| trial.unrunnable().is_empty());
+        let needed_s = runnable.map(|trial| Request::of(trial, self.goal).time_limit_s);
+        let limit_s = self.goal.deadline_s.map(|all_s| needed_s.unwrap_or(all_s));
+        // The script's writer starts a run to learn the shares, which would submit every task.
+        simulation.workload = simulation.workload.listing(self.census.sample.thinned(1));
+        LaunchPlan::new(
+            &simulation,
+            predicted,
+            limit_s.map(Delay::clamped_from_secs_f64),
+        )
     }
 
     /// How many plans the search got a figure for.

@@ -17,6 +17,9 @@ use crate::{
     results::Metric,
 };
 
+/// With fewer on each core, one long bundle can add a tenth to the makespan.
+const FEW_BUNDLES: u64 = 8;
+
 pub(super) fn lines(advice: &Advice, advised: &Trial) -> Vec<String> {
     let (best, row) = (advised.configuration(), &advised.runs[0].settings);
     let (figure, shape) = (figure(advised), row.get(Setting::Shape));
@@ -62,6 +65,7 @@ pub(super) fn lines(advice: &Advice, advised: &Trial) -> Vec<String> {
                 .to_owned(),
         );
     }
+    lines.extend(equal_times(advice, advised));
     lines.extend(own_children(shape));
     let order = ClassList::from(row.get(Setting::Order));
     if order.0 == [CHAINS] && advice.assumed.workload.has_dependencies() {
@@ -93,6 +97,17 @@ pub(super) fn figure(trial: &Trial) -> String {
         Some(makespan) => format!("{figure} in {}", readable_time(makespan)),
         None => figure,
     }
+}
+
+/// A list of commands has one estimate for all, which hides the tail that large bundles lengthen.
+fn equal_times(advice: &Advice, advised: &Trial) -> Option<String> {
+    let census = &advice.census;
+    let is_guessed = census.runtime_s.deviation() < 1e-3 * census.runtime_s.mean();
+    let rounds = census.jobs / (census.slots_on(advised.nodes()) * advised.bundle());
+    (advised.candidate.bundle.is_some() && is_guessed && rounds < FEW_BUNDLES).then(|| {
+        "Bundles this large suit tasks of equal length. If yours vary, give their run times or a smaller --bundle."
+            .to_owned()
+    })
 }
 
 /// Spells out a shape such as `macro=150+1x32`.
