@@ -152,7 +152,13 @@ impl Space {
             let others = self.first_nodes.iter().skip(1);
             early.extend(others.flat_map(|&nodes| self.moved(from, nodes)));
         }
-        let (head, rest) = plain.split_at(plain.len().min(1));
+        // So can children for classes, which are among the first few.
+        let head = if self.classes.all.iter().any(|class| class.widest > 1) {
+            3
+        } else {
+            1
+        };
+        let (head, rest) = plain.split_at(plain.len().min(head));
         [head, &early, rest, &reordered].concat()
     }
 
