@@ -16,7 +16,7 @@ use hiersim_study::{
         Baseline, CheckPlan, Comparison, Criteria, Reference, Reproducer, SERVE_TIMINGS, WallTime,
         check, record_baseline, serve_timings,
     },
-    external::Program,
+    external::{Program, SERVE_METER, serve_meter},
     results::{check_replaceable, write_whole},
     sweep::Settings,
 };
@@ -106,6 +106,9 @@ pub(super) struct CheckArgs {
     /// How --wall-time calls this program, with a request on standard input
     #[arg(long = SERVE_TIMINGS, hide = true, exclusive = true)]
     serve_timings: bool,
+    /// How a check calls this program to measure another's memory
+    #[arg(long = SERVE_METER, hide = true, exclusive = true)]
+    serve_meter: Option<String>,
     /// The file that starts hiersim.
     #[arg(skip)]
     own_command: PathBuf,
@@ -142,12 +145,17 @@ impl CheckArgs {
                 request.map_err(|cause| InputError::unreadable("the input".as_ref(), &cause))?;
             return print(&serve_timings(&request)?);
         }
+        if let Some(words) = &self.serve_meter {
+            return serve_meter(words)
+                .map_err(|cause| Failure::writing("the reading".as_ref(), cause));
+        }
         let settings = self.settings.with_study(self.study.as_deref());
         let program = match (&self.scheduler, &self.against) {
             (Some(command), _) => Some(Program::new(command, self.timeout)?),
             (None, Some(_)) => Some(Program::own(&self.own_command, self.timeout)),
             (None, None) => None,
         };
+        let program = program.map(|program| program.metered_by(command));
         match (&self.save, &self.baseline, &self.against) {
             (Some(path), ..) => {
                 check_replaceable(path, self.force)?;
@@ -161,7 +169,7 @@ impl CheckArgs {
                 self.compare(&plan, Reference::Baseline(&baseline), inputs)
             }
             (.., Some(other)) => {
-                let other = Program::new(other, self.timeout)?;
+                let other = Program::new(other, self.timeout)?.metered_by(command);
                 let plan = self.plan(&settings, program, None, inputs)?;
                 self.compare(&plan, Reference::Program(&other), inputs)
             }

@@ -172,6 +172,20 @@ fn memory_that_grows_with_the_jobs_fails() {
     compare(&sandbox, "--scheduler changed --memory-tolerance 1e6").exits(0);
 }
 
+#[test]
+fn the_size_of_a_baseline_is_not_taken_for_the_program_s_memory() {
+    let small = r#"for _ in $(seq $matches); do echo INFO: JOBID=1; done"#;
+    let sandbox = with_program(Sandbox::new(), "small", small);
+    let sandbox = saved(sandbox, &format!("--scheduler small {JOBS}"));
+    edit_baseline(
+        &sandbox,
+        "/cases/0/placements",
+        json!(vec!["x".repeat(1000); 20_000]),
+    );
+    let passed = compare(&sandbox, "--scheduler small").exits(0);
+    assert!(!passed.out.contains("peak_memory_mb"), "{}", passed.out);
+}
+
 /// The saved times are replaced by absurd ones, so the host cannot decide the outcome.
 #[test]
 fn wall_time_is_judged() {

@@ -1,4 +1,4 @@
-//! Runs a process to its end or to a time limit, measures it, and leaves none of its children behind.
+//! Runs a process to its end or to a time limit, times it, and leaves none of its children behind.
 
 use std::{
     fs, io,
@@ -7,14 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use wait4::Wait4;
-
 pub(super) struct ProcessExit {
     pub(super) status: ExitStatus,
     /// Of wall time, less any that was spent waiting for a core.
     pub(super) seconds: f64,
-    /// Resident, of the process or of its largest descendant.
-    pub(super) peak_memory_bytes: u64,
 }
 
 /// `None` if the process had to be stopped: at the timeout, or because `must_stop` said so.
@@ -29,15 +25,10 @@ pub(super) fn supervise(
     loop {
         // The counters go when the process is reaped.
         let waited = time_without_a_core(&counters);
-        if let Some(usage) = child.try_wait4()? {
+        if let Some(status) = child.try_wait()? {
             let seconds = began.elapsed().saturating_sub(waited).as_secs_f64();
             group::kill_stragglers(&child);
-            let (status, peak_memory_bytes) = (usage.status, usage.rusage.maxrss);
-            return Ok(Some(ProcessExit {
-                status,
-                seconds,
-                peak_memory_bytes,
-            }));
+            return Ok(Some(ProcessExit { status, seconds }));
         }
         if began.elapsed() > timeout || must_stop() {
             group::kill_stragglers(&child);
@@ -62,7 +53,7 @@ pub(crate) fn time_without_a_core(schedstat: &str) -> Duration {
 mod group {
     use std::{
         io,
-        os::unix::{fs::MetadataExt, process::CommandExt},
+        os::unix::process::CommandExt,
         process::{Child, Command},
     };
 
@@ -72,11 +63,6 @@ mod group {
     };
 
     pub(super) fn spawn(command: &mut Command) -> io::Result<Child> {
-        // Linux counts peak memory from before the program is loaded. `posix_spawn` would start
-        // it at all of ours, and setting an id makes std use `fork`, which starts it at our heap.
-        if let Ok(own) = std::fs::metadata("/proc/self") {
-            command.gid(own.gid());
-        }
         command.process_group(0).spawn()
     }
 

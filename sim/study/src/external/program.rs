@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, BufRead, BufReader},
-    path::{self, Path},
+    path::{self, Path, PathBuf},
     process::Command,
     time::Duration,
 };
@@ -13,7 +13,7 @@ use hiersim_base::{input::InputError, time::readable_time};
 use super::{
     answers::{self, Answer, Counts},
     instructions::{self, Instructions},
-    process::{self, ProcessExit},
+    meter, process,
     script::{COMMAND_FILE, Script},
 };
 use crate::{Cancellation, Error};
@@ -30,13 +30,16 @@ pub struct Program {
     timeout: Duration,
     /// Whether it stands in for a program that the user did not name.
     pub(crate) is_own: bool,
+    /// The `hiersim` command that measures its memory.
+    meter: Option<PathBuf>,
 }
 
 /// What a script took.
 pub(crate) struct Usage {
     /// Of wall time, from the program's start to its end.
     pub(crate) seconds: f64,
-    pub(crate) peak_memory_bytes: u64,
+    /// `None` unless it was measured.
+    pub(crate) peak_memory_bytes: Option<u64>,
     pub(crate) counts: Counts,
 }
 
@@ -82,6 +85,7 @@ impl Program {
             words,
             timeout,
             is_own: false,
+            meter: None,
         })
     }
 
@@ -93,6 +97,16 @@ impl Program {
             words: vec![command.display().to_string(), "query".to_owned()],
             timeout,
             is_own: true,
+            meter: None,
+        }
+    }
+
+    /// Has its memory gated too. That takes a new process of `command`, which is the absolute path of
+    /// this build's `hiersim`.
+    pub fn metered_by(self, command: &Path) -> Program {
+        Program {
+            meter: Some(command.to_owned()),
+            ..self
         }
     }
 
@@ -178,17 +192,23 @@ impl Program {
         take: &mut dyn FnMut(Answer),
         cancellation: &Cancellation,
     ) -> io::Result<Result<Usage, ProgramFailure>> {
-        let (mut command, mut timeout) = (Command::new(&self.words[0]), self.timeout);
-        if mode == Mode::CountingInstructions {
-            command = instructions::counting_into(folder);
-            command.arg(&self.words[0]);
-            timeout = timeout.saturating_mul(instructions::SLOWDOWN);
-        }
+        let mut words = Vec::from_iter(self.words.iter().map(String::as_str));
+        words.extend(script.flags(mode == Mode::CountingVisits));
+        let meter = (self.meter.as_ref()).filter(|_| mode == Mode::CountingVisits);
+        let (mut command, arguments, slowdown) = match (mode, meter) {
+            (_, Some(hiersim)) => (meter::command(hiersim, &words), &[][..], 1),
+            (Mode::CountingInstructions, _) => (
+                instructions::counting_into(folder),
+                &words[..],
+                instructions::SLOWDOWN,
+            ),
+            _ => (Command::new(words[0]), &words[1..], 1),
+        };
+        let timeout = self.timeout.saturating_mul(slowdown);
         // Files, so that the program never waits for us to read a pipe.
         let outputs = ["stdout", "stderr"].map(|name| folder.join(name));
         command
-            .args(&self.words[1..])
-            .args(script.flags(mode == Mode::CountingVisits))
+            .args(arguments)
             .current_dir(folder)
             .stdin(File::open(folder.join(COMMAND_FILE))?)
             .stdout(File::create(&outputs[0])?)
@@ -208,14 +228,20 @@ impl Program {
             answered += 1;
             take(answer);
         });
-        let problem = match ending {
-            None => format!("was stopped after {}", readable_time(timeout.as_secs_f64())),
-            Some(ProcessExit { status, .. }) if !status.success() => format!("ended with {status}"),
-            Some(_) if answered < script.answers => "ended".to_owned(),
-            Some(exit) => {
+        let is_read = meter.is_some() && ending.as_ref().is_some_and(|exit| exit.status.success());
+        let reading = is_read.then(|| meter::reading_in(folder)).transpose()?;
+        let problem = match (
+            ending,
+            reading.as_ref().and_then(|it| it.bad_status.as_ref()),
+        ) {
+            (None, _) => format!("was stopped after {}", readable_time(timeout.as_secs_f64())),
+            (_, Some(status)) => format!("ended with {status}"),
+            (Some(exit), _) if !exit.status.success() => format!("ended with {}", exit.status),
+            _ if answered < script.answers => "ended".to_owned(),
+            (Some(exit), _) => {
                 return Ok(Ok(Usage {
                     seconds: exit.seconds,
-                    peak_memory_bytes: exit.peak_memory_bytes,
+                    peak_memory_bytes: reading.as_ref().map(|it| it.peak_bytes),
                     counts,
                 }));
             }

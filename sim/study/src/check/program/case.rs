@@ -79,10 +79,11 @@ impl ProgramCase {
                 None => schedule.push(Time::ZERO, format!("a query after {last_job}"), words),
             }
         };
-        // The start goes first: an answer that we hold would count towards its peak.
         let start = attempt!(program.observe(&self.start, &mut drop, cancellation));
         let usage = attempt!(program.observe(&self.script, &mut take, cancellation));
-        let memory = |bytes| Measures::from([(PEAK_MEMORY.to_owned(), megabytes(bytes))]);
+        let memory = |bytes: Option<u64>| {
+            Measures::from_iter(bytes.map(|it| (PEAK_MEMORY.to_owned(), megabytes(it))))
+        };
         let mut case = SavedCase {
             name: self.name.clone(),
             settings: self.settings.clone(),
@@ -112,11 +113,12 @@ impl ProgramCase {
         }))
     }
 
+    /// For a program whose memory is measured.
     pub(super) fn peaks(&self, program: &Program, cancellation: &Cancellation) -> Attempt<Peaks> {
         let start = attempt!(program.observe(&self.start, &mut drop, cancellation));
         let whole = attempt!(program.observe(&self.script, &mut drop, cancellation));
         Ok(Ok(
-            [whole, start].map(|run| megabytes(run.peak_memory_bytes))
+            [whole, start].map(|run| run.peak_memory_bytes.map_or(0.0, megabytes))
         ))
     }
 }

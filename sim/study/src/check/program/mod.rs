@@ -21,7 +21,7 @@ mod wall_time;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use case::ProgramCase;
-use case::{FILES, INSTRUCTIONS, Observation};
+use case::{FILES, INSTRUCTIONS, Observation, PEAK_MEMORY};
 pub(super) use suite::ProgramSuite;
 
 use super::{
@@ -179,6 +179,11 @@ impl Gate<'_> {
                 "{name} prints no counts of visits under -e, so they are not gated"
             ));
         }
+        if !measures.contains_key(PEAK_MEMORY) {
+            warnings.insert(format!(
+                "the memory of {name} is gated only with `Program::metered_by`"
+            ));
+        }
         if observed.unplaced > observed.placed {
             warnings.insert(format!(
                 "{}: {} of {matches} matches of {name} got nothing; check that the jobs suit the machine",
@@ -206,7 +211,7 @@ impl Gate<'_> {
         warnings: &mut BTreeSet<String>,
     ) -> Attempt<Option<Judged>> {
         let observed = attempt!(self.observe(self.program, case, warnings));
-        let mut saved = match reference {
+        let saved = match reference {
             Reference::Program(other) => attempt!(self.observe(other, case, warnings)).case,
             Reference::Baseline(baseline) => {
                 match baseline.cases.iter().find(|saved| saved.name == case.name) {
@@ -215,7 +220,7 @@ impl Gate<'_> {
                 }
             }
         };
-        let mut now = observed.case;
+        let now = observed.case;
         if now.measures.contains_key(VISITS) && !saved.measures.contains_key(VISITS) {
             warnings.insert(
                 "the baseline has no counts of visits; save it again to gate them".to_owned(),
@@ -233,8 +238,6 @@ impl Gate<'_> {
         findings.extend(attempt!(verdict::judge_memory(
             &saved, &now, criteria, again
         )));
-        // What we hold counts towards the peak memory of each process that we start.
-        (saved.placements, now.placements) = Default::default();
         Ok(Ok(Some(Judged {
             saved,
             now,

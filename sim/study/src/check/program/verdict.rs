@@ -143,14 +143,14 @@ pub(super) fn judge_memory(
     criteria: &Criteria,
     again: impl Fn() -> Attempt<Peaks>,
 ) -> Attempt<Option<Finding>> {
-    let Some(&before) = saved.measures.get(PEAK_MEMORY) else {
+    let peaks = [&saved.measures, &now.measures, &now.start].map(|it| it.get(PEAK_MEMORY));
+    let [Some(&before), Some(&after), Some(&start)] = peaks else {
         return Ok(Ok(None));
     };
     let start_before = saved.start.get(PEAK_MEMORY).copied();
     let change = |peaks: Peaks| memory_change(before, start_before, peaks);
     let allowed = MEMORY_NOISE_MB.max(before * criteria.memory_tolerance);
-    let peaks = [&now.measures, &now.start].map(|measures| measures[PEAK_MEMORY]);
-    let (mut after, mut least_change) = (peaks[0], change(peaks));
+    let (mut after, mut least_change) = (after, change([after, start]));
     for _ in 0..MEMORY_REPEATS {
         if least_change.abs() > allowed {
             let peaks = attempt!(again());
