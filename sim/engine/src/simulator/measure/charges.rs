@@ -22,6 +22,8 @@ pub struct LevelCharges {
     pub total: Delay,
     pub longest: Delay,
     nanos: Histogram<u64>,
+    /// The latest charge, and how often it has come since it was last counted. Most are like the last.
+    repeated: (Delay, u64),
 }
 
 impl LevelCharges {
@@ -34,6 +36,7 @@ impl LevelCharges {
             vertices_modelled: 0,
             total: Delay::ZERO,
             longest: Delay::ZERO,
+            repeated: (Delay::ZERO, 0),
             nanos: Histogram::new(3).expect("it allows up to five digits"),
         }
     }
@@ -41,11 +44,20 @@ impl LevelCharges {
     #[inline]
     fn add(&mut self, decision: &Decision) {
         self.vertices_modelled += decision.effort.modelled;
+        if decision.charged != self.repeated.0 {
+            self.count_repeated();
+            self.repeated.0 = decision.charged;
+        }
+        self.repeated.1 += 1;
         self.total += decision.charged;
-        self.longest = self.longest.max(decision.charged);
+    }
+
+    fn count_repeated(&mut self) {
+        let (charged, times) = std::mem::take(&mut self.repeated);
+        self.longest = self.longest.max(charged);
         // It grows to hold any value up to a half of the range, which is 292 years.
-        let nanos = decision.charged.as_nanos().min(u64::MAX / 4);
-        self.nanos.record(nanos).ok();
+        let nanos = charged.as_nanos().min(u64::MAX / 4);
+        self.nanos.record_n(nanos, times).ok();
     }
 
     pub fn decisions(&self) -> u64 {
@@ -198,7 +210,9 @@ impl ChargeMeter {
     pub(super) fn conclude(mut self) -> (Vec<LevelCharges>, ChargeCurves) {
         let curves = self.by_instance.take().map(|curves| self.gather(curves));
         let charges = self.levels.into_iter().flat_map(|level| level.by_outcome);
-        (charges.flatten().collect(), curves.unwrap_or_default())
+        let mut charges = Vec::from_iter(charges.flatten());
+        charges.iter_mut().for_each(LevelCharges::count_repeated);
+        (charges, curves.unwrap_or_default())
     }
 
     /// Gives all curves the same step, and adds those of the instances to those of their levels.
