@@ -85,8 +85,8 @@ class Rules(Workspace):
         self.addCleanup(read.spool.close)
         self.results = {}
         campaign = Campaign(plan, read, bytearray(len(read)), self.results.__setitem__)
-        jobs = self.rows("simulated/jobs.csv")
-        return campaign, [jobs[read.text(position).name] for position in range(len(read))]
+        jobs, unsubmitted = self.rows("simulated/jobs.csv"), {"final_state": ""}
+        return campaign, [jobs.get(read.text(at).name, unsubmitted) for at in range(len(read))]
 
     def drive(self, campaign, startable, end=math.inf):
         """Runs each job when `startable` names it, for the run times of its tasks."""
@@ -192,6 +192,8 @@ class Rules(Workspace):
             tasks, end = random_tasks(draw, [{}]), draw.choice([150.5, 300.5, 1e6])
             shape = draw.choice(["1", "1x5", "1x7", "1x2x2", "labelled.yaml"])
             settings = f"--machine node:2/core:6 --shape {shape} {random_choices(draw)}"
+            # Near the end, many tasks are passed over at one instant, and pull then depends on ties.
+            end = 1e6 if "pull" in settings else end
             settings += f" --retries {draw.randint(0, 2)} --deadline {end}"
             with self.subTest(seed=seed, settings=settings):
                 campaign, simulated = self.both(tasks, settings)

@@ -1,5 +1,6 @@
 """Submits jobs to one Flux instance, and follows each to its end."""
 
+import base64
 import json
 import os
 from typing import Any, Callable, Dict, Iterable, List, Optional
@@ -36,7 +37,9 @@ class Jobs:
         self.live[key] = Ending({}, "")
         jobspec["attributes"]["user"] = {DISPATCHER: key}
         # Flux would start a Python process to validate what its own bindings have built.
-        future = flux.job.submit_async(self.handle, json.dumps(jobspec), urgency, novalidate=True)
+        future = flux.job.submit_async(
+            self.handle, signed(jobspec), urgency, pre_signed=True, novalidate=True
+        )
         future.then(self.check, key)
 
     def check(self, future: Any, key: int) -> None:
@@ -88,6 +91,16 @@ class Jobs:
 
     def finish(self, key: int, ending: Ending) -> None:
         self.on_end(key, ending)
+
+
+def signed(jobspec: Json) -> str:
+    """With the mechanism `none` of RFC 39, as Flux would for the owner of an instance.
+
+    Built without flux-security, Flux never frees what it has signed: a jobspec's worth for each job.
+    """
+    header = f"version\0i1\0userid\0i{os.getuid()}\0mechanism\0snone\0"
+    parts = (base64.b64encode(text.encode()).decode() for text in (header, json.dumps(jobspec)))
+    return ".".join([*parts, "none"])
 
 
 def output_of(handle: Any, jobid: int) -> str:
