@@ -1,6 +1,7 @@
 """What the script reads before any task runs: its options, its tasks and its allocation."""
 
 import gzip
+import re
 
 from workspace import MACHINE, Workspace
 
@@ -81,6 +82,15 @@ class Reading(Workspace):
         self.assertEqual(remembered, {**remembered, **expected})
         self.assertIn("no campaign has started in commands-run", self.run_script(2, "--status"))
         self.assertRegex(self.run_script(2), "not in an allocation|`flux` is not on the path")
+
+    def test_the_directives_ask_both_schedulers_for_the_same(self):
+        self.script(
+            "--machine=node:3/core:6+gpu:2", "--njobs=18", "--runtime=10min", "--deadline=2h"
+        )
+        text = (self.here / "tree.sh").read_text()
+        slurm = r"#SBATCH --nodes=3 .*\n#SBATCH --time=(\d+)\n#SBATCH --gpus-per-node=2\n"
+        directives = re.search(slurm + r"#flux: -N3 .*\n#flux: --time-limit=\1m\n", text)
+        self.assertIn(int(directives.group(1)), range(11, 121))
 
     def test_the_allocation_is_checked_against_the_plan(self):
         plan = self.script("--machine=node:2/core:6+gpu:1", "--njobs=1")

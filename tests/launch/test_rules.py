@@ -70,7 +70,7 @@ def random_size(draw):
 
 def random_choices(draw):
     routing = draw.choice(["round-robin", "pull", "pull --pull-depth 2", "round-robin:pull"])
-    order = draw.choice(["", "", "--order sim", "--order chains"])
+    order = draw.choice(["--order=", "--order=", "--order sim", "--order chains"])
     return f"--routing {routing} {order} --bundle {draw.choice([1, 1, 3, 8])}"
 
 

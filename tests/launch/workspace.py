@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "sim/study/launch_script"))
 HIERSIM = os.path.abspath(os.environ["HIERSIM"])
 
 MACHINE = "--machine=node:2/core:6"
-USUAL = MACHINE, "--shape=1x2", "--routing=round-robin", "--bundle=1", "--reruns=none"
+USUAL = MACHINE, "--shape=1x2", "--routing=round-robin", "--bundle=1", "--order=", "--reruns=none"
 
 # On 2 nodes of 6 cores: a child for one class, and two for the rest.
 LABELLED = """
