@@ -1,8 +1,7 @@
 //! A queue policy in another process. `docs/policies.md` describes the messages.
 
-use std::collections::HashMap;
-
 use hiersim_base::time::{Delay, Time};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -57,16 +56,16 @@ struct ReorderAnswer {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewPriorities {
-    pub id: HashMap<u32, f64>,
-    pub user: HashMap<String, f64>,
-    pub class: HashMap<String, f64>,
-    pub queue: HashMap<String, f64>,
+    pub id: FxHashMap<u32, f64>,
+    pub user: FxHashMap<String, f64>,
+    pub class: FxHashMap<String, f64>,
+    pub queue: FxHashMap<String, f64>,
 }
 
 impl NewPriorities {
     pub fn apply(&self, queue: Priorities) {
         queue.update(|job, present| {
-            let by_label = |table: &HashMap<String, f64>, label: Option<&str>| {
+            let by_label = |table: &FxHashMap<String, f64>, label: Option<&str>| {
                 table.get(label.unwrap_or("")).copied()
             };
             (self.id.get(&job.id).copied())
