@@ -38,7 +38,7 @@ def expect_children_agree(page: Page, results: Path) -> int:
     for child in children:
         row = instances[child["Instance"].removesuffix(" ◄")]
         assert amount(child["Cores"]) == int(row["cores"])
-        assert abs(amount(child["Utilisation"]) - 100 * float(row["utilization"])) < 0.0501, child
+        assert abs(amount(child["Utilization"]) - 100 * float(row["utilization"])) < 0.0501, child
     return len(children)
 
 
@@ -115,7 +115,7 @@ def check_gantt(page: Page, results: Path) -> None:
     origin = min(float(row["submission_time"]) for row in jobs)
     own = {row["job_id"]: row for row in jobs if row["instance"] == "root.1.2"}
     cores = set().union(*map(cores_of, own.values()))
-    # Wide jobs take the cores of these instances for a time, which their utilisation must count.
+    # Wide jobs take the cores of these instances for a time, which their utilization must count.
     assert any(row["instance"] in ("root", "root.1") and cores_of(row) & cores for row in jobs)
     for name in ("root", "root.1", "root.1.2"):
         if name != "root":
@@ -223,7 +223,7 @@ def check_huge_tree(page: Page, results: Path) -> None:
     assert expect_children_agree(page, results) < 1000
     follow_link(page, "root.70.998")
     row = rows(results / "instances.csv")[-2]
-    utilization = f"Utilisation: {100 * float(row['utilization']):.1f}%"
+    utilization = f"Utilization: {100 * float(row['utilization']):.1f}%"
     expect(page.locator("#facts")).to_contain_text(
         re.compile(f"Jobs: {row['jobs']}\\..*{utilization}")
     )
@@ -233,10 +233,10 @@ def check_huge_tree(page: Page, results: Path) -> None:
 
 
 def check_earlier_run(page: Page, _results: Path) -> None:
-    """That release saved no utilisation of instances, and none is made up."""
+    """That release saved no utilization of instances, and none is made up."""
     children = table(page, "#children")
     assert [child["Instance"] for child in children] == ["root.0", "root.1"]
-    assert "Utilisation" not in children[0]
+    assert "Utilization" not in children[0]
     assert len(drawn_jobs(page)[0]) == 12
 
 

@@ -41,4 +41,4 @@ pub(crate) enum OnFailure {
     /// They are routed afresh and start over, in their old place in the order.
     Requeue,
 }
-named_enum!(OnFailure, "treatment of failed jobs", { Kill => "kill", Requeue => "requeue" });
+named_enum!(OnFailure, "action for failed jobs", { Kill => "kill", Requeue => "requeue" });

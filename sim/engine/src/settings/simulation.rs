@@ -146,7 +146,7 @@ pub enum WideJobs {
     Shrink,
     Reject,
 }
-named_enum!(WideJobs, "treatment of wide jobs", { Drain => "drain", Shrink => "shrink", Reject => "reject" });
+named_enum!(WideJobs, "action for wide jobs", { Drain => "drain", Shrink => "shrink", Reject => "reject" });
 
 /// Whether children give up nodes that they do not use, and ask for more when jobs wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -23,7 +23,7 @@ use crate::{
 };
 
 const MOST_ROWS: usize = 50;
-const CHARGED: &str = "Time charged for one decision (s)";
+const CHARGED: &str = "Simulated time of one decision (s)";
 const HOW_TO_READ: &str = "A dot is the median, with the quartiles and the 5th to 95th percentile.";
 
 impl Charts<'_> {

@@ -72,7 +72,7 @@ impl Charts<'_> {
             y: Axis::fraction("Part of the cores that run jobs", 1.0),
             curves,
         });
-        Some(self.figure("utilization", "Utilisation over time", of_run(run, body)))
+        Some(self.figure("utilization", "Utilization over time", of_run(run, body)))
     }
 
     /// For each subsystem that jobs drew on: the draw on its largest pool, against that pool's size.

@@ -16,7 +16,7 @@ function chargeCurves(diagnosis, instance) {
 function decisionsChart(diagnosis, instance) {
   if (!diagnosis.instances[0].charges || !diagnosis.makespan_s) return null;
   const curves = chargeCurves(diagnosis, instance);
-  const title = heading(`Time charged for each decision in ${instance.name}`);
+  const title = heading(`Simulated time of each decision in ${instance.name}`);
   if (!curves.length) return html("div", { id: "decisions" }, title, remark("Its scheduler made no decision."));
   const outcome = ({ failed }) => (failed ? "failed" : "succeeded");
   const columns = [
@@ -36,7 +36,7 @@ function decisionsChart(diagnosis, instance) {
   })), deadlineMark(diagnosis, x, box)];
   const key = (curve) => [`${curve.who}, ${outcome(curve)}`, curve.colour, curve.failed ? "dot hollow" : "dot"];
   const chart = most(means) > 0
-    ? [legend(curves.map(key)), plot(timeAxis(SINCE_START, 0, diagnosis.makespan_s), suitingAxis("Mean charge", means, true), marks),
+    ? [legend(curves.map(key)), plot(timeAxis(SINCE_START, 0, diagnosis.makespan_s), suitingAxis("Mean time", means, true), marks),
       remark("A dot is the mean of the decisions in the span of its line.")]
     : remark("Decisions are free under these costs.");
   return html("div", { id: "decisions" }, title, html("div", { class: "pair" }, html("div", {}, chart),

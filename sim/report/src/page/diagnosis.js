@@ -70,9 +70,9 @@ function showCourses(configuration, { list, rivals }, wanted) {
     .map((each, at) => ({ ...data.diagnoses[each.run], label: flagged(each), cores: each.machine_cores, colour: SERIES[at] }));
   const key = () => (runs.length > 1 ? legend(runs.map((run) => [run.label, run.colour])) : null);
   const inPercent = (parts) => runs.map((run) => [run, parts(run).map((part) => 100 * part), "mean"]);
-  show("utilization", heading("Utilisation over time"), key(),
+  show("utilization", heading("Utilization over time"), key(),
     overTime("Cores running jobs (%)", inPercent((run) => run.running_cores.map((cores) => cores / run.cores)), 100),
-    configuration.core_seconds.lost > 0 ? remark("The curves include the runs and attempts that failed. The utilisation of a run or an instance does not.") : null);
+    configuration.core_seconds.lost > 0 ? remark("The curves include the runs and attempts that failed. The utilization of a run or an instance does not.") : null);
   show("gpus", runs.some((run) => run.gpu_utilization.length)
     ? [heading("GPU use over time"), key(), overTime("GPUs running jobs (%)", inPercent((run) => run.gpu_utilization), 100)] : null);
   const peaks = runs.filter((run) => run.peak_waiting_jobs.length).map((run) => [run, run.peak_waiting_jobs, "peak"]);

@@ -9,7 +9,7 @@ function showGroups(diagnosis) {
     { name: "Group", isName: true, value: (group) => group.number },
     { name: "Level", value: (group) => group.level },
     { name: "Instances", value: (group) => group.instances },
-    { name: "Utilisation", value: (group) => group.utilization, format: percent },
+    { name: "Utilization", value: (group) => group.utilization, format: percent },
     { name: "Main loss", value: (group) => group.main_loss },
     { name: "Such as", value: (group) => group.example, cell: ({ example }) => instanceButton(example) },
   ];
@@ -52,7 +52,7 @@ function showInstance(diagnosis, wanted, isElastic) {
     html("h3", { id: "path", tabindex: -1 }, "Instance: ", crumbs),
     instance.name === name ? null : html("p", { class: "flag", role: "alert" }, notFound(name, instance)),
     facts(diagnosis, instance, marks(instance).filter(({ isOwn }) => isOwn)),
-    isElastic ? remark("Nodes move between instances in this run. The cores are those that each began with, and its utilisation and its bar are of the core time that it really had.") : null,
+    isElastic ? remark("Nodes move between instances in this run. The cores are those that each began with, and its utilization and its bar are of the core time that it really had.") : null,
     coreTime(instance, children), list,
     children.length < instance.children
       ? remark(`The page has figures for ${number(children.length)} of its ${number(instance.children)} children. ${watchRemedy(instance)}`) : null,
@@ -92,7 +92,7 @@ function facts(diagnosis, instance, marks) {
   const standing = instance.outlier ? `An outlier: ${instance.outlier}.` : marks.length ? `It is ${inWords(marks.map(({ text }) => text))}.` : "";
   return html("p", { id: "facts" },
     `Cores: ${number(instance.cores)}. Children: ${number(instance.children)}. Jobs: ${number(instance.jobs)}. `,
-    classes ? `Classes: ${classes}. ` : null, utilization === null ? null : `Utilisation: ${percent(utilization)}. `, flag(standing));
+    classes ? `Classes: ${classes}. ` : null, utilization === null ? null : `Utilization: ${percent(utilization)}. `, flag(standing));
 }
 
 function coreTime(instance, children) {
@@ -115,7 +115,7 @@ function childrenTable(diagnosis, children, marks) {
     { name: "Cores", value: (child) => child.cores },
     { name: "Jobs", value: (child) => child.jobs },
     { name: "Group", value: (child) => child.group },
-    children.some((child) => utilizationOf(child) !== null) && { name: "Utilisation", value: utilizationOf, format: percent },
+    children.some((child) => utilizationOf(child) !== null) && { name: "Utilization", value: utilizationOf, format: percent },
     { name: "Core time", isText: true, value: (child) => child.core_time?.[0] ?? null, cell: (child) => (child.core_time ? stack(child.core_time) : "") },
     children.some(notes) && { name: "Note", value: (child) => notes(child) || null, cell: (child) => (isWorst(child) || child.outlier ? flag(notes(child)) : notes(child)) },
   ];

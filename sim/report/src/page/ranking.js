@@ -56,7 +56,7 @@ function rankingColumns(ranking) {
     all.some((each) => each.leaves > 1) && column("Leaves", "leaves"),
     objective.column !== "makespan_s" && { name: "Makespan", value: (each) => each.makespan_s, cell: makespanFormat(all) },
     column("Jobs/s", "throughput_jobs_per_s"),
-    column("Utilisation", "utilization", percent),
+    column("Utilization", "utilization", percent),
     ifAny(column, "GPUs", "gpu_utilization", percent),
     ifAny(column, "Memory", "memory_utilization", percent),
     times("Mean wait", "mean_wait_s"),

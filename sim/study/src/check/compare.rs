@@ -128,7 +128,7 @@ fn differences(baseline: &Baseline, suite: &Suite, pairs: &[Pair], is_timed: boo
     };
     note("hiersim", &baseline.tool_version, env!("CARGO_PKG_VERSION"));
     note(
-        "the subject",
+        "what is checked",
         &baseline.subject.describe(),
         &suite.subject.describe(),
     );
