@@ -16,43 +16,33 @@ use super::{
     Failure, advice_text, describe_inputs, print, settings::SettingFlags, tell, warn, warn_of_some,
 };
 
-/// Plan a campaign: the nodes and time to ask for, the tree and the bundles, and how sure that is
+/// Find the nodes, time limit and tree for a campaign of tasks
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  hiersim advise --machine node:32/core:36 --njobs 50000 --runtime 1s --script tree.sh
-  hiersim advise --machine node:512/core:128 --njobs 1000000 --runtime 2s --deadline 2h --nodes auto --bundle auto
-  hiersim advise --workload mixed --routing round-robin --seed 1,2,3 --budget 1min
-  hiersim advise campaign
-
-It tries only what the launch script can run, so here --wide-jobs is reject by default, or shrink under --resize on-demand.
-Giving --shape, --routing or --order limits it to those values.
---nodes auto finds the fewest node-hours that meet --deadline. --bundle auto finds how many tasks to run in one Flux job.
-With --script, or tasks that have commands, the defaults are --bundle auto and --client script.")]
 pub(super) struct AdviseArgs {
-    /// A study preset or TOML file. Flags override it
+    /// A built-in study, or a TOML file of settings. Flags override it
     study: Option<String>,
-    /// The wall time for the advice [default: 10s, or none with --max-runs]
+    /// How long to search [default: 10s, or no limit with --max-runs]
     #[arg(long, value_name = "TIME")]
     budget: Option<String>,
     /// End the search after this many simulations, so that it repeats exactly
     #[arg(long, value_name = "N")]
     max_runs: Option<NonZeroUsize>,
-    /// Whether to repeat the advised run without each cost, to measure its bottleneck: auto, all or none
+    /// Whether to simulate the advised plan again without each overhead, to find its bottleneck: auto, all or none
     #[arg(long, value_name = "WHICH", default_value = "auto")]
     reruns: String,
-    /// Write a `flux batch` script that runs tasks on the best tree, or on the best --shape
+    /// Write a script for `flux batch` or `sbatch` that runs the tasks as advised
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
     /// Write the best tree as a flux-hierarchy file, which --shape also reads
     #[arg(long, value_name = "FILE")]
     hierarchy: Option<PathBuf>,
-    /// Replace those files if they exist
+    /// Replace the files of --script and --hierarchy if they exist
     #[arg(long)]
     force: bool,
     /// Print the advice as JSON
     #[arg(long)]
     json: bool,
-    /// How many runs go at once [default: one for each core]
+    /// How many simulations run at once [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     #[command(flatten)]

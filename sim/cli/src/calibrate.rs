@@ -12,20 +12,16 @@ use hiersim_study::{
 
 use super::{Failure, Table, print, tell, warn};
 
-/// Fit a cost profile to measurements of real Flux
+/// Fit the overheads of the model to measurements of real Flux
 ///
-/// Simulates what was measured, and moves each time of a starting profile until the two agree.
+/// Simulates what was measured, and adjusts the times of a cost profile until the two agree. --cost
+/// takes the file that it writes.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  hiersim calibrate flux-measurements.csv --out site.toml
-  hiersim calibrate schedbench-results.json --only cost_scale --out site.toml
-  hiersim calibrate journal.jsonl matches.txt --machine node:32/core:36 --out site.toml
-  hiersim calibrate runs.csv --from guess.toml --where shape=1 --where 'jobs<=1024' --out flat.toml")]
 pub(super) struct CalibrateArgs {
     /// What the script of `measure` wrote, tables of runs, results of flux schedbench, job eventlogs, journals, or the output of resource-query -e
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The profile to write
+    /// The cost profile to write
     #[arg(short, long, value_name = "PROFILE.toml")]
     out: PathBuf,
     /// Replace the file if it exists
@@ -40,7 +36,7 @@ pub(super) struct CalibrateArgs {
     /// Use only the rows of tables that meet this: COLUMN=A,B or COLUMN!=A,B or COLUMN<=N or COLUMN>=N
     #[arg(long = "where", value_name = "CONDITION")]
     filters: Vec<Filter>,
-    /// Whether a table's throughputs are jobs over the makespan or over the total
+    /// What a table's throughputs are divided by: makespan, or total, which adds start and shutdown
     #[arg(long, value_name = "PERIOD", default_value = "makespan")]
     throughput_over: Period,
     /// What the jobs of eventlogs ran on [default: as many cores as they held at once]

@@ -33,33 +33,29 @@ use super::{Failure, Table, describe_inputs, interrupt, print, settings::Setting
 #[derive(clap::Args)]
 #[command(
     group = clap::ArgGroup::new("program").args(["scheduler", "against"]).multiple(true).conflicts_with("makespan_tolerance"),
-    override_usage = "hiersim check [STUDY] [OPTIONS] (--save <FILE> | --baseline <FILE> | --against <PATH>)",
-    after_help = "Examples:
-  hiersim check --save baseline.json
-  hiersim check --baseline baseline.json --markdown check.md --junit check.xml
-  hiersim check study.toml --wall-time --save baseline.json
-  hiersim check --scheduler new/resource-query --against old/resource-query --instructions
-  hiersim check --scheduler resource-query --machine R.json --workload jobs.csv --save site.json"
+    override_usage = "hiersim check [STUDY] [OPTIONS] --save <FILE>
+       hiersim check [STUDY] [OPTIONS] --baseline <FILE>
+       hiersim check [STUDY] [OPTIONS] --against <PATH>"
 )]
 pub(super) struct CheckArgs {
-    /// A study preset or TOML file [default: what the baseline was saved from]
+    /// A built-in study, or a TOML file of settings [default: what the baseline was saved from]
     study: Option<String>,
-    /// Run the cases, and write their baseline
+    /// Run the test cases, and save them as a baseline
     #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
     save: Option<PathBuf>,
     /// Let --save replace a file
     #[arg(long, conflicts_with = "baseline")]
     force: bool,
-    /// Run the cases, and compare them with this baseline
+    /// Run them, and compare with this baseline
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// Run matching jobs through this resource-query compatible program, or quoted command
+    /// The program to check, such as Fluxion's resource-query. It can be a quoted command
     #[arg(long, value_name = "PATH")]
     scheduler: Option<String>,
     /// Compare --scheduler, or else `hiersim query`, with this program, and use no baseline
     #[arg(long, value_name = "PATH", conflicts_with_all = ["save", "baseline", "force"])]
     against: Option<String>,
-    /// Make a case of this script of resource-query commands, on --machine. Repeat it for several
+    /// A script of resource-query commands, to run on --machine as a test case. Repeat the flag for several
     #[arg(long, value_name = "FILE", requires = "program")]
     commands: Vec<String>,
     /// Save or compare the instructions that a program executes too, as valgrind counts them
@@ -100,7 +96,7 @@ pub(super) struct CheckArgs {
     /// How far wall time may rise
     #[arg(long, value_name = "PERCENT", default_value = percent(Criteria::default().wall_tolerance), value_parser = fraction, conflicts_with = "save", requires = "wall_time")]
     wall_tolerance: f64,
-    /// Samples of each case's wall time. Under 5, no slowdown could be significant [default: 30, or 12 for a program]
+    /// How often each case is timed. Under 5, no slowdown could be significant [default: 30, or 12 for a program]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(5..=1000), requires = "wall_time")]
     repeats: Option<u16>,
     /// How --wall-time calls this program, with a request on standard input

@@ -9,26 +9,21 @@ use super::{Destination, Failure, Table, emit, load_machine, print, warn};
 
 #[derive(clap::Subcommand)]
 pub(super) enum GrugCommand {
-    /// Write a GRUG file that Fluxion loads
-    #[command(
-        after_help = "Example:\n  hiersim grug gen rack:4/node:18/socket:2/core:18+gpu:1 --out machine.graphml"
-    )]
+    /// Write a machine in GRUG, the GraphML format that Fluxion loads
     Gen {
-        /// Shorthand, a preset or a machine file
+        /// A preset, shorthand such as node:32/core:36, or a machine file
         machine: String,
         #[command(flatten)]
         destination: Destination,
     },
-    /// Count a machine's resources, subsystems and pools
-    #[command(after_help = "Example:\n  hiersim grug info wired")]
+    /// Count a machine's nodes, cores and other resources
     Info {
-        /// Shorthand, a preset, or a file: R, resource.config, slurm.conf, hwloc XML, GRUG or JGF
+        /// A preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, hwloc XML, GRUG or JGF
         machine: String,
     },
-    /// Draw a recipe, for Graphviz
-    #[command(after_help = "Example:\n  hiersim grug dot wired | dot -Tsvg > wired.svg")]
+    /// Draw how a machine is built, in Graphviz's DOT format
     Dot {
-        /// Shorthand, a preset or a machine file
+        /// A preset, shorthand such as node:32/core:36, or a machine file
         machine: String,
         /// Show every attribute
         #[arg(short, long)]

@@ -5,6 +5,7 @@ mod advise;
 mod calibrate;
 mod check;
 mod grug;
+mod help;
 mod interrupt;
 mod logger;
 mod manual;
@@ -33,7 +34,7 @@ use std::{
     process::ExitCode,
 };
 
-use clap::Parser;
+use clap::{FromArgMatches, Parser};
 use hiersim_base::input::{InputError, Inputs, Source, printable};
 use hiersim_resource::machine::Machine;
 use hiersim_study::{
@@ -49,30 +50,12 @@ const MOST_WARNINGS_PRINTED: usize = 10;
 #[command(
     name = "hiersim",
     version,
-    about = "Simulates a tree of HPC scheduler instances, in the manner of nested Flux",
-    after_help = "Examples:
-  hiersim sweep
-  hiersim run --machine node:32/core:36 --shape 1x32 --njobs 10000
-  hiersim help sweep
-
-The exit status is 0 for success, 1 for a regression or a failed run, and 2 for bad usage or input."
+    about = "Simulates a tree of HPC scheduler instances, in the manner of nested Flux"
 )]
 enum Command {
     /// Simulate one workload through one tree of instances
-    #[command(after_help = "Examples:
-  hiersim run --machine node:32/core:36 --shape 1x32 --njobs 10000
-  hiersim run --machine node:100/core:1 --workload log.swf.gz --queue-policy easy --cost ideal
-
-A setting \"by level\" takes a value for each level from the root, as in easy:fcfs.")]
     Run(simulate::SimulateArgs),
     /// Simulate every combination of some settings, and rank the results
-    #[command(after_help = "Examples:
-  hiersim sweep
-  hiersim sweep --machine medium --workload mixed --shape 1,1x4,1x4x18 --seed 1,2,3
-  hiersim sweep --machine node:256/core:32 --runtime 1s --breadth 4,8 --depth 0..3 --njobs 256,16384
-  hiersim sweep power-cap
-
-Commas separate the values of a setting. With no setting at all, the study `shapes` runs.")]
     Sweep(simulate::SweepArgs),
     Merge(saved::MergeArgs),
     Advise(advise::AdviseArgs),
@@ -84,11 +67,11 @@ Commas separate the values of a setting. With no setting at all, the study `shap
     Validate(validate::ValidateArgs),
     /// Match jobspecs to a machine, as Fluxion's resource-query does
     Query(query::QueryArgs),
-    /// Write, summarise or draw a machine
-    #[command(subcommand, after_help = "Example:\n  hiersim grug info medium")]
+    /// Summarise or draw a machine, or write it for Fluxion
+    #[command(subcommand)]
     Grug(grug::GrugCommand),
     /// Write or summarise a workload
-    #[command(subcommand, after_help = "Example:\n  hiersim workload info mixed")]
+    #[command(subcommand)]
     Workload(workload::WorkloadCommand),
     Completions(manual::CompletionsArgs),
     Man(manual::ManArgs),
@@ -134,7 +117,8 @@ pub fn run_cli() -> ExitCode {
 #[doc(hidden)]
 pub fn run_command(own: PathBuf, arguments: impl IntoIterator<Item = OsString>) -> u8 {
     interrupt::survive_file_size_limit();
-    let command = Command::parse_from(iter::once("hiersim".into()).chain(arguments));
+    let matches = help::command().get_matches_from(iter::once("hiersim".into()).chain(arguments));
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let logging = logger::start_logging().map_err(Failure::from);
     // What the command has read. No output may replace it.
     let mut inputs = Inputs::default();

@@ -2,17 +2,13 @@
 
 use std::{fs, path::PathBuf};
 
-use clap::CommandFactory;
 use hiersim_base::input::choose;
 use hiersim_study::results::write_whole;
 
-use super::{Command, Failure, print};
+use super::{Failure, help, print};
 
-/// Print a script that completes hiersim's commands and flags in a shell
+/// Print a script for tab completion in a shell
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  hiersim completions bash > ~/.local/share/bash-completion/completions/hiersim
-  hiersim completions fish > ~/.config/fish/completions/hiersim.fish")]
 pub(super) struct CompletionsArgs {
     /// The shell that will read the script
     shell: clap_complete::Shell,
@@ -22,16 +18,13 @@ impl CompletionsArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
         // Through a buffer, because the generator panics if it cannot write.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Command::command(), "hiersim", &mut script);
+        clap_complete::generate(self.shell, &mut help::command(), "hiersim", &mut script);
         print(&String::from_utf8_lossy(&script))
     }
 }
 
 /// Print a man page, or write all of them into a folder
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  hiersim man sweep | man -l -
-  hiersim man --out ~/.local/share/man/man1")]
 pub(super) struct ManArgs {
     /// The command to describe, such as `sweep` or `grug gen` [default: hiersim itself]
     command: Vec<String>,
@@ -42,7 +35,7 @@ pub(super) struct ManArgs {
 
 impl ManArgs {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let mut top = Command::command().disable_help_subcommand(true);
+        let mut top = help::command().disable_help_subcommand(true);
         top.build();
         let Some(folder) = self.out else {
             let mut command = &top;

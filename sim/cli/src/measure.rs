@@ -7,14 +7,10 @@ use hiersim_study::measure::script;
 
 use super::{Destination, Failure, emit};
 
-/// Write a batch script that measures your own Flux
+/// Write a batch script that measures the overheads of your Flux
 ///
 /// The script takes a few minutes in a small allocation, and leaves one file for `calibrate`.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  hiersim measure --out measure.sh
-  flux batch measure.sh
-  hiersim calibrate flux-measurements.csv --out site.toml")]
 pub(super) struct MeasureArgs {
     /// The nodes to ask for. With one, `flux batch` and the network are not measured
     #[arg(long, value_name = "N", default_value = "2")]

@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use hiersim_base::{input::InputError, time::Delay};
-use hiersim_engine::{policy::PolicyCommand, queue::QueuePolicy, routing::Routing};
+use hiersim_engine::{
+    policy::PolicyCommand, queue::QueuePolicy, routing::Routing, settings::Topic,
+};
 
 #[derive(clap::Args)]
-#[command(about = None, next_help_heading = "Settings")]
+#[command(about = None, next_help_heading = Topic::Scheduler.heading())]
 pub(super) struct PolicyFlags {
-    /// Start COMMAND as a policy of your own, which --routing or --queue-policy can then name. Repeatable
+    /// Start COMMAND as a policy of your own, which --routing or --queue-policy can then name. Repeat the flag for several
     #[arg(long, value_name = "NAME=COMMAND", value_parser = read_policy)]
     pub(super) policy: Vec<PolicyCommand>,
     /// The longest wait for such a policy's answer, in wall time [default: 10s]

@@ -26,15 +26,9 @@ use super::Failure;
 const LONGEST_COMMAND_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Args)]
-#[command(
-    args_override_self = true,
-    after_help = "Example:
-  echo 'match allocate workloads/one-core.yaml' | hiersim query -L medium -P low
-
-Commands come from standard input. `help` lists them."
-)]
+#[command(args_override_self = true)]
 pub(super) struct QueryArgs {
-    /// Preset, shorthand, or a file: R, resource.config, slurm.conf, hwloc XML, GRUG or JGF
+    /// The machine: a preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, hwloc XML, GRUG or JGF
     #[arg(short = 'L', long, visible_short_alias = 'G', visible_alias = "grug")]
     #[arg(value_name = "MACHINE", default_value = "tiny")]
     load_file: String,
@@ -44,16 +38,16 @@ pub(super) struct QueryArgs {
     /// Keep only these types, separated by commas. Children of the others move up
     #[arg(short = 'W', long, value_name = "TYPES")]
     load_allowlist: Option<String>,
-    /// CA, IBA, IBBA, PFS1BA, PA, VA, C+IBA, C+PFS1BA, C+PA, IB+IBBA, C+P+IBA, V+PFS1BA or ALL
+    /// Which subsystems are matched: CA (containment alone), IBA, IBBA, PFS1BA, PA, VA, C+IBA, C+PFS1BA, C+PA, IB+IBBA, C+P+IBA, V+PFS1BA or ALL
     #[arg(short = 'S', long, value_name = "MATCHER", default_value = Setting::MatchSubsystems.default())]
     match_subsystems: String,
-    /// first, firstnodex, low, high, lonode, hinode, lonodex, hinodex, locality, variation, or spelled out
+    /// Which resources a job gets: first, firstnodex, low, high, lonode, hinode, lonodex, hinodex, locality, variation, or one that is spelled out
     #[arg(short = 'P', long, value_name = "POLICY", default_value = Setting::MatchPolicy.default())]
     match_policy: String,
-    /// simple, pretty_simple, jgf, jgf_shorthand, rlite, rv1, rv1_nosched or rv1_shorthand
+    /// How a match is printed: simple, pretty_simple, jgf, jgf_shorthand, rlite, rv1, rv1_nosched or rv1_shorthand
     #[arg(short = 'F', long, value_name = "FORMAT", default_value = "simple")]
     match_format: String,
-    /// Pairs such as rack:node, or none
+    /// Pruning filters: pairs such as rack:node, or none
     #[arg(
         short,
         long,
@@ -61,13 +55,13 @@ pub(super) struct QueryArgs {
         default_value = Setting::PruneFilters.default()
     )]
     prune_filters: String,
-    /// fast or exhaustive. Both select the same
+    /// How the graph is searched: fast or exhaustive. Both select the same resources
     #[arg(long, default_value = Setting::Traversal.default())]
     traversal: String,
-    /// simple, or flexible for jobspecs with alternative slots
+    /// Fluxion's traverser: simple, or flexible for jobspecs with alternative slots
     #[arg(short = 'T', long, value_name = "POLICY", default_value = "simple")]
     traverser_policy: String,
-    /// dot or graphml
+    /// The format of --graph-output: dot or graphml
     #[arg(short, long, value_name = "FORMAT", default_value = "dot")]
     graph_format: String,
     /// On exit, export the matcher's graph to BASENAME.dot or BASENAME.graphml
@@ -76,7 +70,7 @@ pub(super) struct QueryArgs {
     /// Write results to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     test_output: Option<PathBuf>,
-    /// Print the time and the visits of each match
+    /// Print the time that each match took, and the vertices that it visited
     #[arg(short, long)]
     elapse_time: bool,
     /// Give the reason for every failed match, as at a terminal
@@ -85,7 +79,7 @@ pub(super) struct QueryArgs {
     /// Show no prompt
     #[arg(short, long)]
     disable_prompt: bool,
-    /// Accepted and not needed: the graph is sized before it is made
+    /// Ignored. It is accepted because resource-query has it
     #[arg(short, long, value_name = "SIZE")]
     reserve_vtx_vec: Option<u64>,
 }

@@ -10,9 +10,8 @@ use hiersim_study::{
 
 use super::{Failure, interrupt, print, summary, warn};
 
-/// Join the shards of a sweep
+/// Join the parts of a sweep that ran as a job array
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hiersim merge shard-0 shard-1 shard-2 --out whole")]
 pub(super) struct MergeArgs {
     /// The folders that `sweep --shard` wrote
     #[arg(required = true, value_name = "DIR")]
@@ -26,7 +25,7 @@ pub(super) struct MergeArgs {
     /// Replace an earlier merge of the same sweep, but no other results
     #[arg(long, conflicts_with = "force")]
     resume: bool,
-    /// Draw no charts and no page
+    /// Write no charts and no report.html
     #[arg(long)]
     no_report: bool,
     /// Print the summary as JSON
@@ -51,9 +50,8 @@ impl MergeArgs {
     }
 }
 
-/// Draw the charts and the page again, from saved results
+/// Draw the charts and report.html again, from saved results
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hiersim report results/sweep-1")]
 pub(super) struct ReportArgs {
     /// A folder that `run`, `sweep` or `merge` wrote
     #[arg(value_name = "DIR")]
@@ -82,7 +80,7 @@ impl ReportArgs {
         if renamed > 0 {
             warn(&format!(
                 "an earlier release wrote these results, and named instances as in `0.1`. \
-                 {renamed} of its files now have `root.1`, as the page does"
+                 {renamed} of its files now have `root.1`, as the report does"
             ));
         }
         print(&format!(

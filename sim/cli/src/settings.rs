@@ -1,7 +1,7 @@
 //! The flags that set a simulation, which several commands share.
 
 use clap::{Arg, ArgAction, ArgMatches};
-use hiersim_engine::settings::{Key, Setting};
+use hiersim_engine::settings::{Key, Setting, Topic};
 use hiersim_study::sweep::Settings;
 
 use super::policies::PolicyFlags;
@@ -19,28 +19,25 @@ impl SettingFlags {
 
 impl clap::Args for SettingFlags {
     fn augment_args(command: clap::Command) -> clap::Command {
-        let flag = |key: &'static str| {
-            let flag = Arg::new(key)
+        let flag = |key: &'static str, topic: Topic| {
+            Arg::new(key)
                 .long(key.replace('_', "-"))
-                .action(ArgAction::Append);
-            flag.allow_negative_numbers(true).help_heading("Settings")
+                .action(ArgAction::Append)
+                .allow_negative_numbers(true)
+                .help_heading(topic.heading())
         };
-        let flags = Setting::ALL.iter().map(|setting| {
-            let default = if setting.default().is_empty() {
-                String::new()
-            } else {
-                format!(" [default: {}]", setting.default())
+        let flags = Setting::by_topic().into_iter().map(|setting| {
+            let help = match setting.default() {
+                "" => setting.help().to_owned(),
+                default => format!("{} [default: {default}]", setting.help()),
             };
-            let levels = if setting.is_by_level() {
-                "; by level"
-            } else {
-                ""
-            };
-            flag(setting.key())
+            let long_help = format!("{help}\n{}", setting.details());
+            flag(setting.key(), setting.topic())
                 .value_name(setting.value_name())
-                .help(format!("{}{levels}{default}", setting.help()))
+                .help(help)
+                .long_help(long_help.trim_end().to_owned())
         });
-        let tune = flag("tune").value_name("FIELD=VALUE");
+        let tune = flag("tune", Topic::Costs).value_name("FIELD=VALUE");
         let command = command
             .args(flags)
             .arg(tune.help("Replace one field of the cost profile, as in link.latency=50ms"));

@@ -19,7 +19,7 @@ use super::{
 
 #[derive(clap::Args)]
 pub(super) struct SimulateArgs {
-    /// A study preset or TOML file. Flags override it
+    /// A built-in study, or a TOML file of settings. Flags override it
     study: Option<String>,
     /// The folder for the results [default: a new one under results/]
     #[arg(short, long, value_name = "DIR")]
@@ -27,7 +27,7 @@ pub(super) struct SimulateArgs {
     /// Replace results that the folder already has
     #[arg(long)]
     force: bool,
-    /// summary (default of sweep), jobs, or decisions (default of run)
+    /// How much to write: summary, jobs (a row for each job) or decisions (and one for each match) [default: decisions in run, summary in sweep]
     #[arg(long, value_name = "DETAIL")]
     record: Option<String>,
     /// Record only these instances and those beneath them, as in root.3,root.7.1
@@ -42,10 +42,10 @@ pub(super) struct SimulateArgs {
     /// Write groups.csv and its chart, with the waits of jobs by class, user, queue or size
     #[arg(long, value_name = "WHAT")]
     group_by: Option<String>,
-    /// Draw no charts and no page
+    /// Write no charts and no report.html
     #[arg(long)]
     no_report: bool,
-    /// Which runs to repeat without each cost, to measure their bottlenecks: auto, all or none
+    /// Which runs to simulate again without each overhead, to find their bottlenecks: auto, all or none
     #[arg(long, value_name = "WHICH")]
     reruns: Option<String>,
     /// Print the summary as JSON
@@ -54,7 +54,7 @@ pub(super) struct SimulateArgs {
     /// Check the inputs and count the runs, but simulate and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// How many runs go at once [default: one for each core]
+    /// How many simulations run at once [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -63,10 +63,10 @@ pub(super) struct SimulateArgs {
 
 #[derive(clap::Args)]
 pub(super) struct SweepArgs {
-    /// Keep the runs that --out has of this sweep, and do the rest
+    /// Go on with an interrupted sweep: keep the runs that --out has, and do the rest
     #[arg(long, requires = "out", conflicts_with = "force")]
     resume: bool,
-    /// Do only part I of N, counted from 0, for `merge` to join
+    /// Do only part I of N of the runs, counted from 0. `hiersim merge` joins such shards
     #[arg(long, value_name = "I/N")]
     shard: Option<String>,
     /// Print a script that submits the sweep to slurm or flux as a job array

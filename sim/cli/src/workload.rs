@@ -22,10 +22,7 @@ use super::{Destination, Failure, Table, load_machine, print, tell, warn};
 
 #[derive(clap::Subcommand)]
 pub(super) enum WorkloadCommand {
-    /// Write a workload's jobs as a native CSV trace or as SWF
-    #[command(
-        after_help = "Examples:\n  hiersim workload gen mixed --seed 7 --out mixed.csv\n  hiersim workload gen sacct.psv --until 7d --format swf"
-    )]
+    /// Write a workload's jobs as CSV or as an SWF log
     Gen {
         #[command(flatten)]
         arguments: WorkloadArgs,
@@ -36,7 +33,6 @@ pub(super) enum WorkloadCommand {
         destination: Destination,
     },
     /// Summarise a workload's sizes, times and load
-    #[command(after_help = "Example:\n  hiersim workload info lublin --machine node:128/core:1")]
     Info {
         #[command(flatten)]
         arguments: WorkloadArgs,
@@ -45,26 +41,25 @@ pub(super) enum WorkloadCommand {
 
 #[derive(clap::Args)]
 pub(super) struct WorkloadArgs {
-    #[arg(value_name = "WORKLOAD", help = format!("A preset, a TOML definition, a trace or a list of commands [default: {}]", Setting::Workload.default()))]
+    #[arg(value_name = "WORKLOAD", help = format!("A preset, a job log, a list of commands, a workflow or a TOML definition [default: {}]", Setting::Workload.default()))]
     name: Option<String>,
     /// The same as WORKLOAD
     #[arg(long, conflicts_with = "name")]
     workload: Option<String>,
-    /// A table's name and unit for one of our columns, as in limit=time_limit:min. memory= leaves one out. Repeatable
-    #[arg(long, value_name = "OURS=THEIRS")]
+    #[arg(long, value_name = "OURS=THEIRS", help = Setting::Columns.help())]
     columns: Vec<ColumnNames>,
     #[arg(long, help = format!("The machine that relative sizes and loads refer to [default: the one that a log states, or else {}]", Setting::Machine.default()))]
     machine: Option<String>,
-    /// Seeds every random quantity
+    /// Seed of all random numbers
     #[arg(long, default_value = Setting::Seed.default())]
     seed: u64,
-    /// Generate this many jobs, or keep the first so many of a trace
+    /// Generate this many jobs, or keep the first so many of a log
     #[arg(long, value_name = "N")]
     njobs: Option<u64>,
-    /// Give this run time to every synthetic job, and to each command that has none
+    /// Give this run time to every generated job, and to each command that has none
     #[arg(long, value_name = "TIME")]
     runtime: Option<Delay>,
-    /// Give this many cores to every synthetic job, and to each command that has no size
+    /// Give this many cores to every generated job, and to each command that has no size
     #[arg(long, value_name = "N")]
     cores_per_job: Option<u64>,
     /// Spread the cores of each such job over this many nodes
@@ -76,7 +71,7 @@ pub(super) struct WorkloadArgs {
     /// Keep jobs submitted less than this long after the first
     #[arg(long, value_name = "TIME")]
     until: Option<Delay>,
-    /// Divide the gaps between submissions by this
+    /// Submit the jobs this many times as fast
     #[arg(long, value_name = "FACTOR")]
     load_scale: Option<f64>,
     /// Scale arrivals so that jobs ask for this share of the machine's core time

@@ -21,15 +21,11 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 /// Times the planner and the matcher for the report's six charts, then runs workloads from
 /// throughput to capability through trees from shallow to deep, and names each bottleneck.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  hiersim milestone
-  hiersim milestone --quick --out charts
-  hiersim milestone --scheduler flux-sched/build/resource/utilities/resource-query")]
 pub(crate) struct MilestoneArgs {
-    /// Stop at 2^14 spans, with fewer repeats and smaller machines
+    /// Finish sooner: stop the planner at 2^14 spans, with fewer repeats and smaller machines
     #[arg(long)]
     quick: bool,
-    /// Draw this resource-query compatible program, or quoted command, in 2592-core too
+    /// Add a program such as Fluxion's resource-query, or a quoted command, to the chart 2592-core
     #[arg(long, value_name = "PATH")]
     scheduler: Option<String>,
     /// The folder for the results [default: a new one under results/]

@@ -10,13 +10,10 @@ use crate::{
     validate::{SOURCES, Validation},
 };
 
-/// Set the built-in cost profiles against measurements of real Flux
+/// Compare predictions with measurements of real Flux
 ///
-/// Writes every point and the charts, and exits 1 if an error is over its bound.
+/// Tests the built-in cost profiles. It writes every point and the charts, and exits 1 if an error is over its bound.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  hiersim validate
-  hiersim validate --out results/validation")]
 pub(crate) struct ValidateArgs {
     /// A folder with published.csv, hierarchy/runs.csv and perhaps mechanisms/runs.csv and clusters/overlay.csv [default: the built-in ones]
     #[arg(value_name = "DIR")]

@@ -9,6 +9,7 @@ mod relevance;
 mod simulation;
 mod stated;
 mod table;
+mod value;
 
 pub(crate) use failures::{MOST_RETRIES, OnFailure};
 pub use key::{Key, TUNE_PREFIX};
@@ -16,4 +17,4 @@ pub use objective::Objective;
 pub use own_policies::OwnPolicies;
 pub use simulation::{CostChange, Resize, Simulation, WideJobs};
 pub use stated::{RefusedSetting, Stated};
-pub use table::{Role, Setting};
+pub use table::{Role, Setting, Topic};

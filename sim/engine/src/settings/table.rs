@@ -2,26 +2,51 @@
 
 use std::{
     fmt,
-    num::{IntErrorKind, NonZeroU32, NonZeroU64, ParseIntError},
-    str::FromStr,
+    num::{NonZeroU32, NonZeroU64},
     sync::Arc,
 };
 
-use hiersim_base::{
-    input::{InputError, Source, suggest},
-    time::Delay,
-};
+use hiersim_base::input::{InputError, suggest};
 
 use super::{
-    MOST_RETRIES, OwnPolicies,
+    OwnPolicies,
     simulation::{Levels, Simulation},
+    value::Value,
 };
 use crate::{
     hierarchy::{Group, PerLevel},
     migrate,
     routing::Routing,
-    workload::{Disruption, WorkloadOptions, read_disruptions},
+    workload::WorkloadOptions,
 };
+
+/// The heading that a setting stands under, in the help and the manual. They come in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Machine,
+    Jobs,
+    Logs,
+    Tree,
+    Scheduler,
+    Failures,
+    Costs,
+    Ranking,
+}
+
+impl Topic {
+    pub fn heading(self) -> &'static str {
+        match self {
+            Topic::Machine => "Machine and allocation",
+            Topic::Jobs => "Jobs",
+            Topic::Logs => "Job logs and load",
+            Topic::Tree => "Tree of instances",
+            Topic::Scheduler => "Scheduler",
+            Topic::Failures => "Failures",
+            Topic::Costs => "Overheads",
+            Topic::Ranking => "Ranking and seeds",
+        }
+    }
+}
 
 /// What a setting has to do with a ranking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,16 +72,19 @@ enum Target {
 
 struct Definition {
     key: &'static str,
+    topic: Topic,
     role: Role,
     value_name: &'static str,
     default: &'static str,
     help: &'static str,
+    details: &'static str,
     target: Target,
 }
 
 macro_rules! settings {
     (|$value:ident| $(
-        $name:ident: $role:ident, $key:literal, $value_name:literal, $default:literal, $help:expr,
+        $name:ident: $topic:ident, $role:ident, $key:literal, $value_name:literal, $default:literal,
+        $help:expr, $details:literal,
         $target:ident $(($($field:ident).+ = $read:expr))?;
     )+) => {
         /// One row of the table.
@@ -69,10 +97,12 @@ macro_rules! settings {
 
         const DEFINITIONS: &[Definition] = &[$(Definition {
             key: $key,
+            topic: Topic::$topic,
             role: Role::$role,
             value_name: $value_name,
             default: $default,
             help: $help,
+            details: $details,
             target: Target::$target$((|target, $value| {
                 target.$($field).+ = $read;
                 Ok(())
@@ -81,105 +111,202 @@ macro_rules! settings {
     };
 }
 
-// Name: role, key, name of the value, default, help, and then what it sets. An empty default leaves
-// the field alone. A sweep varies later rows faster.
+// Name: topic, role, key, name of the value, default; the help of `-h`; what `--help` and the manual
+// add to that; and what it sets. An empty default leaves the field alone. A sweep varies later rows
+// faster.
 settings! { |value|
-    Machine: Scenario, "machine", "MACHINE", "small", "Preset, shorthand such as node:32/core:36, or a file: R, resource.config, slurm.conf, GRUG, JGF, or hwloc XML as node.xml:32. A log that states its machine replaces the default",
+    Machine: Machine, Scenario, "machine", "MACHINE", "small",
+        "A preset, shorthand such as node:32/core:36, or a file such as R or slurm.conf",
+        "The presets are tiny, small, medium, large, huge, gpu and wired. A file can also be Flux's resource.config, GRUG, JGF, or hwloc XML with a count of nodes, as in node.xml:32. A log that states its machine replaces the default",
         Loaded;
-    Nodes: Scenario, "nodes", "N", "", "Use only this many of the machine's nodes. In a sweep, 1..8 gives eight values",
+    Nodes: Machine, Scenario, "nodes", "N", "",
+        "Use only this many of the machine's nodes",
+        "By default it uses all. In a sweep, 1..8 gives eight values. `advise` takes `auto`",
         Loaded;
-    Workload: Scenario, "workload", "WORKLOAD", "throughput", "Preset, TOML definition, trace, workflow or list of commands",
+    Workload: Jobs, Scenario, "workload", "WORKLOAD", "throughput",
+        "A preset, a job log, a list of commands, a workflow or a TOML definition",
+        "Presets such as throughput, ensemble, mixed and campaign generate their jobs, as a definition does. A log, such as SWF or the output of `sacct`, is replayed",
         Loaded;
-    Njobs: Scenario, "njobs", "N", "", "Number of synthetic jobs, or how many of a trace to keep",
+    Njobs: Jobs, Scenario, "njobs", "N", "",
+        "How many jobs to generate, or to keep of a log",
+        "The default is the workload's own",
         Jobs(njobs = Some(value.whole()?));
-    Runtime: Scenario, "runtime", "TIME", "", "Run time of every synthetic job, and of each command that has none: 0, 90, 1ms, 1.5h",
+    Runtime: Jobs, Scenario, "runtime", "TIME", "",
+        "Run time of each job, such as 90, 1ms or 1.5h",
+        "It applies to every generated job, and to each command that has no run time. The default is the workload's own",
         Jobs(runtime = Some(value.parse()?));
-    CoresPerJob: Scenario, "cores_per_job", "N", "", "Size of every synthetic job, and of each command that has none",
+    CoresPerJob: Jobs, Scenario, "cores_per_job", "N", "",
+        "Cores of each job",
+        "It applies to every generated job, and to each command that has no size. The default is the workload's own",
         Jobs(cores_per_job = Some(value.whole()?));
-    RuntimeOnFullNode: Scenario, "runtime_on_full_node", "TIME", "", "Run times stretch towards this as a job's node fills",
+    RuntimeOnFullNode: Jobs, Scenario, "runtime_on_full_node", "TIME", "",
+        "Run time of a job on a node that is full",
+        "Run times stretch towards this as a job's node fills",
         Run(runtime_on_full_node = Some(value.parse()?));
-    From: Scenario, "from", "TIME", "", "Keep the jobs submitted this long after the first, or later",
+    From: Logs, Scenario, "from", "TIME", "",
+        "Skip the jobs submitted before this time",
+        "It counts from the first submission, as in 7d",
         Jobs(from = Some(value.parse()?));
-    Until: Scenario, "until", "TIME", "", "Keep the jobs submitted less than this long after the first",
+    Until: Logs, Scenario, "until", "TIME", "",
+        "Skip the jobs submitted at or after this time",
+        "It counts from the first submission, as in 14d",
         Jobs(until = Some(value.parse()?));
-    LoadScale: Scenario, "load_scale", "FACTOR", "", "Divide the gaps between submissions by this",
+    LoadScale: Logs, Scenario, "load_scale", "FACTOR", "",
+        "Submit the jobs this many times as fast",
+        "It divides the gaps between submissions",
         Jobs(load_scale = Some(value.factor()?));
-    Load: Scenario, "load", "FRACTION", "", "Scale submissions to offer this much of the machine's cores",
+    Load: Logs, Scenario, "load", "FRACTION", "",
+        "Submit jobs fast enough to ask for this part of the machine's core time",
+        "It scales the gaps between submissions. At 1, jobs ask for all that the machine has",
         Jobs(load = Some(value.factor()?));
-    Events: Scenario, "events", "FILE", "", "Table of cancellations, and of nodes going down and coming back",
+    Events: Failures, Scenario, "events", "FILE", "",
+        "A table of cancellations, and of nodes going down and coming back",
+        "",
         Run(failures.listed = Some(value.events()?));
-    NodeMtbf: Scenario, "node_mtbf", "TIME", "", "Mean time between chance failures of each node",
+    NodeMtbf: Failures, Scenario, "node_mtbf", "TIME", "",
+        "Mean time between random failures of each node",
+        "Without it, no node fails at random",
         Run(failures.mtbf = Some(value.second_or_more()?));
-    NodeRepair: Scenario, "node_repair", "TIME", "1h", "How long a chance failure lasts",
+    NodeRepair: Failures, Scenario, "node_repair", "TIME", "1h",
+        "How long a node is down after a random failure",
+        "",
         Run(failures.repair_time = value.parse()?);
-    OnFailure: Choice, "on_failure", "ACTION", "kill", "kill or requeue the jobs on a node that fails",
+    OnFailure: Failures, Choice, "on_failure", "ACTION", "kill",
+        "What happens to the jobs on a node that fails: kill or requeue",
+        "",
         Run(failures.on_failure = value.parse()?);
-    Cost: Scenario, "cost", "PROFILE", "flux", "ideal, measured, flux, flux-mock, flux-2022, flux-2020 or a TOML file",
+    Cost: Costs, Scenario, "cost", "PROFILE", "flux",
+        "The scheduler's overheads: flux, ideal (none), or a file from `calibrate`",
+        "A cost profile gives the time that each step of the scheduler's work takes. `flux` is today's Flux, `flux-mock` the same with jobs that are never launched, and `flux-2022` and `flux-2020` are older releases. `srun`, `parallel` and `hyperqueue` are rough models of those tools. `measured` takes the wall time of hiersim's own matcher, and so does not repeat exactly",
         ByLevel(cost = PerLevel::parse(value.text, migrate::stored_cost)?);
-    HostCores: Scenario, "host_cores", "N", "", "Run the services of all instances on one host of N cores",
+    HostCores: Costs, Scenario, "host_cores", "N", "",
+        "Run the services of all instances on one host of N cores",
+        "",
         Run(host_cores = Some(value.whole::<NonZeroU32>()?.get()));
-    QueuePolicy: Choice, "queue_policy", "POLICY", "fcfs", "fcfs, easy, hybrid, conservative or conservative-compress",
+    QueuePolicy: Scheduler, Choice, "queue_policy", "POLICY", "fcfs",
+        "fcfs, or backfilling by easy, hybrid, conservative or conservative-compress",
+        "It decides which waiting job is tried next",
         ByLevel(queue_policy = value.policies(OwnPolicies::queue_policy)?);
-    QueueDepth: Choice, "queue_depth", "N", "32", "How many waiting jobs a pass looks at, or all",
+    QueueDepth: Scheduler, Choice, "queue_depth", "N", "32",
+        "How many waiting jobs a scheduling pass looks at, or all",
+        "",
         ByLevel(queue_depth = value.by_level()?);
-    ReservationDepth: Choice, "reservation_depth", "N", "", "Reservations in a pass of hybrid (64) or conservative (all)",
+    ReservationDepth: Scheduler, Choice, "reservation_depth", "N", "",
+        "How many waiting jobs get a reservation in a pass, or all",
+        "The default is 64 under `hybrid`, and all under `conservative`",
         ByLevel(reservation_depth = Some(value.by_level()?));
-    Reservations: Choice, "reservations", "KIND", "pinned", "pinned to resources, or floating counts",
+    Reservations: Scheduler, Choice, "reservations", "KIND", "pinned",
+        "What a reservation holds: pinned or floating",
+        "`pinned` holds particular resources, as Fluxion does. `floating` holds only a count of them",
         ByLevel(reservations = value.by_level()?);
-    MatchPolicy: Choice, "match_policy", "POLICY", "first", "As in query: first, low, high, lonode and others",
+    MatchPolicy: Scheduler, Choice, "match_policy", "POLICY", "first",
+        "Which resources a job gets, as in Fluxion: first, low, high, lonode and others",
+        "The others are firstnodex, hinode, lonodex, hinodex, locality and variation",
         ByLevel(match_policy = value.by_level()?);
-    MatchSubsystems: Choice, "match_subsystems", "MATCHER", "CA", "As in query: CA, C+PA, C+PFS1BA, ALL and others",
+    MatchSubsystems: Scheduler, Choice, "match_subsystems", "MATCHER", "CA",
+        "Which subsystems of the resource graph are matched, by Fluxion's names",
+        "`CA` is containment alone. `C+PA` adds power, and `C+PFS1BA` the bandwidth of a file system. `hiersim query --help` lists all",
         Run(matching.subsystems = value.parse()?);
-    Traversal: Choice, "traversal", "TRAVERSAL", "fast", "fast or exhaustive. Both select the same",
+    Traversal: Scheduler, Choice, "traversal", "TRAVERSAL", "fast",
+        "How hiersim searches the resource graph: fast or exhaustive",
+        "Both select the same resources",
         Run(matching.traversal = value.parse()?);
-    PruneFilters: Choice, "prune_filters", "FILTERS", "ALL:core,ALL:node", "As in query, or none. Repeat the flag to sweep it",
+    PruneFilters: Scheduler, Choice, "prune_filters", "FILTERS", "ALL:core,ALL:node",
+        "Fluxion's pruning filters, or none",
+        "A pair such as rack:node lets a search skip a rack that has too few free nodes. Repeat the flag to sweep it",
         Run(matching.filters = value.parse()?);
-    Routing: Choice, "routing", "ROUTING", "round-robin", Routing::NAMES,
+    Routing: Tree, Choice, "routing", "ROUTING", "round-robin",
+        Routing::NAMES,
+        "It is how a parent instance picks the child for each job. Under `pull`, a job stays with the parent until a child has room. Under `steal`, an idle child takes a sibling's waiting jobs",
         ByLevel(routing = value.policies(OwnPolicies::routing)?);
-    PullDepth: Choice, "pull_depth", "N", "0", "Under pull: the jobs that a leaf may hold beyond those that it can run",
+    PullDepth: Tree, Choice, "pull_depth", "N", "0",
+        "Under --routing pull: how many jobs a leaf may queue beyond those that it can run",
+        "",
         Run(pull_depth = value.whole()?);
-    WideJobs: Choice, "wide_jobs", "ACTION", "drain", "drain or shrink children for a job that no leaf can hold, or reject it. Flux cannot shrink, and commands are never run by draining",
+    WideJobs: Tree, Choice, "wide_jobs", "ACTION", "drain",
+        "What to do with a job that is too large for any leaf: drain, shrink or reject",
+        "`drain` waits for children to empty and exit. `shrink` takes nodes from them as they run, which Flux cannot do. Commands are never run by draining, and `advise` rejects such jobs by default",
         Run(wide_jobs = value.parse()?);
-    Columns: Scenario, "columns", "OURS=THEIRS", "", "A table's name and unit for one of our columns, as in limit=time_limit:min. memory= leaves one out. Repeatable",
+    Columns: Logs, Scenario, "columns", "OURS=THEIRS", "",
+        "A table's name and unit for one of hiersim's columns, as in limit=time_limit:min",
+        "`memory=` leaves that column out. Repeat the flag for several",
         Loaded;
-    Deadline: Scenario, "deadline", "TIME", "", "End the allocation this long after the first submission",
+    Deadline: Machine, Scenario, "deadline", "TIME", "",
+        "Time limit of the allocation, such as 2h",
+        "It counts from the first submission. Jobs that are running or waiting then are unfinished",
         Run(deadline = Some(value.parse()?));
-    Objective: Scenario, "objective", "OBJECTIVE", "", "What to rank by: makespan, mean-wait, p95-wait, slowdown or completed. The default suits the jobs",
+    Objective: Ranking, Scenario, "objective", "OBJECTIVE", "",
+        "What to rank by: makespan, mean-wait, p95-wait, slowdown or completed",
+        "The makespan is the time from the first submission until the last job has released its resources. The default suits the jobs",
         Run(objective = Some(value.parse()?));
-    NodesPerJob: Scenario, "nodes_per_job", "N", "", "Spread the cores of every synthetic job, or command with no size, over this many nodes",
+    NodesPerJob: Jobs, Scenario, "nodes_per_job", "N", "",
+        "Spread each job's cores evenly over this many nodes",
+        "It applies to every generated job, and to each command that has no size. The default is the workload's own",
         Jobs(nodes_per_job = Some(value.whole::<NonZeroU32>()?.get().into()));
-    Client: Scenario, "client", "CLIENT", "instant", "What submits the jobs: instant, bulk (--cc, bulksubmit, Python) or loop (a flux submit each)",
+    Client: Costs, Scenario, "client", "CLIENT", "instant",
+        "What submits the jobs: instant, bulk, loop or script",
+        "`instant` takes no time. `bulk` is one process, such as `flux submit --cc`, `flux bulksubmit` or Python. `loop` is a `flux submit` for each job. `script` is the launch script, which `advise` assumes for commands or with --script",
         Run(client = value.parse()?);
-    Clients: Choice, "clients", "COUNT", "per-leaf", "per-leaf, or one client for all leaves",
+    Clients: Costs, Choice, "clients", "COUNT", "per-leaf",
+        "How many clients submit: per-leaf, or one for all leaves",
+        "",
         Run(clients = value.parse()?);
-    Brokers: Scenario, "brokers", "COUNT", "per-node", "per-node, or per-instance for one broker in each instance",
+    Brokers: Costs, Scenario, "brokers", "COUNT", "per-node",
+        "How many Flux brokers an instance runs: per-node, or per-instance for one",
+        "",
         Run(brokers = value.parse()?);
-    CostScale: Scenario, "cost_scale", "FACTOR", "1", "Multiply every CPU time of the cost profile by this",
+    CostScale: Costs, Scenario, "cost_scale", "FACTOR", "1",
+        "Multiply every CPU time of the cost profile by this",
+        "",
         Run(cost_scale = value.scale()?);
-    Resize: Choice, "resize", "WHEN", "never", "never, or on-demand: children give up idle nodes and ask for more. Flux cannot do this",
+    Resize: Tree, Choice, "resize", "WHEN", "never",
+        "Whether children change size: never or on-demand",
+        "Under `on-demand` they give up idle nodes and ask for more, which Flux cannot do",
         Run(resize = value.parse()?);
-    ResizeIdle: Choice, "resize_idle", "TIME", "1s", "Under on-demand: how long a child keeps a node that is idle",
+    ResizeIdle: Tree, Choice, "resize_idle", "TIME", "1s",
+        "Under --resize on-demand: how long a child keeps an idle node",
+        "",
         Run(resize_idle = value.parse()?);
-    Order: Choice, "order", "CLASSES", "", "Among jobs that come at one instant, submit these classes first, as in macro:sim. chains finishes chains of dependent jobs first",
+    Order: Jobs, Choice, "order", "CLASSES", "",
+        "Submit these classes of job first, as in macro:sim",
+        "It orders the jobs that come at one instant. `chains` finishes chains of dependent jobs first. The default is the workload's own",
         Run(workload.order = value.text.into());
-    ObjectiveClasses: Scenario, "objective_classes", "CLASSES", "", "Judge the objective by the jobs of only these classes, as in sim,task",
+    ObjectiveClasses: Ranking, Scenario, "objective_classes", "CLASSES", "",
+        "Rank by the jobs of only these classes, as in sim,task",
+        "By default all jobs count",
         Run(objective_classes = value.text.into());
-    Retries: Scenario, "retries", "N", "0", "Try a job again up to this often if it fails, reaches its limit or loses a node",
+    Retries: Failures, Scenario, "retries", "N", "0",
+        "Try a failed job again up to N times",
+        "That is a job that fails by itself, reaches its time limit or loses a node. N is at most 100",
         Run(retries = value.retries()?);
-    FailRate: Scenario, "fail_rate", "FRACTION", "0", "The chance that an attempt at a job fails",
+    FailRate: Failures, Scenario, "fail_rate", "FRACTION", "0",
+        "The chance that one attempt at a job fails, from 0 to 1",
+        "",
         Run(fail_rate = value.chance()?);
-    Bundle: Choice, "bundle", "N", "1", "Run this many like, independent tasks one after another in one job. advise takes auto",
+    Bundle: Jobs, Choice, "bundle", "N", "1",
+        "How many tasks to run in each Flux job",
+        "They run one after another, and must be independent and ask for the same resources. `advise` takes `auto`",
         Run(bundle = value.bundle()?);
     // Moving a row renumbers the runs of every sweep that varies it, which orphans their saved shards.
-    Breadth: Choice, "breadth", "N", "", "In place of a shape: the children of every parent. With only --depth it is 2",
+    Breadth: Tree, Choice, "breadth", "N", "",
+        "In place of --shape: children of each parent",
+        "With only --depth, it is 2",
         Loaded;
-    Depth: Choice, "depth", "N", "", "In place of a shape: the levels beneath the root, so 0 is flat. With only --breadth it is 1. In a sweep, 0..3 gives four values",
+    Depth: Tree, Choice, "depth", "N", "",
+        "In place of --shape: levels beneath the root",
+        "0 is flat. With only --breadth, it is 1. In a sweep, 0..3 gives four values",
         Loaded;
-    Shape: Choice, "shape", "SHAPE", "1", "Fan-outs such as 1x32x36, with a child for a class as in macro=150+1x32, a hierarchy file, or auto in a sweep",
+    Shape: Tree, Choice, "shape", "SHAPE", "1",
+        "The tree of instances: 1 is flat, and 1x32 is a root with 32 children",
+        "1x32x36 gives each of those 36 children of its own. macro=150+1x32 adds a child for one class of jobs. It can also be a hierarchy file. In a sweep, `auto` tries a range of trees, and is the default if nothing varies but the seed or the window",
         Loaded;
-    Windows: Sample, "windows", "N", "", "Cut a log into N periods of equal length, and compare on each as on a seed",
+    Windows: Logs, Sample, "windows", "N", "",
+        "Cut a log into N periods of equal length, and run each",
+        "A sweep averages over them, as it does over seeds",
         Jobs(period = Some(value.parse()?));
-    Seed: Sample, "seed", "N", "1", "Seed of every random quantity. In a sweep, 1..10 gives ten",
+    Seed: Ranking, Sample, "seed", "N", "1",
+        "Seed of all random numbers",
+        "In a sweep, 1..10 gives ten runs, whose results are averaged",
         Run(seed = value.whole()?);
 }
 
@@ -192,6 +319,14 @@ impl Setting {
             .find(|known| known.key() == key)
     }
 
+    /// All of them, in the order for a reader. A topic opens with those that the others refine.
+    #[doc(hidden)]
+    pub fn by_topic() -> Vec<Setting> {
+        let mut all = Setting::ALL.to_vec();
+        all.sort_by_key(|&it| (it.topic(), it != Setting::Shape, !it.is_loaded()));
+        all
+    }
+
     fn definition(self) -> &'static Definition {
         &DEFINITIONS[self as usize]
     }
@@ -199,6 +334,11 @@ impl Setting {
     /// As a column, or in a file. The flag has hyphens for its underscores.
     pub fn key(self) -> &'static str {
         self.definition().key
+    }
+
+    #[doc(hidden)]
+    pub fn topic(self) -> Topic {
+        self.definition().topic
     }
 
     pub(crate) fn role(self) -> Role {
@@ -218,6 +358,15 @@ impl Setting {
     #[doc(hidden)]
     pub fn help(self) -> &'static str {
         self.definition().help
+    }
+
+    /// The sentences that follow its help, each with its full stop. There may be none.
+    #[doc(hidden)]
+    pub fn details(self) -> String {
+        let levels = (self.is_by_level()).then_some("It takes a value for each level of the tree");
+        let sentences = [self.definition().details].into_iter().chain(levels);
+        let sentences = sentences.filter(|text| !text.is_empty());
+        Vec::from_iter(sentences.map(|text| format!("{text}."))).join(" ")
     }
 
     #[doc(hidden)]
@@ -300,106 +449,5 @@ impl Levels {
                 Err(InputError::new(format!("unknown key `{key}`"), remedy))
             }
         }
-    }
-}
-
-/// The text that was given for a setting, and the ways to read it.
-#[derive(Clone, Copy)]
-struct Value<'a> {
-    setting: Setting,
-    text: &'a str,
-    /// The policies that it may name, besides those that are built in.
-    own: &'a OwnPolicies,
-}
-
-impl Value<'_> {
-    fn parse<T: FromStr<Err = InputError>>(self) -> Result<T, InputError> {
-        self.text.parse()
-    }
-
-    fn by_level<T: FromStr<Err = InputError>>(self) -> Result<PerLevel<T>, InputError> {
-        PerLevel::parse(self.text, str::parse)
-    }
-
-    fn policies<T>(
-        self,
-        find: fn(&OwnPolicies, &str) -> Result<T, InputError>,
-    ) -> Result<PerLevel<T>, InputError> {
-        PerLevel::parse(self.text, |name| find(self.own, name))
-    }
-
-    /// `T` is an unsigned integer.
-    fn whole<T: FromStr<Err = ParseIntError>>(self) -> Result<T, InputError> {
-        let cause = self.text.trim().replace('_', "").parse::<T>().err();
-        if cause.is_some_and(|cause| *cause.kind() == IntErrorKind::PosOverflow) {
-            let largest = u64::MAX >> (64 - 8 * size_of::<T>());
-            return Err(InputError::new(
-                format!("`{}` is `{}`, which is too large", self.setting, self.text),
-                format!("give at most {largest}"),
-            ));
-        }
-        self.number("give a whole, positive number")
-    }
-
-    fn retries(self) -> Result<u8, InputError> {
-        self.number_where(
-            |&count| count <= MOST_RETRIES,
-            &format!("give 0 to {MOST_RETRIES}"),
-        )
-    }
-
-    fn chance(self) -> Result<f64, InputError> {
-        self.number_where(
-            |chance| (0.0..=1.0).contains(chance),
-            "give 0 to 1, such as 0.02 for one in fifty",
-        )
-    }
-
-    fn bundle(self) -> Result<u32, InputError> {
-        if self.text.trim() == "auto" {
-            return Err(InputError::new(
-                "`bundle` is `auto`, which only `advise` can work out",
-                "use `hiersim advise --bundle auto`, or give a number of tasks. A sweep takes several, as in 1,10,100",
-            ));
-        }
-        self.whole().map(NonZeroU32::get)
-    }
-
-    fn factor(self) -> Result<f64, InputError> {
-        self.number("give a number above 0")
-    }
-
-    /// Within limits that keep every cost a time that the clock can hold.
-    fn scale(self) -> Result<f64, InputError> {
-        let remedy = "give a number above 0, of at most 1,000,000";
-        self.number_where(|&factor| factor > 0.0 && factor <= 1e6, remedy)
-    }
-
-    fn number_where<T: FromStr>(
-        self,
-        is_valid: fn(&T) -> bool,
-        remedy: &str,
-    ) -> Result<T, InputError> {
-        Some(self.number(remedy)?).filter(is_valid).ok_or_else(|| {
-            InputError::new(format!("`{}` is `{}`", self.setting, self.text), remedy)
-        })
-    }
-
-    fn number<T: FromStr>(self, remedy: &str) -> Result<T, InputError> {
-        let refusal = |_| InputError::new(format!("`{}` is `{}`", self.setting, self.text), remedy);
-        self.text.trim().replace('_', "").parse().map_err(refusal)
-    }
-
-    fn second_or_more(self) -> Result<Delay, InputError> {
-        let problem = || format!("`{}` is under a second", self.setting);
-        Some(self.parse()?)
-            .filter(|&time| time >= Delay::from_secs(1))
-            .ok_or_else(|| InputError::new(problem(), "give a time such as 30days"))
-    }
-
-    fn events(self) -> Result<(Source, Arc<[Disruption]>), InputError> {
-        let source = Source::File(self.text.into());
-        let events = read_disruptions(&source)?;
-        Ok((source, events.into()))
     }
 }
