@@ -9,6 +9,7 @@ mod machines;
 mod manual;
 mod milestone;
 mod query;
+mod reference;
 mod results;
 mod scheduling;
 mod sweeps;

@@ -80,7 +80,10 @@ fn every_file_and_column_is_documented() {
     sandbox
         .run("run --machine wired --workload power-hungry --njobs 5 --trace --out out")
         .exits(0);
-    let page = include_str!("../../../docs/output.md");
+    let page = concat!(
+        include_str!("../../../docs/output.md"),
+        include_str!("../../../docs/reference/columns.md")
+    );
     let mut words = sandbox.names("out");
     words.retain(|name| name.contains('.') && !name.starts_with("charts"));
     for table in words.clone().iter().filter(|name| name.ends_with(".csv")) {

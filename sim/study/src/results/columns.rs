@@ -49,6 +49,24 @@ impl Column {
             .or_else(|| others.find(|column| column.to_string() == heading))
     }
 
+    /// What it holds, in Markdown for the manual.
+    #[doc(hidden)]
+    pub fn meaning(&self) -> String {
+        match self {
+            Column::Run => "The run's number in the sweep, from 0. A run that failed has no row.".into(),
+            Column::Setting(key) if *key == Setting::Nodes => "Those of `--nodes`, or else all that the root has. Empty if an earlier release did not save it.".into(),
+            Column::Setting(key) if *key == Setting::Breadth => "The children of each parent, however the shape was given. Empty if it is flat, or its fan-outs differ.".into(),
+            Column::Setting(key) if *key == Setting::Depth => "The levels beneath the root, however the shape was given. Flat has 0. Empty if its fan-outs differ.".into(),
+            Column::Setting(key) if *key == Setting::Windows => "Which period of the log it ran, such as `2 of 12`.".into(),
+            Column::Setting(key) if MAIN_SETTINGS.iter().any(|main| key == main) => "The settings of these names. A file goes by its stem, unless two have the same.".into(),
+            Column::Setting(_) => "The other settings, as they were typed. Empty if not set, or if swept where they cannot matter.".into(),
+            Column::Metric(metric) => metric.meaning().replace("`None`", "Empty"),
+            Column::CoreTime(part) => format!("Core-seconds spent {}.", part.meaning()),
+            Column::WallTime => "Wall seconds to simulate the run and write its records.".into(),
+            Column::DecisionTime(_) => "Percentiles and the maximum of the wall nanoseconds that hiersim's matcher took for a decision, to within 1%. Unless decisions are recorded, a sample of them is timed.".into(),
+        }
+    }
+
     fn results() -> impl Iterator<Item = Column> {
         let metrics = Metric::ALL.iter().copied().map(Column::Metric);
         metrics.chain(CoreUse::ALL.map(Column::CoreTime))

@@ -27,6 +27,10 @@ macro_rules! level_decisions {
         impl LevelDecisions {
             const COLUMNS: &[&str] = &["run", "level", "outcome", $(stringify!($field)),+];
 
+            /// Each column that follows `outcome`, with its doc comment, for the manual.
+            #[doc(hidden)]
+            pub const MEANINGS: &[(&str, &str)] = &[$((stringify!($field), $doc)),+];
+
             pub(super) fn of($charges: &LevelCharges) -> LevelDecisions {
                 LevelDecisions {
                     level: $charges.level,
@@ -44,17 +48,17 @@ macro_rules! level_decisions {
 }
 
 level_decisions! { |charges|
-    /// All that the level has.
+    /// All the instances that the level has.
     instances: u64 = charges.instances.into(),
-    /// At least one.
+    /// The decisions of this level that had this outcome.
     decisions: u64 = charges.decisions(),
-    /// Summed over them.
+    /// As in `runs.csv`, summed over those decisions.
     vertices_modelled: u64 = charges.vertices_modelled,
-    /// Likewise.
+    /// The simulated time that they took in all.
     charged_total_s: f64 = rounded(charges.total.as_secs_f64()),
-    /// Of one decision.
+    /// The mean time of one decision.
     charged_mean_s: f64 = rounded(charges.total.as_secs_f64() / charges.decisions() as f64),
-    /// The 5th percentile. It has three digits, as have the others.
+    /// The 5th percentile of their times. Each percentile has three digits.
     charged_p05_s: f64 = rounded(charges.quantile_s(0.05)),
     /// The lower quartile.
     charged_p25_s: f64 = rounded(charges.quantile_s(0.25)),

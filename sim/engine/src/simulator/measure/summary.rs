@@ -35,6 +35,12 @@ macro_rules! metrics {
                 match self { $(Metric::$metric => stringify!($field),)+ }
             }
 
+            /// Its doc comment, which the manual gives as the meaning of its column.
+            #[doc(hidden)]
+            pub fn meaning(self) -> &'static str {
+                match self { $(Metric::$metric => concat!($($doc),+).trim(),)+ }
+            }
+
             /// Whether a ranking in JSON gives its mean over the seeds.
             pub fn is_headline(self) -> bool {
                 match self { $(Metric::$metric => stringify!($($headline)?) == "headline",)+ }
@@ -65,12 +71,14 @@ macro_rules! metrics {
     };
 }
 
+// The manual prints these comments, with "Empty" for `None`.
 metrics! {
-    /// The sum of the next five.
+    /// All jobs: the sum of the next five.
     Jobs headline, jobs: u64;
     /// Jobs that ran to their end.
     Completed headline, completed: u64;
-    /// Jobs that were killed at their limit or by the failure of a node, or that failed by themselves.
+    /// Jobs that were killed at their time limit or by the failure of a node, or that failed by
+    /// themselves.
     Killed headline, killed: u64;
     /// Jobs that could never start: too large, held, or left without nodes.
     Rejected headline, rejected: u64;
@@ -80,36 +88,40 @@ metrics! {
     Unfinished headline, unfinished: u64;
     /// Times that a job was queued again after a failure, its own or its node's.
     Requeues, requeues: u64;
-    /// The most jobs that held resources at one time. `None` if saved results do not say.
+    /// The most jobs that held resources at one time. `None` if an earlier release did not save it.
     PeakLiveJobs, peak_live_jobs: Option<u64>;
 
-    /// From the first submission to the last release.
+    /// The time from the first submission until the last job has released its resources. It
+    /// includes starting the child instances.
     Makespan headline, makespan_s: f64;
-    /// The makespan, with the root's start and the tree's shutdown.
+    /// The makespan, plus the start of the root instance and the shutdown of the tree.
     Total, total_s: f64;
-    /// What the allocation is charged: its nodes times `total_s`. `None` if the machine has no
-    /// nodes, or saved results do not say.
+    /// What the allocation is charged: `nodes` × `total_s`, in hours. `None` if the machine has no
+    /// nodes, or an earlier release did not save it.
     NodeHours headline, node_hours: Option<f64>;
-    /// No scheduler could have run the same jobs in a shorter makespan.
+    /// A makespan that no scheduler could beat with the same jobs and machine.
     LowerBound headline, lower_bound_s: f64;
-    /// What sets that bound.
+    /// What sets that bound: `cores`, `gpus`, `memory`, `pool`, `chain` (of dependent jobs) or
+    /// `arrivals`.
     LowerBoundBy, lower_bound_by: Bound;
-    /// From the first submission to the last. `None` if saved results do not say.
+    /// The time from the first submission to the last. `None` if an earlier release did not save
+    /// it.
     ArrivalSpan, arrival_span_s: Option<Delay>;
-    /// The time within the makespan in which some instance had a queue.
+    /// The time within the makespan in which some instance had a queue, or a client had jobs left
+    /// to submit.
     Queued, queued_s: f64;
-    /// From the first cancellation until the last cancelled job was gone.
+    /// The time from the first cancellation until the last cancelled job was gone.
     Cancelling, cancelling_s: Option<f64>;
-    /// Jobs that started, for each second of the makespan. `None` if that is zero.
+    /// Jobs that started, divided by the makespan. `None` if that is zero.
     Throughput headline, throughput_jobs_per_s: Option<f64>;
 
-    /// From submission to start, over the jobs that started.
+    /// The mean time from submission to start, over the jobs that started.
     MeanWait headline, mean_wait_s: f64;
-    /// The median wait. `None` if no job started.
+    /// The median of those waits, to three digits. `None` if no job started.
     P50Wait headline, p50_wait_s: Option<f64>;
-    /// The 95th percentile of the waits.
+    /// Their 95th percentile, to three digits.
     P95Wait headline, p95_wait_s: Option<f64>;
-    /// The 99th percentile of the waits.
+    /// Their 99th percentile, to three digits.
     P99Wait headline, p99_wait_s: Option<f64>;
     /// The longest wait.
     MaxWait headline, max_wait_s: Option<f64>;
@@ -122,26 +134,32 @@ metrics! {
     /// The 95th percentile of the log's waits.
     LoggedP95Wait headline, logged_p95_wait_s: Option<f64>;
 
-    /// The part of the machine's core time in the makespan that jobs ran for.
+    /// The part of cores × makespan in which jobs ran, from 0 to 1. Attempts that were lost to
+    /// failures do not count.
     Utilization headline, utilization: f64;
-    /// Likewise of its GPUs. `None` if it has none.
+    /// As `utilization`, for the GPUs that jobs asked for and held. `None` if the machine has none.
     GpuUtilization headline, gpu_utilization: Option<f64>;
-    /// Likewise of its memory.
+    /// Likewise for memory, of which a job takes whole vertices of the resource graph. `None` if
+    /// the machine has none.
     MemoryUtilization headline, memory_utilization: Option<f64>;
-    /// Likewise of its busiest shared pool, such as power or bandwidth.
+    /// The mean demand of running jobs on the busiest shared pool, such as power or bandwidth,
+    /// divided by its size.
     PoolUtilization headline, pool_utilization: Option<f64>;
-    /// The highest demand on any shared pool, over its size.
+    /// The highest demand on any shared pool, divided by its size.
     PeakPoolLoad headline, peak_pool_load: Option<f64>;
-    /// How long the demand on some pool was over its size.
+    /// How long the demand on some pool was above its size.
     PoolOverload, pool_overload_s: Delay;
-    /// The resource of which jobs held the largest part while some instance had a queue.
+    /// Of `cores`, `gpus`, `memory` and `pool`, the one of which jobs held the largest part during
+    /// `queued_s`.
     Scarcest, scarcest: Option<Resource>;
-    /// That part, to six places.
+    /// That part, from 0 to 1, to six places.
     ScarcestUse, scarcest_use: Option<f64>;
-    /// The most that brokers take on one node. `None` if no cost profile states their memory.
+    /// The most memory that Flux brokers take on one node, in MiB. `None` if no cost profile states
+    /// it.
     BrokerMemory, broker_memory_mib: Option<f64>;
 
-    /// The jobs of the classes that the objective is limited to. `None` if it counts all.
+    /// The jobs of the classes that `objective_classes` names. `None` without that setting, as are
+    /// the next seven.
     ObjectiveJobs headline, objective_jobs: Option<u64>;
     /// Those of them that ran to their end.
     ObjectiveCompleted, objective_completed: Option<u64>;
@@ -158,24 +176,26 @@ metrics! {
     /// Their mean bounded slowdown.
     ObjectiveSlowdown, objective_mean_bounded_slowdown: Option<f64>;
 
-    /// The scheduler instances of the tree.
+    /// The scheduler instances of the tree. A flat run has 1.
     Instances, instances: u64;
-    /// Those that have no children.
+    /// The instances that have no children. A flat run has 1.
     Leaves headline, leaves: u64;
-    /// The depth of the tree, which is 1 if it is flat.
+    /// The levels of the tree, with the root's. A flat run has 1.
     Levels headline, levels: u64;
-    /// With those that are reserved for services.
+    /// The machine's cores, with those that are set aside for services.
     MachineCores headline, machine_cores: u64;
 
-    /// Attempts to place a job or a child instance.
+    /// Calls of a matcher: attempts to place a job or a child instance.
     Decisions, decisions: u64;
-    /// By hiersim's own traversal, in those attempts.
+    /// The vertices of the resource graph that hiersim's own search visited in those attempts.
     VerticesVisited, vertices_visited: u64;
-    /// An estimate of the vertices that Fluxion's walk would have visited, on which costs are charged.
+    /// An estimate of the vertices that Fluxion's exhaustive, pruned walk would have visited. The
+    /// simulated time of a match follows these.
     VerticesModelled, vertices_modelled: u64;
-    /// Queries and changes of the planners.
+    /// Queries and changes of the planners, which track free resources over time. It counts the
+    /// simulator's own work.
     PlannerOperations, planner_operations: u64;
-    /// Events of the simulation.
+    /// Events of the simulation. It counts the simulator's own work.
     EventsHandled, events_handled: u64;
 }
 
