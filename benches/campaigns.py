@@ -1,15 +1,19 @@
 #!/usr/bin/env python3
 """Run campaigns on real Flux by their launch scripts, and set each beside its prediction.
 
-    benches/campaigns.py target/release/hiersim [NAME ...]
+    benches/campaigns.py target/release/hiersim [NAME ...] [--cost PROFILE]
 
 It needs an idle host with Flux, Fluxion and GNU parallel, and takes about five minutes. Each campaign
 gets a test instance of its own on loopback. Its nodes are made up and its tasks sleep, so the
 prediction is made with `--host-cores`. Tasks of 50 ms are also run by GNU parallel on as many slots.
+
+A virtual machine's speed drifts. So a burst of plain Flux jobs is timed now and then, and each campaign
+is also predicted with the one factor that `calibrate` fits to the latest burst.
 """
 
 import argparse
 import csv
+import json
 import os
 import re
 import statistics
@@ -19,14 +23,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Task = dict[str, str | int | float]
-# The clock runs from the submission of the batch job to its end, with Flux's start and shutdown.
-BATCH = """began=$(date +%s.%N)
-flux job status "$(flux batch --output=batch.out --time-limit=3m tree.sh)"
-echo "$began $(date +%s.%N)"
-"""
+# From the submission of the batch job to its end, with Flux's start and shutdown.
+BATCH = 'flux job status "$(flux batch --output=batch.out --time-limit=3m tree.sh)"'
+BURST_JOBS = 192
+BURST = f"flux submit --quiet --cc=1-{BURST_JOBS} true; flux queue drain"
+CAMPAIGNS_FOR_A_BURST = 4
+HOST_CORES = len(os.sched_getaffinity(0))
 
 
 class Campaign(NamedTuple):
@@ -106,14 +111,15 @@ SHORT_TASKS = {
 
 
 class Times(NamedTuple):
-    predicted: float
     makespan: float
+    predicted: float
+    calibrated: float
     batch_job: float
-    # The first sentences of the advice.
-    advice: str
+    # Those of the tree that ran.
+    settings: str
 
-    def error(self) -> float:
-        return self.predicted / self.makespan - 1
+    def errors(self) -> list[float]:
+        return [seconds / self.makespan - 1 for seconds in (self.predicted, self.calibrated)]
 
 
 def write_tasks(campaign: Campaign, folder: Path) -> list[str]:
@@ -130,23 +136,56 @@ def write_tasks(campaign: Campaign, folder: Path) -> list[str]:
     return [str(task["command"]) for task in tasks]
 
 
-def launch(hiersim: str, campaign: Campaign, folder: Path) -> Times:
-    advise = f"""advise --machine=node:{campaign.nodes}/core:{campaign.cores} --workload=tasks.csv
-        --host-cores={len(os.sched_getaffinity(0))} --script=tree.sh {campaign.settings}"""
-    advice = subprocess.check_output([hiersim, *advise.split()], cwd=folder, text=True)
-    start = ["flux", "start", f"--test-size={campaign.nodes}", "-Stbon.interface-hint=lo"]
+def time_in_flux(command: str, nodes: int, cores: int, folder: Path) -> float:
+    start = ["flux", "start", f"--test-size={nodes}", "-Stbon.interface-hint=lo", "sh", "-c"]
     # Such a topology is not this computer's, so Flux binds nothing to its cores.
-    cores = {"HWLOC_SYNTHETIC": f"core:{campaign.cores} pu:1", "HWLOC_THISSYSTEM": "0"}
+    topology = {"HWLOC_SYNTHETIC": f"core:{cores} pu:1", "HWLOC_THISSYSTEM": "0"}
     clock = subprocess.check_output(
-        [*start, "sh", "-c", BATCH], cwd=folder, env=os.environ | cores, stdin=subprocess.DEVNULL
+        [*start, f"date +%s.%N; {command}; date +%s.%N"],
+        cwd=folder,
+        env=os.environ | topology,
+        stdin=subprocess.DEVNULL,
     )
     began, ended = map(float, clock.split())
-    printed = (folder / "batch.out").read_text()
-    makespans = re.search(r"^makespan_s +(\S+) +(\S+)$", printed, re.MULTILINE)
-    if not makespans or f"{campaign.size} of {campaign.size} tasks are done" not in printed:
-        raise SystemExit(f"the campaign failed:\n{printed}")
-    predicted, makespan = map(float, makespans.groups())
-    return Times(predicted, makespan, ended - began, " ".join(advice.splitlines()[:2]))
+    return ended - began
+
+
+class Simulator(NamedTuple):
+    binary: str
+    cost: str
+
+    def output(self, arguments: str, folder: Path) -> str:
+        command = [self.binary, *arguments.split()]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise SystemExit(done.stderr)
+        return done.stdout
+
+    def cost_scale(self, folder: Path) -> float:
+        seconds = time_in_flux(BURST, 2, 8, folder)
+        (folder / "burst.csv").write_text(
+            "nodes,cores_per_node,host_cores,client,jobs,makespan_s\n"
+            f"2,8,{HOST_CORES},bulk,{BURST_JOBS},{seconds:.3f}\n"
+        )
+        fit = f"calibrate burst.csv --from={self.cost} --only=cost_scale --out=site.toml"
+        return float(re.findall(r"cost_scale +1 +(\S+)", self.output(fit, folder))[0])
+
+    def launch(self, campaign: Campaign, cost_scale: float, folder: Path) -> Times:
+        def ask(command: str) -> Any:
+            machine = f"--machine=node:{campaign.nodes}/core:{campaign.cores}"
+            case = f"{machine} --workload=tasks.csv --host-cores={HOST_CORES} --cost={self.cost}"
+            return json.loads(self.output(f"{command} {case} --json", folder))
+
+        best = ask(f"advise --script=tree.sh {campaign.settings}")["best"]
+        settings = campaign.settings or tree(best["shape"], best["routing"], best["bundle"])
+        scaled = ask(f"run --client=script --cost-scale={cost_scale} --no-report {settings}")
+        batch_job = time_in_flux(BATCH, campaign.nodes, campaign.cores, folder)
+        printed = (folder / "batch.out").read_text()
+        makespans = re.search(r"^makespan_s +(\S+) +(\S+)$", printed, re.MULTILINE)
+        if not makespans or f"{campaign.size} of {campaign.size} tasks are done" not in printed:
+            raise SystemExit(f"the campaign failed:\n{printed}")
+        predicted, makespan = map(float, makespans.groups())
+        return Times(makespan, predicted, scaled["runs"][0]["makespan_s"], batch_job, settings)
 
 
 def by_parallel(commands: list[str], slots: int) -> float:
@@ -161,33 +200,36 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("hiersim", type=os.path.abspath)
     parser.add_argument("names", nargs="*", help=", ".join(everything))
+    parser.add_argument("--cost", default="flux", help="a preset, or a profile's absolute path")
     arguments = parser.parse_args()
-    errors = []
-    print("| Campaign | Tasks | Nodes × cores | Measured (s) | Predicted (s) | Error |")
-    print("| --- | --: | --- | --: | --: | --: |")
-    for name in arguments.names or everything:
+    simulator, errors, scale = Simulator(arguments.hiersim, arguments.cost), [], 1.0
+    print("| Campaign | Tasks | Slots | Measured (s) | Predicted (s) | Error | Factor | With it |")
+    print("| --- | --: | --- | --: | --: | --: | --: | --: |")
+    for number, name in enumerate(arguments.names or everything):
         campaign = everything[name]
         with tempfile.TemporaryDirectory() as folder:
+            if number % CAMPAIGNS_FOR_A_BURST == 0:
+                scale = simulator.cost_scale(Path(folder))
             commands = write_tasks(campaign, Path(folder))
-            times = launch(arguments.hiersim, campaign, Path(folder))
+            times = simulator.launch(campaign, scale, Path(folder))
+        error, calibrated = times.errors()
         print(
             f"| {campaign.what} | {campaign.size} | {campaign.nodes} × {campaign.cores} "
-            f"| {times.makespan:.1f} | {times.predicted:.1f} | {times.error():+.0%} |",
+            f"| {times.makespan:.1f} | {times.predicted:.1f} | {error:+.0%} "
+            f"| {scale:.2f} | {calibrated:+.0%} |",
             flush=True,
         )
         if name in CAMPAIGNS:
-            errors.append(abs(times.error()))
+            errors.append([abs(error), abs(calibrated)])
             continue
         parallel = by_parallel(commands, campaign.nodes * campaign.cores)
         print(
-            f"  {times.advice}\n  The batch job took {times.batch_job:.1f} s, and GNU parallel "
-            f"{parallel:.1f} s: {times.batch_job / parallel:.2f} times as long."
+            f"  With {times.settings.strip()}, the batch job took {times.batch_job:.1f} s. "
+            f"GNU parallel took {parallel:.1f} s, so the ratio is {times.batch_job / parallel:.2f}.",
+            flush=True,
         )
-    if errors:
-        median, worst = statistics.median(errors), max(errors)
-        print(
-            f"Over {len(errors)} campaigns the median error is {median:.1%}, the worst {worst:.1%}."
-        )
+    for which, each in zip(("As it is", "With the factor"), zip(*errors)):
+        print(f"{which}: median error {statistics.median(each):.1%}, worst {max(each):.1%}")
 
 
 if __name__ == "__main__":
