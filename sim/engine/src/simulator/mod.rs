@@ -324,7 +324,7 @@ impl Engine<'_> {
             self.cx.out.now(),
             self.driver.event_queue(&self.cx.out).handled(),
         );
-        let uncharged_client = world::uncharged_client(&self.cx);
+        let cost_warnings = world::cost_warnings(&self.cx);
         let assumed_costs = (self.resizing.is_some()).then(|| resizing::CAVEAT.to_owned());
         let (memory, too_much) =
             memory::broker_memory(self.cx.simulation, self.cx.tree, &self.instances);
@@ -335,7 +335,7 @@ impl Engine<'_> {
         outcome.summary.events_handled = events;
         outcome.summary.broker_memory_mib = memory.map(f64::round);
         outcome.warnings.extend(
-            uncharged_client
+            cost_warnings
                 .into_iter()
                 .chain(too_much)
                 .chain(assumed_costs),

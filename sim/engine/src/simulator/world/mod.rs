@@ -13,4 +13,4 @@ pub(super) use arrivals::Arrivals;
 pub(super) use clients::{Submitters, needs_client};
 pub(super) use nodes::Nodes;
 pub(super) use outages::Outages;
-pub(super) use profiles::cost_warnings as uncharged_client;
+pub(super) use profiles::cost_warnings;
