@@ -155,6 +155,30 @@ fn a_plan_that_is_late_at_the_slow_end_gives_way() {
 }
 
 #[test]
+fn a_few_percent_are_paid_for_a_far_better_slow_end() {
+    let costs = "[schedule]\ncpu = 0.01\n[start.broker]\ndelay = 3\n";
+    let sandbox = Sandbox::new().with("costs.toml", costs);
+    let advise = |tasks: u32| {
+        let case = "--machine node:8/core:8 --runtime 1s --cost costs.toml --shape 1,1x8";
+        sandbox.json(&format!("advise {case} --njobs {tasks} --max-runs 3"))
+    };
+    // The tree's start is 3% of the longer run, and 30% of the shorter.
+    let long = advise(5120);
+    assert!(
+        long["best"]["shape"] == "1x8" && long["best"]["rank"] == 2,
+        "{long:#}"
+    );
+    assert!(number(&long["best"]["makespan_s"]) > 1.02 * number(&long["flat"]["makespan_s"]));
+    let short = advise(512);
+    assert_eq!(short["best"]["shape"], "1");
+    assert!(
+        short["recommendation"]
+            .to_string()
+            .contains("If your Flux may be slow, shape 1x8")
+    );
+}
+
+#[test]
 fn bundles_are_the_default_for_a_script_and_otherwise_a_hint() {
     let sandbox = Sandbox::with_costs().with("commands.txt", "./dock next\n".repeat(640));
     let advise = "advise --machine node:2/core:4 --runtime 20ms --cost costs.toml --max-runs 12";

@@ -9,8 +9,11 @@ use crate::analysis::ranking::shortfalls;
 pub(super) const AS_GOOD: f64 = 0.02;
 /// An estimate must promise more than this to displace a plan that a full run has confirmed.
 const WORTH_A_DOUBT: f64 = 0.05;
+/// A plan may lose this much if it is so many times as good at the slow end.
+const WORTH_SAFETY: f64 = 0.05;
+pub(super) const FAR_SAFER: f64 = 1.25;
 const MOST_SIZES: usize = 5;
-const MOST_SIMPLE: usize = 3;
+const MOST_SIMPLE: usize = 5;
 
 /// Best first. None of them loses jobs that the best does not, or misses a deadline that it meets.
 fn sound(trials: &[Trial], goal: Goal) -> Vec<&Trial> {
@@ -80,7 +83,15 @@ pub(super) fn choose(trials: &[Trial], goal: Goal) -> &Trial {
         rivals.retain(|trial| !trial.is_estimate);
     }
     let best = rivals[0];
-    rivals.retain(|trial| loses_at_most(best, trial, AS_GOOD));
+    rivals.retain(|trial| loses_at_most(best, trial, WORTH_SAFETY));
+    let is_as_good = |trial: &&Trial| loses_at_most(best, trial, AS_GOOD);
+    let is_far_safer = |trial: &&Trial| {
+        let mut as_good = rivals.iter().copied().filter(is_as_good);
+        as_good.all(|other| gain_when_slow(trial, other, goal) >= Some(FAR_SAFER))
+    };
+    if !(is_tested && rivals.iter().any(is_far_safer)) {
+        rivals.retain(is_as_good);
+    }
 
     let slow_ends = Vec::from_iter(rivals.iter().flat_map(|&it| Some(&it.ends.as_ref()?.slow)));
     let is_robust = |trial: &&Trial| {
@@ -91,6 +102,11 @@ pub(super) fn choose(trials: &[Trial], goal: Goal) -> &Trial {
     robust
         .min_by_key(|trial| trial.complexity())
         .unwrap_or(best)
+}
+
+/// How many times as good one is as the other at the slow end.
+pub(super) fn gain_when_slow(of: &Trial, over: &Trial, goal: Goal) -> Option<f64> {
+    gains(of, over, goal).map(|[_, _, slow]| slow)
 }
 
 /// How many times as good one is as the other: at the assumed costs, and at both ends of the range.

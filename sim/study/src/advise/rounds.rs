@@ -28,13 +28,15 @@ impl Rounds<'_> {
         (self.census.jobs).div_ceil(self.census.slots_on(nodes) * bundle)
     }
 
-    /// The smallest that makes so many rounds do.
+    /// One that makes so many rounds do, or a slightly larger one whose last round is fuller.
     fn bundle_for(self, nodes: u64, rounds: u64) -> u64 {
         let fewest = self.of(nodes, LARGEST_BUNDLE);
-        self.of(nodes, rounds.max(fewest).max(1)).max(1)
+        let least = self.of(nodes, rounds.max(fewest).max(1)).max(1);
+        let near = least..=(least + least / 4).min(LARGEST_BUNDLE).max(least);
+        (near.min_by_key(|&bundle| bundle * self.of(nodes, bundle))).unwrap_or(least)
     }
 
-    /// Likewise the fewest nodes, for tasks that are not bundled.
+    /// The fewest nodes that make so many rounds do, for tasks that are not bundled.
     fn nodes_for(self, rounds: u64) -> u64 {
         let slots = self.census.jobs.div_ceil(rounds.max(1));
         let each = self.census.slots_on(self.most_nodes) as f64 / self.most_nodes as f64;

@@ -165,8 +165,11 @@ fn against_flat(advice: &Advice, advised: &Trial) -> String {
     } else {
         "good"
     };
-    let times = two_digits(nominal);
-    format!(", about {times} times as {quality} as {name} ({about}{flat_figure}){range}")
+    let times = match two_digits(nominal) {
+        one if one == "1" => String::new(),
+        times => times + " times ",
+    };
+    format!(", about {times}as {quality} as {name} ({about}{flat_figure}){range}")
 }
 
 /// Marks advice that the launch script cannot run, and gives the figure of what it can.

@@ -2,15 +2,19 @@
 
 use hiersim_base::time::{readable_time, three_digits};
 
-use super::{counted, percent};
+use super::{counted, percent, plan::figure};
 use crate::{
-    advise::{Advice, candidate::Trial},
+    advise::{Advice, candidate::Trial, choice},
     analysis::{Configuration, bottleneck, bottleneck_name},
     results::Metric,
 };
 
 pub(super) fn lines(advice: &Advice, advised: &Trial) -> Vec<String> {
-    let mut lines = vec![format!("Why: {}{}", merit(advice, advised), regret(advice))];
+    let mut lines = vec![format!(
+        "Why: {}{}",
+        merit(advice, advised),
+        regret(advice, advised)
+    )];
     let best = advised.configuration();
     if !best.objective.is_of_waits() && !advice.goal.is_late(advised) {
         let bound = readable_time(best.counted(Metric::LowerBound));
@@ -49,7 +53,7 @@ fn merit(advice: &Advice, advised: &Trial) -> String {
         return if saves {
             let work = three_digits(work);
             format!(
-                "of {tried} tried, none is as safe on fewer node-hours. The tasks themselves take {work}."
+                "of {tried} tried, none is as safe on fewer node-hours. The tasks themselves take {work} node-hours."
             )
         } else {
             format!("of {tried} tried, none is better.")
@@ -58,8 +62,11 @@ fn merit(advice: &Advice, advised: &Trial) -> String {
     let excuse = match [first, advised].map(|trial| goal.holds_when_slow(trial)) {
         [Some(false), Some(true)] => "it misses the deadline at the slow end",
         _ if first.is_estimate && !advised.is_estimate => "that is only an estimate",
+        _ if choice::gain_when_slow(advised, first, goal) > Some(1.0 + choice::AS_GOOD) => {
+            "this one does better at the slow end"
+        }
         _ if advice.is_simpler => "this one is simpler",
-        _ => "this one does better at the slow end",
+        _ => "this one is safer",
     };
     let (label, loss) = (configuration.label, percent(loss));
     let (rival, quality) = if saves {
@@ -75,12 +82,28 @@ fn merit(advice: &Advice, advised: &Trial) -> String {
     )
 }
 
-fn regret(advice: &Advice) -> String {
+/// Names a finalist that is far better at the slow end, and else bounds what any could gain.
+fn regret(advice: &Advice, advised: &Trial) -> String {
+    let gains = choice::tested(&advice.trials, advice.goal).into_iter();
+    let gains =
+        gains.filter_map(|it| Some((it, choice::gain_when_slow(it, advised, advice.goal)?)));
+    let safest = gains
+        .filter(|&(_, gain)| gain >= choice::FAR_SAFER)
+        .max_by(|a, b| a.1.total_cmp(&b.1));
+    if let Some((safer, ends)) = safest.and_then(|(it, _)| Some((it, it.ends.as_ref()?))) {
+        return format!(
+            " If your Flux may be slow, shape {} on {} is safer: it gives {}, and {} at the slow end.",
+            safer.configuration().label,
+            counted(safer.nodes(), "node"),
+            figure(safer),
+            figure(&ends.slow),
+        );
+    }
     match advice.regret {
-        Some(0.01..) => {
-            let most = percent(advice.regret.unwrap_or_default());
-            format!(" Anywhere in the range, no finalist is over {most} better.")
-        }
+        Some(most @ 0.01..) => format!(
+            " Anywhere in the range, no finalist is over {} better.",
+            percent(most)
+        ),
         Some(_) => " Anywhere in the range, no finalist is even 1% better.".to_owned(),
         None => String::new(),
     }

@@ -27,7 +27,7 @@ pub(super) fn lines(advice: &Advice, advised: &Trial) -> Vec<String> {
             format!("{ask} each time."),
         ],
         None => vec![format!(
-            "{ask}. The run should use {}.",
+            "{ask}. The run should use {} node-hours.",
             three_digits(advised.node_hours())
         )],
     }
