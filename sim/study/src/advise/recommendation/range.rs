@@ -61,6 +61,7 @@ fn figures(advised: &Trial) -> Option<[String; 2]> {
     let (least, most) = (marked(values[0], low), marked(values[2], high));
     let noun = match objective.phrase("") {
         phrase if is_timed || phrase.is_empty() => String::new(),
+        _ if objective.is_higher_better() => format!(" {}", objective.noun()),
         _ => format!(" for the {}", objective.noun()),
     };
     let tail = format!("{noun}{}", all[0].scope());
@@ -81,10 +82,7 @@ fn deadline(advice: &Advice, advised: &Trial) -> Option<String> {
         clock_time(deadline_s)
     );
     if goal.risk(advised) > 0 {
-        line += &format!(
-            ", which leaves no room for tasks that run {} long",
-            percent(MARGIN)
-        );
+        line += &format!(" (too little if tasks run {} long)", percent(MARGIN));
     }
     Some(
         line + match goal.holds_when_slow(advised) {

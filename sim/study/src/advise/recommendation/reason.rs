@@ -101,10 +101,12 @@ fn regret(advice: &Advice, advised: &Trial) -> String {
     }
     match advice.regret {
         Some(most @ 0.01..) => format!(
-            " Anywhere in the range, no finalist is over {} better.",
+            " At either end of the range, none of the best few is over {} better.",
             percent(most)
         ),
-        Some(_) => " Anywhere in the range, no finalist is even 1% better.".to_owned(),
+        Some(_) => {
+            " At either end of the range, none of the best few is even 1% better.".to_owned()
+        }
         None => String::new(),
     }
 }
