@@ -53,7 +53,7 @@ fn columns(workload: &Workload, names: &[&str]) -> Vec<String> {
     while table.advance().unwrap() {
         let cells = names
             .iter()
-            .map(|name| table.text(table.require(&[name]).unwrap()));
+            .map(|name| table.verbatim(table.require(&[name]).unwrap()));
         rows.push(Vec::from_iter(cells).join("|"));
     }
     rows
@@ -70,6 +70,7 @@ fn a_list_is_of_commands_whatever_its_first_looks_like() {
         "./dock 'b, c.sdf' | gzip > \"b.gz\"",
         "python3 run.py",
         "true",
+        "\"$BIN\" \"a b\"",
         "OMP_NUM_THREADS=4 ./run",
         "[ -f out ] || ./run",
         "{ cd a; ./run; } > log",
@@ -133,7 +134,7 @@ fn a_joblog_is_put_back_in_order_with_the_last_attempt_at_each_task() {
         2\t:\t1700000000.1\t     0.100\t0\t0\t1\t0\t\"./b\" x\n\
         1\t:\t1700000000.0\t     2.000\t0\t0\t0\t0\tcut -d'\t' -f1\0wc\n\
         2\t:\t1700000009.0\t     3.000\t0\t0\t0\t0\t\"./b\" x\n\
-        1\t:\t1700000020.0\t     4.000\t0\t0\t0\t0\t./appended\n";
+        1\t:\t1700000020.0\t     4.000\t0\t0\t0\t0\t\"./c \"\"y\"\"\"\n";
     assert_eq!(
         columns(
             &read(text).unwrap(),
@@ -142,7 +143,7 @@ fn a_joblog_is_put_back_in_order_with_the_last_attempt_at_each_task() {
         [
             "1|0|2|cut -d'\t' -f1\nwc",
             "2|0|3|\"./b\" x",
-            "1.2|0|4|./appended"
+            "1.2|0|4|./c \"y\""
         ]
     );
 }

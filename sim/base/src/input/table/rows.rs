@@ -277,6 +277,12 @@ impl Table {
         column.into().map_or("", |Column(at)| cell(&self.row, at))
     }
 
+    /// As `text`, and keeps quotes at both its ends, which a shell command may have.
+    pub fn verbatim(&self, column: impl Into<Option<Column>>) -> &str {
+        let text = column.into().and_then(|Column(at)| self.row.get(at));
+        text.unwrap_or("").trim()
+    }
+
     /// The line on which the present row begins.
     pub fn line(&self) -> u64 {
         self.line

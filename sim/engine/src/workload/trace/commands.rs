@@ -42,7 +42,7 @@ pub(super) fn may_be_list(beginning: &str) -> bool {
     let is_binary = |c: char| c.is_control() && !c.is_ascii_whitespace();
     word.contains(char::is_alphabetic)
         && !word.contains([',', ';', '|', '\t'])
-        && !word.starts_with('<')
+        && !word.starts_with(['<', '`'])
         && !word.ends_with(':')
         && !beginning.contains(is_binary)
 }

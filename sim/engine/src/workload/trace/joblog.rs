@@ -1,5 +1,7 @@
 //! The log that GNU parallel writes with `--joblog`.
 
+use std::borrow::Cow;
+
 use hiersim_base::input::{InputError, table::Table};
 use rustc_hash::FxHashMap;
 
@@ -13,6 +15,14 @@ pub(super) const COLUMNS: [&str; 2] = ["Seq", "JobRuntime"];
 
 const EARLIER_ATTEMPT: Rule = "an earlier attempt at a task";
 const FAILED: Rule = "failed, so the time until it did";
+
+/// A spreadsheet quotes a command that has quotes in it, even between tabs.
+fn unquoted(command: &str) -> Cow<'_, str> {
+    let inner = (command.strip_prefix('"')).and_then(|rest| rest.strip_suffix('"'));
+    let is_quoted =
+        |inner: &&str| inner.contains("\"\"") && !inner.replace("\"\"", "").contains('"');
+    (inner.filter(is_quoted)).map_or(command.into(), |inner| inner.replace("\"\"", "\"").into())
+}
 
 /// It lists tasks as they ended, and they are put back in the order in which they were given.
 pub(super) fn read(table: Table) -> Result<Parsed, InputError> {
@@ -36,7 +46,7 @@ pub(super) fn read(table: Table) -> Result<Parsed, InputError> {
         let missing = |column| table.refuse(column, "is missing", "correct the line, or remove it");
         let number = table.count(Some(seq))?.ok_or_else(|| missing(seq))?;
         // It writes a line break as a NUL.
-        let text = table.text(command).replace('\0', "\n");
+        let text = unquoted(table.verbatim(command)).replace('\0', "\n");
         let at = *known.entry((number, text.clone())).or_insert(rows.len());
         // Runs that were appended to one log each count from 1.
         let run = match rows.get(at) {

@@ -89,7 +89,7 @@ impl TaskTable {
         }
         let repair = is_not_done.then_some(fields.runtime.map_or(NO_ESTIMATE, |_| NOT_DONE));
         Ok(
-            fields.into_task(unescape_formula(table.text(self.command)), |row| {
+            fields.into_task(unescape_formula(table.verbatim(self.command)), |row| {
                 if self.command.is_none() {
                     row.repairs.clear();
                 }
