@@ -18,7 +18,7 @@ pub(super) struct Chains {
 impl Chains {
     /// Returns when the job would have started.
     #[inline]
-    pub(super) fn end(&mut self, ended: &JobAt) -> Time {
+    pub(super) fn end(&mut self, ended: &JobAt, run: Option<(Time, Time)>) -> Time {
         let submit = ended.jobs.attributes(ended.key).submit;
         let ready = if self.ready.is_empty() {
             None
@@ -26,8 +26,8 @@ impl Chains {
             self.take_ready(ended)
         };
         let start = ready.map_or(submit, |ready| ready.max(submit));
-        self.last_end = start + ended.run_time();
-        if start > submit && ended.run().is_some() {
+        self.last_end = run.map_or(start, |(from, to)| start + (to - from));
+        if start > submit && run.is_some() {
             self.longest_end = self.longest_end.max(self.last_end);
         }
         start

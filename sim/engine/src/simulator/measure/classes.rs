@@ -67,13 +67,17 @@ impl ClassMeter {
     pub(super) fn end(&mut self, ended: &JobAt) {
         let (job, jobs) = (&ended.jobs[ended.key], ended.jobs);
         let name = jobs.labels(ended.key).class().unwrap_or_default();
-        let place = *self.places.entry(name).or_insert_with(|| {
-            self.classes.push(ClassTally {
-                name,
-                ..ClassTally::default()
-            });
-            self.classes.len() - 1
-        });
+        // Most workloads have one class, and are spared the hash.
+        let place = match &self.classes[..] {
+            [only] if only.name == name => 0,
+            _ => *self.places.entry(name).or_insert_with(|| {
+                self.classes.push(ClassTally {
+                    name,
+                    ..ClassTally::default()
+                });
+                self.classes.len() - 1
+            }),
+        };
         let run = ended.run();
         let (class, submit) = (&mut self.classes[place], jobs.attributes(ended.key).submit);
         (class.tally).add(FinalState::of(ended), submit, run, job.cores_held());

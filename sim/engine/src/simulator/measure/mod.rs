@@ -158,8 +158,9 @@ impl<'a> Measure<'a> {
                     ended.name(),
                     records::FinalState::of(&ended)
                 );
-                totals.end(now, &ended);
-                let earliest_start = self.chains.end(&ended);
+                let run = ended.run();
+                totals.end(now, &ended, run);
+                let earliest_start = self.chains.end(&ended, run);
                 if let Some(counted) = &mut self.counted {
                     counted.end(now, &ended, earliest_start);
                 }
@@ -168,7 +169,7 @@ impl<'a> Measure<'a> {
                 }
                 activities.end(job.instance());
                 self.reporter.job(&ended);
-                if ended.run().is_some() && !ended.fate().loses_its_run() {
+                if run.is_some() && !ended.fate().loses_its_run() {
                     if ended.needs.devices != [0; 2] {
                         self.devices.add(&ended);
                     }

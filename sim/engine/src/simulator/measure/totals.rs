@@ -135,13 +135,12 @@ impl Totals {
         }
     }
 
-    pub(super) fn end(&mut self, now: Time, ended: &JobAt) {
+    pub(super) fn end(&mut self, now: Time, ended: &JobAt, run: Option<(Time, Time)>) {
         let (job, submit) = (
             &ended.jobs[ended.key],
             ended.jobs.attributes(ended.key).submit,
         );
         let (state, cores) = (FinalState::of(ended), job.cores_held());
-        let run = ended.run();
         self.tally.add(state, submit, run, cores);
         if state == FinalState::Cancelled {
             self.last_cancelled = Some(now);
