@@ -43,6 +43,60 @@ fn the_same_tasks_fail_under_any_tree_order_and_bundle() {
 }
 
 #[test]
+fn a_task_runs_only_on_nodes_of_its_partition_that_have_its_memory() {
+    let site = "NodeName=n[1-2] CPUs=8 RealMemory=64000\nNodeName=fat CPUs=8 RealMemory=512000\n\
+        NodeName=g CPUs=4 Gres=gpu:1 RealMemory=64000\n\
+        PartitionName=batch Nodes=n[1-2],fat,g Default=YES\nPartitionName=debug Nodes=n2\n";
+    let tasks = "job_id,runtime,cores,gpus,memory,partition,command\n\
+        fat1,10,1,,300GB,,x\nfat2,10,1,,300GB,,x\nsplit,10,8,1,,,x\n\
+        debug1,10,5,,,debug,x\ndebug2,10,5,,,debug,x\nunknown,10,1,,,nope,x\n";
+    let (sandbox, flags) = (
+        Sandbox::new().with("slurm.conf", site),
+        "--machine slurm.conf --queue-policy easy",
+    );
+    assert_eq!(
+        replay(
+            &sandbox,
+            tasks,
+            flags,
+            "job_id starting_time requested_number_of_resources"
+        ),
+        [
+            "debug1,0,5",
+            "debug2,10,5",
+            "fat1,0,5",
+            "fat2,10,5",
+            "split,,8",
+            "unknown,,1"
+        ]
+    );
+}
+
+#[test]
+fn the_verdict_names_failed_attempts_chains_and_large_bundles() {
+    let sandbox = Sandbox::new().with("chain", "job_id,runtime,after\na,100,\nb,200,a\n");
+    for (flags, words) in [
+        (
+            "--njobs 200 --runtime 60 --fail-rate 0.4 --retries 5",
+            "loss of cores to failures",
+        ),
+        (
+            "--njobs 200 --runtime 60 --bundle 100",
+            "bundles are too large",
+        ),
+        (
+            "--workload chain",
+            "as its longest chain of jobs takes 5 min",
+        ),
+    ] {
+        let outcome = sandbox
+            .run(&format!("run --machine node:2/core:4 {flags}"))
+            .exits(0);
+        assert!(outcome.out.contains(words), "{}", outcome.out);
+    }
+}
+
+#[test]
 fn what_is_missing_or_cannot_be_done_is_refused_with_a_remedy() {
     let sandbox = Sandbox::new().with("list", COMMANDS);
     for (flags, remedy) in [

@@ -179,7 +179,10 @@ fn changed(
         )?,
         WhatIf::Pull => levels.set(Setting::Routing.key(), "pull")?,
         WhatIf::Flat => eased.shape = Shape::default(),
-        WhatIf::NoFailures => eased.failures.keep_nodes_up(),
+        WhatIf::NoFailures => {
+            eased.failures.keep_nodes_up();
+            eased.fail_rate = 0.0;
+        }
     }
     Ok(eased)
 }

@@ -3,8 +3,8 @@
 use hiersim_base::time::readable_time;
 use hiersim_engine::{
     cost::CostKind,
-    settings::Objective,
-    simulator::{CoreUse, Resource},
+    settings::{Objective, Setting},
+    simulator::{Bound, CoreUse, Resource},
 };
 
 use super::{
@@ -31,10 +31,19 @@ fn noun(configuration: &Configuration, bottleneck: Bottleneck) -> &'static str {
         Bottleneck::Resource(Resource::Memory) => "memory",
         Bottleneck::Resource(Resource::Pool) => "a shared pool",
         Bottleneck::Draining if configuration.is_elastic() => "making room for wide jobs",
+        Bottleneck::Failures if has_failed_attempts(configuration) => {
+            "the loss of cores to failures"
+        }
         Bottleneck::Failures => "the loss of cores to failed nodes",
         Bottleneck::Arrivals => "the workload",
         other => other.name(),
     }
+}
+
+/// Whether core time may have been lost with no node failing.
+fn has_failed_attempts(configuration: &Configuration) -> bool {
+    let is_set = |setting: Setting| configuration.runs[0].number(setting) > Some(0.0);
+    is_set(Setting::FailRate) || is_set(Setting::Retries)
 }
 
 /// The work, and what is had without its cost.
@@ -115,10 +124,12 @@ fn caveats(configuration: &Configuration, finding: &Finding) -> Vec<String> {
     }
     let failed = Bottleneck::Failures.share(configuration);
     if failed > WORTHWHILE - 1.0 && finding.bottleneck != Bottleneck::Failures {
-        caveats.push(format!(
-            "Failed nodes take {} of core time.",
-            percent(failed)
-        ));
+        let cause = if has_failed_attempts(configuration) {
+            "Failures"
+        } else {
+            "Failed nodes"
+        };
+        caveats.push(format!("{cause} take {} of core time.", percent(failed)));
     }
     if configuration.breaks_a_cap() {
         let text = "Its jobs overdraw a shared pool, and are not slowed for it; \
@@ -265,6 +276,7 @@ fn evidence(configuration: &Configuration, bottleneck: Bottleneck) -> String {
 
 fn of_workload(configuration: &Configuration, idleness: String) -> String {
     let count = |metric| configuration.count(metric).round();
+    let run = configuration.runs[0];
     match configuration.objective {
         _ if configuration.completes_nothing() && configuration.count(Metric::Unfinished) > 0.0 => {
             "the deadline comes before any job can end".to_owned()
@@ -276,8 +288,15 @@ fn of_workload(configuration: &Configuration, idleness: String) -> String {
                 count(Metric::Jobs)
             )
         }
+        Objective::Makespan if run.summary.lower_bound_by == Bound::Chain => format!(
+            "{idleness}, as its longest chain of jobs takes {}",
+            readable_time(configuration.count(Metric::LowerBound))
+        ),
         _ if !configuration.can_gain() => idleness,
-        // The lower bound leaves dependencies out.
+        _ if run.number(Setting::Bundle) > Some(1.0) => {
+            format!("{idleness}, as when bundles are too large to keep every core busy")
+        }
+        // The lower bound leaves barriers out.
         Objective::Makespan if 2.0 * configuration.ideal() < configuration.score() => {
             format!("{idleness}, as when jobs wait for each other")
         }

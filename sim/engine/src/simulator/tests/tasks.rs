@@ -208,6 +208,26 @@ fn a_task_that_no_leaf_holds_is_rejected_and_never_drains() {
     );
 }
 
+#[test]
+fn a_task_that_its_leaf_can_no_longer_hold_goes_elsewhere_or_is_rejected() {
+    let rows = ["a,10,1", "b,10,1", "wide,10,2", "last,10,1"];
+    let run = |outage| {
+        tasks("node:4/core:2", "1x2", "runtime,nodes", &rows)
+            .events(outage)
+            .run()
+    };
+    assert_eq!(run("").job("wide").instance, "root.0");
+    let records = run("5,down,node3\n");
+    assert_eq!(
+        (&*records.job("wide").instance, records.job("wide").state),
+        ("root.1", FinalState::Completed)
+    );
+    assert_eq!(
+        run("5,down,node[0,2]\n").job("wide").state,
+        FinalState::Rejected
+    );
+}
+
 proptest! {
     #![proptest_config(hiersim_base::testing::seeded(60))]
 
