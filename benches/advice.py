@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time `advise` on large campaigns, and set its figure beside full runs, for docs/planning.md.
+"""Time `advise` on large campaigns, and set its figure beside full runs, for docs/internals/search.md.
 
     benches/advice.py target/release/hiersim [--only TEXT] [--rivals]
 

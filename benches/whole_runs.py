@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure the CPU time and peak memory of whole runs, for the tables of docs/performance.md.
+"""Measure the CPU time and peak memory of whole runs, for the tables of docs/reference/performance.md.
 
     benches/whole_runs.py target/release/hiersim [--traces FOLDER] [--only TEXT] [--repeat N]
 

@@ -3,7 +3,7 @@
 
     tests/against_fluxion.py --peer PATH/resource-query --cases 1000 -- hiersim query
 
-The generator stays clear of the differences in docs/fluxion.md, except tie order among more than
+The generator stays clear of the differences in docs/reference/fluxion.md, except tie order among more than
 16 candidates, which it cannot foresee. Cases that differ are kept in the folder that --keep names.
 """
 

@@ -1,4 +1,4 @@
-//! The help, the man pages, the completions and `docs/commands.md` cover every command.
+//! The help, the man pages, the completions and `docs/reference/commands.md` cover every command.
 
 use std::fs;
 
@@ -161,7 +161,7 @@ fn every_command_has_a_man_page_and_is_completed() {
 
 #[test]
 fn the_page_of_commands_has_every_command() {
-    let page = fs::read_to_string(repository("docs/commands.md")).unwrap();
+    let page = fs::read_to_string(repository("docs/reference/commands.md")).unwrap();
     for (command, _) in commands(&Sandbox::new()) {
         assert!(page.contains(&format!("`{command}")), "no `{command}`");
     }

@@ -1,4 +1,4 @@
-//! Each limit of `docs/limits.md`: what is within it runs, and what is past it is refused by name.
+//! Each limit of `docs/reference/limits.md`: what is within it runs, and what is past it is refused by name.
 
 use std::fs;
 
@@ -11,7 +11,7 @@ fn is_past(sandbox: &Sandbox, limit: &str, command: &str) {
     sandbox
         .run_capped(command)
         .refuses(&[&format!("limit of {limit}")]);
-    let manual = fs::read_to_string(repository("docs/limits.md")).unwrap();
+    let manual = fs::read_to_string(repository("docs/reference/limits.md")).unwrap();
     let is_stated = manual.replace(',', "").contains(&limit.replace(',', ""));
     assert!(is_stated, "the manual lacks {limit}");
 }

@@ -81,7 +81,7 @@ fn every_file_and_column_is_documented() {
         .run("run --machine wired --workload power-hungry --njobs 5 --trace --out out")
         .exits(0);
     let page = concat!(
-        include_str!("../../../docs/output.md"),
+        include_str!("../../../docs/reference/output.md"),
         include_str!("../../../docs/reference/columns.md")
     );
     let mut words = sandbox.names("out");

@@ -136,7 +136,7 @@ impl fmt::Display for CostProfile {
     }
 }
 
-/// Whatever a file leaves out is free. `docs/costs.md` describes each field.
+/// Whatever a file leaves out is free. `docs/reference/costs.md` describes each field.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Costs {

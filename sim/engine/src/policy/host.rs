@@ -75,7 +75,7 @@ struct Running {
     process: Rc<RefCell<PolicyProcess>>,
 }
 
-const REMEDY: &str = "correct the policy; docs/policies.md says what is asked of it";
+const REMEDY: &str = "correct the policy; docs/guides/policies.md says what is asked of it";
 
 impl PolicyHost {
     pub(crate) fn trial() -> PolicyHost {

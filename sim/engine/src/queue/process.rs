@@ -1,4 +1,4 @@
-//! A queue policy in another process. `docs/policies.md` describes the messages.
+//! A queue policy in another process. `docs/reference/protocol.md` describes the messages.
 
 use hiersim_base::time::{Delay, Time};
 use rustc_hash::FxHashMap;

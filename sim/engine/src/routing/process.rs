@@ -1,4 +1,4 @@
-//! A routing in another process. `docs/policies.md` describes the messages.
+//! A routing in another process. `docs/reference/protocol.md` describes the messages.
 
 use hiersim_base::time::Time;
 use serde::{Deserialize, Serialize};

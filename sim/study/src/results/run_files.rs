@@ -48,7 +48,7 @@ impl Layout {
     }
 }
 
-/// A file of one run. `docs/output.md` gives the columns of each.
+/// A file of one run. `docs/reference/output.md` gives the columns of each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunFile {
     /// `jobs.csv`, with a row for each job.

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{columns::ColumnNames, memory::Memory, task::TaskFields};
 use crate::workload::{DEFAULT_URGENCY, Job, JobName, JobspecId, size::Size};
 
-/// The name of a rule, as the counts and `docs/traces.md` give it.
+/// The name of a rule, as the counts and `docs/reference/traces.md` give it.
 pub(super) type Rule = &'static str;
 
 pub(super) const NEVER_STARTED: Rule = "never started";
