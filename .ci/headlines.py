@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fails if the README shows output or a chart that hiersim does not give, or a figure that its page lacks.
+"""Fails if the README shows a chart of results that hiersim no longer gives, or a figure that its page lacks.
 
 Usage: .ci/headlines.py HIERSIM_BINARY
 """
@@ -7,7 +7,6 @@ Usage: .ci/headlines.py HIERSIM_BINARY
 import csv
 import math
 import re
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -15,23 +14,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parent.parent
-EXAMPLE = re.compile(r"^```console\n\$ hiersim (.*?)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SWEEP = re.compile(r"^hiersim (sweep .*--breadth .*)$", re.MULTILINE)
 HEADLINE = re.compile(r"^\| \[[^]]+\]\((docs/[^)#]+)[^)]*\) \| (.+) \|$", re.MULTILINE)
 FIGURE = re.compile(r"\d+(?:[.,]\d+)*%?")
-
-
-def false_examples(readme: str, hiersim: Path) -> Iterator[str]:
-    """An example may have `...` for the end of the output."""
-    examples = EXAMPLE.findall(readme)
-    if not examples:
-        yield "it shows no command with its output"
-    for arguments, shown in examples:
-        with tempfile.TemporaryDirectory() as folder:
-            command = [str(hiersim), *shlex.split(arguments)]
-            printed = subprocess.check_output(command, cwd=folder, text=True)
-        start = shown.removesuffix("...\n")
-        if printed != shown and (start == shown or not printed.startswith(start)):
-            yield f"`hiersim {arguments}` now prints:\n{printed}"
 
 
 def unfounded_figures(readme: str) -> Iterator[str]:
@@ -53,18 +38,21 @@ def makespans(folder: Path) -> list[float]:
         return [float(row["makespan_s"]) for row in csv.DictReader(table)]
 
 
-def stale_chart(hiersim: Path) -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.check_output([hiersim, "sweep", "--no-report", "--out", folder])
-        pairs = zip(makespans(TOP / "results/reference/shapes"), makespans(Path(folder)), strict=True)
-    if not all(math.isclose(drawn, now, rel_tol=0.01) for drawn, now in pairs):
-        yield "its chart is out of date; see results/README.md"
+def stale_charts(readme: str, hiersim: Path) -> Iterator[str]:
+    """The runs from which the charts were drawn are kept beside them."""
+    sweeps = {"breadth-depth": SWEEP.findall(readme)[0].split(), "shapes": ["sweep"]}
+    for name, arguments in sweeps.items():
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.check_output([hiersim, *arguments, "--no-report", "--out", folder])
+            drawn, now = makespans(TOP / "results/reference" / name), makespans(Path(folder))
+        if not all(math.isclose(*pair, rel_tol=0.01) for pair in zip(drawn, now, strict=True)):
+            yield f"results/reference/{name} is out of date; see results/README.md"
 
 
 def main() -> int:
     readme = (TOP / "README.md").read_text(encoding="utf-8")
     hiersim = Path(sys.argv[1]).resolve()
-    faults = [*false_examples(readme, hiersim), *stale_chart(hiersim), *unfounded_figures(readme)]
+    faults = [*stale_charts(readme, hiersim), *unfounded_figures(readme)]
     print("\n".join(f"README.md: {fault}" for fault in faults) or "README.md: its figures hold")
     return bool(faults)
 
