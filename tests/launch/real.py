@@ -52,6 +52,12 @@ class Cases(Workspace):
     def run_tasks(self, status, *arguments, **options):
         return self.finish(self.start(*arguments, **options), status)
 
+    def run_out_of_time(self, *arguments):
+        """On a busy host, Flux may still be shutting down at the limit, and give its own status."""
+        printed = self.finish(self.start(*arguments, limit_s=self.short_limit_s))
+        self.assertRegex(printed, r"rc2.0: .*(script|root.py).* Exited \(rc=1\)")
+        return printed
+
     def wait_for(self, condition, patience=300):
         deadline = time.time() + patience
         while not condition():
@@ -162,7 +168,7 @@ class Cases(Workspace):
         tasks[0]["command"] = "sleep 600"
         tasks[1]["after"] = "t0"
         self.plan_for(tasks)
-        printed = self.run_tasks(1, limit_s=self.short_limit_s)
+        printed = self.run_out_of_time()
         self.assertIn("stopped, as time ran out", printed)
         self.assertRegex(
             printed, r"\[0:00:1\d\] 1 of 4 tasks are done, 1 skipped, 1 running, 1 waiting"
@@ -195,7 +201,7 @@ class Cases(Workspace):
     def test_half_a_million_tasks_run_out_of_time(self):
         self.plan_for(self.noted(1), "--bundle=20")
         (self.here / "tasks.txt").write_text("sleep 0.5\n" * 500_000)
-        printed = self.run_tasks(1, "--tasks=tasks.txt", limit_s=self.short_limit_s)
+        printed = self.run_out_of_time("--tasks=tasks.txt")
         self.assertRegex(printed, r"\d+ of 500000 tasks are done(.|\n)*\n49\d{4} skipped")
         self.assert_whole_trace()
 
