@@ -16,6 +16,7 @@ from pathlib import Path
 
 # Long enough for the dispatcher to route every task.
 RUN_S = 8
+TICKS_PER_S = os.sysconf("SC_CLK_TCK")
 BATCH = """
 job=$(flux batch --output=batch.out tree.sh "$@")
 until [ -e cancel ]; do sleep 0.1; done
@@ -51,8 +52,8 @@ def wait_for(condition: Callable[[], bool]) -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
-def measure(hiersim: str, lines: Iterator[str], bundle: int) -> tuple[float, float, float]:
-    """Seconds from the script's start to that of a task, peak MB, and seconds to a whole trace."""
+def measure(hiersim: str, lines: Iterator[str], bundle: int) -> tuple[float, ...]:
+    """Seconds from the script's start to that of a task, its CPU in those, peak MB, and seconds to a whole trace."""
     with tempfile.TemporaryDirectory() as folder:
         here = Path(folder)
         (here / "tasks").write_text("\n".join(lines) + "\n")
@@ -65,23 +66,24 @@ def measure(hiersim: str, lines: Iterator[str], bundle: int) -> tuple[float, flo
                 started = wait_for((here / "started").exists)
                 status = here / "tasks-run/status.json"
                 process = Path("/proc", str(json.loads(status.read_text())["pid"]))
-                ticks = int((process / "stat").read_text().rpartition(")")[2].split()[19])
+                fields = (process / "stat").read_text().rpartition(")")[2].split()
+                user, system, began = (int(fields[at]) / TICKS_PER_S for at in (11, 12, 19))
                 time.sleep(RUN_S)
                 (peak_kb,) = re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text())
             finally:
                 (here / "cancel").touch()
             cancelled = time.clock_gettime(time.CLOCK_BOOTTIME)
             ended = wait_for(lambda: bool(json.loads(status.read_text())["has_ended"]))
-    return started - ticks / os.sysconf("SC_CLK_TCK"), int(peak_kb) * 1024 / 1e6, ended - cancelled
+    return started - began, user + system, int(peak_kb) * 1024 / 1e6, ended - cancelled
 
 
 def main() -> None:
     hiersim, count = os.path.abspath(sys.argv[1]), int([*sys.argv, "500000"][2])
-    print(f"{'tasks':6}{'bundle':>8}{'start_s':>9}{'peak_mb':>9}{'stop_s':>8}")
+    print(f"{'tasks':6}{'bundle':>8}{'start_s':>9}{'cpu_s':>7}{'peak_mb':>9}{'stop_s':>8}")
     for name, lines in ("list", listed), ("table", tabled):
         for bundle in 1, 100:
-            start, peak, stop = measure(hiersim, lines(count), bundle)
-            print(f"{name:6}{bundle:8}{start:9.2f}{peak:9.0f}{stop:8.2f}", flush=True)
+            start, cpu, peak, stop = measure(hiersim, lines(count), bundle)
+            print(f"{name:6}{bundle:8}{start:9.2f}{cpu:7.2f}{peak:9.0f}{stop:8.2f}", flush=True)
 
 
 if __name__ == "__main__":
