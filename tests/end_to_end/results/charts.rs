@@ -279,3 +279,18 @@ fn a_comparison_of_machines_says_if_their_jobs_differ() {
         assert_eq!(charts["makespan"].says("do not run"), differ);
     }
 }
+
+#[test]
+fn the_heat_map_colours_the_numbers_that_it_shows() {
+    let map = |njobs: &str| {
+        let study = "machine = 'node:6/core:4'\nruntime = 0.2\nbreadth = [2, 3]\ndepth = '0..2'\ndeadline = '20s'";
+        let (_, mut charts) = draw(&format!("{study}\nnjobs = {njobs}"));
+        charts.remove("breadth-depth").unwrap()
+    };
+    assert!(map("100").says("Numbers: Makespan"));
+    // The first panel has five cells that all read 100, and the frame of the best.
+    let mixed = map("[100, 3000]");
+    let colours = std::collections::BTreeSet::from_iter(&mixed.fills[..6]);
+    assert!(mixed.says("Numbers: Jobs completed"), "{:?}", mixed.texts);
+    assert_eq!(colours.len(), 2, "{:?}", mixed.fills);
+}

@@ -28,6 +28,8 @@ fn whole(configuration: &Configuration, setting: Setting) -> Option<u64> {
 struct Grid {
     breadths: Vec<u64>,
     depths: Vec<u64>,
+    /// Whether the cells show makespans, as only those tell apart runs that all meet a deadline.
+    is_race: bool,
 }
 
 impl Charts<'_> {
@@ -47,6 +49,10 @@ impl Charts<'_> {
         let grid = Grid {
             breadths: values(Setting::Breadth),
             depths: values(Setting::Depth),
+            is_race: rankings.iter().all(|ranking| {
+                let best = ranking[0].standing();
+                (ranking.iter()).all(|each| each.standing().is_decided_by_time(best))
+            }),
         };
         if grid.breadths.len() * grid.depths.len() < 2 {
             return None;
@@ -57,7 +63,12 @@ impl Charts<'_> {
         let panels = Vec::from_iter(rankings.iter().map(panel));
         let remarks = self.heat_map_remarks(&grid, &panels);
         let names = |values: &[u64]| values.iter().map(u64::to_string).collect();
-        let quantity = objective.label();
+        let shown = if grid.is_race {
+            Objective::Makespan
+        } else {
+            objective
+        };
+        let quantity = shown.label();
         let map = HeatMap {
             quantity: Axis::logarithmic(&quantity),
             columns: ("Breadth".to_owned(), names(&grid.breadths)),
@@ -87,6 +98,10 @@ impl Charts<'_> {
                 "Breadth is the children of each parent, and depth the levels below the root. \
                  The best is framed."
                     .to_owned(),
+            ),
+            (
+                self.rankings[0][0].objective == Objective::Completed && !grid.is_race,
+                "Of those that complete as many jobs, the quickest is best.".to_owned(),
             ),
             (
                 !others.is_empty(),
@@ -158,12 +173,17 @@ impl Grid {
         // A run that leaves jobs undone looks better than it is, by any measure but the jobs done.
         let is_comparable =
             of.flaw.is_none() && (of.objective == Objective::Completed || !of.is_cut_short());
+        let shown = |it: &Configuration| match it.standing().done_in_s {
+            Some(makespan_s) if self.is_race => (Objective::Makespan, makespan_s),
+            _ => (it.objective, it.score()),
+        };
+        let (objective, value) = shown(of);
         Some(Cell {
             row: place(&self.depths, Setting::Depth)?,
             columns: column.map_or(0..self.breadths.len(), |at| at..at + 1),
-            value: of.score(),
+            value,
             suffix,
-            ratio: is_comparable.then(|| best.standing().gain_over(of.standing())),
+            ratio: is_comparable.then(|| objective.gain(shown(best).1, value)),
             is_best,
         })
     }
