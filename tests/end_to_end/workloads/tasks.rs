@@ -78,7 +78,7 @@ fn the_verdict_names_failed_attempts_chains_and_large_bundles() {
     for (flags, words) in [
         (
             "--njobs 200 --runtime 60 --fail-rate 0.4 --retries 5",
-            "loss of cores to failures",
+            "loss of cores to failed attempts",
         ),
         (
             "--njobs 200 --runtime 60 --bundle 100",

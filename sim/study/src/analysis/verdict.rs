@@ -31,19 +31,22 @@ fn noun(configuration: &Configuration, bottleneck: Bottleneck) -> &'static str {
         Bottleneck::Resource(Resource::Memory) => "memory",
         Bottleneck::Resource(Resource::Pool) => "a shared pool",
         Bottleneck::Draining if configuration.is_elastic() => "making room for wide jobs",
-        Bottleneck::Failures if has_failed_attempts(configuration) => {
-            "the loss of cores to failures"
-        }
-        Bottleneck::Failures => "the loss of cores to failed nodes",
+        Bottleneck::Failures => failure_nouns(configuration).0,
         Bottleneck::Arrivals => "the workload",
         other => other.name(),
     }
 }
 
-/// Whether core time may have been lost with no node failing.
-fn has_failed_attempts(configuration: &Configuration) -> bool {
+/// The bottleneck, and its cause at the start of a sentence.
+fn failure_nouns(configuration: &Configuration) -> (&'static str, &'static str) {
     let is_set = |setting: Setting| configuration.runs[0].number(setting) > Some(0.0);
-    is_set(Setting::FailRate) || is_set(Setting::Retries)
+    if !is_set(Setting::FailRate) && !is_set(Setting::Retries) {
+        ("the loss of cores to failed nodes", "Failed nodes")
+    } else if configuration.share(CoreUse::Down) > 0.0 {
+        ("the loss of cores to failures", "Failures")
+    } else {
+        ("the loss of cores to failed attempts", "Failed attempts")
+    }
 }
 
 /// The work, and what is had without its cost.
@@ -124,11 +127,7 @@ fn caveats(configuration: &Configuration, finding: &Finding) -> Vec<String> {
     }
     let failed = Bottleneck::Failures.share(configuration);
     if failed > WORTHWHILE - 1.0 && finding.bottleneck != Bottleneck::Failures {
-        let cause = if has_failed_attempts(configuration) {
-            "Failures"
-        } else {
-            "Failed nodes"
-        };
+        let cause = failure_nouns(configuration).1;
         caveats.push(format!("{cause} take {} of core time.", percent(failed)));
     }
     if configuration.breaks_a_cap() {
