@@ -15,7 +15,9 @@ pub enum Error {
     #[error(transparent)]
     Write(WriteError),
     /// The best tree that [`advise`](crate::advise::advise) found rejects every job.
-    #[error("no job can run, so no shape is best\n  help: use a larger machine, or smaller jobs")]
+    #[error(
+        "no job can run, so no shape is best\n  help: use a larger machine or more --nodes, or smaller jobs"
+    )]
     NoJobCanRun {
         /// Those of its runs, which say why.
         warnings: Vec<String>,

@@ -9,6 +9,7 @@ mod diagnosis;
 mod memory;
 mod planning;
 mod ranking;
+mod requests;
 mod runs;
 mod samples;
 mod shards;

@@ -179,7 +179,7 @@ fn cases_may_give_nodes_and_trees_and_flags_override_the_tree_of_a_study() {
 }
 
 #[test]
-fn an_allocation_at_a_site_is_of_its_default_partition() {
+fn an_allocation_at_a_site_has_a_node_for_the_jobs_of_each_partition() {
     let site = "NodeName=g[1-2] CPUs=8 Gres=gpu:2 RealMemory=8192\nNodeName=c[1-4] CPUs=4 RealMemory=4096\n\
         PartitionName=gpu Nodes=g[1-2]\nPartitionName=cpu Nodes=c[1-4] Default=YES\n";
     let log = "job_id,submit,runtime,cores,queue\n1,0,10,4,cpu\n2,0,10,4,cpu\n3,0,10,4,cpu\n4,0,10,8,gpu\n";
@@ -194,7 +194,7 @@ fn an_allocation_at_a_site_is_of_its_default_partition() {
             "out/runs.csv",
             "machine nodes machine_cores completed rejected makespan_s"
         ),
-        ["slurm,2,8,3,1,20", "slurm,5,24,4,0,10"]
+        ["slurm,2,12,4,0,30", "slurm,5,24,4,0,10"]
     );
 }
 

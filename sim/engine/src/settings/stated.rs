@@ -100,9 +100,13 @@ impl Simulation {
         };
         shape.check_leaves(machine.name(), machine.require_cores()?)?;
         let simulation = Simulation::new(machine, workload).shape(shape);
-        simulation
-            .with_settings(&stated)
-            .map_err(|refused| refused.error)
+        let mut simulation =
+            (simulation.with_settings(&stated)).map_err(|refused| refused.error)?;
+        if let Some(nodes) = count(Setting::Nodes)? {
+            simulation.machine =
+                (simulation.workload).allocation(&simulation.machine, nodes, simulation.seed)?;
+        }
+        Ok(simulation)
     }
 
     /// Applies the defaults of the table, and then those of the site over them.

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use hiersim_base::input::InputError;
-use hiersim_resource::machine::Partition;
+use hiersim_resource::machine::{Machine, Partition};
 
 use super::{
-    JobList, Jobs, JobspecId, MachineSize, Workload, WorkloadOptions,
+    Job, JobList, Jobs, JobspecId, MachineSize, Workload, WorkloadOptions,
     list::{Origin, Sampler},
+    needs::Needs,
     order::ClassList,
     size::Jobspecs,
 };
@@ -46,9 +47,47 @@ impl Moments {
     }
 }
 
+/// How the jobs so far wait for each other.
+#[derive(Default)]
+pub struct Chains {
+    /// The longest that jobs which wait for each other run, one after another.
+    pub longest_s: f64,
+    /// The jobs make up this many chains, so no more can be ready at once.
+    pub count: u64,
+    /// Whether any job names another to wait for.
+    pub has_links: bool,
+    barrier_s: f64,
+    /// For each job, if any may wait: its earliest end, and whether its chain goes on.
+    ends: Vec<(f64, bool)>,
+}
+
+impl Chains {
+    fn add(&mut self, job: &Job, runtime_s: f64) {
+        if job.is_barrier {
+            self.barrier_s = self.longest_s;
+        }
+        let (mut start_s, mut is_first) = (self.barrier_s, true);
+        for &earlier in &job.after {
+            let (end_s, goes_on) = &mut self.ends[earlier as usize];
+            start_s = start_s.max(*end_s);
+            if is_first && !*goes_on {
+                (is_first, *goes_on) = (false, true);
+            }
+        }
+        self.ends.push((start_s + runtime_s, false));
+        self.longest_s = self.longest_s.max(start_s + runtime_s);
+        self.count += u64::from(is_first);
+        self.has_links |= !job.after.is_empty();
+    }
+}
+
 /// A job's *share* is how many nodes it keeps from others, by its cores, GPUs or memory.
 pub struct Census {
     pub jobs: u64,
+    /// Those that fit nowhere on the machine. Each counts as one core for no time.
+    pub misfits: u64,
+    /// `None` if no job may wait for another.
+    pub chains: Option<Chains>,
     /// As far as their limits let them run.
     pub runtime_s: Moments,
     pub core_seconds: Moments,
@@ -61,7 +100,7 @@ pub struct Census {
     /// Whether all ask for the same resources.
     pub are_alike: bool,
     pub come_at_once: bool,
-    /// Whether none is cancelled, or draws on a shared pool.
+    /// Whether none is cancelled, draws on a shared pool, or fits nowhere.
     pub are_plain: bool,
     /// Those that would run beyond their limits.
     pub overruns: u64,
@@ -78,11 +117,11 @@ impl Census {
     /// of a `node`. If `goes_on` stops it, its figures mean nothing.
     pub fn of(
         workload: &Workload,
-        (machine, node): (&MachineSize, &MachineSize),
+        (whole, node): (&Machine, &MachineSize),
         seed: u64,
         goes_on: &dyn Fn() -> bool,
     ) -> Result<Census, InputError> {
-        let mut workload = workload.clone();
+        let (mut workload, machine) = (workload.clone(), &MachineSize::of(whole));
         workload.order = ClassList::default();
         let grain = workload.grain_on(machine, seed)?;
         let mut jobs = workload.jobs_at(grain, machine, seed)?;
@@ -105,6 +144,8 @@ impl Census {
         };
         let mut census = Census {
             jobs: 0,
+            misfits: 0,
+            chains: workload.has_dependencies().then(Chains::default),
             runtime_s: Moments::default(),
             core_seconds: Moments::default(),
             node_seconds: Moments::default(),
@@ -119,8 +160,22 @@ impl Census {
             longest: Vec::new(),
             sample: Sampler::new(0, 0).into_list(origin(&jobs)),
         };
-        census.count(&mut jobs, &mut sampler, (machine, node), goes_on)?;
+        let mut needs = Needs::new(whole, machine);
+        census.count(
+            &mut jobs,
+            &mut sampler,
+            &mut needs,
+            (machine, node),
+            goes_on,
+        )?;
+        if !needs.nodes.is_common() {
+            census.open_nodes = 0;
+        }
+        if let Some(chains) = &mut census.chains {
+            chains.ends = Vec::new();
+        }
         if let Some(total) = undrawn {
+            census.misfits = census.misfits * total / MOST_DRAWN;
             (census.jobs, census.overruns) = (total, census.overruns * total / MOST_DRAWN);
         }
         census.sample = sampler.into_list(origin(&jobs));
@@ -130,6 +185,11 @@ impl Census {
     pub fn longest_s(&self) -> f64 {
         let times = self.longest.iter().map(|&(_, runtime_s)| runtime_s);
         times.fold(0.0, f64::max)
+    }
+
+    /// Without dependencies, that is the longest job.
+    pub fn longest_chain_s(&self) -> f64 {
+        (self.chains.as_ref()).map_or_else(|| self.longest_s(), |chains| chains.longest_s)
     }
 
     /// How many jobs of the mean share so many nodes run together.
@@ -144,12 +204,13 @@ impl Census {
         &mut self,
         jobs: &mut Jobs,
         sampler: &mut Sampler,
+        needs: &mut Needs,
         (machine, node): (&MachineSize, &MachineSize),
         goes_on: &dyn Fn() -> bool,
     ) -> Result<(), InputError> {
         let (total, mut first_submit) = (jobs.most_left().max(1), None);
         let (stretch, mut stretch_end) = (total.div_ceil(STRETCHES), 0);
-        let (mut previous, mut share, mut cores) = (None, 0.0, 0.0);
+        let (mut previous, mut share, mut cores, mut fits) = (None, 0.0, 0.0, true);
         let usual = (machine.site.as_ref()).and_then(|site| site.partition("").ok());
         while let Some(job) = jobs.next_job()? {
             if self.jobs.is_multiple_of(JOBS_BETWEEN_CHECKS) && !goes_on() {
@@ -158,19 +219,28 @@ impl Census {
             if previous != Some(job.jobspec) {
                 let (jobspecs, other) = (jobs.jobspecs(), previous.unwrap_or(job.jobspec));
                 self.are_alike &= jobspecs.size(job.jobspec) == jobspecs.size(other);
-                share = self.note_request(jobspecs, job.jobspec, node, usual.as_ref());
+                fits = needs.add(jobspecs, job.jobspec);
+                share = if fits {
+                    self.note_request(jobspecs, job.jobspec, node, usual.as_ref())
+                } else {
+                    1.0 / node.cores.max(1) as f64
+                };
                 cores = jobspecs.size(job.jobspec).cores_on(node);
                 previous = Some(job.jobspec);
             }
             let runtime = job.runtime.min(job.limit.unwrap_or(job.runtime));
-            let runtime_s = runtime.as_secs_f64();
-            self.runtime_s.add(runtime_s);
+            self.runtime_s.add(runtime.as_secs_f64());
+            let runtime_s = if fits { runtime.as_secs_f64() } else { 0.0 };
+            self.misfits += u64::from(!fits);
+            if let Some(chains) = &mut self.chains {
+                chains.add(&job, runtime_s);
+            }
             self.core_seconds.add(cores * runtime_s);
             self.node_seconds.add(share * runtime_s);
             self.share.add(share);
-            self.overruns += u64::from(runtime < job.runtime);
+            self.overruns += u64::from(fits && runtime < job.runtime);
             self.come_at_once &= *first_submit.get_or_insert(job.submit) == job.submit;
-            self.are_plain &= job.cancel.is_none();
+            self.are_plain &= fits && job.cancel.is_none();
             if self.jobs == stretch_end {
                 stretch_end += stretch;
                 self.longest.push((0.0, 0.0));

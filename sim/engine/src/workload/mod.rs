@@ -14,6 +14,7 @@ mod job;
 mod likeness;
 mod list;
 mod load;
+mod needs;
 mod offered;
 mod options;
 mod order;
@@ -29,7 +30,7 @@ mod tests;
 mod trace;
 
 pub(crate) use bundle::{Bundle, Bundler, Task};
-pub use census::{Census, Moments};
+pub use census::{Census, Chains, Moments};
 pub use classes::{ClassDemand, Classes};
 pub(crate) use events::{Disruption, DisruptionKind, read_disruptions};
 pub use export::{ExportFormat, Exporter};

@@ -5,16 +5,63 @@ use std::sync::{Arc, OnceLock};
 use hiersim_base::input::InputError;
 use rustc_hash::FxHashSet;
 
-use super::graph::{Link, Machine, Subsystem, VertexId};
+use super::{
+    NodeOrder,
+    graph::{Link, Machine, Subsystem, VertexId},
+};
 use crate::jobspec::IdSet;
 
 impl Machine {
     /// An allocation of `count` nodes, with what holds them and the pools that they draw on, at
     /// their full sizes. Of an allocation it gives another of the same whole machine.
     ///
-    /// It takes the first nodes that are up and in the default partition, and then the others. The
-    /// cost follows the nodes of the whole and the vertices that are kept.
+    /// An allocation for some jobs goes on in its own order. Otherwise it takes the first nodes that
+    /// are up and in the default partition, and then the others. The cost follows the nodes of the
+    /// whole and the vertices that are kept.
     pub fn with_nodes(self: &Arc<Machine>, count: u64) -> Result<Arc<Machine>, InputError> {
+        if count > 0 && count == self.node_count() {
+            return Ok(Arc::clone(self));
+        }
+        self.allocated(self.node_order.as_ref(), count)
+    }
+
+    /// The same, for the jobs that gave this order.
+    #[doc(hidden)]
+    pub fn with_first(
+        self: &Arc<Machine>,
+        order: &NodeOrder,
+        count: u64,
+    ) -> Result<Arc<Machine>, InputError> {
+        self.allocated(Some(&order.nodes), count)
+    }
+
+    /// Whether it is an allocation whose nodes were chosen for some jobs.
+    #[doc(hidden)]
+    pub fn is_for_jobs(&self) -> bool {
+        self.node_order.is_some()
+    }
+
+    /// Whether its nodes are all alike, and in no partitions.
+    #[doc(hidden)]
+    pub fn is_uniform(&self) -> bool {
+        self.site().whole().kinds.len() <= 1 && !self.has_partitions()
+    }
+
+    pub(super) fn is_down(&self, node: VertexId) -> bool {
+        self.details(node).is_some_and(|it| it.down)
+    }
+
+    pub(super) fn nodes_in_usual_order(&self) -> Vec<VertexId> {
+        let (mut nodes, site) = (self.nodes(), self.site());
+        nodes.sort_by_key(|&node| (self.is_down(node), !site.is_usual(self.rank(node))));
+        nodes
+    }
+
+    fn allocated(
+        self: &Arc<Machine>,
+        order: Option<&Arc<[VertexId]>>,
+        count: u64,
+    ) -> Result<Arc<Machine>, InputError> {
         let whole = self.whole.as_ref().unwrap_or(self);
         let all = whole.node_count();
         if count == 0 || count > all {
@@ -25,17 +72,10 @@ impl Machine {
             let problem = format!("`nodes` is {count}, but machine `{}` has {all}", whole.name);
             return Err(InputError::new(problem, remedy));
         }
-        if let Some(same) = [self, whole]
-            .into_iter()
-            .find(|it| it.node_count() == count)
-        {
-            return Ok(Arc::clone(same));
+        if count == all {
+            return Ok(Arc::clone(whole));
         }
-        let mut nodes = whole.nodes();
-        let (site, is_down) = (whole.site(), |node| {
-            whole.details(node).is_some_and(|it| it.down)
-        });
-        nodes.sort_by_key(|&node| (is_down(node), !site.is_usual(whole.rank(node))));
+        let mut nodes = order.map_or_else(|| whole.nodes_in_usual_order(), |all| all.to_vec());
         nodes.truncate(count as usize);
         let ranks = (nodes.iter()).filter_map(|&node| u64::try_from(whole.rank(node)).ok());
         let site = (whole.site.as_ref()).map(|site| Arc::new(site.of_only(&IdSet::sorted(ranks))));
@@ -53,6 +93,7 @@ impl Machine {
             name: format!("{count} of the nodes of {}", whole.name),
             site,
             whole: Some(Arc::clone(whole)),
+            node_order: order.cloned(),
             ..whole.of_only(&kept)
         }))
     }
@@ -156,6 +197,7 @@ impl Machine {
             sources: self.sources.clone(),
             site: None,
             whole: None,
+            node_order: None,
             node_sizes: OnceLock::new(),
             totals: OnceLock::new(),
         }

@@ -136,6 +136,7 @@ impl Scheduling {
         Ok(Partitions {
             ranks: self.queues.iter().map(ranks_of).collect(),
             default: default.map(|name| name.get_ref().clone()),
+            are_queues: true,
         })
     }
 

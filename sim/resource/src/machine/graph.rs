@@ -50,6 +50,8 @@ pub struct Machine {
     pub(super) site: Option<Arc<Site>>,
     /// Set if it is only some nodes of that machine.
     pub(super) whole: Option<Arc<Machine>>,
+    /// Set if those were chosen for some jobs: all nodes of the whole, in the order of choosing.
+    pub(super) node_order: Option<Arc<[VertexId]>>,
     /// Worked out once, as every run of a sweep asks.
     pub(super) node_sizes: OnceLock<BTreeMap<NodeSize, u64>>,
     /// Likewise, by type: the summed size of its vertices.
@@ -57,7 +59,7 @@ pub struct Machine {
 }
 
 /// What a node holds. Sizes are ordered by GPUs first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeSize {
     pub gpus: u64,
     pub cores: u64,

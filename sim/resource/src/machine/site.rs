@@ -50,6 +50,7 @@ pub(super) struct Partitions {
     /// By name: the ranks of its nodes, in ascending order.
     pub(super) ranks: BTreeMap<String, IdSet>,
     pub(super) default: Option<String>,
+    pub(super) are_queues: bool,
 }
 
 /// Nodes that are alike.
@@ -206,6 +207,16 @@ impl Site {
         !self.partitions.ranks.is_empty()
     }
 
+    /// Whether its partitions are Flux's queues, and not Slurm's.
+    pub fn has_queues(&self) -> bool {
+        self.partitions.are_queues
+    }
+
+    /// That of a job which names none.
+    pub fn default_partition(&self) -> Option<&str> {
+        self.partitions.default.as_deref()
+    }
+
     pub fn partition_names(&self) -> impl Iterator<Item = &str> {
         self.partitions.ranks.keys().map(String::as_str)
     }
@@ -221,7 +232,7 @@ impl Site {
     /// The nodes of a partition, of the default one if `names` is empty, or of any in a list with
     /// commas. On a machine that has no partitions, a name is only a label.
     pub fn partition(&self, names: &str) -> Result<Partition, InputError> {
-        let Partitions { ranks, default } = &self.partitions;
+        let Partitions { ranks, default, .. } = &self.partitions;
         let stated = Some(names.trim()).filter(|names| !names.is_empty());
         let Some(names) = (stated.or(default.as_deref())).filter(|_| self.has_partitions()) else {
             return Ok(self.whole());

@@ -282,10 +282,14 @@ impl Advice {
                     "raise --budget",
                 )
             })?;
+        let base = Run {
+            simulation: self.assumed.clone(),
+            settings: self.plan.run(0)?.settings,
+        };
         let Run {
             mut simulation,
             settings,
-        } = candidate.applied_to(&self.plan.run(0)?)?;
+        } = candidate.applied_to(&base)?;
         let result = match trial {
             Some(trial) => &trial.runs[0],
             None => &run_quietly(&simulation, &settings, &|| {
@@ -305,11 +309,13 @@ impl Advice {
         // The figure of what the script cannot run says little of how long it needs.
         let runnable = trial.filter(|trial| trial.unrunnable().is_empty());
         let needed_s = runnable.map(|trial| Request::of(trial, self.goal).time_limit_s);
-        let limit_s = self.goal.deadline_s.map(|all_s| needed_s.unwrap_or(all_s));
+        let limit_s = self.goal.limit_s.map(|all_s| needed_s.unwrap_or(all_s));
+        let labels = simulation.workload.labels();
         // The script's writer starts a run to learn the shares, which would submit every task.
         simulation.workload = simulation.workload.listing(self.census.sample.thinned(1));
         LaunchPlan::new(
             &simulation,
+            &Vec::from_iter(labels.iter().map(|it| it.queue())),
             predicted,
             limit_s.map(Delay::clamped_from_secs_f64),
         )

@@ -2,8 +2,9 @@
 
 use std::{sync::Arc, time::Instant};
 
-use hiersim_base::input::InputError;
+use hiersim_base::{input::InputError, time::Delay};
 use hiersim_engine::{
+    cost::Client,
     settings::{CostChange, Setting},
     workload::{Census, MachineSize},
 };
@@ -19,7 +20,15 @@ use crate::{
     sweep::{Plan, Run},
 };
 
+/// The launch script stops this long before the time limit, or a fifth of that if it is less. So says
+/// `launch_script/dispatcher.py`.
+const SCRIPT_MARGIN_S: f64 = 10.0;
+
 pub(super) struct Case {
+    /// The deadline as it was given. The seeds have the time by which their client must be done.
+    pub(super) limit_s: Option<f64>,
+    /// On fewer, some job cannot run that the whole machine runs.
+    pub(super) fewest_nodes: u64,
     /// The study's run for each seed, or window of a log.
     pub(super) seeds: Vec<Run>,
     /// Of the first.
@@ -69,17 +78,38 @@ impl Case {
         let variants = [Setting::Shape, Setting::Routing, Setting::Order];
         let variants: usize = variants.iter().map(|&it| plan.values(it).len()).product();
         let seeds = (0..(plan.len() / variants).max(1)).map(|index| plan.run(index));
-        let seeds: Vec<Run> = seeds.collect::<Result<_, _>>()?;
+        let mut seeds: Vec<Run> = seeds.collect::<Result<_, _>>()?;
+        let first = &seeds[0].simulation;
+        let order = first.workload.node_order(&first.machine, first.seed)?;
+        let limit_s = first.deadline.map(Delay::as_secs_f64);
+        // A campaign pays for its nodes. But a tree that was named was made for those of the study.
+        let is_campaign = limit_s.is_some() || first.workload.has_commands();
+        let may_shrink = plan.searches(Setting::Nodes)
+            || (is_campaign && plan.named_shapes().is_empty() && !plan.study.has(Setting::Nodes));
+        let usable = (order.as_ref().map(|order| order.usable))
+            .filter(|&usable| may_shrink && usable < first.machine.node_count());
+        for seed in &mut seeds {
+            if let Some(nodes) = usable {
+                *seed = seed.on_nodes(nodes)?;
+            }
+            if let Some(limit_s) = limit_s.filter(|_| seed.simulation.client == Client::Script) {
+                let end_s = limit_s - SCRIPT_MARGIN_S.min(limit_s / 5.0);
+                seed.simulation.deadline = Some(Delay::clamped_from_secs_f64(end_s));
+            }
+        }
         let (simulation, machine) = (&seeds[0].simulation, &seeds[0].simulation.machine);
-        let node = match machine.node_count() {
-            0 => MachineSize::of(machine),
-            _ => MachineSize::of(&*machine.with_nodes(1)?),
+        let node = match &order {
+            _ if machine.node_count() == 0 => MachineSize::of(machine),
+            Some(order) => MachineSize::of(&*machine.with_first(order, 1)?),
+            None => MachineSize::of(&*machine.with_nodes(1)?),
         };
-        let sizes = (&MachineSize::of(machine.whole()), &node);
+        let sizes = (machine.whole(), &node);
         let goes_on = || !cancellation.is_cancelled();
         let census = Census::of(&simulation.workload, sizes, simulation.seed, &goes_on)?;
         let census = Arc::new(census);
         Ok(Case {
+            limit_s,
+            fewest_nodes: order.map_or(1, |order| order.fewest),
             estimator: Estimator::new(&seeds[0], &census, plan.searches(Setting::Nodes))?,
             named_shapes: plan.named_shapes().to_vec(),
             seeds,

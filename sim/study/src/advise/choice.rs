@@ -23,7 +23,10 @@ fn sound(trials: &[Trial], goal: Goal) -> Vec<&Trial> {
         Some(_) => configurations[at].standing().done_in_s.is_some(),
         None => goal.is_late(trials[0]) || !goal.is_late(trials[at]),
     };
-    let sound = (0..trials.len()).filter(|&at| shortfalls[at] == shortfalls[0] && is_in_time(at));
+    // Node-hours say nothing of lost jobs, as an objective would.
+    let is_lossy = |at: usize| goal.saves_node_hours && goal.loses_more(trials[at], trials[0]);
+    let sound = (0..trials.len())
+        .filter(|&at| shortfalls[at] == shortfalls[0] && is_in_time(at) && !is_lossy(at));
     sound.map(|at| trials[at]).collect()
 }
 

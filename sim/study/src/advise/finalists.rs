@@ -34,7 +34,7 @@ pub(super) struct Finalists<'a> {
 impl Finalists<'_> {
     /// Returns the index of the trial to advise.
     pub(super) fn decide(&mut self, clock: Clock) -> Result<usize, InputError> {
-        let (mut has_sought_safety, mut confirmed) = (false, 0);
+        let (mut has_sought_safety, mut has_widened, mut confirmed) = (false, false, 0);
         loop {
             let leaders = choice::leaders(self.trials, self.goal);
             let leaders = Vec::from_iter(leaders.into_iter().map(|trial| self.index_of(trial)));
@@ -43,7 +43,13 @@ impl Finalists<'_> {
             let chosen = &self.trials[at];
             let is_unsafe =
                 !self.goal.is_late(chosen) && self.goal.holds_when_slow(chosen) == Some(false);
-            if is_unsafe && !has_sought_safety {
+            let rejects = chosen.runs[0].summary.rejected > self.runner.case.census.misfits;
+            if (self.goal.is_late(chosen) || rejects) && !has_widened {
+                // Only the whole machine can show that the work does not fit.
+                has_widened = true;
+                let wider = self.space.widened(&chosen.candidate);
+                self.add(&wider, clock.part(0.5));
+            } else if is_unsafe && !has_sought_safety {
                 has_sought_safety = true;
                 self.seek_safety(at, clock)?;
             } else if chosen.is_estimate && confirmed < MOST_CONFIRMED && self.confirm(at, clock)? {

@@ -1,8 +1,9 @@
 //! What makes one trial better than another: the objective, or under `--nodes auto` the node-hours.
 
+use hiersim_base::time::Delay;
 use hiersim_engine::settings::Objective;
 
-use super::candidate::Trial;
+use super::{candidate::Trial, case::Case};
 use crate::{
     analysis::{Configuration, ranking},
     results::{Metric, RunResult},
@@ -18,7 +19,11 @@ const INDISTINCT: f64 = 0.005;
 
 #[derive(Clone, Copy)]
 pub(super) struct Goal {
+    /// By when the work must be done, which for the launch script is a little before `limit_s`.
     pub(super) deadline_s: Option<f64>,
+    /// The longest that an allocation may last.
+    pub(super) limit_s: Option<f64>,
+    longest_chain_s: f64,
     /// With those that would be submitted after the deadline, which a run leaves out.
     tasks: u64,
     pub(super) saves_node_hours: bool,
@@ -26,10 +31,12 @@ pub(super) struct Goal {
 }
 
 impl Goal {
-    pub(super) fn new(deadline_s: Option<f64>, tasks: u64, saves_node_hours: bool) -> Goal {
+    pub(super) fn new(case: &Case, saves_node_hours: bool) -> Goal {
         Goal {
-            deadline_s,
-            tasks,
+            deadline_s: case.seeds[0].simulation.deadline.map(Delay::as_secs_f64),
+            limit_s: case.limit_s,
+            longest_chain_s: case.census.longest_chain_s(),
+            tasks: case.census.jobs,
             saves_node_hours,
             margins: &MARGINS,
         }
@@ -54,6 +61,19 @@ impl Goal {
                 |run: &RunResult| run.summary.unfinished > 0 || run.summary.makespan_s > deadline_s;
             trial.runs.iter().any(is_late) || trial.runs[0].summary.jobs < self.tasks
         })
+    }
+
+    /// How long the longest chain takes, if chance failures cut it short and so ended the run sooner.
+    pub(super) fn unbroken_chain_s(self, trial: &Trial) -> Option<f64> {
+        let has_failed = trial.runs.iter().any(|run| run.summary.killed > 0);
+        (has_failed && self.longest_chain_s > trial.total_s()).then_some(self.longest_chain_s)
+    }
+
+    /// Whether both are in time, and one loses more jobs. An estimate cannot tell.
+    pub(super) fn loses_more(self, of: &Trial, than: &Trial) -> bool {
+        let is_known = |trial: &Trial| !trial.is_estimate && !self.is_late(trial);
+        let completed = |trial: &Trial| Configuration::of(&trial.runs).count(Metric::Completed);
+        is_known(of) && is_known(than) && completed(of) < completed(than)
     }
 
     /// 0 if it keeps the full margin, or there is no deadline. It is highest if it is late.
@@ -112,12 +132,15 @@ impl Goal {
             Some((*trials.iter().find(is_own)?, configuration))
         };
         let mut ranked: Vec<_> = ranking.into_iter().filter_map(with_trial).collect();
+        let has_estimates = trials.iter().any(|trial| trial.is_estimate);
         if self.saves_node_hours {
             // None of these is negative, so their bits are in the order of their values.
             ranked.sort_by_cached_key(|(trial, configuration)| {
                 let undone = self.tasks as f64 - configuration.count(Metric::Completed);
                 let (undone, cost) = match configuration.count(Metric::Unfinished) {
-                    _ if !self.is_late(trial) => (0.0, trial.node_hours()),
+                    // Where there are estimates, the same tasks fail under every plan.
+                    _ if !self.is_late(trial) && has_estimates => (0.0, trial.node_hours()),
+                    _ if !self.is_late(trial) => (undone.max(0.0), trial.node_hours()),
                     0.0 if trial.runs[0].summary.jobs == self.tasks => (0.0, trial.total_s()),
                     _ => (undone.max(0.0), trial.nodes() as f64),
                 };
@@ -126,7 +149,7 @@ impl Goal {
                 (is_flawed, self.risk(trial), figures, trial.complexity())
             });
         }
-        if self.saves_node_hours || trials.iter().any(|trial| trial.is_estimate) {
+        if self.saves_node_hours || has_estimates {
             self.renumber(&mut ranked);
         }
         ranked

@@ -36,7 +36,6 @@ use case::{Case, Conditions};
 use clock::Clock;
 use finalists::Finalists;
 use goal::Goal;
-use hiersim_base::time::Delay;
 use hiersim_engine::settings::{Objective, Setting};
 pub use plan::Budget;
 use request::Allocations;
@@ -78,8 +77,7 @@ pub fn advise(plan: Plan, budget: Budget, control: &Control) -> Result<Advice, E
         clock = clock.part(1.0).with_at_least(LEAST_FOR_ESTIMATES);
     }
 
-    let deadline_s = case.seeds[0].simulation.deadline.map(Delay::as_secs_f64);
-    let goal = Goal::new(deadline_s, case.census.jobs, plan.searches(Setting::Nodes));
+    let goal = Goal::new(&case, plan.searches(Setting::Nodes));
     let space = Space::new(&plan, &case, goal)?;
     let runner = Runner::new(pool, case, cancellation.clone());
     let found = search(&space, &runner, goal, clock, control)?;

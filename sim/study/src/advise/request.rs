@@ -40,10 +40,11 @@ impl Request {
     /// Of one allocation. Without a figure for the slow end, it asks for the whole of a deadline.
     pub(super) fn of(trial: &Trial, goal: Goal) -> Request {
         let slow_s = trial.ends.as_ref().map(|ends| ends.slow.total_s());
-        let needed_s = (trial.total_s() * (1.0 + MARGIN)).max(slow_s.unwrap_or(0.0));
+        let run_s = goal.unbroken_chain_s(trial).unwrap_or(trial.total_s());
+        let needed_s = (run_s * (1.0 + MARGIN)).max(slow_s.unwrap_or(0.0));
         // Batch systems count minutes.
         let rounded_s = ((needed_s + ALLOWANCE_S) / 60.0 - 1e-9).ceil() * 60.0;
-        let time_limit_s = match goal.deadline_s {
+        let time_limit_s = match goal.limit_s {
             Some(deadline_s) if slow_s.is_none() || goal.is_late(trial) => deadline_s,
             Some(deadline_s) => rounded_s.min(deadline_s),
             None => rounded_s,

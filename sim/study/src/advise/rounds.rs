@@ -19,6 +19,7 @@ const LARGEST_BUNDLE: u64 = 1024;
 #[derive(Clone, Copy)]
 pub(super) struct Rounds<'a> {
     pub(super) census: &'a Census,
+    pub(super) fewest_nodes: u64,
     /// Of the machine.
     pub(super) most_nodes: u64,
 }
@@ -44,7 +45,7 @@ impl Rounds<'_> {
     }
 
     fn within_limits(self, nodes: u64) -> u64 {
-        nodes.max(self.census.widest).min(self.most_nodes).max(1)
+        nodes.max(self.fewest_nodes).min(self.most_nodes).max(1)
     }
 
     /// Each has two tasks or more.
@@ -74,8 +75,9 @@ impl Rounds<'_> {
     }
 
     /// The fewest that could do the work in time, and then any whose last round is much fuller.
-    pub(super) fn first_nodes(self, deadline_s: f64) -> Vec<u64> {
-        let work_s = self.census.node_seconds.mean() * self.census.jobs as f64;
+    /// `attempts` is how often a task is expected to run.
+    pub(super) fn first_nodes(self, deadline_s: f64, attempts: f64) -> Vec<u64> {
+        let work_s = self.census.node_seconds.mean() * self.census.jobs as f64 * attempts;
         let fewest = self.within_limits((work_s * (1.0 + MARGIN) / deadline_s).ceil() as u64);
         let cost = |nodes: u64| nodes * self.of(nodes, 1);
         let mut all = vec![fewest];

@@ -81,10 +81,11 @@ impl Space {
             finds_bundles: plan.searches(Setting::Bundle),
             goes_by_estimates: case.is_large(),
             first_nodes: Vec::new(),
-            fewest_nodes: 1,
+            fewest_nodes: case.fewest_nodes.max(case.census.widest),
         };
         if let Some(deadline_s) = goal.deadline_s.filter(|_| goal.saves_node_hours) {
-            space.first_nodes = space.rounds().first_nodes(deadline_s);
+            let chances = (0..=simulation.retries).map(|n| simulation.fail_rate.powi(n.into()));
+            space.first_nodes = space.rounds().first_nodes(deadline_s, chances.sum());
         }
         Ok(space)
     }
@@ -170,8 +171,7 @@ impl Space {
             let others = self
                 .rounds()
                 .nodes_near(nodes, self.needed_s(trial) / usable_s);
-            let others = others.into_iter().filter(|&n| n >= self.fewest_nodes);
-            near.extend(others.flat_map(|nodes| self.moved(from, nodes)));
+            near.extend(others.into_iter().flat_map(|nodes| self.moved(from, nodes)));
         }
         if self.finds_bundles {
             let bundles = self.rounds().bundles_near(trial.nodes(), trial.bundle());
@@ -194,6 +194,19 @@ impl Space {
         near
     }
 
+    /// The like of a candidate on more nodes, up to all that there are. Empty if those are settled.
+    pub(super) fn widened(&self, from: &Candidate) -> Vec<Candidate> {
+        let (most, Some(nodes)) = (self.size.nodes, from.nodes) else {
+            return Vec::new();
+        };
+        let mut more = vec![nodes + nodes.div_ceil(8), 2 * nodes];
+        more.retain(|&count| count < most);
+        more.extend((nodes < most).then_some(most));
+        more.dedup();
+        let moved = more.into_iter().flat_map(|count| self.moved(from, count));
+        moved.map(|candidate| self.canonical(candidate)).collect()
+    }
+
     /// With bundles of very different sizes.
     pub(super) fn bundled(&self, from: &Candidate) -> Vec<Candidate> {
         let nodes = from.nodes.unwrap_or(self.size.nodes.max(1));
@@ -201,10 +214,25 @@ impl Space {
         bundles.map(|tasks| with_bundle(from, tasks)).collect()
     }
 
-    /// A flat instance routes nothing, so it is one candidate under every routing.
+    /// A flat instance routes nothing, so it is one candidate under every routing. Likewise, chains
+    /// come first anyway unless there are more than can run together.
     pub(super) fn canonical(&self, mut candidate: Candidate) -> Candidate {
         if candidate.shape == FLAT {
             candidate.routing = self.routings[0].clone();
+        }
+        if let Some(chains) = self
+            .census
+            .chains
+            .as_ref()
+            .filter(|_| self.orders.is_none())
+        {
+            let nodes = candidate.nodes.unwrap_or(self.size.nodes.max(1)) as f64;
+            let compete = chains.has_links
+                && chains.count > 1
+                && chains.count as f64 * self.census.largest_share > nodes;
+            candidate
+                .order
+                .take_if(|order| order.as_str() == CHAINS && !compete);
         }
         candidate
     }
@@ -318,6 +346,7 @@ impl Space {
     fn rounds(&self) -> Rounds<'_> {
         Rounds {
             census: &self.census,
+            fewest_nodes: self.fewest_nodes,
             most_nodes: self.size.nodes.max(1),
         }
     }

@@ -103,8 +103,7 @@ impl MachineNodes {
     pub(super) fn of(machine: &Arc<Machine>) -> Result<MachineNodes, InputError> {
         let (own, node_of_core) = survey(machine)?;
         let (site, all) = (machine.whole().site(), machine.whole().node_count());
-        let is_uniform = site.whole().kinds.len() <= 1 && !site.has_partitions();
-        let whole = if is_uniform || machine.node_count() == all {
+        let whole = if machine.whole().is_uniform() || machine.node_count() == all {
             None
         } else {
             Some(survey(&machine.with_nodes(all)?)?.0)
@@ -144,6 +143,19 @@ impl MachineNodes {
             nodes,
             node_of_core,
         })
+    }
+
+    /// The smallest partition that has all of these nodes, and if possible one of those `named`.
+    pub(super) fn partition_of(&self, nodes: &[NodeShare], named: &[&str]) -> Option<&String> {
+        let is_in = |kind: &NodeKind, name: &String| kind.traits.partitions.contains(name);
+        let size = |name: &String| -> u64 {
+            let members = self.kinds.iter().filter(|kind| is_in(kind, name));
+            members.map(|kind| kind.count).sum()
+        };
+        let names = self.kinds[nodes.first()?.kind].traits.partitions.iter();
+        names
+            .filter(|name| nodes.iter().all(|node| is_in(&self.kinds[node.kind], name)))
+            .min_by_key(|name| (!named.contains(&name.as_str()), size(name)))
     }
 
     /// The nodes that a share touches, in order, and what it has of each.

@@ -26,11 +26,21 @@ pub struct LaunchPlan {
     pub(super) machine: MachineNodes,
     /// What the script's directives ask for.
     pub(super) time_limit: Option<Delay>,
+    /// Likewise. `None` if the machine has no partitions.
+    pub(super) partition: Option<PartitionRequest>,
     /// Children come before their parents, so the root is last.
     pub(super) templates: Vec<Template>,
     pub(super) predicted: Prediction,
     /// What the simulation did and the script cannot. Each completes "The prediction assumes".
     pub(super) departures: BTreeSet<String>,
+}
+
+/// Where the tree's nodes are to be had.
+pub(super) enum PartitionRequest {
+    Slurm(String),
+    FluxQueue(String),
+    /// No one partition has them all, or its name is not fit for a directive.
+    Unnamed,
 }
 
 /// The script's defaults for its tasks. `launch_script/options.py` reads this.
@@ -68,9 +78,11 @@ impl TaskSettings {
 }
 
 impl LaunchPlan {
-    /// Each instance gets just the share that it has in the simulation.
+    /// Each instance gets just the share that it has in the simulation. `queues` are those that the
+    /// jobs name.
     pub(crate) fn new(
         simulation: &Simulation,
+        queues: &[Option<&str>],
         predicted: Prediction,
         time_limit: Option<Delay>,
     ) -> Result<LaunchPlan, Error> {
@@ -99,7 +111,24 @@ impl LaunchPlan {
                     .to_owned(),
             );
         }
+        let site = simulation.machine.whole().site();
+        let named = queues
+            .iter()
+            .filter_map(|queue| queue.or(site.default_partition()));
+        let named = Vec::from_iter(named.flat_map(|list| list.split(',')).map(str::trim));
+        let is_plain = |name: &&String| {
+            name.chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+        };
+        let name = machine.partition_of(&templates[templates.len() - 1].nodes, &named);
+        let partition = match name.filter(is_plain).cloned() {
+            _ if !site.has_partitions() => None,
+            Some(name) if site.has_queues() => Some(PartitionRequest::FluxQueue(name)),
+            Some(name) => Some(PartitionRequest::Slurm(name)),
+            None => Some(PartitionRequest::Unnamed),
+        };
         Ok(LaunchPlan {
+            partition,
             shape: simulation.shape.to_string(),
             pull_depth: simulation.pull_depth,
             tasks: TaskSettings::of(simulation),
@@ -116,6 +145,12 @@ impl LaunchPlan {
         let departures = self.departures.iter();
         let mut warnings =
             Vec::from_iter(departures.map(|what| format!("the prediction assumes {what}")));
+        if matches!(self.partition, Some(PartitionRequest::Unnamed)) {
+            warnings.push(format!(
+                "the script names no partition or queue, as it found none that has all of its {} nodes, and an allocation comes from one; plan the tasks of each partition apart, with --nodes auto",
+                self.root().nodes.len()
+            ));
+        }
         if self.predicted.rejected > 0 {
             warnings.push(format!(
             "no leaf can take {} of the jobs, and the tree that is written never drains, so submit those outside it",

@@ -5,7 +5,7 @@ use std::{io::Write, path::Path};
 use serde_json::{Map, Value, json};
 
 use super::{
-    plan::LaunchPlan,
+    plan::{LaunchPlan, PartitionRequest},
     templates::{Template, names},
 };
 use crate::results::{WriteError, write_with};
@@ -93,6 +93,11 @@ exec python3 "$folder/main.py" "$@"
         }
         if let Some(gpus @ 1..) = root.nodes.iter().map(|node| node.gpus).min() {
             slurm.push(format!("--gpus-per-node={gpus}"));
+        }
+        match &self.partition {
+            Some(PartitionRequest::Slurm(name)) => slurm.push(format!("--partition={name}")),
+            Some(PartitionRequest::FluxQueue(name)) => flux.push(format!("--queue={name}")),
+            Some(PartitionRequest::Unnamed) | None => {}
         }
         flux.extend(conf_options("", &conf_of(root)));
         let flux = flux.iter().map(|options| format!("#flux: {options}\n"));

@@ -61,7 +61,8 @@ impl Run {
     /// The same run on `nodes` nodes of the whole machine.
     pub fn on_nodes(&self, nodes: u64) -> Result<Run, InputError> {
         let (mut simulation, mut settings) = (self.simulation.clone(), self.settings.clone());
-        simulation.machine = simulation.machine.with_nodes(nodes)?;
+        simulation.machine =
+            (simulation.workload).allocation(&simulation.machine, nodes, simulation.seed)?;
         settings.set(Setting::Nodes, nodes);
         Ok(Run {
             simulation,

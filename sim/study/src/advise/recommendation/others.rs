@@ -28,6 +28,9 @@ fn bundles(advice: &Advice, advised: &Trial) -> Option<String> {
     }
     let gain = (advice.bundled.as_ref()).map(|it| (it, advice.goal.gain(it, advised)));
     Some(match gain {
+        Some((bundled, _)) if advice.goal.loses_more(bundled, advised) => {
+            "Bundles of several tasks to a Flux job would lose more tasks here.".to_owned()
+        }
         Some((bundled, gain)) if gain > 1.0 + AS_GOOD => {
             let gain = match two_digits(gain) {
                 _ if !gain.is_finite() || gain < 1.05 => String::new(),

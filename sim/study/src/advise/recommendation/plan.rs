@@ -84,6 +84,7 @@ pub(super) fn lines(advice: &Advice, advised: &Trial) -> Vec<String> {
             "It misses the deadline: {unfinished} of {jobs} jobs are unfinished."
         ));
     }
+    lines.extend(losses(advice, advised));
     lines.extend(departure(advice, advised));
     lines
 }
@@ -97,6 +98,32 @@ pub(super) fn figure(trial: &Trial) -> String {
         Some(makespan) => format!("{figure} in {}", readable_time(makespan)),
         None => figure,
     }
+}
+
+/// The jobs that end without being completed, and what can be done about them.
+fn losses(advice: &Advice, advised: &Trial) -> Option<String> {
+    let best = advised.configuration();
+    let [killed, rejected, jobs] =
+        [Metric::Killed, Metric::Rejected, Metric::Jobs].map(|of| best.count(of));
+    let overruns = advice.census.overruns;
+    let remedies = [
+        (
+            killed > 0.0 && overruns > 0,
+            format!(" Raise the time limits of the {overruns} that run past them."),
+        ),
+        (
+            killed > overruns as f64,
+            " More --retries would run a failed job again.".to_owned(),
+        ),
+        (
+            rejected > 0.0,
+            " The warnings say why jobs are skipped.".to_owned(),
+        ),
+    ];
+    let remedies = remedies.into_iter().filter(|(applies, _)| *applies);
+    let remedies = String::from_iter(remedies.map(|(_, remedy)| remedy));
+    let (lost, jobs) = ((killed + rejected).ceil(), jobs.ceil());
+    (lost > 0.0).then(|| format!("{lost} of {jobs} jobs fail or are skipped.{remedies}"))
 }
 
 /// A list of commands has one estimate for all, which hides the tail that large bundles lengthen.
@@ -147,6 +174,13 @@ fn against_flat(advice: &Advice, advised: &Trial) -> String {
     if flat.count(Metric::Unfinished) > 0.0 && best.count(Metric::Unfinished) == 0.0 {
         let undone = super::percent(flat.count(Metric::Unfinished) / flat.count(Metric::Jobs));
         return format!(", where {name} leaves {about}{undone} unfinished");
+    }
+    let goal = advice.goal;
+    if goal.loses_more(flat_trial, advised) || goal.loses_more(advised, flat_trial) {
+        let completed = flat.count(Metric::Completed).round();
+        if best.objective == Objective::Completed || goal.saves_node_hours {
+            return format!(", where {name} completes {completed}");
+        }
     }
     let race = flat
         .standing()

@@ -77,10 +77,25 @@ fn deadline(advice: &Advice, advised: &Trial) -> Option<String> {
         return None;
     }
     let spare = readable_time((deadline_s - advised.total_s()).max(0.0));
-    let mut line = format!(
-        "It meets the deadline of {} with {spare} to spare",
-        clock_time(deadline_s)
-    );
+    let limit = clock_time(goal.limit_s?);
+    if let Some(chain_s) = goal.unbroken_chain_s(advised) {
+        let verdict = if chain_s > deadline_s {
+            "misses"
+        } else {
+            "is within"
+        };
+        return Some(format!(
+            "This run ends early because jobs fail. If none does, the longest chain alone takes {}, which {verdict} the deadline of {limit}.",
+            readable_time(chain_s)
+        ));
+    }
+    let has_lost = (advised.runs.iter()).any(|run| run.summary.killed + run.summary.rejected > 0);
+    let subject = if has_lost {
+        "Without the jobs that fail or are skipped, it"
+    } else {
+        "It"
+    };
+    let mut line = format!("{subject} meets the deadline of {limit} with {spare} to spare");
     if goal.risk(advised) > 0 {
         line += &format!(" (too little if tasks run {} long)", percent(MARGIN));
     }

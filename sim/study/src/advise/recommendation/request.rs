@@ -22,10 +22,20 @@ pub(super) fn lines(advice: &Advice, advised: &Trial) -> Vec<String> {
     let node_hours = three_digits(request.node_hours);
     let ask = format!("Ask for {nodes} for {limit}, which is {node_hours} node-hours");
     match advice.allocations {
-        Some(allocations) => vec![
-            shortfall(advice, advised, allocations),
-            format!("{ask} each time."),
-        ],
+        Some(allocations) => {
+            let times = advice.goal.limit_s.zip(advice.goal.deadline_s);
+            let early = match times.map(|(limit_s, end_s)| limit_s - end_s) {
+                Some(early_s) if early_s > 0.0 => format!(
+                    " The launch script stops {} before the limit.",
+                    readable_time(early_s)
+                ),
+                _ => String::new(),
+            };
+            vec![
+                shortfall(advice, advised, allocations),
+                format!("{ask} each time.{early}"),
+            ]
+        }
         None => vec![format!(
             "{ask}. The run should use {} node-hours.",
             three_digits(advised.node_hours())
@@ -40,7 +50,7 @@ fn shortfall(advice: &Advice, advised: &Trial, allocations: Allocations) -> Stri
         || work_s > deadline_s * advice.assumed.machine.total("core") as f64;
     let opening = format!(
         "The work cannot finish by the deadline of {}{}",
-        clock_time(deadline_s),
+        clock_time(advice.goal.limit_s.unwrap_or_default()),
         if is_certain {
             ""
         } else {
