@@ -35,7 +35,7 @@ class Progress:
         elapsed_s = time.monotonic() - self.began
         if elapsed_s < self.due_s:
             return
-        what = f"{done:.0f} runs"
+        what = f"searching, at run {int(done) + 1}"
         if total is not None:
             what = f"{done / max(total, 1):.0%} of {total} run{'' if total == 1 else 's'}"
         line = f"hiersim: {what} after {elapsed_s:.0f} s"
