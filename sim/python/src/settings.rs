@@ -14,8 +14,15 @@ use crate::{background::Background, error::raise, policy::Class};
 
 /// The key, the default and the help of each setting.
 #[pyfunction]
-pub(crate) fn settings_table() -> Vec<(&'static str, &'static str, &'static str)> {
-    let row = |setting: &Setting| (setting.key(), setting.default(), setting.help());
+pub(crate) fn settings_table() -> Vec<(&'static str, &'static str, String)> {
+    let row = |setting: &Setting| {
+        let about = format!("{}. {}", setting.help(), setting.details());
+        (
+            setting.key(),
+            setting.default(),
+            about.trim_end().to_owned(),
+        )
+    };
     Setting::ALL.iter().map(row).collect()
 }
 
