@@ -110,6 +110,13 @@ def test_a_frame_gives_the_run_of_the_same_file():
     pd.testing.assert_frame_equal(tasks, before)
 
 
+@pytest.mark.parametrize("more", [{}, {"command": "true"}])
+def test_the_index_gives_the_ids_that_after_names(more):
+    tasks = pd.DataFrame({"runtime": [10, 1000, 20], "cores": 1, "after": [[], [], [1]], **more})
+    jobs = hiersim.run(workload=tasks, cost="ideal").jobs.set_index("job_id")
+    assert jobs["starting_time"][2] == 1000
+
+
 def test_values_are_taken_as_python_has_them():
     given = hiersim.run(machine="tiny", njobs=1e1, runtime=timedelta(milliseconds=20), seed=None)
     assert (given.summary["jobs"], set(given.jobs["execution_time"].round(1))) == (10, {0})

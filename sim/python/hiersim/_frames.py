@@ -36,8 +36,8 @@ def from_columns(columns: list[_Column]) -> pd.DataFrame:
 def as_trace(frame: pd.DataFrame) -> str:
     """The CSV text that a user would have saved for the same jobs. The index gives any missing ids."""
     names = [str(name).lower() for name in (*frame.columns, *frame.index.names)]
-    # A log has its own name for them, and tasks with commands are numbered as the script does it.
-    if not any(name.replace("_", "").startswith(("jobid", "command")) for name in names):
+    # A log has its own spelling of the name.
+    if not any(name.replace("_", "").startswith("jobid") for name in names):
         frame = frame.assign(job_id=frame.index.to_flat_index())
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     table = frame.reset_index(named) if named else frame.copy(deep=False)
