@@ -79,7 +79,8 @@ pub use hiersim_study::{
     advise::{Advice, Budget, Contender, Request, advise},
     analysis::{Configuration, Reruns, bottleneck, core_time, rankings},
     check::{
-        Baseline, CheckPlan, Comparison, Criteria, Reference, WallTime, check, record_baseline,
+        Baseline, CheckPlan, Comparison, Criteria, Reference, Reproducer, WallTime, check,
+        record_baseline,
     },
     external::Program,
     launch::LaunchPlan,
