@@ -208,10 +208,12 @@ def test_results_of_every_release_load(repository):
 
 
 def test_a_long_call_lets_other_threads_run_and_stops_on_ctrl_c():
-    """The signal comes from a thread of Python's, and the sweep would take hours."""
+    """The signal comes from a thread of Python's, and the sweep would take minutes."""
+    # A shell has the programs that it starts in the background ignore it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        hiersim.sweep(njobs=300_000, seed=range(20_000), workload="mixed", shape="1")
+        hiersim.sweep(njobs=300_000, seed=range(100), workload="mixed", shape="1")
     assert hiersim.run(**SMALL).summary["jobs"] == 60
 
 
