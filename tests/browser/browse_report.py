@@ -91,7 +91,7 @@ CASES: dict[str, tuple[str, Check]] = {
         + " --wide-jobs reject --seed 1,2 --record jobs",
         rankings.check_cases,
     ),
-    "copies": (f"{LOG} --cost ideal --seed 1..3", rankings.check_copies),
+    "copies": ("sweep --njobs 64 --shape 1,1x2 --cost ideal --seed 1..3", rankings.check_copies),
     "windows": (f"{LOG} --windows 4", rankings.check_windows),
     "load": (
         "sweep --machine node:8/core:8,node:16/core:8 --workload mixed --njobs 100 --shape 1",

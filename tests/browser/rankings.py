@@ -61,7 +61,7 @@ def check_cases(page: Page, _results: Path) -> None:
 
 
 def check_copies(page: Page, _results: Path) -> None:
-    """Seeds change nothing in a log."""
+    """Seeds change nothing if the jobs are all alike, and nothing is charged."""
     assert "± 95%" not in table(page, "#ranking")[0]
     expect(page.locator("#ranking-note")).to_contain_text("All 3 seeds give the same results")
 
