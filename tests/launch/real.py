@@ -136,6 +136,8 @@ class Cases(Workspace):
         first = self.start("--resume")
         self.wait_for(lambda: len(self.ran()) == 3)
         self.assertIn("another run is using", self.run_tasks(2, "--resume"))
+        # The counts are written every 2 s.
+        self.wait_for(lambda: "3 running" in self.run_script(0, "--status"))
         status = self.run_script(0, "--status")
         self.assertRegex(
             status, r"has been running for .*\n0 of 3 tasks are done, 3 running\.\n.* has 0:04:"
